@@ -1,0 +1,1 @@
+"""Bayesian analysis of yes/no outcomes."""

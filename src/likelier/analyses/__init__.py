@@ -1,0 +1,1 @@
+"""Validated data and priors in, a Fit out."""

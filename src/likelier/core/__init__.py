@@ -1,0 +1,1 @@
+"""Probability and numerics that every analysis shares."""

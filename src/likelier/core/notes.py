@@ -1,0 +1,15 @@
+"""Remarks that travel with a result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something the reader should know; `code` is stable, for programs to match on.
+
+    An urgent note says that the numbers cannot be trusted, and is shown before them.
+    """
+
+    code: str
+    message: str
+    urgent: bool = False

@@ -1,0 +1,1 @@
+"""A finished analysis, and the ways of showing it."""
