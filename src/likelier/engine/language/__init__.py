@@ -1,0 +1,1 @@
+"""The JAGS dialect of BUGS: from model text to a syntax tree."""

@@ -1,0 +1,169 @@
+"""Model text to a syntax tree."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput
+
+from likelier.core.errors import LimitError
+from likelier.engine import limits
+from likelier.engine.language import syntax
+from likelier.engine.language.mistakes import explain
+from likelier.engine.language.source import Source, Span, closest
+from likelier.engine.language.syntax import Expression, Program, Statement
+
+INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
+
+_COMMENT = re.compile(r"#[^\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
+
+
+def parse(text: str, name: str | None = None) -> Program:
+    """Parse a model; `name` is that of its file, for error messages."""
+    if len(text) > limits.MAX_MODEL_CHARACTERS:
+        raise LimitError(
+            f"{name or 'the model'} has {len(text):,} characters, past the limit of "
+            f"{limits.MAX_MODEL_CHARACTERS:,}: write repeated lines as a loop, and numbers as data"
+        )
+    source = Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), name)
+    code = _without_comments(source)
+    try:
+        declarations, data, model = _parser().parse(code)  # type: ignore[misc]
+    except UnexpectedInput as error:
+        raise explain(error, code, source) from None
+    except _UnknownLinkError as error:
+        raise _link_error(error.args[0], source) from None
+    program = Program(declarations, data or (), model, source)
+    _check_nesting(program)
+    if next(syntax.relations(program.model), None) is None:
+        end = code.rindex("}")
+        raise source.error((end, end + 1), "the model is empty", "Add a line with ~ or <-.")
+    return program
+
+
+def _without_comments(source: Source) -> str:
+    """The text with spaces in place of its comments, so that every offset still holds."""
+
+    def blank(comment: re.Match[str]) -> str:
+        if comment["unclosed"] is not None:
+            span = (comment.start(), comment.start() + 2)
+            raise source.error(span, "this comment is never closed", "End it with */.")
+        return re.sub(r"[^\n]", " ", comment[0])
+
+    return _COMMENT.sub(blank, source.text)
+
+
+@cache
+def _parser() -> Lark:
+    grammar = resources.files(__package__).joinpath("grammar.lark").read_text("utf-8")
+    return Lark(grammar, start="program", parser="lalr", lexer="basic", transformer=_Builder())
+
+
+class _UnknownLinkError(Exception):
+    """Carries the offending token out of the parser, which does not know the source."""
+
+
+def _link_error(link: Token, source: Source) -> Exception:
+    guess = closest(link, INVERSE_LINKS)
+    return source.error(
+        _span(link, link),
+        f"{link} cannot stand on the left: the links are {', '.join(INVERSE_LINKS)}",
+        f"Did you mean {guess}?" if guess else "Put the inverse function on the right instead.",
+    )
+
+
+def _span(first: Any, last: Any) -> Span:
+    return (
+        first.start_pos if isinstance(first, Token) else first.span[0],
+        last.end_pos if isinstance(last, Token) else last.span[1],
+    )
+
+
+class _Builder(Transformer):
+    """A method for each rule of the grammar, called as the rule is matched."""
+
+    def program(self, items: list) -> tuple:
+        return tuple(items)
+
+    declarations = block = program
+
+    def loop(self, items: list) -> syntax.Loop:
+        keyword, _, counter, values, close, body = items
+        body = body if isinstance(body, tuple) else (body,)
+        return syntax.Loop(str(counter), values, body, _span(keyword, close))
+
+    def assignment(self, items: list) -> syntax.Assignment:
+        target, value = items
+        return syntax.Assignment(target, value, _span(target, value))
+
+    def linked(self, items: list) -> syntax.Assignment:
+        link, _, target, _, value = items
+        if link not in INVERSE_LINKS:
+            raise _UnknownLinkError(link)
+        inverse = syntax.Call(INVERSE_LINKS[link], (value,), value.span)
+        return syntax.Assignment(target, inverse, _span(link, value))
+
+    def draw(self, items: list) -> syntax.Draw:
+        target, distribution, bounds = items
+        return syntax.Draw(target, distribution, bounds, _span(target, bounds or distribution))
+
+    def bounds(self, items: list) -> syntax.Bounds:
+        letter, _, lower, upper, close = items
+        return syntax.Bounds(str(letter), lower, upper, _span(letter, close))
+
+    def chain(self, items: list) -> syntax.Chain:
+        operators = tuple(str(operator) for operator in items[1::2])
+        return syntax.Chain(operators, tuple(items[::2]), _span(items[0], items[-1]))
+
+    def binary(self, items: list) -> syntax.Call:
+        left, operator, right = items
+        return syntax.Call(str(operator), (left, right), _span(left, right))
+
+    def power(self, items: list) -> syntax.Call:
+        return self.binary([items[0], "^", items[2]])
+
+    def negative(self, items: list) -> Expression:
+        minus, value = items
+        if isinstance(value, syntax.Number):
+            return syntax.Number(-value.value, _span(minus, value))
+        return syntax.Call("neg", (value,), _span(minus, value))
+
+    def number(self, items: list) -> syntax.Number:
+        return syntax.Number(float(items[0]), _span(items[0], items[0]))
+
+    def group(self, items: list) -> Expression:
+        return replace(items[1], span=_span(items[0], items[2]))
+
+    def call(self, items: list) -> syntax.Call:
+        name, _, *arguments, close = items
+        given = tuple(argument for argument in arguments if argument is not None)
+        return syntax.Call(str(name), given, _span(name, close))
+
+    def reference(self, items: list) -> syntax.Reference:
+        return syntax.Reference(str(items[0]), tuple(items[1:-1]), _span(items[0], items[-1]))
+
+
+def _check_nesting(program: Program) -> None:
+    """Later passes recurse over the tree, so its depth is bounded here, without recursion."""
+    level: list[Statement | Expression] = [*program.declarations, *program.data, *program.model]
+    for _ in range(limits.MAX_NESTING):
+        level = [part for whole in level for part in _inside(whole)]
+        if not level:
+            return
+    raise LimitError(
+        program.source.point(
+            level[0].span,
+            f"loops and brackets are nested past the limit of {limits.MAX_NESTING}",
+            "Give the inner parts names of their own.",
+        )
+    )
+
+
+def _inside(whole: Statement | Expression) -> tuple[Statement | Expression, ...]:
+    if isinstance(whole, syntax.Loop):
+        return (whole.values, *whole.body)
+    if isinstance(whole, syntax.Relation):
+        return (whole.target, *syntax.right_side(whole))
+    return syntax.parts(whole)

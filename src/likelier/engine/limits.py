@@ -1,0 +1,21 @@
+"""The largest models that the engine takes. Anything past these is refused before it is built."""
+
+from likelier.core.errors import LimitError
+
+MAX_MODEL_CHARACTERS = 1_000_000
+MAX_NESTING = 100  # of brackets, calls and loops
+MAX_DIMENSIONS = 20  # of one array
+MAX_ELEMENTS = 100_000_000  # in all variables together, and in any one unrolled expression
+MAX_LEVELS = 100_000  # the longest chain of nodes that each depend on the one before
+MAX_DRAW_BYTES = 4 * 2**30
+
+
+def check_draws(chains: int, draws: int, columns: int) -> None:
+    """Refuse a run whose kept draws would not fit in the memory allowed for them."""
+    needed = 8 * chains * draws * columns
+    if needed > MAX_DRAW_BYTES:
+        raise LimitError(
+            f"{chains:,} chains of {draws:,} draws of {columns:,} monitored values need "
+            f"{needed / 2**30:,.1f} GiB, past the limit of {MAX_DRAW_BYTES // 2**30} GiB: "
+            "name fewer nodes in --monitor, or keep fewer --draws and raise --thin"
+        )
