@@ -1,0 +1,1 @@
+"""Files and data frames, turned into validated counts, patient rows and model data."""

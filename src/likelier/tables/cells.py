@@ -1,0 +1,165 @@
+"""What one cell means: a missing value, a number, a count or a label."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Number
+
+from likelier.tables.limits import MAX_COUNT
+
+# "None" is absent on purpose: it is a dose, a complication or a treatment.
+MISSING_LEVELS = frozenset({"", "na", "n/a", "nan", "null", ".", "#n/a", "<na>", "#null!"})
+# Among numbers these too mean missing; among labels "-" can be a negative test.
+MISSING_NUMBERS = MISSING_LEVELS | {"-", "--", "–", "—", "?", "nr", "n.a.", "none", "missing"}
+
+_LONGEST_NUMBER = 64
+_PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '’][0-9]{3})+([.,][0-9]+)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?"),
+    ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
+}
+_DECORATED = re.compile(r"[<>≤≥~=$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*")
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+class CellError(ValueError):
+    """Why a cell cannot be used, as the end of a sentence that starts with the cell."""
+
+
+@dataclass(frozen=True)
+class Decimal:
+    """A file's decimal mark. Unless `certain`, the other mark is not taken to group thousands."""
+
+    mark: str = "."
+    certain: bool = False
+
+
+def text_of(cell: object) -> str:
+    """The cell as trimmed text; a whole number has no decimals and a missing value is empty."""
+    if isinstance(cell, str):
+        return " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.15g}"
+    return str(cell)
+
+
+def quoted(cell: object) -> str:
+    """The cell as a message shows it."""
+    text = text_of(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def name_key(name: str) -> str:
+    """A header without its case, spaces and punctuation, but for the sign of a percentage."""
+    return re.sub(r"[^\w%]|_", "", name.casefold())
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that `text` spells under each decimal mark that can spell it."""
+    if len(text) > _LONGEST_NUMBER:
+        return {}
+    text = text.replace("−", "-").replace("–", "-")
+    if _SPACED.fullmatch(text):
+        text = re.sub("[ '’]", "", text)
+    found = {}
+    for mark, other in (".,", ",."):
+        digits = text.replace(other, "") if _GROUPED[mark].fullmatch(text) else text
+        if other not in digits and _PLAIN.fullmatch(digits := digits.replace(mark, ".")):
+            found[mark] = float(digits)
+    return found
+
+
+def looks_numeric(cell: object) -> bool:
+    """Whether the cell was meant as a number, even one that cannot be used, such as <5 or 30%."""
+    if not isinstance(cell, str):
+        return isinstance(cell, Number)
+    text = text_of(cell)
+    return bool(readings(text) or (len(text) <= _LONGEST_NUMBER and _DECORATED.fullmatch(text)))
+
+
+def infer_decimal(cells: Iterable[object], otherwise: Decimal) -> Decimal:
+    """The decimal mark of the cells that only one mark can spell, such as 0,435 or 12.5."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        if isinstance(cell, str) and ("." in cell or "," in cell):
+            marks = list(readings(text_of(cell)))
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+    if votes["."] == votes[","]:
+        return otherwise
+    return Decimal(max(votes, key=votes.__getitem__), certain=min(votes.values()) == 0)
+
+
+def to_number(cell: object, decimal: Decimal) -> float:
+    """The cell as a finite number, or NaN if it is missing."""
+    if not isinstance(cell, Number):
+        value = _spelled_number(text_of(cell), decimal)
+    else:
+        try:
+            value = float(cell)  # type: ignore[arg-type]
+        except (OverflowError, TypeError, ValueError):
+            value = math.inf
+    if math.isinf(value):
+        raise CellError("is not a finite number")
+    return value
+
+
+def _spelled_number(text: str, decimal: Decimal) -> float:
+    if text.casefold() in MISSING_NUMBERS:
+        return math.nan
+    found = readings(text)
+    if not found:
+        raise CellError(_why_not_a_number(text))
+    if decimal.mark not in found:
+        raise CellError(
+            f"does not go with the decimal {_MARK_NAMES[decimal.mark]} of the other cells; "
+            "write all numbers one way, or give --decimal"
+        )
+    if not decimal.certain and decimal.mark not in text and len(set(found.values())) > 1:
+        raise CellError(
+            f"could be {min(found.values(), key=abs):g} or {max(found.values(), key=abs):g}; "
+            "give --decimal point or --decimal comma"
+        )
+    return found[decimal.mark]
+
+
+def _why_not_a_number(text: str) -> str:
+    if text.endswith("%"):
+        return "is a percentage; give a plain number, and for events the count of patients"
+    if re.match(r"\d{4}-\d\d-\d\d|\d\d?-[A-Z][a-z]{2}$|[A-Z][a-z]{2}-\d\d$", text):
+        return "is a date; a spreadsheet turns 3/12 into one unless the cell is formatted as text"
+    return "is not a number"
+
+
+def count_decimal(cells: Iterable[object], decimal: Decimal) -> str | None:
+    """The decimal mark of a column of counts padded to three places, as in 12.000; else None."""
+    if decimal.mark == "," and not decimal.certain:
+        return None
+    texts = [t for t in map(text_of, cells) if t.casefold() not in MISSING_NUMBERS]
+    if not all(text[-4:-3] == decimal.mark for text in texts):
+        return None
+    padded = all(text.endswith("000") for text in texts)
+    return decimal.mark if padded or any(len(readings(text)) == 1 for text in texts) else None
+
+
+def to_count(cell: object, mark: str | None = None) -> float:
+    """The cell as a whole number, or NaN if it is missing.
+
+    A count has no fraction, so 1,200 and 1.200 are both 1200 unless `mark` is a decimal mark.
+    """
+    found = readings(text_of(cell)) if isinstance(cell, str) else {}
+    if found:
+        value = found[mark] if mark in found else max(found.values(), key=abs)
+    else:
+        value = to_number(cell, Decimal())
+    if value < 0:
+        raise CellError("is negative; a count is 0 or more")
+    if value > MAX_COUNT:
+        raise CellError(f"is above the largest count, {MAX_COUNT:,}")
+    if value % 1 > 0:
+        raise CellError("is not a whole number; give the count of patients, not a rate or share")
+    return value

@@ -1,0 +1,28 @@
+"""The largest inputs that are read. Each lies well above what real analyses bring."""
+
+from likelier.core.errors import LimitError
+
+MAX_FILE_BYTES = 1_000_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 250_000_000
+# A worksheet is held as a full rectangle of Python objects, so it costs far more per cell.
+MAX_SHEET_CELLS = 25_000_000
+MAX_STUDIES = 10_000
+MAX_OUTCOMES = 100_000
+MAX_COUNT = 10**12
+
+
+def check_limit(source: str, amount: int, limit: int, unit: str, remedy: str) -> None:
+    """Refuse `source` if it holds more than `limit` of `unit`."""
+    if amount > limit:
+        raise LimitError(f"{source} has more than {limit:,} {unit}, which is the limit. {remedy}")
+
+
+def check_shape(source: str, rows: int, columns: int) -> None:
+    """Refuse a table that is too long, too wide or too large."""
+    remedy = "Keep only the rows and columns that the analysis uses."
+    check_limit(source, rows, MAX_ROWS, "rows", remedy)
+    check_limit(source, columns, MAX_COLUMNS, "columns", remedy)
+    check_limit(source, rows * columns, MAX_CELLS, "cells", remedy)
