@@ -1,0 +1,109 @@
+"""How kernels are called.
+
+Every kernel is a C function `float64 kernel(op, v, g, work, rng)` that handles all the rows of one
+instruction:
+
+    op    int64*    the instruction (below)
+    v     float64*  the chain's values, by slot
+    g     float64*  their adjoints; kernels add to it and never clear it
+    work  float64*  scratch: at least WORK + 8 * (the sum of the operands' widths) numbers
+    rng   uint64*   the chain's generator: RNG_WORDS words
+
+Roles, with their operands in order, and what they return (0 if nothing is said):
+
+    function   forward  out, *args          write out; NaN for an argument out of range
+               reverse  out, *args          g[arg] += g[out] * d out / d arg, after forward.
+                                            A row with g[out] == 0 adds nothing, even at a NaN.
+    density    logp     out, weight, x, *params   v[out] = weight * log density; return their sum
+               score    out, weight, x, *params   return that sum, add its gradient to g; out unused
+               draw     x, *params          NaN for an invalid parameter; never a value at which
+                                            the density is infinite or 0 through rounding
+               typical  x, *params          a central value inside the support, to start from
+               divergence  out, *params, *others   v[out] = Kullback-Leibler(params || others)
+    bijection  forward  x, u, *params       x from the free u; return the sum of log Jacobians
+               reverse  x, u, *params       as a function's, plus the log Jacobian's gradient
+               inverse  x, u, *params       u from x, finite even when x is on the boundary
+
+A log density is -inf where x is outside the support and NaN where a parameter is invalid. A row of
+weight 0 counts as 0 whatever its density. Weights have no gradient. Bit k of `op[VARYING]` says
+that operand k varies (operands from 62 on share bit 62): gradients are needed for those alone, and
+`logp` and `score` may drop any term that involves none of them. With `ALL`, nothing is dropped.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from likelier.core.arrays import Ints
+
+INTS = types.CPointer(types.int64)
+FLOATS = types.CPointer(types.float64)
+WORDS = types.CPointer(types.uint64)
+SIGNATURE = types.float64(INTS, FLOATS, FLOATS, FLOATS, WORDS)
+
+WORK = 8192
+RNG_WORDS = 4
+ALL = -1
+
+# An instruction is a header, a record for each operand, then the operands' slots.
+ROWS, VARYING, OPERANDS, HEADER = 0, 1, 2, 3
+# START: where the slots are, from op. STRIDE: WIDTH, or 0 if all rows share the operand.
+# EXTENT: a matrix's number of rows. FIRST: the first slot if all are consecutive, else -1.
+START, STRIDE, WIDTH, EXTENT, FIRST, RECORD = 0, 1, 2, 3, 4, 5
+
+
+def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] = ()) -> Ints:
+    """The instruction for operands shaped (rows, width), or (1, width) where rows share one."""
+    rows = max(len(operand) for operand in operands)
+    head = [rows, varying, len(operands)]
+    start = HEADER + RECORD * len(operands)
+    runs = []
+    for k, operand in enumerate(operands):
+        width = operand.shape[1]
+        shared = len(operand) == 1 or operand.strides[0] == 0
+        shared = shared or (operand[0, 0] == operand[-1, 0] and not (operand != operand[0]).any())
+        run = operand[0] if shared else operand.ravel()
+        first, size = int(run[0]), len(run)
+        if size > 1 and (run[-1] - first != size - 1 or (run[1:] - run[:-1] != 1).any()):
+            first = -1
+        head += [start, 0 if shared else width, width, extents[k] if extents else width, first]
+        runs.append(run)
+        start += size
+    return np.concatenate([head, *runs], dtype=np.int64)
+
+
+@njit(inline="always")
+def field(op: Any, k: int, name: int) -> int:
+    """One entry of operand k's record."""
+    return op[HEADER + RECORD * k + name]
+
+
+@njit(inline="always")
+def slot(op: Any, k: int, row: int, element: int) -> int:
+    """The slot of one element of operand k. Hot loops read the record once instead."""
+    return op[field(op, k, START) + row * field(op, k, STRIDE) + element]
+
+
+@intrinsic
+def shift(_: Any, pointer: Any, offset: Any) -> Any:
+    """`pointer + offset`, in elements."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.gep(args[0], [args[1]])
+
+    return pointer(pointer, types.int64), build
+
+
+@intrinsic
+def call(_: Any, address: Any, op: Any, v: Any, g: Any, work: Any, rng: Any) -> Any:
+    """Call the kernel at an address. The caller stays cacheable, as it names no function."""
+    from llvmlite import ir
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [arg.type for arg in args[1:]])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
+
+    return types.float64(types.int64, INTS, FLOATS, FLOATS, FLOATS, WORDS), build
