@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Number
 
@@ -13,6 +13,8 @@ MISSING_LEVELS = frozenset({"", "na", "n/a", "nan", "null", ".", "#n/a", "<na>",
 # Among numbers these too mean missing; among labels "-" can be a negative test.
 MISSING_NUMBERS = MISSING_LEVELS | {"-", "--", "–", "—", "?", "nr", "n.a.", "none", "missing"}
 
+TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
 _LONGEST_NUMBER = 64
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '’][0-9]{3})+([.,][0-9]+)?")
@@ -21,6 +23,8 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
 }
 _DECORATED = re.compile(r"[<>≤≥~=$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*")
+# "(column 3)" is what tells repeated headers apart.
+_NOT_IN_KEY = re.compile(r"\(column \d+\)$|[^\w%]|_")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -53,15 +57,23 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def listed(items: Sequence[str], most: int = 20) -> str:
+    """The items with commas between them, cut short if there are very many."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
 def name_key(name: str) -> str:
     """A header without its case, spaces and punctuation, but for the sign of a percentage."""
-    return re.sub(r"[^\w%]|_", "", name.casefold())
+    return _NOT_IN_KEY.sub("", name.casefold())
 
 
 def readings(text: str) -> dict[str, float]:
     """The number that `text` spells under each decimal mark that can spell it."""
     if len(text) > _LONGEST_NUMBER:
         return {}
+    if text.isascii() and text.isdigit():
+        return dict.fromkeys(".,", float(text))
     text = text.replace("−", "-").replace("–", "-")
     if _SPACED.fullmatch(text):
         text = re.sub("[ '’]", "", text)

@@ -12,6 +12,9 @@ MAX_SHEET_CELLS = 25_000_000
 MAX_STUDIES = 10_000
 MAX_OUTCOMES = 100_000
 MAX_COUNT = 10**12
+# For the data of a model: all its values together, and how deep its lists may nest.
+MAX_ARRAY_ELEMENTS = 100_000_000
+MAX_DATA_NESTING = 30
 
 
 def check_limit(source: str, amount: int, limit: int, unit: str, remedy: str) -> None:

@@ -1,0 +1,90 @@
+"""From the rows of a text file or a worksheet to a table, leaving out what surrounds it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from likelier.core.arrays import Bools
+from likelier.core.errors import DataError
+from likelier.core.notes import Note
+from likelier.tables.cells import Decimal, infer_decimal, listed, quoted
+from likelier.tables.column import Column, objects
+from likelier.tables.limits import check_shape
+from likelier.tables.margins import Header, Row, count_footnotes, filled, find_header
+from likelier.tables.table import Table, distinct_names
+from likelier.tables.totals import without_final_total
+
+TOO_MANY_CELLS = (
+    "Put quotes round text that contains the separator, and write numbers without it (1200)."
+)
+
+
+def from_rows(rows: Sequence[Row], source: str, decimal: Decimal, infer: bool = True) -> Table:
+    """The table among `rows`. If `infer`, its cells may overrule the `decimal` mark."""
+    header = find_header(rows, source)
+    end = len(rows) - count_footnotes(rows[header.end :], header)
+    body = rows[header.end : end]
+    width = len(header.names)
+    check_shape(source, len(body), width)
+    for number, row in enumerate(body, header.end + 1):
+        if len(row) > width and filled(row[width:]):
+            raise DataError(
+                f"{source}, row {number}: there are {len(row)} cells, "
+                f"but the header has {width}. {TOO_MANY_CELLS}"
+            )
+    cells = list(zip_longest(*(row[:width] for row in body), fillvalue=""))
+    cells += [("",) * len(body)] * (width - len(cells))
+    if infer:
+        decimal = infer_decimal(set(chain.from_iterable(cells)), decimal)
+    columns = [Column(objects(column), decimal=decimal) for column in cells]
+    return assemble(source, header, columns, rows[end:])
+
+
+def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequence[Row]) -> Table:
+    """The columns under their names, less empty rows and columns, repeated headers and a total."""
+    names = distinct_names(header.names)
+    kept = [i for i, column in enumerate(columns) if header.names[i] or not _blank(column).all()]
+    rows = np.arange(len(columns[0])) + header.end + 1
+    table = Table(source, {names[i]: columns[i] for i in kept}, rows)
+    # In a lone column, an empty row is a missing value.
+    if len(kept) > 1:
+        table = _without(table, _reading(table, [""] * len(kept)))
+        repeats = _reading(table, [header.names[i] for i in kept])
+        if repeats.any():
+            message = f"Left out {table.row_list(np.flatnonzero(repeats))}: the header again."
+            table = _without(table, repeats).noted(Note("repeated-header", message))
+    if not len(table):
+        raise DataError(f"{source} has a header, in row {header.end}, but no rows below it.")
+    notes = [quoted(", ".join(cells.values())) for row in footnotes if (cells := filled(row))]
+    if notes:
+        message = f"Left out the text below the table: {listed(notes, 5)}."
+        table = table.noted(Note("footnotes", message))
+    return without_final_total(table)
+
+
+def with_decimal(table: Table, decimal: Decimal) -> Table:
+    columns = {name: replace(column, decimal=decimal) for name, column in table.columns.items()}
+    return replace(table, columns=columns)
+
+
+def _blank(column: Column) -> Bools:
+    return column.missing if column.holds_numbers else column.where("".__eq__)
+
+
+def _reading(table: Table, texts: list[str]) -> Bools:
+    """The rows whose cells are just these texts."""
+    found = np.ones(len(table), bool)
+    for column, text in zip(table.columns.values(), texts, strict=True):
+        if column.holds_numbers:
+            found &= column.missing & (not text)
+        else:
+            found &= column.where(text.__eq__)
+        if not found.any():
+            break
+    return found
+
+
+def _without(table: Table, rows: Bools) -> Table:
+    return table.take(~rows) if rows.any() else table

@@ -1,0 +1,80 @@
+"""The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
+
+import os
+from typing import Any
+
+from likelier.core.errors import DataError, OptionError
+from likelier.tables.cells import Decimal, listed, quoted
+from likelier.tables.delimited import read_delimited
+from likelier.tables.frames import from_memory
+from likelier.tables.grid import with_decimal
+from likelier.tables.table import Table
+from likelier.tables.text import read_bytes, source_name
+
+Source = Any
+"""A path, "-" for standard input, a pandas or polars frame, a dict of columns, or a Table."""
+
+_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_ZIP, _GZIP, _OLD_EXCEL, _SPSS = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", (b"$FL2", b"$FL3")
+# Before version 13: the release, the byte order, then 1.
+_STATA = (b"<stata_dta>", *(bytes([v, order, 1]) for v in range(102, 116) for order in (1, 2)))
+
+
+def read_table(
+    source: Source, *, sheet: str | int | None = None, decimal: str | None = None
+) -> Table:
+    """Read a table, leaving out any title, empty rows, footnotes and final total round it.
+
+    `sheet` is a name or a number from 1; `decimal` is "point" or "comma".
+    """
+    if decimal is not None and decimal not in _MARKS:
+        raise OptionError(f"--decimal is point or comma, not {quoted(decimal)}.")
+    mark = None if decimal is None else Decimal(_MARKS[decimal], certain=True)
+    if isinstance(source, str | os.PathLike):
+        return _read_file(read_bytes(source), source_name(source), sheet, mark)
+    table = source if isinstance(source, Table) else from_memory(source)
+    return with_decimal(table, mark) if mark else table
+
+
+def _read_file(
+    data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool = False
+) -> Table:
+    # Each library is imported only for the files that need it.
+    if data.startswith(_GZIP) and not packed:
+        from likelier.tables.archives import gunzip
+
+        return _read_file(gunzip(data, source), source, sheet, decimal, packed=True)
+    if data.startswith(_ZIP):
+        return _read_zip(data, source, sheet, decimal, packed)
+    if data.startswith(_OLD_EXCEL):
+        from likelier.tables.workbooks import read_workbook
+
+        return read_workbook(data, source, sheet, decimal)
+    if sheet is not None:
+        raise OptionError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if data.startswith(_STATA + _SPSS):
+        from likelier.tables.labelled import read_labelled
+
+        return read_labelled(data, source, "spss" if data.startswith(_SPSS) else "stata")
+    return read_delimited(data, source, decimal)
+
+
+def _read_zip(
+    data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool
+) -> Table:
+    from likelier.tables.archives import Archive
+    from likelier.tables.cochrane import is_package, read_package
+    from likelier.tables.workbooks import check_extent, read_workbook
+
+    archive = Archive(data, source)
+    if any(name.startswith("xl/") or name == "content.xml" for name in archive.names):
+        check_extent(archive)
+        return read_workbook(data, source, sheet, decimal)
+    if is_package(archive):
+        return read_package(archive)
+    if len(archive.names) != 1 or packed:
+        raise DataError(
+            f"{source} is neither a workbook nor a Cochrane data package: it holds "
+            f"{listed([quoted(name) for name in archive.names], 5)}. Unpack it and give one table."
+        )
+    return _read_file(archive.read(archive.names[0]), source, sheet, decimal, packed=True)
