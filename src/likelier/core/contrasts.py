@@ -1,0 +1,175 @@
+"""The difference, ratio and odds ratio of two independent risks.
+
+Each contrast is g(θ1) - g(θ0), with g the identity, the log or the logit. Its tail at t is an
+integral along the curve g(θ1) - g(θ0) = t: the narrower arm's density times the wider arm's tail.
+The curve is traced by a variable that puts both of its ends at infinity, so the integrand is
+smooth even where a density is infinite or the curve leaves the unit square.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.joint import Joint, lattice, many_quantiles
+from likelier.core.marginals import Marginal, Mixture, Moments, SmoothMarginal, mixture
+from likelier.core.quadrature import log_integrals
+from likelier.core.risk_scales import DIFFERENCE, LOG_ODDS_RATIO, LOG_RATIO, RiskScale, Window
+from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
+
+Z95 = float(special.ndtri(0.975))
+
+
+def contrasts(treatment: Marginal, control: Marginal) -> dict[str, Marginal]:
+    """Both risks and their three contrasts, from each arm's marginal on the log-odds scale."""
+    risk1, risk0 = treatment.transform(EXPIT), control.transform(EXPIT)
+    reciprocal_odds = control.moments_of(RECIPROCAL_ODDS)
+    reciprocal_risk = Moments(1 + reciprocal_odds.mean, reciprocal_odds.variance)
+    log_odds_ratio = _contrast(treatment, control, LOG_ODDS_RATIO)
+    log_ratio = _contrast(treatment, control, LOG_RATIO, log_odds_ratio)
+    difference = _contrast(treatment, control, DIFFERENCE, log_odds_ratio)
+    difference.moments = Moments(risk1.mean - risk0.mean, risk1.variance + risk0.variance)
+    odds_ratio_moments = _product(treatment.moments_of(EXP), reciprocal_odds)
+    return {
+        "risk_treatment": risk1,
+        "risk_control": risk0,
+        "risk_difference": difference,
+        "risk_ratio": log_ratio.transform(EXP, _product(risk1.moments, reciprocal_risk)),
+        "odds_ratio": log_odds_ratio.transform(EXP, odds_ratio_moments),
+    }
+
+
+def independent_joint(treatment: Marginal, control: Marginal) -> Joint:
+    """The joint posterior behind `contrasts`."""
+    first, second = lattice()
+    columns = risk_columns(many_quantiles(treatment, first), many_quantiles(control, second))
+    return Joint(columns, sampled=False)
+
+
+def risk_columns(treatment: Floats, control: Floats) -> dict[str, Floats]:
+    """The same five quantities as `contrasts`, at points given by both arms' log odds."""
+    risk1, risk0 = special.expit(treatment), special.expit(control)
+    with np.errstate(over="ignore"):
+        return {
+            "risk_treatment": risk1,
+            "risk_control": risk0,
+            "risk_difference": risk1 - risk0,
+            "risk_ratio": np.exp(special.log_expit(treatment) - special.log_expit(control)),
+            "odds_ratio": np.exp(treatment - control),
+        }
+
+
+def _product(first: Moments, second: Moments) -> Moments:
+    """The moments of a product of independent positive quantities."""
+    if math.isinf(first.variance) or math.isinf(second.variance):
+        return Moments(first.mean * second.mean, math.inf)
+    variance = first.variance * (second.variance + second.mean**2) + second.variance * first.mean**2
+    return Moments(first.mean * second.mean, variance)
+
+
+def _contrast(
+    treatment: Marginal, control: Marginal, scale: RiskScale, same_sign: Marginal | None = None
+) -> Marginal:
+    """Mixtures are taken apart, since the integral relies on each arm having one peak."""
+    pairs = [(w1 + w0, a1, a0) for w1, a1 in _parts(treatment) for w0, a0 in _parts(control)]
+    shared = same_sign if len(pairs) == 1 else None
+    parts = [Contrast(arm1, arm0, scale, shared) for _, arm1, arm0 in pairs]
+    return mixture([weight for weight, _, _ in pairs], parts)
+
+
+def _parts(arm: Marginal) -> list[tuple[float, Marginal]]:
+    if isinstance(arm, Mixture):
+        return list(zip(arm.log_weights, arm.parts, strict=True))
+    return [(0.0, arm)]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Which arm is integrated over, and the shape of both arms on the contrast's scale."""
+
+    outer: Marginal
+    inner: Marginal
+    sign: float  # +1 if g(inner) - g(outer) is the contrast, -1 if it is its negative
+    centre: float
+    reach_down: float
+    reach_up: float
+
+
+class Contrast(SmoothMarginal):
+    """g(θ1) - g(θ0). `same_sign` is another contrast of these arms, which shares the tails at 0."""
+
+    def __init__(
+        self, treatment: Marginal, control: Marginal, scale: RiskScale, same_sign: Marginal | None
+    ) -> None:
+        self.treatment, self.control, self.scale = treatment, control, scale
+        self.same_sign = same_sign
+        self.support = scale.support
+
+    @cached_property
+    def _layout(self) -> _Layout:
+        arms = np.array([self.treatment.estimate(), self.control.estimate()])
+        (low1, mid1, high1), (low0, mid0, high0) = self.scale.link(arms).tolist()
+        # Each arm's distances to its own limits, added in quadrature, nearly give the contrast's.
+        shape = (
+            mid1 - mid0,
+            math.hypot(mid1 - low1, high0 - mid0) / Z95,
+            math.hypot(high1 - mid1, mid0 - low0) / Z95,
+        )
+        if high0 - low0 <= high1 - low1:
+            return _Layout(self.control, self.treatment, 1.0, *shape)
+        return _Layout(self.treatment, self.control, -1.0, *shape)
+
+    def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
+        layout, scores = self._layout, special.ndtri(p)
+        start = layout.centre + scores * np.where(scores < 0, layout.reach_down, layout.reach_up)
+        low, high = self.support
+        start = np.minimum(np.maximum(start, low * (1 - 1e-12)), high * (1 - 1e-12))
+        return start, max(layout.reach_down, layout.reach_up, 1e-300)
+
+    def log_sides(self, x: float) -> tuple[float, float]:
+        if x == 0 and self.same_sign is not None:
+            return self.same_sign.log_sides(0.0)
+        return super().log_sides(x)
+
+    def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        return self.log_tail_and_density(x, upper)[0]
+
+    def log_density(self, x: Floats) -> Floats:
+        # Not strict: with both densities infinite at 0, so is this one, and no rule converges.
+        return self._integrate(x, None)[0][0]
+
+    def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
+        inner_above = upper if self._layout.sign > 0 else ~upper
+        (log_tail, log_density), window = self._integrate(x, inner_above)
+        # Outer risks that the curve never reaches lie wholly on one side of it.
+        edge = window.end(~inner_above)
+        if (cut := np.isfinite(edge)).any():
+            beyond = self._layout.outer.log_tail(edge[cut], ~inner_above[cut])
+            log_tail[cut] = np.logaddexp(log_tail[cut], beyond)
+        return log_tail, log_density
+
+    def _integrate(self, x: Floats, inner_above: Bools | None) -> tuple[Floats, Window]:
+        """The tail, if a side is given, stacked on the density; and the outer arm's window."""
+        layout = self._layout
+        outer, inner = layout.outer, layout.inner
+        outer_window = self.scale.window(-layout.sign * x)
+        inner_window = self.scale.window(layout.sign * x)
+
+        def integrands(rows: Ints, v: Floats) -> Floats:
+            outer_odds, log_slope = outer_window.at(rows, v)
+            inner_odds, _ = inner_window.at(rows, v)
+            weight = outer.log_density(outer_odds) + log_slope
+            density = inner.log_density(inner_odds) - self.scale.log_slope(inner_odds)
+            if inner_above is None:
+                return (weight + density)[None]
+            sides = np.repeat(inner_above[rows], v.shape[1])
+            tail = inner.log_tail(inner_odds.ravel(), sides).reshape(v.shape)
+            return np.array([tail, density]) + weight
+
+        low, median, high = outer.estimate()
+        centre, width = outer_window.locate(median, min(median - low, high - median) / Z95)
+        strict = inner_above is not None
+        return log_integrals(integrands, centre, width, strict=strict), outer_window

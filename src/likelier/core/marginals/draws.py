@@ -1,0 +1,134 @@
+"""Posteriors known through points: lattice points, Markov chain draws or importance draws."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likelier.core.arrays import Bools, Floats
+from likelier.core.marginals.base import Marginal, Moments
+from likelier.core.transforms import Transform
+
+DENSITY_BINS = 1024
+
+
+class PointsMarginal(Marginal):
+    """Points with equal or given weights; `bounds` only keep the density estimate inside them."""
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        weights: Floats | None = None,
+        *,
+        bounds: tuple[float, float] = (-math.inf, math.inf),
+        tail_rates: tuple[float, float] = (math.inf, math.inf),
+        moments: Moments | None = None,
+    ) -> None:
+        self.values = np.asarray(values, dtype=float)
+        self.weights = None if weights is None else weights / weights.sum()
+        self.bounds, self.tail_rates = bounds, tail_rates
+        self.resolution = 1 / self.values.size
+        if moments is not None:
+            self.moments = moments
+
+    def points(self) -> tuple[Floats, Floats]:
+        values = self.values.ravel()
+        equal = self.weights is None
+        return values, np.full(values.size, 1 / values.size) if equal else np.ravel(self.weights)
+
+    @cached_property
+    def _sorted(self) -> tuple[Floats, Floats]:
+        """The values in order, and the mass before each, with the total at the end."""
+        values, weights = self.points()
+        if self.weights is None:
+            return np.sort(values), np.arange(values.size + 1) / values.size
+        order = values.argsort()
+        before = np.concatenate([[0.0], weights[order].cumsum()])
+        return values[order], before / before[-1]
+
+    def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        values, before = self._sorted
+        above = 1 - before[np.searchsorted(values, x, side="right")]
+        return np.log(np.where(upper, above, before[np.searchsorted(values, x)]))
+
+    def cdf(self, x: ArrayLike) -> Floats | float:
+        # P(X <= x), which differs from P(X < x) for a discrete quantity.
+        return 1 - self.prob_above(x)
+
+    def log_prob_between(self, low: float, high: float) -> float:
+        # Both limits count, as they do for a range of counts.
+        return super().log_prob_between(np.nextafter(low, -np.inf), np.nextafter(high, np.inf))
+
+    def quantiles(self, p: Floats) -> Floats:
+        if self.weights is None:
+            # Sorted afresh: a kept copy would double the memory of a large run.
+            values = np.sort(self.values, axis=None)
+            return np.interp(p * (values.size - 1), np.arange(values.size), values)
+        values, before = self._sorted
+        return np.interp(p, (before[:-1] + before[1:]) / 2, values)
+
+    def log_sides(self, x: float) -> tuple[float, float]:
+        values, weights = self.points()
+        with np.errstate(divide="ignore"):
+            below, above = np.log([weights @ (values < x), weights @ (values > x)])
+        return min(float(below), 0.0), min(float(above), 0.0)
+
+    def log_density(self, x: Floats) -> Floats:
+        return np.log(np.interp(x, *self._density, left=0.0, right=0.0))
+
+    @cached_property
+    def _density(self) -> tuple[Floats, Floats]:
+        """A binned Gaussian kernel estimate at Silverman's bandwidth, reflected at the bounds."""
+        values, weights = self.points()
+        low, lower, upper, high = self.quantiles(np.array([0.0, 0.25, 0.75, 1.0]))
+        spread = (upper - lower) / 1.34 or np.std(values) or 1e-3 * max(abs(low), 1.0)
+        bandwidth = 0.9 * spread * (weights @ weights) ** 0.2
+        # A few wild draws must not make the bins wider than the bandwidth.
+        reach = DENSITY_BINS / 8 * bandwidth
+        low = max(max(low, lower - reach) - 4 * bandwidth, self.bounds[0])
+        high = min(min(high, upper + reach) + 4 * bandwidth, self.bounds[1])
+        mass, edges = np.histogram(values, DENSITY_BINS, (low, high), weights=weights)
+        step = edges[1] - edges[0]
+        half = math.ceil(4 * bandwidth / step)
+        kernel = np.exp(-0.5 * (np.arange(-half, half + 1) * step / bandwidth) ** 2)
+        smooth = np.convolve(np.pad(mass, half, "symmetric"), kernel / kernel.sum(), "valid")
+        return np.linspace(low, high, DENSITY_BINS), smooth / step
+
+    def transform(self, transform: Transform, moments: Moments | None = None) -> Marginal:
+        with np.errstate(over="ignore"):
+            values = transform.forward(self.values)
+            low, high = transform.forward(np.array(self.bounds))
+        moments = moments or self.moments_of(transform)
+        return type(self)(values, self.weights, bounds=(low, high), moments=moments)
+
+
+class DrawsMarginal(PointsMarginal):
+    """Markov chain draws shaped (chain, draw), or independent draws with importance weights.
+
+    Whoever has diagnosed many parameters in one batch may assign `diagnostics`.
+    """
+
+    @cached_property
+    def diagnostics(self) -> dict[str, float | None]:
+        if self.weights is None:
+            from likelier.core.diagnostics import chain_diagnostics
+
+            found = chain_diagnostics(np.atleast_2d(self.values))
+            ess_bulk, ess_tail, rhat, mcse = found.ess_bulk, found.ess_tail, found.rhat, found.mcse
+        else:
+            ess_bulk, ess_tail, rhat, mcse = self._importance_diagnostics()
+        mcse = mcse if math.isfinite(self.variance) else math.nan
+        named = {"ess_bulk": ess_bulk, "ess_tail": ess_tail, "rhat": rhat, "mcse": mcse}
+        return {name: float(value) if np.isfinite(value) else None for name, value in named.items()}
+
+    def _importance_diagnostics(self) -> tuple[float, float, float, float]:
+        """From the weights themselves, so that resampling can never flatter them."""
+        values, weights = self.points()
+        squares = weights * weights
+        lower, upper = self.quantiles(np.array([0.05, 0.95]))
+        tails = (values < lower, values > upper)
+        worst_tail = max(squares @ (tail - 0.05) ** 2 for tail in tails)
+        with np.errstate(all="ignore"):
+            mcse = np.sqrt(squares @ (values - self.mean) ** 2)
+        return 1 / squares.sum(), 0.05 * 0.95 / worst_tail, math.nan, mcse

@@ -1,0 +1,58 @@
+"""Quantiles of a distribution that is known through its tails and density."""
+
+from abc import abstractmethod
+
+import numpy as np
+from scipy import special
+
+from likelier.core.arrays import Bools, Floats
+from likelier.core.errors import NumericalError
+from likelier.core.logs import log_normal_density
+from likelier.core.marginals.base import Marginal
+
+# One more Newton step follows, which squares this error in the normal score.
+CLOSE_ENOUGH = 1e-5
+NEWTON_STEPS = 8
+MOST_STEPS = 200
+
+
+class SmoothMarginal(Marginal):
+    """Finds quantiles by Newton's method on normal scores, where a posterior is nearly straight.
+
+    Every answer has been put back through the forward function on its smaller tail,
+    and a bracket catches any step that goes astray.
+    """
+
+    @abstractmethod
+    def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
+        """Finite starting points inside the support, and the rough spread of the distribution."""
+
+    def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
+        return self.log_tail(x, upper), self.log_density(x)
+
+    def quantiles(self, p: Floats) -> Floats:
+        x, spread = self.rough_quantiles(p)
+        upper, goal = p > 0.5, special.ndtri(p)
+        sign = np.where(upper, -1.0, 1.0)
+        low, high = np.full_like(p, self.support[0]), np.full_like(p, self.support[1])
+        for step in range(MOST_STEPS):
+            log_tail, log_density = self.log_tail_and_density(x, upper)
+            score = sign * special.ndtri_exp(np.minimum(log_tail, 0.0))
+            miss = score - goal
+            newton = x - miss * np.exp(log_normal_density(score) - log_density)
+            close = np.abs(miss) < CLOSE_ENOUGH
+            if close.all() and np.isfinite(newton).all():
+                return np.clip(newton, *self.support)
+
+            low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
+            reach = spread * 2.0 ** (step + 1)
+            trusted = (newton > low) & (newton < high) & (np.abs(newton - x) < reach)
+            if step >= NEWTON_STEPS:
+                # Next to an infinite density Newton creeps, and the bracket has to finish.
+                pinched = high - low <= 1e-14 * np.maximum(spread, np.abs(x))
+                if (close | pinched).all():
+                    return np.where(close & trusted, newton, x)
+                trusted &= close | (step % 2 == 1)
+            middle = np.clip((low + high) / 2, x - reach, x + reach)
+            x = np.where(trusted, newton, np.where(close, x, middle))
+        raise NumericalError(f"could not find the quantiles {p} of a posterior")

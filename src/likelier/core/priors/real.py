@@ -1,0 +1,111 @@
+"""Priors for effects and coefficients, which may have either sign."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from likelier.core.arrays import Floats
+from likelier.core.errors import PriorError
+from likelier.core.logs import log_normal_density
+from likelier.core.priors.base import Prior
+
+
+@dataclass(frozen=True)
+class Normal(Prior):
+    """Given by its standard deviation, never a precision."""
+
+    mean: float
+    sd: float
+    name = "normal"
+    positive = ("sd",)
+    width = "sd"
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return log_normal_density((x - self.mean) / self.sd) - math.log(self.sd)
+
+    def _cdf(self, x: Floats) -> Floats:
+        return special.ndtr((x - self.mean) / self.sd)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.mean + self.sd * special.ndtri(p)
+
+
+@dataclass(frozen=True)
+class StudentT(Prior):
+    df: float
+    location: float
+    scale: float
+    name = "t"
+    positive = ("df", "scale")
+    width = "scale"
+
+    @property
+    def tail_rate(self) -> float:
+        return 0.0
+
+    def _logpdf(self, x: Floats) -> Floats:
+        z = (x - self.location) / self.scale
+        constant = special.betaln(0.5, self.df / 2) + math.log(math.sqrt(self.df) * self.scale)
+        return -(self.df + 1) / 2 * np.log1p(z * z / self.df) - constant
+
+    def _cdf(self, x: Floats) -> Floats:
+        return special.stdtr(self.df, (x - self.location) / self.scale)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.location + self.scale * special.stdtrit(self.df, p)
+
+
+@dataclass(frozen=True)
+class Logistic(Prior):
+    """`Logistic(0, 1)` on a log odds is a uniform prior on the risk."""
+
+    location: float
+    scale: float
+    name = "logistic"
+    positive = ("scale",)
+    width = "scale"
+
+    @property
+    def tail_rate(self) -> float:
+        return 1 / self.scale
+
+    def _logpdf(self, x: Floats) -> Floats:
+        z = (x - self.location) / self.scale
+        return special.log_expit(z) + special.log_expit(-z) - math.log(self.scale)
+
+    def _cdf(self, x: Floats) -> Floats:
+        return special.expit((x - self.location) / self.scale)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.location + self.scale * special.logit(p)
+
+
+@dataclass(frozen=True)
+class Uniform(Prior):
+    low: float
+    high: float
+    name = "uniform"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.low >= self.high:
+            raise PriorError(f"{self}: put the lower limit first")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def widened(self, factor: float) -> Prior:
+        middle, reach = (self.low + self.high) / 2, factor * (self.high - self.low) / 2
+        return Uniform(middle - reach, middle + reach)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return np.full_like(x, -math.log(self.high - self.low))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return (x - self.low) / (self.high - self.low)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.low + p * (self.high - self.low)

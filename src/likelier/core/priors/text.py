@@ -1,0 +1,116 @@
+"""Priors written as text: `normal(0, 2.5)`, `0.8*beta(9, 31) + 0.2*beta(1, 1)`, and so on."""
+
+import difflib
+import inspect
+import math
+import re
+from collections.abc import Callable
+
+from scipy import special
+
+from likelier.core.errors import PriorError
+from likelier.core.priors.base import Flat, Point, Prior, Truncated
+from likelier.core.priors.positive import Exponential, Gamma, HalfNormal, InvGamma, LogNormal
+from likelier.core.priors.real import Logistic, Normal, StudentT, Uniform
+from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio
+
+LONGEST_TEXT = 2000
+
+FAMILIES: dict[str, Callable[..., Prior]] = {
+    "beta": Beta,
+    "cauchy": lambda location, scale: StudentT(1, location, scale),
+    "exponential": Exponential,
+    "gamma": Gamma,
+    "halfcauchy": lambda scale: Truncated(StudentT(1, 0, scale), low=0),
+    "halfnormal": HalfNormal,
+    "halft": lambda df, scale: Truncated(StudentT(df, 0, scale), low=0),
+    "invgamma": InvGamma,
+    "logistic": Logistic,
+    "lognormal": LogNormal,
+    "normal": Normal,
+    "point": Point,
+    "t": StudentT,
+    "uniform": Uniform,
+}
+
+_NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf)"
+_CALL = re.compile(r"([a-z][a-z_ -]*)\(([^()]*)\)")
+_WEIGHTED = re.compile(rf"({_NUMBER}) ?\*? ?(.+)")
+_TRUNCATED = re.compile(rf"([^\[]+)\[ ?({_NUMBER}) ?, ?({_NUMBER}) ?\]")
+_INTERVAL = re.compile(rf"({_NUMBER}) ?% between ({_NUMBER}) and ({_NUMBER})")
+_SCALED = re.compile(r"(or|rr) ?: ?(.+)")
+
+
+def parse_prior(text: str, *, ratio: bool = True) -> Prior:
+    """Read a prior. With `ratio`, "95% between 0.5 and 2" is about a ratio, and gives its log."""
+    if len(text) > LONGEST_TEXT:
+        raise PriorError(f"a prior can be at most {LONGEST_TEXT} characters long")
+    text = " ".join(text.lower().replace("−", "-").split())
+    if scaled := _SCALED.fullmatch(text):
+        prior = _unscaled(scaled[2], ratio=True)
+        return OnLogRiskRatio(prior) if scaled[1] == "rr" else prior
+    return _unscaled(text, ratio)
+
+
+def _unscaled(text: str, ratio: bool) -> Prior:
+    if interval := _INTERVAL.fullmatch(text):
+        percent, low, high = map(float, interval.groups())
+        return _covering(percent, low, high, ratio)
+    if truncated := _TRUNCATED.fullmatch(text):
+        return Truncated(_family(truncated[1].strip()), float(truncated[2]), float(truncated[3]))
+    terms = re.split(r"(?<=\)) ?\+ ?", text)
+    return _mixture(terms) if len(terms) > 1 or _WEIGHTED.fullmatch(text) else _family(text)
+
+
+def _covering(percent: float, low: float, high: float, ratio: bool) -> Normal:
+    """The normal that leaves equal tails outside the interval."""
+    if not (1 <= percent <= 99.9999 and (0 if ratio else -math.inf) < low < high):
+        kind = "two ratios above zero" if ratio else "two limits"
+        raise PriorError(f"give a percentage and {kind}, lower first: '95% between 0.5 and 2'")
+    if ratio:
+        low, high = math.log(low), math.log(high)
+    middle = round((low + high) / 2, 12) + 0.0
+    return Normal(middle, (high - low) / 2 / float(special.ndtri(0.5 + percent / 200)))
+
+
+def _mixture(terms: list[str]) -> BetaMixture:
+    weights, betas = [], []
+    for term in terms:
+        weighted = _WEIGHTED.fullmatch(term)
+        beta = _family(weighted[2]) if weighted and "(" in term else None
+        if weighted is None or not isinstance(beta, Beta):
+            raise PriorError(
+                f"cannot read {term!r}; write a prior like normal(0, 2.5), "
+                "or a mixture of betas like 0.8*beta(9, 31) + 0.2*beta(1, 1)"
+            )
+        weights.append(float(weighted[1]))
+        betas.append(beta)
+    return BetaMixture(tuple(weights), tuple(betas))
+
+
+def _family(text: str) -> Prior:
+    if text in ("flat", "flat()"):
+        return Flat()
+    call = _CALL.fullmatch(text)
+    if call is None:
+        raise PriorError(f"cannot read {text!r}; write a prior like normal(0, 2.5) or beta(1, 1)")
+    name = re.sub("[ _-]", "", call[1])
+    name = {"studentt": "t", "n": "normal", "hn": "halfnormal"}.get(name, name)
+    if name not in FAMILIES:
+        raise PriorError(_unknown(name))
+    needed = list(inspect.signature(FAMILIES[name]).parameters)
+    given = [argument.strip() for argument in call[2].split(",")]
+    if len(given) != len(needed) or not all(re.fullmatch(_NUMBER, value) for value in given):
+        raise PriorError(
+            f"cannot read {text!r}; write {name}({', '.join(needed)}), "
+            "with plain numbers and decimal points"
+        )
+    return FAMILIES[name](*map(float, given))
+
+
+def _unknown(name: str) -> str:
+    if name == "dnorm":
+        return "dnorm takes a precision; write normal(mean, sd), with a standard deviation"
+    close = difflib.get_close_matches(name, FAMILIES, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(FAMILIES)}, flat"
+    return f"there is no prior called {name!r}; {hint}"

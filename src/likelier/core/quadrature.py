@@ -1,0 +1,95 @@
+"""Integrals over the whole line of functions with one peak, many at once, in logs."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import NumericalError
+
+# Given which integrals are wanted and a row of points for each, the log of each integrand
+# there. Further layers, stacked in front, are integrated on the first layer's points.
+LogIntegrands = Callable[[Ints, Floats], Floats]
+
+STEP, HALF_COUNT, BEND = 0.3, 32, 3.0
+# The rule with every other node must agree this well. The full rule is far better: on smooth
+# integrands, halving the step squares the trapezoid rule's error.
+AGREEMENT = 1e-6
+GIVE_UP = 1e-4
+NEGLIGIBLE_EDGE = 1e-11
+MOST_MOVES, FINEST_LEVEL = 60, 8
+
+
+@cache
+def _rule(level: int) -> tuple[Floats, Floats]:
+    """Trapezoid nodes and log weights, bent by sinh to reach into exponential tails.
+
+    Each level halves the step and reaches e times as far.
+    """
+    step = STEP / 2**level
+    half_count = (HALF_COUNT + round(level * BEND / STEP)) * 2**level
+    t = np.arange(-half_count, half_count + 1) * step / BEND
+    return BEND * np.sinh(t), np.log(step * np.cosh(t))
+
+
+def log_integrals(
+    integrands: LogIntegrands, centre: Floats, width: Floats, *, strict: bool = True
+) -> Floats:
+    """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
+
+    A guess may be wrong by orders of magnitude: the rule walks to the peak, then refines.
+    """
+    rows = np.arange(centre.size)
+    results = None
+    level = moves = 0
+    while True:
+        nodes, log_weights = _rule(level)
+        points = centre[:, None] + width[:, None] * nodes
+        heights = integrands(rows, points)
+        found, error = _trapezoid(heights + log_weights)
+        found += np.log(width)
+        if results is None:
+            results = found
+        results[:, rows] = found
+        rough = ~(error < AGREEMENT)
+        if not rough.any():
+            return results
+        if level == FINEST_LEVEL:
+            if strict and not (error < GIVE_UP).all():
+                raise NumericalError("an integral did not converge; try a less extreme prior")
+            return results
+
+        rows, centre, width = rows[rough], centre[rough], width[rough]
+        if level == 0 and moves < MOST_MOVES:
+            peak, peak_width = _find_peak(points[rough], heights[0, rough])
+            astray = (np.abs(peak - centre) > 2 * width) | (np.abs(np.log(peak_width / width)) > 1)
+            centre, width = np.where(astray, peak, centre), np.where(astray, peak_width, width)
+            moves += 1
+            if astray.any():
+                continue
+        level += 1
+
+
+def _trapezoid(terms: Floats) -> tuple[Floats, Floats]:
+    """The log sums, and for the first layer a bound on their relative error."""
+    top = np.maximum(terms.max(axis=-1, keepdims=True), np.finfo(float).min)
+    scaled = np.exp(terms - top)
+    total = scaled.sum(axis=-1)
+    first = scaled[0]
+    gap = np.abs(2 * first[:, ::2].sum(axis=-1) - total[0])
+    edge = (first[:, 0] + first[:, -1]) * (AGREEMENT / NEGLIGIBLE_EDGE)
+    # A log of size 1e10 has no digits left below 1e-6, and needs none.
+    attainable = np.maximum(1.0, np.abs(top[0, :, 0]) * 1e-7)
+    return np.log(total) + top[..., 0], np.maximum(gap, edge) / (total[0] * attainable + 1e-300)
+
+
+def _find_peak(points: Floats, heights: Floats) -> tuple[Floats, Floats]:
+    """The highest point of each row, and half the distance to its steeper side's fall by 2."""
+    rows, best = np.arange(len(points)), heights.argmax(axis=1)
+    peak = points[rows, best]
+    fallen = heights < heights[rows, best, None] - 2
+    distance = np.where(fallen, np.abs(points - peak[:, None]), np.inf).min(axis=1)
+    span = points[:, -1] - points[:, 0]
+    at_edge = (best == 0) | (best == points.shape[1] - 1)
+    return peak, np.where(at_edge | np.isinf(distance), span / 8, distance / 2)
