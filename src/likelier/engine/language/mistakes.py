@@ -101,7 +101,7 @@ def explain(error: UnexpectedInput, code: str, source: Source) -> ModelError:
 
 
 def _prose(failure: _Failure) -> ModelError | None:
-    """A line of words. One word alone reads as a name, so the parser only stops on the next line."""
+    """A line of words. One word alone reads as a name, so the parser stops on the next line."""
     code, source = failure.code, failure.source
     previous = len(code[: failure.span[0]].rstrip())
     for offset in (previous, failure.span[0]):

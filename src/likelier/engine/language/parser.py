@@ -30,11 +30,12 @@ def parse(text: str, name: str | None = None) -> Program:
     source = Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), name)
     code = _without_comments(source)
     try:
-        declarations, data, model = _parser().parse(code)  # type: ignore[misc]
+        blocks: Any = _parser().parse(code)
     except UnexpectedInput as error:
         raise explain(error, code, source) from None
     except _UnknownLinkError as error:
         raise _link_error(error.args[0], source) from None
+    declarations, data, model = blocks
     program = Program(declarations, data or (), model, source)
     _check_nesting(program)
     if next(syntax.relations(program.model), None) is None:
@@ -75,10 +76,9 @@ def _link_error(link: Token, source: Source) -> Exception:
 
 
 def _span(first: Any, last: Any) -> Span:
-    return (
-        first.start_pos if isinstance(first, Token) else first.span[0],
-        last.end_pos if isinstance(last, Token) else last.span[1],
-    )
+    start: Any = first.start_pos if isinstance(first, Token) else first.span[0]
+    end: Any = last.end_pos if isinstance(last, Token) else last.span[1]
+    return start, end
 
 
 class _Builder(Transformer):
