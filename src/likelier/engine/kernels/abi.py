@@ -7,7 +7,9 @@ instruction:
     v     float64*  the chain's values, by slot
     g     float64*  their adjoints; kernels add to it and never clear it
     work  float64*  scratch: at least WORK + 8 * (the sum of the operands' widths) numbers
-    rng   uint64*   the chain's generator: RNG_WORDS words
+    rng   uint64*   the chain's generator: `random.pointer(generator)`
+
+Kernels allocate nothing and raise nothing.
 
 Roles, with their operands in order, and what they return (0 if nothing is said):
 
@@ -30,22 +32,23 @@ that operand k varies (operands from 62 on share bit 62): gradients are needed f
 `logp` and `score` may drop any term that involves none of them. With `ALL`, nothing is dropped.
 """
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
 
 from likelier.core.arrays import Ints
+from likelier.engine.kernels.compile import inline, primitive
 
-INTS = types.CPointer(types.int64)
-FLOATS = types.CPointer(types.float64)
-WORDS = types.CPointer(types.uint64)
-SIGNATURE = types.float64(INTS, FLOATS, FLOATS, FLOATS, WORDS)
+# A C pointer in compiled code; an array when a kernel is run as plain Python.
+Pointer = Any
+Kernel = Callable[[Pointer, Pointer, Pointer, Pointer, Pointer], float]
+
+# `ENTRY(address)` takes the five addresses, and lets go of the GIL while it runs.
+ENTRY = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 5)
 
 WORK = 8192
-RNG_WORDS = 4
 ALL = -1
 
 # An instruction is a header, a record for each operand, then the operands' slots.
@@ -75,35 +78,25 @@ def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] 
     return np.concatenate([head, *runs], dtype=np.int64)
 
 
-@njit(inline="always")
-def field(op: Any, k: int, name: int) -> int:
+@inline
+def field(op: Pointer, k: int, name: int) -> int:
     """One entry of operand k's record."""
     return op[HEADER + RECORD * k + name]
 
 
-@njit(inline="always")
-def slot(op: Any, k: int, row: int, element: int) -> int:
+@inline
+def slot(op: Pointer, k: int, row: int, element: int) -> int:
     """The slot of one element of operand k. Hot loops read the record once instead."""
     return op[field(op, k, START) + row * field(op, k, STRIDE) + element]
 
 
-@intrinsic
-def shift(_: Any, pointer: Any, offset: Any) -> Any:
+@primitive
+def shift(pointer: Pointer, offset: int) -> Pointer:
     """`pointer + offset`, in elements."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.gep(args[0], [args[1]])
-
-    return pointer(pointer, types.int64), build
+    return pointer[offset:]
 
 
-@intrinsic
-def call(_: Any, address: Any, op: Any, v: Any, g: Any, work: Any, rng: Any) -> Any:
+@primitive
+def call(address: int, op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
     """Call the kernel at an address. The caller stays cacheable, as it names no function."""
-    from llvmlite import ir
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [arg.type for arg in args[1:]])
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
-
-    return types.float64(types.int64, INTS, FLOATS, FLOATS, FLOATS, WORDS), build
+    return ENTRY(int(address))(op.ctypes.data, v.ctypes.data, g.ctypes.data, work.ctypes.data, rng)

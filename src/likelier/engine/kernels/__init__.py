@@ -1,0 +1,1 @@
+"""Distributions and functions of the model language: what they accept, and their compiled code."""

@@ -1,0 +1,59 @@
+"""C functions of NumPy and SciPy, callable from compiled code and from plain Python alike.
+
+Compiled code refers to them by name, not by address, so it can be cached.
+"""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from scipy.special import cython_special
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_numpy_random = ctypes.CDLL(np.random._generator.__file__)
+
+
+@dataclass(frozen=True, eq=False)
+class Native:
+    """A sampler takes a generator and then doubles. Any other function takes doubles, and a last
+    flag that Cython adds; its result depends on nothing else."""
+
+    symbol: str
+    function: Callable[..., float]
+    sampler: bool
+    whole: bool = False
+
+    def __call__(self, *arguments: float) -> float:
+        return np.float64(self.function(*arguments, *(() if self.sampler else (0,))))
+
+
+def from_scipy(name: str, arity: int) -> Native:
+    """A function of scipy.special."""
+    wanted = f"double ({'double, ' * arity}int __pyx_skip_dispatch)".encode()
+    # A function of several types is exported once for each, behind a numbered prefix.
+    exported = cython_special.__pyx_capi__
+    variants = (exported.get(key) for key in (name, *(f"__pyx_fuse_{i}{name}" for i in range(4))))
+    capsule = next(each for each in variants if each and _capsule_name(each) == wanted)
+    address = _capsule_pointer(capsule, wanted)
+    prototype = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * arity, ctypes.c_int)
+    return Native(_export(name, address), prototype(address), sampler=False)
+
+
+def from_numpy(name: str, arity: int, whole: bool = False) -> Native:
+    """A sampler of numpy.random's C interface. A `whole` one returns a 64-bit integer."""
+    address = ctypes.cast(_numpy_random[name], ctypes.c_void_p).value or 0
+    result = ctypes.c_int64 if whole else ctypes.c_double
+    prototype = ctypes.CFUNCTYPE(result, ctypes.c_void_p, *[ctypes.c_double] * arity)
+    return Native(_export(name, address), prototype(address), sampler=True, whole=whole)
+
+
+def _export(name: str, address: int) -> str:
+    add_symbol(f"likelier_{name}", address)
+    return f"likelier_{name}"
