@@ -1,6 +1,6 @@
 """The keywords that say how a table is to be read. None always means "not given"."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Literal, TypedDict
 
 Missing = Literal["stop", "drop"]
@@ -54,3 +54,11 @@ class TableOptions(FileOptions, total=False):
 def flag(keyword: str) -> str:
     """The command-line spelling of a keyword."""
     return "--" + keyword.replace("_", "-")
+
+
+def several(value: str | Sequence[str] | None, known: Container[str] = ()) -> list[str]:
+    """The items of a repeatable option. Commas divide items, unless the whole is `known`."""
+    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    texts = [str(item) for item in given if item is not None]
+    parts = [[text] if text in known else text.split(",") for text in texts]
+    return list(dict.fromkeys(item.strip() for part in parts for item in part if item.strip()))

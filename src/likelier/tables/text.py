@@ -41,7 +41,9 @@ def decode(data: bytes, name: str) -> str:
     """Text from UTF-8, UTF-16 or Windows-1252 bytes, without a byte-order mark."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Nearly any bytes are valid Windows-1252, so it ranks last.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match)

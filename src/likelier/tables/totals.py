@@ -1,6 +1,8 @@
 """Rows that add up other rows, and so must not be counted again."""
 
 import re
+from math import isnan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from likelier.tables.table import Table
 _WORDS = r"(?:grand |sub[- ]?)?(?:totals?|totale|totaal)|overall|sum|summe|gesamt|pooled|combined"
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_WORDS}|all|summary)\b|^\W*$", re.IGNORECASE)
 _SAYS_TOTAL = re.compile(
-    rf"\W*(?:{_WORDS}|all (?:studies|trials))(?: \(95% CI\)| events)?\W*", re.IGNORECASE
+    rf"\W*(?:{_WORDS}|all (?:studies|trials)|(?:RE|FE|(?:random|fixed|common)[- ]effects?) model)(?: \(95% CI\)| events)?\W*",
+    re.IGNORECASE,
 )
 
 
@@ -31,30 +34,39 @@ def total_note(row: int, label: str) -> Note:
     return Note("total-row", f"Left out row {row}{named}: it is the total of other rows.")
 
 
-def summing_rows(counts: Floats, labels: list[str]) -> tuple[list[int], list[int]]:
+def summing_rows(counts: list[list[float]], labels: list[str]) -> tuple[list[int], list[int]]:
     """The total rows, and the rows that have a total's counts under an ordinary label.
 
-    `counts` has a row per study. A total sums the rows from the top or from the last subtotal;
-    one that says so may also stand above its rows, or repeat a single row.
+    A total sums two or more rows, from the top or from the last subtotal. One that says so may
+    also repeat a single row, leave cells empty (NaN), or stand above all the rows.
     """
-    rows = counts.tolist()
-    zero = [0.0] * counts.shape[1]
-    overall, part, in_overall, in_part = zero, zero, 0, 0
+    zero = [0.0] * len(counts[0])
+    overall, part, closed = _Sum(zero), _Sum(zero), _Sum(zero)
     totals, suspects = [], []
-    for index, (row, label) in enumerate(zip(rows, labels, strict=True)):
-        summed = in_part if row == part else in_overall if row == overall else 0
-        if summed and (says_total(label) or (summed > 1 and mentions_total(label))):
+    for index, (row, label) in enumerate(zip(counts, labels, strict=True)):
+        if says_total(label) and any(s.rows and s.fits(row) for s in (part, overall, closed)):
             totals.append(index)
-            part, in_part = zero, 0
-            continue
-        if summed > 1 and any(row):
-            suspects.append(index)
-        overall = [a + b for a, b in zip(overall, row, strict=True)]
-        part = [a + b for a, b in zip(part, row, strict=True)]
-        in_overall, in_part = in_overall + 1, in_part + 1
-    if in_overall > 2 and [2 * x for x in rows[0]] == overall and says_total(labels[0]):
+        elif any(s.rows > 1 and s.counts == row for s in (part, overall)):
+            (totals if mentions_total(label) else suspects).append(index)
+        if totals[-1:] == [index]:
+            part, closed = _Sum(zero), part if part.rows else closed
+        else:
+            overall, part = overall.plus(row), part.plus(row)
+    if overall.rows > 2 and says_total(labels[0]) and overall.fits([2 * x for x in counts[0]]):
         totals.insert(0, 0)
     return totals, suspects
+
+
+class _Sum(NamedTuple):
+    counts: list[float]
+    rows: int = 0
+
+    def plus(self, row: list[float]) -> "_Sum":
+        counts = [a if isnan(b) else a + b for a, b in zip(self.counts, row, strict=True)]
+        return _Sum(counts, self.rows + 1)
+
+    def fits(self, row: list[float]) -> bool:
+        return all(a == b or isnan(b) for a, b in zip(self.counts, row, strict=True))
 
 
 def without_final_total(table: Table) -> Table:

@@ -1,0 +1,108 @@
+"""The headers that the field uses, and what each stands for.
+
+Headers are compared as `name_key` leaves them. Those that number the arms (r1, n1, r2, n2) are
+absent on purpose: arm 1 is the treatment in some programs and the control in others.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+ARMS = ("treatment", "control")
+QUANTITIES = ("events", "n", "non_events")
+
+
+def _by_header(headers: Mapping[str, str]) -> dict[str, str]:
+    return {header: role for role, words in headers.items() for header in words.split()}
+
+
+def _joined(first: Iterable[str], second: Iterable[str]) -> set[str]:
+    return {a + b for a, b in product(first, second)}
+
+
+def _arm_headers() -> dict[str, str]:
+    """An arm's word and a quantity's word in either order: event.e, Control N, tpos, rt."""
+    arms = {
+        "treatment": "treatment treated treat trt tx experimental exp intervention int active "
+        "exposed t e",
+        "control": "control controls ctrl ctl con cont placebo comparator unexposed c",
+    }
+    quantities = {
+        "events": "events event ev nevents cases death deaths responders pos nn eventstotal",
+        "n": "n total totals tot ntotal sample samplesize patients participants",
+        "non_events": "nonevents nonevent noncases nodeath nonresponders neg",
+    }
+    headers = {}
+    for (arm, names), (quantity, words) in product(arms.items(), quantities.items()):
+        arm_words = names.split() + [
+            name + end for name in names.split() for end in ("group", "arm")
+        ]
+        letters = "rxed" if quantity == "events" else ""
+        found = _joined(arm_words, words.split()) | _joined([*words.split(), *letters], arm_words)
+        headers |= dict.fromkeys(found, f"{quantity}_{arm}")
+    return headers
+
+
+PLAIN = {f"{q}{arm}".replace("_", ""): f"{q}_{arm}" for q, arm in product(QUANTITIES, ARMS)}
+METAFOR = {
+    "ai": "events_treatment",
+    "bi": "non_events_treatment",
+    "n1i": "n_treatment",
+    "ci": "events_control",
+    "di": "non_events_control",
+    "n2i": "n_control",
+}
+BY_ARM = _arm_headers()
+# These count only if their cells read 12/40.
+FRACTIONS = _by_header(
+    {
+        "events_treatment": "treatment treated experimental intervention active exposed",
+        "events_control": "control controls placebo comparator unexposed",
+    }
+)
+ONE_ARM = _by_header(
+    {
+        "events": "events event nevents r x xi cases deaths responders nn eventstotal",
+        "n": "n total ni samplesize patients participants",
+        "non_events": "nonevents nonevent noncases nonresponders mi",
+    }
+)
+
+# What an estimate's header says of its scale, as a value of --estimate-is.
+SCALES = _by_header(
+    {
+        "or": "or oddsratio",
+        "rr": "rr riskratio relativerisk",
+        "hr": "hr hazardratio",
+        "log-or": "logor lnor logoddsratio",
+        "log-rr": "logrr lnrr logriskratio",
+        "log-hr": "loghr lnhr loghazardratio",
+        "linear": "yi te rd riskdifference",
+    }
+)
+_LOGS = [header for header, scale in SCALES.items() if scale.startswith("log")]
+SE_OF_LOG = _joined(["se"], _LOGS) | _joined(_LOGS, ["se"])
+_INTERVAL = ["", "ci", "95", "95%", "ci95", "95ci", "95%ci", "limit", "or", "rr", "hr"]
+
+
+def _limit_headers(words: str) -> str:
+    return " ".join(_joined(words.split(), _INTERVAL) | _joined(_INTERVAL, words.split()))
+
+
+ESTIMATES = _by_header(
+    {
+        "estimate": " ".join(SCALES) + " estimate effect es effectsize effectestimate",
+        "se": " ".join(SE_OF_LOG) + " se sei sete sees stderr stderror standarderror",
+        "variance": "vi variance var",
+        "lower": _limit_headers("lower low lci lcl lb ll") + " cistart conflow",
+        "upper": _limit_headers("upper high uci ucl ub ul") + " ciend confhigh",
+    }
+)
+
+# For these roles the first header found is taken.
+STUDY = ("study", "studlab", "studyname", "studylabel", "studyorsubgroup", "studyid")
+AUTHOR = ("author", "authors", "firstauthor")
+TRIAL = ("trial", "trialname", "trialid")
+ROW_LABEL = ("authoryear", "slab", "name", "label", "reference", "id")
+OUTCOME = ("outcome", "outcomes", "outcomename", "endpoint")
+ARM = ("arm", "trt", "treatment", "treat", "treatmentarm", "treatmentgroup", "rx", "group")
+FREQUENCY = ("n", "count", "freq", "frequency")
