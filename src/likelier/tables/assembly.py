@@ -85,6 +85,10 @@ class Assembly:
         self.check_studies(len(rows))
         labels = [self.labels[row] for row in rows.tolist()]
         totals, suspects = summing_rows(counts.tolist(), labels)
+        if "study" not in self.roles:
+            # Small counts do add up by chance. With no labels to go by, only the last row can go.
+            suspects += [i for i in totals if rows[i] != len(self.table) - 1]
+            totals = [i for i in totals if i not in suspects]
         notes += [total_note(self.table.rows[rows[i]], labels[i]) for i in totals]
         if suspects:
             message = (

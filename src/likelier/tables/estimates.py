@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from likelier.core.arrays import Bools, Floats
+from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
 from likelier.tables import headers
 from likelier.tables.cells import name_key, quoted
@@ -24,7 +24,7 @@ class EstimateColumns:
     def __init__(
         self, table: Table, roles: Mapping[str, str], options: Mapping[str, Any], findings: Findings
     ) -> None:
-        self._findings = findings
+        self._object = findings.object_where
         self._names = roles
         used = [role for role in ("estimate", "se", "variance", "lower", "upper") if role in roles]
         self._values = {r: findings.admit(roles[r], table[roles[r]].numbers) for r in used}
@@ -88,7 +88,3 @@ class EstimateColumns:
             f"Standard errors come from the width of the {100 * level:g}% intervals."
         )
         return width / (2 * ndtri((1 + level) / 2))
-
-    def _object(self, rows: Bools, fault: str) -> None:
-        for row in rows.nonzero()[0].tolist():
-            self._findings.object_to(row, fault)

@@ -41,6 +41,10 @@ class Findings:
             if name not in self.gaps.setdefault(row, []):
                 self.gaps[row].append(name)
 
+    def object_where(self, rows: Bools, fault: str) -> None:
+        for row in rows.nonzero()[0].tolist():
+            self.object_to(row, fault)
+
     def object_to(self, row: int, fault: str) -> None:
         earlier = self.faults.get(row)
         if earlier is None:
@@ -62,7 +66,11 @@ def arm_counts(
     if "non_events" + arm in roles:
         other = roles["non_events" + arm]
         events = findings.admit(name, table[name].counts)
-        return [events, events + findings.admit(other, table[other].counts)]
+        n = events + findings.admit(other, table[other].counts)
+        if total := roles.get("n" + arm):
+            fault = f"{quoted(name)} and {quoted(other)} do not add up to {quoted(total)}"
+            findings.object_where(np.abs(n - table[total].counts.values) > 0, fault)
+        return [events, n]
     if "n" + arm in roles:
         total = roles["n" + arm]
         events, n = (findings.admit(each, table[each].counts) for each in (name, total))

@@ -14,7 +14,7 @@ from likelier.tables.table import Table, distinct_names
 
 
 def from_memory(data: Any) -> Table:
-    """A table that shares the data's numeric arrays. Rows count from 1, or follow a pandas index."""
+    """A table that shares the data's arrays. Rows count from 1, or follow a pandas index."""
     if _is(data, "pandas", "DataFrame"):
         return _from_pandas(data)
     if _is(data, "polars", "DataFrame"):

@@ -51,6 +51,12 @@ METAFOR = {
     "di": "non_events_control",
     "n2i": "n_control",
 }
+METAN = {
+    "tdeath": "events_treatment",
+    "tnodeath": "non_events_treatment",
+    "cdeath": "events_control",
+    "cnodeath": "non_events_control",
+}
 BY_ARM = _arm_headers()
 # These count only if their cells read 12/40.
 FRACTIONS = _by_header(

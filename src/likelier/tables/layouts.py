@@ -59,7 +59,7 @@ def read_studies(source: Source, **options: Unpack[TableOptions]) -> list[Item]:
 
 
 def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> list[Item]:
-    """Counts or estimates. Options settle which; without them, the counts of two arms come first."""
+    """Counts or estimates, as the options say. Without any, the counts of two arms come first."""
     wants_two = bool(given.keys() & TWO_ARM_ROLES)
     wants_one = bool(given.keys() & {*QUANTITIES, *_ARMS})
     wants_estimates = bool(given.keys() & _ESTIMATES)
@@ -75,10 +75,10 @@ def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> lis
         roles = with_descriptions(table, named | one | {"arm": arm}, False)
         return read_arm_rows(table, roles, given)
     # metafor keeps a proportion's counts beside the estimate that it made from them.
-    if wants_estimates or (free and not (one and "xi" in table)):
-        if estimates := estimate_roles(table, named):
-            _allow_only(given, _ESTIMATES | _GROUPING, table, "estimates")
-            return read_estimates(table, with_descriptions(table, named | estimates, True), given)
+    may_be_estimates = wants_estimates or (free and not (one and "xi" in table))
+    if may_be_estimates and (estimates := estimate_roles(table, named)):
+        _allow_only(given, _ESTIMATES | _GROUPING, table, "estimates")
+        return read_estimates(table, with_descriptions(table, named | estimates, True), given)
     if one and given.keys() & _ARMS:
         raise DataError(
             f"{table.source}: name the column of arms with --arm. {table.column_list()}"

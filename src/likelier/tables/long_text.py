@@ -1,4 +1,4 @@
-"""Delimited text too long for Python's csv module: its ends are examined, and pandas reads the rest."""
+"""Long delimited text: its two ends are examined here, and pandas reads the body."""
 
 import io
 import re

@@ -31,19 +31,20 @@ def read_table(
         raise OptionError(f"--decimal is point or comma, not {quoted(decimal)}.")
     mark = None if decimal is None else Decimal(_MARKS[decimal], certain=True)
     if isinstance(source, str | os.PathLike):
-        return _read_file(read_bytes(source), source_name(source), sheet, mark)
+        return read_file(read_bytes(source), source_name(source), sheet, mark)
     table = source if isinstance(source, Table) else from_memory(source)
     return with_decimal(table, mark) if mark else table
 
 
-def _read_file(
+def read_file(
     data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool = False
 ) -> Table:
+    """The table in a file's bytes; messages call the file `source`."""
     # Each library is imported only for the files that need it.
     if data.startswith(_GZIP) and not packed:
         from likelier.tables.archives import gunzip
 
-        return _read_file(gunzip(data, source), source, sheet, decimal, packed=True)
+        return read_file(gunzip(data, source), source, sheet, decimal, packed=True)
     if data.startswith(_ZIP):
         return _read_zip(data, source, sheet, decimal, packed)
     if data.startswith(_OLD_EXCEL):
@@ -77,4 +78,4 @@ def _read_zip(
             f"{source} is neither a workbook nor a Cochrane data package: it holds "
             f"{listed([quoted(name) for name in archive.names], 5)}. Unpack it and give one table."
         )
-    return _read_file(archive.read(archive.names[0]), source, sheet, decimal, packed=True)
+    return read_file(archive.read(archive.names[0]), source, sheet, decimal, packed=True)

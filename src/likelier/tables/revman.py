@@ -126,7 +126,7 @@ class _Export:
         return headings
 
     def _is_pooled(self, key: tuple[int, ...], studies: Ints) -> bool:
-        """With totals switched off, an outcome's row lacks the patients or weight of its studies."""
+        """With totals switched off, an outcome's row lacks its studies' patients or weight."""
         row = self._heading_row(key)
         if row is None:
             return True

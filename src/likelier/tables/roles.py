@@ -42,7 +42,7 @@ def two_arm_roles(table: Table, named: Roles) -> Roles | None:
         for key, role in headers.FRACTIONS.items()
         if any(holds_fractions(table[name]) for name in table.names_by_key.get(key, ()))
     }
-    for known in (headers.PLAIN, headers.METAFOR, headers.BY_ARM):
+    for known in (headers.PLAIN, headers.METAFOR, headers.METAN, headers.BY_ARM):
         found = _candidates(table, fractions, named) | _candidates(table, known, named)
         if _swaps_arms(named):
             found = {}
@@ -53,7 +53,7 @@ def two_arm_roles(table: Table, named: Roles) -> Roles | None:
 
 
 def _swaps_arms(named: Roles) -> bool:
-    """Whether a column is named for the other arm than its header's: then no header can be trusted."""
+    """Whether a column is named for the other arm than its header's, so that none is trusted."""
     for role in named.keys() & TWO_ARM_ROLES:
         key = name_key(named[role])
         usual = headers.METAFOR.get(key) or headers.BY_ARM.get(key, role)
@@ -170,9 +170,9 @@ def _arm_roles(
         return None
     if holds_fractions(table[columns[0]]):
         return {events: columns}
-    for source, role in product((given, found), (n, non_events)):
-        if role in source:
-            return {events: columns, role: source[role]}
+    for source in (given, found):
+        if denominators := {role: source[role] for role in (n, non_events) if role in source}:
+            return {events: columns, **denominators}
     return None
 
 

@@ -36,10 +36,10 @@ class Reading:
         if not self.source:
             return ()
         taken = ", ".join(
-            f"{column!r} as {_ROLE_WORDS.get(role, role.replace('_', ' '))}"
+            column if column == role else f"{column!r} as {_ROLE_WORDS.get(role, role)}"
             for role, column in self.columns.items()
         )
-        return (f"Read {self.source} ({self.layout}), taking {taken}.", *self.remarks)
+        return (f"Read {self.source} ({self.layout}); columns {taken}.", *self.remarks)
 
 
 _ROLE_WORDS = {

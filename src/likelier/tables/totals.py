@@ -14,7 +14,8 @@ from likelier.tables.table import Table
 _WORDS = r"(?:grand |sub[- ]?)?(?:totals?|totale|totaal)|overall|sum|summe|gesamt|pooled|combined"
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_WORDS}|all|summary)\b|^\W*$", re.IGNORECASE)
 _SAYS_TOTAL = re.compile(
-    rf"\W*(?:{_WORDS}|all (?:studies|trials)|(?:RE|FE|(?:random|fixed|common)[- ]effects?) model)(?: \(95% CI\)| events)?\W*",
+    rf"\W*(?:{_WORDS}|all (?:studies|trials)|(?:RE|FE|(?:random|fixed|common)[- ]effects?) model)"
+    r"(?: \(95% CI\)| events)?\W*",
     re.IGNORECASE,
 )
 

@@ -10,7 +10,7 @@ from typing import Any
 from likelier.core.errors import DataError
 from likelier.tables.cells import quoted
 from likelier.tables.modeldata.dumps import Variables, is_dump, parse_dump
-from likelier.tables.reading import _read_file, read_table
+from likelier.tables.reading import read_file, read_table
 from likelier.tables.table import Table
 from likelier.tables.text import decode, read_bytes, source_name
 
@@ -35,7 +35,7 @@ def read_sets(
         return _parse_json(text, name)
     if suffix == ".r" or is_dump(text):
         return parse_dump(text, name)
-    return _read_file(data, name, sheet, None)
+    return read_file(data, name, sheet, None)
 
 
 def _parse_json(text: str, name: str) -> list[Variables]:
