@@ -1,0 +1,1 @@
+"""Meta-analysis of trials, single arms and published estimates."""

@@ -1,0 +1,158 @@
+"""Each study's usual estimate, and the usual pooled estimates, to check against other programs."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from likelier.core.arrays import Bools, Floats
+from likelier.tables.studies import TwoArms
+
+Measure = Literal["or", "rr", "rd"]
+
+
+class Observed(NamedTuple):
+    """Estimates with standard errors, ratios as logarithms; NaN where a study has none."""
+
+    estimate: Floats
+    error: Floats
+
+    @property
+    def exists(self) -> Bools:
+        return np.isfinite(self.estimate)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A pooled estimate and its standard error; a random-effects one has its heterogeneity too."""
+
+    estimate: float
+    error: float
+    tau: float | None = None
+    q: float | None = None
+    degrees: int | None = None
+
+    @property
+    def i_squared(self) -> float | None:
+        if self.q is None or not self.degrees:
+            return None
+        return 1 - self.degrees / self.q if self.q > self.degrees else 0.0
+
+    @property
+    def p_heterogeneity(self) -> float | None:
+        return float(chdtrc(self.degrees, self.q)) if self.degrees else None
+
+
+def cells_of(data: TwoArms) -> Floats:
+    """Events and non-events with treatment, then with control: shaped (4, study)."""
+    a, c = data.events_treatment, data.events_control
+    return np.array([a, data.n_treatment - a, c, data.n_control - c], dtype=float)
+
+
+def observed(cells: Floats, measure: Measure) -> Observed:
+    """With 0.5 added to each cell of a study that has an empty one, for a difference's error only.
+
+    A study in which nobody, or everybody, had the event has no odds ratio; one in which nobody had
+    it has no risk ratio.
+    """
+    a, b, c, d = _corrected(cells)
+    n1, n0 = a + b, c + d
+    if measure == "or":
+        estimate, variance = np.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d
+    elif measure == "rr":
+        estimate, variance = np.log(a * n0 / (c * n1)), b / (a * n1) + d / (c * n0)
+    else:
+        risks = cells[::2] / np.maximum(cells[::2] + cells[1::2], 1)
+        estimate, variance = risks[0] - risks[1], a * b / n1**3 + c * d / n0**3
+    usable = _informative(cells, measure)
+    return Observed(np.where(usable, estimate, np.nan), np.where(usable, np.sqrt(variance), np.nan))
+
+
+def mantel_haenszel(cells: Floats, measure: Measure, *, as_revman: bool = False) -> Pooled | None:
+    """The common-effect estimate; None where it is 0, infinite or has no variance.
+
+    RevMan departs from metafor in two ways: for a ratio it adds 0.5 to studies with an empty cell,
+    and for a difference it uses Greenland and Robins's variance instead of Sato's.
+    """
+    cells = cells[:, _informative(cells, measure)]
+    with np.errstate(all="ignore"):
+        if measure == "rd":
+            estimate, variance = _difference(cells, as_revman)
+        else:
+            ratio = _odds_ratio if measure == "or" else _risk_ratio
+            estimate, variance = ratio(_corrected(cells) if as_revman else cells)
+    if not (np.isfinite(estimate) and 0 < variance < np.inf):
+        return None
+    return Pooled(float(estimate), float(np.sqrt(variance)))
+
+
+def inverse_variance(studies: Observed, tau: float = 0.0) -> Pooled | None:
+    if not studies.exists.any():
+        return None
+    weights = 1 / (studies.error[studies.exists] ** 2 + tau**2)
+    estimate = weights @ studies.estimate[studies.exists] / weights.sum()
+    return Pooled(float(estimate), float(weights.sum() ** -0.5))
+
+
+def dersimonian_laird(studies: Observed, about: Pooled | None = None) -> Pooled | None:
+    """The random-effects estimate. Q is taken about `about`, by default the weighted mean."""
+    about = about or inverse_variance(studies)
+    if about is None:
+        return None
+    weights = studies.error[studies.exists] ** -2
+    q = float(weights @ (studies.estimate[studies.exists] - about.estimate) ** 2)
+    degrees = weights.size - 1
+    tau = float(np.sqrt(max(q - degrees, 0) / _weight_spread(weights))) if degrees else 0.0
+    pooled = inverse_variance(studies, tau) or about
+    return Pooled(pooled.estimate, pooled.error, tau, q, degrees)
+
+
+def typical_variance(studies: Observed) -> float | None:
+    """Higgins and Thompson's typical within-study variance, against which I² measures τ²."""
+    weights = studies.error[studies.exists] ** -2
+    return (weights.size - 1) / _weight_spread(weights) if weights.size > 1 else None
+
+
+def _weight_spread(weights: Floats) -> float:
+    """Σw - Σw²/Σw, as a sum over pairs so that one huge weight cancels nothing."""
+    return float(2 * weights[1:] @ weights[:-1].cumsum() / weights.sum())
+
+
+def _corrected(cells: Floats) -> Floats:
+    return cells + 0.5 * (cells == 0).any(axis=0)
+
+
+def _informative(cells: Floats, measure: Measure) -> Bools:
+    a, b, c, d = cells
+    has_arms = (a + b > 0) & (c + d > 0)
+    return has_arms & ((a + c > 0) | (measure == "rd")) & ((b + d > 0) | (measure != "or"))
+
+
+def _odds_ratio(cells: Floats) -> tuple[float, float]:
+    """With the variance of Robins, Breslow and Greenland."""
+    a, b, c, d = cells
+    n = cells.sum(axis=0)
+    r, s, p, q = a * d / n, b * c / n, (a + d) / n, (b + c) / n
+    top, bottom = r.sum(), s.sum()
+    variance = p @ r / top**2 + (p @ s + q @ r) / (top * bottom) + q @ s / bottom**2
+    return np.log(top / bottom), variance / 2
+
+
+def _risk_ratio(cells: Floats) -> tuple[float, float]:
+    a, b, c, d = cells
+    n1, n0, n = a + b, c + d, cells.sum(axis=0)
+    top, bottom = (a * n0 / n).sum(), (c * n1 / n).sum()
+    return np.log(top / bottom), ((n1 * n0 * (a + c) - a * c * n) / n**2).sum() / (top * bottom)
+
+
+def _difference(cells: Floats, as_revman: bool) -> tuple[float, float]:
+    a, b, c, d = cells
+    n1, n0, n = a + b, c + d, cells.sum(axis=0)
+    weights = n1 * n0 / n
+    estimate = ((a * n0 - c * n1) / n).sum() / weights.sum()
+    if as_revman:
+        return estimate, weights**2 @ observed(cells, "rd").error ** 2 / weights.sum() ** 2
+    p = ((n1**2 * c - n0**2 * a + n1 * n0 * (n0 - n1) / 2) / n**2).sum()
+    q = ((a * d + b * c) / (2 * n)).sum()
+    return estimate, (estimate * p + q) / weights.sum() ** 2

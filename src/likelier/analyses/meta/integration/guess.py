@@ -1,0 +1,96 @@
+"""A first guess at where the posterior lies, treating each curve and the mean's prior as normal."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from likelier.analyses.meta.integration.grids import (
+    DEPTH,
+    Coordinate,
+    Lattice,
+    Windows,
+    held_range,
+    hunt,
+    peak_shape,
+)
+from likelier.core.arrays import Floats, Ints
+from likelier.core.priors import Prior
+
+_SCAN_NODES = 65
+_ROW_STEP = 0.17
+_REACH = 8.5  # standard deviations on either side of a row's centre
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    estimate: Floats
+    error: Floats
+    mean: Coordinate
+
+    def spreads(self, spread: Coordinate) -> Lattice:
+        """Nodes for the spread, in its free coordinate."""
+        if spread.is_fixed:
+            return Lattice.single()
+
+        def log_density(_: Ints, x: Floats) -> Floats:
+            return (self._given(spread.forward(x[0]))[2] + spread.log_prior(x[0]))[None]
+
+        middle = spread.prior.quantile(0.5) if spread.prior.proper else np.median(self.error)
+        start = np.clip(spread.inverse(np.array([middle])), -50, 50)
+        lower, upper = np.clip([start - 24, start + 3], *spread.limits)
+        first = Windows(lower, start, np.ones(1), upper)
+        window, y = hunt(log_density, first, _SCAN_NODES, spread.limits)
+        x = window.nodes(_SCAN_NODES)
+        (centre,), (width,) = peak_shape(x, y)
+        lower, upper = x[0, held_range(y[0], DEPTH + 3)][[0, -1]]
+        return Lattice.over(lower, centre, min(3 * width, 1.5), upper, _ROW_STEP)
+
+    def windows(self, spreads: Floats) -> Windows:
+        """A window for the mean at each spread, in its free coordinate."""
+        mean = self.mean
+        if mean.is_fixed:
+            zeros = np.zeros(spreads.size)
+            return Windows(zeros - 1, zeros, zeros + 1, zeros + 1)
+        centre, sd, _ = self._given(spreads)
+        # Against a bound the density is exponential, and the narrower the further out its centre.
+        outside = np.maximum(np.maximum(mean.lower - centre, centre - mean.upper), 0)
+        sd = sd * sd / (sd + outside)
+        margin = np.minimum(sd, (mean.upper - mean.lower) / 3)
+        centre = np.clip(centre, mean.lower + margin, mean.upper - margin)
+        lower, middle, upper = mean.inverse(centre + np.array([[-_REACH], [0], [_REACH]]) * sd)
+        scale = 3.5 * sd * np.exp(-mean.log_slope(middle))
+        if mean.is_bounded:
+            scale = np.minimum(scale, 2)
+            lower, upper = np.maximum(lower, middle - 26), np.minimum(upper, middle + 26)
+        lower, middle, upper = np.clip([lower, middle, upper], *mean.limits)
+        return Windows(lower, middle, scale, upper)
+
+    @cached_property
+    def _prior(self) -> tuple[float, float]:
+        return like_normal(self.mean.prior)
+
+    def _given(self, spreads: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean's centre and sd, and the log likelihood, at each spread."""
+        mean = self.mean
+        weights = 1 / (self.error[:, None] ** 2 + spreads**2)
+        if mean.is_fixed:
+            misfit = (self.estimate - mean.lower) ** 2 @ weights
+            return spreads, spreads, (np.log(weights).sum(axis=0) - misfit) / 2
+        prior_centre, prior_precision = self._prior
+        precision = weights.sum(axis=0) + prior_precision
+        centre = (self.estimate @ weights + prior_precision * prior_centre) / precision
+        misfit = (weights * (self.estimate[:, None] - centre) ** 2).sum(axis=0)
+        misfit += prior_precision * (centre - prior_centre) ** 2
+        sd = precision**-0.5
+        inside = log_ndtr((centre - mean.lower) / sd) + log_ndtr((mean.upper - centre) / sd)
+        return centre, sd, (np.log(weights).sum(axis=0) - misfit) / 2 + np.log(sd) + inside
+
+
+def like_normal(prior: Prior) -> tuple[float, float]:
+    """The centre and precision of a normal with the same quartiles."""
+    if not prior.proper:
+        return 0.0, 0.0
+    first, centre, third = prior.quantile(np.array([0.25, 0.5, 0.75]))
+    return centre, (1.349 / (third - first)) ** 2

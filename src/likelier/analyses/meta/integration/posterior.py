@@ -1,0 +1,256 @@
+"""The posterior of a population's mean and spread, on a grid that is refined until it is accurate."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from likelier.analyses.meta.integration.curves import Curves
+from likelier.analyses.meta.integration.grids import (
+    DEPTH,
+    Coordinate,
+    Lattice,
+    held_range,
+    peak_shape,
+)
+from likelier.analyses.meta.integration.guess import Guess
+from likelier.analyses.meta.integration.surface import Surface
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import NumericalError
+from likelier.core.priors import Prior
+
+TOLERANCE = 1e-4  # for probabilities; the log evidence may be out by ten times as much
+
+_FIRST_NODES = 15
+_COLUMN_STEP = 0.1
+_MOST_NODES = 500
+_MOST_ROWS = 600
+_MOST_COLUMNS = 3000
+_MOST_LEVELS = 4
+# Quantiles of the spread, and of the mean given it, at which the curves are checked.
+_PROBES = np.array([[0.08, 0.25, 0.42, 0.58, 0.75, 0.92], [0.42, 0.92, 0.08, 0.58, 0.25, 0.75]])
+
+
+def integrate(
+    curves: Curves,
+    prior_mean: Prior,
+    prior_spread: Prior,
+    studies: Ints | None = None,
+    tolerance: float = TOLERANCE,
+) -> "Posterior":
+    """The posterior from these studies (by default, all). A point prior fixes its parameter."""
+    studies = np.arange(len(curves)) if studies is None else studies
+    mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
+    guess = Guess(curves.estimate[studies], curves.error[studies], mean)
+    rows = guess.spreads(spread)
+    spreads = spread.forward(rows.x)
+    size = 1 if mean.is_fixed else _FIRST_NODES
+    surface = Surface.build(curves, studies, mean, spreads, guess.windows(spreads), size)
+    return _refined(Posterior(surface, spread, rows, tolerance))
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Probability on a grid whose rows are spreads and whose columns are means."""
+
+    surface: Surface
+    spread: Coordinate
+    rows: Lattice
+    tolerance: float
+    column_step: float = _COLUMN_STEP
+    inherited_error: float | None = None  # of the curves, where a similar fit has measured it
+
+    @property
+    def mean(self) -> Coordinate:
+        return self.surface.mean
+
+    @property
+    def means(self) -> Floats:
+        return self.mean.forward(self.columns.x)
+
+    @property
+    def spreads(self) -> Floats:
+        return self.surface.spreads
+
+    @property
+    def mass(self) -> Floats:
+        """The probability of each node, shaped (row, column)."""
+        return self._normalised[0]
+
+    @property
+    def log_evidence(self) -> float:
+        return self._normalised[1]
+
+    @property
+    def error(self) -> float:
+        """The estimated error of any posterior probability."""
+        return self.node_error + self.column_error + self.row_error + self.curve_error
+
+    def refit(
+        self, prior_mean: Prior | None = None, prior_spread: Prior | None = None
+    ) -> "Posterior":
+        """The same studies under other priors, reusing all that still applies."""
+        prior_mean = self.mean.prior if prior_mean is None else prior_mean
+        prior_spread = self.spread.prior if prior_spread is None else prior_spread
+        if prior_spread != self.spread.prior or prior_mean.support != self.mean.prior.support:
+            return integrate(self.surface.curves, prior_mean, prior_spread, self.surface.studies)
+        surface = self.surface.under(Coordinate.of(prior_mean))
+        return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+
+    def keeping(self, positions: Ints) -> "Posterior":
+        """The posterior from most of the same studies, reusing their integrals."""
+        surface = self.surface.keeping(positions).under(self.mean)
+        return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+
+    def log_rows(self, table: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The unnormalised log density of these rows at x, for the log likelihood in `table`."""
+        log_prior = self.mean.log_prior(x) + self._row_prior[rows, None]
+        return self.surface.interpolate(table, x, rows) + log_prior
+
+    @cached_property
+    def columns(self) -> Lattice:
+        """Dense where the narrowest row that matters has its mass, and wide enough for all."""
+        if self.mean.is_fixed:
+            return Lattice.single()
+        centres, widths, log_mass = self._sketch
+        narrowest = np.where(log_mass > -13, widths, np.inf).argmin()
+        windows = self.surface.windows.take(log_mass > -DEPTH - 5)
+        lower, upper = windows.lower.min(), windows.upper.max()
+        scale = 3 * widths[narrowest]
+        return Lattice.over(lower, centres[narrowest], scale, upper, self.column_step)
+
+    @cached_property
+    def log_mass(self) -> Floats:
+        """The log of `mass`, plus the log evidence."""
+        return self.log_rows(self.surface.total, self.columns.x) + self.columns.log_weights
+
+    @cached_property
+    def node_error(self) -> float:
+        weights = np.exp(self._sketch[2])
+        return float(weights @ self.surface.interpolation_errors() / weights.sum())
+
+    @cached_property
+    def column_error(self) -> float:
+        return _trapezoid_error(self.mass.T)
+
+    @cached_property
+    def row_error(self) -> float:
+        return _trapezoid_error(self.mass)
+
+    @cached_property
+    def curve_error(self) -> float:
+        """How far finer integrals within the studies move the log likelihood, at typical points."""
+        if self.inherited_error is not None:
+            return self.inherited_error
+        rows = np.searchsorted(self.mass.sum(axis=1).cumsum(), _PROBES[0])
+        cumulative = self.mass[rows].cumsum(axis=1)
+        columns = (cumulative < _PROBES[1, :, None] * cumulative[:, -1:]).sum(axis=1)
+        studies = self.surface.studies[:, None]
+        errors = self.surface.curves.log_marginal_error(
+            studies, self.means[columns], self.spreads[rows]
+        )
+        # What is the same at every point moves the evidence, but no probability.
+        total = errors.sum(axis=0)
+        return float(np.abs(total - total.mean()).mean() + abs(total.mean()) / 10)
+
+    @cached_property
+    def _row_prior(self) -> Floats:
+        return self.spread.log_prior(self.rows.x) + self.rows.log_weights
+
+    @cached_property
+    def _sketch(self) -> tuple[Floats, Floats, Floats]:
+        """Roughly, each row's centre, width, and log mass relative to the heaviest."""
+        x = self.surface.windows.nodes(self.surface.size)
+        y = self.surface.total + self.mean.log_prior(x)
+        centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else peak_shape(x, y)
+        log_mass = y.max(axis=1) + np.log(widths) + self._row_prior
+        return centres, widths, log_mass - log_mass.max()
+
+    @cached_property
+    def _normalised(self) -> tuple[Floats, float]:
+        top = self.log_mass.max()
+        mass = np.exp(self.log_mass - top)
+        total = mass.sum()
+        return mass / total, float(top + np.log(total))
+
+    def _wider(self) -> Self | None:
+        """With more rows at whichever end still has mass, if either has and there is room."""
+        if self.spread.is_fixed:
+            return None
+        ends = self._sketch[2][[0, -1]]
+        below, above = (2 if end > 4 - DEPTH else 0 for end in ends)
+        if not (below or above):
+            return None
+        lowest, highest = self.spread.limits
+        x = self.rows.resized(below, above).x
+        below, above = below - (x < lowest).sum(), above - (x > highest).sum()
+        if below or above:
+            rows = self.rows.resized(int(below), int(above))
+            return self._with_rows(rows, below + np.arange(len(self.rows)), self.surface)
+        if ends.max() > -DEPTH / 2:
+            raise NumericalError(
+                "The posterior of the heterogeneity is too diffuse to integrate, and may be "
+                "improper. Choose a narrower prior for it, such as halfnormal(0.5)."
+            )
+        return None
+
+    def _denser(self) -> Self:
+        """With a row between each two, and without the ends that have no mass."""
+        held = held_range(self._sketch[2])
+        rows = self.rows.resized(-held.start, held.stop - len(self.rows)).halved()
+        return self._with_rows(rows, np.arange(0, len(rows), 2), self.surface.rows(held))
+
+    def _with_rows(self, rows: Lattice, known: Ints, old: Surface) -> Self:
+        """On another lattice, of which the rows `known` are those of `old`."""
+        new = np.setdiff1d(np.arange(len(rows)), known)
+        spreads = self.spread.forward(rows.x[new])
+        curves, studies = old.curves, old.studies
+        guess = Guess(curves.estimate[studies], curves.error[studies], self.mean)
+        added = Surface.build(curves, studies, self.mean, spreads, guess.windows(spreads), old.size)
+        surface = old.joined(added, np.argsort(np.concatenate([known, new])))
+        return replace(self, surface=surface, rows=rows)
+
+    def _improved(self) -> Self | None:
+        """The next refinement, or None if none is needed or none is left."""
+        if wider := self._wider():
+            return wider
+        surface, tolerance = self.surface, self.tolerance
+        can_refine_curves = surface.curves.level < _MOST_LEVELS
+        if self.node_error > 0.6 * tolerance and surface.size < _MOST_NODES:
+            # Noise in the curves looks like a want of nodes, and no number of nodes cures it.
+            if surface.size > 50 and can_refine_curves and self.curve_error > tolerance:
+                return self._with_finer_curves()
+            return replace(self, surface=surface.with_more_nodes())
+        if self.column_error > 0.1 * tolerance and len(self.columns) < _MOST_COLUMNS:
+            return replace(self, column_step=self.column_step / 2)
+        if self.row_error < tolerance and self.error < tolerance:
+            return None
+        if self.row_error > 0.15 * tolerance and len(self.rows) < _MOST_ROWS:
+            return self._denser()
+        if self.curve_error > 0.15 * tolerance and can_refine_curves:
+            return self._with_finer_curves()
+        return None
+
+    def _with_finer_curves(self) -> Self:
+        return replace(self, surface=self.surface.with_finer_curves(), inherited_error=None)
+
+
+def _refined(posterior: Posterior) -> Posterior:
+    while better := posterior._improved():
+        posterior = better
+    return posterior
+
+
+def _trapezoid_error(mass: Floats) -> float:
+    """The error of summing over the rows, from the changes when every second or fourth is used.
+
+    Each halving of the step gains more than the one before, so the last gain is a safe estimate
+    of the next; it is never taken for more than sixteenfold.
+    """
+    if len(mass) < 4:
+        return 0.0
+    a, b, c, d = (mass[start::4].sum(axis=0).cumsum() for start in range(4))
+    halved = np.abs(a - b + c - d).max()
+    quartered = 2 * max(np.abs(a - c).max(), np.abs(b - d).max())
+    return float(halved * np.clip(2 * halved / (quartered + 1e-300), 1 / 16, 1))
