@@ -32,7 +32,9 @@ class Assembly:
     ) -> None:
         self.table = table
         self.roles = roles
-        self.reading = Reading(table.source, layout, dict(roles))
+        covariates = several(options.get("covariates"), table)
+        used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
+        self.reading = Reading(table.source, layout, {**roles, **used})
         self.findings = Findings()
         self._drop = drops(options.get("missing"))
         self.labels = self._texts("study") or [""] * len(table)
@@ -42,9 +44,7 @@ class Assembly:
             ]
         self._subgroups = self._texts("subgroup")
         self._event_is = self._texts("event_is")
-        self._covariates = {
-            name: self._covariate(name) for name in several(options.get("covariates"), table)
-        }
+        self._covariates = {name: self._covariate(name) for name in covariates}
 
     def each_outcome(self, build: Callable[[Ints, str | None], StudyData]) -> list[Item]:
         """`build` on the rows of each outcome."""
@@ -97,14 +97,19 @@ class Assembly:
             )
             notes.append(Note("possible-total", message))
         kept = sorted(set(range(len(rows))) - set(totals))
-        for i in kept[1:]:
-            if says_total(labels[i]) and not (counts[kept[: kept.index(i)]] > counts[i]).any():
-                fault = (
-                    f"{quoted(labels[i])} looks like a total, but is not the sum of the rows above"
-                )
+        self._refuse_stale_total(rows[kept], counts[kept])
+        return kept
+
+    def _refuse_stale_total(self, rows: Ints, counts: Floats) -> None:
+        """A row called Total that outweighs each row above is a total that no longer adds up."""
+        called = [i for i, row in enumerate(rows.tolist()) if i and says_total(self.labels[row])]
+        largest = np.fmax.accumulate(counts) if called else counts
+        for i in called:
+            if not (largest[i - 1] > counts[i]).any():
+                label = quoted(self.labels[rows[i]])
+                fault = f"{label} looks like a total, but is not the sum of the rows above"
                 remedy = "Delete the row, or, if it is a study, add its year to the label."
                 raise self.table.error({int(rows[i]): fault}, remedy=remedy)
-        return kept
 
     def check_studies(self, number: int) -> None:
         remedy = "If the rows are patients, give --response; if several outcomes, --outcome."

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Number
@@ -11,18 +12,20 @@ from likelier.tables.limits import MAX_COUNT
 # "None" is absent on purpose: it is a dose, a complication or a treatment.
 MISSING_LEVELS = frozenset({"", "na", "n/a", "nan", "null", ".", "#n/a", "<na>", "#null!"})
 # Among numbers these too mean missing; among labels "-" can be a negative test.
-MISSING_NUMBERS = MISSING_LEVELS | {"-", "--", "–", "—", "?", "nr", "n.a.", "none", "missing"}
+MISSING_NUMBERS = MISSING_LEVELS | {"-", "--", "–", "—", "?", "nr", "n.a.", "missing"}
 
 TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 _LONGEST_NUMBER = 64
+_INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
+_ASCII_DIGITS = str.maketrans("−–０１２３４５６７８９．，", "--0123456789.,")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '’][0-9]{3})+([.,][0-9]+)?")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?"),
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
 }
-_DECORATED = re.compile(r"[<>≤≥~=$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*")
+_DECORATED = re.compile(r"[$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*")
 # "(column 3)" is what tells repeated headers apart.
 _NOT_IN_KEY = re.compile(r"\(column \d+\)$|[^\w%]|_")
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -43,7 +46,9 @@ class Decimal:
 def text_of(cell: object) -> str:
     """The cell as trimmed text; a whole number has no decimals and a missing value is empty."""
     if isinstance(cell, str):
-        return " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())
+        if not cell.isascii() or "\0" in cell:
+            cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+        return " ".join(cell.split())
     if cell is None:
         return ""
     if isinstance(cell, float):
@@ -74,7 +79,7 @@ def readings(text: str) -> dict[str, float]:
         return {}
     if text.isascii() and text.isdigit():
         return dict.fromkeys(".,", float(text))
-    text = text.replace("−", "-").replace("–", "-")
+    text = text.translate(_ASCII_DIGITS)
     if _SPACED.fullmatch(text):
         text = re.sub("[ '’]", "", text)
     found = {}
@@ -86,7 +91,7 @@ def readings(text: str) -> dict[str, float]:
 
 
 def looks_numeric(cell: object) -> bool:
-    """Whether the cell was meant as a number, even one that cannot be used, such as <5 or 30%."""
+    """Whether the cell was meant as a number, even one that cannot be used, such as 30% or 12*."""
     if not isinstance(cell, str):
         return isinstance(cell, Number)
     text = text_of(cell)
@@ -103,7 +108,10 @@ def infer_decimal(cells: Iterable[object], otherwise: Decimal) -> Decimal:
                 votes[marks[0]] += 1
     if votes["."] == votes[","]:
         return otherwise
-    return Decimal(max(votes, key=votes.__getitem__), certain=min(votes.values()) == 0)
+    mark = max(votes, key=votes.__getitem__)
+    # One or two cells that overrule the separator may be labels, such as section 1.1.
+    enough = mark == otherwise.mark or votes[mark] > 2
+    return Decimal(mark, certain=enough and min(votes.values()) == 0)
 
 
 def to_number(cell: object, decimal: Decimal) -> float:

@@ -25,6 +25,8 @@ from likelier.tables.cells import (
 )
 from likelier.tables.limits import MAX_COUNT
 
+_MANY_NUMBERS = 5
+
 Faults = dict[int, str]
 """What is wrong, by the position of the row."""
 
@@ -43,7 +45,7 @@ def objects(cells: Sequence[object]) -> NDArray[np.object_]:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `cells[i]`, or `cells[codes[i]]` if there are codes.
+    """Row i holds `cells[i]`, or `cells[codes[i]]` if there are codes, which use every cell.
 
     In a `categorical` column the cells are the levels, in their order.
     """
@@ -73,11 +75,10 @@ class Column:
         return self.codes is None and self.cells.dtype.kind in "iuf"
 
     @cached_property
-    def distinct(self) -> tuple[list[Any], Ints]:
+    def distinct(self) -> tuple[list[Any], NDArray[np.integer]]:
         """The different cells, and which of them each row holds."""
         if self.codes is not None:
-            used, codes = _compact(self.codes, len(self.cells))
-            return self.cells[used].tolist(), codes
+            return self.cells.tolist(), self.codes
         if self.cells.dtype.kind != "O":
             cells, codes = np.unique(self.cells, return_inverse=True)
             return cells.tolist(), codes
@@ -97,7 +98,8 @@ class Column:
 
     def where(self, test: Callable[[str], bool]) -> Bools:
         """The rows whose text passes `test`."""
-        return np.array([test(text) for text in self.texts], bool)[self.distinct[1]]
+        passes = np.array([test(text) for text in self.texts], bool)
+        return passes.take(self.distinct[1]) if passes.any() else np.zeros(len(self), bool)
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -108,17 +110,16 @@ class Column:
             return True
         cells, codes = self.distinct
         present = np.array([text.casefold() not in MISSING_NUMBERS for text in self.texts], bool)
-        numeric = np.array(
-            [
-                looks_numeric(cell) and not isinstance(cell, bool) and cell not in self.value_labels
-                for cell in cells
-            ],
-            bool,
-        )
-        if self.value_labels:
-            return bool((numeric & present).any())
+        numeric = present & [
+            looks_numeric(cell) and not isinstance(cell, bool) and cell not in self.value_labels
+            for cell in cells
+        ]
+        # Many different numbers are measurements even if most rows say <5.
+        many = numeric.sum() >= _MANY_NUMBERS and 2 * numeric.sum() > present.sum()
+        if self.value_labels or many or numeric.sum() in (0, present.sum()):
+            return bool(numeric.any())
         rows = np.bincount(codes, minlength=len(cells))
-        return bool(2 * rows[numeric & present].sum() > rows[present].sum())
+        return bool(2 * rows[numeric].sum() > rows[present].sum())
 
     @cached_property
     def missing(self) -> Bools:
@@ -162,7 +163,7 @@ class Column:
                 values[index] = math.nan
                 reasons[index] = f"{quoted(cell)} {error}"
         bad = np.flatnonzero(np.isin(codes, list(reasons))).tolist() if reasons else []
-        return Parsed(values[codes], {row: reasons[codes[row]] for row in bad})
+        return Parsed(values.take(codes), {row: reasons[codes[row]] for row in bad})
 
     def groups(self) -> dict[str, Ints]:
         """The positions of each label's rows, in order of first appearance."""

@@ -55,7 +55,7 @@ def _pair(value: object) -> tuple[object, object] | None:
         events, n = value  # type: ignore[misc]
     except (TypeError, ValueError):
         return None
-    return events, n  # type: ignore[has-type]
+    return events, n
 
 
 def _count(cell: object, mark: str | None, where: str) -> int:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 from likelier.core.errors import DataError
@@ -17,6 +18,7 @@ from likelier.tables.text import decode
 # Below this many characters, importing pandas takes longer than reading the file without it.
 LONG_TEXT = 1_000_000
 _SAMPLE_CHARACTERS = 200_000
+_NOT_A_TABLE = re.compile(r'[^\r\n]*\0|\s*(<\?xml|<!doctype|<html|%PDF|\{\s*"|\[\s*\{)', re.I)
 
 # What each separator says of the decimal mark. The order settles ties between separators.
 DECIMALS = {
@@ -31,9 +33,7 @@ DECIMALS = {
 def read_delimited(data: bytes, source: str, decimal: Decimal | None = None) -> Table:
     text = decode(data, source)
     sample = text[:_SAMPLE_CHARACTERS]
-    if "\0" in sample or re.match(
-        r"\s*(<\?xml|<!doctype|<html|%PDF|\{\s*\"|\[\s*\{)", sample, re.I
-    ):
+    if _NOT_A_TABLE.match(sample):
         raise DataError(
             f"{source} is not a table that likelier reads. "
             "Save it as CSV, or as an Excel, OpenDocument, Stata or SPSS file."
@@ -43,13 +43,7 @@ def read_delimited(data: bytes, source: str, decimal: Decimal | None = None) -> 
         from likelier.tables.long_text import read_long_text
 
         return read_long_text(text, separator, source, decimal)
-    return read_short_text(text, separator, source, decimal)
-
-
-def read_short_text(text: str, separator: str, source: str, decimal: Decimal | None) -> Table:
-    rows = split_rows(text, separator, source)
-    if separator != "," and _has_row_names(rows):
-        rows[0].insert(0, "")
+    rows = with_corner(split_rows(text, separator, source), separator)
     return from_rows(rows, source, decimal or DECIMALS[separator], infer=decimal is None)
 
 
@@ -88,11 +82,17 @@ def find_separator(sample: str) -> str:
     return max(likely, key=lambda s: (sum(is_figure(c) for r in cuts[s] for c in r), regular[s]))
 
 
+def first_rows(text: str, separator: str, number: int) -> list[list[str]]:
+    """Up to `number` rows, as far as the text can be read."""
+    rows = []
+    with suppress(csv.Error):
+        for row in islice(reader(text, separator), number):
+            rows.append(row)
+    return rows
+
+
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
-    try:
-        return list(islice(filter(any, reader(sample, separator)), SAMPLE_ROWS))
-    except csv.Error:
-        return []
+    return [row for row in first_rows(sample, separator, SAMPLE_ROWS) if any(row)]
 
 
 def _regular_rows(rows: list[list[str]]) -> int:
@@ -100,9 +100,11 @@ def _regular_rows(rows: list[list[str]]) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-def _has_row_names(rows: list[list[str]]) -> bool:
-    """R's write.table numbers the rows, and gives that column no place in the header."""
+def with_corner(rows: list[list[str]], separator: str) -> list[list[str]]:
+    """The rows, with a header cell for the row numbers that R's write.table gives none."""
     body = [row for row in rows[1:] if row]
-    if not body or any(len(row) != len(rows[0]) + 1 or not row[-1] for row in body):
-        return False
-    return all(row[0].isdigit() for row in body) and len({row[0] for row in body}) == len(body)
+    # With commas, a cell too many is more likely a decimal comma.
+    if separator == "," or not body or any(len(row) != len(rows[0]) + 1 for row in body):
+        return rows
+    numbers = {row[0] for row in body if row[0].isdigit() and row[-1]}
+    return [["", *rows[0]], *rows[1:]] if len(numbers) == len(body) else rows

@@ -13,12 +13,14 @@ from likelier.tables.cells import (
     MISSING_NUMBERS,
     CellError,
     count_decimal,
+    looks_numeric,
     quoted,
     text_of,
     to_count,
 )
 from likelier.tables.column import Column, Faults, Parsed
 from likelier.tables.counts import split_fraction, too_many_events
+from likelier.tables.margins import is_figure
 from likelier.tables.table import Table
 
 
@@ -54,8 +56,11 @@ class Findings:
 
 
 def holds_fractions(column: Column) -> bool:
-    """Whether the cells give events and total together, as 12/40."""
-    return not column.holds_numbers and any(map(split_fraction, column.texts))
+    """Whether most cells give events and total together, as 12/40."""
+    if column.holds_numbers:
+        return False
+    figures = [text for text in column.texts if is_figure(text)]
+    return 2 * sum(not looks_numeric(text) for text in figures) >= max(len(figures), 1)
 
 
 def arm_counts(

@@ -1,6 +1,7 @@
 """Tables that are already in memory: pandas and polars frames, and dicts of columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,7 @@ def from_memory(data: Any) -> Table:
 
 def column_of(values: Any) -> Column:
     """A column from a series, an array or a list; anything else is a single cell."""
-    if _is(values, "pandas", "Series") or _is(values, "pandas", "Index"):
-        return _pandas_column(values)
-    if _is(values, "pandas", "ExtensionArray"):
+    if _is(values, "pandas", "Series", "Index", "ExtensionArray"):
         return _pandas_column(values)
     if _is(values, "polars", "Series"):
         return _polars_column(values)
@@ -50,18 +49,22 @@ def column_of(values: Any) -> Column:
     return Column(objects([c.item() if isinstance(c, np.generic) else c for c in cells]))
 
 
-def coded_column(levels: Sequence[object], codes: Any, categorical: bool = False) -> Column:
+def coded_column(levels: Sequence[object], codes: Any) -> Column:
     """A column from pandas' codes, in which -1 is a missing value."""
-    cells = objects([*levels, None])
     if len(codes) and codes.min() < 0:
-        codes = np.where(codes < 0, np.int64(len(levels)), codes)
-    return Column(cells, codes, categorical=categorical)
+        return Column(objects([*levels, None]), np.where(codes < 0, np.int64(len(levels)), codes))
+    return Column(objects(levels), codes)
 
 
-def _is(value: object, package: str, name: str) -> bool:
+def _categorical(levels: Sequence[object], codes: Any) -> Column:
+    column = replace(coded_column(levels, codes), categorical=True)
+    return column.take(np.arange(len(codes)))  # Taking rows discards the unused levels.
+
+
+def _is(value: object, package: str, *names: str) -> bool:
     """An isinstance that imports nothing."""
     return any(
-        base.__name__ == name and base.__module__.startswith(package)
+        base.__name__ in names and base.__module__.startswith(package)
         for base in type(value).__mro__
     )
 
@@ -83,7 +86,7 @@ def _pandas_column(series: Any) -> Column:
         return Column(series.to_numpy())
     if dtype.name == "category":
         array = getattr(series, "array", series)
-        return coded_column(array.categories.tolist(), array.codes, categorical=True)
+        return _categorical(array.categories.tolist(), array.codes)
     if dtype.kind in "iuf":
         return Column(series.to_numpy(np.float64, na_value=np.nan))
     return Column(series.to_numpy(object, na_value=None))
@@ -94,7 +97,7 @@ def _polars_column(series: Any) -> Column:
         return Column(series.to_numpy())
     if _is(series.dtype, "polars", "Enum"):
         codes = series.to_physical().cast(int).fill_null(-1).to_numpy()
-        return coded_column(series.dtype.categories.to_list(), codes, categorical=True)
+        return _categorical(series.dtype.categories.to_list(), codes)
     return Column(objects(series.to_list()))
 
 

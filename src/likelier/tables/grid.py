@@ -11,7 +11,7 @@ from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.tables.cells import Decimal, infer_decimal, listed, quoted
 from likelier.tables.column import Column, objects
-from likelier.tables.limits import check_shape
+from likelier.tables.limits import check_cells
 from likelier.tables.margins import Header, Row, count_footnotes, filled, find_header
 from likelier.tables.table import Table, distinct_names
 from likelier.tables.totals import without_final_total
@@ -27,19 +27,25 @@ def from_rows(rows: Sequence[Row], source: str, decimal: Decimal, infer: bool = 
     end = len(rows) - count_footnotes(rows[header.end :], header)
     body = rows[header.end : end]
     width = len(header.names)
-    check_shape(source, len(body), width)
-    for number, row in enumerate(body, header.end + 1):
-        if len(row) > width and filled(row[width:]):
-            raise DataError(
-                f"{source}, row {number}: there are {len(row)} cells, "
-                f"but the header has {width}. {TOO_MANY_CELLS}"
-            )
+    check_cells(source, len(body), width)
+    check_widths(body, header, source)
     cells = list(zip_longest(*(row[:width] for row in body), fillvalue=""))
     cells += [("",) * len(body)] * (width - len(cells))
     if infer:
         decimal = infer_decimal(set(chain.from_iterable(cells)), decimal)
     columns = [Column(objects(column), decimal=decimal) for column in cells]
     return assemble(source, header, columns, rows[end:])
+
+
+def check_widths(body: Sequence[Row], header: Header, source: str) -> None:
+    """Stop at a row that runs past the header: its cells are under the wrong names."""
+    width = len(header.names)
+    for number, row in enumerate(body, header.end + 1):
+        if len(row) > width and filled(row[width:]):
+            raise DataError(
+                f"{source}, row {number}: there are {len(row)} cells, "
+                f"but the header has {width}. {TOO_MANY_CELLS}"
+            )
 
 
 def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequence[Row]) -> Table:

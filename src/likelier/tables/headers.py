@@ -105,10 +105,11 @@ ESTIMATES = _by_header(
 )
 
 # For these roles the first header found is taken.
-STUDY = ("study", "studlab", "studyname", "studylabel", "studyorsubgroup", "studyid")
+STUDY = ("study", "studlab", "studyname", "studylabel", "studyorsubgroup")
 AUTHOR = ("author", "authors", "firstauthor")
-TRIAL = ("trial", "trialname", "trialid")
-ROW_LABEL = ("authoryear", "slab", "name", "label", "reference", "id")
+TRIAL = ("trial", "trialname")
+# Among patients, "study ID" is the patient's number in the study.
+ROW_LABEL = ("studyid", "trialid", "authoryear", "slab", "name", "label", "reference", "id")
 OUTCOME = ("outcome", "outcomes", "outcomename", "endpoint")
 ARM = ("arm", "trt", "treatment", "treat", "treatmentarm", "treatmentgroup", "rx", "group")
 FREQUENCY = ("n", "count", "freq", "frequency")

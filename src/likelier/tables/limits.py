@@ -29,3 +29,10 @@ def check_shape(source: str, rows: int, columns: int) -> None:
     check_limit(source, rows, MAX_ROWS, "rows", remedy)
     check_limit(source, columns, MAX_COLUMNS, "columns", remedy)
     check_limit(source, rows * columns, MAX_CELLS, "cells", remedy)
+
+
+def check_cells(source: str, rows: int, columns: int) -> None:
+    """Refuse a sheet whose rectangle of cells is too large."""
+    check_shape(source, 0, columns)
+    remedy = "Delete any stray cells far from the table, or save it as a plain CSV file."
+    check_limit(source, rows * columns, MAX_SHEET_CELLS, "cells on a sheet", remedy)

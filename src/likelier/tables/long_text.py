@@ -4,7 +4,8 @@ import io
 import re
 import warnings
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,53 +13,72 @@ import pandas as pd
 from likelier.core.errors import DataError
 from likelier.tables.cells import Decimal, infer_decimal
 from likelier.tables.column import Column
-from likelier.tables.delimited import DECIMALS, read_short_text, reader
+from likelier.tables.delimited import DECIMALS, first_rows, reader, with_corner
 from likelier.tables.frames import coded_column
-from likelier.tables.grid import TOO_MANY_CELLS, assemble
+from likelier.tables.grid import TOO_MANY_CELLS, assemble, check_widths
 from likelier.tables.limits import check_shape
 from likelier.tables.margins import Header, count_footnotes, find_header
 from likelier.tables.table import Table
 
-_HEAD_CHARACTERS = 1_000_000
-_HEAD_ROWS = 500
-_TAIL_CHARACTERS = 20_000
+_HEAD_CHARACTERS = 200_000
+_HEAD_ROWS = 200
+_TAIL_CHARACTERS = 10_000
 _MISSING = ["", "NA", "N/A", "NaN", "nan", "NULL", ".", "#N/A"]
 
 
 def read_long_text(text: str, separator: str, source: str, decimal: Decimal | None) -> Table:
-    head = list(islice(reader(text[:_HEAD_CHARACTERS], separator), _HEAD_ROWS))[:-1]
-    check_shape(source, 1, max(map(len, head), default=text.count(separator, 0, _HEAD_CHARACTERS)))
+    head = _first_rows(text, separator, source)
     header = find_header(head, source)
-    width = len(header.names)
-    sample = [row for row in head[header.end :] if any(row)]
+    sample = head[header.end :]
+    check_widths(sample, header, source)
+    # Some programs end each row but the header with a separator.
+    width = max(map(len, [header.names, *sample]))
     length, footnotes = _cut_footnotes(text, separator, header)
     data = text[:length].encode()
     check_shape(source, _count_lines(data), width)
-    if any(len(row) > width for row in sample):
-        return read_short_text(text, separator, source, decimal)
 
     found = decimal or infer_decimal(set(chain.from_iterable(sample)), DECIMALS[separator])
     numeric = {i for i in range(width) if _are_measurements(sample, i, found.mark)}
-    frame = _parse(data, separator, header, numeric, found.mark, source)
+    parse = partial(_parse, data, source, separator, found.mark, header.end, width)
+    frame = parse(numeric)
     # Text turned up among the numbers, or a row of NAs must be told from an empty one.
     again = {i for i in numeric if frame[i].dtype.kind not in "if"}
-    if not again and len(numeric) == width and frame.isna().all(axis=1).any():
-        again = {0}
+    if len(numeric) == width and all(frame[i].hasnans for i in numeric):
+        again = again or {0}
     if again:
-        frame = _parse(data, separator, header, numeric - again, found.mark, source)
+        frame = parse(numeric - again)
     columns = [_column(frame[i]) for i in range(width)]
+    for spare in columns[len(header.names) :]:
+        if len(rows := np.flatnonzero(spare.where(bool))):
+            row = header.end + 1 + rows[0]
+            raise DataError(f"{source}, row {row} has more cells than the header. {TOO_MANY_CELLS}")
     if decimal is None and not found.certain:
         texts = (column.cells[:_HEAD_ROWS] for column in columns if not column.holds_numbers)
-        found = infer_decimal(chain(*sample, *texts), found)
-    return assemble(source, header, [replace(c, decimal=found) for c in columns], footnotes)
+        found = infer_decimal(set(chain(*sample, *texts)), found)
+    columns = [replace(column, decimal=found) for column in columns[: len(header.names)]]
+    return assemble(source, header, columns, footnotes)
+
+
+def _first_rows(text: str, separator: str, source: str) -> list[list[str]]:
+    """Whole rows from the top of the text."""
+    for size in (_HEAD_CHARACTERS, 20 * _HEAD_CHARACTERS):
+        head = first_rows(text[:size], separator, _HEAD_ROWS)
+        if len(head) == _HEAD_ROWS:
+            break
+    check_shape(source, 1, max(map(len, head), default=0))
+    if len(head) < 3:
+        raise DataError(
+            f"{source} cannot be split into rows. Look for a quotation mark that is never closed."
+        )
+    return with_corner(head[:-1], separator)
 
 
 def _count_lines(data: bytes) -> int:
-    """The line feeds, counted in blocks that fit the processor's cache."""
+    """The line ends, counted in blocks that fit the processor's cache."""
+    end = ord("\n" if b"\n" in data else "\r")
     codes, block = np.frombuffer(data, np.uint8), 1 << 18
-    return sum(
-        int(np.count_nonzero(codes[i : i + block] == 10)) for i in range(0, len(data), block)
-    )
+    starts = range(0, len(data), block)
+    return sum(int(np.count_nonzero(codes[start : start + block] == end)) for start in starts)
 
 
 def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list[list[str]]]:
@@ -87,9 +107,9 @@ def _are_measurements(sample: list[list[str]], column: int, mark: str) -> bool:
 
 
 def _parse(
-    data: bytes, separator: str, header: Header, numeric: set[int], mark: str, source: str
+    data: bytes, source: str, separator: str, mark: str, skip: int, width: int, numeric: set[int]
 ) -> pd.DataFrame:
-    columns = range(len(header.names))
+    columns = range(width)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -98,7 +118,7 @@ def _parse(
                 sep=separator,
                 decimal=mark,
                 names=columns,
-                skiprows=header.end,
+                skiprows=skip,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 dtype={i: "category" for i in columns if i not in numeric},

@@ -13,11 +13,14 @@ Row = Sequence[object]
 
 SAMPLE_ROWS = 100
 _PREAMBLE = re.compile(r"#\s*\S|sep=|.*:$")
-_FOOTNOTE = re.compile(
-    r"[*†‡§¶#©¹²³ᵃᵇᶜ]|\(?[a-z0-9]\) |\(?\d+ (rows?|records?)\b|.*(: |=)"
-    r"|(?i:(foot)?notes?|sources?|abbreviations?|legend|generated|exported|end)\b"
+# What sits between a header and its data: units, or a rule.
+_UNDERLINE = re.compile(r"\(\D+\)|\[\D+\]|[-=:_]{3,}")
+_SURELY_NOTE = re.compile(r"[*†‡#]+ |```|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE)
+_LIKELY_NOTE = re.compile(
+    r"[*†‡§¶#©¹²³ᵃᵇᶜ]|\(?[a-z0-9]\) |\(?\d+ (rows?|records?)\b|.*(: |=|:$)"
+    r"|(?i:(foot)?notes?|sources?|abbreviations?|legend|generated|exported|end of)\b"
 )
-_WORDS_IN_PROSE = 6
+_SPACES_IN_PROSE = 6
 
 
 @dataclass(frozen=True)
@@ -41,33 +44,45 @@ def filled(row: Row) -> dict[int, str]:
 
 
 def find_header(rows: Sequence[Row], source: str) -> Header:
-    """The fullest row of words above the first row of figures."""
     sample = _first_filled(rows)
     if not sample:
         raise DataError(f"{source} is empty.")
+    index = _header_row(sample)
+    cells = list(sample[index].values())
+    if 2 * sum(map(is_figure, cells)) > len(cells):
+        raise DataError(
+            f"{source} has no header: row {index + 1} holds {listed([*map(quoted, cells)], 6)}. "
+            "Add a row of column names above the data."
+        )
+    below = sample.get(index + 1, {}).values()
+    underlined = bool(below) and all(map(_UNDERLINE.fullmatch, below))
+    return Header(_names(rows, index), index + 1 + underlined)
+
+
+def _header_row(sample: dict[int, dict[int, str]]) -> int:
+    """The fullest row of words above the first row of figures."""
     columns = _body_columns(list(sample.values()))
     # The corner above the row labels is often blank, so it does not count.
     counted = set(sorted(columns)[1:]) or columns
-    fullness = {}
+    ranks = {}
     first_data = None
     for index, cells in sample.items():
-        if _PREAMBLE.match(next(iter(cells.values()))):
-            continue
         covered = len(counted & cells.keys())
-        if 2 * covered > len(counted) and any(map(is_figure, cells.values())):
+        preamble = bool(_PREAMBLE.match(next(iter(cells.values()))))
+        figures = any(map(is_figure, cells.values()))
+        if figures and not preamble and 2 * covered > len(counted):
             first_data = index
             break
-        fullness[index] = covered
-    best = max(fullness.values(), default=0)
-    if 2 * best < len(counted):
-        return _header_with_figures(
-            rows, next(iter(sample)) if first_data is None else first_data, source
-        )
-    tied = [index for index, covered in fullness.items() if covered == best]
-    if first_data is not None and _starts_block(tied[-1], sample):
-        return _named(rows, tied[-1])
-    stacked = tied[1:2] == [tied[0] + 1] and first_data == tied[0] + 2 and _repeats(rows[tied[0]])
-    return _named(rows, tied[1] if stacked else tied[0])
+        if 2 * covered >= len(counted) and not figures:
+            ranks[index] = (covered, not preamble)
+    if not ranks:
+        return next(iter(sample)) if first_data is None else first_data
+    best = max(ranks.values())
+    tied = [index for index, rank in ranks.items() if rank == best]
+    if first_data is not None and (not best[1] or _starts_block(tied[-1], sample)):
+        return tied[-1]
+    stacked = tied[1:2] == [tied[0] + 1] and _repeats(list(sample[tied[0]].values()))
+    return tied[1] if stacked and first_data == tied[0] + 2 else tied[0]
 
 
 def _first_filled(rows: Sequence[Row]) -> dict[int, dict[int, str]]:
@@ -96,22 +111,12 @@ def _starts_block(index: int, sample: dict[int, dict[int, str]]) -> bool:
     return index - 1 not in sample and not gaps
 
 
-def _header_with_figures(rows: Sequence[Row], index: int, source: str) -> Header:
-    cells = list(filled(rows[index]).values())
-    if 2 * sum(map(is_figure, cells)) > len(cells):
-        raise DataError(
-            f"{source} has no header: row {index + 1} holds {listed([*map(quoted, cells)], 6)}. "
-            "Add a row of column names above the data."
-        )
-    return _named(rows, index)
-
-
 def _repeats(row: Row) -> bool:
     cells = filled(row)
     return len(set(cells.values())) < len(cells)
 
 
-def _named(rows: Sequence[Row], index: int) -> Header:
+def _names(rows: Sequence[Row], index: int) -> list[str]:
     """The names in a row, joined to headings that span them: Control above Events and Total."""
     names = [text_of(cell) for cell in rows[index]]
     above = filled(rows[index - 1]) if index else {}
@@ -120,33 +125,39 @@ def _named(rows: Sequence[Row], index: int) -> Header:
         for column, name in enumerate(names):
             heading = above.get(column, heading if name else "")
             names[column] = name if name == heading else f"{heading} {name}".strip()
-    return Header(names, index + 1)
+    return names
 
 
 def count_footnotes(rows: Sequence[Row], header: Header) -> int:
     """How many of the last rows are empty or notes. A study that lacks its counts is neither."""
-    named = filled(header.names)
+    width = len(filled(header.names))
     start = len(rows)
     for index in reversed(range(len(rows))):
-        cells = filled(rows[index])
+        cells = list(filled(rows[index]).values())
         if not cells:
             # Loose words below an empty row are notes, whatever they say.
             start = index
-        elif _is_note(cells, min(named), alone=len(named) == 1):
+        elif _SURELY_NOTE.match(cells[0]) and sum(map(is_figure, cells)) < 2:
             start = index if start == index + 1 else start
-        elif len(named) == 1 or len(cells) > 1 or is_figure(*cells.values()):
+        elif not _is_loose(cells, width):
             break
+        elif start == index + 1 and _is_likely_note(cells):
+            start = index
     return len(rows) - start
 
 
-def _is_note(cells: dict[int, str], first_column: int, alone: bool) -> bool:
-    first, *rest = cells.values()
-    if min(cells) > first_column or is_figure(first):
+def _is_loose(cells: list[str], width: int) -> bool:
+    """Whether a row is words that do not fill the table. Text files cut sentences at commas."""
+    if len(cells) >= width:
         return False
-    if not rest:
-        return bool(_FOOTNOTE.match(first)) or (not alone and first.count(" ") >= _WORDS_IN_PROSE)
-    if first.endswith(":") and len(rest) == 1:
+    if len(cells) == 2 and cells[0].endswith(":"):
         return True
-    # A note typed into a text file is cut up at its commas.
-    prose = sum(text.count(" ") for text in cells.values()) >= 3
-    return bool(_FOOTNOTE.match(first)) and prose and not any(map(is_figure, rest))
+    return not any(map(is_figure, cells)) and (len(cells) == 1 or _spaces(cells) >= 3)
+
+
+def _is_likely_note(cells: list[str]) -> bool:
+    return bool(_LIKELY_NOTE.match(cells[0])) or cells[0].count(" ") >= _SPACES_IN_PROSE
+
+
+def _spaces(cells: list[str]) -> int:
+    return sum(text.count(" ") for text in cells)

@@ -57,6 +57,8 @@ def _count(table: Table, roles: Roles, options: Mapping[str, Any], outcome: str)
     remarks = []
     covariates = several(options.get("covariates"), table)
     needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
+    if "study" in roles and "" in table[roles["study"]].texts:
+        needed.append(roles["study"])
     table = table.complete(needed + covariates, missing)
     sides = np.zeros(len(table), np.int64)
     if "arm" in roles:
@@ -95,9 +97,6 @@ def _studies(assembly: Assembly) -> tuple[Ints, Ints]:
         return np.zeros(len(assembly.table), np.int64), np.zeros(1, np.int64)
     labels, study = first_seen(assembly.labels)
     assembly.check_studies(len(labels))
-    if "" in labels:
-        blanks = dict.fromkeys(np.flatnonzero(study == labels.index("")).tolist(), "no study")
-        raise assembly.table.error(blanks, assembly.roles["study"], "Give each patient's study.")
     return study, np.unique(study, return_index=True)[1]
 
 

@@ -54,7 +54,9 @@ def read_review(table: Table, named: Roles, options: Mapping[str, Any]) -> list[
             treatment_name=analysis.treatment or None,
             control_name=analysis.control or None,
         )
-        shown = {r: name for r, name in roles.items() if r != "subgroup" or studies.subgroups}
+        shown = dict(assembly.reading.columns)
+        if not studies.subgroups:
+            del shown["subgroup"]
         return replace(
             studies, reading=replace(assembly.reading, columns=shown, remarks=passed_over)
         )
@@ -76,7 +78,7 @@ def _choose(review: Review, wanted: Any) -> tuple[list[Analysis], tuple[str, ...
         ]
         if not chosen:
             raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
-        if rest := [analysis.number for analysis in review.analyses if analysis not in chosen]:
+        if rest := [x.number for x in review.analyses if not (x.binary and len(x.rows))]:
             remarks = (f"Passed over, as not dichotomous or without studies: {listed(rest)}.",)
     else:
         names = {analysis.name for analysis in review.analyses}

@@ -49,18 +49,13 @@ def check_extent(archive: Archive) -> None:
                 letters.add(cell[1])
                 height = int(cell[2])
             widths = (sum((c - 64) * 26**i for i, c in enumerate(x[::-1])) for x in letters)
-            _check_cells(archive.source, height * max(widths, default=0))
-
-
-def _check_cells(source: str, cells: int) -> None:
-    remedy = "Delete any stray cells far from the table, or save the sheet as CSV."
-    limits.check_limit(source, cells, limits.MAX_SHEET_CELLS, "cells on a sheet", remedy)
+            limits.check_cells(archive.source, height, max(widths, default=0))
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
     sheet = book.get_sheet_by_name(name)
     last_row, last_column = sheet.end or (0, 0)
-    _check_cells(source, (last_row + 1) * (last_column + 1))
+    limits.check_cells(source, last_row + 1, last_column + 1)
     rows: Rows = sheet.to_python(skip_empty_area=False)
     # A label merged down several rows belongs to each. A merged count does not.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
