@@ -1,0 +1,1 @@
+"""Formulas: from text and columns to a design matrix. No formula is ever run as code."""

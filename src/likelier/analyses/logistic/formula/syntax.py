@@ -1,0 +1,170 @@
+"""The text of a formula as a tree. Operators bind as they do in R."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from likelier.core.errors import LimitError, ModelError
+
+MAX_CHARACTERS = 50_000
+MAX_DEPTH = 40
+
+GRAMMAR = r"""
+start: comparison "~" comparison
+?comparison: sum (COMPARE sum)?
+?sum: product ((PLUS | MINUS) product)*
+?product: interaction (TIMES interaction)*
+?interaction: signed (COLON signed)*
+?signed: power | MINUS signed -> negation
+?power: atom (POWER signed)?
+?atom: NUMBER -> number
+     | STRING -> string
+     | NAME -> name
+     | QUOTED -> quoted
+     | "." -> everything
+     | NAME "(" (argument ("," argument)*)? ")" -> call
+     | "[" comparison ("," comparison)* "]" -> vector
+     | "(" comparison ")" -> parentheses
+     | "(" comparison BAR comparison ")" -> grouped
+?argument: comparison | NAME "=" comparison -> keyword
+
+COMPARE: /[<>]=?|[=!]=/
+PLUS: "+"
+MINUS: "-"
+TIMES: /\*(?!\*)|\//
+COLON: ":"
+POWER: "^" | "**"
+BAR: /\|\|?/
+NAME: /[^\W\d][\w.]*/
+QUOTED: /`[^`]+`/
+STRING: /"[^"]*"|'[^']*'/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+%ignore /\s+/
+"""
+
+
+@dataclass(frozen=True)
+class Node:
+    """One piece of a formula; `text` is its standard spelling, which names its columns.
+
+    By `kind`, the `value` is a column's name, a constant, a function's name, an argument's
+    keyword, or the operators that stand between the children of an "operation".
+    """
+
+    kind: str
+    text: str
+    value: Any = None
+    children: tuple["Node", ...] = ()
+    depth: int = 0
+
+    def names(self) -> Iterator[str]:
+        """The data columns that this piece reads."""
+        if self.kind == "name":
+            yield self.value
+        if self.kind == "keyword" and self.value != "x":
+            return  # a setting, such as ref=placebo
+        for child in self.children:
+            yield from child.names()
+
+    def calls(self, *functions: str) -> bool:
+        return self.kind == "call" and self.value in functions
+
+
+def column(name: str) -> Node:
+    return Node("name", name, name)
+
+
+def parse(text: str) -> tuple[Node, Node]:
+    """The two sides of a formula."""
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"The formula is longer than {MAX_CHARACTERS:,} characters.")
+    if "~" not in text:
+        raise ModelError(
+            f"The formula '{text}' has no '~'. Write the outcome, '~', then the predictors, "
+            'all in quotes: "died ~ age + smoke".'
+        )
+    try:
+        sides: Any = _parser().parse(text)
+    except UnexpectedInput as error:
+        raise ModelError(_complaint(text, error)) from None
+    return sides
+
+
+def _complaint(text: str, error: UnexpectedInput) -> str:
+    ended = getattr(getattr(error, "token", None), "type", None) == "$END"
+    at = len(text) if ended else error.pos_in_stream or 0
+    start = max(0, at - 60)
+    line = "".join(" " if c.isspace() else c for c in text[start : at + 20])
+    problem = "ends too early" if ended else "cannot be read from here"
+    return (
+        f"The formula {problem}:\n  {line}\n  {' ' * (at - start)}^\n"
+        "Join predictors with +, put group effects in brackets, as in (1|study), "
+        "and put a name with spaces or signs between backticks."
+    )
+
+
+def _branch(kind: str, text: str, value: Any, *children: Node) -> Node:
+    depth = 1 + max((child.depth for child in children), default=0)
+    if depth > MAX_DEPTH:
+        raise LimitError(f"The formula is nested more than {MAX_DEPTH} deep.")
+    return Node(kind, text, value, children, depth)
+
+
+@v_args(inline=True)
+class _Builder(Transformer):
+    def start(self, left: Node, right: Node) -> tuple[Node, Node]:
+        return left, right
+
+    def operation(self, *parts: Any) -> Node:
+        operators = tuple(str(sign).replace("**", "^") for sign in parts[1::2])
+        text = parts[0].text + "".join(
+            (sign if sign in "*/:^" else f" {sign} ") + operand.text
+            for sign, operand in zip(operators, parts[2::2], strict=True)
+        )
+        return _branch("operation", text, operators, *parts[::2])
+
+    comparison = sum = product = interaction = power = operation
+
+    def negation(self, _: Token, operand: Node) -> Node:
+        return _branch("negation", f"-{operand.text}", None, operand)
+
+    def number(self, token: Token) -> Node:
+        return Node("constant", str(token), float(token))
+
+    def string(self, token: Token) -> Node:
+        return Node("constant", f"'{token[1:-1]}'", token[1:-1])
+
+    def name(self, token: Token) -> Node:
+        if token in ("TRUE", "True", "FALSE", "False"):
+            return Node("constant", str(token), float(token[0] == "T"))
+        return column(str(token))
+
+    def quoted(self, token: Token) -> Node:
+        return column(token[1:-1])
+
+    def everything(self) -> Node:
+        return Node("everything", ".")
+
+    def call(self, function: str, *arguments: Node) -> Node:
+        text = f"{function}({', '.join(argument.text for argument in arguments)})"
+        return _branch("call", text, str(function), *arguments)
+
+    def vector(self, *items: Node) -> Node:
+        return self.call("c", *items)
+
+    def keyword(self, name: Token, value: Node) -> Node:
+        return _branch("keyword", f"{name}={value.text}", str(name), value)
+
+    def parentheses(self, inner: Node) -> Node:
+        return _branch("parentheses", f"({inner.text})", None, inner)
+
+    def grouped(self, effects: Node, bar: Token, group: Node) -> Node:
+        return _branch("grouped", f"({effects.text}{bar}{group.text})", str(bar), effects, group)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
