@@ -5,8 +5,9 @@ from likelier.core.errors import LimitError
 MAX_MODEL_CHARACTERS = 1_000_000
 MAX_NESTING = 100  # of brackets, calls and loops
 MAX_DIMENSIONS = 20  # of one array
-MAX_ELEMENTS = 100_000_000  # in all variables together, and in any one unrolled expression
-MAX_LEVELS = 100_000  # the longest chain of nodes that each depend on the one before
+MAX_ITERATIONS = 20_000_000  # of one nest of loops
+MAX_ELEMENTS = 250_000_000  # data, nodes, subscripts and partial results, all together
+MAX_LEVELS = 200_000  # operations in a `<-` recurrence, which each wait for the one before
 MAX_DRAW_BYTES = 4 * 2**30
 
 

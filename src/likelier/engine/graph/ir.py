@@ -6,28 +6,37 @@ are flattened, so `mu[i] <- a + b * x[i]` is a `multiply` step and an `add` step
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.notes import Note
+from likelier.engine.language.source import Source
+
+if TYPE_CHECKING:
+    from likelier.engine.graph.scope import Recipe
 
 HOLE = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Span:
-    """A stretch of one line of the model's text; `line` and `column` count from 1."""
+    """A stretch of the model's text."""
 
-    source: str
-    line: int
-    column: int
-    length: int
-    text: str
+    source: Source
+    offsets: tuple[int, int]
 
-    def show(self, message: str) -> str:
-        """The message, then the line with carets under the stretch."""
-        carets = " " * (self.column - 1) + "^" * max(self.length, 1)
-        return f"{self.source}, line {self.line}: {message}\n    {self.text}\n    {carets}"
+    @property
+    def line(self) -> int:
+        return self.source.line(self.offsets)
+
+    @property
+    def text(self) -> str:
+        return self.source.quote(self.offsets)
+
+    def show(self, message: str, fix: str | None = None) -> str:
+        """The message, then the line with carets under the stretch, then any likely fix."""
+        return self.source.point(self.offsets, message, fix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +100,8 @@ class Graph:
     depth: for each slot, 0 if fixed, and otherwise more than that of each input of its row.
     variables: each name's slots in its own shape (a scalar is (1,)), `HOLE` where undefined.
         `y <- x` makes no step: both names hold the same slot.
+    drawn: for each name with a `~` relation, which elements have one, in the variable's shape.
+    recipe: what the graph was built from, for questions that need the unfolded structure.
     """
 
     values: Floats
@@ -100,3 +111,5 @@ class Graph:
     depth: Ints
     variables: Mapping[str, Ints]
     notes: tuple[Note, ...] = ()
+    drawn: Mapping[str, Bools] = field(default_factory=dict)
+    recipe: "Recipe | None" = None

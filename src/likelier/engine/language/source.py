@@ -35,8 +35,7 @@ class Source:
         where = f"line {self.line(span)}"
         lines = [f"{self.name}, {where}: {message}" if self.name else f"{where}: {message}"]
         lines += self._excerpt(span)
-        if fix:
-            lines.append(fix)
+        lines += fix.split("\n") if fix else []
         return "\n".join(_printable(line) for line in lines)
 
     def error(self, span: Span, message: str, fix: str | None = None) -> ModelError:

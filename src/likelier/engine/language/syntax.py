@@ -131,3 +131,19 @@ def relations(
             yield from relations(statement.body, (*loops, statement))
         else:
             yield statement, loops
+
+
+def mentioned(block: tuple[Statement, ...]) -> dict[str, Reference]:
+    """A reference to each variable that a block reads or defines. Loop counters are left out."""
+    found: dict[str, Reference] = {}
+    for statement in block:
+        if isinstance(statement, Loop):
+            inner = mentioned(statement.body)
+            if not any(r.target.name == statement.counter for r, _ in relations(statement.body)):
+                inner.pop(statement.counter, None)
+            seen = [*references(statement.values), *inner.values()]
+        else:
+            seen = list(references(statement.target, *right_side(statement)))
+        for reference in seen:
+            found.setdefault(reference.name, reference)
+    return found

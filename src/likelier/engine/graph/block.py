@@ -1,0 +1,228 @@
+"""Building one block of a program, `data` or `model`, into slots and steps."""
+
+import math
+
+import numpy as np
+
+from likelier.core.errors import ModelError
+from likelier.engine import limits
+from likelier.engine.graph.densities import add_density, check_density
+from likelier.engine.graph.expressions import Evaluator
+from likelier.engine.graph.faults import CycleError, FaultError, TooLargeError, limited
+from likelier.engine.graph.frames import Frame, Result, Value, by_shape
+from likelier.engine.graph.ir import Span
+from likelier.engine.graph.rearranging import whole_numbers
+from likelier.engine.graph.recurrences import Recurrence
+from likelier.engine.graph.schedule import CYCLE_FIX, schedule
+from likelier.engine.graph.scope import Definition, Recipe, Scope
+from likelier.engine.graph.targets import define_targets
+from likelier.engine.graph.unknowns import distribution_of
+from likelier.engine.graph.variables import PENDING, Variable
+from likelier.engine.graph.wiring import Wiring
+from likelier.engine.kernels.catalogue import FUNCTIONS, Distribution, Shape, ShapeError
+from likelier.engine.kernels.catalogue.checks import describe, dropped
+from likelier.engine.language import syntax
+from likelier.engine.language.syntax import Draw, Reference, Statement
+
+_MOST_ON_CYCLE = 12
+
+
+def build_block(recipe: Recipe, block: tuple[Statement, ...], *, wired: bool = False) -> Scope:
+    """Evaluate and check a block. With `wired`, the scope's wiring follows every variable."""
+    scope = Scope(recipe)
+    evaluator = Evaluator(scope)
+    _load(evaluator, block)
+    define_targets(evaluator, block)
+    plan = schedule(scope)
+    scope.wiring = Wiring({*scope.variables, *scope.targets} if wired else plan.circular)
+    recurrence = Recurrence(scope)
+    try:
+        for definition in plan.order:
+            with limited(scope.source, definition.relation.span):
+                _define(evaluator, definition, recurrence)
+                if not scope.stand_ins:
+                    recurrence.settle()
+                    recurrence = Recurrence(scope)
+    except CycleError:
+        _check_acyclic(scope)
+        raise
+    if plan.circular:
+        _check_acyclic(scope)
+    for step, density in scope.buffer.steps.copy():
+        if density:
+            check_density(evaluator, step)
+    for definition in scope.definitions:
+        _check_censoring(evaluator, definition)
+    return scope
+
+
+def _load(evaluator: Evaluator, block: tuple[Statement, ...]) -> None:
+    """Make variables of the data that the block mentions, then of its declarations."""
+    scope, recipe = evaluator.scope, evaluator.scope.recipe
+    scope.targets = {relation.target.name for relation, _ in syntax.relations(block)}
+    mentioned = syntax.mentioned(block)
+    declared = [item for item in recipe.program.declarations if item.name in mentioned]
+    mentioned = {found.name: found for found in syntax.references(*declared)} | mentioned
+    for name, reference in mentioned.items():
+        # The row count gives way to a model that has an N of its own.
+        supplied = name in recipe.data and name not in recipe.data.implied & scope.targets
+        if name in recipe.computed or supplied:
+            array = recipe.computed[name] if name in recipe.computed else recipe.data[name]
+            with limited(scope.source, reference.span):
+                if array.ndim > limits.MAX_DIMENSIONS:
+                    raise TooLargeError(f"{limits.MAX_DIMENSIONS} dimensions")
+                scope.variables[name] = Variable.of_data(name, array, scope.buffer)
+    for declaration in declared:
+        with limited(scope.source, declaration.span):
+            _declare(evaluator, declaration)
+
+
+def _declare(evaluator: Evaluator, declaration: Reference) -> None:
+    scope, name = evaluator.scope, declaration.name
+    shape = tuple(_extent(evaluator, declaration, part) for part in declaration.subscripts) or (1,)
+    if len(shape) > limits.MAX_DIMENSIONS:
+        raise TooLargeError(f"{limits.MAX_DIMENSIONS} dimensions")
+    variable = scope.variables.get(name)
+    if variable is None:
+        scope.variables[name] = Variable.empty(name, shape, "its declaration", scope.buffer)
+    elif dropped(*variable.shape) == dropped(*shape):
+        variable.shape = shape
+    else:
+        raise scope.source.error(
+            declaration.span,
+            f"{name} is declared as {describe(dropped(*shape))}, "
+            f"but is {describe(dropped(*variable.shape))} by {variable.shaped_by}",
+            "Correct one of them; an array that is given as data needs no declaration.",
+        )
+
+
+def _extent(evaluator: Evaluator, declaration: Reference, part: syntax.Expression | None) -> int:
+    value = None if part is None else evaluator.evaluate(part, Frame())
+    try:
+        if isinstance(value, Value) and not value.shape:
+            extent = int(whole_numbers(evaluator.scope.buffer, value, "a declared size")[0, 0])
+            if extent > 0:
+                return extent
+        raise FaultError("each declared size must be a single number, 1 or more", row=0)
+    except FaultError as fault:
+        raise evaluator.error(fault, declaration.span, syntax.parts(declaration), Frame()) from None
+
+
+def _define(evaluator: Evaluator, definition: Definition, recurrence: Recurrence) -> None:
+    scope, relation, frame = evaluator.scope, definition.relation, definition.frame
+    scope.wiring.begin(definition.name, frame)
+    if not isinstance(relation, Draw):
+        _assign(evaluator, definition, evaluator.evaluate(relation.value, frame), recurrence)
+    else:
+        call = relation.distribution
+        distribution = distribution_of(scope.source, call)
+        results = [evaluator.evaluate(argument, frame) for argument in call.arguments]
+        results += _bounds(evaluator, relation, distribution, frame)
+        if distribution.observes and (definition.elements is None or not definition.drawn):
+            definition.drawn = False
+            operation = evaluator.function(FUNCTIONS[distribution.observes], call)
+            _assign(
+                evaluator,
+                definition,
+                evaluator.combine(call, frame, results, operation),
+                recurrence,
+            )
+        else:
+            _draw(evaluator, definition, relation, distribution, results)
+    assert definition.elements is not None
+    scope.wiring.end(scope.variables[definition.name], definition.elements, frame)
+
+
+def _bounds(
+    evaluator: Evaluator, relation: Draw, distribution: Distribution, frame: Frame
+) -> list[Result]:
+    bounds = relation.bounds
+    if bounds is None or (bounds.lower is None and bounds.upper is None):
+        return []
+    if not distribution.truncatable:
+        fix = "Put the bounds in its own parameters." if distribution.name == "dunif" else None
+        raise evaluator.scope.source.error(
+            bounds.span, f"{distribution.name} cannot be truncated", fix
+        )
+    return [
+        Value(np.array([[default]])) if bound is None else evaluator.evaluate(bound, frame)
+        for bound, default in ((bounds.lower, -np.inf), (bounds.upper, np.inf))
+    ]
+
+
+def _assign(
+    evaluator: Evaluator, definition: Definition, result: Result, recurrence: Recurrence
+) -> None:
+    scope = evaluator.scope
+    for rows, piece, (value,) in by_shape(definition.frame, [result]):
+        variable = _variable_for(scope, definition, value.shape, piece)
+        assert definition.elements is not None
+        elements = definition.elements if rows is None else definition.elements[rows]
+        recurrence.assign(variable, elements, scope.buffer.slots(value))
+
+
+def _draw(
+    evaluator: Evaluator,
+    definition: Definition,
+    relation: Draw,
+    distribution: Distribution,
+    results: list[Result],
+) -> None:
+    scope, call = evaluator.scope, relation.distribution
+    for rows, piece, values in by_shape(definition.frame, results):
+        try:
+            if any(value.cells.size == 0 for value in values):
+                raise ShapeError(f"{call.name} is given an empty vector")
+            shape = distribution.shape(*(value.shape for value in values[: len(call.arguments)]))
+            variable = _variable_for(scope, definition, shape, piece)
+            assert definition.elements is not None
+            out = variable.slots[definition.elements if rows is None else definition.elements[rows]]
+            add_density(scope.buffer, distribution, out, values, Span(scope.source, relation.span))
+        except ShapeError as fault:
+            raise evaluator.error(fault, call.span, (), piece) from None
+
+
+def _variable_for(scope: Scope, definition: Definition, shape: Shape, frame: Frame) -> Variable:
+    """The variable on the left, which must have the right side's shape, or else takes it."""
+    name, target = definition.name, definition.relation.target
+    if definition.elements is None and math.prod(shape):
+        shaped_by = f"its definition on line {scope.source.line(target.span)}"
+        variable = scope.variables[name] = Variable.empty(name, shape, shaped_by, scope.buffer)
+        size = len(variable.slots)
+        variable.slots[:] = scope.buffer.allocate(size) if definition.drawn else PENDING
+        definition.elements, definition.shape = np.arange(size)[None], shape
+    if definition.shape != shape:
+        raise scope.source.error(
+            definition.relation.span,
+            f"the left side is {describe(definition.shape)}, "
+            f"but the right side gives {describe(shape)}{frame.where(0)}",
+            "Check for a missing subscript; to define an array one element at a time, use a loop.",
+        )
+    return scope.variables[name]
+
+
+def _check_censoring(evaluator: Evaluator, definition: Definition) -> None:
+    """`I(,)` censors in WinBUGS. That is the same as truncating only under fixed parameters."""
+    relation, buffer = definition.relation, evaluator.scope.buffer
+    if not isinstance(relation, Draw) or not relation.bounds or relation.bounds.letter != "I":
+        return
+    for step, density in buffer.steps:
+        own = density and step.span.offsets == relation.span and step.lower is not None
+        if own and any(np.isnan(buffer.values[slots]).any() for slots in step.args):
+            raise evaluator.scope.source.error(
+                relation.bounds.span,
+                "I(,) is ambiguous when the distribution has random parameters",
+                "For truncation write T(,); for censoring use dinterval.",
+            )
+
+
+def _check_acyclic(scope: Scope) -> None:
+    cycle = scope.wiring.cycle()
+    if not cycle:
+        return
+    labels = [variable.label(element) for variable, element in cycle[:_MOST_ON_CYCLE]]
+    path = " -> ".join([*labels, *["..."] * (len(cycle) > _MOST_ON_CYCLE), labels[0]])
+    found = scope.definition_of(cycle[0][0].name, cycle[0][1])
+    assert found is not None
+    message = f"{labels[0]} depends on itself: {path}"
+    raise ModelError(scope.source.point(found[0].relation.span, message, CYCLE_FIX))

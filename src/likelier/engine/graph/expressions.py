@@ -1,0 +1,191 @@
+"""The value of an expression on every iteration of its loops at once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from likelier.core.errors import ModelError
+from likelier.engine.graph import unknowns
+from likelier.engine.graph.faults import FaultError, show_numbers
+from likelier.engine.graph.frames import Frame, Operation, Ragged, Result, Value, by_shape
+from likelier.engine.graph.ir import Span
+from likelier.engine.graph.operations import apply
+from likelier.engine.graph.rearranging import REARRANGEMENTS, measure
+from likelier.engine.graph.scope import Scope
+from likelier.engine.graph.subscripts import Reading, check_rank, fixed_elements
+from likelier.engine.graph.variables import Variable
+from likelier.engine.kernels.catalogue import FUNCTIONS, Function, ShapeError
+from likelier.engine.language import syntax
+from likelier.engine.language.syntax import Call, Chain, Expression, Number, Reference
+
+_MOST_ORIGINS = 6
+
+
+class Evaluator:
+    """Evaluates each subexpression once for each value of the counters that it uses."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._names: dict[int, frozenset[str]] = {}
+
+    def evaluate(self, expression: Expression, frame: Frame) -> Result:
+        if isinstance(expression, Number):
+            return Value(np.array([[expression.value]]))
+        if isinstance(expression, Reference) and expression.name in frame.counters:
+            if expression.subscripts:
+                message = f"{expression.name} counts this loop, so it has no subscripts"
+                raise self.scope.source.error(expression.span, message, "Rename the counter.")
+            return Value(frame.counters[expression.name][:, None])
+        narrow, back = frame.onto(self._counters(expression, frame))
+        if isinstance(expression, Reference):
+            result = self._reference(expression, narrow)
+        elif isinstance(expression, Chain):
+            result = self._chain(expression, narrow)
+        else:
+            result = self._call(expression, narrow)
+        return result if back is None else result.take(back)
+
+    def combine(
+        self, whole: Expression, frame: Frame, results: Sequence[Result], operation: Operation
+    ) -> Result:
+        """An operation on each set of rows that has one shape. Its faults point at `whole`."""
+        parts = []
+        for rows, piece, values in by_shape(frame, results):
+            try:
+                result = operation(piece, values)
+            except (FaultError, ShapeError) as fault:
+                raise self.error(fault, whole.span, syntax.parts(whole), piece) from None
+            if rows is None:
+                return self.scope.buffer.merged(result)
+            parts.append((rows, result))
+        return self.scope.buffer.merged(Ragged.of(frame.size, parts))
+
+    def function(self, function: Function, whole: Expression) -> Operation:
+        span = Span(self.scope.source, whole.span)
+        return lambda _, values: apply(self.scope.buffer, function, values, span)
+
+    def subscripts(self, reference: Reference, variable: Variable, frame: Frame) -> list[Result]:
+        """The subscripts' values, with the whole extent for each that is left out."""
+        given = reference.subscripts or (None,) * len(variable.shape)
+        try:
+            check_rank(variable.name, variable.shape, len(given))
+        except FaultError as fault:
+            raise self.error(fault, reference.span, (), frame) from None
+        return [
+            Value(np.arange(1, extent + 1)[None], (extent,) * (extent != 1))
+            if subscript is None
+            else self.evaluate(subscript, frame)
+            for subscript, extent in zip(given, variable.shape, strict=True)
+        ]
+
+    def error(
+        self,
+        fault: FaultError | ShapeError,
+        span: tuple[int, int],
+        culprits: Sequence[Expression],
+        frame: Frame,
+    ) -> ModelError:
+        """A fault at its place in the text, with the data that the culprits' values came from."""
+        if isinstance(fault, ShapeError):
+            return self.scope.source.error(span, f"{fault}{frame.where(0)}")
+        if fault.row is None:
+            return self.scope.source.error(span, fault.message, fault.fix)
+        message = fault.message + frame.where(fault.row)
+        origins: list[str] = []
+        self._trace(culprits, frame.take(np.array([fault.row])), origins)
+        return self.scope.source.error(
+            span, message, "\n".join([*origins, fault.fix or ""]).strip()
+        )
+
+    def _trace(self, expressions: Sequence[Expression], row: Frame, origins: list[str]) -> None:
+        """Add a line for each fixed variable read, and follow `<-` relations back to the data."""
+        scope = self.scope
+        for reference in syntax.references(*expressions):
+            variable = scope.variables.get(reference.name)
+            if len(origins) >= _MOST_ORIGINS or not variable or reference.name in row.counters:
+                continue
+            try:
+                ((_, _, subscripts),) = by_shape(row, self.subscripts(reference, variable, row))
+                elements = fixed_elements(scope, variable, subscripts)[0]
+            except (FaultError, ModelError):
+                continue  # a random subscript, or a part that has not been reached yet
+            slots, first = variable.slots[elements], int(elements[0])
+            if slots.min() < 0 or np.isnan(numbers := scope.buffer.values[slots]).any():
+                continue
+            label = variable.label(first) if len(slots) == 1 else scope.source.quote(reference.span)
+            found = scope.definition_of(variable.name, first)
+            computed = found if found and not found[0].drawn else None
+            origin = scope.recipe.origin(variable.name, first)
+            if computed:
+                origin = f"line {scope.source.line(computed[0].relation.span)}"
+            line = f"{label} = {show_numbers(numbers)}, from {origin}."
+            if line not in origins:
+                origins.append(line)
+                if computed:
+                    definition, place = computed
+                    there = definition.frame.take(np.array([place]))
+                    self._trace(syntax.right_side(definition.relation), there, origins)
+
+    def _counters(self, expression: Expression, frame: Frame) -> frozenset[str]:
+        return self._names_in(expression).intersection(frame.counters)
+
+    def _names_in(self, expression: Expression) -> frozenset[str]:
+        names = self._names.get(id(expression))
+        if names is None:
+            own = frozenset([expression.name] if isinstance(expression, Reference) else [])
+            names = own.union(*map(self._names_in, syntax.parts(expression)))
+            self._names[id(expression)] = names
+        return names
+
+    def _variable(self, reference: Reference, frame: Frame) -> Variable:
+        if reference.name not in self.scope.variables:
+            raise unknowns.unknown_variable(self.scope, reference, list(frame.counters))
+        return self.scope.variables[reference.name]
+
+    def _reference(self, reference: Reference, frame: Frame) -> Result:
+        scope, variable = self.scope, self._variable(reference, frame)
+        if not reference.subscripts and len(variable.slots) == 1 and variable.slots[0] >= 0:
+            return Value(scope.read(variable, np.zeros((1, 1), dtype=np.int64), frame), (), True)
+        reading = Reading(scope, variable, Span(scope.source, reference.span))
+        return self.combine(reference, frame, self.subscripts(reference, variable, frame), reading)
+
+    def _chain(self, chain: Chain, frame: Frame) -> Result:
+        used = self._counters(chain.arguments[0], frame)
+        total = self.evaluate(chain.arguments[0], frame.onto(used)[0])
+        for operator, argument in zip(chain.operators, chain.arguments[1:], strict=True):
+            wider = used | self._counters(argument, frame)
+            here = frame.onto(wider)[0]
+            if used and used != wider:
+                total = total.take(here.onto(used)[1])  # type: ignore[arg-type]
+            operands = [total, self.evaluate(argument, here)]
+            total = self.combine(chain, here, operands, self.function(FUNCTIONS[operator], chain))
+            used = wider
+        return total
+
+    def _call(self, call: Call, frame: Frame) -> Result:
+        scope = self.scope
+        if call.name in REARRANGEMENTS:
+            signature, rearrange = REARRANGEMENTS[call.name]
+            operation: Operation = partial(rearrange, scope.buffer)
+        elif call.name in FUNCTIONS:
+            signature = FUNCTIONS[call.name].signature
+            operation = self.function(FUNCTIONS[call.name], call)
+        else:
+            raise unknowns.unknown_function(scope.source, call, {*scope.variables, *scope.targets})
+        unknowns.check_arity(scope.source, call, signature)
+        first = call.arguments[0]
+        measures = call.name in ("length", "dim")
+        if measures and isinstance(first, Reference) and first.name not in frame.counters:
+            return self._measure(call, first, frame)
+        arguments = [self.evaluate(argument, frame) for argument in call.arguments]
+        return self.combine(call, frame, arguments, operation)
+
+    def _measure(self, call: Call, reference: Reference, frame: Frame) -> Result:
+        """`length` and `dim` read no element, so holes and missing values do not matter."""
+
+        def extents(_: Frame, subscripts: list[Value]) -> Value:
+            return measure(call.name, tuple(value.cells.shape[1] for value in subscripts))
+
+        variable = self._variable(reference, frame)
+        return self.combine(call, frame, self.subscripts(reference, variable, frame), extents)

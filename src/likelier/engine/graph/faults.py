@@ -1,0 +1,44 @@
+"""Failures found deep in the builder. The caller, which knows the place in the text, words them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from likelier.core.arrays import Floats
+from likelier.core.errors import LimitError
+from likelier.engine.language.source import Source, Span
+
+
+class FaultError(Exception):
+    """What is wrong, the likely fix, and the first row on which it is wrong, if rows differ."""
+
+    def __init__(self, message: str, fix: str | None = None, row: int | None = None) -> None:
+        super().__init__(message)
+        self.message, self.fix, self.row = message, fix, row
+
+
+class CycleError(Exception):
+    """Some slot depends on itself; the wiring can say which node that is."""
+
+
+class TooLargeError(Exception):
+    """Holds the limit that has been passed, with its unit."""
+
+
+@contextmanager
+def limited(source: Source, span: Span) -> Iterator[None]:
+    """Blame a stretch of the text for any limit that is passed inside."""
+    try:
+        yield
+    except TooLargeError as error:
+        message = f"this takes the model past the limit of {error}"
+        fix = "Check the loop bounds and subscripts, or merge identical observations into counts."
+        raise LimitError(source.point(span, message, fix)) from None
+
+
+def show_numbers(numbers: Floats | float) -> str:
+    """A number, or the start of a vector, as a message shows it."""
+    flat = np.ravel(numbers)
+    shown = ["?" if np.isnan(number) else f"{number + 0.0:.10g}" for number in flat[:8]]
+    return shown[0] if len(flat) == 1 else f"({', '.join(shown)}{', ...' * (len(flat) > 8)})"

@@ -1,0 +1,109 @@
+"""Orders and levels in a directed graph whose vertices are numbers."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from likelier.core.arrays import Ints
+
+Item = TypeVar("Item", bound=Hashable)
+
+STUCK = -1
+_NARROW = 32  # below this many edges, a Python loop beats NumPy's overhead
+
+
+def needs_first(
+    items: Iterable[Item], needs: Callable[[Item], Iterable[Item]]
+) -> tuple[list[Item], list[Item]]:
+    """Items after what they need as far as possible, and those found to need themselves."""
+    order: list[Item] = []
+    circular: list[Item] = []
+    finished: dict[Item, bool] = {}
+    for root in items:
+        if root in finished:
+            continue
+        finished[root] = False
+        stack = [(root, iter(needs(root)))]
+        while stack:
+            for item in stack[-1][1]:
+                if item not in finished:
+                    finished[item] = False
+                    stack.append((item, iter(needs(item))))
+                    break
+                if not finished[item]:
+                    circular.append(item)
+            else:
+                order.append(stack.pop()[0])
+                finished[order[-1]] = True
+    return order, circular
+
+
+class Adjacency:
+    """The heads of the edges that leave each vertex."""
+
+    def __init__(self, size: int, tails: Ints, heads: Ints) -> None:
+        self.size = size
+        self.starts = np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=size))])
+        self.heads = heads[np.argsort(tails, kind="stable")]
+
+    def of(self, vertex: int) -> Ints:
+        return self.heads[self.starts[vertex] : self.starts[vertex + 1]]
+
+    def of_all(self, vertices: Ints) -> Ints:
+        """The heads for several vertices, with repeats."""
+        if len(vertices) == 1:
+            return self.of(vertices[0])
+        first = self.starts[vertices]
+        return self.heads[runs(first, self.starts[vertices + 1] - first)]
+
+
+def runs(first: Ints, lengths: Ints) -> Ints:
+    """Runs of consecutive numbers, end to end."""
+    return np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def levels(size: int, tails: Ints, heads: Ints) -> Ints:
+    """The longest path into each vertex (Kahn's algorithm); `STUCK` on or below a cycle."""
+    children = Adjacency(size, tails, heads)
+    waiting = np.bincount(heads, minlength=size)
+    level = np.full(size, STUCK)
+    # A time series is a million levels of one vertex each, so narrow levels avoid NumPy calls.
+    starts, targets = children.starts.data, children.heads.data
+    waiting_at, level_at = waiting.data, level.data
+    frontier: list[int] = np.flatnonzero(waiting == 0).tolist()
+    height = 0
+    while frontier:
+        if len(frontier) > _NARROW or sum(starts[v + 1] - starts[v] for v in frontier) > _NARROW:
+            vertices = np.array(frontier)
+            level[vertices] = height
+            reached, counts = np.unique(children.of_all(vertices), return_counts=True)
+            waiting[reached] -= counts
+            frontier = reached[waiting[reached] == 0].tolist()
+        else:
+            freed = []
+            for vertex in frontier:
+                level_at[vertex] = height
+                for child in targets[starts[vertex] : starts[vertex + 1]]:
+                    waiting_at[child] -= 1
+                    if not waiting_at[child]:
+                        freed.append(child)
+            frontier = freed
+        height += 1
+    return level
+
+
+def find_cycle(size: int, tails: Ints, heads: Ints) -> list[int]:
+    """The vertices of one cycle, each a parent of the next; empty if there is none."""
+    stuck = levels(size, tails, heads) == STUCK
+    if not stuck.any():
+        return []
+    among = stuck[tails] & stuck[heads]
+    parent = np.empty(size, dtype=np.int64)
+    parent[heads[among]] = tails[among]
+    visited: dict[int, int] = {}
+    vertex = int(stuck.argmax())
+    while vertex not in visited:
+        visited[vertex] = len(visited)
+        vertex = int(parent[vertex])
+    return list(visited)[visited[vertex] :][::-1]

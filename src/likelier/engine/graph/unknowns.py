@@ -1,0 +1,112 @@
+"""Errors for names that mean nothing, and for calls with the wrong number of arguments."""
+
+from likelier.core.errors import ModelError
+from likelier.engine.graph.rearranging import REARRANGEMENTS
+from likelier.engine.graph.scope import Scope
+from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
+from likelier.engine.language.source import Source, closest
+from likelier.engine.language.syntax import Call, Reference
+from likelier.tables.cells import listed
+
+_VARIABLES = {
+    "pi": "Define it: pi <- 3.141592653589793.",
+    "TRUE": "Write 1.",
+    "FALSE": "Write 0.",
+    "Inf": "For no bound, leave it empty: T(0, ).",
+    "NA": "Missing values belong in the data.",
+}
+_FUNCTIONS = {
+    "floor": "For x of 0 or more, write trunc(x).",
+    "ceiling": "For x of 0 or more, write trunc(x) + (x > trunc(x)).",
+    "log10": "Write log(x) / log(10).",
+    "ln": "Write log(x).",
+    "lgamma": "Write loggam(x).",
+    "expit": "Write ilogit(x).",
+    "invlogit": "Write ilogit(x).",
+    "inv.logit": "Write ilogit(x).",
+    "inv_logit": "Write ilogit(x).",
+    "cumsum": "Write sum(x[1:i]) in a loop.",
+    "solve": "Write inverse(M).",
+    "ranked": "Write s <- sort(v), then s[k].",
+    "cut": "Feedback cannot be cut within one model: fit the two parts one after the other.",
+}
+_DISTRIBUTIONS = {
+    "dflat": "Use a wide dnorm or dunif.",
+    "dcauchy": "Write dt(mu, tau, 1).",
+    "dgeom": "Write dnegbin(p, 1).",
+    "dinvgamma": "Give its reciprocal a dgamma.",
+    "dloglik": "Use the zeros trick: observe 0 from dpois(C - loglik).",
+    "dbetabin": "Write y ~ dbin(p, n) with p ~ dbeta(a, b).",
+    "dnormmix": "Write y ~ dnorm(mu[z], tau[z]) with z ~ dcat(w).",
+    "dscaled.gamma": "Write sigma ~ dt(0, 1 / s^2, df) T(0, ) and tau <- 1 / sigma^2.",
+    "dordered.logit": "Write dcat(p[]) with differences of ilogit(cut[k] - mu).",
+    "dordered.probit": "Write dcat(p[]) with differences of phi(cut[k] - mu).",
+}
+
+
+class UnknownVariableError(ModelError):
+    """The model reads a name that is neither defined nor given as data."""
+
+
+def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) -> ModelError:
+    name, data = reference.name, scope.recipe.data
+    if name in scope.targets and not scope.definitions:
+        message = f"{name} is defined in this block, so it cannot set a loop's or an array's size"
+        fix = "Give it as data, or compute it in a data { } block before the model."
+        return scope.source.error(reference.span, message, fix)
+    if name in scope.targets:
+        message = f"{name} is never defined, because the loop that defines it has no iterations"
+        return scope.source.error(reference.span, message, "Check that loop's bounds.")
+    fix = _VARIABLES.get(name, "Give it as data, or define it with ~ or <-.")
+    if guess := closest(name, [*data, *sorted(scope.targets), *counters]):
+        fix = f"Did you mean {guess}?"
+    elif name not in _VARIABLES:
+        fix += f" The data hold {listed(list(data))}." if data else " No data were given (--data)."
+    message = f"{name} is neither in the data nor defined in the model"
+    return UnknownVariableError(scope.source.point(reference.span, message, fix))
+
+
+def unknown_function(source: Source, call: Call, variables: set[str]) -> ModelError:
+    if call.name in variables:
+        fix = f"Subscripts go in square brackets: {call.name}[i]."
+    elif call.name in DISTRIBUTIONS:
+        fix = f"{call.name} is a distribution: write ~ before it, not <-."
+    else:
+        fix = _FUNCTIONS.get(call.name) or _guess(call.name, [*FUNCTIONS, *REARRANGEMENTS])
+    return source.error(_name_span(call), f"there is no function called {call.name}", fix)
+
+
+def distribution_of(source: Source, call: Call) -> Distribution:
+    """The distribution that follows a `~`, once its name and number of arguments are right."""
+    distribution = DISTRIBUTIONS.get(call.name)
+    if distribution is None:
+        if call.name in FUNCTIONS or call.name in REARRANGEMENTS:
+            fix = f"{call.name} is a function: write <- before it, not ~."
+        else:
+            fix = _DISTRIBUTIONS.get(call.name) or _guess(call.name, list(DISTRIBUTIONS))
+        raise source.error(_name_span(call), f"there is no distribution called {call.name}", fix)
+    check_arity(source, call, distribution.signature)
+    return distribution
+
+
+def check_arity(source: Source, call: Call, signature: str) -> None:
+    given = len(call.arguments)
+    if given == signature.count(", ") + 1 or (signature == "..." and given):
+        return
+    fixes = {
+        ("dbin", 1): "For one trial, write dbern(p).",
+        ("rank", 2): "Write r <- rank(v), then r[i].",
+        ("log", 2): "Write log(x) / log(base).",
+    }
+    message = f"{call.name} takes ({signature}), but is given {given} argument{'s' * (given != 1)}"
+    raise source.error(call.span, message, fixes.get((call.name, given)))
+
+
+def _guess(name: str, known: list[str]) -> str:
+    # R's rnorm and Stan's normal are near misses for dnorm too.
+    guess = closest(name, known) or closest(f"d{name[:4]}", known)
+    return f"Did you mean {guess}?" if guess else "Check its spelling."
+
+
+def _name_span(call: Call) -> tuple[int, int]:
+    return call.span[0], call.span[0] + len(call.name)
