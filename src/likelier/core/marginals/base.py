@@ -12,7 +12,7 @@ from scipy import special
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError
-from likelier.core.transforms import IDENTITY, Function, Transform
+from likelier.core.transforms import IDENTITY, Affine, Function, Transform
 
 
 class Moments(NamedTuple):
@@ -162,6 +162,11 @@ class Marginal(ABC):
     def transform(self, transform: Transform, moments: Moments | None = None) -> "Marginal":
         """The marginal of an increasing function; give `moments` if they are known exactly."""
         return Transformed(self, transform, moments)
+
+    def shifted(self, shift: float) -> "Marginal":
+        moved = self.transform(Affine(shift))
+        moved.tail_rates = self.tail_rates
+        return moved
 
     def _one_tail(self, upper: bool, x: Floats) -> Floats:
         return np.minimum(self.log_tail(x, np.full(x.shape, upper)), 0.0)

@@ -27,7 +27,7 @@ class LogitBeta(SmoothMarginal):
         self.tail_rates = self.a, self.b
         self.mode = math.log(a) - math.log(b)
         # Stirling's series gives the height at the mode; betaln loses six digits at 1e9.
-        self._log_height = (
+        self.log_height = (
             0.5 * math.log(a * b / (a + b))
             - HALF_LOG_TWO_PI
             + _stirling_error(a + b)
@@ -41,7 +41,7 @@ class LogitBeta(SmoothMarginal):
         offset = x - self.mode if self.a <= self.b else self.mode - x
         held = np.minimum(offset, _LARGEST_EXPONENT)
         growth = np.log1p(rarer / total * np.expm1(held)) + (offset - held)
-        return self._log_height + rarer * offset - total * growth
+        return self.log_height + rarer * offset - total * growth
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
         right = x > self.mode

@@ -47,6 +47,9 @@ class Mixture(SmoothMarginal):
     def moments_of(self, function: Function) -> Moments:
         return self._mix_moments([part.moments_of(function) for part in self.parts])
 
+    def shifted(self, shift: float) -> Marginal:
+        return Mixture(self.log_weights, [part.shifted(shift) for part in self.parts])
+
     def _mix(self, logs: list[Floats]) -> Floats:
         return log_sum_exp(np.stack(logs, axis=-1) + self.log_weights)
 

@@ -23,6 +23,10 @@ class RiskPrior(Prior):
         """Each beta with its weight."""
         raise NotImplementedError
 
+    def widened(self, factor: float) -> "RiskPrior":
+        """The same means, from 1 / factor² times as many imagined patients."""
+        raise NotImplementedError
+
     @property
     def support(self) -> tuple[float, float]:
         return 0.0, 1.0
@@ -75,6 +79,9 @@ class Beta(RiskPrior):
     def components(self) -> tuple[tuple[float, "Beta"], ...]:
         return ((1.0, self),)
 
+    def widened(self, factor: float) -> "Beta":
+        return Beta(self.a / factor**2, self.b / factor**2)
+
 
 @dataclass(frozen=True)
 class BetaMixture(RiskPrior):
@@ -101,6 +108,9 @@ class BetaMixture(RiskPrior):
     def components(self) -> tuple[tuple[float, Beta], ...]:
         total = sum(self.weights)
         return tuple((w / total, b) for w, b in zip(self.weights, self.betas, strict=True))
+
+    def widened(self, factor: float) -> "BetaMixture":
+        return replace(self, betas=tuple(beta.widened(factor) for beta in self.betas))
 
 
 @dataclass(frozen=True)

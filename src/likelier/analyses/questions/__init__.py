@@ -1,0 +1,1 @@
+"""Questions asked the same way of every analysis: thresholds, tests, decisions, sensitivity."""

@@ -1,0 +1,54 @@
+"""Adds to a fit the answer to each question that was asked."""
+
+from dataclasses import replace
+from functools import partial
+
+from likelier.analyses.questions.choice import choice_section
+from likelier.analyses.questions.effect import Effect
+from likelier.analyses.questions.hypotheses import run_test
+from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.sensitivity import sensitivity_section
+from likelier.analyses.questions.verdicts import test_section
+from likelier.analyses.questions.thresholds import threshold_section
+from likelier.analyses.questions.wording import Wording
+from likelier.core.errors import OptionError
+from likelier.core.notes import Note
+from likelier.results.fit import Fit
+
+
+def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> None:
+    """For an analysis of two arms. Given a prevalence, it has already corrected its risks."""
+    if questions.case_control:
+        effect = _sampled_by_outcome(fit, effect, questions)
+    if questions.thresholds or questions.rope:
+        fit.add(threshold_section(effect, questions))
+    if wording.event_is and "rd" in effect.contrasts:
+        fit.add(partial(choice_section, effect.contrasts["rd"], wording, questions.level))
+    if questions.test:
+        test = run_test(effect, questions)
+        fit.add(test_section(test))
+        fit.remarks += test.notes
+    if questions.sensitivity:
+        fit.add(sensitivity_section(effect, questions, wording))
+
+
+def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effect:
+    if not questions.withholds_risks:
+        message = (
+            f"Risks are corrected to a prevalence of {questions.prevalence:g}, taken as exact; "
+            "the odds ratio does not depend on it."
+        )
+        fit.remarks.append(Note("case-control", message))
+        return effect
+    asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
+    if {"rd", "rr"} & {*asked, effect.scale.key}:
+        raise OptionError("a case-control study gives only an odds ratio; add --prevalence")
+    for name in [name for name in fit.parameters if "risk" in name]:
+        del fit.parameters[name]
+    message = (
+        "Subjects were sampled by their outcome, so only the odds ratio can be estimated. "
+        "Give --prevalence for risks, their difference and their ratio."
+    )
+    fit.remarks.append(Note("case-control", message))
+    kept = {key: marginal for key, marginal in effect.contrasts.items() if key not in ("rd", "rr")}
+    return replace(effect, contrasts=kept, control_risk=None)

@@ -1,0 +1,190 @@
+"""The same effect under the priors that a reviewer would ask about."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from scipy import special
+
+from likelier.analyses.questions.effect import Effect
+from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.scales import Threshold
+from likelier.analyses.questions.wording import Wording
+from likelier.core.errors import OptionError
+from likelier.core.marginals import Marginal, NormalMarginal
+from likelier.core.priors import HalfNormal, Normal, Point, Prior, StudentT, Truncated
+from likelier.core.transforms import EXP
+from likelier.results.charts import Axis, Densities, DensityPanel
+from likelier.results.curves import density_of, prior_over
+from likelier.results.numbers import format_estimate, format_interval, format_level, format_tail
+from likelier.results.sections import Section, Table
+
+VAGUE_SD = 10.0
+SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
+# The share of each prior that lies across zero from its centre (after Zampieri et al. 2021).
+OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
+NARROWEST_SD = 1e-3
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    prior: Prior | None
+    tau_prior: Prior | None
+    contrasts: Mapping[str, Marginal]
+
+
+def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) -> Section:
+    if effect.refit is None:
+        raise OptionError("--sensitivity varies the prior on the effect; use --model random")
+    rows = [_Row("As analysed", effect.prior, effect.tau_prior, effect.contrasts)]
+    for name, prior, tau_prior in _panel(effect, questions.planned_odds_ratio):
+        rows.append(_Row(name, prior, tau_prior, effect.under(prior, tau_prior).contrasts))
+    tipping_sd, tipping_text = _tipping_point(effect, rows[1], questions.level)
+    listed = "; ".join(f"{row.name.lower()} {_varied(row, effect)}" for row in rows[1:])
+    return Section(
+        title="Sensitivity to the prior",
+        content=[_table(rows, effect, questions, wording), tipping_text],
+        charts=[_chart(rows, effect, wording)],
+        values={
+            "sensitivity": [_values(row, effect, questions) for row in rows],
+            "tipping_point": {"prior_sd": tipping_sd, "message": tipping_text},
+        },
+        methods=f"The analysis was repeated under other priors on the {effect.name}: {listed}.",
+    )
+
+
+def _panel(effect: Effect, planned: float | None) -> list[tuple[str, Prior, Prior | None]]:
+    priors = {
+        "Vague": Normal(0, VAGUE_SD * effect.unit),
+        "Sceptical": Normal(0, SCEPTICAL_SD * effect.unit),
+    }
+    if planned is not None:
+        if effect.scale.key != "or":
+            raise OptionError(f"--planned-odds-ratio does not apply to a {effect.scale.name}")
+        hoped = math.log(planned)
+        priors["Optimistic"] = _leaning(hoped, OPTIMISTIC_DOUBT)
+        priors["Pessimistic"] = _leaning(-hoped, PESSIMISTIC_DOUBT)
+    panel = [(name, prior, effect.tau_prior) for name, prior in priors.items()]
+    if effect.prior is None or effect.tau_prior is None or isinstance(effect.tau_prior, Point):
+        return list(panel)
+    spreads = {
+        "Less heterogeneity": HalfNormal(0.25 * effect.unit),
+        "More heterogeneity": HalfNormal(effect.unit),
+        "Long-tailed": Truncated(StudentT(1, 0, 0.5 * effect.unit), low=0),
+    }
+    others = [(name, effect.prior, tau) for name, tau in spreads.items() if tau != effect.tau_prior]
+    return [*panel, *others]
+
+
+def _leaning(centre: float, doubt: float) -> Normal:
+    """Rounded, so that the prior that is printed is the one that was used."""
+    sd = abs(centre / special.ndtri(doubt))
+    return Normal(float(f"{centre:.3g}"), float(f"{sd:.3g}"))
+
+
+def _varied(row: _Row, effect: Effect) -> str:
+    if row.tau_prior != effect.tau_prior:
+        return f"τ {row.tau_prior}"
+    return "on the risks" if row.prior is None else str(row.prior)
+
+
+def _table(rows: list[_Row], effect: Effect, questions: Questions, wording: Wording) -> Table:
+    scale, good = effect.scale, wording.event_is != "bad"
+    first, second = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
+    tails = [(first, scale.key, scale.null, good)]
+    for threshold in questions.thresholds:
+        above = good if wording.event_is else threshold.value > threshold.scale.null
+        tails.append((_heading(threshold, above), threshold.scale.key, threshold.value, above))
+    tails.append((second, scale.key, scale.null, not good))
+    cells = [
+        (
+            row.name,
+            _varied(row, effect),
+            format_estimate(row.contrasts[scale.key], scale.unit, questions.level),
+            *(
+                format_tail(row.contrasts[key], x, above=above) if key in row.contrasts else ""
+                for _, key, x, above in tails
+            ),
+        )
+        for row in rows
+    ]
+    columns = ("", f"Prior on the\n{effect.name}", scale.label, *(tail[0] for tail in tails))
+    return Table(columns, cells, labels=2)
+
+
+def _heading(threshold: Threshold, above: bool) -> str:
+    return f"P({threshold.scale.key.upper()} {'>' if above else '<'} {threshold.value:g})"
+
+
+def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
+    parameter = effect.scale.parameter_of(row.contrasts[effect.scale.key])
+    thresholds = []
+    for threshold in questions.thresholds:
+        if marginal := row.contrasts.get(threshold.scale.key):
+            below, above = map(math.exp, marginal.log_sides(threshold.value))
+            where = {"scale": threshold.scale.key, "value": threshold.value}
+            thresholds.append(where | {"p_above": above, "p_below": below})
+    return {
+        "name": row.name.lower(),
+        "prior": row.prior,
+        "prior_tau": row.tau_prior,
+        effect.scale.parameter: parameter.summary(questions.level),
+        "thresholds": thresholds,
+    }
+
+
+def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
+    """The sd of the prior centred on no effect under which the interval just touches it."""
+    from scipy.optimize import brentq  # slow to import, and needed nowhere else in a fit
+
+    scale = effect.scale
+    interval = f"the {format_level(level)} interval"
+    holds = f"{interval} holds {scale.null:g}"
+
+    def margin_of(contrasts: Mapping[str, Marginal]) -> float:
+        smaller_tail = max(min(contrasts[scale.key].log_sides(scale.null)), -50.0)
+        return float(special.ndtri((1 - level) / 2) - special.ndtri_exp(smaller_tail))
+
+    @cache
+    def margin(log_sd: float) -> float:
+        return margin_of(effect.under(Normal(0, math.exp(log_sd))).contrasts)
+
+    if margin_of(vague.contrasts) <= 0:
+        return None, f"There is no tipping point: even under the vague prior, {holds}."
+    # Step down from the vague prior, since a needlessly narrow one is the hardest to fit.
+    high = math.log(VAGUE_SD * effect.unit)
+    low = math.log(SCEPTICAL_SD * effect.unit)
+    while margin(low) > 0:
+        if low < math.log(NARROWEST_SD * effect.unit):
+            return None, f"Even normal(0, {math.exp(low):.1g}) is not so sceptical that {holds}."
+        low, high = low - 1.5, low
+    sd = math.exp(brentq(margin, low, high, xtol=1e-3))
+    belief: Marginal = NormalMarginal(0, sd)
+    limits = (belief.transform(EXP) if scale.unit == "ratio" else belief).interval()
+    return sd, (
+        f"Tipping point: {interval} would reach {scale.null:g} under a prior as sceptical as "
+        f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.name} is "
+        f"{format_interval(*limits, scale.unit)}."
+    )
+
+
+def _chart(rows: list[_Row], effect: Effect, wording: Wording) -> Densities:
+    scale, log = effect.scale, effect.scale.unit == "ratio"
+    curves = []
+    for row in rows:
+        if row.tau_prior != effect.tau_prior:
+            continue
+        posterior = density_of(row.contrasts[scale.key], row.name, log=log, group=row.name)
+        curves.append(posterior)
+        if row.prior is not None:
+            curves.append(prior_over(row.prior, posterior, "", log=log, group=row.name))
+    axis = Axis(scale.label, log=log, percent=scale.unit == "difference")
+    return Densities(
+        name="sensitivity",
+        title="Priors and posteriors",
+        caption="Each posterior (solid) has the colour of its prior (dashed).",
+        panels=[DensityPanel(axis, curves, null=scale.null, sides=wording.sides)],
+    )

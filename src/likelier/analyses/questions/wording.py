@@ -1,0 +1,61 @@
+"""Words for the direction of an effect: higher and lower, until the user says which is good."""
+
+from dataclasses import dataclass
+
+from likelier.core.marginals import Marginal
+from likelier.results.numbers import format_tail
+from likelier.tables.studies import Studies
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The names of the arms and of the event, and whether the event is "good" or "bad"."""
+
+    event_is: str | None = None
+    treatment: str = "treatment"
+    control: str = "control"
+    event: str = "the event"
+
+    @classmethod
+    def of(cls, studies: Studies) -> "Wording":
+        """With the names that the data give. A bare code such as 1 is no name for an arm."""
+        names = {"treatment": studies.treatment_name, "control": studies.control_name}
+        column = studies.reading.columns.get("arm", "arm")
+        given = {
+            role: name if name[0].isalpha() and len(name) > 5 else f"{column} = {name}"
+            for role, name in names.items()
+            if name
+        }
+        event = f"the event ({studies.event_name})" if studies.event_name else cls.event
+        return cls(studies.event_is, event=event, **given)
+
+    def verdict(self, effect: Marginal, null: float, measure: str = "risk") -> str:
+        """The probability of each direction, as the start of an answer."""
+        higher, lower = (format_tail(effect, null, above=above) for above in (True, False))
+        if self.event_is is None:
+            verb = "are" if measure == "odds" else "is"
+            return (
+                f"The probability that the {measure} of {self.event} {verb} higher with "
+                f"{self.treatment} than with {self.control} is {higher} (lower: {lower})."
+            )
+        better, worse = (higher, lower) if self.event_is == "good" else (lower, higher)
+        return (
+            f"The probability that {self.treatment} is better than {self.control} "
+            f"({'more' if self.event_is == 'good' else 'less'} of {self.event}) "
+            f"is {better} (worse: {worse})."
+        )
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """What lies to the left and to the right of no effect, for a figure."""
+        if self.event_is is None:
+            return f"Lower with {self.treatment}", f"Higher with {self.treatment}"
+        favours = f"Favours {self.treatment}", f"Favours {self.control}"
+        return favours if self.event_is == "bad" else favours[::-1]
+
+    def overview(self, effect: Marginal, null: float) -> dict[str, str]:
+        """The same probabilities as cells in a table of several outcomes."""
+        cells = {"P(higher)": format_tail(effect, null, above=True)}
+        if self.event_is is not None:
+            cells["P(better)"] = format_tail(effect, null, above=self.event_is == "good")
+        return cells

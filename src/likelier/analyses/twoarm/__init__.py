@@ -1,0 +1,1 @@
+"""Two arms of one trial."""

@@ -1,0 +1,68 @@
+"""`compare`: how probable is it that one arm did better, and by how much?"""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from likelier.analyses.questions.answers import answer
+from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.twoarm.fit import CompareFit
+from likelier.analyses.twoarm.models import TrialPriors, fit_trial
+from likelier.analyses.twoarm.trials import Trial, read_trials
+from likelier.core.errors import LikelierError
+from likelier.core.priors import Prior
+from likelier.results.fit import Fit
+from likelier.results.fits import Failure, Fits
+from likelier.results.outputs import public_analysis
+from likelier.results.progress import Progress
+from likelier.tables.options import TableOptions
+
+
+class CompareOptions(QuestionOptions, TableOptions, total=False):
+    pass
+
+
+@public_analysis
+def compare(
+    data: Any,
+    control_counts: tuple[int, int] | str | None = None,
+    /,
+    *,
+    prior_risk: Prior | str | None = None,
+    prior_control: Prior | str | None = None,
+    prior_effect: Prior | str | None = None,
+    prior_baseline: Prior | str | None = None,
+    **options: Unpack[CompareOptions],
+) -> Fit | Fits:
+    """Compare a treatment arm with a control arm, exactly.
+
+    Give each arm as (events, total) or "events/total", treatment first; or give a path or data
+    frame with a row per outcome or per patient. Several outcomes give `Fits`.
+
+    Each arm's risk has the prior `prior_risk`, beta(1, 1) by default, unless the control arm has
+    its own, `prior_control`. With `prior_effect`, the priors are instead on the log odds ratio
+    and on the mean of the two log odds (`prior_baseline`).
+    """
+    questions, reading = Questions.split(options, TableOptions.__annotations__)
+    priors = TrialPriors.of(prior_risk, prior_control, prior_effect, prior_baseline)
+    trials = read_trials(data, control_counts, reading)
+    if len(trials) == 1:
+        return _compare_one(trials[0], priors, questions)
+
+    items: list[Fit | Failure] = []
+    with Progress("Outcomes", len(trials)) as progress:
+        for trial in trials:
+            try:
+                items.append(_compare_one(trial, priors, questions))
+            except LikelierError as error:
+                items.append(Failure(trial.outcome, error))
+            progress.advance()
+    return Fits(items)
+
+
+def _compare_one(trial: Trial | Failure, priors: TrialPriors, questions: Questions) -> CompareFit:
+    if isinstance(trial, Failure):
+        raise trial.error
+    wording = replace(trial.wording, event_is=questions.direction(trial.wording.event_is))
+    fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)
+    answer(fit, effect, questions, wording)
+    return fit

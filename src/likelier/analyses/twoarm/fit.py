@@ -1,0 +1,127 @@
+"""The result of `compare`, in words and figures."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from likelier.analyses.questions.scales import SCALES
+from likelier.analyses.questions.wording import Wording
+from likelier.analyses.twoarm.trials import Trial
+from likelier.core.joint import Joint
+from likelier.core.marginals import Marginal
+from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
+from likelier.results.curves import density_of
+from likelier.results.fit import Fit
+from likelier.results.numbers import format_interval, format_level, format_number
+from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.sections import Description
+from likelier.tables.counts import Counts
+
+METHODS = {
+    "independent": "The events in each arm were binomial, with independent beta priors on the "
+    "two risks, so each risk has a beta posterior. A beta(1, 1) prior is uniform, and carries the "
+    "weight of two patients.",
+    "common": "The events in each arm were binomial, with log odds m + d/2 under treatment and "
+    "m − d/2 under control, and independent priors on the log odds ratio d (the effect) and on m "
+    "(the baseline).",
+}
+
+
+def risk_parameters(marginals: Mapping[str, Marginal], wording: Wording) -> dict[str, Parameter]:
+    """Both risks and their contrasts, labelled."""
+    arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
+    parameters = {key: Parameter(marginals[key], f"Risk, {arms[key]}", "risk") for key in arms}
+    for scale in (SCALES["rd"], SCALES["rr"], SCALES["or"]):
+        parameters[scale.parameter] = scale.parameter_of(marginals[scale.parameter])
+    if "log_odds_ratio" in marginals:
+        log_odds_ratio = marginals["log_odds_ratio"]
+        parameters["log_odds_ratio"] = Parameter(log_odds_ratio, "Log odds ratio", null=0.0)
+    return parameters
+
+
+def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
+    """A contrast's density, shaded beyond no effect on the side of benefit, or else above it."""
+    null, log = parameter.null or 0.0, parameter.unit == "ratio"
+    above = wording.event_is != "bad"
+    claim = "better" if wording.event_is else "higher"
+    label = f"P({claim}) = {parameter.tail_text(above=above)}".replace("= >", "> ")
+    area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)
+    axis = Axis(parameter.label, log=log, percent=parameter.unit == "difference")
+    curve = density_of(parameter.marginal, log=log)
+    return DensityPanel(axis, [curve], [area], null, wording.sides)
+
+
+def arms_panel(fit: Fit, wording: Wording) -> DensityPanel:
+    arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
+    curves = [density_of(fit[key], name[0].upper() + name[1:]) for key, name in arms.items()]
+    return DensityPanel(Axis("Risk (%)", percent=True), curves)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CompareFit(Fit):
+    trial: Trial
+    build_joint: Callable[[], Joint]
+
+    @property
+    def _main(self) -> Parameter:
+        """The risk difference, unless a case-control design withholds it."""
+        return self.parameters.get("risk_difference") or self.parameters["odds_ratio"]
+
+    def make_joint(self) -> Joint:
+        joint = self.build_joint()
+        return replace(joint, columns={name: joint.columns[name] for name in self.parameters})
+
+    def describe(self) -> Description:
+        trial, wording, main = self.trial, self.trial.wording, self._main
+        null, with_risks = main.null or 0.0, "risk_difference" in self
+        arms = {wording.treatment: trial.treatment, wording.control: trial.control}
+        counts = "; ".join(f"{name} {_counts(arm, with_risks)}" for name, arm in arms.items())
+        error = (
+            "about six digits" if self.numerical_error is None else f"{self.numerical_error:.0e}"
+        )
+        shown = [self.parameters[self.lead]] if with_risks and self.lead else []
+        return Description(
+            title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
+            read=[*trial.reading.sentences(), f"Events: {counts}."],
+            answer=f"{wording.verdict(main.marginal, null, 'risk' if with_risks else 'odds')} "
+            + self._size(),
+            tables=[estimates_table(self.parameters.values(), self.level)],
+            accuracy=f"Computed by numerical integration, to {error}, with no simulation.",
+            methods=METHODS[self.model or ""],
+            overview={
+                "Treatment": "{}/{}".format(*trial.treatment),
+                "Control": "{}/{}".format(*trial.control),
+                **{p.label.replace(" (", "\n("): p.text(self.level) for p in (main, *shown)},
+                **wording.overview(main.marginal, null),
+            },
+        )
+
+    def _size(self) -> str:
+        unit = self._main.unit
+        lower, median, upper = self._main.marginal.estimate(self.level)
+        middle = format_number(median, unit, upper - lower)
+        interval = f"{format_level(self.level)} interval {format_interval(lower, upper, unit)}"
+        if unit == "ratio":
+            return f"The odds ratio is {middle} ({interval})."
+        return f"The risk difference is {middle} percentage points ({interval})."
+
+    def sketched_chart(self) -> Chart:
+        return self._chart([contrast_panel(self._main, self.trial.wording)])
+
+    def main_charts(self) -> Sequence[Chart]:
+        wording = self.trial.wording
+        arms = [arms_panel(self, wording)] if "risk_treatment" in self else []
+        return [self._chart([*arms, contrast_panel(self._main, wording)])]
+
+    def _chart(self, panels: list[DensityPanel]) -> Densities:
+        return Densities(
+            name="posterior",
+            title=self.outcome or "Posterior distributions",
+            caption="Posterior densities. The shaded area is the probability written on it.",
+            panels=panels,
+        )
+
+
+def _counts(arm: Counts, as_risk: bool) -> str:
+    share = f" ({format_number(arm.events / arm.n, 'risk')})" if as_risk and arm.n else ""
+    return f"{arm.events:,} of {arm.n:,}{share}"

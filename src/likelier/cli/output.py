@@ -1,0 +1,36 @@
+"""Runs an analysis with the options that were given, and delivers its result."""
+
+import shlex
+import shutil
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from likelier.cli.main import BAD_INPUT
+from likelier.results.fits import Fits
+from likelier.results.outputs import Outputs
+from likelier.results.result import Result
+
+WIDEST = 100
+
+
+def run(analysis: Callable[..., Result], /, *arguments: Any, **options: Any) -> None:
+    """Options left unset are not passed on, so each default is written once, in the library."""
+    as_json = options.pop("json", False)
+    outputs = Outputs.take(options)
+    given = {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and value != ()
+    }
+    result = analysis(*arguments, **given)
+
+    context = click.get_current_context()
+    result.command = shlex.join(["likelier", *context.meta["arguments"]])
+    width = min(shutil.get_terminal_size((88, 24)).columns, WIDEST)
+    click.echo(result.to_json() if as_json else result.text(max(width, 40)))
+    outputs.write(result)
+    if isinstance(result, Fits) and result.failures:
+        click.echo(f"Error: {len(result.failures)} of {len(result)} analyses failed.", err=True)
+        context.exit(BAD_INPUT)

@@ -1,0 +1,119 @@
+"""Several fits shown together: the outcomes of a trial or a review, or models side by side."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from likelier.core.errors import LikelierError
+from likelier.core.joint import UnknownParameterError
+from likelier.results.charts import Axis, Chart, Forest, ForestRow, Interval
+from likelier.results.fit import Fit
+from likelier.results.numbers import format_level
+from likelier.results.result import Result
+from likelier.results.sections import Table
+from likelier.results.text import fits_text
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for an outcome that could not be analysed, so that the others are delivered."""
+
+    outcome: str | None
+    error: LikelierError
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"outcome": self.outcome, "error": str(self.error)}
+
+
+class Fits(Result):
+    """Fits and failures in order. Index it by position, by outcome or by model."""
+
+    def __init__(self, items: Iterable[Fit | Failure]) -> None:
+        self.items = tuple(items)
+        self.fits = [item for item in self.items if isinstance(item, Fit)]
+        self.failures = [item for item in self.items if isinstance(item, Failure)]
+        self._by_outcome = any(item.outcome is not None for item in self.items)
+        self._by_model = len({fit.model for fit in self.fits}) > 1
+
+    def label(self, item: Fit | Failure) -> str:
+        """What tells this item from the others."""
+        outcome = item.outcome if self._by_outcome else None
+        model = item.model if self._by_model and isinstance(item, Fit) else None
+        return ", ".join(part for part in (outcome, model) if part) or "(unnamed)"
+
+    @property
+    def label_heading(self) -> str:
+        if self._by_outcome and self._by_model:
+            return "Outcome, model"
+        return "Model" if self._by_model else "Outcome"
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Fit | Failure]:
+        return iter(self.items)
+
+    def __getitem__(self, key: int | str) -> Fit:
+        """The fit; for an outcome that failed, its error is raised."""
+        if isinstance(key, str):
+            named = {self.label(item): item for item in self.items}
+            if key not in named:
+                raise UnknownParameterError(key, named)
+            item = named[key]
+        else:
+            item = self.items[key]
+        if isinstance(item, Failure):
+            raise item.error
+        return item
+
+    def overview(self) -> Table:
+        """A row for each fit."""
+        cells = [fit.describe().overview for fit in self.fits]
+        columns = list(dict.fromkeys(column for row in cells for column in row))
+        rows = [
+            (self.label(fit), *(row.get(column, "") for column in columns))
+            for fit, row in zip(self.fits, cells, strict=True)
+        ]
+        level = format_level(self.fits[0].level) if self.fits else ""
+        footnote = f"Posterior medians with equal-tailed {level} credible intervals."
+        return Table((self.label_heading, *columns), rows, footnote=footnote)
+
+    def charts(self) -> Sequence[Chart]:
+        """One forest of the quantity that every fit leads with, or else of the odds ratio."""
+        for name in (*(fit.lead for fit in self.fits[:1]), "odds_ratio"):
+            if name and self.fits and all(name in fit for fit in self.fits):
+                return [self._forest(name)]
+        return []
+
+    def _forest(self, name: str) -> Forest:
+        first, level = self.fits[0].parameters[name], self.fits[0].level
+        rows = []
+        for fit in self.fits:
+            lower, median, upper = fit[name].estimate(fit.level)
+            chance = fit.parameters[name].tail_text(above=True)
+            estimate = Interval(median, lower, upper)
+            rows.append(ForestRow(self.label(fit), estimate, after=(chance,) if chance else ()))
+        percent = first.unit in ("risk", "difference")
+        return Forest(
+            name="overview",
+            title=f"{first.label} by {self.label_heading.lower()}",
+            caption=f"Posterior medians with {format_level(level)} credible intervals.",
+            rows=rows,
+            axis=Axis(first.label, log=first.unit == "ratio", percent=percent),
+            null=first.null,
+            # Not "favours": one outcome's event may be good and the next one's bad.
+            sides=None if first.null is None else ("Lower", "Higher"),
+            label_heading=self.label_heading,
+            columns_after=() if first.null is None else ("P(higher)",),
+            estimate_heading=f"Median\n({format_level(level)} CrI)",
+        )
+
+    def entries(self) -> list[dict[str, Any]]:
+        return [item.to_dict() for item in self.items]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole JSON document."""
+        return self.document()
+
+    def text(self, width: int = 88) -> str:
+        return fits_text(self, width)

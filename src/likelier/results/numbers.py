@@ -1,0 +1,100 @@
+"""Numbers as a reader wants them: enough digits to matter, and never a false 0, 1 or 100%."""
+
+import math
+from typing import Literal
+
+from likelier.core.logs import LOG_TEN
+from likelier.core.marginals import Marginal
+
+# A risk is shown as a percentage and a difference in percentage points. A ratio is any positive
+# quantity read by its leading digits.
+Unit = Literal["plain", "ratio", "risk", "difference"]
+
+
+def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -> str:
+    """A value, precise enough to show its place in an interval of the given `width`."""
+    if math.isnan(value):
+        return "undefined"
+    if math.isinf(value):
+        return "infinite" if value > 0 else "-infinite"
+    if unit in ("risk", "difference"):
+        value, width = 100 * value, 100 * width
+    if 0 < width < math.inf:
+        decimals = 2 - math.floor(math.log10(width * (1 if unit == "plain" else 0.5)))
+        decimals -= unit == "ratio"
+    else:
+        decimals = 2 - _exponent(value) if unit == "plain" or value else 0
+    if unit == "ratio":
+        decimals = max(decimals, 2 - _exponent(value) - (0.1 <= value < 1 and width < 10))
+    elif unit == "risk":
+        decimals = max(decimals, 1, 1 - _exponent(min(value, 100 - value)))
+    text = _with_decimals(value, decimals)
+    return text + "%" if unit == "risk" else text
+
+
+def format_interval(lower: float, upper: float, unit: Unit = "plain") -> str:
+    return " to ".join(format_number(limit, unit, upper - lower) for limit in (lower, upper))
+
+
+def format_estimate(marginal: Marginal, unit: Unit = "plain", level: float = 0.95) -> str:
+    """The median with its interval: "1.32 (0.88 to 1.98)"."""
+    lower, median, upper = marginal.estimate(level)
+    return f"{format_number(median, unit, upper - lower)} ({format_interval(lower, upper, unit)})"
+
+
+def format_level(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def format_probability(p: float, resolution: float = 0.0) -> str:
+    return format_log_probability(math.log(p) if p > 0 else -math.inf, resolution)
+
+
+def format_log_probability(log_p: float, resolution: float = 0.0) -> str:
+    """A probability; `resolution` is the smallest that the method could have told from zero."""
+    p, rest = math.exp(log_p), -math.expm1(min(log_p, 0.0))
+    floor = 10.0 ** math.ceil(math.log10(max(resolution, 1e-5)) - 1e-9)
+    if rest < floor:
+        return f">{100 - 100 * floor:.10g}%"
+    if p < floor:
+        exact = resolution == 0 and math.isfinite(log_p)
+        return format_from_log(log_p, 2) if exact else f"<{100 * floor:.10g}%"
+    return f"{100 * p:.{max(1, -_exponent(100 * min(p, rest)))}f}%"
+
+
+def format_tail(marginal: Marginal, x: float, *, above: bool) -> str:
+    """The probability of lying above, or below, `x`."""
+    return format_log_probability(marginal.log_sides(x)[above], marginal.resolution)
+
+
+def format_from_log(log_value: float, digits: int = 3) -> str:
+    """A positive number from its log, which may lie beyond the range of floating point."""
+    if math.isinf(log_value):
+        return "infinite" if log_value > 0 else "0"
+    log10 = log_value / LOG_TEN
+    if -3 <= log10 < 6:
+        value = math.exp(log_value)
+        return f"{value:,.{max(0, digits - 1 - _exponent(value))}f}"
+    exponent = math.floor(log10)
+    mantissa = round(10 ** (log10 - exponent), digits - 1)
+    if mantissa >= 10:
+        mantissa, exponent = 1.0, exponent + 1
+    return f"{mantissa:.{digits - 1}f}e{exponent}"
+
+
+def plural(count: float, one: str, many: str | None = None) -> str:
+    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value)) + 1e-12) if value else 0
+
+
+def _with_decimals(value: float, decimals: int) -> str:
+    if round(value, decimals) == 0:
+        return "0" if decimals > 4 else f"{0:.{max(decimals, 0)}f}"
+    exponent = _exponent(value)
+    if -4 <= exponent < 7:
+        return f"{value:.{min(max(decimals, 0), 12)}f}"
+    mantissa, power = f"{value:.{min(max(decimals + exponent, 0), 12)}e}".split("e")
+    return f"{mantissa}e{int(power)}"

@@ -1,0 +1,92 @@
+"""The files that an analysis is asked to write: `plot`, `report` and `table`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, TypedDict, TypeVar
+
+from likelier.core.errors import OptionError
+from likelier.core.priors import Prior
+from likelier.results.files import check_writable
+from likelier.results.result import FilePath, Result
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+
+SUFFIXES = {
+    "plot": (".svg", ".pdf", ".png"),
+    "report": (".html", ".htm"),
+    "table": (".csv", ".md", ".tex"),
+}
+
+
+class OutputOptions(TypedDict, total=False):
+    plot: FilePath | None
+    figure: str | None
+    report: FilePath | None
+    table: FilePath | None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    plot: FilePath | None = None
+    figure: str | None = None
+    report: FilePath | None = None
+    table: FilePath | None = None
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Outputs":
+        """Remove these options from the rest, and check them before any work is done."""
+        outputs = cls(**{name: options.pop(name, None) for name in OutputOptions.__annotations__})
+        if outputs.figure and not outputs.plot:
+            raise OptionError("--figure chooses what --plot draws; add --plot FILE")
+        for name, suffixes in SUFFIXES.items():
+            if (path := getattr(outputs, name)) is None:
+                continue
+            if Path(path).suffix.lower() not in suffixes:
+                raise OptionError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
+            check_writable(path)
+        return outputs
+
+    def write(self, result: Result) -> None:
+        if self.plot:
+            result.plot(self.figure, self.plot)
+        if self.report:
+            result.report(self.report)
+        if self.table:
+            writers = {".csv": result.to_csv, ".md": result.to_markdown, ".tex": result.to_latex}
+            writers[Path(self.table).suffix.lower()](self.table)
+
+
+def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:
+    """Gives an analysis the `OutputOptions`, and records the call for its report."""
+
+    @functools.wraps(analysis)
+    def recorded(*arguments: P.args, **options: P.kwargs) -> R:
+        outputs = Outputs.take(options)
+        result = analysis(*arguments, **options)
+        shown = [*map(_source, arguments), *(f"{k}={_source(v)}" for k, v in options.items())]
+        result.command = f"lk.{analysis.__name__}({', '.join(shown)})"
+        outputs.write(result)
+        return result
+
+    return recorded
+
+
+def _source(value: object) -> str:
+    """Python for an argument. Tables are only named, so that no patient reaches a report."""
+    if isinstance(value, Prior | PathLike):
+        return repr(str(value))
+    if value is None or isinstance(value, str | int | float):
+        return repr(value)
+    if isinstance(value, tuple | list) and len(value) <= 10 and _all_plain(value):
+        return repr(value)
+    if isinstance(value, dict) and all(isinstance(item, Prior | str) for item in value.values()):
+        return repr({name: str(item) for name, item in value.items()})
+    return "data"
+
+
+def _all_plain(values: Sequence[object]) -> bool:
+    return all(isinstance(value, str | int | float) for value in values)

@@ -1,0 +1,104 @@
+"""A marginal with the words and units in which it is reported."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from likelier.core.logs import LOG_TEN
+from likelier.core.marginals import Marginal
+from likelier.core.notes import Note
+from likelier.results.numbers import (
+    Unit,
+    format_estimate,
+    format_from_log,
+    format_interval,
+    format_level,
+    format_number,
+    format_tail,
+)
+from likelier.results.sections import Table
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`null` is the value of no effect, where there is one."""
+
+    marginal: Marginal
+    label: str
+    unit: Unit = "plain"
+    null: float | None = None
+
+    def summary(self, level: float) -> dict[str, float | None]:
+        marginal = self.marginal
+        lower, median, upper = marginal.estimate(level)
+        summary: dict[str, float | None] = {
+            "mean": marginal.mean,
+            "sd": marginal.sd,
+            "median": median,
+            "lower": lower,
+            "upper": upper,
+        }
+        if self.null is not None:
+            below, above = marginal.log_sides(self.null)
+            summary["p_above"], summary["p_below"] = math.exp(above), math.exp(below)
+            summary["log10_p_above"], summary["log10_p_below"] = above / LOG_TEN, below / LOG_TEN
+        return summary | marginal.diagnostics
+
+    def text(self, level: float) -> str:
+        """The median with its interval."""
+        return format_estimate(self.marginal, self.unit, level)
+
+    def tail_text(self, *, above: bool) -> str:
+        return "" if self.null is None else format_tail(self.marginal, self.null, above=above)
+
+
+def estimates_table(parameters: Iterable[Parameter], level: float, title: str = "") -> Table:
+    """The usual table: median and interval first, then the mean and sd."""
+    rows = []
+    for parameter in parameters:
+        marginal, unit = parameter.marginal, parameter.unit
+        lower, median, upper = marginal.estimate(level)
+        middle, mean = (format_number(x, unit, upper - lower) for x in (median, marginal.mean))
+        sd = format_number(marginal.sd, unit, upper - lower)
+        rows.append((parameter.label, middle, format_interval(lower, upper, unit), mean, sd))
+    return Table(("", "Median", f"{format_level(level)} interval", "Mean", "SD"), rows, title)
+
+
+def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[Note]:
+    """Notes on the numbers that JSON cannot hold."""
+    no_mean = [name for name, p in parameters.items() if not math.isfinite(p.marginal.mean)]
+    no_sd = [
+        name
+        for name, p in parameters.items()
+        if math.isfinite(p.marginal.mean) and not math.isfinite(p.marginal.sd)
+    ]
+    notes = []
+    if no_mean or no_sd:
+        lacks = [
+            f"no finite {what} for {_listed(names)}"
+            for what, names in (("mean or sd", no_mean), ("sd", no_sd))
+            if names
+        ]
+        message = f"The tails are so long that there is {', and '.join(lacks)}."
+        notes.append(Note("infinite-moment", f"{message} Report medians and intervals."))
+    for name, parameter in parameters.items():
+        if parameter.unit in ("ratio", "risk"):
+            notes += _beyond_doubles(name, parameter.marginal, level)
+    return notes
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(names[:5]) + more
+
+
+def _beyond_doubles(name: str, marginal: Marginal, level: float) -> list[Note]:
+    lower, upper = marginal.interval(level)
+    if marginal.resolution or (lower > 0 and upper < math.inf):
+        return []
+    limits = (format_from_log(marginal.log_quantile((1 + s * level) / 2), 6) for s in (-1, 1))
+    message = (
+        f"The interval of {name} is {' to '.join(limits)}, beyond floating point, "
+        "so it is shown as 0 or infinite elsewhere. The prior is very nearly improper."
+    )
+    return [Note("beyond-floating-point", message)]

@@ -1,0 +1,55 @@
+"""What a result says, as plain text and tables. Each renderer escapes it in its own way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from likelier.results.charts import Chart
+
+
+@dataclass(frozen=True)
+class Table:
+    """Formatted cells. The first `labels` columns hold words, and the rest numbers."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    labels: int = 1
+    footnote: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """A further answer, such as a test or a sensitivity table.
+
+    `content` is paragraphs and tables in reading order, `values` is merged into the fit's JSON,
+    and `methods` joins its methods paragraph. A section that nobody `asked` for is left out
+    when many outcomes are printed together.
+    """
+
+    title: str
+    content: Sequence[str | Table] = ()
+    charts: Sequence[Chart] = ()
+    values: Mapping[str, Any] = field(default_factory=dict)
+    methods: str = ""
+    asked: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """A fit in words, in reading order.
+
+    `read` says what the data were, `answer` is the sentence that answers the question, `tables`
+    hold the estimates, and `accuracy` says how they were computed and how well. `methods` is a
+    paragraph for a paper: the model and its parameterisation, and why these priors; the priors
+    themselves, the accuracy, the version and the seed are added to it. `overview` is this fit's
+    row, by column heading, in a table of several fits.
+    """
+
+    title: str
+    answer: str = ""
+    read: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    accuracy: str = ""
+    methods: str = ""
+    overview: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,112 @@
+"""A result as the terminal shows it: what was read, the answer, tables, priors, then notes."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from likelier.results.charts import Chart
+from likelier.results.sections import Section, Table
+from likelier.results.terminal import paragraph, table
+
+if TYPE_CHECKING:
+    from likelier.results.fit import Fit
+    from likelier.results.fits import Fits
+
+Block = list[str]
+MOST_NAMED = 6
+
+
+def fit_text(fit: "Fit", width: int) -> str:
+    words, notes = fit.describe(), fit.notes
+    warnings = [note.message for note in notes if note.urgent]
+    return _join(
+        _bullets(warnings, width, "WARNING: "),
+        _paragraphs([words.title, *words.read], width),
+        paragraph(words.answer, width),
+        *(table(each, width) for each in words.tables),
+        _sketch(fit.sketched_chart(), width),
+        *(block for section in fit.sections for block in _section(section, width)),
+        _paragraphs([priors_sentence(fit), words.accuracy], width),
+        _listed("Notes", [note.message for note in notes if not note.urgent], width),
+    )
+
+
+def fits_text(fits: "Fits", width: int) -> str:
+    failures = [f"{fits.label(failure)}: {failure.error}" for failure in fits.failures]
+    if not fits.fits:
+        return _join(_listed("Not analysed", failures, width))
+    described = [fit.describe() for fit in fits.fits]
+    common = [line for line in described[0].read if all(line in each.read for each in described)]
+    asked = [
+        block
+        for fit in fits.fits
+        for section in fit.sections
+        if section.asked
+        for block in _section(section, width, f"{fits.label(fit)}: ")
+    ]
+
+    def notes(urgent: bool) -> list[str]:
+        said = [[n.message for n in fit.notes if n.urgent == urgent] for fit in fits.fits]
+        return _said_once(fits, said)
+
+    return _join(
+        _bullets(notes(urgent=True), width, "WARNING: "),
+        _paragraphs(common, width),
+        table(fits.overview(), width),
+        *asked,
+        _paragraphs(_said_once(fits, [[priors_sentence(fit)] for fit in fits.fits]), width),
+        _listed("Notes", notes(urgent=False), width),
+        _listed("Not analysed", failures, width),
+    )
+
+
+def priors_sentence(fit: "Fit") -> str:
+    listed = "; ".join(f"{name} {prior}" for name, prior in fit.priors.items())
+    return f"Priors: {listed}." if listed else ""
+
+
+def _said_once(fits: "Fits", messages: Sequence[Sequence[str]]) -> list[str]:
+    """Each distinct message, after the names of its fits unless it is true of them all."""
+    owners: dict[str, list[str]] = {}
+    for fit, said in zip(fits.fits, messages, strict=True):
+        for message in dict.fromkeys(filter(None, said)):
+            owners.setdefault(message, []).append(fits.label(fit))
+    lines = []
+    for message, names in owners.items():
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        named = f"[{'; '.join(names[:MOST_NAMED])}{more}] {message}"
+        lines.append(message if len(names) == len(fits) else named)
+    return lines
+
+
+def _section(section: Section, width: int, prefix: str = "") -> list[Block]:
+    blocks = [
+        table(part, width) if isinstance(part, Table) else paragraph(part, width)
+        for part in section.content
+    ]
+    if not blocks:
+        return []
+    return [paragraph(prefix + section.title, width) + blocks[0], *blocks[1:]]
+
+
+def _sketch(chart: Chart | None, width: int) -> Block:
+    if chart is None:
+        return []
+    from likelier.results.sketch import sketch
+
+    return sketch(chart, width)
+
+
+def _paragraphs(texts: Iterable[str], width: int) -> Block:
+    return _bullets(texts, width, "")
+
+
+def _bullets(texts: Iterable[str], width: int, bullet: str) -> Block:
+    return [line for text in texts for line in paragraph(text, width, bullet)]
+
+
+def _listed(title: str, texts: Sequence[str], width: int) -> Block:
+    return [title, *_bullets(texts, width, "- ")] if texts else []
+
+
+def _join(*blocks: Block) -> str:
+    return "\n\n".join("\n".join(block) for block in blocks if block)
