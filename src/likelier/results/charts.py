@@ -18,6 +18,7 @@ class Axis:
     """A scale. With `percent`, values are shown times 100, and `label` names the unit.
 
     Without `limits` the axis fits its data. `categories` name the positions 0, 1, 2 and so on.
+    A `whole` axis has ticks only at whole numbers.
     """
 
     label: str
@@ -25,6 +26,7 @@ class Axis:
     percent: bool = False
     limits: tuple[float, float] | None = None
     categories: Sequence[str] = ()
+    whole: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

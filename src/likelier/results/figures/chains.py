@@ -1,0 +1,172 @@
+"""Pictures of Markov chains: traces beside densities, ranks, and autocorrelations."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.diagnostics import autocovariance, chain_diagnostics, mean_ranks
+from likelier.results.charts import Axis, Chains
+from likelier.results.figures.grid import Cell, add_legend, arrange, draw_cells
+from likelier.results.figures.sheet import Key, Sheet
+from likelier.results.figures.style import (
+    COLOURS,
+    DASHES,
+    GREY,
+    INK,
+    NARROW_WIDTH,
+    PAGE_WIDTH,
+    Figure,
+)
+from likelier.results.scales import Scale
+
+MOST_PARAMETERS = 12
+MOST_KEYS = 8
+TRACE_SLICES = 600
+RANK_BINS = 20
+LAGS = 40
+DENSITY_BINS = 256
+FEW_VALUES = 30
+
+
+def draw_chains(chart: Chains, title: str, narrow: bool) -> Figure:
+    shown = _worst_mixing(chart)
+    pairs = [(chart.parameters[i], np.asarray(chart.draws[i], dtype=float)) for i in shown]
+    if chart.view == "trace":
+        across, columns = NARROW_WIDTH if narrow else PAGE_WIDTH, 1 if narrow else 2
+        cells = [c for name, x in pairs for c in (_trace(chart, name, x), _density(name, x))]
+    else:
+        across, columns = arrange(len(pairs), narrow)
+        cells = [(_ranks if chart.view == "rank" else _correlations)(*pair) for pair in pairs]
+    sheet = Sheet(across, title)
+    chains = len(pairs[0][1])
+    if 1 < chains <= MOST_KEYS:
+        dashed = chart.view != "trace"
+        add_legend(sheet, [Key(f"Chain {c + 1}", _style(c, dashed)) for c in range(chains)])
+    draw_cells(sheet, cells, columns, 0.85 if chart.view == "trace" or narrow else 1.15)
+    if len(shown) < len(chart.parameters):
+        sheet.top += 0.08
+        sheet.paragraph(
+            f"These are the {len(shown)} of {len(chart.parameters):,} parameters "
+            "with the fewest effective draws."
+        )
+    return sheet.finish()
+
+
+def _worst_mixing(chart: Chains) -> Ints:
+    if len(chart.parameters) <= MOST_PARAMETERS:
+        return np.arange(len(chart.parameters))
+    sizes = [float(chain_diagnostics(draws).ess_bulk) for draws in chart.draws]
+    return np.sort(np.argsort(sizes, kind="stable")[:MOST_PARAMETERS])
+
+
+def _style(chain: int, dashed: bool = True) -> dict[str, Any]:
+    dash = DASHES[chain % len(DASHES)] if dashed else "solid"
+    return {"color": COLOURS[chain % len(COLOURS)], "linestyle": dash, "linewidth": 0.9}
+
+
+def _paint_lines(x: Floats, ys: Floats, level: float | None, axes: Axes, *_size: float) -> None:
+    """A line for each chain, and the level that they should all keep to."""
+    if level is not None:
+        axes.axhline(level, color=INK, linewidth=0.5)
+    for chain, y in enumerate(ys):
+        axes.plot(x, y, **_style(chain))
+
+
+def _trace(chart: Chains, name: str, draws: Floats) -> Cell:
+    iterations = chart.start + chart.thin * np.arange(draws.shape[1])
+
+    def paint(axes: Axes, *_size: float) -> None:
+        for chain, values in enumerate(draws):
+            kept = _extremes(values)
+            style = {**_style(chain, dashed=False), "linewidth": 0.35, "alpha": 0.7}
+            axes.plot(iterations[kept], values[kept], rasterized=True, **style)
+
+    x = Scale.around(Axis("Iteration", whole=True), iterations, margin=0)
+    y = Scale.around(Axis(""), draws)
+    return Cell(x, y, paint, f"Trace of {name}")
+
+
+def _extremes(values: Floats) -> Ints:
+    """Where each thin slice of a trace is lowest and highest: all of it that the eye could see."""
+    step = math.ceil(len(values) / TRACE_SLICES)
+    slices = np.pad(values, (0, -len(values) % step), "edge").reshape(-1, step)
+    starts = step * np.arange(len(slices))
+    return np.unique([starts + slices.argmin(axis=1), starts + slices.argmax(axis=1)])
+
+
+def _density(name: str, draws: Floats) -> Cell:
+    finite = draws[np.isfinite(draws)]
+    values, counts = np.unique(finite, return_counts=True)
+    if len(values) <= FEW_VALUES:
+        shares = counts / draws.size
+
+        def paint(axes: Axes, *_size: float) -> None:
+            axes.vlines(values, 0, shares, color=GREY, linewidth=3, clip_on=False)
+
+        room = 0.5 * (np.diff(values).min() if len(values) > 1 else 1)
+        ends = (values[0] - room, values[-1] + room) if len(values) else (0, 1)
+        y = Scale.around(Axis(""), [0, *shares])
+        return Cell(
+            Scale(Axis("", whole=not np.any(values % 1)), *ends),
+            y,
+            paint,
+            f"Probability of each value of {name}",
+        )
+    x, heights = _smoothed(draws, finite)
+
+    def paint_curves(axes: Axes, *_size: float) -> None:
+        for chain, height in enumerate(heights):
+            axes.plot(x, height, **_style(chain, dashed=False))
+
+    y = Scale(Axis(""), 0, 1.05 * heights.max())
+    return Cell(Scale.around(Axis(""), x), y, paint_curves, f"Density of {name}", y_ticks=False)
+
+
+def _smoothed(draws: Floats, finite: Floats) -> tuple[Floats, Floats]:
+    """Each chain's kernel density, reflected at the ends so that a bounded one does not sag."""
+    from scipy.ndimage import gaussian_filter1d
+
+    least, low, high, most = np.quantile(finite, [0, 0.05, 0.95, 1])
+    reach = 1.5 * (high - low) or math.inf
+    edges = np.linspace(max(least, low - reach), min(most, high + reach), DENSITY_BINS + 1)
+    heights = []
+    for chain in draws:
+        counts = np.histogram(chain, edges)[0] / len(chain)
+        quartiles = np.searchsorted(np.cumsum(counts), [0.25, 0.75])
+        bandwidth = 0.9 * np.ptp(quartiles) / 1.34 * len(chain) ** -0.2  # Silverman's, in bins
+        heights.append(gaussian_filter1d(counts, max(1.3 * bandwidth, 1), mode="reflect"))
+    return (edges[1:] + edges[:-1]) / 2, np.array(heights)
+
+
+def _ranks(name: str, draws: Floats) -> Cell:
+    """Each chain's share of the draws in each band of ranks: level when the chains agree."""
+    ranks = mean_ranks(draws.reshape(1, -1)).reshape(draws.shape)
+    bands = (ranks * RANK_BINS / draws.size).astype(int)
+    counts = np.array([np.bincount(chain, minlength=RANK_BINS) for chain in bands])
+    used = counts.any(axis=0)  # ties leave bands empty
+    shares, even = counts[:, used] / counts[:, used].sum(axis=0), 1 / len(draws)
+    middles = (np.flatnonzero(used) + 0.5) / RANK_BINS
+    x = Scale(Axis("Rank among all draws (%)", percent=True), 0, 1)
+    y = Scale(Axis("Share of draws (%)", percent=True), 0, 1.04 * max(2 * even, shares.max()))
+    return Cell(x, y, partial(_paint_lines, middles, shares, even), _heading(name, draws))
+
+
+def _correlations(name: str, draws: Floats) -> Cell:
+    lags = min(LAGS + 1, draws.shape[1])
+    with np.errstate(all="ignore"):
+        covariance = autocovariance(draws - draws.mean(axis=1, keepdims=True), lags)
+        moving = np.ptp(draws, axis=1, keepdims=True) > 0
+        correlation = np.where(moving, covariance / covariance[:, :1], np.nan)
+    lowest = np.min(correlation, initial=-0.1, where=np.isfinite(correlation))
+    x = Scale(Axis("Lag (kept draws)", whole=True), 0, max(lags - 1, 1))
+    y = Scale(Axis("Autocorrelation"), lowest - 0.05, 1.03)
+    paint = partial(_paint_lines, np.arange(lags, dtype=float), correlation, 0.0)
+    return Cell(x, y, paint, _heading(name, draws))
+
+
+def _heading(name: str, draws: Floats) -> str:
+    return f"{name} (constant)" if draws.min() == draws.max() else name

@@ -1,0 +1,60 @@
+"""A result as HTML: a report that stands alone, or a fragment for a notebook."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from likelier.core.version import __version__
+from likelier.results.files import write_text
+from likelier.results.report.contents import brief_contents, full_contents
+from likelier.results.result import FilePath, Result
+from likelier.results.sections import Table
+from likelier.results.terminal import printable
+
+__all__ = ["fragment", "report"]
+
+PHONE_CHARACTERS = 34  # of numbers that fit beside a label across a phone
+PAPER_CHARACTERS = 85
+
+
+def report(result: Result, path: FilePath | None = None) -> str:
+    """One HTML page that needs no other file and no network, saved too if a path is given."""
+    template = _templates().get_template("report.html")
+    page = template.render(page=full_contents(result), version=__version__)
+    if path is not None:
+        write_text(path, page)
+    return page
+
+
+def fragment(result: Result) -> str:
+    """The answer, its tables and its main figure, styled so as to leave the rest of a page alone."""
+    return _templates().get_template("fragment.html").render(page=brief_contents(result))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["breadth"] = _breadth
+    templates.tests["table"] = lambda part: isinstance(part, Table)
+    return templates
+
+
+def _shown(value: Any) -> Any:
+    return value if isinstance(value, Markup) or not isinstance(value, str) else printable(value)
+
+
+def _breadth(table: Table) -> str:
+    """The classes that tell the style sheet how much room a table's columns need."""
+    columns = list(zip(table.columns, *table.rows, strict=True))[1:]
+    needs = (max(map(len, [*heading.split(), *cells, ""])) for heading, *cells in columns)
+    total = sum(min(need, 26) + 1 for need in needs)
+    return " ".join(["wide"] * (total > PHONE_CHARACTERS) + ["vast"] * (total > PAPER_CHARACTERS))

@@ -1,0 +1,136 @@
+"""What goes on the page, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from likelier.results.charts import Chains, Chart
+from likelier.results.fit import Fit
+from likelier.results.fits import Fits
+from likelier.results.numbers import plural
+from likelier.results.report.methods import diagnostics_table, methods_paragraph, shared_methods
+from likelier.results.report.pictures import Picture, picture
+from likelier.results.result import Result
+from likelier.results.sections import Description, Section, Table
+from likelier.results.text import priors_sentence
+
+# In a report of more fits than these, each has only its main figure, and then none.
+ALL_FIGURES = 6
+MAIN_FIGURES = 40
+NOTEBOOK_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Part:
+    """Paragraphs, tables and pictures under a heading."""
+
+    title: str
+    content: Sequence[str | Table | Picture]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Article:
+    """One fit, or the overview of several."""
+
+    title: str
+    read: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    answer: str = ""
+    parts: Sequence[Part] = ()
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """`methods` are paragraphs, each after the names of the fits that it describes, if need be."""
+
+    main: Article
+    further: Sequence[Article] = ()
+    methods: Sequence[tuple[str, str]] = field(default_factory=list)
+    command: str = ""
+
+
+def full_contents(result: Result) -> Page:
+    if isinstance(result, Fit):
+        words = result.describe()
+        methods = [("", methods_paragraph(result, words))]
+        return Page(_article(result, words, None), (), methods, result.command)
+    assert isinstance(result, Fits)
+    described = [fit.describe() for fit in result.fits]
+    overview = _overview(result, described, [picture(chart) for chart in result.charts()])
+    most = None if len(result) <= ALL_FIGURES else int(len(result) <= MAIN_FIGURES)
+    if most is not None:
+        kept = (
+            "Each result below has only its main figure"
+            if most
+            else "The results below have no figures"
+        )
+        overview = replace(overview, notes=[f"{kept}; a report of one result has them all."])
+    further = []
+    for fit, words in zip(result.fits, described, strict=True):
+        read = [line for line in (words.title, *words.read) if line not in overview.read]
+        further.append(replace(_article(fit, words, most), title=result.label(fit), read=read))
+    return Page(overview, further, shared_methods(result, described), result.command)
+
+
+def brief_contents(result: Result) -> Page:
+    if isinstance(result, Fits):
+        pictures = _brief_pictures(result.charts())
+        return Page(_overview(result, [fit.describe() for fit in result.fits], pictures))
+    assert isinstance(result, Fit)
+    words = result.describe()
+    chart = result.sketched_chart() or next(iter(result.main_charts()), None)
+    parts = [Part("", [*words.tables, *_brief_pictures([chart] if chart else [])])]
+    parts += [Part(section.title, section.content) for section in result.sections]
+    parts.append(Part("", [f"{priors_sentence(result)} {words.accuracy}".strip()]))
+    return Page(_around(result, words, parts))
+
+
+def _brief_pictures(charts: Sequence[Chart]) -> list[Picture]:
+    """The main figure, unless it is a forest that would fill several screens."""
+    short = [chart for chart in charts[:1] if len(getattr(chart, "rows", ())) <= NOTEBOOK_ROWS]
+    return [picture(chart, for_phones=False) for chart in short]
+
+
+def _article(fit: Fit, words: Description, most_figures: int | None) -> Article:
+    charts = list(fit.main_charts())[:most_figures] if most_figures != 0 else []
+    of_chains = [picture(chart) for chart in charts if isinstance(chart, Chains)]
+    others = [picture(chart) for chart in charts if not isinstance(chart, Chains)]
+    diagnostics = filter(None, [words.accuracy, diagnostics_table(fit)])
+    parts = [
+        Part("", [*words.tables, *others]),
+        *(_section(section, drawn=most_figures is None) for section in fit.sections),
+        Part("Accuracy and diagnostics", [*diagnostics, *of_chains]),
+    ]
+    return _around(fit, words, parts)
+
+
+def _section(section: Section, *, drawn: bool) -> Part:
+    pictures = [picture(chart) for chart in section.charts] if drawn else []
+    return Part(section.title, [*section.content, *pictures])
+
+
+def _around(fit: Fit, words: Description, parts: Sequence[Part]) -> Article:
+    notes = fit.notes
+    return Article(
+        title=words.title,
+        read=words.read,
+        warnings=[note.message for note in notes if note.urgent],
+        answer=words.answer,
+        parts=[part for part in parts if any(part.content)],
+        notes=[note.message for note in notes if not note.urgent],
+    )
+
+
+def _overview(fits: Fits, described: list[Description], pictures: list[Picture]) -> Article:
+    warnings = [f"{fits.label(each)} was not analysed: {each.error}" for each in fits.failures]
+    for fit in fits.fits:
+        warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.notes if note.urgent]
+    lines = [(words.title, *words.read) for words in described]
+    common = [line for first in lines[:1] for line in first if all(line in each for each in lines)]
+    what = "result" if "," in fits.label_heading else fits.label_heading.lower()
+    return Article(
+        title=f"Overview of {plural(len(fits), what)}",
+        read=common,
+        warnings=warnings,
+        parts=[Part("", [fits.overview(), *pictures])] if fits.fits else [],
+    )

@@ -1,0 +1,98 @@
+"""What a reviewer asks for: the methods paragraph, and the evidence that the numbers are sound."""
+
+import math
+from collections import defaultdict
+
+from likelier.core.version import __version__
+from likelier.results.fit import Fit
+from likelier.results.fits import Fits
+from likelier.results.numbers import format_level, format_number
+from likelier.results.sections import Description, Table
+from likelier.results.text import priors_sentence
+
+MOST_DIAGNOSED = 30
+MOST_NAMED = 6
+DIRECTIONS = {
+    "good": "The event was specified as desirable.",
+    "bad": "The event was specified as undesirable.",
+}
+
+
+def methods_paragraph(fit: Fit, words: Description) -> str:
+    return _sentences(_design(fit, words), words.accuracy, _software(fit))
+
+
+def shared_methods(fits: Fits, described: list[Description]) -> list[tuple[str, str]]:
+    """A paragraph for each way in which the fits were made, after the names of those made so."""
+    groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    for fit, words in zip(fits.fits, described, strict=True):
+        groups[_design(fit, words), _software(fit)].append((fits.label(fit), words.accuracy))
+    paragraphs = []
+    for (design, software), members in groups.items():
+        names, accuracies = zip(*members, strict=True)
+        accuracy = accuracies[0]
+        if len(set(accuracies)) > 1:
+            accuracy = "The numerical accuracy is given with each result."
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        heading = "; ".join(names[:MOST_NAMED]) + more if len(groups) > 1 else ""
+        paragraphs.append((heading, _sentences(design, accuracy, software)))
+    return paragraphs
+
+
+def diagnostics_table(fit: Fit) -> Table | None:
+    """Each sampled parameter's diagnostics; of very many, those with the fewest effective draws."""
+    found = {name: p.marginal.diagnostics for name, p in fit.parameters.items()}
+    sizes = {name: size for name, each in found.items() if (size := each.get("ess_bulk"))}
+    if not sizes:
+        return None
+    worst = set(sorted(sizes, key=sizes.__getitem__)[:MOST_DIAGNOSED])
+    columns = {
+        "ess_bulk": ("Bulk ESS", "{:,.0f}".format),
+        "ess_tail": ("Tail ESS", "{:,.0f}".format),
+        "rhat": ("R-hat", "{:.3f}".format),
+        "mcse": ("MCSE", _two_digits),
+    }
+    shown = {k: v for k, v in columns.items() if any(found[n].get(k) is not None for n in worst)}
+    rows = [
+        (
+            name,
+            *("–" if (x := each.get(k)) is None else write(x) for k, (_, write) in shown.items()),
+        )
+        for name, each in found.items()
+        if name in worst
+    ]
+    footnote = _sentences(
+        "ESS is the effective sample size, and MCSE the Monte Carlo standard error of the mean.",
+        "R-hat is rank-normalised and split, and should be below 1.01." * ("rhat" in shown),
+        f"These are the {len(worst)} of {len(sizes):,} parameters with the lowest bulk ESS."
+        * (len(worst) < len(sizes)),
+    )
+    return Table(("", *(heading for heading, _ in shown.values())), rows, footnote=footnote)
+
+
+def _design(fit: Fit, words: Description) -> str:
+    summaries = (
+        f"Posteriors are summarised by their median and equal-tailed {format_level(fit.level)} "
+        "credible interval."
+    )
+    return _sentences(
+        words.methods,
+        priors_sentence(fit),
+        DIRECTIONS.get(fit.event_is or "", ""),
+        summaries if fit.parameters and "equal-tailed" not in words.methods else "",
+        *(section.methods for section in fit.sections),
+    )
+
+
+def _software(fit: Fit) -> str:
+    if fit.seed is None:
+        return f"We used likelier {__version__}; no random numbers were drawn."
+    return f"We used likelier {__version__} with seed {fit.seed}."
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _two_digits(value: float) -> str:
+    return format_number(value, width=10 * value) if 0 < value < math.inf else "0"

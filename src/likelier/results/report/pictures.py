@@ -1,0 +1,52 @@
+"""Charts as images to embed in a page."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from likelier.core.errors import LimitError
+from likelier.results.charts import Chart, Digraph, Forest
+from likelier.results.figures.drawing import draw, draw_pages, encode
+from likelier.results.figures.style import Figure
+
+PIXELS_PER_INCH = 118  # shows the figures' 8-point type at 13 pixels
+TRACE_DOTS_PER_INCH = 150
+MOST_ROWS = 600
+
+
+@dataclass(frozen=True)
+class Image:
+    address: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A chart in pieces that each fit a page, and drawn again for a phone if that helps."""
+
+    title: str
+    caption: str
+    pieces: Sequence[Image] = ()
+    narrow: Image | None = None
+
+
+def picture(chart: Chart, *, for_phones: bool = True) -> Picture:
+    if isinstance(chart, Forest) and len(chart.rows) > MOST_ROWS:
+        return Picture(
+            chart.title, f"Its {len(chart.rows):,} rows are too many here; --plot draws it."
+        )
+    try:
+        pieces = [_image(figure) for figure in draw_pages(chart)]
+    except LimitError as error:
+        return Picture(chart.title, str(error))
+    redraw = for_phones and not isinstance(chart, Digraph)
+    narrow = _image(draw(chart, titled=False, narrow=True)) if redraw else None
+    return Picture(chart.title, chart.caption, pieces, narrow)
+
+
+def _image(figure: Figure) -> Image:
+    # As an image, an SVG can neither run nor fetch anything, and its styles stay its own.
+    data = base64.b64encode(encode(figure, "svg", TRACE_DOTS_PER_INCH)).decode()
+    width, height = (round(side * PIXELS_PER_INCH) for side in figure.get_size_inches())
+    return Image(f"data:image/svg+xml;base64,{data}", width, height)
