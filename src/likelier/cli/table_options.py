@@ -1,22 +1,12 @@
 """The options that say how a table is read. Each is a key of `TableOptions`, None if not given."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from likelier.cli.options import together
 from likelier.tables.options import flag
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 def _column(keyword: str, holds: str) -> Callable[[Any], Any]:
@@ -33,7 +23,7 @@ def _repeatable(keyword: str, metavar: str, text: str) -> Callable[[Any], Any]:
     )
 
 
-file_options = _together(
+file_options = together(
     click.option(
         "--sheet", metavar="NAME", help="Sheet of a workbook: its name, or number from 1."
     ),
@@ -56,7 +46,7 @@ event_option = click.option(
     help="The response's level that is the event, unless it is 1, true or yes.",
 )
 
-count_options = _together(
+count_options = together(
     file_options,
     missing_option,
     _repeatable("analysis", "NUMBER", "Analysis of a RevMan or Cochrane file, such as 1.2."),
@@ -78,7 +68,7 @@ count_options = _together(
     event_option,
 )
 
-study_options = _together(
+study_options = together(
     count_options,
     _column("subgroup", "subgroups"),
     _repeatable("covariates", "COLUMN", "Column of a study-level covariate."),

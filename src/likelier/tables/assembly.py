@@ -32,7 +32,7 @@ class Assembly:
     ) -> None:
         self.table = table
         self.roles = roles
-        covariates = several(options.get("covariates"), table)
+        covariates = several(options.get("covariates"), table.columns)
         used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
         self.reading = Reading(table.source, layout, {**roles, **used})
         self.findings = Findings()

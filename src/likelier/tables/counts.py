@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from likelier.core.errors import DataError
 from likelier.tables.cells import CellError, Decimal, count_decimal, quoted, text_of, to_count
@@ -48,11 +48,11 @@ def parse_counts(value: object, name: str = "The counts") -> Counts:
     return Counts(events, n)
 
 
-def _pair(value: object) -> tuple[object, object] | None:
+def _pair(value: Any) -> tuple[object, object] | None:
     if isinstance(value, set | frozenset | dict | bytes):
         return None
     try:
-        events, n = value  # type: ignore[misc]
+        events, n = value
     except (TypeError, ValueError):
         return None
     return events, n

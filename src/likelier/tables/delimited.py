@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from likelier.core.errors import DataError
 from likelier.tables import limits
@@ -14,6 +15,9 @@ from likelier.tables.grid import from_rows
 from likelier.tables.margins import SAMPLE_ROWS, is_figure
 from likelier.tables.table import Table
 from likelier.tables.text import decode
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 # Below this many characters, importing pandas takes longer than reading the file without it.
 LONG_TEXT = 1_000_000
@@ -62,7 +66,7 @@ def split_rows(text: str, separator: str, source: str) -> list[list[str]]:
     return rows
 
 
-def reader(text: str, separator: str, strict: bool = False) -> "csv._reader":
+def reader(text: str, separator: str, strict: bool = False) -> "Reader":
     lines = io.StringIO(text, newline="")
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 

@@ -16,10 +16,6 @@ from likelier.tables.margins import Header, Row, count_footnotes, filled, find_h
 from likelier.tables.table import Table, distinct_names
 from likelier.tables.totals import without_final_total
 
-TOO_MANY_CELLS = (
-    "Put quotes round text that contains the separator, and write numbers without it (1200)."
-)
-
 
 def from_rows(rows: Sequence[Row], source: str, decimal: Decimal, infer: bool = True) -> Table:
     """The table among `rows`. If `infer`, its cells may overrule the `decimal` mark."""
@@ -42,10 +38,14 @@ def check_widths(body: Sequence[Row], header: Header, source: str) -> None:
     width = len(header.names)
     for number, row in enumerate(body, header.end + 1):
         if len(row) > width and filled(row[width:]):
-            raise DataError(
-                f"{source}, row {number}: there are {len(row)} cells, "
-                f"but the header has {width}. {TOO_MANY_CELLS}"
-            )
+            raise too_many_cells(source, number, len(row), width)
+
+
+def too_many_cells(source: str, row: int, cells: int, width: int) -> DataError:
+    return DataError(
+        f"{source}, row {row}: there are {cells} cells, but the header has {width}. "
+        "Put quotes round text that contains the separator, and write numbers without it (1200)."
+    )
 
 
 def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequence[Row]) -> Table:

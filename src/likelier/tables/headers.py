@@ -31,7 +31,7 @@ def _arm_headers() -> dict[str, str]:
         "n": "n total totals tot ntotal sample samplesize patients participants",
         "non_events": "nonevents nonevent noncases nodeath nonresponders neg",
     }
-    headers = {}
+    headers: dict[str, str] = {}
     for (arm, names), (quantity, words) in product(arms.items(), quantities.items()):
         arm_words = names.split() + [
             name + end for name in names.split() for end in ("group", "arm")

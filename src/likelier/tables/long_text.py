@@ -3,9 +3,8 @@
 import io
 import re
 import warnings
-from dataclasses import replace
-from functools import partial
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from likelier.tables.cells import Decimal, infer_decimal
 from likelier.tables.column import Column
 from likelier.tables.delimited import DECIMALS, first_rows, reader, with_corner
 from likelier.tables.frames import coded_column
-from likelier.tables.grid import TOO_MANY_CELLS, assemble, check_widths
+from likelier.tables.grid import assemble, check_widths, too_many_cells
 from likelier.tables.limits import check_shape
 from likelier.tables.margins import Header, count_footnotes, find_header
 from likelier.tables.table import Table
@@ -23,35 +22,35 @@ from likelier.tables.table import Table
 _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
+_LEAD = "lead"
+_UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
 _MISSING = ["", "NA", "N/A", "NaN", "nan", "NULL", ".", "#N/A"]
 
 
 def read_long_text(text: str, separator: str, source: str, decimal: Decimal | None) -> Table:
-    head = _first_rows(text, separator, source)
+    top, head = _top(text, separator, source)
     header = find_header(head, source)
     sample = head[header.end :]
     check_widths(sample, header, source)
     # Some programs end each row but the header with a separator.
     width = max(map(len, [header.names, *sample]))
     length, footnotes = _cut_footnotes(text, separator, header)
-    data = text[:length].encode()
+    data = text[_offset(top, separator, header.end) : length].encode()
     check_shape(source, _count_lines(data), width)
 
     found = decimal or infer_decimal(set(chain.from_iterable(sample)), DECIMALS[separator])
     numeric = {i for i in range(width) if _are_measurements(sample, i, found.mark)}
-    parse = partial(_parse, data, source, separator, found.mark, header.end, width)
-    frame = parse(numeric)
+    body = _Body(data, source, separator, found.mark, header.end, width)
+    columns = body.columns(numeric)
     # Text turned up among the numbers, or a row of NAs must be told from an empty one.
-    again = {i for i in numeric if frame[i].dtype.kind not in "if"}
-    if len(numeric) == width and all(frame[i].hasnans for i in numeric):
-        again = again or {0}
+    again = {i for i in numeric if not columns[i].holds_numbers}
+    if not again and len(numeric) == width and all(c.missing.any() for c in columns):
+        again = {0}
     if again:
-        frame = parse(numeric - again)
-    columns = [_column(frame[i]) for i in range(width)]
+        columns = body.columns(numeric - again)
     for spare in columns[len(header.names) :]:
         if len(rows := np.flatnonzero(spare.where(bool))):
-            row = header.end + 1 + rows[0]
-            raise DataError(f"{source}, row {row} has more cells than the header. {TOO_MANY_CELLS}")
+            raise too_many_cells(source, header.end + 1 + int(rows[0]), width, len(header.names))
     if decimal is None and not found.certain:
         texts = (column.cells[:_HEAD_ROWS] for column in columns if not column.holds_numbers)
         found = infer_decimal(set(chain(*sample, *texts)), found)
@@ -59,18 +58,25 @@ def read_long_text(text: str, separator: str, source: str, decimal: Decimal | No
     return assemble(source, header, columns, footnotes)
 
 
-def _first_rows(text: str, separator: str, source: str) -> list[list[str]]:
-    """Whole rows from the top of the text."""
+def _top(text: str, separator: str, source: str) -> tuple[str, list[list[str]]]:
+    """The top of the text, and the whole rows in it."""
     for size in (_HEAD_CHARACTERS, 20 * _HEAD_CHARACTERS):
         head = first_rows(text[:size], separator, _HEAD_ROWS)
         if len(head) == _HEAD_ROWS:
             break
     check_shape(source, 1, max(map(len, head), default=0))
-    if len(head) < 3:
-        raise DataError(
-            f"{source} cannot be split into rows. Look for a quotation mark that is never closed."
-        )
-    return with_corner(head[:-1], separator)
+    # The last row may have been cut short.
+    head = head[:-1] if len(text) > size else head
+    if len(text) > size and len(head) < 2:
+        raise DataError(f"{source} {_UNCLOSED_QUOTE}")
+    return text[:size], with_corner(head, separator)
+
+
+def _offset(top: str, separator: str, rows: int) -> int:
+    """Where the text goes on after so many rows, each of which may take several lines."""
+    parser = reader(top, separator)
+    list(islice(parser, rows))
+    return sum(map(len, islice(io.StringIO(top, newline=""), parser.line_num)))
 
 
 def _count_lines(data: bytes) -> int:
@@ -84,7 +90,7 @@ def _count_lines(data: bytes) -> int:
 def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list[list[str]]]:
     """The length of the text before its footnotes, and the footnotes."""
     lines = io.StringIO(text[-_TAIL_CHARACTERS:], newline="").readlines()[1:]
-    rows = [next(reader(line, separator), []) for line in lines]
+    rows: list[list[str]] = [next(reader(line, separator), []) for line in lines]
     start = len(rows) - count_footnotes(rows, header)
     if any(line.count('"') % 2 for line in lines[start:]):  # The end of a cell of several lines.
         return len(text), []
@@ -106,33 +112,56 @@ def _are_measurements(sample: list[list[str]], column: int, mark: str) -> bool:
     return not fractions or not all(map(grouped.fullmatch, fractions))
 
 
-def _parse(
-    data: bytes, source: str, separator: str, mark: str, skip: int, width: int, numeric: set[int]
-) -> pd.DataFrame:
-    columns = range(width)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(
-                io.BytesIO(data),
-                sep=separator,
-                decimal=mark,
-                names=columns,
-                skiprows=skip,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                dtype={i: "category" for i in columns if i not in numeric},
-                keep_default_na=False,
-                na_values=dict.fromkeys(numeric, _MISSING),
-            )
-    except pd.errors.ParserError as error:
-        reason = str(error).rpartition("error: ")[2].strip()
-        raise DataError(
-            f"{source} cannot be split into cells: {reason}. {TOO_MANY_CELLS}"
-        ) from None
+@dataclass(frozen=True)
+class _Body:
+    """The rows between the header, which takes `start` rows, and the footnotes."""
+
+    data: bytes
+    source: str
+    separator: str
+    mark: str
+    start: int
+    width: int
+
+    def columns(self, numeric: set[int]) -> list[Column]:
+        """Those in `numeric` as pandas infers them, and the rest as text."""
+        # A first row of words stops pandas from making numbers of categories, and 7 of 007.
+        lead = self.separator.join("0" if i in numeric else _LEAD for i in range(self.width))
+        frame = self._parse(lead.encode() + b"\n" + self.data, numeric)
+        return [
+            Column(series.to_numpy()[1:]) if i in numeric else _text_column(series)
+            for i, series in frame.items()
+        ]
+
+    def _parse(self, data: bytes, numeric: set[int]) -> pd.DataFrame:
+        # pandas is far slower when told to skip spaces or rows, so it is told only if need be.
+        unquoted = b"".join(data[:_TAIL_CHARACTERS].split(b'"')[::2])
+        spaced = self.separator == " " or f"{self.separator} ".encode() in unquoted
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                return pd.read_csv(
+                    io.BytesIO(data),
+                    sep=self.separator,
+                    decimal=self.mark,
+                    header=None,
+                    skip_blank_lines=False,
+                    skipinitialspace=spaced,
+                    dtype={i: "category" for i in range(self.width) if i not in numeric},
+                    keep_default_na=False,
+                    na_values=dict.fromkeys(numeric, _MISSING),
+                )
+        except pd.errors.ParserError as error:
+            if found := re.search(r"line (\d+), saw (\d+)", str(error)):
+                row = self.start + int(found[1]) - 1
+                raise too_many_cells(self.source, row, int(found[2]), self.width) from None
+            raise DataError(f"{self.source} {_UNCLOSED_QUOTE}") from None
 
 
-def _column(series: pd.Series) -> Column:
-    if series.dtype.name != "category":
-        return Column(series.to_numpy())
-    return coded_column(series.cat.categories.tolist(), series.array.codes)
+def _text_column(series: pd.Series) -> Column:
+    levels, codes = series.cat.categories.tolist(), series.array.codes
+    lead, codes = codes[0], codes[1:]
+    if not (codes == lead).any():
+        del levels[lead]
+        codes = codes - (codes > lead)
+    return coded_column(levels, codes)

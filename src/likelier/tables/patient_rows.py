@@ -21,7 +21,7 @@ from likelier.tables.table import Table
 
 def read_patient_rows(table: Table, roles: Roles, options: Mapping[str, Any]) -> list[Item]:
     """An outcome for each response column, or for each value of the --outcome column."""
-    responses = [table.find(name) for name in several(options["response"], table)]
+    responses = [table.find(name) for name in several(options["response"], table.columns)]
     arm = roles.get("arm") or first_of(table, headers.ARM, [*roles.values(), *responses])
     if arm:
         roles = roles | {"arm": arm}
@@ -55,7 +55,7 @@ def _count(table: Table, roles: Roles, options: Mapping[str, Any], outcome: str)
     missing = options.get("missing")
     known: dict[str, Any] = {"outcome": outcome}
     remarks = []
-    covariates = several(options.get("covariates"), table)
+    covariates = several(options.get("covariates"), table.columns)
     needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
     if "study" in roles and "" in table[roles["study"]].texts:
         needed.append(roles["study"])

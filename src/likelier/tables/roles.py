@@ -120,7 +120,7 @@ def unrecognised(table: Table, named: Roles) -> DataError:
     """The error for a table whose counts were not found, with the options that would find them."""
     found = _candidates(table, headers.BY_ARM, named).keys() | named.keys()
     numbered = [name for name in table.names if _NUMBERED.fullmatch(name_key(name))]
-    if len(numbered) >= 4:
+    if len(numbered) >= 4 and not named.keys() & TWO_ARM_ROLES:
         return DataError(
             f"{table.source}: the columns {listed([quoted(name) for name in numbered])} do not say "
             "which arm is the control. Name them with --events-treatment, --n-treatment, "

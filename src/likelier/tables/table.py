@@ -116,8 +116,8 @@ class Table:
 
     def take(self, positions: Ints | Bools) -> "Table":
         """The rows at these positions, or where a mask is true."""
-        positions = np.asarray(positions)
-        index = np.flatnonzero(positions) if positions.dtype == bool else positions.astype(np.int64)
+        chosen = np.asarray(positions)
+        index = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
         columns = {name: column.take(index) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[index])
 

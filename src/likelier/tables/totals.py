@@ -43,7 +43,8 @@ def summing_rows(counts: list[list[float]], labels: list[str]) -> tuple[list[int
     """
     zero = [0.0] * len(counts[0])
     overall, part, closed = _Sum(zero), _Sum(zero), _Sum(zero)
-    totals, suspects = [], []
+    totals: list[int] = []
+    suspects: list[int] = []
     for index, (row, label) in enumerate(zip(counts, labels, strict=True)):
         if says_total(label) and any(s.rows and s.fits(row) for s in (part, overall, closed)):
             totals.append(index)

@@ -4,7 +4,12 @@ import io
 import re
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from likelier.core.errors import DataError
 from likelier.tables import limits
@@ -53,7 +58,10 @@ def check_extent(archive: Archive) -> None:
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
-    sheet = book.get_sheet_by_name(name)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     last_row, last_column = sheet.end or (0, 0)
     limits.check_cells(source, last_row + 1, last_column + 1)
     rows: Rows = sheet.to_python(skip_empty_area=False)
