@@ -6,9 +6,10 @@ from typing import Any
 
 from likelier.core.errors import LikelierError
 from likelier.core.joint import UnknownParameterError
-from likelier.results.charts import Axis, Chart, Forest, ForestRow, Interval
+from likelier.results.charts import Chart
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
+from likelier.results.overview import overview_forest
 from likelier.results.result import Result
 from likelier.results.sections import Table
 from likelier.results.text import fits_text
@@ -82,31 +83,9 @@ class Fits(Result):
         """One forest of the quantity that every fit leads with, or else of the odds ratio."""
         for name in (*(fit.lead for fit in self.fits[:1]), "odds_ratio"):
             if name and self.fits and all(name in fit for fit in self.fits):
-                return [self._forest(name)]
+                labels = [self.label(fit) for fit in self.fits]
+                return [overview_forest(self.fits, labels, self.label_heading, name)]
         return []
-
-    def _forest(self, name: str) -> Forest:
-        first, level = self.fits[0].parameters[name], self.fits[0].level
-        rows = []
-        for fit in self.fits:
-            lower, median, upper = fit[name].estimate(fit.level)
-            chance = fit.parameters[name].tail_text(above=True)
-            estimate = Interval(median, lower, upper)
-            rows.append(ForestRow(self.label(fit), estimate, after=(chance,) if chance else ()))
-        percent = first.unit in ("risk", "difference")
-        return Forest(
-            name="overview",
-            title=f"{first.label} by {self.label_heading.lower()}",
-            caption=f"Posterior medians with {format_level(level)} credible intervals.",
-            rows=rows,
-            axis=Axis(first.label, log=first.unit == "ratio", percent=percent),
-            null=first.null,
-            # Not "favours": one outcome's event may be good and the next one's bad.
-            sides=None if first.null is None else ("Lower", "Higher"),
-            label_heading=self.label_heading,
-            columns_after=() if first.null is None else ("P(higher)",),
-            estimate_heading=f"Median\n({format_level(level)} CrI)",
-        )
 
     def entries(self) -> list[dict[str, Any]]:
         return [item.to_dict() for item in self.items]

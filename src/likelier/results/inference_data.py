@@ -36,7 +36,7 @@ def to_arviz(fit: Fit) -> Any:
         columns = {name: values[chosen] for name, values in columns.items()}
         about["draws"] = f"independent, resampled from {fit.method or 'the posterior'}"
     groups = {"posterior": columns, "sample_stats": getattr(fit, "sample_stats", {})}
-    sets = {
+    sets: dict[str, Any] = {
         name: xarray.Dataset(*_labelled(group), attrs=about)
         for name, group in groups.items()
         if group

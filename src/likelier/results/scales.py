@@ -99,12 +99,16 @@ class Scale:
 
     def _log_candidates(self) -> Iterator[Sequence[float]]:
         span = self.high - self.low
-        if span < 0.7:
+        if span < 0.35:
             yield from _even(*self.limits)
             return
         decades = range(math.floor(self.low), math.ceil(self.high) + 1)
+        if span < 0.7:
+            yield [m * 10.0**d for d in decades for m in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)]
         if span < 1.2:
             yield [m * 10.0**d for d in decades for m in (1, 1.5, 2, 3, 5, 7)]
+        if span < 0.7:
+            yield from _even(*self.limits)
         for multiples in ((1, 2, 5), (1, 3)):
             yield [m * 10.0**d for d in decades for m in multiples]
         for step in (1, 2, 3, 5, 10, 20, 50, 100, 200):

@@ -23,7 +23,7 @@ LABEL_SHARE = 0.38
 DENSITY_WIDTH = 60
 DENSITY_LINES = 3
 BLOCKS = " ▁▂▃▄▅▆▇█"
-STROKES = {"item": "─■", "summary": "━◆", "prediction": "══"}
+STROKES = {"item": ("─", "■"), "summary": ("━", "◆"), "prediction": ("═", "═")}
 
 
 def sketch(chart: Chart, width: int = WIDEST) -> list[str]:

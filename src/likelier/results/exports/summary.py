@@ -73,7 +73,7 @@ def _warnings(fit: Fit) -> str:
 
 
 def _summary(result: Result) -> tuple[list[str], list[Row]]:
-    """Column names and rows. A result without parameters, such as a design, gives its main table."""
+    """Column names and rows. A result without parameters, such as a design, gives a table."""
     items = result.items if isinstance(result, Fits) else [result]
     rows = [row for item in items for row in _rows(item)]
     if not rows:

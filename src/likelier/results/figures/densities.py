@@ -12,7 +12,16 @@ from likelier.results.charts import Area, Axis, Densities, Density, DensityPanel
 from likelier.results.figures.grid import Cell, arrange, draw_cells
 from likelier.results.figures.lettering import lettering, line_count, width, wrap
 from likelier.results.figures.sheet import Key, Sheet
-from likelier.results.figures.style import COLOURS, DASHES, GREY, INK, LINE, PRIOR_DASH, Figure
+from likelier.results.figures.style import (
+    COLOURS,
+    DASHES,
+    GREY,
+    INK,
+    LINE,
+    MARKERS,
+    PRIOR_DASH,
+    Figure,
+)
 from likelier.results.scales import (
     Scale,
     cumulative,
@@ -37,6 +46,8 @@ def draw_densities(chart: Densities, title: str, narrow: bool) -> Figure:
 def density_cell(panel: DensityPanel, y_label: str = "Probability density") -> Cell:
     scale, styles = density_scale(panel), _styles(panel)
     keys = [Key(c.label, s) for c, s in zip(panel.curves, styles, strict=True) if c.label]
+    if any(curve.prior and not curve.label for curve in panel.curves):
+        keys.append(Key("Priors", {"color": GREY, "linestyle": PRIOR_DASH, "linewidth": 0.9}))
     return Cell(
         x=scale,
         y=Scale(Axis(y_label), 0, 1),
@@ -60,8 +71,12 @@ def _styles(panel: DensityPanel) -> list[dict[str, Any]]:
         colour = GREY if index is None else COLOURS[index % len(COLOURS)]
         if curve.prior:
             styles.append({"color": colour, "linestyle": PRIOR_DASH, "linewidth": 0.9})
+        elif has_prior:
+            # Dashes mean a prior here, so a marker at the peak tells posteriors apart in print.
+            marker = MARKERS[(index or 0) % len(MARKERS)] if len(groups) > 1 else "none"
+            styles.append({"color": colour, "linewidth": 1.4, "marker": marker, "markersize": 3.5})
         else:
-            dash = "solid" if has_prior and len(groups) < 3 else DASHES[(index or 0) % len(DASHES)]
+            dash = DASHES[(index or 0) % len(DASHES)]
             styles.append({"color": colour, "linestyle": dash, "linewidth": 1.4})
     return styles
 
@@ -85,7 +100,9 @@ def _paint(
     unit = 0.97 * ceiling / peak
     for curve, style in zip(panel.curves, styles, strict=True):
         x, y = _outline(scale, curve, unit)
-        axes.plot(x, np.where(y <= 1.02 * ceiling, y, np.nan), zorder=3 - curve.prior, **style)
+        shown = np.where(y <= 1.02 * ceiling, y, np.nan)
+        summit = np.argsort(-shown)[:1].tolist()
+        axes.plot(x, shown, zorder=3 - curve.prior, markevery=summit, **style)
         if not (curve.prior or panel.areas or len(posteriors) > 2):
             axes.fill_between(x, np.minimum(y, ceiling), color=to_rgba(style["color"], 0.1), lw=0)
     if panel.null is not None and 0 <= scale.share(panel.null) <= 1:
@@ -139,7 +156,13 @@ def _point_at(
     options = {**lettering(label), "ha": "center", "va": "bottom", "bbox": backing, "zorder": 5}
     axes.text(x, level + 0.012, label, transform=axes.transAxes, **options)
     if np.isfinite(target[1]):
-        leader = {"color": GREY, "linewidth": 0.5, "marker": "o", "markersize": 1.6, "zorder": 4}
+        leader: dict[str, Any] = {
+            "color": GREY,
+            "linewidth": 0.5,
+            "marker": "o",
+            "markersize": 1.6,
+            "zorder": 4,
+        }
         axes.plot(
             [target[0]] * 2, [level, target[1]], transform=axes.transAxes, markevery=[1], **leader
         )

@@ -244,7 +244,9 @@ class _Layout:
     ) -> tuple[list[float], dict[Box, float], dict[Box, float]]:
         """The middle of each layer, and the top and bottom of each plate."""
         plates = list(self.root.walk())[1:]
-        middles, tops, bottoms, y = [], {}, {}, 0.0
+        tops: dict[Box, float] = {}
+        bottoms: dict[Box, float] = {}
+        middles, y = [], 0.0
         for layer in range(self.depth):
             opening = [box for box in plates if box.layers[0] == layer]
             closing = [box for box in plates if box.layers[-1] == layer]

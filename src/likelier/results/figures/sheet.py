@@ -60,7 +60,7 @@ class Sheet:
             at = (x + drop, y) if options.get("rotation") else (x, y + drop)
             if line:
                 setting = {**lettering(line, **font), "rotation_mode": "anchor", **options}
-                self.figure.text(*at, line, transform=self.inches, **setting)
+                self.figure.text(at[0], at[1], line, transform=self.inches, **setting)
 
     def paragraph(self, text: str, colour: str = GREY) -> None:
         """Text across the sheet, below all that is there."""

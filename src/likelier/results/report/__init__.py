@@ -15,7 +15,7 @@ from likelier.results.terminal import printable
 
 __all__ = ["fragment", "report"]
 
-PHONE_CHARACTERS = 34  # of numbers that fit beside a label across a phone
+PHONE_CHARACTERS = 42  # of numbers that fit beside a label across a phone
 PAPER_CHARACTERS = 85
 
 
@@ -29,7 +29,7 @@ def report(result: Result, path: FilePath | None = None) -> str:
 
 
 def fragment(result: Result) -> str:
-    """The answer, its tables and its main figure, styled so as to leave the rest of a page alone."""
+    """The answer, its tables and its main figure, with styles that touch nothing else."""
     return _templates().get_template("fragment.html").render(page=brief_contents(result))
 
 

@@ -51,9 +51,9 @@ class Page:
 
 def full_contents(result: Result) -> Page:
     if isinstance(result, Fit):
-        words = result.describe()
-        methods = [("", methods_paragraph(result, words))]
-        return Page(_article(result, words, None), (), methods, result.command)
+        words, own = result.describe(), _sections(result, extras=True)
+        methods = [("", methods_paragraph(result, words, own))]
+        return Page(_article(result, words, own, None), (), methods, result.command)
     assert isinstance(result, Fits)
     described = [fit.describe() for fit in result.fits]
     overview = _overview(result, described, [picture(chart) for chart in result.charts()])
@@ -65,11 +65,12 @@ def full_contents(result: Result) -> Page:
             else "The results below have no figures"
         )
         overview = replace(overview, notes=[f"{kept}; a report of one result has them all."])
+    sections = [_sections(fit, extras=most != 0) for fit in result.fits]
     further = []
-    for fit, words in zip(result.fits, described, strict=True):
+    for fit, words, own in zip(result.fits, described, sections, strict=True):
         read = [line for line in (words.title, *words.read) if line not in overview.read]
-        further.append(replace(_article(fit, words, most), title=result.label(fit), read=read))
-    return Page(overview, further, shared_methods(result, described), result.command)
+        further.append(replace(_article(fit, words, own, most), title=result.label(fit), read=read))
+    return Page(overview, further, shared_methods(result, described, sections), result.command)
 
 
 def brief_contents(result: Result) -> Page:
@@ -91,14 +92,21 @@ def _brief_pictures(charts: Sequence[Chart]) -> list[Picture]:
     return [picture(chart, for_phones=False) for chart in short]
 
 
-def _article(fit: Fit, words: Description, most_figures: int | None) -> Article:
+def _sections(fit: Fit, *, extras: bool) -> list[Section]:
+    """What was asked for, then what a reviewer will ask for."""
+    return [*fit.sections, *(make() for make in getattr(fit, "for_report", ()) if extras)]
+
+
+def _article(
+    fit: Fit, words: Description, sections: list[Section], most_figures: int | None
+) -> Article:
     charts = list(fit.main_charts())[:most_figures] if most_figures != 0 else []
     of_chains = [picture(chart) for chart in charts if isinstance(chart, Chains)]
     others = [picture(chart) for chart in charts if not isinstance(chart, Chains)]
     diagnostics = filter(None, [words.accuracy, diagnostics_table(fit)])
     parts = [
         Part("", [*words.tables, *others]),
-        *(_section(section, drawn=most_figures is None) for section in fit.sections),
+        *(_section(section, drawn=most_figures is None) for section in sections),
         Part("Accuracy and diagnostics", [*diagnostics, *of_chains]),
     ]
     return _around(fit, words, parts)

@@ -2,35 +2,39 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 from likelier.core.version import __version__
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.numbers import format_level, format_number
-from likelier.results.sections import Description, Table
+from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
 MOST_DIAGNOSED = 30
 MOST_NAMED = 6
+SPREADS = "Normal priors are written with their standard deviation, not their variance."
 DIRECTIONS = {
     "good": "The event was specified as desirable.",
     "bad": "The event was specified as undesirable.",
 }
 
 
-def methods_paragraph(fit: Fit, words: Description) -> str:
-    return _sentences(_design(fit, words), words.accuracy, _software(fit))
+def methods_paragraph(fit: Fit, words: Description, sections: Sequence[Section]) -> str:
+    return _sentences(_design(fit, words, sections), _in_full(words.accuracy), _software(fit))
 
 
-def shared_methods(fits: Fits, described: list[Description]) -> list[tuple[str, str]]:
+def shared_methods(
+    fits: Fits, described: list[Description], sections: list[list[Section]]
+) -> list[tuple[str, str]]:
     """A paragraph for each way in which the fits were made, after the names of those made so."""
     groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
-    for fit, words in zip(fits.fits, described, strict=True):
-        groups[_design(fit, words), _software(fit)].append((fits.label(fit), words.accuracy))
+    for fit, words, own in zip(fits.fits, described, sections, strict=True):
+        groups[_design(fit, words, own), _software(fit)].append((fits.label(fit), words.accuracy))
     paragraphs = []
     for (design, software), members in groups.items():
         names, accuracies = zip(*members, strict=True)
-        accuracy = accuracies[0]
+        accuracy = _in_full(accuracies[0])
         if len(set(accuracies)) > 1:
             accuracy = "The numerical accuracy is given with each result."
         more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
@@ -70,18 +74,25 @@ def diagnostics_table(fit: Fit) -> Table | None:
     return Table(("", *(heading for heading, _ in shown.values())), rows, footnote=footnote)
 
 
-def _design(fit: Fit, words: Description) -> str:
+def _design(fit: Fit, words: Description, sections: Sequence[Section]) -> str:
+    priors = [str(prior) for prior in fit.priors.values()]
     summaries = (
         f"Posteriors are summarised by their median and equal-tailed {format_level(fit.level)} "
         "credible interval."
     )
     return _sentences(
         words.methods,
-        priors_sentence(fit),
+        "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
+        SPREADS if any("normal(" in prior for prior in priors) else "",
         DIRECTIONS.get(fit.event_is or "", ""),
         summaries if fit.parameters and "equal-tailed" not in words.methods else "",
-        *(section.methods for section in fit.sections),
+        *(section.methods for section in sections),
     )
+
+
+def _in_full(accuracy: str) -> str:
+    """The terminal's "Computed by ..." with the subject that a paper needs."""
+    return "Results were c" + accuracy[1:] if accuracy.startswith("Computed ") else accuracy
 
 
 def _software(fit: Fit) -> str:

@@ -1,0 +1,58 @@
+"""Several fits as one forest, which says what their table says."""
+
+from collections.abc import Sequence
+
+from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
+from likelier.results.fit import Fit
+from likelier.results.numbers import format_level
+
+HEADINGS = {
+    "good": "Desirable events: higher is better",
+    "bad": "Undesirable events: lower is better",
+    None: "Other events",
+}
+
+
+def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, name: str) -> Forest:
+    """A row for the parameter `name` of each fit, between its counts and its probabilities."""
+    first, level = fits[0].parameters[name], format_level(fits[0].level)
+    cells = [fit.describe().overview for fit in fits]
+    columns = list(dict.fromkeys(column for row in cells for column in row))
+    after = [column for column in columns if column.startswith("P(")]
+    estimates = {column for row in cells for column, text in row.items() if " to " in text}
+    before = [column for column in columns if column not in estimates and column not in after]
+    groups: dict[str | None, list[ForestRow]] = {}
+    for fit, label, row in zip(fits, labels, cells, strict=True):
+        lower, median, upper = fit[name].estimate(fit.level)
+        left, right = ([row.get(column, "") for column in side] for side in (before, after))
+        entry = ForestRow(label, Interval(median, lower, upper), cells=left, after=right)
+        groups.setdefault(fit.event_is, []).append(entry)
+    rows = []
+    for direction, members in groups.items():
+        rows += [ForestRow(HEADINGS[direction], kind="heading")] * (len(groups) > 1) + members
+    # "Favours" would be wrong for some rows unless every event has the same meaning.
+    sides = (_own_sides(fits[0]) if len(groups) == 1 else None) or ("Lower", "Higher")
+    return Forest(
+        name="overview",
+        title=f"{first.label} by {heading.lower()}",
+        caption=f"Posterior medians with equal-tailed {level} credible intervals (CrI).",
+        rows=rows,
+        axis=Axis(
+            first.label + " (%)" * (first.unit == "risk"),
+            log=first.unit == "ratio",
+            percent=first.unit in ("risk", "difference"),
+        ),
+        null=first.null,
+        sides=sides,
+        label_heading=heading,
+        columns=before,
+        columns_after=after,
+        estimate_heading=f"Median\n({level} CrI)",
+    )
+
+
+def _own_sides(fit: Fit) -> tuple[str, str] | None:
+    chart = fit.sketched_chart()
+    if isinstance(chart, Densities):
+        return next((panel.sides for panel in chart.panels if panel.sides), None)
+    return chart.sides if isinstance(chart, Forest) else None
