@@ -1,0 +1,147 @@
+"""Runs one function over many items: in this process, on local workers or on a cluster."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+
+from likelier.core.errors import LikelierError, LimitError, MissingExtraError, OptionError
+from likelier.results.progress import Progress
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+MAX_WORKERS = 1024
+# Enough batches to keep many workers evenly busy, and few enough that sending them is cheap.
+BATCHES, LARGEST_BATCH = 200, 500
+CONNECT_SECONDS = 10
+# Each worker has a core to itself, so further threads in its linear algebra would only compete.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+class WorkerOptions(TypedDict, total=False):
+    """Where to run. With none of these, it is in this process."""
+
+    executor: "Executor | None"
+    workers: int | None
+    scheduler: str | None
+
+
+@dataclass(frozen=True)
+class Workers:
+    """An executor of the caller's, a number of local processes, or a Dask scheduler's address."""
+
+    executor: "Executor | None" = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Workers":
+        """Remove these options from the rest."""
+        return cls(**{name: options.pop(name, None) for name in WorkerOptions.__annotations__})
+
+    def __post_init__(self) -> None:
+        if sum(choice is not None for choice in (self.executor, self.workers, self.scheduler)) > 1:
+            raise OptionError("give only one of --workers, --scheduler and an executor")
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise OptionError("executor must be a concurrent.futures.Executor; or use workers=N")
+        if self.workers is None:
+            return
+        if not (hasattr(self.workers, "__index__") and self.workers >= 1):
+            raise OptionError(f"--workers must be a whole number, 1 or more, not {self.workers!r}")
+        if self.workers > MAX_WORKERS:
+            raise LimitError(f"--workers is limited to {MAX_WORKERS}; for more, use --scheduler")
+
+    def map(
+        self, work: Callable[[Item], Answer], items: Sequence[Item], title: str
+    ) -> list[Answer]:
+        """`work` on each item, in order, under a progress bar. Both must pickle, to travel."""
+        with self._open(len(items)) as executor, Progress(title, len(items)) as progress:
+            if executor is not None:
+                return _in_batches(executor, work, items, progress)
+            answers = []
+            for item in items:
+                answers.append(work(item))
+                progress.advance()
+            return answers
+
+    @contextmanager
+    def _open(self, items: int) -> Iterator["Executor | None"]:
+        if self.scheduler is not None:
+            with _cluster(self.scheduler) as executor:
+                yield executor
+        elif (processes := min(self.workers or 1, items)) > 1:
+            with _local_processes(processes) as executor:
+                yield executor
+        else:
+            yield self.executor
+
+
+def _in_batches(
+    executor: "Executor", work: Callable[[Item], Answer], items: Sequence[Item], progress: Progress
+) -> list[Answer]:
+    from concurrent.futures import FIRST_COMPLETED, wait
+
+    size = max(1, min(math.ceil(len(items) / BATCHES), LARGEST_BATCH))
+    # One opaque callable, or Dask would search the items for the names of its own tasks.
+    futures = [
+        executor.submit(partial(_batch, work, items[start : start + size]))
+        for start in range(0, len(items), size)
+    ]
+    pending = set(futures)
+    try:
+        while pending:
+            # The timeout shows the bar even while a cluster has no worker yet.
+            done, pending = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
+            progress.advance(sum(len(future.result()) for future in done))
+    except BaseException:
+        for future in pending:
+            future.cancel()
+        raise
+    return [answer for future in futures for answer in future.result()]
+
+
+def _batch(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    return [work(item) for item in items]
+
+
+@contextmanager
+def _local_processes(count: int) -> Iterator["Executor"]:
+    """Loky's workers need no `__main__` guard, and take functions defined in a notebook."""
+    import loky
+
+    executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
+    try:
+        yield executor
+    except loky.BrokenProcessPool as error:
+        raise LikelierError(
+            "a worker process died, perhaps for want of memory; try fewer --workers"
+        ) from error
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator["Executor"]:
+    try:
+        import distributed
+    except ImportError:
+        raise MissingExtraError.of("--scheduler", "dask") from None
+    if not (isinstance(address, str) and address.strip()):
+        raise OptionError("--scheduler needs an address, such as tcp://HOST:8786")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OptionError(
+            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            "Give the address that `dask scheduler` printed, such as tcp://HOST:8786"
+        ) from None
+    with client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,98 @@
+"""`each`: one analysis for every outcome, or for every group of rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from likelier.analyses.batches import Workers
+from likelier.core.errors import LikelierError, OptionError
+from likelier.results.fit import Fit
+from likelier.results.fits import Failure, Fits
+from likelier.results.outputs import public_analysis
+from likelier.tables import limits
+from likelier.tables.options import FileOptions, TableOptions
+from likelier.tables.studies import Unreadable
+
+Item = TypeVar("Item")
+Analysis = Callable[..., Fit | Fits]
+
+# These take one outcome's studies as well as a table, so the reader can find their outcomes.
+_READ_STUDIES = ("likelier.analyses.meta.api", "likelier.analyses.twoarm.api")
+
+
+@public_analysis
+def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any) -> Fits:
+    """Run `analysis` on the rows that share each value of the column `by`.
+
+    For `compare` and `meta`, "outcome" means the outcomes of any layout that they read. A
+    `formula` is passed ahead of the rows, as `logistic` takes it. `executor`, `workers` or
+    `scheduler` says where to run; `plot`, `report` and `table` save the whole; and every other
+    keyword goes to the analysis. A group that fails becomes a `Failure`.
+    """
+    from likelier.tables.layouts import read_studies
+    from likelier.tables.reading import read_table
+
+    if not callable(analysis):
+        raise OptionError("give the analysis first, as in lk.each(lk.meta, table)")
+    workers = Workers.take(options)
+    if "formula" in options:
+        analysis = partial(analysis, options.pop("formula"))
+    bound = partial(analysis, **options)  # nested partials are flattened
+    if by == "outcome" and bound.func.__module__ in _READ_STUDIES:
+        reading = {k: v for k, v in bound.keywords.items() if k in TableOptions.__annotations__}
+        return analyse_all(bound, read_studies(table, **reading), workers)
+
+    opening = {k: bound.keywords.pop(k) for k in FileOptions.__annotations__ if k in bound.keywords}
+    rows = read_table(table, **opening)
+    groups = rows.groups(by)
+    remedy = "Give a column that says which analysis each row belongs to."
+    limits.check_limit(rows.where(by), len(groups), limits.MAX_OUTCOMES, "values", remedy)
+    return analyse_all(bound, [rows.take(part) for part in groups.values()], workers, list(groups))
+
+
+def analyse_all(
+    analysis: Callable[[Item], Fit | Fits],
+    items: Sequence[Item | Unreadable | Failure],
+    workers: Workers,
+    labels: Sequence[str] | None = None,
+) -> Fits:
+    """The fits of all items in order, summaries computed, with a `Failure` for each that fails.
+
+    Items are named by their own `outcome`, unless there are `labels`.
+    """
+    jobs = list(zip(labels or [None] * len(items), items, strict=True))
+    results = workers.map(partial(_analyse, analysis), jobs, "Analyses")
+    fits = Fits(entry for result in results for entry in result)
+    errors = [failure.error for failure in fits.failures]
+    # The same complaint about an option from every item is no fault of the data.
+    if not fits.fits and len(set(map(str, errors))) == 1 and isinstance(errors[0], OptionError):
+        raise errors[0]
+    return fits
+
+
+def _analyse(
+    analysis: Callable[[Any], Fit | Fits], job: tuple[str | None, Any]
+) -> list[Fit | Failure]:
+    label, item = job
+    if isinstance(item, Unreadable | Failure):
+        return [Failure(item.outcome, item.error)]
+    try:
+        result = analysis(item)
+        if not isinstance(result, Fit | Fits):
+            raise TypeError(f"an analysis must return a Fit, not {type(result).__name__}")
+        entries = result.items if isinstance(result, Fits) else [result]
+        return [_finished(entry, label) for entry in entries]
+    except LikelierError as error:
+        return [Failure(label or getattr(item, "outcome", None), error.with_traceback(None))]
+
+
+def _finished(entry: Fit | Failure, label: str | None) -> Fit | Failure:
+    """Named, and with its lazy summaries computed here, where the cores are."""
+    outcome = ", ".join(dict.fromkeys(filter(None, (label, entry.outcome)))) or None
+    if isinstance(entry, Failure):
+        return replace(entry, outcome=outcome)
+    entry.outcome = outcome
+    entry.to_dict()
+    entry.describe()
+    return entry
