@@ -10,6 +10,8 @@ from table_samples import BODY, COUNTS, HEADER, ROWS, counts_of, read_one
 
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.tables import limits
+from likelier.tables.archives import Archive
+from likelier.tables.extent import check_extent
 from likelier.tables.layouts import read_studies
 from likelier.tables.reading import read_table
 
@@ -171,3 +173,18 @@ def test_a_stray_cell_in_the_far_corner_is_refused_not_loaded(tmp_path):
     book.save(path)
     with pytest.raises(LimitError, match="stray cells"):
         read_table(path)
+
+
+def test_a_stray_cell_in_an_open_document(tmp_path):
+    FRAME.to_excel(tmp_path / "trials.ods", index=False)
+    stray = (
+        b'<table:table-row table:number-rows-repeated="30000"><table:table-cell/></table:table-row>'
+        b'<table:table-row><table:table-cell table:number-columns-repeated="1000"/>'
+        b'<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
+    )
+    end, path = b"</table:table>", tmp_path / "stray.ods"
+    with zipfile.ZipFile(tmp_path / "trials.ods") as sound, zipfile.ZipFile(path, "w") as archive:
+        for name in sound.namelist():
+            archive.writestr(name, sound.read(name).replace(end, stray + end))
+    with pytest.raises(LimitError, match="stray cells"):
+        check_extent(Archive(path.read_bytes(), "stray.ods"))

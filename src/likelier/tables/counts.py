@@ -30,8 +30,8 @@ def split_fraction(cell: object) -> tuple[str, str] | None:
 def too_many_events(events: float, n: float) -> str:
     """The complaint about more events than patients."""
     return (
-        f"{events:.0f} events among {n:.0f} patients is impossible; "
-        "are the events and the total swapped?"
+        f"{events:.0f} events among {n:.0f} patients is impossible "
+        "(the events and the total may be swapped)"
     )
 
 
@@ -44,7 +44,7 @@ def parse_counts(value: object, name: str = "The counts") -> Counts:
     mark = count_decimal(sides, Decimal())
     events, n = (_count(side, mark, where) for side in sides)
     if events > n:
-        raise DataError(f"{where}: {too_many_events(events, n)}")
+        raise DataError(f"{where}: {too_many_events(events, n)}.")
     return Counts(events, n)
 
 

@@ -65,7 +65,8 @@ def _read_zip(
 ) -> Table:
     from likelier.tables.archives import Archive
     from likelier.tables.cochrane import is_package, read_package
-    from likelier.tables.workbooks import check_extent, read_workbook
+    from likelier.tables.extent import check_extent
+    from likelier.tables.workbooks import read_workbook
 
     archive = Archive(data, source)
     if any(name.startswith("xl/") or name == "content.xml" for name in archive.names):

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 from typing import Any
 
 from python_calamine import (
@@ -13,16 +12,13 @@ from python_calamine import (
 
 from likelier.core.errors import DataError
 from likelier.tables import limits
-from likelier.tables.archives import Archive, damaged
+from likelier.tables.archives import damaged
 from likelier.tables.cells import Decimal, listed, quoted
 from likelier.tables.grid import from_rows
 from likelier.tables.margins import SAMPLE_ROWS, filled, is_figure
 from likelier.tables.table import Table
 
 Rows = list[list[Any]]
-
-# A cell that closes itself has a format but no value.
-_CELL_WITH_VALUE = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 def read_workbook(
@@ -43,18 +39,6 @@ def read_workbook(
     if len(names) > 1:
         source = f"{source}, sheet {quoted(name)}"
     return from_rows(rows, source, decimal or Decimal(), infer=decimal is None)
-
-
-def check_extent(archive: Archive) -> None:
-    """Refuse a sheet with a stray far-off cell, before its whole rectangle is set aside."""
-    for name in archive.names:
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            letters, height = set(), 0
-            for cell in _CELL_WITH_VALUE.finditer(archive.read(name)):
-                letters.add(cell[1])
-                height = int(cell[2])
-            widths = (sum((c - 64) * 26**i for i, c in enumerate(x[::-1])) for x in letters)
-            limits.check_cells(archive.source, height, max(widths, default=0))
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
