@@ -10,9 +10,11 @@ import click
 from likelier.cli.main import BAD_INPUT
 from likelier.results.fits import Fits
 from likelier.results.outputs import Outputs
-from likelier.results.result import Result
+from likelier.results.result import DEFAULT_WIDTH, Result
 
-WIDEST = 100
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size((DEFAULT_WIDTH, 24)).columns, 40)
 
 
 def run(analysis: Callable[..., Result], /, *arguments: Any, **options: Any) -> None:
@@ -28,8 +30,7 @@ def run(analysis: Callable[..., Result], /, *arguments: Any, **options: Any) -> 
 
     context = click.get_current_context()
     result.command = shlex.join(["likelier", *context.meta["arguments"]])
-    width = min(shutil.get_terminal_size((88, 24)).columns, WIDEST)
-    click.echo(result.to_json() if as_json else result.text(max(width, 40)))
+    click.echo(result.to_json() if as_json else result.text(terminal_width()))
     outputs.write(result)
     if isinstance(result, Fits) and result.failures:
         click.echo(f"Error: {len(result.failures)} of {len(result)} analyses failed.", err=True)

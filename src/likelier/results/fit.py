@@ -18,7 +18,7 @@ from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.results.charts import Chart
 from likelier.results.parameter import Parameter, unrepresentable
-from likelier.results.result import Result, jsonable
+from likelier.results.result import DEFAULT_WIDTH, Result, jsonable
 from likelier.results.sections import Description, Section
 from likelier.results.text import fit_text
 
@@ -146,7 +146,7 @@ class Fit(Result):
     def entries(self) -> list[dict[str, Any]]:
         return [self.to_dict()]
 
-    def text(self, width: int = 88) -> str:
+    def text(self, width: int = DEFAULT_WIDTH) -> str:
         return fit_text(self, width)
 
     def to_arviz(self) -> Any:

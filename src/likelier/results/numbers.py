@@ -20,14 +20,15 @@ def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -
     if unit in ("risk", "difference"):
         value, width = 100 * value, 100 * width
     if 0 < width < math.inf:
-        decimals = 2 - math.floor(math.log10(width * (1 if unit == "plain" else 0.5)))
-        decimals -= unit == "ratio"
+        decimals = 2 - _exponent(width if unit == "plain" else 5 * width)
     else:
         decimals = 2 - _exponent(value) if unit == "plain" or value else 0
     if unit == "ratio":
         decimals = max(decimals, 2 - _exponent(value) - (0.1 <= value < 1 and width < 10))
     elif unit == "risk":
         decimals = max(decimals, 1, 1 - _exponent(min(value, 100 - value)))
+    elif unit == "difference":
+        decimals = max(decimals, 1)
     text = _with_decimals(value, decimals)
     return text + "%" if unit == "risk" else text
 

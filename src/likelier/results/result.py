@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FilePath = str | PathLike[str]
+DEFAULT_WIDTH = 100
 
 
 class Result(ABC):
@@ -33,7 +34,7 @@ class Result(ABC):
         """Every figure on offer, the main one first."""
 
     @abstractmethod
-    def text(self, width: int = 88) -> str:
+    def text(self, width: int = DEFAULT_WIDTH) -> str:
         """What the command line prints."""
 
     def __str__(self) -> str:

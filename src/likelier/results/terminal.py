@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 
@@ -11,6 +12,8 @@ from likelier.results.sections import Table
 _UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BREAKS = re.compile("[\t-\r\u2028\u2029]")
 GAP = "  "
+NARROWEST_LABEL = 20
+LONGEST_PROSE = 88
 
 
 def printable(text: str) -> str:
@@ -21,7 +24,7 @@ def printable(text: str) -> str:
 def paragraph(text: str, width: int, bullet: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),
-        width,
+        min(width, LONGEST_PROSE),
         initial_indent=bullet,
         subsequent_indent=" " * len(bullet),
         break_long_words=False,
@@ -30,20 +33,54 @@ def paragraph(text: str, width: int, bullet: str = "") -> list[str]:
 
 
 def table(content: Table, width: int) -> list[str]:
-    """Numbers are never cut or folded; a table wider than `width` stays wide."""
-    stacks = [[printable(line) for line in heading.split("\n")] for heading in content.columns]
-    depth = max(map(len, stacks))
-    headings = list(zip(*([""] * (depth - len(stack)) + stack for stack in stacks), strict=True))
-    rows = [[printable(cell) for cell in row] for row in content.rows]
-    widths = [max(map(cell_len, column)) for column in zip(*headings, *rows, strict=True)]
+    """To fit `width`, long labels fold, and then columns move to a second block below.
 
-    def line(cells: tuple[str, ...] | list[str]) -> str:
+    Numbers are never cut or folded.
+    """
+    headings = [[printable(line) for line in heading.split("\n")] for heading in content.columns]
+    rows = [[printable(cell) for cell in row] for row in content.rows]
+    widths = [
+        max(map(cell_len, [*heading, *(row[column] for row in rows)]))
+        for column, heading in enumerate(headings)
+    ]
+    spare = width - sum(widths[1:]) - len(GAP) * len(widths)
+    if content.labels and widths[0] > spare >= NARROWEST_LABEL:
+        widths[0] = spare
+    elif content.labels and widths[0] > spare:
+        widths[0] = min(widths[0], max(width // 2, NARROWEST_LABEL))
+    depth = max(map(len, headings))
+    head = list(zip(*([""] * (depth - len(lines)) + lines for lines in headings), strict=True))
+    body = [line for row in rows for line in _folded(row, widths[0])]
+
+    def line(cells: Sequence[str], columns: list[int]) -> str:
         padded = []
-        for column, (cell, room) in enumerate(zip(cells, widths, strict=True)):
-            padding = " " * (room - cell_len(cell))
+        for column in columns:
+            cell, padding = cells[column], " " * (widths[column] - cell_len(cells[column]))
             padded.append(cell + padding if column < content.labels else padding + cell)
         return (GAP + GAP.join(padded)).rstrip()
 
-    head = [line(heading) for heading in headings if any(heading)]
-    footnote = paragraph(content.footnote, width, GAP)
-    return [*paragraph(content.title, width), *head, *map(line, rows), *footnote]
+    lines = paragraph(content.title, width)
+    for block, columns in enumerate(_blocks(widths, width)):
+        lines += [""] * (block > 0)
+        lines += filter(None, (line(cells, columns) for cells in [*head, *body]))
+    return lines + paragraph(content.footnote, width, GAP)
+
+
+def _folded(row: list[str], room: int) -> list[list[str]]:
+    if cell_len(row[0]) <= room:
+        return [row]
+    # Wide characters take two cells each, which textwrap does not know.
+    letters = max(room * len(row[0]) // cell_len(row[0]), 4)
+    first, *rest = textwrap.wrap(row[0], letters, subsequent_indent=GAP) or [""]
+    return [[first, *row[1:]], *([part] + [""] * (len(row) - 1) for part in rest)]
+
+
+def _blocks(widths: list[int], width: int) -> list[list[int]]:
+    """Runs of columns that fit side by side, each after the first column."""
+    blocks = [[0]]
+    for column in range(1, len(widths)):
+        needed = sum(widths[each] + len(GAP) for each in [*blocks[-1], column])
+        if needed > width and len(blocks[-1]) > 1:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks

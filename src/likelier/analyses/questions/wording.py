@@ -54,8 +54,6 @@ class Wording:
         return favours if self.event_is == "bad" else favours[::-1]
 
     def overview(self, effect: Marginal, null: float) -> dict[str, str]:
-        """The same probabilities as cells in a table of several outcomes."""
-        cells = {"P(higher)": format_tail(effect, null, above=True)}
-        if self.event_is is not None:
-            cells["P(better)"] = format_tail(effect, null, above=self.event_is == "good")
-        return cells
+        """The first of those probabilities as a cell in a table of several outcomes."""
+        heading = "P(better)" if self.event_is else "P(higher)"
+        return {heading: format_tail(effect, null, above=self.event_is != "bad")}

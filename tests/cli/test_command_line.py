@@ -1,0 +1,75 @@
+"""What every command promises: clean JSON, exit status 2 for bad input, and a quick start."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import likelier as lk
+from likelier.cli.main import COMMANDS, likelier
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(likelier, arguments, catch_exceptions=False)
+
+
+def test_json_is_the_library_result():
+    result = invoke("compare", "252/304", "238/303", "--event-is", "good", "--json")
+    fit = lk.compare((252, 304), (238, 303), event_is="good")
+    assert json.loads(result.stdout) == {"likelier": lk.__version__, "results": [fit.to_dict()]}
+
+
+def test_decide_holds_only_the_test():
+    result = invoke("decide", "--bayes-factor", "2.9", "--loss", "4,1", "--json")
+    assert [list(entry) for entry in json.loads(result.stdout)["results"]] == [["test"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        ("12/10 1/10", "swapped"),
+        ("-1/10 1/10", "negative"),
+        ("2.5/10 1/10", "whole"),
+        ("1/10", "control arm"),
+        ("1/10 2/10 --treshold rd:0.1", "--threshold"),
+        ("1/10 2/10 --plot figure.jpg", ".png"),
+        ("1/10 2/10 --report nowhere/report.html", "no such folder"),
+        ("absent.csv", "absent.csv"),
+    ],
+)
+def test_bad_input_gets_a_message_and_status_two(arguments, hint):
+    result = invoke("compare", *arguments.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert hint in result.stderr
+
+
+def test_one_failed_outcome_still_delivers_the_rest(tmp_path):
+    path = tmp_path / "outcomes.csv"
+    path.write_text(
+        "outcome,events_treatment,n_treatment,events_control,n_control\na,1,9,2,9\nb,10,9,2,9\n"
+    )
+    result = invoke("compare", str(path), "--json")
+    good, bad = json.loads(result.stdout)["results"]
+    assert (result.exit_code, "parameters" in good, "error" in bad) == (2, True, True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_has_help(command):
+    assert invoke(command, "--help").exit_code == 0
+    parameters = likelier.get_command(None, command).params
+    assert [p.name for p in parameters if p.param_type_name == "option" and not p.help] == []
+
+
+@pytest.mark.parametrize("name", lk.__all__)
+def test_every_public_name_exists(name):
+    assert getattr(lk, name) is not None
+
+
+def test_comparing_counts_imports_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "likelier", "compare", "1/2", "3/4"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}
