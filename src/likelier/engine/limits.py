@@ -8,6 +8,8 @@ MAX_DIMENSIONS = 20  # of one array
 MAX_ITERATIONS = 20_000_000  # of one nest of loops
 MAX_ELEMENTS = 250_000_000  # data, nodes, subscripts and partial results, all together
 MAX_LEVELS = 200_000  # operations in a `<-` recurrence, which each wait for the one before
+MAX_FACTORS = 25_000  # in a factorisation or a full conditional
+MAX_MARKOV_STATEMENTS = 2_500  # each of which may name every other node
 MAX_DRAW_BYTES = 4 * 2**30
 
 

@@ -1,7 +1,5 @@
 """Building one block of a program, `data` or `model`, into slots and steps."""
 
-import math
-
 import numpy as np
 
 from likelier.core.errors import ModelError
@@ -185,7 +183,7 @@ def _draw(
 def _variable_for(scope: Scope, definition: Definition, shape: Shape, frame: Frame) -> Variable:
     """The variable on the left, which must have the right side's shape, or else takes it."""
     name, target = definition.name, definition.relation.target
-    if definition.elements is None and math.prod(shape):
+    if definition.elements is None and 0 not in shape:
         shaped_by = f"its definition on line {scope.source.line(target.span)}"
         variable = scope.variables[name] = Variable.empty(name, shape, shaped_by, scope.buffer)
         size = len(variable.slots)

@@ -15,6 +15,7 @@ from likelier.engine.graph.ir import Span, Step
 from likelier.engine.graph.operations import batch, joined, unrolled
 from likelier.engine.graph.reach import reach
 from likelier.engine.graph.scope import Definition
+from likelier.engine.graph.variables import node_name
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Check, Distribution
 from likelier.engine.kernels.catalogue.checks import require_scalar, rows
 from likelier.engine.kernels.catalogue.distributions import LENGTH
@@ -165,5 +166,6 @@ def _node(evaluator: Evaluator, slot: int) -> tuple[Definition, str, int]:
             variable = evaluator.scope.variables[definition.name]
             found = np.flatnonzero((variable.slots[definition.elements] == slot).any(axis=1))
             if len(found):
-                return definition, variable.node_label(definition.elements[found[0]]), int(found[0])
+                label = node_name(variable.name, variable.shape, definition.elements[found[0]])
+                return definition, label, int(found[0])
     raise AssertionError("every density has a definition")

@@ -165,21 +165,16 @@ class Evaluator:
 
     def _call(self, call: Call, frame: Frame) -> Result:
         scope = self.scope
-        if call.name in REARRANGEMENTS:
-            signature, rearrange = REARRANGEMENTS[call.name]
-            operation: Operation = partial(rearrange, scope.buffer)
-        elif call.name in FUNCTIONS:
-            signature = FUNCTIONS[call.name].signature
-            operation = self.function(FUNCTIONS[call.name], call)
-        else:
-            raise unknowns.unknown_function(scope.source, call, {*scope.variables, *scope.targets})
-        unknowns.check_arity(scope.source, call, signature)
+        unknowns.check_function(scope.source, call, scope.variables)
         first = call.arguments[0]
         measures = call.name in ("length", "dim")
         if measures and isinstance(first, Reference) and first.name not in frame.counters:
             return self._measure(call, first, frame)
         arguments = [self.evaluate(argument, frame) for argument in call.arguments]
-        return self.combine(call, frame, arguments, operation)
+        if call.name in REARRANGEMENTS:
+            rearrange = partial(REARRANGEMENTS[call.name][1], scope.buffer)
+            return self.combine(call, frame, arguments, rearrange)
+        return self.combine(call, frame, arguments, self.function(FUNCTIONS[call.name], call))
 
     def _measure(self, call: Call, reference: Reference, frame: Frame) -> Result:
         """`length` and `dim` read no element, so holes and missing values do not matter."""

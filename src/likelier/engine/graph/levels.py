@@ -16,7 +16,7 @@ _UNKNOWN = 2**40
 
 def in_levels(steps: Sequence[Step]) -> Iterator[Step]:
     """The steps, split up and reordered so that each reads only what earlier ones write."""
-    pieces = []
+    pieces: list[tuple[int, Step, Ints]] = []
     for step, level in zip(steps, _row_levels(steps), strict=True):
         if len(pieces) + len(np.unique(level)) > limits.MAX_LEVELS:
             raise TooLargeError(f"{limits.MAX_LEVELS:,} operations that each wait for the last")

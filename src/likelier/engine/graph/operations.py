@@ -100,7 +100,7 @@ def _on_rows(
     try:
         numbers = fold(function, [buffer.numbers(value.take(fixed)) for value in values], shapes)
     except FaultError as fault:
-        raise FaultError(fault.message, fault.fix, fixed[fault.row]) from None
+        raise FaultError(fault.message, fault.fix, int(fixed[fault.row or 0])) from None
     out = np.empty((len(known), width), dtype=np.int64)
     out[fixed] = buffer.slots(Value(numbers))
     out[free] = emit(buffer, function.name, [value.take(free) for value in values], width, span)

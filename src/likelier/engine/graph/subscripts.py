@@ -145,8 +145,10 @@ class Reading:
         variable, extent = self.variable, self.variable.shape[axis]
         found = reach(self.scope.buffer, slots[:, 0])
         if found.continuous.any():
-            fix = "Give it a discrete distribution such as dcat, or wrap it in trunc or round."
-            raise FaultError(f"a subscript of {variable.name} is continuous", fix)
+            raise FaultError(
+                f"a subscript of {variable.name} is continuous",
+                "Give it a discrete distribution such as dcat, or wrap it in trunc or round.",
+            )
         outside = (found.low < 1) | (found.high > extent)
         wrong = (outside & found.exact) | (found.low > extent) | (found.high < 1)
         if wrong.any():

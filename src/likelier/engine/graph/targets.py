@@ -15,7 +15,7 @@ from likelier.engine.graph.frames import Frame, Value, by_shape, spread
 from likelier.engine.graph.loops import unroll
 from likelier.engine.graph.scope import Definition, Scope
 from likelier.engine.graph.subscripts import check_extent, check_rank, fixed_index, spent_elements
-from likelier.engine.graph.unknowns import distribution_of
+from likelier.engine.graph.unknowns import NeedsDataError, distribution_of
 from likelier.engine.graph.variables import PENDING, Variable
 from likelier.engine.kernels.catalogue.checks import dropped
 from likelier.engine.language.syntax import Draw, Reference, Relation, Statement, parts
@@ -84,11 +84,9 @@ def _infer_shape(scope: Scope, targets: list[_Target]) -> bool:
     for target in indexed:
         for axis, index in enumerate(target.indices[: len(extents)]):
             if index is None:
-                raise scope.source.error(
-                    target.reference.span,
-                    f"the size of {name} is not known, so a subscript on the left cannot be empty",
-                    f"Write the range, as in 1:K, or declare it first: var {name}[...].",
-                )
+                message = f"the size of {name} is not known, so its subscript cannot be empty here"
+                fix = f"Write the range, as in 1:K, or declare it first: var {name}[...]."
+                raise NeedsDataError(scope.source.point(target.reference.span, message, fix))
             extents[axis] = max(extents[axis], int(index.max()))
     shaped_by = f"its definition on line {scope.source.line(relation.span)}"
     scope.variables[name] = Variable.empty(name, tuple(extents), shaped_by, scope.buffer)

@@ -1,11 +1,14 @@
 """Errors for names that mean nothing, and for calls with the wrong number of arguments."""
 
+from collections.abc import Container
+
 from likelier.core.errors import ModelError
 from likelier.engine.graph.rearranging import REARRANGEMENTS
 from likelier.engine.graph.scope import Scope
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
+from likelier.engine.language import syntax
 from likelier.engine.language.source import Source, closest
-from likelier.engine.language.syntax import Call, Reference
+from likelier.engine.language.syntax import Call, Draw, Program, Reference
 from likelier.tables.cells import listed
 
 _VARIABLES = {
@@ -44,8 +47,8 @@ _DISTRIBUTIONS = {
 }
 
 
-class UnknownVariableError(ModelError):
-    """The model reads a name that is neither defined nor given as data."""
+class NeedsDataError(ModelError):
+    """The model reads a name, or needs a size, that only data could supply."""
 
 
 def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) -> ModelError:
@@ -53,7 +56,7 @@ def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) ->
     if name in scope.targets and not scope.definitions:
         message = f"{name} is defined in this block, so it cannot set a loop's or an array's size"
         fix = "Give it as data, or compute it in a data { } block before the model."
-        return scope.source.error(reference.span, message, fix)
+        return NeedsDataError(scope.source.point(reference.span, message, fix))
     if name in scope.targets:
         message = f"{name} is never defined, because the loop that defines it has no iterations"
         return scope.source.error(reference.span, message, "Check that loop's bounds.")
@@ -63,10 +66,32 @@ def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) ->
     elif name not in _VARIABLES:
         fix += f" The data hold {listed(list(data))}." if data else " No data were given (--data)."
     message = f"{name} is neither in the data nor defined in the model"
-    return UnknownVariableError(scope.source.point(reference.span, message, fix))
+    return NeedsDataError(scope.source.point(reference.span, message, fix))
 
 
-def unknown_function(source: Source, call: Call, variables: set[str]) -> ModelError:
+def check_names(program: Program) -> None:
+    """Check every function and distribution by name and number of arguments; this needs no data."""
+    variables = set(syntax.mentioned(program.model))
+    for relation, _ in syntax.relations(program.data + program.model):
+        if isinstance(relation, Draw):
+            distribution_of(program.source, relation.distribution)
+        pending = list(syntax.right_side(relation))
+        while pending:
+            if isinstance(expression := pending.pop(), Call):
+                check_function(program.source, expression, variables)
+            pending += syntax.parts(expression)
+
+
+def check_function(source: Source, call: Call, variables: Container[str]) -> None:
+    if call.name in REARRANGEMENTS:
+        _check_arity(source, call, REARRANGEMENTS[call.name][0])
+    elif call.name in FUNCTIONS:
+        _check_arity(source, call, FUNCTIONS[call.name].signature)
+    else:
+        raise _unknown_function(source, call, variables)
+
+
+def _unknown_function(source: Source, call: Call, variables: Container[str]) -> ModelError:
     if call.name in variables:
         fix = f"Subscripts go in square brackets: {call.name}[i]."
     elif call.name in DISTRIBUTIONS:
@@ -85,11 +110,11 @@ def distribution_of(source: Source, call: Call) -> Distribution:
         else:
             fix = _DISTRIBUTIONS.get(call.name) or _guess(call.name, list(DISTRIBUTIONS))
         raise source.error(_name_span(call), f"there is no distribution called {call.name}", fix)
-    check_arity(source, call, distribution.signature)
+    _check_arity(source, call, distribution.signature)
     return distribution
 
 
-def check_arity(source: Source, call: Call, signature: str) -> None:
+def _check_arity(source: Source, call: Call, signature: str) -> None:
     given = len(call.arguments)
     if given == signature.count(", ") + 1 or (signature == "..." and given):
         return

@@ -42,13 +42,14 @@ class Variable:
     def label(self, element: int) -> str:
         return element_names(self.name, self.shape, np.array([element]))[0]
 
-    def node_label(self, elements: Ints) -> str:
-        """The name of a node that may span several elements, such as `b[2,1:3]`."""
-        if len(elements) == 1:
-            return self.label(int(elements[0]))
-        indices = np.unravel_index(elements, self.shape, order="F")
-        ends = [dict.fromkeys((index.min() + 1, index.max() + 1)) for index in indices]
-        return f"{self.name}[{','.join(':'.join(map(str, pair)) for pair in ends)}]"
+
+def node_name(name: str, shape: Shape, elements: Ints) -> str:
+    """The name of a node that may span several elements, such as `b[2,1:3]`."""
+    if math.prod(shape) == 1:
+        return name
+    indices = np.unravel_index(elements, shape, order="F")
+    ends = [dict.fromkeys((index.min() + 1, index.max() + 1)) for index in indices]
+    return f"{name}[{','.join(':'.join(map(str, pair)) for pair in ends)}]"
 
 
 def element_names(name: str, shape: Shape, elements: Ints) -> list[str]:

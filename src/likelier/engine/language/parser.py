@@ -20,14 +20,19 @@ INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "i
 _COMMENT = re.compile(r"#[^\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
 
 
-def parse(text: str, name: str | None = None) -> Program:
-    """Parse a model; `name` is that of its file, for error messages."""
+def checked_source(text: str, name: str | None) -> Source:
+    """Text within the limit, without a byte-order mark, and with one kind of line end."""
     if len(text) > limits.MAX_MODEL_CHARACTERS:
         raise LimitError(
             f"{name or 'the model'} has {len(text):,} characters, past the limit of "
             f"{limits.MAX_MODEL_CHARACTERS:,}: write repeated lines as a loop, and numbers as data"
         )
-    source = Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), name)
+    return Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), name)
+
+
+def parse(text: str, name: str | None = None) -> Program:
+    """Parse a model; `name` is that of its file, for error messages."""
+    source = checked_source(text, name)
     code = _without_comments(source)
     try:
         blocks: Any = _parser().parse(code)
