@@ -10,7 +10,7 @@ from likelier.results.charts import Chart
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
 from likelier.results.overview import overview_forest
-from likelier.results.result import Result
+from likelier.results.result import DEFAULT_WIDTH, Result
 from likelier.results.sections import Table
 from likelier.results.text import fits_text
 
@@ -94,5 +94,5 @@ class Fits(Result):
         """The whole JSON document."""
         return self.document()
 
-    def text(self, width: int = 88) -> str:
+    def text(self, width: int = DEFAULT_WIDTH) -> str:
         return fits_text(self, width)

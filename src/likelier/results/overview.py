@@ -6,6 +6,7 @@ from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
 
+NEUTRAL_SIDES = ("Lower with treatment", "Higher with treatment")
 HEADINGS = {
     "good": "Desirable events: higher is better",
     "bad": "Undesirable events: lower is better",
@@ -31,7 +32,7 @@ def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, na
     for direction, members in groups.items():
         rows += [ForestRow(HEADINGS[direction], kind="heading")] * (len(groups) > 1) + members
     # "Favours" would be wrong for some rows unless every event has the same meaning.
-    sides = (_own_sides(fits[0]) if len(groups) == 1 else None) or ("Lower", "Higher")
+    sides = _own_sides(fits[0]) if len(groups) == 1 else NEUTRAL_SIDES
     return Forest(
         name="overview",
         title=f"{first.label} by {heading.lower()}",

@@ -136,7 +136,10 @@ def forest_scale(forest: Forest) -> Scale:
     if not (core.size and widths.size):
         return Scale.around(axis, [*core, *lowers, *uppers])
     reach = max(np.ptp(core) / 3, float(np.median(widths)))
-    ends = np.clip([*lowers, *uppers], core.min() - reach, core.max() + reach)
+    ends = np.concatenate([lowers, uppers])
+    clipped = np.clip(ends, core.min() - reach, core.max() + reach)
+    # An arrow is not worth the little room that it would save on an end just out of reach.
+    ends = np.where(np.abs(ends - clipped) < reach / 2, ends, clipped)
     return Scale.around(axis, [*core, *centres, *ends])
 
 

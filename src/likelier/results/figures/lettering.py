@@ -104,14 +104,13 @@ def _families(text: str) -> tuple[str, ...]:
 @cache
 def _main_family() -> str:
     with house_style():
-        return get_font(fontManager.findfont(FontProperties(["sans-serif"]))).family_name
+        return get_font(fontManager.findfont(FontProperties(family=["sans-serif"]))).family_name
 
 
 @cache
 def _font(families: tuple[str, ...], size: float, bold: bool) -> FontProperties:
-    return FontProperties(
-        list(families), "normal", "normal", "bold" if bold else "normal", size=size
-    )
+    weight = "bold" if bold else "normal"
+    return FontProperties(family=list(families), style="normal", weight=weight, size=size)
 
 
 @cache

@@ -1,0 +1,59 @@
+"""Reading a figure or a page back, as its reader would see it."""
+
+import base64
+import re
+from html.parser import HTMLParser
+from itertools import combinations
+from xml.etree import ElementTree
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+
+def texts_of(figure):
+    ticks = [
+        t
+        for axes in figure.axes
+        if axes.axison
+        for t in axes.get_xticklabels() + axes.get_yticklabels()
+    ]
+    within = [text for axes in figure.axes for text in axes.texts]
+    return [text for text in (*figure.texts, *within, *ticks) if text.get_text()]
+
+
+def faults(figure):
+    """Text that runs off the figure, into other text, or onto a plot that it is not part of."""
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [(t.get_text(), t.get_window_extent(renderer).padded(-1)) for t in texts_of(figure)]
+    found = [
+        f"{text!r} is cut off"
+        for text, box in boxes
+        if not all(figure.bbox.contains(*corner) for corner in box.corners())
+    ]
+    found += [f"{a!r} meets {b!r}" for (a, p), (b, q) in combinations(boxes, 2) if p.overlaps(q)]
+    return found + [
+        f"{text!r} lies on a plot"
+        for text, box in boxes[: len(figure.texts)]
+        if any(box.overlaps(axes.bbox) for axes in figure.axes)
+    ]
+
+
+def svg_texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+class Html(HTMLParser):
+    """A page's tags, its visible words, and the words in its figures."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.tags, self.words = [], []
+        self.feed(re.sub(r"<style>.*?</style>", "", page, flags=re.S))
+        images = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
+        self.figure_words = [text for each in images for text in svg_texts(base64.b64decode(each))]
+        self.text = " ".join("".join(self.words).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.words.append(data)
