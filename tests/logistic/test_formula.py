@@ -75,7 +75,7 @@ def test_arithmetic_keeps_the_usual_precedence():
     x = np.array(DATA["x"])
     columns = in_units(build("y ~ I(-x^2 + 6/x*2 - 1) + I(x >= 4) + I(g == 'b')"))
     expected = [-(x**2) + 6 / x * 2 - 1, x >= 4, np.array(DATA["g"]) == "b"]
-    assert columns[:, 1:].T == pytest.approx(np.array(expected))
+    assert pytest.approx(np.array(expected)) == columns[:, 1:].T
 
 
 def test_new_rows_are_encoded_with_what_the_fitted_rows_taught():

@@ -1,7 +1,7 @@
 """How rows become standardised columns, remembered so that new rows get the same treatment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -187,9 +187,11 @@ class Encoding:
     groupings: tuple[Grouping, ...]
     memory: dict[tuple[str, str], Any]
 
-    def rows(self, table: Table) -> Rows:
+    def rows(self, table: Table, shift: float = 0.0) -> Rows:
+        """Any rows with the columns that the formula reads; `shift` is added to their logits."""
         encoder = Encoder(Evaluator(table, np.ones(len(table)), self.memory))
-        return self.around(self.fixed.matrix(encoder), encoder)
+        rows = self.around(self.fixed.matrix(encoder), encoder)
+        return replace(rows, offset=rows.offset + shift)
 
     def around(self, x: Floats, encoder: Encoder) -> Rows:
         """The offset and groups that go with standardised columns."""

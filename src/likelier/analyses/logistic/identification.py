@@ -23,7 +23,7 @@ def dependencies(x: Floats) -> dict[int, list[int]]:
     # Squaring lost half the digits, so settle it on a triangular factor of the columns themselves.
     triangle = np.zeros((x.shape[1], x.shape[1]))
     for rows in blocks(len(x)):
-        triangle = np.linalg.qr(np.vstack([triangle, x[rows]]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, x[rows]]), mode="r"))
     triangle /= np.where(size > 1e-9, size, np.inf)
     kept: list[int] = []
     found: dict[int, list[int]] = {}
@@ -51,7 +51,7 @@ def escape(likelihood: Likelihood, start: Floats, tilt: Floats | None = None) ->
 
     def expand(point: Floats) -> Expansion:
         at = likelihood.expand(point)
-        return Expansion(at.value + slope @ point, at.gradient + slope, at.information)
+        return Expansion(at.value + float(slope @ point), at.gradient + slope, at.information)
 
     direction = np.ones(len(start))
     for iterate in climb(expand, start):

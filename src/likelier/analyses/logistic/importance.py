@@ -16,7 +16,7 @@ from likelier.core.pareto import pareto_k
 # The Monte Carlo error of a mean is then 1% of the posterior sd.
 TARGET_ESS = 10_000
 MAX_DRAWS = 250_000
-MAX_VALUES = 20_000_000
+MAX_VALUES = 40_000_000
 MAX_PARETO_K = 0.7
 # Pareto k ignores scale: where no weight is this many times the mean, any k is harmless.
 HARMLESS_WEIGHT = 4.0
@@ -83,7 +83,7 @@ def importance_sample(
     """`count` draws, or by default enough for TARGET_ESS. See `reliable` before using them."""
     proposal = Proposal.fitted_to(posterior)
     weigh = _weigher(posterior.likelihood, proposal)
-    most = min(MAX_DRAWS, max(MAX_VALUES // len(proposal.centre), 2 * TARGET_ESS))
+    most = min(MAX_DRAWS, MAX_VALUES // len(proposal.centre))
 
     def batch(size: int) -> WeightedDraws:
         draws, log_density = proposal.draw(rng, size)

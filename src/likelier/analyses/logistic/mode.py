@@ -60,7 +60,7 @@ def climb(expand: Callable[[Floats], Expansion], point: Floats) -> Iterator[Iter
     here = expand(point)
     for _ in range(MAX_STEPS):
         try:
-            step = np.linalg.solve(here.information, here.gradient)
+            step = np.asarray(np.linalg.solve(here.information, here.gradient), float)
         except np.linalg.LinAlgError:
             return
         if not np.abs(step).max(initial=0) < 1e100:

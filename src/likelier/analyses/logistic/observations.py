@@ -78,7 +78,7 @@ def _outcome(table: Table, node: Node, event: Level | None) -> tuple[Floats, Flo
     ones = np.ones(len(table))
     if node.kind == "name":
         response = table.yes_no(node.value, event)
-        return 1.0 * response.values, ones, f"{table.find(node.value)} = {response.event}"
+        return response.values.astype(float), ones, f"{table.find(node.value)} = {response.event}"
     if event is not None:
         raise OptionError(f"--event names a level of a column, and the outcome is {node.text}.")
     if node.calls("prop", "cbind") and len(node.children) == 2:

@@ -60,7 +60,9 @@ class Proposal:
         trust = effective / (effective + size**2)
         covariance = trust * (gaps.T * weights) @ gaps + (1 - trust) * self.root @ self.root.T
         centre = self.centre + effective / (effective + size) * (weights @ draws - self.centre)
-        return Proposal(centre, np.linalg.cholesky(covariance), min(self.df, 3.0 + size))
+        return Proposal(
+            centre, np.linalg.cholesky(covariance).astype(float), min(self.df, 3.0 + size)
+        )
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
         """Draws, and the log density of each."""

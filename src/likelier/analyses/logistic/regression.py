@@ -67,10 +67,15 @@ class Regression:
         return replace(self.of_columns(kept), notes=(*self.notes, note))
 
 
-def build_regression(formula: Formula, data: Observations, matched: str | None) -> Regression:
+def build_regression(
+    formula: Formula,
+    data: Observations,
+    matched: str | None = None,
+    controls: dict[str, str] | None = None,
+) -> Regression:
     if matched and formula.groups:
         raise OptionError("--matched cannot go with group effects: the sets are the groups.")
-    encoder = Encoder(Evaluator(data.table, data.subjects))
+    encoder = Encoder(Evaluator(data.table, data.subjects, controls=controls or {}))
     # Each matched set has an intercept of its own, which the conditional likelihood removes.
     terms = ((), *filter(None, formula.terms)) if matched else formula.terms
     columns = encoder.columns(terms)[bool(matched) :]

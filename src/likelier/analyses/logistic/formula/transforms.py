@@ -57,6 +57,8 @@ class Evaluator:
     table: Table
     subjects: Floats
     memory: dict[tuple[str, str], Any] = field(default_factory=dict)
+    controls: dict[str, str] = field(default_factory=dict)
+    """By column, the reference level to use where the formula names none."""
 
     def value(self, node: Node) -> Value:
         if node.kind == "name":
@@ -140,7 +142,8 @@ class Evaluator:
         return self.memory[what, node.text]
 
     def _factor(self, node: Node, x: Node, ref: Node | None = None) -> Factor:
-        return self._recoded(node, self.levels(x), None if ref is None else _label(ref))
+        control = self.controls.get(self.table.find(x.value)) if x.kind == "name" else None
+        return self._recoded(node, self.levels(x), control if ref is None else _label(ref))
 
     def _recoded(self, node: Node, found: Factor, reference: str | None = None) -> Factor:
         """The factor under the levels of the fitted data, with the reference first."""

@@ -1,0 +1,155 @@
+"""`logistic`: Bayesian logistic regression from a formula."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+from likelier.analyses.logistic import sections
+from likelier.analyses.logistic.assembly import assemble
+from likelier.analyses.logistic.crude import crude_odds_ratios, crude_section, reversal_notes
+from likelier.analyses.logistic.estimation import estimate, without_aliased
+from likelier.analyses.logistic.fit import LogisticFit
+from likelier.analyses.logistic.formula.terms import Formula, read_formula
+from likelier.analyses.logistic.loo import Loo, leave_one_out
+from likelier.analyses.logistic.observations import read_observations
+from likelier.analyses.logistic.parameters import Reported
+from likelier.analyses.logistic.priors import Priors, SlopePriors
+from likelier.analyses.logistic.refits import Refits
+from likelier.analyses.logistic.regression import build_regression
+from likelier.analyses.logistic.risks import Population
+from likelier.analyses.logistic.settings import Settings
+from likelier.analyses.logistic.treatment import Treatment
+from likelier.analyses.questions.choice import choice_section
+from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.questions.sensitivity import sensitivity_section
+from likelier.analyses.questions.verdicts import term_tests_section
+from likelier.core.errors import OptionError
+from likelier.core.notes import Note
+from likelier.core.priors import Prior
+from likelier.results.outputs import public_analysis
+from likelier.tables.options import FileOptions, Level, Missing
+from likelier.tables.reading import Source, read_table
+
+SETTINGS = ("method", "draws", "chains", "burn_in", "threads", "seed")
+FILE_OPTIONS = ("sheet", "decimal")
+
+
+class LogisticOptions(QuestionOptions, FileOptions, total=False):
+    method: str | None
+    draws: int | None
+    chains: int | None
+    burn_in: int | None
+    threads: int | None
+    seed: int | None
+
+
+@public_analysis
+def logistic(
+    formula: str,
+    data: Source,
+    *,
+    event: Level | None = None,
+    weights: str | None = None,
+    matched: str | None = None,
+    missing: Missing | None = None,
+    prior_slope: SlopePriors | None = None,
+    prior_intercept: Prior | str | None = None,
+    prior_group: Prior | str | None = None,
+    arm: str | None = None,
+    control: Level | None = None,
+    treatment: Level | None = None,
+    crude: bool = False,
+    loo: bool = False,
+    versus: str | Sequence[str] = (),
+    calibration: bool = False,
+    predict: Source | None = None,
+    **options: Unpack[LogisticOptions],
+) -> LogisticFit:
+    """Fit a formula such as "low ~ age + smoke + C(race)" to a file or a data frame.
+
+    `weights` and `matched` name columns of frequencies and of matched sets. `arm` names the
+    treatment's column, for risks averaged over the subjects. `versus` gives other formulas to
+    compare by leave-one-out on the same rows. Every keyword is the command-line option of the
+    same name.
+    """
+    if not isinstance(formula, str):
+        raise OptionError('Give the formula first, then the data: logistic("y ~ x", data).')
+    if arm is None and (control is not None or treatment is not None):
+        raise OptionError("--control and --treatment are levels of a column; name it with --arm.")
+    if matched and options.get("prevalence") is not None:
+        raise OptionError("--prevalence cannot turn matched sets into risks. Leave it out.")
+    questions, rest = Questions.split(options, (*SETTINGS, *FILE_OPTIONS))
+    file_options: dict[str, Any] = {name: rest.pop(name, None) for name in FILE_OPTIONS}
+    settings, table = Settings(**rest), read_table(data, **file_options)
+
+    named = [
+        name for name in table.names if name not in [table.find(x) for x in (weights, matched) if x]
+    ]
+    own = read_formula(formula, named)
+    rivals = [
+        read_formula(text, named) for text in ([versus] if isinstance(versus, str) else versus)
+    ]
+    if any(rival.outcome != own.outcome for rival in rivals):
+        raise OptionError(f"Each --versus formula must have the outcome {own.outcome.text}.")
+    also = [name for rival in rivals for name in rival.columns()] + ([matched] if matched else [])
+    observations = read_observations(
+        table, own, also, event=event, weights=weights, missing=missing
+    )
+    arms = Treatment.find(observations.table, own, arm, treatment, control) if arm else None
+    regression = build_regression(
+        own, observations, matched, {arms.column: arms.control} if arms else {}
+    )
+    priors = Priors.read(regression.fixed, prior_slope, prior_intercept, prior_group)
+    if settings.method == "asymptotic":
+        regression = without_aliased(regression)
+    population = Population.of(regression, questions)
+
+    reported = Reported(regression, estimate(regression, priors, settings), population, arms)
+    fit = assemble(reported, priors, settings, questions)
+    if crude:
+        fit.crude = crude_odds_ratios(reported, priors, settings)
+        fit.add(crude_section(fit.crude, reported, fit.level))
+        fit.remarks += reversal_notes(fit.crude, reported, fit.level)
+    _answer(fit, Refits(reported, priors, settings), questions)
+    if loo or rivals:
+        others = {rival.text: _rival(fit, rival, priors) for rival in rivals}
+        fit.add(sections.loo_section({own.text: fit.loo()} | others))
+    if calibration:
+        fit.add(sections.calibration_section(fit.calibration(), fit.level))
+    if predict is not None:
+        new = read_table(predict, decimal=file_options["decimal"])
+        fit.add(sections.predictions_section(new.rows, fit.risks_of(new), fit.level))
+    return fit
+
+
+def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
+    reported = fit.reported
+    if questions.thresholds or questions.rope:
+        fit.add(sections.thresholds_section(reported, questions))
+    if questions.event_is and reported.risks:
+        fit.add(partial(choice_section, fit["risk_difference"], fit.wording, fit.level))
+    if questions.test:
+        tests, notes = refits.tests(questions)
+        fit.add(term_tests_section(tests))
+        fit.remarks += notes
+    if questions.sensitivity:
+        effect = refits.effect()
+        wording = (
+            fit.wording if reported.treatment else replace(fit.wording, treatment=str(effect.term))
+        )
+        fit.add(sensitivity_section(effect, questions, wording))
+        if reported.treatment is None and len(reported.odds_ratios) > 1:
+            message = f"Sensitivity is for the first slope, {effect.term}; --arm chooses another."
+            fit.remarks.append(Note("sensitivity-term", message))
+    fit.remarks += refits.troubles[:1]
+
+
+def _rival(fit: LogisticFit, formula: Formula, priors: Priors) -> Loo:
+    own = fit.reported.regression
+    regression = build_regression(formula, own.observations, own.matched)
+    found = estimate(regression, priors, replace(fit.settings, method="auto"))
+    fit.remarks += [
+        replace(n, message=f"For {formula.text}: {n.message}") for n in found.notes if n.urgent
+    ]
+    return leave_one_out(regression, found.sample)
