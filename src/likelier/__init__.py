@@ -12,6 +12,8 @@ _HOMES = {
     "analyses.each": "each",
     "analyses.logistic.api": "logistic",
     "analyses.meta.api": "meta",
+    "analyses.planning.api": "plan",
+    "analyses.planning.simulation": "simulate",
     "analyses.questions.decide": "bayes_factor decide",
     "analyses.twoarm.api": "compare",
     "core.errors": "DataError LikelierError LimitError ModelError NumericalError OptionError "
@@ -19,10 +21,12 @@ _HOMES = {
     "core.marginals": "Marginal",
     "core.priors": "Beta BetaMixture Exponential Flat Gamma HalfNormal InvGamma LogNormal "
     "Logistic Normal OnLogRiskRatio Point Prior StudentT Truncated Uniform parse_prior",
+    "engine.graph.queries": "Graph graph",
     "engine.model": "Model",
     "results.fit": "Fit",
     "results.fits": "Failure Fits",
     "tables.layouts": "read_studies",
+    "tables.modeldata": "read_inits read_model_data",
     "tables.reading": "read_table",
     "tables.reviews": "list_analyses",
     "tables.studies": "Estimates SingleArms TwoArms",

@@ -1,4 +1,4 @@
-"""Inputs on which other tools go wrong. The values come from 50-digit quadrature or closed forms."""
+"""Inputs on which other tools go wrong. Values are from 50-digit quadrature or closed forms."""
 
 import json
 import math

@@ -8,6 +8,7 @@ import likelier as lk
 from likelier.cli.options import output_options, prior_option, question_options
 from likelier.cli.output import run
 from likelier.cli.table_options import count_options
+from likelier.cli.worker_options import worker_options
 
 
 # Unknown options reach the arguments, so that -1/10 is reported as a bad count.
@@ -20,6 +21,7 @@ from likelier.cli.table_options import count_options
 @question_options
 @output_options
 @count_options
+@worker_options
 def compare(data: tuple[str, ...], **options: Any) -> None:
     """Compare two arms of one trial, exactly.
 

@@ -17,19 +17,17 @@ LATTICE_SIZE, LATTICE_STRIDE = 196_418, 121_393
 
 
 class UnknownParameterError(LikelierError, KeyError):
-    def __init__(self, name: object, known: Mapping[str, object]) -> None:
-        close = difflib.get_close_matches(str(name), known, n=3) or list(known)[:8]
-        super().__init__(f"there is no {name!r} in this result; try {', '.join(close)}")
-
     __str__ = Exception.__str__  # KeyError would show the message in quotes
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LikelierError, self.args
+    @classmethod
+    def of(cls, name: object, known: Mapping[str, object]) -> "UnknownParameterError":
+        close = difflib.get_close_matches(str(name), known, n=3) or list(known)[:8]
+        return cls(f"there is no {name!r} in this result; try {', '.join(close)}")
 
 
 class Columns(dict[str, Floats]):
     def __missing__(self, name: str) -> Floats:
-        raise UnknownParameterError(name, self)
+        raise UnknownParameterError.of(name, self)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Fit(Result):
     Each analysis subclasses it to give its words (`describe`) and, if it has them, its figures
     (`main_charts`), its joint posterior (`make_joint`) and further JSON (`details`). None of
     these runs until it is wanted. `lead` names the parameter that stands for the fit in a forest
-    of several fits.
+    of several fits. `for_report` makes the sections that a report holds even when not asked.
     """
 
     analysis: str
@@ -67,6 +67,7 @@ class Fit(Result):
     numerical_error: float | None = None
     seed: int | None = None
     remarks: list[Note] = field(default_factory=list)
+    for_report: list[Callable[[], Section]] = field(default_factory=list, init=False)
     _sections: list[Section | Callable[[], Section]] = field(default_factory=list, init=False)
 
     @abstractmethod
@@ -106,7 +107,7 @@ class Fit(Result):
 
     def __getitem__(self, name: str) -> Marginal:
         if name not in self.parameters:
-            raise UnknownParameterError(name, self.parameters)
+            raise UnknownParameterError.of(name, self.parameters)
         return self.parameters[name].marginal
 
     def __contains__(self, name: str) -> bool:

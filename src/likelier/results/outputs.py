@@ -1,6 +1,7 @@
 """The files that an analysis is asked to write: `plot`, `report` and `table`."""
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -67,7 +68,8 @@ def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:
     def recorded(*arguments: P.args, **options: P.kwargs) -> R:
         outputs = Outputs.take(options)
         result = analysis(*arguments, **options)
-        shown = [*map(_source, arguments), *(f"{k}={_source(v)}" for k, v in options.items())]
+        named = [f"{name}={_source(v)}" for name, v in options.items() if name != "executor"]
+        shown = [*map(_source, arguments), *named]
         result.command = f"lk.{analysis.__name__}({', '.join(shown)})"
         outputs.write(result)
         return result
@@ -85,6 +87,8 @@ def _source(value: object) -> str:
         return repr(value)
     if isinstance(value, dict) and all(isinstance(item, Prior | str) for item in value.values()):
         return repr({name: str(item) for name, item in value.items()})
+    if inspect.isfunction(value):
+        return "lk." * value.__module__.startswith("likelier.") + value.__name__
     return "data"
 
 

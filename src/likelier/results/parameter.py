@@ -59,7 +59,7 @@ def estimates_table(parameters: Iterable[Parameter], level: float, title: str = 
         marginal, unit = parameter.marginal, parameter.unit
         lower, median, upper = marginal.estimate(level)
         middle, mean = (format_number(x, unit, upper - lower) for x in (median, marginal.mean))
-        sd = format_number(marginal.sd, unit, upper - lower)
+        sd = format_number(marginal.sd, "plain" if unit == "ratio" else unit, upper - lower)
         rows.append((parameter.label, middle, format_interval(lower, upper, unit), mean, sd))
     return Table(("", "Median", f"{format_level(level)} interval", "Mean", "SD"), rows, title)
 

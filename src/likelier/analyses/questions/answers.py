@@ -8,8 +8,8 @@ from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.hypotheses import run_test
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
-from likelier.analyses.questions.verdicts import test_section
 from likelier.analyses.questions.thresholds import threshold_section
+from likelier.analyses.questions.verdicts import test_section
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
@@ -30,6 +30,8 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
         fit.remarks += test.notes
     if questions.sensitivity:
         fit.add(sensitivity_section(effect, questions, wording))
+    elif effect.refit is not None:
+        fit.for_report.append(partial(sensitivity_section, effect, questions, wording))
 
 
 def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effect:

@@ -80,7 +80,11 @@ def _number_needed(
 
     spans = lower <= 0 <= upper
     best, worst = patients(upper), patients(lower)
-    interval = f"from {best}, through infinity, to {worst}" if spans else f"{best} to {worst}"
+    if spans:
+        interval = f"from {best}, through infinity, to {worst}"
+    else:
+        sizes = sorted(-math.log(abs(gain)) for gain in (lower, upper))
+        interval = " to ".join(map(format_from_log, sizes))
     text = (
         f"Number needed to treat: {patients(median)} ({format_level(level)} interval {interval})."
     )

@@ -174,16 +174,21 @@ def _averaging_content(averaging: Averaging) -> list[str | Table]:
 
 
 def _width_chart(tests: Mapping[str, Test]) -> Panels:
-    layers: list[Line | Points | Rule] = [Rule("y", 0.0, "Evidence even")]
-    for term, test in tests.items():
-        logs = [log / LOG_TEN for _, log in test.by_width.values()]
-        layers.append(Line(list(test.by_width), logs, term))
-    stated = [test.decision.log_bayes_factor / LOG_TEN for test in tests.values()]
-    layers.append(Points([1.0] * len(stated), stated, "The stated prior"))
-    x, y = Axis("Width of the prior, as a multiple", log=True), Axis("log₁₀ of BF10")
+    logs = np.array([[log for _, log in test.by_width.values()] for test in tests.values()])
+    if np.abs(logs).max() < 100:
+        heights, even, y = np.exp(logs), 1.0, Axis("Bayes factor (H1 over H0)", log=True)
+    else:
+        heights, even, y = logs / LOG_TEN, 0.0, Axis("log₁₀ of the Bayes factor (H1 over H0)")
+    widths = list(next(iter(tests.values())).by_width)
+    layers: list[Line | Points | Rule] = [
+        Rule("y", even, "No evidence either way"),
+        *(Line(widths, row, term) for term, row in zip(tests, heights, strict=True)),
+        Points([1.0] * len(tests), heights[:, widths.index(1.0)], "The stated prior"),
+    ]
+    x = Axis("Width of the prior, as a multiple of the stated one", log=True)
     return Panels(
         name="bayes-factor",
         title="The Bayes factor against the prior's width",
-        caption="Above zero the data support H1, and below it H0. Each unit is a factor of ten.",
+        caption="Above the level line the data support H1, and below it H0.",
         panels=[Panel(x, y, layers)],
     )

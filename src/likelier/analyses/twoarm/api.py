@@ -1,23 +1,24 @@
 """`compare`: how probable is it that one arm did better, and by how much?"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
+from likelier.analyses.batches import WorkerOptions, Workers
+from likelier.analyses.each import analyse_all
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.twoarm.fit import CompareFit
 from likelier.analyses.twoarm.models import TrialPriors, fit_trial
 from likelier.analyses.twoarm.trials import Trial, read_trials
-from likelier.core.errors import LikelierError
 from likelier.core.priors import Prior
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
 from likelier.results.outputs import public_analysis
-from likelier.results.progress import Progress
 from likelier.tables.options import TableOptions
 
 
-class CompareOptions(QuestionOptions, TableOptions, total=False):
+class CompareOptions(QuestionOptions, TableOptions, WorkerOptions, total=False):
     pass
 
 
@@ -42,26 +43,20 @@ def compare(
     its own, `prior_control`. With `prior_effect`, the priors are instead on the log odds ratio
     and on the mean of the two log odds (`prior_baseline`).
     """
-    questions, reading = Questions.split(options, TableOptions.__annotations__)
+    rest: dict[str, Any] = dict(options)
+    workers = Workers.take(rest)
+    questions, reading = Questions.split(rest, TableOptions.__annotations__)
     priors = TrialPriors.of(prior_risk, prior_control, prior_effect, prior_baseline)
     trials = read_trials(data, control_counts, reading)
-    if len(trials) == 1:
-        return _compare_one(trials[0], priors, questions)
-
-    items: list[Fit | Failure] = []
-    with Progress("Outcomes", len(trials)) as progress:
-        for trial in trials:
-            try:
-                items.append(_compare_one(trial, priors, questions))
-            except LikelierError as error:
-                items.append(Failure(trial.outcome, error))
-            progress.advance()
-    return Fits(items)
+    compare_one = partial(_compare_one, priors=priors, questions=questions)
+    if len(trials) > 1:
+        return analyse_all(compare_one, trials, workers)
+    if isinstance(trials[0], Failure):
+        raise trials[0].error
+    return compare_one(trials[0])
 
 
-def _compare_one(trial: Trial | Failure, priors: TrialPriors, questions: Questions) -> CompareFit:
-    if isinstance(trial, Failure):
-        raise trial.error
+def _compare_one(trial: Trial, priors: TrialPriors, questions: Questions) -> CompareFit:
     wording = replace(trial.wording, event_is=questions.direction(trial.wording.event_is))
     fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)
     answer(fit, effect, questions, wording)

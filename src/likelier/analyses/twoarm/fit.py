@@ -18,12 +18,11 @@ from likelier.results.sections import Description
 from likelier.tables.counts import Counts
 
 METHODS = {
-    "independent": "The events in each arm were binomial, with independent beta priors on the "
-    "two risks, so each risk has a beta posterior. A beta(1, 1) prior is uniform, and carries the "
-    "weight of two patients.",
+    "independent": "The events in each arm were binomial. The two risks had independent priors, "
+    "{risk} under treatment and {control} under control; a beta(a, b) prior weighs as much as "
+    "a + b patients.",
     "common": "The events in each arm were binomial, with log odds m + d/2 under treatment and "
-    "m − d/2 under control, and independent priors on the log odds ratio d (the effect) and on m "
-    "(the baseline).",
+    "m − d/2 under control. The log odds ratio d had the prior {effect}, and m had {baseline}.",
 }
 
 
@@ -43,8 +42,11 @@ def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
     """A contrast's density, shaded beyond no effect on the side of benefit, or else above it."""
     null, log = parameter.null or 0.0, parameter.unit == "ratio"
     above = wording.event_is != "bad"
-    claim = "better" if wording.event_is else "higher"
-    label = f"P({claim}) = {parameter.tail_text(above=above)}".replace("= >", "> ")
+    claim = (
+        f"{wording.treatment} better" if wording.event_is else f"higher with {wording.treatment}"
+    )
+    chance = parameter.tail_text(above=above)
+    label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
     area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)
     axis = Axis(parameter.label, log=log, percent=parameter.unit == "difference")
     curve = density_of(parameter.marginal, log=log)
@@ -80,6 +82,7 @@ class CompareFit(Fit):
             "about six digits" if self.numerical_error is None else f"{self.numerical_error:.0e}"
         )
         shown = [self.parameters[self.lead]] if with_risks and self.lead else []
+        priors = {"control": self.priors.get("risk"), **self.priors}
         return Description(
             title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
             read=[*trial.reading.sentences(), f"Events: {counts}."],
@@ -87,7 +90,7 @@ class CompareFit(Fit):
             + self._size(),
             tables=[estimates_table(self.parameters.values(), self.level)],
             accuracy=f"Computed by numerical integration, to {error}, with no simulation.",
-            methods=METHODS[self.model or ""],
+            methods=METHODS[self.model or ""].format_map(priors),
             overview={
                 "Treatment": "{}/{}".format(*trial.treatment),
                 "Control": "{}/{}".format(*trial.control),

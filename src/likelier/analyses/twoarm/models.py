@@ -60,7 +60,9 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
     if priors.effect is None:
         treatment, control, log_evidence = arms.posterior(priors.treatment, priors.control)
         marginals = contrasts(treatment, control)
-        used = {"risk_treatment": priors.treatment, "risk_control": priors.control}
+        used = {"risk": priors.treatment}
+        if priors.control != priors.treatment:
+            used["control"] = priors.control
         found: dict[str, Any] = {
             "model": "independent",
             "log_evidence": log_evidence,
