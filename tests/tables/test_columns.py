@@ -92,6 +92,12 @@ def test_levels():
     assert table.factor("gene").notes[0].code == "levels-differ-in-case"
 
 
+def test_a_word_is_one_level_or_group_in_any_case():
+    table = read_table({"sex": ["Male", "female", "male ", "FEMALE"]})
+    assert table.factor("sex").levels == ("female", "Male")
+    assert [len(part) for part in table.split("sex").values()] == [2, 2]
+
+
 def test_columns_are_found_in_any_case_unless_that_is_ambiguous(saved):
     table = read_table(saved("Birth Weight,n,N,x,x\n1,2,3,4,5\n"))
     assert (table.find("birth_weight"), table.find("N")) == ("Birth Weight", "N")

@@ -10,8 +10,6 @@ from table_samples import BODY, COUNTS, HEADER, ROWS, counts_of, read_one
 
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.tables import limits
-from likelier.tables.archives import Archive
-from likelier.tables.extent import check_extent
 from likelier.tables.layouts import read_studies
 from likelier.tables.reading import read_table
 
@@ -71,10 +69,10 @@ def test_columns_of_unequal_length():
         read_table({"a": [1, 2], "b": [1]})
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
-def test_a_table_set_off_from_the_corner_of_a_sheet(suffix, tmp_path):
+@pytest.mark.parametrize(("suffix", "engine"), [("xlsx", "openpyxl"), ("ods", "odf")])
+def test_a_table_set_off_from_the_corner_of_a_sheet(suffix, engine, tmp_path):
     path = tmp_path / f"trials.{suffix}"
-    FRAME.to_excel(path, startrow=3, startcol=2, index=False)
+    FRAME.to_excel(path, startrow=3, startcol=2, index=False, engine=engine)
     assert counts_of(read_one(path)) == COUNTS
     assert read_table(path).rows.tolist() == [5, 6]
 
@@ -176,7 +174,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused_not_loaded(tmp_path):
 
 
 def test_a_stray_cell_in_an_open_document(tmp_path):
-    FRAME.to_excel(tmp_path / "trials.ods", index=False)
+    FRAME.to_excel(tmp_path / "trials.ods", index=False, engine="odf")
     stray = (
         b'<table:table-row table:number-rows-repeated="30000"><table:table-cell/></table:table-row>'
         b'<table:table-row><table:table-cell table:number-columns-repeated="1000"/>'
@@ -187,4 +185,4 @@ def test_a_stray_cell_in_an_open_document(tmp_path):
         for name in sound.namelist():
             archive.writestr(name, sound.read(name).replace(end, stray + end))
     with pytest.raises(LimitError, match="stray cells"):
-        check_extent(Archive(path.read_bytes(), "stray.ods"))
+        read_table(path)

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from likelier.cli.options import json_option
+from likelier.cli.output import terminal_width
 from likelier.cli.table_options import file_options
 from likelier.core.version import __version__
 from likelier.results import terminal
-from likelier.results.result import DEFAULT_WIDTH
 from likelier.results.sections import Table
 from likelier.tables.listing import Analysis
 from likelier.tables.reviews import list_analyses
@@ -42,8 +42,8 @@ def analyses(file: str, **options: Any) -> None:
     for comparison, group in groupby(found, lambda analysis: analysis.comparison):
         rows = [row for analysis in group for row in _rows(analysis)]
         table = Table(["Number", "Analysis", "Type", "Studies"], rows, comparison, labels=3)
-        click.echo("\n".join(terminal.table(table, DEFAULT_WIDTH)) + "\n")
-    click.echo("\n".join(terminal.paragraph(_HINT, DEFAULT_WIDTH)))
+        click.echo("\n".join(terminal.table(table, terminal_width())) + "\n")
+    click.echo("\n".join(terminal.paragraph(_HINT, terminal_width())))
 
 
 def _rows(analysis: Analysis) -> Iterator[list[str]]:

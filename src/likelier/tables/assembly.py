@@ -37,7 +37,9 @@ class Assembly:
         self.reading = Reading(table.source, layout, {**roles, **used})
         self.findings = Findings()
         self._drop = drops(options.get("missing"))
-        self.labels = self._texts("study") or [""] * len(table)
+        # Where a study has several rows, its label is what joins them.
+        joins = "arm" in roles or "response" in roles
+        self.labels = self._texts("study", as_typed=not joins) or [""] * len(table)
         if years := self._texts("year"):
             self.labels = [
                 f"{a} {year}".strip() for a, year in zip(self.labels, years, strict=True)
@@ -160,15 +162,15 @@ class Assembly:
             "reading": self.reading,
         }
 
-    def _texts(self, role: str) -> list[str]:
-        return self.table.labels(self.roles[role]) if role in self.roles else []
+    def _texts(self, role: str, as_typed: bool = False) -> list[str]:
+        return self.table[self.roles[role]].labels(as_typed) if role in self.roles else []
 
     def _covariate(self, name: str) -> Floats | list[str]:
         column = self.table[name]
         if column.is_numeric:
             return self.findings.admit(name, column.numbers)
         self.findings.note_gaps(name, column.missing)
-        return column.labels()
+        return column.labels(as_typed=False)
 
     def _direction(self, places: list[int]) -> str | None:
         if not self._event_is:

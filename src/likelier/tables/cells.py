@@ -62,6 +62,13 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def word_key(text: str) -> str:
+    """The same for Male, male and MALE. Case can matter in short codes, such as genotype Aa."""
+    plainly_cased = text in (text.lower(), text.upper(), text.capitalize(), text.title())
+    is_word = plainly_cased and len(set(filter(str.isalpha, text.casefold()))) > 2
+    return text.casefold() if is_word or text.casefold() in TRUTHS else text
+
+
 def listed(items: Sequence[str], most: int = 20) -> str:
     """The items with commas between them, cut short if there are very many."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

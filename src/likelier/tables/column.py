@@ -22,6 +22,7 @@ from likelier.tables.cells import (
     text_of,
     to_count,
     to_number,
+    word_key,
 )
 from likelier.tables.limits import MAX_COUNT
 
@@ -92,8 +93,14 @@ class Column:
         """Each distinct cell as text, or as its value label."""
         return [text_of(self.value_labels.get(cell, cell)) for cell in self.distinct[0]]
 
-    def labels(self) -> list[str]:
-        texts = self.texts
+    @cached_property
+    def words(self) -> list[str]:
+        """`texts`, with each word in the case that it first had."""
+        first: dict[str, str] = {}
+        return [first.setdefault(word_key(text), text) for text in self.texts]
+
+    def labels(self, as_typed: bool = True) -> list[str]:
+        texts = self.texts if as_typed else self.words
         return [texts[code] for code in self.distinct[1].tolist()]
 
     def where(self, test: Callable[[str], bool]) -> Bools:
@@ -167,7 +174,7 @@ class Column:
 
     def groups(self) -> dict[str, Ints]:
         """The positions of each label's rows, in order of first appearance."""
-        labels, merged = first_seen(self.texts)
+        labels, merged = first_seen(self.words)
         codes = merged[self.distinct[1]]
         order = np.argsort(codes, kind="stable")
         ends = np.cumsum(np.bincount(codes)).tolist()

@@ -94,12 +94,12 @@ class Factor:
 def factor_of(column: Column, where: str, fold_case: bool = False) -> Factor:
     """The levels of a column that has no missing values.
 
-    Case can matter (genotypes Aa and AA), so it is ignored only on request or in yes and no.
+    Words are one level in any case; short codes (Aa, AA) are only if `fold_case`.
     """
     cells, codes = column.distinct
-    texts = column.texts
+    texts = column.words
     keys: list[object] = list(texts)
-    if fold_case or all(text.casefold() in TRUTHS for text in texts):
+    if fold_case:
         keys = [text.casefold() for text in texts]
     numbers = _numbers(column)
     if numbers is not None:

@@ -44,13 +44,14 @@ def read_workbook(
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     last_row, last_column = sheet.end or (0, 0)
     limits.check_cells(source, last_row + 1, last_column + 1)
     rows: Rows = sheet.to_python(skip_empty_area=False)
     # A label merged down several rows belongs to each. A merged count does not.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, right) in merged:
         if left == right <= last_column and top < len(rows) and not is_figure(rows[top][left]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
