@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from likelier.core.arrays import Bools, Floats
 from likelier.tables.studies import TwoArms
 
-Measure = Literal["or", "rr", "rd"]
+Key = Literal["or", "rr", "rd"]
 
 
 class Observed(NamedTuple):
@@ -50,7 +50,7 @@ def cells_of(data: TwoArms) -> Floats:
     return np.array([a, data.n_treatment - a, c, data.n_control - c], dtype=float)
 
 
-def observed(cells: Floats, measure: Measure) -> Observed:
+def observed(cells: Floats, measure: Key) -> Observed:
     """With 0.5 added to each cell of a study that has an empty one, for a difference's error only.
 
     A study in which nobody, or everybody, had the event has no odds ratio; one in which nobody had
@@ -69,7 +69,7 @@ def observed(cells: Floats, measure: Measure) -> Observed:
     return Observed(np.where(usable, estimate, np.nan), np.where(usable, np.sqrt(variance), np.nan))
 
 
-def mantel_haenszel(cells: Floats, measure: Measure, *, as_revman: bool = False) -> Pooled | None:
+def mantel_haenszel(cells: Floats, measure: Key, *, as_revman: bool = False) -> Pooled | None:
     """The common-effect estimate; None where it is 0, infinite or has no variance.
 
     RevMan departs from metafor in two ways: for a ratio it adds 0.5 to studies with an empty cell,
@@ -123,7 +123,7 @@ def _corrected(cells: Floats) -> Floats:
     return cells + 0.5 * (cells == 0).any(axis=0)
 
 
-def _informative(cells: Floats, measure: Measure) -> Bools:
+def _informative(cells: Floats, measure: Key) -> Bools:
     a, b, c, d = cells
     has_arms = (a + b > 0) & (c + d > 0)
     return has_arms & ((a + c > 0) | (measure == "rd")) & ((b + d > 0) | (measure != "or"))

@@ -92,7 +92,9 @@ def _fit_betas(x: Floats, mass: Floats, count: int) -> tuple[Floats, Floats]:
         shares = np.exp(terms - total[:, None]) * mass[:, None]
         expected = special.digamma(shapes) - special.digamma(shapes.sum(axis=0))
         by_shape = shapes * (logs.T @ shares - expected * shares.sum(axis=0))
-        return -mass @ total, -np.concatenate([shares.sum(axis=0) - weights, by_shape.ravel()])
+        return float(-mass @ total), -np.concatenate(
+            [shares.sum(axis=0) - weights, by_shape.ravel()]
+        )
 
     bounds = [(-3, 3)] * count + [(0, 25)] * (2 * count)
     first = np.concatenate([np.zeros(count), start.ravel()])

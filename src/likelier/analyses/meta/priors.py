@@ -18,6 +18,12 @@ class OnLogOdds(Prior):
 
     risk: RiskPrior
 
+    def __post_init__(self) -> None:
+        if not self.risk.proper:
+            raise PriorError(
+                f"{self.risk} is improper; give shapes above zero, like beta(0.5, 0.5)"
+            )
+
     def __str__(self) -> str:
         return str(self.risk)
 

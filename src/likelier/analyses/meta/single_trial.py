@@ -144,7 +144,7 @@ class SingleTrial:
                 return (self._given(d).value(at) + log_prior + log_slope)[None]
 
             centre = np.interp(y, sample, m)
-            return log_integrals(integrand, centre, np.full(y.size, width), strict=False)[0]
+            return log_integrals(integrand, centre, np.full(y.size, width), strict=False)
 
         low, centre, high = np.quantile(sample, [0.25, 0.5, 0.75])
         scale = 4 * min(high - centre, centre - low)
@@ -152,7 +152,7 @@ class SingleTrial:
             centre, scale = 0.0, max(1e-12 * np.quantile(np.abs(sample), 0.01), 1e-50)
         start = Lattice.over(sample[0], centre, scale, sample[-1], 0.1).resized(3, 3)
         with np.errstate(all="ignore"):
-            nodes, y = tabulate(log_density, start, (-500, 500))
+            nodes, (y,) = tabulate(log_density, start, (-500, 500))
         return nodes.x, y
 
 

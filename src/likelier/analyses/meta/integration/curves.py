@@ -60,7 +60,8 @@ class Curves(ABC):
         if not spread.any():
             return self.log_likelihood(study, np.broadcast_to(mean, shape))
         spread = np.maximum(spread, 1e-100)
-        study, mean, spread = (np.broadcast_to(a, shape).ravel() for a in (study, mean, spread))
+        study = np.broadcast_to(study, shape).ravel()
+        mean, spread = (np.broadcast_to(a, shape).ravel() for a in (mean, spread))
         batches = (slice(i, i + _BATCH) for i in range(0, study.size, _BATCH))
         parts = [self._averaged(study[b], mean[b], spread[b], level) for b in batches]
         return np.concatenate(parts).reshape(shape)

@@ -7,11 +7,11 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit, logit, softmax
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import NumericalError
-from likelier.core.priors import Prior
+from likelier.core.priors import Prior, RiskPrior
 from likelier.core.transforms import Transform
 
 DEPTH = 20.0  # a density this many log units below its peak is left out
@@ -19,6 +19,7 @@ _AIM = 28.0
 _TOO_DEEP = 150.0
 _MAX_HUNTS = 80
 _MAX_HALVINGS = 5
+_LONGEST_LATTICE = 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Coordinate(Transform):
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The range within which values can be told from the bounds, and their squares are finite."""
+        """The range in which values can be told from the bounds, and have finite squares."""
+        if isinstance(self.prior, RiskPrior):  # whose density is known in the log odds itself
+            return -1e9, 1e9
         width = self.upper - self.lower
         unit = width if np.isfinite(width) else 1.0
         near = [np.log(max(abs(b) * 2.3e-16 / unit, 1e-87)) for b in (self.lower, self.upper)]
@@ -82,6 +85,8 @@ class Coordinate(Transform):
     def log_prior(self, x: Floats) -> Floats:
         if self.is_fixed:
             return np.zeros_like(x)
+        if isinstance(self.prior, RiskPrior):
+            return self.prior.log_odds.log_density(x)
         return np.maximum(self.prior.logpdf(self.forward(x)), -1e200) + self.log_slope(x)
 
 
@@ -158,7 +163,7 @@ _NO_MASS = (
 
 
 def peak_shape(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The highest node of each row, and the sd of a normal that falls as fast as its steeper side."""
+    """Each row's highest node, and the sd of a normal that falls as fast as its steeper side."""
     rows, top = np.arange(len(x)), y.argmax(axis=1)
     centre, drop = x[rows, top], y[rows, top, None] - y
     width = np.abs(x - centre[:, None]) / np.sqrt(2 * np.clip(drop, 1, _AIM))
@@ -223,7 +228,7 @@ class Lattice:
 
     @cached_property
     def t(self) -> Floats:
-        return np.arange(self.first, self.last + 1) * self.step
+        return np.arange(self.first, self.last + 1, dtype=np.float64) * self.step
 
     @cached_property
     def x(self) -> Floats:
@@ -248,28 +253,27 @@ class Lattice:
 
 
 def tabulate(
-    log_density: Callable[[Floats], Floats], lattice: Lattice, limits: tuple[float, float]
+    log_densities: Callable[[Floats], Floats], lattice: Lattice, limits: tuple[float, float]
 ) -> tuple[Lattice, Floats]:
-    """Widen and refine a lattice until it holds and resolves a density; return it with the values."""
-    y = log_density(lattice.x)
+    """Widen and refine a lattice until it holds and resolves some densities: (density, node)."""
+    y = log_densities(lattice.x)
     for _ in range(_MAX_HUNTS):
-        mass = y + lattice.log_weights
-        is_open = (mass[[0, -1]] > mass.max() - DEPTH) & (
-            lattice.x[[0, -1]] * [-1, 1] < np.abs(limits)
-        )
+        has_room = lattice.x[[0, -1]] * [-1, 1] < np.abs(limits)
+        is_open = has_room & (_envelope(y, lattice)[[0, -1]] > 3 - DEPTH)
         if not is_open.any():
             break
-        below, above = (4 if side else 0 for side in is_open)
+        below, above = (math.ceil(0.6 / lattice.step) if side else 0 for side in is_open)
         lattice = lattice.resized(below, above)
-        new = log_density(np.concatenate([lattice.x[:below], lattice.x[below + y.size :]]))
-        y = np.concatenate([new[:below], y, new[below:]])
+        new = log_densities(np.concatenate([lattice.x[:below], lattice.x[below + y.shape[1] :]]))
+        y = np.hstack([new[:, :below], y, new[:, below:]])
     for _ in range(_MAX_HALVINGS):
-        held = held_range(y + lattice.log_weights)
-        lattice, y = lattice.resized(-held.start, held.stop - y.size), y[held]
-        if _roughness(y, lattice.log_weights) < 1e-2:
-            break
-        lattice, known, y = lattice.halved(), y, np.empty(2 * y.size - 1)
-        y[::2], y[1::2] = known, log_density(lattice.x[1::2])
+        held = held_range(_envelope(y, lattice))
+        lattice, known = lattice.resized(-held.start, held.stop - len(lattice)), y[:, held]
+        if len(lattice) > _LONGEST_LATTICE or _roughness(known, lattice) < 1e-2:
+            return lattice, known
+        lattice = lattice.halved()
+        y = np.empty((len(known), len(lattice)))
+        y[:, ::2], y[:, 1::2] = known, log_densities(lattice.x[1::2])
     return lattice, y
 
 
@@ -279,10 +283,18 @@ def held_range(log_mass: Floats, depth: float = DEPTH) -> slice:
     return slice(max(int(held[0]) - 1, 0), min(int(held[-1]) + 2, log_mass.size))
 
 
-def _roughness(y: Floats, log_weights: Floats) -> float:
+def _envelope(y: Floats, lattice: Lattice) -> Floats:
+    """At each node, the largest log mass of any density, relative to its own heaviest node."""
+    mass = y + lattice.log_weights
+    top = mass.max(axis=1, keepdims=True)
+    is_found = top[:, 0] > -1e299
+    return (mass - top)[is_found].max(axis=0) if is_found.any() else -DEPTH - np.abs(lattice.t)
+
+
+def _roughness(y: Floats, lattice: Lattice) -> float:
     """The mean size of the sixth differences, 200 times the error of interpolating by quintics."""
-    if y.size < 16:
+    if len(lattice) < 16:
         return math.inf
-    y = np.maximum(y - y.max(), -10 * DEPTH)
-    mass = np.exp(y + log_weights - log_weights.max())
-    return float(np.abs(np.diff(y, 6)) @ mass[3:-3] / mass.sum())
+    y = np.maximum(y - y.max(axis=1, keepdims=True), -10 * DEPTH)
+    mass = softmax(y + lattice.log_weights, axis=1)
+    return float((np.abs(np.diff(y, 6)) * mass[:, 3:-3]).sum(axis=1).max())

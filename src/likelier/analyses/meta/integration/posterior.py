@@ -1,10 +1,11 @@
-"""The posterior of a population's mean and spread, on a grid that is refined until it is accurate."""
+"""The posterior of a population's mean and spread, on a grid refined until it is accurate."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from likelier.analyses.meta.integration.curves import Curves
 from likelier.analyses.meta.integration.grids import (
@@ -124,6 +125,13 @@ class Posterior:
     def log_mass(self) -> Floats:
         """The log of `mass`, plus the log evidence."""
         return self.log_rows(self.surface.total, self.columns.x) + self.columns.log_weights
+
+    @cached_property
+    def mean_given_spread(self) -> tuple[Floats, Floats]:
+        """The mean's own mean and variance in each row."""
+        weights = softmax(np.maximum(self.log_mass, -1e300), axis=1)
+        centres = weights @ self.means
+        return centres, (weights * (self.means - centres[:, None]) ** 2).sum(axis=1)
 
     @cached_property
     def node_error(self) -> float:

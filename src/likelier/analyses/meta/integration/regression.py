@@ -121,7 +121,7 @@ class _Model:
         return window.at(np.linspace(-1, 1, _CELLS + 1))[0]
 
     def _laplace(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """At each spread: the coefficients' mode, a factor of their covariance, and the log mass."""
+        """At each spread: the coefficients' mode, a factor of their covariance, the log mass."""
         spreads, design, studies = self.spread.forward(x), self.design, self.studies[:, None]
         prior_centre, prior_precision = np.array([like_normal(prior) for prior in self.priors]).T
         variances = self.curves.error[studies] ** 2 + spreads**2

@@ -92,17 +92,15 @@ class Surface:
         return self.values.sum(axis=0)
 
     def interpolate(self, table: Floats, x: Floats, rows: Ints | slice) -> Floats:
-        """The polynomials through `table` (row, node) at x (row, point); -inf outside a window."""
+        """The polynomials through `table` (..., row, node) at x (row, point); -inf off a window."""
         if self.mean.is_fixed:
-            return table[rows]
+            return table[..., rows, :]
         z = self.windows.take(rows).position(x)
         inside = np.abs(z) <= 1
-        twice = 2 * np.where(inside, z, 0)
-        coefficients = (table[rows] @ _transform(self.size)).T[:, :, None]
-        ahead, behind = np.zeros_like(twice), np.zeros_like(twice)
-        for coefficient in coefficients[:0:-1]:  # Clenshaw's recurrence
-            ahead, behind = twice * ahead - behind + coefficient, ahead
-        return np.where(inside, 0.5 * twice * ahead - behind + coefficients[0], -np.inf)
+        basis = chebvander(np.where(inside, z, 0), self.size - 1).swapaxes(1, 2)
+        stack = table[..., rows, :] @ _transform(self.size)
+        values = (stack.reshape(-1, *stack.shape[-2:]).swapaxes(0, 1) @ basis).swapaxes(0, 1)
+        return np.where(inside, values.reshape(*stack.shape[:-1], -1), -np.inf)
 
     def interpolation_errors(self) -> Floats:
         """For each row, the size of the last two terms of its Chebyshev series."""

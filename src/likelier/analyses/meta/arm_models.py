@@ -1,0 +1,125 @@
+"""The `pooled` and `hierarchical` models: each arm on its own, across studies, then contrasted."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likelier.analyses.meta.arms_fit import ArmsFit
+from likelier.analyses.meta.cautions import accuracy_notes
+from likelier.analyses.meta.hierarchical import HierarchicalArms
+from likelier.analyses.meta.integration.curves import Binomials
+from likelier.analyses.meta.options import Settings
+from likelier.analyses.meta.priors import DEFAULT_BASELINE
+from likelier.analyses.meta.study_data import data_fingerprint, data_values
+from likelier.analyses.questions.effect import Effect, SeparateRisks
+from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.scales import contrasts_in
+from likelier.analyses.questions.wording import Wording
+from likelier.analyses.twoarm.arms import BetaArms
+from likelier.analyses.twoarm.fit import risk_parameters
+from likelier.analyses.twoarm.linked import LinkedArms
+from likelier.core.contrasts import contrasts, independent_joint
+from likelier.core.errors import PriorError
+from likelier.core.notes import Note
+from likelier.core.priors import Beta, HalfNormal, Point, Prior, RiskPrior, risk_prior, spread_prior
+from likelier.results.fit import EvidenceBasis
+from likelier.tables.counts import Counts
+from likelier.tables.studies import TwoArms
+
+DEFAULT_SIGMA = HalfNormal(0.1)
+
+_ACROSS = (
+    "This model compares the arms across studies, not within them, which can mislead when studies "
+    "differ in risk or in allocation. --model random does not."
+)
+
+
+def fit_arms(
+    data: TwoArms, settings: Settings, questions: Questions, wording: Wording
+) -> tuple[ArmsFit, Effect]:
+    each = risk_prior(settings.prior_risk or Beta(1, 1), "--prior-risk")
+    own = risk_prior(settings.prior_control or each, "--prior-control")
+    priors: dict[str, Prior] = {"risk_treatment": each, "risk_control": own}
+    sigma: Prior = Point(0)
+    if settings.model == "hierarchical":
+        priors["sigma"] = sigma = _sigma_prior(settings)
+    if sigma == Point(0):
+        found, effect = _pooled(data, each, own, questions, wording)
+    else:
+        found, effect = _hierarchical(data, each, own, sigma, wording)
+    error = found.get("numerical_error", 0.0)
+    fit = ArmsFit(
+        analysis="meta",
+        model=settings.model,
+        method="quadrature",
+        studies_read=data,
+        wording=wording,
+        priors=priors,
+        data=data_values(data),
+        outcome=data.outcome,
+        event_is=wording.event_is,
+        level=questions.level,
+        lead="odds_ratio",
+        evidence_basis=EvidenceBasis(data_fingerprint(data)),
+        remarks=[*accuracy_notes(error), *data.notes, Note("across-studies", _ACROSS)],
+        **found,
+    )
+    return fit, effect
+
+
+def _sigma_prior(settings: Settings) -> Prior:
+    if settings.sigma is not None:
+        return Point(settings.sigma)
+    prior = spread_prior(settings.prior_sigma or DEFAULT_SIGMA, "--prior-sigma")
+    if not prior.proper:
+        raise PriorError(f"--prior-sigma {prior} has no posterior; use one like halfnormal(0.1)")
+    return prior
+
+
+def _pooled(
+    data: TwoArms, each: RiskPrior, own: RiskPrior, questions: Questions, wording: Wording
+) -> tuple[dict[str, Any], Effect]:
+    events = np.array([data.events_treatment, data.events_control], dtype=float)
+    n = np.array([data.n_treatment, data.n_control], dtype=float)
+    sums = [Counts(int(e), int(total)) for e, total in zip(events.sum(1), n.sum(1), strict=True)]
+    arms = BetaArms(sums[0], sums[1])
+    treatment, control, log_evidence = arms.posterior(each, own)
+    if log_evidence is not None:  # of the counts as given, not of their sums
+        summed = Binomials(events.sum(axis=1), n.sum(axis=1)).log_coefficient().sum()
+        log_evidence += float(Binomials(events, n).log_coefficient().sum() - summed)
+    marginals = contrasts(treatment, control)
+    with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
+    effect = Effect(
+        contrasts=contrasts_in(marginals),
+        refit=LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, with_risks).refit,
+        risks=replace(arms.separate_risks(each, own), by_default=True),
+        control_risk=(sums[1].events + 1) / (sums[1].n + 2),
+    )
+    found = {
+        "parameters": risk_parameters(marginals, wording),
+        "log_evidence": log_evidence,
+        "build_joint": partial(independent_joint, treatment, control),
+    }
+    return found, effect
+
+
+def _hierarchical(
+    data: TwoArms, each: RiskPrior, own: RiskPrior, sigma: Prior, wording: Wording
+) -> tuple[dict[str, Any], Effect]:
+    arms = HierarchicalArms.of(data, each, own, sigma)
+    parameters = arms.parameters(wording)
+    effect = Effect(
+        contrasts=contrasts_in({name: p.marginal for name, p in parameters.items()}),
+        refit=None,
+        risks=SeparateRisks(each, own, arms.separate, arms.shared, by_default=True),
+    )
+    found = {
+        "parameters": parameters,
+        "log_evidence": arms.log_evidence,
+        "numerical_error": sum(posterior.error for posterior in arms.posteriors),
+        "build_joint": arms.joint,
+        "posteriors": arms.posteriors,
+    }
+    return found, effect

@@ -1,0 +1,167 @@
+"""Two arms whose study risks are each normal round a location θ, truncated to [0, 1]."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from likelier.analyses.meta.integration.curves import RiskCurves
+from likelier.analyses.meta.integration.grids import (
+    Coordinate,
+    Lattice,
+    Windows,
+    hunt,
+    peak_shape,
+    tabulate,
+)
+from likelier.analyses.meta.integration.marginals import free_mean_marginal, spread_marginal
+from likelier.analyses.meta.integration.points import even_points, mean_and_spread
+from likelier.analyses.meta.integration.posterior import Posterior, integrate
+from likelier.analyses.meta.integration.prediction import new_study_marginal
+from likelier.analyses.questions.effect import Refit
+from likelier.analyses.questions.scales import contrasts_in
+from likelier.analyses.questions.wording import Wording
+from likelier.analyses.twoarm.fit import risk_parameters
+from likelier.core.arrays import Floats, Ints
+from likelier.core.contrasts import Contrast, contrasts, risk_columns
+from likelier.core.errors import PriorError
+from likelier.core.joint import LATTICE_SIZE, Joint
+from likelier.core.logs import log_normal_density, log_sum_exp
+from likelier.core.marginals import Marginal, Moments, PointsMarginal, Transformed
+from likelier.core.priors import Point, Prior, RiskPrior
+from likelier.core.risk_scales import DIFFERENCE
+from likelier.results.parameter import Parameter
+from likelier.tables.studies import TwoArms
+
+ARMS = ("treatment", "control")
+
+_AVERAGE_POINTS = 28_657
+_RESOLUTION = 1e-8  # each arm's grid stops where its density is this small
+
+
+@dataclass(frozen=True, eq=False)
+class HierarchicalArms:
+    posteriors: tuple[Posterior, ...]
+    _shared_likelihood: dict[float, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: TwoArms, treatment: RiskPrior, control: RiskPrior, sigma: Prior) -> Self:
+        if not (treatment.proper and control.proper):
+            raise PriorError("this model has no posterior under a beta prior with a shape of 0")
+        first = integrate(RiskCurves.of(data.events_treatment, data.n_treatment), treatment, sigma)
+        second = integrate(RiskCurves.of(data.events_control, data.n_control), control, sigma)
+        return cls((first, second))
+
+    @property
+    def log_evidence(self) -> float:
+        return sum(posterior.log_evidence for posterior in self.posteriors)
+
+    def contrasts(self) -> dict[str, Marginal]:
+        marginals = contrasts(*map(_location, self.posteriors))
+        for marginal in marginals.values():
+            marginal.resolution = _RESOLUTION
+        return marginals
+
+    def parameters(self, wording: Wording) -> dict[str, Parameter]:
+        parameters = risk_parameters(self.contrasts(), wording)
+        names = wording.treatment, wording.control
+        # Each arm's points come from the same unit square, and then are paired off evenly.
+        square = even_points(_AVERAGE_POINTS, 2)
+        averages = [np.sort(_average(*mean_and_spread(p, *square))) for p in self.posteriors]
+        new = [new_study_marginal(posterior) for posterior in self.posteriors]
+        for arm, name, posterior, average, risk in zip(
+            ARMS, names, self.posteriors, averages, new, strict=True
+        ):
+            location = parameters[f"risk_{arm}"].marginal
+            parameters[f"risk_{arm}"] = Parameter(location, f"Location θ, {name}", "risk")
+            marginal = PointsMarginal(average, bounds=(0, 1))
+            parameters[f"average_risk_{arm}"] = Parameter(marginal, f"Average risk, {name}", "risk")
+            parameters[f"risk_{arm}_new_study"] = Parameter(risk, f"New study, {name}", "risk")
+            if not posterior.spread.is_fixed:
+                sigma = spread_marginal(posterior)
+                parameters[f"sigma_{arm}"] = Parameter(sigma, f"Spread σ, {name}", "risk")
+        gap = PointsMarginal(
+            averages[0] - averages[1][square[1].argsort().argsort()], bounds=(-1, 1)
+        )
+        differences = {
+            "average_risk_difference": (gap, "Average difference (% points)"),
+            "risk_difference_new_study": (difference(*new), "Difference in a new study"),
+        }
+        return parameters | {
+            name: Parameter(marginal, label, "difference", 0.0)
+            for name, (marginal, label) in differences.items()
+        }
+
+    def joint(self) -> Joint:
+        cube = even_points(LATTICE_SIZE, 6)
+        columns, log_odds = {}, []
+        for i, (arm, posterior) in enumerate(zip(ARMS, self.posteriors, strict=True)):
+            location, sigma = mean_and_spread(posterior, cube[2 + i], cube[i])
+            log_odds.append(special.logit(location))
+            below, above = special.ndtr(-location / sigma), special.ndtr((1 - location) / sigma)
+            z = special.ndtri(below + cube[4 + i] * (above - below))
+            columns[f"risk_{arm}_new_study"] = location + sigma * z
+            columns[f"average_risk_{arm}"] = _average(location, sigma)
+            columns[f"sigma_{arm}"] = sigma
+        for name in ("average_risk_{}", "risk_{}_new_study"):
+            first, second = (columns[name.format(arm)] for arm in ARMS)
+            columns[name.format("difference")] = first - second
+        return Joint(risk_columns(*log_odds) | columns, sampled=False)
+
+    def separate(self, treatment: RiskPrior, control: RiskPrior) -> Refit:
+        first, second = self.posteriors
+        arms = HierarchicalArms((first.refit(treatment), second.refit(control)))
+        return Refit(arms.log_evidence, contrasts_in(arms.contrasts()))
+
+    def shared(self, prior: RiskPrior) -> float:
+        """The log evidence when both arms have one location, and each its own spread."""
+        location = Coordinate.of(prior)
+
+        def log_density(x: Floats) -> Floats:
+            known = [self._log_likelihood(risk) for risk in location.forward(x).tolist()]
+            return (np.array(known) + location.log_prior(x))[None]
+
+        ends = np.array([_location(posterior).interval() for posterior in self.posteriors])
+        centre, reach = ends.mean(keepdims=True)[0], np.ptp(ends, keepdims=True)[0]
+        lower, upper = np.clip([centre - 2 * reach, centre + 2 * reach], *location.limits)
+
+        def first_row(_: Ints, x: Floats) -> Floats:
+            return log_density(x[0])
+
+        window, y = hunt(first_row, Windows(lower, centre, reach / 2, upper), 15, location.limits)
+        (peak,), (width,) = peak_shape(window.nodes(15), y)
+        start = Lattice.over(window.lower[0], peak, 3 * width, window.upper[0], 0.17)
+        lattice, (y,) = tabulate(log_density, start, location.limits)
+        return float(log_sum_exp(y + lattice.log_weights))
+
+    def _log_likelihood(self, location: float) -> float:
+        if location not in self._shared_likelihood:
+            arms = [posterior.refit(Point(location)) for posterior in self.posteriors]
+            self._shared_likelihood[location] = sum(arm.log_evidence for arm in arms)
+        return self._shared_likelihood[location]
+
+
+def difference(treatment: Marginal, control: Marginal) -> Marginal:
+    """The difference of two independent risks that were tabulated as log odds."""
+    assert isinstance(treatment, Transformed) and isinstance(control, Transformed)
+    contrast = Contrast(treatment.base, control.base, DIFFERENCE, None)
+    contrast.moments = Moments(treatment.mean - control.mean, treatment.variance + control.variance)
+    contrast.resolution = _RESOLUTION
+    return contrast
+
+
+def _location(posterior: Posterior) -> Marginal:
+    """The log odds of θ."""
+    log_odds, prior = free_mean_marginal(posterior), posterior.mean.prior
+    # With any spread the likelihood stays positive as θ nears 0 or 1, so the prior sets the tails.
+    assert isinstance(prior, RiskPrior)
+    log_odds.tail_rates = prior.log_odds.tail_rates
+    return log_odds
+
+
+def _average(location: Floats, sigma: Floats) -> Floats:
+    """The mean of the truncated normal."""
+    ends = np.array([-location, 1 - location]) / sigma
+    heights = np.exp(log_normal_density(ends))
+    return location + sigma * (heights[0] - heights[1]) / np.diff(special.ndtr(ends), axis=0)[0]

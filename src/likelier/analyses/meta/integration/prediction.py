@@ -1,0 +1,184 @@
+"""The true value in a study, new or observed, from a grid posterior.
+
+A study's posterior is its own curve times the prediction that the other studies make for it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+
+from likelier.analyses.meta.integration.grids import Coordinate, Lattice, held_range, tabulate
+from likelier.analyses.meta.integration.marginals import EDGE_SHARE, Contained, from_log_moments
+from likelier.analyses.meta.integration.posterior import Posterior
+from likelier.core.arrays import Floats, Ints
+from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
+from likelier.core.marginals import Marginal, Moments
+from likelier.core.priors import Flat
+
+_Z, _weights = hermegauss(5)
+_LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
+
+_STEP = 0.14
+_FINEST_SHARED_STEP = 0.025
+_BATCH = 48
+
+
+def new_study_marginal(posterior: Posterior) -> Marginal:
+    """The true value in a further study from the same population."""
+    prediction = _Prediction(posterior, None)
+    lattice, (y,) = prediction.tabulated()
+    return prediction.marginal(lattice, y)
+
+
+def study_marginals(posterior: Posterior) -> list[Marginal | None]:
+    """Each study's true value, shrunk towards the others'.
+
+    None stands for a study that could not be integrated, which takes a prior that forbids
+    heterogeneity and a study hundreds of standard errors from the rest.
+    """
+    everyone = np.arange(len(posterior.surface.studies))
+    # Most of the work can be shared by studies that the same lattice resolves.
+    can_share = _Prediction(posterior, everyone).layout[1] > _FINEST_SHARED_STEP
+    sharing = everyone[can_share]
+    batches = [sharing[i : i + _BATCH] for i in range(0, sharing.size, _BATCH)]
+    found: list[Marginal | None] = [None] * everyone.size
+    for batch in [*batches, *everyone[~can_share, None]]:
+        prediction = _Prediction(posterior, batch)
+        lattice, table = prediction.tabulated()
+        # Each must integrate to the evidence, which checks all of the above.
+        misses = log_sum_exp(table + lattice.log_weights) - posterior.log_evidence
+        for position, y, miss in zip(batch, table, misses, strict=True):
+            if abs(miss) < 0.02:
+                found[position] = prediction.marginal(lattice, y)
+    return found
+
+
+def new_study_ratio_moments(posterior: Posterior) -> Moments:
+    """The moments of exp(a new study's value); infinite if the far tail of the prior sets them."""
+    raw = []
+    for order in (1, 2):
+        terms = posterior.log_mass + order * posterior.means
+        terms += (order * posterior.spreads[:, None]) ** 2 / 2 - posterior.log_evidence
+        by_row, by_column = log_sum_exp(terms, axis=1), log_sum_exp(terms, axis=0)
+        total = float(log_sum_exp(by_row))
+        edge = max(by_column[-1], -math.inf if posterior.spread.is_fixed else by_row[-1])
+        far = 1e4
+        diverges = not posterior.spread.is_fixed and (
+            posterior.spread.prior.logpdf(far) + (order * far) ** 2 / 2 > 1e3
+        )
+        raw.append(math.inf if diverges or edge > total + math.log(10 * EDGE_SHARE) else total)
+    return from_log_moments(*raw)
+
+
+@dataclass(frozen=True, eq=False)
+class _Prediction:
+    """The true values of the studies at `positions`, or with None, of a new study."""
+
+    posterior: Posterior
+    positions: Ints | None
+
+    @cached_property
+    def scale(self) -> Coordinate:
+        return Coordinate(Flat(), *self.posterior.surface.curves.support)
+
+    def marginal(self, lattice: Lattice, y: Floats) -> Marginal:
+        held = held_range(y + lattice.log_weights)
+        free = Contained(lattice.x[held], np.maximum(y[held], y.max() - 200))
+        return free.transform(self.scale) if self.scale.is_bounded else free
+
+    def tabulated(self) -> tuple[Lattice, Floats]:
+        (lower, centre, scale, upper), steps = self.layout
+        lattice = Lattice.over(lower, centre, scale, upper, min(steps.min(), _STEP))
+        return tabulate(self._log_density, lattice, self.scale.limits)
+
+    @cached_property
+    def layout(self) -> tuple[tuple[float, float, float, float], Floats]:
+        """A lattice's ends, centre and scale, and the step in it that each study needs."""
+        posterior = self.posterior
+        rows = posterior.mass.sum(axis=1) > 1e-5
+        centres, variances = (column[None, rows] for column in posterior.mean_given_spread)
+        between = posterior.spreads[rows] ** 2
+        if self.positions is None:
+            variances = variances + between
+        else:
+            curves, studies = posterior.surface.curves, self._studies
+            own = between / (between + curves.error[studies] ** 2)
+            centres = centres + own * (curves.estimate[studies] - centres)
+            variances = (1 - own) ** 2 * variances + own * curves.error[studies] ** 2
+        centres = self.scale.inverse(centres)
+        widths = np.sqrt(variances) / np.exp(self.scale.log_slope(centres))
+        widths = np.minimum(widths, 1) if self.scale.is_bounded else widths
+        centre = float(np.median(centres[np.arange(len(widths)), widths.argmin(axis=1)]))
+        scale = 3 * float(np.median(widths.min(axis=1)))
+        ends = (centres - 7.5 * widths).min(), centre, scale, (centres + 7.5 * widths).max()
+        return ends, (0.8 * widths / np.hypot(scale, centres - centre)).min(axis=1)
+
+    @property
+    def _studies(self) -> Ints:
+        return self.posterior.surface.studies[self.positions, None]
+
+    def _log_density(self, x: Floats) -> Floats:
+        values = self.scale.forward(x)
+        result = self._log_population(values) + self.scale.log_slope(x)
+        if self.positions is not None:
+            result += self.posterior.surface.curves.log_likelihood(self._studies, values)
+        return np.maximum(result, -1e300)
+
+    def _log_population(self, x: Floats) -> Floats:
+        """The log density at x of mean + spread·z, from all the other studies: (study, point).
+
+        Where a normal is wider than the columns' spacing, it is summed over them. Where it is not,
+        it is the row's density that is smooth, and is averaged over z instead.
+        """
+        posterior, mean = self.posterior, self.posterior.mean
+        spreads = posterior.spreads[:, None]
+        centres, variances = (column[:, None] for column in posterior.mean_given_spread)
+        likeliest = centres + (x - centres) * variances / (variances + spreads**2)
+        free = np.clip(mean.inverse(likeliest), *mean.limits)
+        is_narrow = spreads < 0.8 * posterior.columns.spacing(free) * np.exp(mean.log_slope(free))
+
+        terms = np.full((len(self._tables), *is_narrow.shape), -np.inf)
+        if (rows := np.flatnonzero(is_narrow.any(axis=1))).size:
+            terms[:, rows] = self._over_z(x, rows)
+        if (rows := np.flatnonzero(~is_narrow.all(axis=1))).size:
+            terms[:, rows] = np.where(is_narrow[rows], terms[:, rows], self._over_columns(x, rows))
+        return log_sum_exp(terms, axis=1)
+
+    def _over_z(self, x: Floats, rows: Ints) -> Floats:
+        mean, spreads = self.posterior.mean, self.posterior.spreads[rows, None]
+        shifted = (x + (spreads * _Z)[..., None]).reshape(rows.size, -1)
+        points = np.clip(mean.inverse(shifted), *mean.limits)
+        heights = self._log_rows(points, rows) - mean.log_slope(points)
+        heights = heights.reshape(-1, rows.size, _Z.size, x.size) + _LOG_Z_WEIGHTS[:, None]
+        return log_sum_exp(heights, axis=2)
+
+    def _over_columns(self, x: Floats, rows: Ints) -> Floats:
+        posterior = self.posterior
+        spreads, log_mass = posterior.spreads[rows, None], self._log_mass[:, rows]
+        top = np.maximum(log_mass.max(axis=2, keepdims=True), -1e300)
+        kernel = (x - posterior.means[:, None]) ** 2 * (-0.5 / spreads[..., None] ** 2)
+        kernel = np.exp(np.maximum(kernel, -600, out=kernel), out=kernel)
+        sums = (np.exp(log_mass - top).swapaxes(0, 1) @ kernel).swapaxes(0, 1)
+        with np.errstate(divide="ignore"):
+            logs = np.where(sums > 1e-250, np.log(sums), -np.inf)
+        return logs + top - np.log(spreads) - HALF_LOG_TWO_PI
+
+    @cached_property
+    def _tables(self) -> Floats:
+        surface = self.posterior.surface
+        own = 0 if self.positions is None else surface.values[self.positions]
+        return surface.total[None] - own
+
+    @cached_property
+    def _log_mass(self) -> Floats:
+        columns = self.posterior.columns
+        return self._log_rows(columns.x, slice(None)) + columns.log_weights
+
+    def _log_rows(self, x: Floats, rows: Ints | slice) -> Floats:
+        posterior = self.posterior
+        means, spreads = posterior.mean.forward(x), posterior.spreads[rows, None]
+        share = posterior.surface.curves.log_share_inside(means, spreads)
+        return posterior.log_rows(self._tables, x, rows) - share

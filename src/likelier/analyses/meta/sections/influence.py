@@ -1,0 +1,99 @@
+"""The analysis repeated without each study in turn, and with the studies added one at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from likelier.analyses.meta.effect_charts import forest_of
+from likelier.analyses.meta.effect_fit import EffectFit
+from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.meta.integration.posterior import Posterior, integrate
+from likelier.analyses.meta.measures import interval_of
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import OptionError, PriorError
+from likelier.results.charts import ForestRow
+from likelier.results.numbers import format_estimate, format_level, format_number
+from likelier.results.progress import Progress
+from likelier.results.sections import Section, Table
+
+
+def leave_one_out_section(fit: EffectFit) -> Section:
+    count = len(fit.review.labels)
+    if count < 2:
+        raise OptionError("--leave-one-out needs at least two studies")
+    everyone = np.arange(count)
+    posteriors = (fit.posterior.keeping(np.delete(everyone, study)) for study in everyone)
+    caption = "The overall estimate when the study named is left out."
+    words = "leave_one_out", "Leaving out one study", "Without", caption
+    return _section(fit, fit.review.labels, list(range(count)), posteriors, *words)
+
+
+def cumulative_section(fit: EffectFit, by: Floats | None) -> Section:
+    """Studies are added in the order of `by`, or else as they were listed."""
+    review = fit.review
+    if not (review.prior_effect.proper and review.prior_tau.proper):
+        raise PriorError("--cumulative starts from a single study, so it needs proper priors")
+    count = len(review.labels)
+    order = np.arange(count) if by is None else np.argsort(by[review.included], kind="stable")
+    caption = "The overall estimate from the study named and all those above it."
+    words = "cumulative", "Adding the studies one at a time", "Up to", caption
+    labels = [review.labels[study] for study in order]
+    return _section(
+        fit, labels, range(count - 1, -1, -1), _shortening(fit.posterior, order), *words
+    )
+
+
+def _shortening(whole: Posterior, order: Ints) -> Iterator[Posterior]:
+    """From all the studies down to the first. Each posterior starts from its neighbour's grid."""
+    posterior, fitted_to = whole, np.inf
+    for count in range(order.size, 0, -1):
+        if count < 0.7 * fitted_to:
+            priors = whole.mean.prior, whole.spread.prior
+            posterior, fitted_to = integrate(whole.surface.curves, *priors, order[:count]), count
+        else:
+            posterior = posterior.keeping(np.arange(count))
+        yield posterior
+
+
+def _section(
+    fit: EffectFit,
+    labels: Sequence[str],
+    places: Iterable[int],
+    posteriors: Iterable[Posterior],
+    key: str,
+    title: str,
+    heading: str,
+    caption: str,
+) -> Section:
+    """`places` says which label each posterior belongs to."""
+    measure, level, tau = fit.review.measure, fit.level, fit.parameters.get("tau")
+    found = {}
+    with Progress(title, len(labels)) as progress:
+        for place, posterior in zip(places, posteriors, strict=True):
+            effect = measure.natural(mean_marginal(posterior))
+            spread = spread_marginal(posterior).median if tau else None
+            text = format_estimate(effect, measure.unit, level)
+            found[place] = interval_of(effect, level), text, spread, posterior.error
+            progress.advance()
+
+    rows, cells, values = [], [], []
+    for place, label in enumerate(labels):
+        interval, text, spread, error = found[place]
+        after = (format_number(spread, tau.unit, 1),) if tau and spread is not None else ()
+        rows.append(ForestRow(label, interval, after=after))
+        cells.append((label, text, *after))
+        limits = {"median": interval.centre, "lower": interval.lower, "upper": interval.upper}
+        values.append(
+            {"study": label, measure.key: limits, "tau": spread, "numerical_error": error}
+        )
+    rows.append(ForestRow("All studies", interval_of(fit[measure.key], level), kind="summary"))
+    name, extra = key.replace("_", "-"), ("τ",) * bool(tau)
+    chart = forest_of(rows, measure, fit.wording, level, name=name, title=title, caption=caption)
+    columns = (heading, f"{measure.label}\n({format_level(level)} interval)", *extra)
+    return Section(
+        title=title,
+        content=[Table(columns, cells)],
+        charts=[replace(chart, label_heading=heading, columns_after=extra)],
+        values={key: values},
+    )
