@@ -91,21 +91,13 @@ def _data(reported: Reported, questions: Questions) -> dict[str, Any]:
 
 
 def _lead(reported: Reported) -> str | None:
-    """The treatment's odds ratio, or else the one whose direction is clearest."""
+    """The treatment's odds ratio, or else the first."""
     table, arms = reported.regression.observations.table, reported.treatment
     columns = [column for column in reported.regression.fixed.columns if column.parts]
-    treated = [c for c in columns if arms and arms.column in map(table.find, c.reads())]
-    if arms and treated:
-        named = [column for column in treated if column.name.endswith(f"[{arms.treated}]")]
-        return f"odds_ratio[{(named or treated)[0].name}]"
-
-    def clarity(name: str) -> float:
-        lower, median, upper = reported.coefficients[name].marginal.estimate()
-        return abs(median) / (upper - lower) if upper > lower else 0.0
-
-    return (
-        f"odds_ratio[{max((column.name for column in columns), key=clarity)}]" if columns else None
-    )
+    if arms:
+        treated = [c for c in columns if arms.column in map(table.find, c.reads())]
+        columns = [c for c in treated if c.name.endswith(f"[{arms.treated}]")] + treated + columns
+    return f"odds_ratio[{columns[0].name}]" if columns else None
 
 
 def _design_notes(reported: Reported, questions: Questions) -> Iterator[Note]:

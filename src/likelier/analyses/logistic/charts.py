@@ -33,10 +33,11 @@ def forest(reported: Reported, crude: Mapping[str, Parameter], level: float) -> 
             interval(crude[name]) if name in crude else None,
             after=(ratio.tail_text(above=True),),
         )
-        for name, ratio in reported.odds_ratios.items()
+        for name, ratio in reported.readable.items()
     ]
     regression, limits = reported.regression, f"({format_level(level)} CrI)"
     references = ", ".join(f"{name} = {first}" for name, first in regression.references.items())
+    curves = "Also adjusted for curves, not shown." * (len(rows) < len(reported.odds_ratios))
     return Forest(
         name="odds-ratios",
         title=f"Odds ratios for {regression.observations.event}",
@@ -51,7 +52,7 @@ def forest(reported: Reported, crude: Mapping[str, Parameter], level: float) -> 
         columns_after=("P(OR > 1)",),
         estimate_heading=f"{'Adjusted' if crude else 'Odds ratio'}\n{limits}",
         observed_heading=f"Crude\n{limits}",
-        footnote=f"Reference: {references}" * bool(references),
+        footnote=(f"Reference: {references}. " * bool(references) + curves).strip(),
     )
 
 

@@ -56,8 +56,8 @@ def crude_section(crude: dict[str, Parameter], adjusted: Reported, level: float)
 
 def reversal_notes(crude: dict[str, Parameter], adjusted: Reported, level: float) -> list[Note]:
     notes = []
-    for name, before in crude.items():
-        after = adjusted.odds_ratios[name]
+    for name in [name for name in crude if name in adjusted.readable]:
+        before, after = crude[name], adjusted.readable[name]
         leans = [np.exp(ratio.marginal.log_sides(1.0)[1]) - 0.5 for ratio in (before, after)]
         # Within a few points of even, Monte Carlo error alone could change the side.
         if leans[0] * leans[1] < 0 and min(map(abs, leans)) > 0.02:

@@ -1,6 +1,7 @@
 """A regression in words and tables."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from likelier.analyses.logistic.matched import Conditional
@@ -22,15 +23,18 @@ if TYPE_CHECKING:
 def describe(fit: "LogisticFit") -> Description:
     reported = fit.reported
     kind = "Conditional logistic" if reported.regression.matched else "Logistic"
-    lead = fit.parameters[fit.lead] if fit.lead else None
+    formula, data = reported.regression.encoding.formula, fit.data
+    overview = {"Events": f"{data['events']:,}/{data['subjects']:,}"}
+    # The first slopes, not the clearest, so that fits of one formula share their columns.
+    overview |= {f"OR {r.label}": r.text(fit.level) for r in list(reported.readable.values())[:3]}
     return Description(
-        title=f"{kind} regression: {reported.regression.encoding.formula.text}",
+        title=f"{kind} regression{f', {fit.outcome}' if fit.outcome else ''}: {formula.text}",
         read=_read(reported),
         answer=_answer(fit),
         tables=_tables(reported, fit.level),
         accuracy=f"{_computation(fit)} {_evidence(fit)}".strip(),
         methods=_methods(reported),
-        overview={lead.label: lead.text(fit.level)} if lead else {},
+        overview=overview,
     )
 
 
@@ -60,13 +64,13 @@ def _answer(fit: "LogisticFit") -> str:
             f"difference is {format_number(median, 'difference', upper - lower)} percentage points "
             f"({interval} {format_interval(lower, upper, 'difference')})."
         )
-    if not reported.odds_ratios:
+    if not reported.readable:
         return ""
-    ratio = fit.parameters[fit.lead or ""]
+    ratio = fit.parameters[fit.lead or ""] if reported.treatment else _clearest(reported)
     above = ratio.marginal.median > 1
     lower, median, upper = ratio.marginal.estimate(fit.level)
     subject = f"The odds ratio for {ratio.label}"
-    if len(reported.odds_ratios) > 1 and reported.treatment is None:
+    if len(reported.readable) > 1 and reported.treatment is None:
         subject = f"The direction is clearest for {ratio.label}: its odds ratio"
     return (
         f"{subject} is {format_number(median, 'ratio', upper - lower)} "
@@ -75,12 +79,22 @@ def _answer(fit: "LogisticFit") -> str:
     )
 
 
+def _clearest(reported: Reported) -> Parameter:
+    """The odds ratio whose logarithm is furthest from 0 for the width of its interval."""
+
+    def clarity(ratio: Parameter) -> float:
+        lower, median, upper = reported.coefficients[ratio.label].marginal.estimate()
+        return abs(median) / (upper - lower)
+
+    return max(reported.readable.values(), key=clarity)
+
+
 def _tables(reported: Reported, level: float) -> list[Table]:
     tables = []
     if reported.risks:
         title = "Risks if every subject had one treatment or the other"
         tables.append(estimates_table(reported.risks.values(), level, title))
-    if reported.odds_ratios:
+    if reported.readable:
         tables.append(_odds_ratio_table(reported, level))
     coefficients = list(reported.coefficients.values())
     walds = [each for each in coefficients if isinstance(each, WaldParameter)]
@@ -88,13 +102,16 @@ def _tables(reported: Reported, level: float) -> list[Table]:
     tables.append(
         _wald_table(walds, title) if walds else estimates_table(coefficients, level, title)
     )
+    if len(reported.readable) < len(reported.odds_ratios):
+        footnote = "A curve's columns mean little one by one; --plot FILE --figure risk draws it."
+        tables[-1] = replace(tables[-1], footnote=footnote)
     if reported.spreads:
         tables.append(estimates_table(reported.spreads.values(), level, "Between groups"))
     return tables
 
 
 def _odds_ratio_table(reported: Reported, level: float) -> Table:
-    ratios: list[Parameter] = list(reported.odds_ratios.values())
+    ratios: list[Parameter] = list(reported.readable.values())
     plain = estimates_table(ratios, level)
     rows = [
         (*row[:4], ratio.tail_text(above=True), ratio.tail_text(above=False))
@@ -106,8 +123,6 @@ def _odds_ratio_table(reported: Reported, level: float) -> Table:
     footnote = f"Per unit of a number, or against a factor's reference level{adjusted}{within}."
     if any(len(column.parts) > 1 for column in regression.fixed.columns):
         footnote += " a:b is a ratio of odds ratios, and a alone is its odds ratio where b is 0."
-    if any(node.calls("ns", "bs", "poly") for c in regression.fixed.columns for node, _ in c.parts):
-        footnote += " A curve's columns mean little one by one: see the figure named risk."
     columns = (*plain.columns[:4], "P(OR > 1)", "P(OR < 1)")
     return Table(columns, rows, "Odds ratios", footnote=footnote)
 

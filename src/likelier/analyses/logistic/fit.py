@@ -140,9 +140,7 @@ class LogisticFit(Fit):
 
     def sketched_chart(self) -> Chart | None:
         return (
-            charts.forest(self.reported, self.crude, self.level)
-            if self.reported.odds_ratios
-            else None
+            charts.forest(self.reported, self.crude, self.level) if self.reported.readable else None
         )
 
     def main_charts(self) -> Sequence[Chart]:

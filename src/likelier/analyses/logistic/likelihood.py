@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, gammaln
 
 from likelier.core.arrays import Floats, Ints
@@ -115,6 +116,7 @@ class Binomial:
 
     def at(self, draws: Floats, centre: Floats) -> Floats:
         steps = np.vstack([(draws - centre).T, np.ones(len(draws))])
+        far = np.abs(steps).max(axis=0) > MAX_QUICK_STEP
         total = np.full(len(draws), self.constant)
         for rows in blocks(len(self.x)):
             # Each row is turned so that its logit at the centre is negative: exp stays small.
@@ -123,8 +125,14 @@ class Binomial:
             x *= (1 - 2.0 * high)[:, None]
             total += np.where(high, trials - self.events[rows], self.events[rows]) @ x @ steps
             few = trials <= MAX_REPEATS
-            total -= _quick_softplus_sum(np.repeat(x, (trials * few).astype(int), axis=0), steps)
-            total -= _softplus_sum(x[~few], trials[~few], steps)
+            repeated = np.repeat(
+                x.astype(np.float32, order="C"), (trials * few).astype(int), axis=0
+            )
+            quick = _quick_softplus_sum(repeated, steps)
+            redo = far | ~np.isfinite(quick)
+            if redo.any():
+                quick[redo] = _softplus_sum(x[few], trials[few], steps[:, redo])
+            total -= quick + _softplus_sum(x[~few], trials[~few], steps)
         return total
 
 
@@ -136,10 +144,10 @@ def _softplus_sum(x: Floats, weights: Floats, steps: Floats) -> Floats:
     return total
 
 
-def _quick_softplus_sum(x: Floats, steps: Floats) -> Floats:
+def _quick_softplus_sum(x: NDArray[np.float32], steps: Floats) -> Floats:
     """Column sums of softplus(x @ steps), several times faster and good to about 1e-7 a row.
 
-    Single precision, with one logarithm for FOLD terms. The rare draw that overflows is redone.
+    Single precision, with one logarithm for FOLD terms. The rare draw may overflow.
     """
     total = np.zeros(steps.shape[1])
     padded = np.zeros((-(-len(x) // FOLD) * FOLD, x.shape[1]), np.float32)
@@ -154,6 +162,4 @@ def _quick_softplus_sum(x: Floats, steps: Floats) -> Floats:
                 terms += 1
                 products = np.multiply.reduce(terms.reshape(FOLD, -1, terms.shape[1]))
                 total[draws] += np.log(products, out=products).sum(axis=0)
-    failed = ~np.isfinite(total) | (np.abs(steps).max(axis=0) > MAX_QUICK_STEP)
-    total[failed] = _softplus_sum(x, np.ones(len(x)), steps[:, failed])
     return total

@@ -83,6 +83,14 @@ class Reported:
         }
 
     @cached_property
+    def readable(self) -> dict[str, Parameter]:
+        """The odds ratios that mean something on their own: all but a curve's."""
+        curved = {column.name for column in self.regression.fixed.columns if column.curved}
+        return {
+            name: ratio for name, ratio in self.odds_ratios.items() if ratio.label not in curved
+        }
+
+    @cached_property
     def spreads(self) -> dict[str, Parameter]:
         """Each grouping's sds and correlations, and its slopes' odds ratios in a new group."""
         parameters = {}

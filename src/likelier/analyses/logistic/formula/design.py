@@ -26,6 +26,11 @@ class Column:
     term: str
     parts: tuple[tuple[Node, int | None], ...]
 
+    @property
+    def curved(self) -> bool:
+        """Whether it is one of a curve's columns, which mean little one by one."""
+        return any(node.calls("ns", "bs", "poly") for node, _ in self.parts)
+
     def reads(self) -> set[str]:
         return {name for node, _ in self.parts for name in node.names()}
 
