@@ -1,0 +1,51 @@
+"""What a run of the chains yields, before any summary."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from likelier.core.arrays import Bools, Floats
+from likelier.core.joint import UnknownParameterError
+from likelier.core.notes import Note
+
+
+class Sampler(NamedTuple):
+    """A way of updating nodes, and the nodes (such as "b[1:21]") that it updates."""
+
+    name: str
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Monitored values, shaped (chain, draw, column), with a JAGS name for each column.
+
+    `columns` says where each monitor's elements are. `start` is the iteration of the first draw,
+    counted from 1 with adaptation and burn-in, and `thin` the step to the next. `diverging` flags
+    the draws since whose predecessor a NUTS trajectory diverged. `notes` holds the graph's own,
+    and any on rejected proposals or an interruption.
+    """
+
+    names: Sequence[str]
+    values: Floats
+    columns: Mapping[str, Sequence[int]]
+    diverging: Bools
+    start: int
+    thin: int
+    adapt: int
+    seed: int
+    method: str
+    samplers: Sequence[Sampler]
+    notes: Sequence[Note] = ()
+
+    @property
+    def divergences(self) -> int:
+        return int(self.diverging.sum())
+
+    def __getitem__(self, monitor: str) -> Floats:
+        """A monitor's draws, shaped (chain, draw, element), with elements column-major."""
+        if monitor in self.columns:
+            return self.values[..., self.columns[monitor]]
+        if monitor in self.names:
+            return self.values[..., [self.names.index(monitor)]]
+        raise UnknownParameterError.of(monitor, self.columns)
