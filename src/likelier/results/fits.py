@@ -59,7 +59,7 @@ class Fits(Result):
         if isinstance(key, str):
             named = {self.label(item): item for item in self.items}
             if key not in named:
-                raise UnknownParameterError(key, named)
+                raise UnknownParameterError.of(key, named)
             item = named[key]
         else:
             item = self.items[key]

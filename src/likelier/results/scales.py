@@ -140,7 +140,10 @@ def forest_scale(forest: Forest) -> Scale:
     clipped = np.clip(ends, core.min() - reach, core.max() + reach)
     # An arrow is not worth the little room that it would save on an end just out of reach.
     ends = np.where(np.abs(ends - clipped) < reach / 2, ends, clipped)
-    return Scale.around(axis, [*core, *centres, *ends])
+    held = _finite([*core, *centres, *ends])
+    # Some axis on each side of the null shows that it is a line to cross, and not a border.
+    sides = place(axis, null)[:, None] + np.ptp(held) * np.array([-0.08, 0.08])
+    return Scale.around(axis, [*held, *sides.ravel()])
 
 
 def density_scale(panel: DensityPanel) -> Scale:
@@ -152,10 +155,14 @@ def density_scale(panel: DensityPanel) -> Scale:
             tails = (HIDDEN_TAIL, 0.05, 0.95, 1 - HIDDEN_TAIL)
             first, low, high, last = np.interp(tails, cumulative(x, height), x)
             ends += [max(first, low - 1.5 * (high - low)), min(last, high + 1.5 * (high - low))]
+    for prior in (curve for curve in panel.curves if curve.prior and ends):
+        # Where a prior's support begins nearby, as that of a spread does at zero, show it.
+        start = placed_density(panel.axis, prior)[0][:1]
+        ends += start[start > 2 * min(ends) - max(ends)].tolist()
     if ends and panel.null is not None:
         null, span = float(place(panel.axis, panel.null)), max(ends) - min(ends)
         if min(ends) - 2 * span < null < max(ends) + 2 * span:
-            ends += [null - span / 20, null + span / 20]
+            ends += [null - span / 6, null + span / 6]
     return Scale.around(panel.axis, ends)
 
 

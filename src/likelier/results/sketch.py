@@ -20,6 +20,7 @@ WIDEST = 78
 NARROWEST = 36
 MOST_ROWS = 45
 LABEL_SHARE = 0.38
+FOREST_WIDTH = 44
 DENSITY_WIDTH = 60
 DENSITY_LINES = 3
 BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -51,12 +52,12 @@ def _forest(chart: Forest, width: int) -> list[str]:
     labels = [_clipped(row.label, int(LABEL_SHARE * width)) for row in rows]
     indent = max(map(cell_len, labels)) + 2
     shown = [replace(row, observed=None) if row.estimate else row for row in rows]
-    scale, columns = forest_scale(replace(chart, rows=shown)), min(width - indent, DENSITY_WIDTH)
+    scale, columns = forest_scale(replace(chart, rows=shown)), min(width - indent, FOREST_WIDTH)
     lines = [
         label + " " * (indent - cell_len(label)) + _stroke(row, scale, chart.null, columns)
         for row, label in zip(rows, labels, strict=True)
     ]
-    lines += [" " * indent + line for line in _axis(scale, chart.null, chart.sides, columns)]
+    lines += _axis(scale, chart.null, chart.sides, indent, columns, width)
     items = [row for row in rows if row.kind == "item"]
     if any(row.estimate for row in items) and any(row.observed for row in items):
         lines.append(_clipped(f"■ {chart.estimate_heading}", width))
@@ -109,12 +110,17 @@ def _density(panel: DensityPanel, columns: int, width: int) -> list[str]:
         for line in reversed(range(DENSITY_LINES))
     ]
     notes = [area.label for area in panel.areas] + [curve.label] * (len(panel.curves) > 1)
-    axis = _axis(scale, panel.null, panel.sides, columns)
+    axis = _axis(scale, panel.null, panel.sides, 0, columns, width)
     return [*lines, *axis, *(_centred(note, columns, width) for note in notes if note)]
 
 
 def _axis(
-    scale: Scale, null: float | None, sides: tuple[str, str] | None, columns: int
+    scale: Scale,
+    null: float | None,
+    sides: tuple[str, str] | None,
+    indent: int,
+    columns: int,
+    width: int,
 ) -> list[str]:
     rule, numbers = ["─"] * columns, [" "] * columns
     for value, label in scale.ticks(lambda label: (len(label) + 3) / columns):
@@ -123,12 +129,12 @@ def _axis(
         rule[at] = "┬"
         if not "".join(numbers[max(start - 1, 0) : start + len(label) + 1]).strip():
             numbers[start : start + len(label)] = label
-    lines = [_centred(scale.axis.label, columns, columns)]
+    margin, meanings = " " * indent, []
     if null is not None and 0 <= (at := _column(scale, null, columns)) < columns:
         rule[at] = "┼" if rule[at] == "┬" else "┴"
-        if sides:
-            lines = _sides(sides, at, columns) + lines
-    return ["".join(rule), "".join(numbers), *lines]
+        meanings = _sides(sides, indent + at, width) if sides else []
+    label = _centred(scale.axis.label, columns, width - indent)
+    return [margin + "".join(rule), margin + "".join(numbers), *meanings, margin + label]
 
 
 def _sides(sides: tuple[str, str], at: int, columns: int) -> list[str]:

@@ -24,7 +24,7 @@ ESCAPES = {
 }
 # A Greek letter is notation only when it stands alone, and a hyphen a minus only before a number.
 SPECIAL = re.compile(
-    rf"[&%$#_{{}}<>|\[\]*\\~^{''.join(SYMBOLS)}]|--|(?<![\w)])-(?=\d)"
+    rf"[&%$#_{{}}<>|\[\]*\\~^{''.join(SYMBOLS)}]|--|(?<![\w)\]])-(?=\d)"
     rf"|(?<![Ά-ώ])[{''.join(GREEK)}](?![Ά-ώ])"
 )
 

@@ -6,6 +6,8 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from likelier.core.errors import OptionError
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
@@ -29,12 +31,17 @@ def to_frame(result: Result) -> "pd.DataFrame":
     import pandas as pd
 
     columns, rows = _summary(result)
-    frame = pd.DataFrame(rows, columns=columns)
     keys = [key for key in KEYS if key in columns]
     if not keys:
-        return frame
-    numbers = [name for name in columns if name not in (*KEYS, "error")]
-    return frame.astype(dict.fromkeys(numbers, float)).set_index(keys)
+        return pd.DataFrame(rows, columns=columns)
+    names = [name for name in columns if name not in (*KEYS, "error")]
+    numbers = np.array([[row.get(name) for name in names] for row in rows], dtype=float)
+    levels = [pd.Index([row.get(key) for row in rows], name=key) for key in keys]
+    index = pd.MultiIndex.from_arrays(levels) if len(keys) > 1 else levels[0]
+    frame = pd.DataFrame(numbers, index, names)
+    if "error" in columns:
+        frame["error"] = [row.get("error") for row in rows]
+    return frame
 
 
 def to_csv(result: Result) -> str:

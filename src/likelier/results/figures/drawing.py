@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from matplotlib.text import Text
-
 from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Panels
 from likelier.results.figures.chains import draw_chains
 from likelier.results.figures.densities import draw_densities
@@ -47,7 +45,7 @@ def draw_pages(chart: Chart) -> list[Figure]:
 def encode(figure: Figure, kind: str, dots_per_inch: float = DOTS_PER_INCH) -> bytes:
     """The figure as an "svg", "pdf" or "png" file."""
     # An SVG leaves its letters to the reader's fonts; the others must find them here.
-    if kind != "svg" and (lost := unprintable("".join(t.get_text() for t in figure.findobj(Text)))):
+    if kind != "svg" and (lost := unprintable(figure.wording())):
         warnings.warn(
             f"No installed font has the characters {lost[:20]}, so this {kind.upper()} shows boxes "
             "for them. Install a font that has them, such as Noto, or save the figure as SVG.",

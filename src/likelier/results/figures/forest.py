@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from likelier.results.charts import Forest, ForestRow, Interval
+from likelier.results.charts import Forest, ForestRow
 from likelier.results.figures.forest_marks import ForestMarks
 from likelier.results.figures.grid import add_legend
 from likelier.results.figures.lettering import line_count, width, wrap
 from likelier.results.figures.sheet import Bottom, Sheet
 from likelier.results.figures.style import EDGE, GREY, INK, LINE, NARROW_WIDTH, PAGE_WIDTH, Figure
-from likelier.results.numbers import Unit, format_interval, format_number
+from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import forest_scale
 
 GAP = 0.14
@@ -110,7 +110,7 @@ class ForestLayout:
 
     def _columns(self) -> tuple[list[Column], list[Column]]:
         chart, rows = self.chart, self.chart.rows
-        estimates, observations = _interval_texts(chart)
+        estimates, observations = interval_texts(chart)
         heading = wrap(chart.label_heading, LABEL_ROOM, bold=True)
         before = [Column(heading, self._labels(LABEL_ROOM), "left")]
         before += _cell_columns(chart.columns, [row.cells for row in rows])
@@ -126,7 +126,7 @@ class ForestLayout:
 
     def _narrow_columns(self) -> tuple[list[Column], list[Column]]:
         chart, room = self.chart, NARROW_LABEL_ROOM
-        estimates, observations = _interval_texts(chart)
+        estimates, observations = interval_texts(chart)
         heading = chart.estimate_heading if any(estimates) else chart.observed_heading
         numbers = estimates if any(estimates) else observations
         texts = [
@@ -176,22 +176,6 @@ class ForestLayout:
         for column in self.columns:
             x = column.anchor + (self.indents[i] if column is self.columns[0] else 0)
             sheet.write(x, middle, column.texts[i], ha=column.align, color=column.colour, bold=bold)
-
-
-def _interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
-    """Each row's estimate and observation, with the digits that the tables give them."""
-    unit: Unit = "difference" if chart.axis.percent else "ratio" if chart.axis.log else "plain"
-
-    def text(interval: Interval | None) -> str:
-        if interval is None:
-            return ""
-        centre, lower, upper = interval
-        written = (
-            f"{format_number(centre, unit, upper - lower)} ({format_interval(lower, upper, unit)})"
-        )
-        return written.replace("infinite", "∞").replace("-", "−")
-
-    return [text(row.estimate) for row in chart.rows], [text(row.observed) for row in chart.rows]
 
 
 def _is_bold(row: ForestRow) -> bool:

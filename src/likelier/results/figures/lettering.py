@@ -85,6 +85,14 @@ def unprintable(text: str) -> str:
     return "".join(sorted({c for c in text if not c.isascii() and _family_of(c) is None}))
 
 
+def in_truetype(text: str) -> bool:
+    """Whether every font that this text falls back on is TrueType."""
+    needed = {_family_of(c) for c in set(text) if not c.isascii()}
+    paths = (path for name, path in _installed_fonts() if name in needed)
+    tables = (get_font(path).get_sfnt_table("maxp") for path in paths)
+    return all(table and table["version"] == (1, 0) for table in tables)
+
+
 def _letters(word: str) -> list[str]:
     """Single letters, each with its accents and vowel signs."""
     letters: list[str] = []

@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
-from likelier.results.figures.lettering import lettering, line_count, width, wrap
+from likelier.results.figures.lettering import in_truetype, lettering, line_count, width, wrap
 from likelier.results.figures.style import EDGE, FAINT, GREY, INK, LINE, TITLE_TYPE, TYPE, Figure
 from likelier.results.scales import Scale, Ticks
 
@@ -98,6 +98,7 @@ class Sheet:
         for axes, left, top, across, down in self._boxes:
             corner = self._to_figure.transform((left, top + down))
             axes.set_position((corner[0], corner[1], across / self.width, down / height))
+        self.figure.all_truetype = in_truetype(self.figure.wording())
         return self.figure
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
+import matplotlib.text
 
 INK = "#1a1a1a"
 GREY = "#666666"
@@ -54,17 +55,24 @@ _settings_in_use = threading.RLock()
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def house_style(changes: dict[str, Any] | None = None) -> Iterator[None]:
     """Our settings in place of the user's, which come back afterwards."""
-    with _settings_in_use, matplotlib.style.context(SETTINGS, after_reset=True):
+    with _settings_in_use, matplotlib.style.context(SETTINGS | (changes or {}), after_reset=True):
         yield
 
 
 class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that saves in the house style and shows in a notebook without pyplot."""
 
+    # matplotlib would embed a font of PostScript outlines as if it were TrueType.
+    all_truetype = True
+
+    def wording(self) -> str:
+        """All the text on the figure, run together."""
+        return "".join(text.get_text() for text in self.findobj(matplotlib.text.Text))
+
     def savefig(self, *args: Any, **options: Any) -> None:
-        with house_style():
+        with house_style(None if self.all_truetype else {"pdf.fonttype": 3}):
             super().savefig(*args, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:

@@ -8,6 +8,8 @@ from likelier.core.errors import LimitError
 from likelier.results.charts import Chart, Digraph, Forest
 from likelier.results.figures.drawing import draw, draw_pages, encode
 from likelier.results.figures.style import Figure
+from likelier.results.forest_numbers import forest_table
+from likelier.results.sections import Table
 
 PIXELS_PER_INCH = 118  # shows the figures' 8-point type at 13 pixels
 TRACE_DOTS_PER_INCH = 150
@@ -29,20 +31,21 @@ class Picture:
     caption: str
     pieces: Sequence[Image] = ()
     narrow: Image | None = None
+    numbers: Table | None = None
 
 
 def picture(chart: Chart, *, for_phones: bool = True) -> Picture:
-    if isinstance(chart, Forest) and len(chart.rows) > MOST_ROWS:
-        return Picture(
-            chart.title, f"Its {len(chart.rows):,} rows are too many here; --plot draws it."
-        )
+    numbers = forest_table(chart) if isinstance(chart, Forest) else None
+    if numbers and len(numbers.rows) > MOST_ROWS:
+        excuse = f"Its {len(numbers.rows):,} rows are too many to draw here; --plot draws them."
+        return Picture(chart.title, excuse, numbers=numbers)
     try:
         pieces = [_image(figure) for figure in draw_pages(chart)]
     except LimitError as error:
         return Picture(chart.title, str(error))
     redraw = for_phones and not isinstance(chart, Digraph)
     narrow = _image(draw(chart, titled=False, narrow=True)) if redraw else None
-    return Picture(chart.title, chart.caption, pieces, narrow)
+    return Picture(chart.title, chart.caption, pieces, narrow, numbers)
 
 
 def _image(figure: Figure) -> Image:

@@ -1,0 +1,80 @@
+"""The numbers of a forest, written with the same decimals down a column, as journals want."""
+
+import math
+from statistics import median
+
+from likelier.results.charts import Forest, Interval
+from likelier.results.numbers import format_number
+from likelier.results.sections import Table
+
+MOST_DECIMALS = 5
+LARGE = 1e4
+
+
+def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
+    """Each row's estimate and each row's observation, as "0.47 (0.32 to 0.69)"."""
+    factor = 100 if chart.axis.percent else 1
+    null = math.nan if chart.null is None else factor * chart.null
+    widths = [
+        width
+        for row in chart.rows
+        if (i := row.estimate or row.observed) and 0 < (width := i.upper - i.lower) < math.inf
+    ]
+    usual = _decimals(factor * median(widths) / 2) if widths and not chart.axis.log else 2
+
+    def text(interval: Interval | None) -> str:
+        if interval is None:
+            return ""
+        centre, lower, upper = (factor * value for value in interval)
+        width = upper - lower
+        decimals = max(usual, _decimals(2 * width)) if 0 < width < math.inf else usual
+        # A limit must not seem to touch the null when it lies to one side of it.
+        ends = (
+            _number(x, decimals + (x != null == round(x, decimals)), width, chart.axis.log)
+            for x in (lower, upper)
+        )
+        middle = _number(centre, decimals, width, chart.axis.log)
+        return f"{middle} ({' to '.join(ends)})".replace("-", "−")
+
+    estimates = [text(row.estimate) for row in chart.rows]
+    observations = [text(row.observed) for row in chart.rows]
+    if any(observations):
+        absent = ("–" * (row.kind == "item") for row in chart.rows)
+        observations = [given or dash for given, dash in zip(observations, absent, strict=True)]
+    return estimates, observations
+
+
+def forest_table(chart: Forest) -> Table:
+    """All that the forest prints, for those who would copy it or cannot see it."""
+    rows = chart.rows
+    estimates, observations = interval_texts(chart)
+
+    def cells(headings: list[str], texts: list[list[str]]) -> list[tuple[str, list[str]]]:
+        return [(h, [t[c] if c < len(t) else "" for t in texts]) for c, h in enumerate(headings)]
+
+    columns = [
+        (chart.label_heading, [row.label for row in rows]),
+        *cells(list(chart.columns), [list(row.cells) for row in rows]),
+        *[(chart.observed_heading, observations)] * any(observations),
+        *[(chart.estimate_heading, estimates)] * any(estimates),
+        *cells(list(chart.columns_after), [list(row.after) for row in rows]),
+    ]
+    headings, texts = zip(*columns, strict=True)
+    return Table(headings, list(zip(*texts, strict=True)), footnote=chart.footnote)
+
+
+def _decimals(size: float) -> int:
+    """The decimals that give a number of this size two digits."""
+    return max(1 - math.floor(math.log10(size)), 0)
+
+
+def _number(value: float, decimals: int, width: float, ratio: bool) -> str:
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if ratio and 0 < value < 0.01:
+        decimals = max(decimals, _decimals(value) - 1)
+    elif ratio and value >= 100 and width >= 100:
+        decimals = 0
+    if abs(value) >= LARGE or decimals > MOST_DECIMALS or math.isnan(value):
+        return format_number(value, "ratio" if ratio else "plain", width)
+    return f"{value:.{decimals}f}"
