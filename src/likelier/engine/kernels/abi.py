@@ -1,6 +1,6 @@
 """How kernels are called.
 
-Every kernel is a C function `float64 kernel(op, v, g, work, rng)` that handles all the rows of one
+Every kernel is a function `float64 kernel(op, v, g, work, rng)` that handles all the rows of one
 instruction:
 
     op    int64*    the instruction (below)
@@ -45,8 +45,10 @@ from likelier.engine.kernels.compile import inline, primitive
 Pointer = Any
 Kernel = Callable[[Pointer, Pointer, Pointer, Pointer, Pointer], float]
 
-# `ENTRY(address)` takes the five addresses, and lets go of the GIL while it runs.
-ENTRY = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 5)
+Roles = dict[str, Kernel]
+
+# numba's convention: a status comes back, and two leading pointers take the result or an exception.
+_NATIVE = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 7)
 
 WORK = 8192
 ALL = -1
@@ -90,6 +92,22 @@ def slot(op: Pointer, k: int, row: int, element: int) -> int:
     return op[field(op, k, START) + row * field(op, k, STRIDE) + element]
 
 
+def entry(address: int) -> Callable[[int, int, int, int, int], float]:
+    """A kernel as a Python function of five addresses, which lets go of the GIL while it runs."""
+    native = _NATIVE(address)
+
+    def run(op: int, v: int, g: int, work: int, rng: int) -> float:
+        result, exception = ctypes.c_double(), ctypes.c_void_p()
+        if native(ctypes.byref(result), ctypes.byref(exception), op, v, g, work, rng):
+            raise RuntimeError("a kernel raised an exception")
+        return result.value
+
+    return run
+
+
+ENTRY = entry
+
+
 @primitive
 def shift(pointer: Pointer, offset: int) -> Pointer:
     """`pointer + offset`, in elements."""
@@ -99,4 +117,4 @@ def shift(pointer: Pointer, offset: int) -> Pointer:
 @primitive
 def call(address: int, op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
     """Call the kernel at an address. The caller stays cacheable, as it names no function."""
-    return ENTRY(int(address))(op.ctypes.data, v.ctypes.data, g.ctypes.data, work.ctypes.data, rng)
+    return entry(int(address))(op.ctypes.data, v.ctypes.data, g.ctypes.data, work.ctypes.data, rng)

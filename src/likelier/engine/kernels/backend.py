@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from math import nan
 from types import FunctionType
 from typing import Any
 
@@ -17,20 +18,27 @@ from likelier.engine.kernels.native import Native
 from likelier.engine.kernels.store import Entry
 
 _POINTERS = tuple(map(types.CPointer, (types.int64, *[types.float64] * 3, types.uint64)))
+_SIGNATURE = types.float64(*_POINTERS)
 _DOUBLE = ir.DoubleType()
 
 # Fused multiply-adds are allowed, but nothing that assumes away NaN or infinity.
 # Without numba's runtime, code that allocates does not compile.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 # Making the context hands numba's C library to LLVM.
 _CONTEXT = cpu_target.target_context
 
 
 def machine_code(kernel: Callable[..., float]) -> Entry:
-    function = numba.cfunc(types.float64(*_POINTERS), **_OPTIONS)(kernel)
-    _, _, (code, _) = function._library.serialize_using_object_code()
-    return Entry(function.native_name, code)
+    (result,) = numba.njit(_SIGNATURE, **_OPTIONS)(kernel).overloads.values()
+    _, _, (code, _) = result.library.serialize_using_object_code()
+    return Entry(result.fndesc.mangled_name, code)
 
 
 @cache
@@ -40,7 +48,7 @@ def _counterpart(function: Callable[..., Any]) -> Any:
         return _native(function)
     if function in PRIMITIVES:
         return globals()[function.__name__]
-    options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = dict(_OPTIONS)
     if function in REORDERED:
         options["fastmath"] = {"contract", "reassoc"}
     return numba.njit(forceinline=function in INLINED, **options)(function)
@@ -95,8 +103,11 @@ def shift(_: Any, pointer: Any, offset: Any) -> Any:
 @intrinsic
 def call(_: Any, address: Any, op: Any, v: Any, g: Any, work: Any, rng: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_DOUBLE, [arg.type for arg in args[1:]])
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
+        kind = context.call_conv.get_function_type(types.float64, _POINTERS)
+        result, exception = (cgutils.alloca_once(builder, arg.pointee) for arg in kind.args[:2])
+        kernel = builder.inttoptr(args[0], kind.as_pointer())
+        status = builder.call(kernel, [result, exception, *args[1:]])
+        return builder.select(cgutils.is_null(builder, status), builder.load(result), _DOUBLE(nan))
 
     return types.float64(types.int64, *_POINTERS), build
 
@@ -121,3 +132,11 @@ def choose(_: Any, test: Any, a: Any, b: Any) -> Any:
         return builder.select(*args)
 
     return types.float64(types.boolean, types.float64, types.float64), build
+
+
+@intrinsic
+def located(_: Any, like: Any, address: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[1], args[0].type)
+
+    return like(like, types.int64), build

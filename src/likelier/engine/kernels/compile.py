@@ -95,7 +95,7 @@ def _platform() -> str:
 
 def _load(entry: store.Entry) -> int:
     if b"numba_" in entry.code:
-        # It refers to numba's C library, as code that can raise an exception does.
+        # It refers to numba's C library, as a few of numba's built-in functions do.
         from likelier.engine.kernels import backend  # noqa: F401
     # An engine for each kernel, so that the private symbols of two can never be confused.
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)

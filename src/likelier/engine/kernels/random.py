@@ -27,13 +27,13 @@ def pointer(generator: np.random.Generator) -> int:
 @inline
 def uniform(rng: Pointer) -> float:
     """Never 0 or 1."""
-    return max(_uniform(rng), 2.0**-54)
+    return clip(_uniform(rng), 2.0**-54, 1.0)
 
 
 @inline
 def gamma(rng: Pointer, shape: float) -> float:
     """Of rate 1. Never 0; NaN for an invalid shape."""
-    return max(_gamma(rng, shape), TINY) if 0.0 < shape <= HUGE else NAN
+    return clip(_gamma(rng, shape), TINY, HUGE) if 0.0 < shape <= HUGE else NAN
 
 
 @helper
@@ -74,6 +74,7 @@ def binomial(rng: Pointer, p: float, n: float) -> float:
             n, p = n - half, (p - median) / (1.0 - median)
         else:
             n, p = half - 1.0, p / median
-    for _ in range(int(n)):
+    while n > 0.0:
+        n -= 1.0
         successes += _uniform(rng) < p
     return successes

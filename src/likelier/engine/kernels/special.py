@@ -153,7 +153,7 @@ def log1mexp(x: float) -> float:
 @helper
 def log_add(a: float, b: float) -> float:
     """log(exp(a) + exp(b))."""
-    return a + LOG_2 if a == b else max(a, b) + np.log1p(np.exp(-abs(a - b)))
+    return a + LOG_2 if a == b else choose(a > b, a, b) + np.log1p(np.exp(-abs(a - b)))
 
 
 @helper

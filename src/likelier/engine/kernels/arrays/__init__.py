@@ -1,0 +1,1 @@
+"""Distributions and functions whose operands are vectors or matrices."""

@@ -1,0 +1,186 @@
+"""Reading and writing the operands of an instruction.
+
+Kernels on scalars are written once for any number of operands, up to six: they work on tuples of
+that fixed length, and the compiler removes the entries that a formula does not use.
+"""
+
+from likelier.engine.kernels.abi import (
+    FIRST,
+    OPERANDS,
+    START,
+    STRIDE,
+    VARYING,
+    WIDTH,
+    Pointer,
+    field,
+    shift,
+)
+from likelier.engine.kernels.compile import helper, inline
+
+# An operand's slots, the step between its rows (0 if they share it), and whether it varies.
+Column = tuple[Pointer, int, bool]
+Columns = tuple[Column, ...]
+Values = tuple[float, ...]
+
+ZEROS = (0.0,) * 7
+
+# Formulas with an exp or a log run on this many rows at a time, side by side in `work`.
+CHUNK = 256
+LANES = 4
+
+
+@inline
+def least(a: int, b: int) -> int:
+    return a if a < b else b
+
+
+@inline
+def varies(op: Pointer, k: int) -> bool:
+    return (op[VARYING] >> least(k, 62)) & 1 == 1
+
+
+@inline
+def width(op: Pointer, k: int) -> int:
+    return field(op, k, WIDTH)
+
+
+@inline
+def slots(op: Pointer, k: int, row: int) -> Pointer:
+    """The slots of operand k in one row."""
+    return shift(op, field(op, k, START) + row * field(op, k, STRIDE))
+
+
+@inline
+def scalar(op: Pointer, k: int, row: int, v: Pointer) -> float:
+    return v[slots(op, k, row)[0]]
+
+
+@inline
+def column(op: Pointer, k: int) -> Column:
+    return shift(op, field(op, k, START)), field(op, k, STRIDE), varies(op, k)
+
+
+@inline
+def at(operand: Column, row: int) -> int:
+    """The slot of an operand's first element in one row."""
+    return operand[0][row * operand[1]]
+
+
+@inline
+def _padded_column(op: Pointer, k: int, wanted: bool) -> Column:
+    start, stride, varying = column(op, least(k, op[OPERANDS] - 1))
+    return start, stride, varying & wanted
+
+
+@inline
+def columns(op: Pointer, first: int, count: int) -> Columns:
+    """`count` operands from `first` on."""
+    return (
+        _padded_column(op, first, count > 0),
+        _padded_column(op, first + 1, count > 1),
+        _padded_column(op, first + 2, count > 2),
+        _padded_column(op, first + 3, count > 3),
+        _padded_column(op, first + 4, count > 4),
+        _padded_column(op, first + 5, count > 5),
+    )
+
+
+@inline
+def read(operands: Columns, row: int, v: Pointer) -> Values:
+    a, b, c, d, e, f = operands
+    return v[at(a, row)], v[at(b, row)], v[at(c, row)], v[at(d, row)], v[at(e, row)], v[at(f, row)]
+
+
+@inline
+def _add(operand: Column, row: int, g: Pointer, amount: float, total: float) -> float:
+    if operand[2] & (operand[1] != 0):
+        g[at(operand, row)] += amount
+    return total + amount
+
+
+@inline
+def add_slopes(
+    operands: Columns, row: int, g: Pointer, scale: float, slopes: Values, totals: Values
+) -> Values:
+    """Add `scale * slopes` to the adjoints of one row, and return the running totals.
+
+    A shared operand waits for `add_totals`, so that rows do not queue on one place in memory.
+    """
+    return (
+        _add(operands[0], row, g, scale * slopes[0], totals[0]),
+        _add(operands[1], row, g, scale * slopes[1], totals[1]),
+        _add(operands[2], row, g, scale * slopes[2], totals[2]),
+        _add(operands[3], row, g, scale * slopes[3], totals[3]),
+        _add(operands[4], row, g, scale * slopes[4], totals[4]),
+        _add(operands[5], row, g, scale * slopes[5], totals[5]),
+    )
+
+
+@inline
+def _add_total(operand: Column, g: Pointer, total: float) -> None:
+    if operand[2] & (operand[1] == 0):
+        g[operand[0][0]] += total
+
+
+@inline
+def add_totals(operands: Columns, g: Pointer, totals: Values) -> None:
+    _add_total(operands[0], g, totals[0])
+    _add_total(operands[1], g, totals[1])
+    _add_total(operands[2], g, totals[2])
+    _add_total(operands[3], g, totals[3])
+    _add_total(operands[4], g, totals[4])
+    _add_total(operands[5], g, totals[5])
+
+
+@inline
+def whole_lanes(count: int) -> int:
+    """`count` rounded up, since a whole vector costs less than a remainder."""
+    return (count + LANES - 1) & -LANES
+
+
+@helper
+def gather(op: Pointer, k: int, start: int, count: int, v: Pointer, buffer: Pointer) -> None:
+    """Copy `count` rows of a scalar operand, and fill up the last vector with ones."""
+    first = field(op, k, FIRST)
+    for i in range(LANES):
+        buffer[count + i] = 1.0
+    if field(op, k, STRIDE) == 0:
+        value = v[first]
+        for i in range(count):
+            buffer[i] = value
+    elif first >= 0:
+        for i in range(count):
+            buffer[i] = v[first + start + i]
+    else:
+        places = slots(op, k, start)
+        for i in range(count):
+            buffer[i] = v[places[i]]
+
+
+@helper
+def load(op: Pointer, k: int, row: int, v: Pointer, buffer: Pointer) -> None:
+    """Copy the elements of an operand in one row."""
+    places = slots(op, k, row)
+    for i in range(width(op, k)):
+        buffer[i] = v[places[i]]
+
+
+@helper
+def save(op: Pointer, k: int, row: int, v: Pointer, buffer: Pointer) -> None:
+    places = slots(op, k, row)
+    for i in range(width(op, k)):
+        v[places[i]] = buffer[i]
+
+
+@helper
+def fill(op: Pointer, k: int, row: int, v: Pointer, value: float) -> None:
+    places = slots(op, k, row)
+    for i in range(width(op, k)):
+        v[places[i]] = value
+
+
+@inline
+def add_to(op: Pointer, k: int, row: int, element: int, g: Pointer, amount: float) -> None:
+    """Add to the adjoint of one element, if its operand varies."""
+    if varies(op, k):
+        g[slots(op, k, row)[element]] += amount

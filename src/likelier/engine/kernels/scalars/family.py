@@ -1,0 +1,99 @@
+"""A distribution of one number, as formulas. Every kernel for it is derived from these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from likelier.engine.kernels.compile import CALLED, inline
+from likelier.engine.kernels.loops import Formula, Terms, plus
+from likelier.engine.kernels.operands import ZEROS, Values
+from likelier.engine.kernels.special import HUGE, INF, NAN, choose
+
+
+@inline
+def positive(x: float) -> bool:
+    return (x > 0.0) & (x < INF)
+
+
+@inline
+def is_count(x: float) -> bool:
+    return (x >= 0.0) & (x < INF) & (x == np.floor(x))
+
+
+def real_line(*parameters: float) -> tuple[float, float]:
+    return -INF, INF
+
+
+def half_line(*parameters: float) -> tuple[float, float]:
+    return 0.0, INF
+
+
+@dataclass(frozen=True)
+class Family:
+    """Formulas may assume valid parameters, and a value inside the support.
+
+    valid(*parameters), support(*parameters): the latter gives the two ends.
+    terms(x, *parameters): the log density but for `constant`, then its slope in each argument.
+    constant(x, *parameters): the rest, likewise. It involves only the arguments in `uses`.
+    log_tail(upper, x, *parameters): log P(X > x) if `upper`, else log P(X <= x).
+    quantile(upper, log_p, *parameters): the inverse of that; found by bisection if not given.
+    drifts(x, *parameters): the slope of the quantile x in each parameter; NaN, or not given,
+        where there is no closed form.
+    draw(rng, *parameters): by inversion if not given.
+    typical(*parameters): the median if not given.
+    divergence(*parameters, *others): Kullback and Leibler's.
+    vector: `terms` has no branch or call, and is costly enough to run on several rows at once.
+    """
+
+    name: str
+    parameters: int
+    valid: Callable[..., bool]
+    terms: Terms
+    constant: Terms | None = None
+    uses: tuple[int, ...] = ()
+    support: Callable[..., tuple[float, float]] = real_line
+    log_tail: Formula | None = None
+    quantile: Formula | None = None
+    drifts: Terms | None = None
+    draw: Formula | None = None
+    typical: Formula | None = None
+    divergence: Formula | None = None
+    discrete: bool = False
+    vector: bool = False
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            if callable(formula := getattr(self, each.name)) and formula not in CALLED:
+                inline(formula)
+
+    @cached_property
+    def guarded_terms(self) -> Terms:
+        """`terms` for any arguments: -inf outside the support, NaN for an invalid parameter."""
+        valid, support, terms, discrete = self.valid, self.support, self.terms, self.discrete
+
+        @inline
+        def guarded(x: float, *parameters: float) -> Values:
+            low, high = support(*parameters)
+            inside = (x >= low) & (x <= high) & (abs(x) <= HUGE)
+            if discrete:
+                inside &= x == np.floor(x)
+            each = terms(x, *parameters)
+            return (choose(valid(*parameters), choose(inside, each[0], -INF), NAN), *each[1:])
+
+        return guarded
+
+    @cached_property
+    def log_density(self) -> Terms:
+        """The whole log density and its slopes, padded with zeros."""
+        terms, constant, has_constant = self.guarded_terms, self.constant, bool(self.constant)
+
+        @inline
+        def log_density(*arguments: float) -> Values:
+            each = (terms(*arguments) + ZEROS)[:7]
+            if has_constant and each[0] > -INF:
+                each = plus(each, (constant(*arguments) + ZEROS)[:7])  # type: ignore[misc]
+            return each
+
+        return log_density

@@ -1,0 +1,122 @@
+"""Densities written on the scale of a link, so that they stay exact where the link saturates.
+
+The binomials and the Poisson take the linear predictor in place of their parameter. `dbeta_logit`
+and `dgamma_log` are the densities of the logit of a beta variate and of the log of a gamma one.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from likelier.engine.kernels.compile import inline
+from likelier.engine.kernels.loops import Terms
+from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.scalars.counts import BINOMIAL, POISSON, binomial_divergence
+from likelier.engine.kernels.scalars.derive import kernels
+from likelier.engine.kernels.scalars.family import Family, half_line, is_count
+from likelier.engine.kernels.scalars.positive import GAMMA
+from likelier.engine.kernels.scalars.real import BETA
+from likelier.engine.kernels.special import (
+    INF,
+    LOG_ROOT_2PI,
+    choose,
+    exp,
+    log1mexp,
+    log_ndtr,
+    logistic_parts,
+    times,
+)
+
+
+@inline
+def _logit_logs(eta: float) -> tuple[float, float]:
+    excess = logistic_parts(eta)[2]
+    return choose(eta > 0.0, 0.0, eta) - excess, choose(eta > 0.0, -eta, 0.0) - excess
+
+
+@inline
+def _cloglog_logs(eta: float) -> tuple[float, float]:
+    hazard = exp(eta)
+    return (log1mexp(-hazard) if eta > -40.0 else eta), -hazard
+
+
+def _logit(x: float, eta: float, n: float) -> Values:
+    p, q, excess = logistic_parts(eta)
+    against = choose(eta > 0.0, n - x, x)
+    return -choose(against == 0.0, 0.0, against * abs(eta)) - n * excess, 0.0, x * q - (n - x) * p
+
+
+@inline
+def _probit_side(count: float, eta: float) -> tuple[float, float]:
+    if count == 0.0:
+        return 0.0, 0.0
+    logged = log_ndtr(eta)
+    return count * logged, count * exp(-0.5 * eta * eta - LOG_ROOT_2PI - logged)
+
+
+def _probit(x: float, eta: float, n: float) -> Values:
+    events, others = _probit_side(x, eta), _probit_side(n - x, -eta)
+    return events[0] + others[0], 0.0, events[1] - others[1]
+
+
+def _cloglog(x: float, eta: float, n: float) -> Values:
+    log_p, log_q = _cloglog_logs(eta)
+    slope = times(x, exp(eta + log_q - log_p)) + times(n - x, log_q)
+    return times(x, log_p) + times(n - x, log_q), 0.0, slope
+
+
+def _binomial(
+    link: str, terms: Terms, logs: Callable[[float], tuple[float, float]], vector: bool = False
+) -> Family:
+    def divergence(eta: float, n: float, other: float, other_n: float) -> float:
+        return binomial_divergence(*logs(eta), n, *logs(other), other_n)
+
+    return Family(
+        f"dbin_{link}",
+        2,
+        lambda eta, n: (eta == eta) & is_count(n),
+        terms,
+        constant=BINOMIAL.constant,
+        uses=BINOMIAL.uses,
+        support=BINOMIAL.support,
+        divergence=divergence,
+        discrete=True,
+        vector=vector,
+    )
+
+
+def _poisson(x: float, eta: float) -> Values:
+    mean = exp(eta)
+    return times(x, eta) - mean, 0.0, x - mean
+
+
+def _beta(u: float, a: float, b: float) -> Values:
+    (p, q, _), (log_p, log_q) = logistic_parts(u), _logit_logs(u)
+    return a * log_p + b * log_q, a * q - b * p, log_p, log_q
+
+
+def _gamma(u: float, r: float, rate: float) -> Values:
+    x = exp(u)
+    return r * u - rate * x, r - rate * x, u, -x
+
+
+KERNELS = kernels(
+    _binomial("logit", _logit, _logit_logs, vector=True),
+    _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta)))),
+    _binomial("cloglog", _cloglog, _cloglog_logs),
+    Family(
+        "dpois_log",
+        1,
+        lambda eta: eta < INF,
+        _poisson,
+        constant=POISSON.constant,
+        uses=POISSON.uses,
+        support=half_line,
+        divergence=lambda eta, other: times(np.exp(eta), eta - other - 1.0) + np.exp(other),
+        discrete=True,
+        vector=True,
+    ),
+    Family("dbeta_logit", 2, BETA.valid, _beta, BETA.constant, BETA.uses, vector=True),
+    Family("dgamma_log", 2, GAMMA.valid, _gamma, GAMMA.constant, GAMMA.uses),
+    Family("within", 2, lambda a, b: True, lambda x, a, b: (0.0,), support=lambda a, b: (a, b)),
+)

@@ -1,0 +1,307 @@
+"""Distributions of a positive number."""
+
+import numpy as np
+
+from likelier.engine.kernels import random
+from likelier.engine.kernels.abi import Pointer
+from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.scalars.derive import kernels
+from likelier.engine.kernels.scalars.family import Family, half_line, positive
+from likelier.engine.kernels.scalars.real import BETA, NORMAL, located
+from likelier.engine.kernels.scalars.tails import beta_tail, from_survival, gamma_tail
+from likelier.engine.kernels.special import (
+    HUGE,
+    INF,
+    LOG_2,
+    NAN,
+    TINY,
+    choose,
+    clip,
+    digamma,
+    exp,
+    lgamma,
+    log,
+    log_beta,
+    times,
+)
+
+_chndtr = from_scipy("chndtr", 3)
+_normal, _normal_tail, _normal_quantile = NORMAL.terms, NORMAL.log_tail, NORMAL.quantile
+assert _normal_tail and _normal_quantile
+
+
+@inline
+def _representable(x: float) -> float:
+    """A draw that has underflowed or overflowed would have no density."""
+    return clip(x, TINY, HUGE)
+
+
+def _lognormal(x: float, mu: float, tau: float) -> Values:
+    y = log(x)
+    value, by_y, by_mu, by_tau = _normal(y, mu, tau)
+    return choose(x > 0.0, value - y, -INF), (by_y - 1.0) / x, by_mu, by_tau
+
+
+LOGNORMAL = Family(
+    "dlnorm",
+    2,
+    located,
+    _lognormal,
+    constant=NORMAL.constant,
+    uses=(2,),
+    support=half_line,
+    log_tail=lambda upper, x, mu, tau: _normal_tail(upper, np.log(x), mu, tau),
+    quantile=lambda upper, log_p, mu, tau: np.exp(_normal_quantile(upper, log_p, mu, tau)),
+    drifts=lambda x, mu, tau: (x, 0.5 * x * (mu - np.log(x)) / tau),
+    draw=lambda rng, mu, tau: _representable(np.exp(mu + random.normal(rng) / np.sqrt(tau))),
+    typical=lambda mu, tau: _representable(np.exp(mu)),
+    divergence=NORMAL.divergence,
+    vector=True,
+)
+
+
+def _gamma(x: float, r: float, rate: float) -> Values:
+    log_x = log(x)
+    return times(r - 1.0, log_x) - rate * x, times(r - 1.0, 1.0 / x) - rate, log_x, -x
+
+
+def _gamma_constant(x: float, r: float, rate: float) -> Values:
+    return r * log(rate) - lgamma(r), 0.0, log(rate) - digamma(r), r / rate
+
+
+def _gamma_divergence(r: float, rate: float, other_r: float, other_rate: float) -> float:
+    shapes = (r - other_r) * digamma(r) - lgamma(r) + lgamma(other_r)
+    return shapes + other_r * np.log(rate / other_rate) + r * (other_rate / rate - 1.0)
+
+
+GAMMA = Family(
+    "dgamma",
+    2,
+    BETA.valid,
+    _gamma,
+    constant=_gamma_constant,
+    uses=(1, 2),
+    support=half_line,
+    log_tail=lambda upper, x, r, rate: gamma_tail(upper, rate * x, r),
+    drifts=lambda x, r, rate: (NAN, -x / rate),
+    draw=lambda rng, r, rate: _representable(random.gamma(rng, r) / rate),
+    typical=lambda r, rate: _representable(r / rate),
+    divergence=_gamma_divergence,
+)
+
+EXPONENTIAL = Family(
+    "dexp",
+    1,
+    positive,
+    lambda x, rate: (log(rate) - rate * x, -rate, 1.0 / rate - x),
+    support=half_line,
+    log_tail=lambda upper, x, rate: from_survival(upper, -rate * x),
+    quantile=lambda upper, log_p, rate: -from_survival(upper, log_p) / rate,
+    drifts=lambda x, rate: (-x / rate,),
+    draw=lambda rng, rate: _representable(random.exponential(rng) / rate),
+    divergence=lambda rate, other: np.log(rate / other) + other / rate - 1.0,
+    vector=True,
+)
+
+
+def _weibull(x: float, v: float, rate: float) -> Values:
+    log_x = log(x)
+    power = exp(v * log_x)
+    return (
+        log(v * rate) + times(v - 1.0, log_x) - rate * power,
+        (v - 1.0 - v * rate * power) / x,
+        1.0 / v + log_x * (1.0 - rate * power),
+        1.0 / rate - power,
+    )
+
+
+def _weibull_divergence(v: float, rate: float, other_v: float, other_rate: float) -> float:
+    ratio, log_rate = other_v / v, np.log(rate)
+    mean_hazard = other_rate * np.exp(lgamma(1.0 + ratio) - ratio * log_rate)
+    mean_log = (ratio - 1.0) * (np.euler_gamma + log_rate)
+    return log_rate - np.log(ratio * other_rate) + mean_log + mean_hazard - 1.0
+
+
+WEIBULL = Family(
+    "dweib",
+    2,
+    BETA.valid,
+    _weibull,
+    support=half_line,
+    log_tail=lambda upper, x, v, rate: from_survival(upper, -rate * x**v),
+    quantile=lambda upper, log_p, v, rate: (-from_survival(upper, log_p) / rate) ** (1.0 / v),
+    drifts=lambda x, v, rate: (-x * np.log(x) / v, -x / (v * rate)),
+    draw=lambda rng, v, rate: _representable((random.exponential(rng) / rate) ** (1.0 / v)),
+    divergence=_weibull_divergence,
+    vector=True,
+)
+
+
+def _generalised(x: float, r: float, rate: float, b: float) -> Values:
+    y = np.log(rate * x)
+    power = np.exp(b * y)
+    return (
+        np.log(b * rate) + times(b * r - 1.0, y) - power,
+        (b * (r - power) - 1.0) / x,
+        b * y,
+        b * (r - power) / rate,
+        1.0 / b + y * (r - power),
+    )
+
+
+GENERALISED_GAMMA = Family(
+    "dgen.gamma",
+    3,
+    lambda r, rate, b: positive(r) & positive(rate) & positive(b),
+    _generalised,
+    constant=lambda x, r, rate, b: (-lgamma(r), 0.0, -digamma(r)),
+    uses=(1,),
+    support=half_line,
+    log_tail=lambda upper, x, r, rate, b: gamma_tail(upper, (rate * x) ** b, r),
+    drifts=lambda x, r, rate, b: (NAN, -x / rate, -x * np.log(rate * x) / b),
+    draw=lambda rng, r, rate, b: _representable(np.exp(random.log_gamma(rng, r) / b) / rate),
+    typical=lambda r, rate, b: _representable(r ** (1.0 / b) / rate),
+)
+
+
+@inline
+def _by_freedom(terms: Values) -> Values:
+    """A gamma's terms as those of the chi-square with twice its shape."""
+    return terms[0], terms[1], 0.5 * terms[2]
+
+
+CHI_SQUARE = Family(
+    "dchisqr",
+    1,
+    positive,
+    lambda x, k: _by_freedom(_gamma(x, 0.5 * k, 0.5)),
+    constant=lambda x, k: _by_freedom(_gamma_constant(x, 0.5 * k, 0.5)),
+    uses=(1,),
+    support=half_line,
+    log_tail=lambda upper, x, k: gamma_tail(upper, 0.5 * x, 0.5 * k),
+    draw=lambda rng, k: 2.0 * random.gamma(rng, 0.5 * k),
+    typical=lambda k: k,
+    divergence=lambda k, other: _gamma_divergence(0.5 * k, 0.5, 0.5 * other, 0.5),
+)
+
+
+@helper
+def _bessel_series(shape: float, z: float) -> Values:
+    """The log of the sum of z^j / (j! Gamma(shape + j)), and its slopes in shape and z."""
+    peak = np.floor(clip(0.5 * (np.sqrt((shape - 1.0) ** 2 + 4.0 * z) - shape + 1.0), 0.0, 1e12))
+    total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
+    for side in range(2):
+        j, term = peak, 1.0
+        while 1e-17 < term < INF and (side or j > 0.0):
+            term *= z / ((j + 1.0) * (shape + j)) if side else j * (shape + j - 1.0) / z
+            j += 1.0 if side else -1.0
+            total += term
+            by_shape -= term * digamma(shape + j)
+            by_z += term / (shape + j)
+    value = times(peak, np.log(z)) - lgamma(peak + 1.0) - lgamma(shape + peak) + np.log(total)
+    return value, by_shape / total, by_z / total
+
+
+def _noncentral(x: float, k: float, delta: float) -> Values:
+    """A Poisson mixture of chi-squares."""
+    series, by_shape, by_z = _bessel_series(0.5 * k, 0.25 * x * delta)
+    y = np.log(0.5 * x)
+    return (
+        series + times(0.5 * k - 1.0, y) - 0.5 * (x + delta) - LOG_2,
+        0.25 * delta * by_z + (0.5 * k - 1.0) / x - 0.5,
+        0.5 * (by_shape + y),
+        0.25 * x * by_z - 0.5,
+    )
+
+
+def _noncentral_tail(upper: bool, x: float, k: float, delta: float) -> float:
+    below = _chndtr(x, k, delta)
+    return np.log1p(-below) if upper else np.log(below)
+
+
+def _noncentral_draw(rng: Pointer, k: float, delta: float) -> float:
+    return 2.0 * random.gamma(rng, 0.5 * k + random.poisson(rng, 0.5 * delta))
+
+
+NONCENTRAL_CHI_SQUARE = Family(
+    "dnchisqr",
+    2,
+    lambda k, delta: positive(k) & (0.0 <= delta < INF),
+    _noncentral,
+    support=half_line,
+    log_tail=_noncentral_tail,
+    draw=_noncentral_draw,
+    typical=lambda k, delta: k + delta,
+)
+
+
+def _snedecor(x: float, n: float, m: float) -> Values:
+    logged, pull = np.log1p(n * x / m), (n + m) / (m + n * x)
+    return (
+        times(0.5 * n - 1.0, np.log(x)) - 0.5 * (n + m) * logged,
+        (0.5 * n - 1.0) / x - 0.5 * n * pull,
+        0.5 * (np.log(x) - logged - x * pull),
+        0.5 * (n * x * pull / m - logged),
+    )
+
+
+def _snedecor_constant(x: float, n: float, m: float) -> Values:
+    both = digamma(0.5 * (n + m))
+    by_n = 0.5 * (np.log(n / m) + 1.0 + both - digamma(0.5 * n))
+    by_m = 0.5 * (both - digamma(0.5 * m) - n / m)
+    return 0.5 * n * np.log(n / m) - log_beta(0.5 * n, 0.5 * m), 0.0, by_n, by_m
+
+
+def _snedecor_tail(upper: bool, x: float, n: float, m: float) -> float:
+    return beta_tail(upper, n * x / (m + n * x), m / (m + n * x), 0.5 * n, 0.5 * m)
+
+
+def _snedecor_draw(rng: Pointer, n: float, m: float) -> float:
+    log_ratio = random.log_gamma(rng, 0.5 * n) - random.log_gamma(rng, 0.5 * m)
+    return _representable(np.exp(log_ratio) * m / n)
+
+
+SNEDECOR = Family(
+    "df",
+    2,
+    BETA.valid,
+    _snedecor,
+    constant=_snedecor_constant,
+    uses=(1, 2),
+    support=half_line,
+    log_tail=_snedecor_tail,
+    draw=_snedecor_draw,
+    typical=lambda n, m: 1.0,
+)
+
+
+def _pareto(x: float, alpha: float, c: float) -> Values:
+    y = np.log(x / c)
+    return np.log(alpha / x) - alpha * y, -(alpha + 1.0) / x, 1.0 / alpha - y, alpha / c
+
+
+PARETO = Family(
+    "dpar",
+    2,
+    BETA.valid,
+    _pareto,
+    support=lambda alpha, c: (c, INF),
+    log_tail=lambda upper, x, alpha, c: from_survival(upper, alpha * np.log(c / x)),
+    quantile=lambda upper, log_p, alpha, c: c * np.exp(-from_survival(upper, log_p) / alpha),
+    drifts=lambda x, alpha, c: (x * np.log(c / x) / alpha, x / c),
+    draw=lambda rng, alpha, c: _representable(c * np.exp(random.exponential(rng) / alpha)),
+)
+
+KERNELS = kernels(
+    LOGNORMAL,
+    GAMMA,
+    EXPONENTIAL,
+    WEIBULL,
+    GENERALISED_GAMMA,
+    CHI_SQUARE,
+    NONCENTRAL_CHI_SQUARE,
+    SNEDECOR,
+    PARETO,
+)

@@ -1,0 +1,267 @@
+"""Distributions on the whole line, and on an interval."""
+
+import numpy as np
+
+from likelier.engine.kernels import random
+from likelier.engine.kernels.abi import Pointer
+from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.scalars.derive import kernels
+from likelier.engine.kernels.scalars.family import Family, positive
+from likelier.engine.kernels.scalars.tails import beta_tail
+from likelier.engine.kernels.special import (
+    BELOW_ONE,
+    INF,
+    LOG_2,
+    LOG_PI,
+    LOG_ROOT_2PI,
+    NAN,
+    TINY,
+    choose,
+    clip,
+    digamma,
+    lgamma,
+    log,
+    log1mexp,
+    log1p,
+    log_beta,
+    log_ndtr,
+    logistic_parts,
+    logit,
+    ndtri_exp,
+    softplus,
+    times,
+)
+
+_stdtr = from_scipy("stdtr", 2)
+_nctdtr = from_scipy("nctdtr", 3)
+
+
+@inline
+def located(mu: float, tau: float) -> bool:
+    return (abs(mu) < INF) & positive(tau)
+
+
+@inline
+def _signed(upper: bool, z: float) -> float:
+    return -z if upper else z
+
+
+def _normal(x: float, mu: float, tau: float) -> Values:
+    gap = x - mu
+    half_square = 0.5 * gap * gap
+    return -tau * half_square, -tau * gap, tau * gap, -half_square
+
+
+def _normal_divergence(mu: float, tau: float, other_mu: float, other_tau: float) -> float:
+    ratio = other_tau / tau
+    return 0.5 * (other_tau * (mu - other_mu) ** 2 + ratio - 1.0 - np.log(ratio))
+
+
+NORMAL = Family(
+    "dnorm",
+    2,
+    located,
+    _normal,
+    constant=lambda x, mu, tau: (0.5 * np.log(tau) - LOG_ROOT_2PI, 0.0, 0.0, 0.5 / tau),
+    uses=(2,),
+    log_tail=lambda upper, x, mu, tau: log_ndtr(_signed(upper, (x - mu) * np.sqrt(tau))),
+    quantile=lambda upper, log_p, mu, tau: mu + _signed(upper, ndtri_exp(log_p)) / np.sqrt(tau),
+    drifts=lambda x, mu, tau: (1.0, 0.5 * (mu - x) / tau),
+    draw=lambda rng, mu, tau: mu + random.normal(rng) / np.sqrt(tau),
+    typical=lambda mu, tau: mu,
+    divergence=_normal_divergence,
+)
+
+
+def _student(x: float, mu: float, tau: float, k: float) -> Values:
+    gap = x - mu
+    excess = tau * gap * gap / k
+    logged, pull = log1p(excess), (k + 1.0) / (k * (1.0 + excess))
+    return (
+        -0.5 * (k + 1.0) * logged,
+        -pull * tau * gap,
+        pull * tau * gap,
+        -0.5 * pull * gap * gap,
+        0.5 * (pull * excess - logged),
+    )
+
+
+def _student_constant(x: float, mu: float, tau: float, k: float) -> Values:
+    by_k = 0.5 * (digamma(0.5 * (k + 1.0)) - digamma(0.5 * k) - 1.0 / k)
+    return 0.5 * np.log(tau / k) - log_beta(0.5, 0.5 * k), 0.0, 0.0, 0.5 / tau, by_k
+
+
+@inline
+def _student_divisor(rng: Pointer, k: float) -> float:
+    return np.sqrt(2.0 * random.gamma(rng, 0.5 * k) / k)
+
+
+STUDENT = Family(
+    "dt",
+    3,
+    lambda mu, tau, k: located(mu, tau) & positive(k),
+    _student,
+    constant=_student_constant,
+    uses=(2, 3),
+    log_tail=lambda upper, x, mu, tau, k: np.log(
+        _stdtr(k, _signed(upper, (x - mu) * np.sqrt(tau)))
+    ),
+    drifts=lambda x, mu, tau, k: (1.0, 0.5 * (mu - x) / tau, NAN),
+    draw=lambda rng, mu, tau, k: (
+        mu + random.normal(rng) / (np.sqrt(tau) * _student_divisor(rng, k))
+    ),
+    typical=lambda mu, tau, k: mu,
+)
+
+
+@helper
+def _tilted_integral(k: float, a: float) -> Values:
+    """The log of the integral of y^k exp(-(y - a)^2 / 2) over y > 0, and its slopes in k and a.
+
+    The trapezoid rule in log y, outwards from the peak, converges geometrically.
+    """
+    root = np.sqrt(a * a + 4.0 * (k + 1.0))
+    peak = 0.5 * (a + root) if a > 0.0 else 2.0 * (k + 1.0) / (root - a)
+    step = 1.0 / np.sqrt(64.0 + 4.0 * (peak * peak + k + 1.0))
+    total, mean_u, mean_y = 1.0, 0.0, peak
+    for side in range(2):
+        u, height = 0.0, 1.0
+        while height > 1e-17:
+            u += step if side else -step
+            y = peak * np.exp(u)
+            height = np.exp((k + 1.0) * u - 0.5 * (y - peak) * (y + peak - 2.0 * a))
+            total, mean_u, mean_y = total + height, mean_u + height * u, mean_y + height * y
+    value = (k + 1.0) * np.log(peak) - 0.5 * (peak - a) ** 2 + np.log(step * total)
+    return value, np.log(peak) + mean_u / total, mean_y / total - a
+
+
+def _noncentral(x: float, mu: float, tau: float, k: float) -> Values:
+    root = np.sqrt(tau)
+    t, delta = x * root, mu * root
+    q = t * t + k
+    a, penalty = delta * t / np.sqrt(q), 0.5 * k * delta * delta / q
+    integral, by_k, by_a = _tilted_integral(k, a)
+    value = 0.5 * (np.log(2.0 * tau / q) + k * np.log(0.5 * k / q) - LOG_PI) - lgamma(0.5 * k)
+    by_q = (penalty - 0.5 * (k + 1.0) - 0.5 * a * by_a) / q
+    by_t = 2.0 * t * by_q + by_a * delta / np.sqrt(q)
+    by_delta = by_a * t / np.sqrt(q) - k * delta / q
+    by_k += by_q - penalty / k + 0.5 * (np.log(0.5 * k / q) + 1.0 - digamma(0.5 * k))
+    by_tau = 0.5 * (1.0 + t * by_t + delta * by_delta) / tau
+    return value - penalty + integral, root * by_t, root * by_delta, by_tau, by_k
+
+
+def _noncentral_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> float:
+    root = _signed(upper, np.sqrt(tau))
+    p = _nctdtr(k, mu * root, x * root)
+    # SciPy gives NaN where its series has lost every digit, far out in a tail.
+    return np.log(p if p == p else choose(x * root < mu * root, 0.0, 1.0))
+
+
+NONCENTRAL_STUDENT = Family(
+    "dnt",
+    3,
+    STUDENT.valid,
+    _noncentral,
+    log_tail=_noncentral_tail,
+    draw=lambda rng, mu, tau, k: (
+        (mu + random.normal(rng) / np.sqrt(tau)) / _student_divisor(rng, k)
+    ),
+    typical=STUDENT.typical,
+)
+
+
+def _logistic(x: float, mu: float, tau: float) -> Values:
+    z = tau * (x - mu)
+    p, q, excess = logistic_parts(z)
+    return -abs(z) - 2.0 * excess, tau * (q - p), tau * (p - q), (x - mu) * (q - p)
+
+
+LOGISTIC = Family(
+    "dlogis",
+    2,
+    located,
+    _logistic,
+    constant=lambda x, mu, tau: (np.log(tau), 0.0, 0.0, 1.0 / tau),
+    uses=(2,),
+    log_tail=lambda upper, x, mu, tau: -softplus(_signed(upper, tau * (mu - x))),
+    quantile=lambda upper, log_p, mu, tau: mu + _signed(upper, log_p - log1mexp(log_p)) / tau,
+    drifts=lambda x, mu, tau: (1.0, (mu - x) / tau),
+    draw=lambda rng, mu, tau: mu + logit(random.uniform(rng)) / tau,
+    typical=NORMAL.typical,
+    vector=True,
+)
+
+
+def _laplace(x: float, mu: float, tau: float) -> Values:
+    pull = choose(x < mu, tau, -tau)
+    return -tau * abs(x - mu) - LOG_2, pull, -pull, -abs(x - mu)
+
+
+def _laplace_tail(upper: bool, x: float, mu: float, tau: float) -> float:
+    z = _signed(upper, tau * (x - mu))
+    return z - LOG_2 if z < 0.0 else log1mexp(-z - LOG_2)
+
+
+LAPLACE = Family(
+    "ddexp",
+    2,
+    located,
+    _laplace,
+    constant=LOGISTIC.constant,
+    uses=(2,),
+    log_tail=_laplace_tail,
+    drifts=LOGISTIC.drifts,
+    draw=lambda rng, mu, tau: mu + (random.exponential(rng) - random.exponential(rng)) / tau,
+    typical=NORMAL.typical,
+)
+
+UNIFORM = Family(
+    "dunif",
+    2,
+    lambda a, b: positive(b - a),
+    lambda x, a, b: (0.0,),
+    constant=lambda x, a, b: (-np.log(b - a), 0.0, 1.0 / (b - a), 1.0 / (a - b)),
+    uses=(1, 2),
+    support=lambda a, b: (a, b),
+    log_tail=lambda upper, x, a, b: np.log((b - x if upper else x - a) / (b - a)),
+    drifts=lambda x, a, b: ((b - x) / (b - a), (x - a) / (b - a)),
+    draw=lambda rng, a, b: a + (b - a) * random.uniform(rng),
+    typical=lambda a, b: 0.5 * (a + b),
+)
+
+
+def _beta(x: float, a: float, b: float) -> Values:
+    log_x, log_rest = log(x), log1p(-x)
+    by_x = times(a - 1.0, 1.0 / x) - times(b - 1.0, 1.0 / (1.0 - x))
+    return times(a - 1.0, log_x) + times(b - 1.0, log_rest), by_x, log_x, log_rest
+
+
+def _beta_constant(x: float, a: float, b: float) -> Values:
+    both = digamma(a + b)
+    return -log_beta(a, b), 0.0, both - digamma(a), both - digamma(b)
+
+
+def _beta_divergence(a: float, b: float, c: float, d: float) -> float:
+    both = digamma(a + b)
+    means = (a - c) * (digamma(a) - both) + (b - d) * (digamma(b) - both)
+    return log_beta(c, d) - log_beta(a, b) + means
+
+
+BETA = Family(
+    "dbeta",
+    2,
+    lambda a, b: positive(a) & positive(b),
+    _beta,
+    constant=_beta_constant,
+    uses=(1, 2),
+    support=lambda a, b: (0.0, 1.0),
+    log_tail=lambda upper, x, a, b: beta_tail(upper, x, 1.0 - x, a, b),
+    draw=random.beta,
+    typical=lambda a, b: clip(a / (a + b), TINY, BELOW_ONE),
+    divergence=_beta_divergence,
+    vector=True,
+)
+
+KERNELS = kernels(NORMAL, STUDENT, NONCENTRAL_STUDENT, LOGISTIC, LAPLACE, UNIFORM, BETA)
