@@ -44,7 +44,15 @@ def latex_table(table: Table) -> str:
         lines = [rf"\begin{{longtable}}{{{layout}}}", *first, *body, r"\end{longtable}", *note]
     else:
         tabular = [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\end{tabular}"]
-        lines = [r"\begin{table}[htbp]", r"\centering", *caption, *tabular, *note, r"\end{table}"]
+        lines = [
+            r"\begin{table}[htbp]",
+            r"\centering",
+            *caption,
+            r"\smallskip",
+            *tabular,
+            *note,
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 

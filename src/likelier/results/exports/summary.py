@@ -62,9 +62,16 @@ def main_tables(result: Result) -> list[Table]:
         warned = "".join(
             f" {result.label(f)}:{said}" for f in result.fits if (said := _warnings(f))
         )
-        return [replace(overview, footnote=overview.footnote + lost + warned)]
+        return [
+            replace(
+                overview,
+                title=f"Results by {result.label_heading.lower()}",
+                footnote=overview.footnote + lost + warned,
+            )
+        ]
     assert isinstance(result, Fit)
-    tables = list(result.describe().tables)
+    words = result.describe()
+    tables = [replace(table, title=table.title or words.title) for table in words.tables]
     for section in result.sections:
         parts = (part for part in section.content if isinstance(part, Table))
         tables += [replace(t, title=t.title or section.title) for t in parts if section.asked]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.patches import Rectangle
 
 from likelier.core.arrays import Floats
 from likelier.results.charts import Area, Axis, Densities, Density, DensityPanel
@@ -32,6 +33,7 @@ from likelier.results.scales import (
 )
 
 HATCHES = (None, "////", "\\\\\\\\", "....")
+TALLEST_SPIKE = 60.0  # times the flattest posterior, which would otherwise vanish
 TALLEST_PRIOR = 2.0  # times the posteriors, before it runs off the top
 
 
@@ -90,9 +92,10 @@ def _paint(
     down: float,
 ) -> None:
     posteriors = [curve for curve in panel.curves if not curve.prior] or list(panel.curves)
-    peaks = [density_peak(scale, curve) for curve in panel.curves]
-    tallest = max(density_peak(scale, curve) for curve in posteriors)
-    peak = min(max(peaks), TALLEST_PRIOR * tallest) or 1.0
+    peaks = [density_peak(scale, curve) for curve in panel.curves if curve.prior]
+    heights = [height for curve in posteriors if (height := density_peak(scale, curve))] or [0.0]
+    tallest = max(height for height in heights if height <= TALLEST_SPIKE * min(heights))
+    peak = max(tallest, min(max(peaks, default=0), TALLEST_PRIOR * tallest)) or 1.0
     labels = [wrap(area.label, across - 0.1) for area in panel.areas]
     # Labels get a strip of their own above the curves, where nothing can lie under them.
     strip = sum(line_count(label) * LINE + 0.03 for label in labels)
@@ -100,9 +103,9 @@ def _paint(
     unit = 0.97 * ceiling / peak
     for curve, style in zip(panel.curves, styles, strict=True):
         x, y = _outline(scale, curve, unit)
-        shown = np.where(y <= 1.02 * ceiling, y, np.nan)
-        summit = np.argsort(-shown)[:1].tolist()
-        axes.plot(x, shown, zorder=3 - curve.prior, markevery=summit, **style)
+        summit = np.argsort(-y)[:1].tolist()
+        (line,) = axes.plot(x, np.minimum(y, 2), zorder=3 - curve.prior, markevery=summit, **style)
+        line.set_clip_path(Rectangle((0, 0), 1, ceiling + 0.02, transform=axes.transAxes))
         if not (curve.prior or panel.areas or len(posteriors) > 2):
             axes.fill_between(x, np.minimum(y, ceiling), color=to_rgba(style["color"], 0.1), lw=0)
     if panel.null is not None and 0 <= scale.share(panel.null) <= 1:

@@ -11,7 +11,16 @@ from matplotlib.colors import to_rgba
 from likelier.results.charts import Line, Panel, Panels, Points, Region, Rule
 from likelier.results.figures.grid import Cell, arrange, draw_cells
 from likelier.results.figures.sheet import Key, Sheet
-from likelier.results.figures.style import COLOURS, DASHES, GREY, MARKERS, WASH, Figure
+from likelier.results.figures.style import (
+    COLOURS,
+    DASHES,
+    GREY,
+    LINE,
+    MARKERS,
+    PAGE_WIDTH,
+    WASH,
+    Figure,
+)
 from likelier.results.scales import MARGIN, Scale, place
 
 Layer = Line | Points | Region | Rule
@@ -23,8 +32,14 @@ BUBBLE_AREAS = (6.0, 260.0)  # square points: the least that can be seen, and th
 
 def draw_panels(chart: Panels, title: str, narrow: bool) -> Figure:
     across, columns = arrange(len(chart.panels), narrow)
+    # Fewer plots share a row when one needs the room to name each of its categories.
+    needed = 1 + LINE * max(len(panel.x.categories) for panel in chart.panels)
+    across = PAGE_WIDTH if needed > across and not narrow else across
+    columns = max(min(columns, int(across / needed)), 1)
     sheet = Sheet(across, title)
-    down = 1.9 if narrow else {1: 2.8, 2: 2.2, 3: 1.5}[columns]
+    down = (
+        1.9 if narrow else 2.8 if len(chart.panels) == 1 else 2.2 if len(chart.panels) == 2 else 1.5
+    )
     draw_cells(sheet, [panel_cell(panel) for panel in chart.panels], columns, down)
     return sheet.finish()
 
