@@ -16,7 +16,7 @@ with pm.Model() as model:
     logits = pm.Normal("intercept", 0, 10) + x @ pm.Normal("slopes", 0, 2.5, shape=x.shape[1])
     reported = ["intercept", "slopes"]
     if "group" in data:
-        sd, groups = pm.Exponential("sd", 1), data.group.max()
+        sd, groups = pm.Exponential("sd", 1), int(data.group.max())
         if sampler == "nutpie, centred":
             effects = pm.Normal("u", 0, sd, shape=groups)
         else:

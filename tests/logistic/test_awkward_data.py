@@ -70,6 +70,10 @@ def test_separation_stops_methods_that_have_no_prior():
         fit("y ~ x", SEPARATED, method="asymptotic")
 
 
+def test_a_large_offset_is_not_mistaken_for_separation():
+    assert "separation" not in notes(fit("y ~ x + offset(100*x^2)", {"x": X, "y": Y}))
+
+
 def test_quasi_separation_as_counts_rows_or_weights():
     counts = fit("prop(y, n) ~ x", {"x": [0, 1], "y": [6, 0], "n": [20, 20]})
     assert_quantiles(counts["x"], -5.809597, -2.850191, -0.727916)

@@ -119,6 +119,7 @@ def test_only_listed_transforms_can_be_called(call, tmp_path):
         ("y ~ x +", ModelError, "ends too early"),
         ("y ~ dose mg", ModelError, r"y ~ dose mg\n {11}\^"),
         ("y ~ x^2", ModelError, r"write I\(x\^2\)"),
+        ("y ~ . - X", ModelError, "removes X"),
         ("y ~ 2*x", ModelError, "use I"),
         ("y ~ y + x", ModelError, "both sides"),
         ("y ~ s:offset(x)", ModelError, "on its own"),

@@ -30,6 +30,7 @@ from likelier.core.priors import Prior
 from likelier.results.outputs import public_analysis
 from likelier.tables.options import FileOptions, Level, Missing
 from likelier.tables.reading import Source, read_table
+from likelier.tables.table import Table
 
 SETTINGS = ("method", "draws", "chains", "burn_in", "threads", "seed")
 FILE_OPTIONS = ("sheet", "decimal")
@@ -61,7 +62,7 @@ def logistic(
     treatment: Level | None = None,
     crude: bool = False,
     loo: bool = False,
-    versus: str | Sequence[str] = (),
+    versus: str | Sequence[str] | None = None,
     calibration: bool = False,
     predict: Source | None = None,
     **options: Unpack[LogisticOptions],
@@ -83,23 +84,14 @@ def logistic(
     file_options: dict[str, Any] = {name: rest.pop(name, None) for name in FILE_OPTIONS}
     settings, table = Settings(**rest), read_table(data, **file_options)
 
-    named = [
-        name for name in table.names if name not in [table.find(x) for x in (weights, matched) if x]
-    ]
-    own = read_formula(formula, named)
-    rivals = [
-        read_formula(text, named) for text in ([versus] if isinstance(versus, str) else versus)
-    ]
-    if any(rival.outcome != own.outcome for rival in rivals):
-        raise OptionError(f"Each --versus formula must have the outcome {own.outcome.text}.")
+    own, rivals = _read_formulas(formula, versus, table, (weights, matched))
     also = [name for rival in rivals for name in rival.columns()] + ([matched] if matched else [])
     observations = read_observations(
         table, own, also, event=event, weights=weights, missing=missing
     )
     arms = Treatment.find(observations.table, own, arm, treatment, control) if arm else None
-    regression = build_regression(
-        own, observations, matched, {arms.column: arms.control} if arms else {}
-    )
+    controls = {arms.column: arms.control} if arms else {}
+    regression = build_regression(own, observations, matched, controls)
     priors = Priors.read(regression.fixed, prior_slope, prior_intercept, prior_group)
     if settings.method == "asymptotic":
         regression = without_aliased(regression)
@@ -119,8 +111,23 @@ def logistic(
         fit.add(sections.calibration_section(fit.calibration(), fit.level))
     if predict is not None:
         new = read_table(predict, decimal=file_options["decimal"])
+        new = new.complete(own.predictors(groups=False), missing)
+        fit.remarks += [replace(note, message=f"To predict: {note.message}") for note in new.notes]
         fit.add(sections.predictions_section(new.rows, fit.risks_of(new), fit.level))
     return fit
+
+
+def _read_formulas(
+    formula: str, versus: str | Sequence[str] | None, table: Table, reserved: Sequence[str | None]
+) -> tuple[Formula, list[Formula]]:
+    """The model and its rivals. A `.` in them does not stand for the `reserved` columns."""
+    taken = {table.find(name) for name in reserved if name}
+    available = [name for name in table.names if name not in taken]
+    texts = [formula, *([versus] if isinstance(versus, str) else versus or ())]
+    own, *rivals = (read_formula(text, available) for text in texts)
+    if any(rival.outcome != own.outcome for rival in rivals):
+        raise OptionError(f"Each --versus formula must have the outcome {own.outcome.text}.")
+    return own, rivals
 
 
 def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
@@ -139,7 +146,7 @@ def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
             fit.wording if reported.treatment else replace(fit.wording, treatment=str(effect.term))
         )
         fit.add(sensitivity_section(effect, questions, wording))
-        if reported.treatment is None and len(reported.odds_ratios) > 1:
+        if reported.treatment is None and len(reported.readable) > 1:
             message = f"Sensitivity is for the first slope, {effect.term}; --arm chooses another."
             fit.remarks.append(Note("sensitivity-term", message))
     fit.remarks += refits.troubles[:1]

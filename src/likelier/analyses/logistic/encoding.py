@@ -42,6 +42,8 @@ class Scaled:
                 constant[j] = bool(column.parts) and (centred or high == 0)
                 scales[j] = abs(high) or 1.0
                 continue
+            if not 1e-100 < high - low < 1e100:
+                raise ModelError(f"{column.name} spans {high - low:.0e}. Give it in other units.")
             mean, sd = moments(values, subjects)
             indicator = (low, high) == (0, 1) and ((values == 0) | (values == 1)).all()
             means[j], scales[j] = mean * centred, 1.0 if indicator else sd

@@ -48,7 +48,13 @@ def escape(likelihood: Likelihood, start: Floats, tilt: Floats | None = None) ->
     no separated data allow (Albert and Anderson 1984). Under separation the steps never shrink.
     """
     slope = np.zeros(len(start)) if tilt is None else tilt
+    if _run_off(likelihood, start, slope) is None:
+        return None
+    # The answer depends on neither the start nor the offset, but either can stall the search.
+    return _run_off(likelihood.without_offset(), np.zeros(len(start)), slope)
 
+
+def _run_off(likelihood: Likelihood, start: Floats, slope: Floats) -> Floats | None:
     def expand(point: Floats) -> Expansion:
         at = likelihood.expand(point)
         return Expansion(at.value + float(slope @ point), at.gradient + slope, at.information)

@@ -51,6 +51,8 @@ class Likelihood(Protocol):
     def of_columns(self, columns: Ints) -> Self:
         """The same data with every other coefficient held at 0."""
 
+    def without_offset(self) -> Self: ...
+
 
 def blocks(length: int, size: int = ROWS) -> Iterator[slice]:
     size = max(size, 1)
@@ -84,6 +86,9 @@ class Binomial:
 
     def of_columns(self, columns: Ints) -> Self:
         return replace(self, x=self.x[:, columns])
+
+    def without_offset(self) -> Self:
+        return replace(self, offset=np.zeros(len(self.x)))
 
     def of_rows(self, rows: Ints) -> "Binomial":
         return Binomial(self.x[rows], self.offset[rows], self.events[rows], self.trials[rows])

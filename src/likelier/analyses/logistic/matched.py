@@ -68,6 +68,9 @@ class Conditional:
     def of_columns(self, columns: Ints) -> Self:
         return replace(self, x=self.x[:, columns])
 
+    def without_offset(self) -> Self:
+        return replace(self, offset=np.zeros(len(self.x)))
+
     def expand(self, point: Floats) -> Expansion:
         eta = self.x @ point + self.offset
         value, gradient = 0.0, np.zeros(len(point))

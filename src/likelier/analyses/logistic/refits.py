@@ -40,6 +40,8 @@ class Refits:
             raise OptionError("--test compares the model with and without each term; add one.")
         if questions.rope and questions.rope.scale.key != "or":
             raise OptionError("With --test, give --rope as odds ratios, such as or:0.9,1.1.")
+        if questions.test_prior is not None:
+            supported(questions.test_prior, "--test-prior")
         plain = replace(questions, rope=None, alternative="two-sided")
         tests, simpler = {}, []
         for term, columns in self.reported.regression.terms.items():
@@ -61,9 +63,9 @@ class Refits:
         regression, treatment = self.reported.regression, self.reported.treatment
         fixed = regression.fixed
         if treatment is None:
-            if not regression.terms:
-                raise OptionError("--sensitivity varies the prior on a slope; add a predictor.")
-            j = int(fixed.has_intercept)
+            if not self.reported.readable:
+                raise OptionError("--sensitivity varies the prior on a slope, and there is none.")
+            j = fixed.names.index(next(iter(self.reported.readable.values())).label)
             step, unit = 1 / fixed.scales[j], float(f"{1 / fixed.scales[j]:.2g}")
         else:
             contrast = treatment.contrast(regression)
@@ -114,7 +116,7 @@ class Refits:
                 raise OptionError("--test with group effects needs an intercept in the formula.")
             return Refit(rest.likelihood.expand(np.zeros(0)).value)
         names = [regression.fixed.names[j] for j in columns]
-        priors = self.priors.with_slopes(names, Choice(supported(prior, "--test-prior"), True))
+        priors = self.priors.with_slopes(names, Choice(prior, per_sd=True))
         refit = replace(self._refit(regression, priors), treatment=None)
         return _with_evidence(
             refit, _contrasts(refit, columns[0], 1.0) if len(columns) == 1 else {}

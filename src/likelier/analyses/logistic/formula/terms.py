@@ -6,6 +6,7 @@ from itertools import product
 
 from likelier.analyses.logistic.formula.syntax import Node, column, parse
 from likelier.core.errors import LimitError, ModelError
+from likelier.tables.cells import name_key
 
 MAX_COLUMNS = 2_000
 
@@ -44,8 +45,8 @@ class Formula:
 def read_formula(text: str, available: Sequence[str] = ()) -> Formula:
     """Expand a formula. A `.` stands for every available column that is not in the outcome."""
     outcome, right = parse(text)
-    used = set(outcome.names())
-    expansion = _Expansion([name for name in available if name not in used])
+    used = set(map(name_key, outcome.names()))
+    expansion = _Expansion([name for name in available if name_key(name) not in used])
     terms = expansion.side(right)
     return Formula(
         f"{outcome.text} ~ {right.text}",
@@ -101,6 +102,10 @@ class _Expansion:
                 terms = terms + self._terms(part)
             else:
                 removed = {frozenset(term) for term in self._terms(part)}
+                if removed.isdisjoint(map(frozenset, terms)):
+                    raise ModelError(
+                        f"The formula removes {part.text}, which is not among its terms."
+                    )
                 terms = [term for term in terms if frozenset(term) not in removed]
         return _distinct(terms)
 
