@@ -89,7 +89,7 @@ def _declare(evaluator: Evaluator, declaration: Reference) -> None:
         raise scope.source.error(
             declaration.span,
             f"{name} is declared as {describe(dropped(*shape))}, "
-            f"but is {describe(dropped(*variable.shape))} by {variable.shaped_by}",
+            f"but is {describe(dropped(*variable.shape))} in {variable.shaped_by}",
             "Correct one of them; an array that is given as data needs no declaration.",
         )
 
@@ -192,8 +192,8 @@ def _variable_for(scope: Scope, definition: Definition, shape: Shape, frame: Fra
     if definition.shape != shape:
         raise scope.source.error(
             definition.relation.span,
-            f"the left side is {describe(definition.shape)}, "
-            f"but the right side gives {describe(shape)}{frame.where(0)}",
+            f"{frame.where(0)}the left side is {describe(definition.shape)}, "
+            f"but the right side gives {describe(shape)}",
             "Check for a missing subscript; to define an array one element at a time, use a loop.",
         )
     return scope.variables[name]

@@ -83,8 +83,8 @@ def prepare(program: Program, data: ModelData, seed: int = 0) -> Recipe:
 def _draw(values: Floats, step: Step, rng: np.random.Generator) -> None:
     from likelier.engine.kernels.batches import draw
 
-    if not np.isnan(values[step.out]).all():
-        raise FaultError("a data block cannot redefine data", "Give the result a new name.")
+    if not np.isnan(values[step.out]).any():
+        return  # supplied as data
     parameters = [
         batch(values[slots], shape) for slots, shape in zip(step.args, step.shapes, strict=True)
     ]

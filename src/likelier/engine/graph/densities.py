@@ -143,11 +143,11 @@ def _violation(
     assert isinstance(relation, Draw)
     shown = {name: show_numbers(cells[min(row, len(cells) - 1)]) for name, cells in numbers.items()}
     parameters = DISTRIBUTIONS[step.op].parameters
-    given = [name if shown[name] == "?" else shown[name] for name in parameters]
+    given = [name if "?" in shown[name] else shown[name] for name in parameters]
     call = f"{step.op}({', '.join(given)})"
     node = f"{label} = {shown['x']} cannot come from" if "x" in names else f"{label} has"
     others = int(broken.sum()) - 1
-    more = f" (so too {others:,} more of {definition.name})" if others else ""
+    more = f"; likewise {others:,} more of {definition.name}" if others else ""
     fault = FaultError(
         f"{node} {call}: {requirement}{more}", _FIXES.get((step.op, names[0])), place
     )

@@ -33,7 +33,7 @@ class Evaluator:
         if isinstance(expression, Number):
             return Value(np.array([[expression.value]]))
         if isinstance(expression, Reference) and expression.name in frame.counters:
-            if expression.subscripts:
+            if any(getattr(part, "value", None) != 1 for part in expression.subscripts):
                 message = f"{expression.name} counts this loop, so it has no subscripts"
                 raise self.scope.source.error(expression.span, message, "Rename the counter.")
             return Value(frame.counters[expression.name][:, None])
@@ -88,10 +88,11 @@ class Evaluator:
     ) -> ModelError:
         """A fault at its place in the text, with the data that the culprits' values came from."""
         if isinstance(fault, ShapeError):
-            return self.scope.source.error(span, f"{fault}{frame.where(0)}")
+            fix = "Check for a missing or empty subscript: a bare name is the whole array."
+            return self.scope.source.error(span, f"{frame.where(0)}{fault}", fix)
         if fault.row is None:
             return self.scope.source.error(span, fault.message, fault.fix)
-        message = fault.message + frame.where(fault.row)
+        message = frame.where(fault.row) + fault.message
         origins: list[str] = []
         self._trace(culprits, frame.take(np.array([fault.row])), origins)
         return self.scope.source.error(
@@ -159,13 +160,22 @@ class Evaluator:
             if used and used != wider:
                 total = total.take(here.onto(used)[1])  # type: ignore[arg-type]
             operands = [total, self.evaluate(argument, here)]
+            if operator == "%*%":
+                self._check_product(argument, operands[1])
             total = self.combine(chain, here, operands, self.function(FUNCTIONS[operator], chain))
             used = wider
         return total
 
+    def _check_product(self, right: Expression, value: Result) -> None:
+        """A vector has no direction here, so `v %*% t(v)` would pass for an inner product."""
+        transposed = isinstance(right, Call) and right.name == "t"
+        if transposed and isinstance(value, Value) and len(value.shape) == 1:
+            fix = "For an outer product, write M[i, j] <- a[i] * b[j] in two loops."
+            raise self.scope.source.error(right.span, "cannot multiply by a row vector", fix)
+
     def _call(self, call: Call, frame: Frame) -> Result:
         scope = self.scope
-        unknowns.check_function(scope.source, call, scope.variables)
+        unknowns.check_function(scope.source, call, scope.targets, scope.recipe.data)
         first = call.arguments[0]
         measures = call.name in ("length", "dim")
         if measures and isinstance(first, Reference) and first.name not in frame.counters:

@@ -58,9 +58,9 @@ class Frame:
         return original[rows >= 0], rows[rows >= 0]
 
     def where(self, row: int) -> str:
-        """` (where i = 3)`, for a message."""
+        """Such as "at i = 3, ", to begin a message."""
         values = ", ".join(f"{name} = {values[row]}" for name, values in self.counters.items())
-        return f" (where {values})" if values else ""
+        return f"at {values}, " if values else ""
 
 
 def distinct(columns: Sequence[Ints], size: int) -> tuple[Ints, Ints]:

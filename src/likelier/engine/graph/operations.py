@@ -14,6 +14,8 @@ from likelier.engine.kernels.catalogue import FUNCTIONS, Function, Shape
 
 
 def apply(buffer: Buffer, function: Function, values: list[Value], span: Span) -> Value:
+    if function.name in ("sort", "order", "rank"):
+        values = [joined(buffer, values)]
     shape = function.shape(*(value.shape for value in values))
     width = math.prod(shape)
     if any(value.cells.size == 0 for value in values):

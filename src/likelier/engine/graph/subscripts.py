@@ -29,8 +29,6 @@ def check_rank(name: str, shape: Shape, count: int) -> None:
 
 def fixed_index(scope: Scope, value: Value) -> Ints:
     """One subscript's values, which count from 1."""
-    if len(value.shape) > 1:
-        raise FaultError(f"a subscript must be a number or a vector, not {describe(value.shape)}")
     if value.cells.size == 0:
         fix = "A range a:b is empty when b is below a. Give this case a line of its own."
         raise FaultError("a subscript is an empty range", fix, 0)
@@ -53,7 +51,7 @@ def check_extent(variable: Variable, axis: int, index: Ints) -> None:
 
 
 def _size(variable: Variable) -> str:
-    return f"{variable.name} is {describe(dropped(*variable.shape))}, by {variable.shaped_by}"
+    return f"{variable.name} is {describe(dropped(*variable.shape))} in {variable.shaped_by}"
 
 
 def fixed_elements(scope: Scope, variable: Variable, subscripts: list[Value]) -> Ints:

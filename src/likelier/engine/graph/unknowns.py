@@ -82,17 +82,17 @@ def check_names(program: Program) -> None:
             pending += syntax.parts(expression)
 
 
-def check_function(source: Source, call: Call, variables: Container[str]) -> None:
+def check_function(source: Source, call: Call, *variables: Container[str]) -> None:
     if call.name in REARRANGEMENTS:
         _check_arity(source, call, REARRANGEMENTS[call.name][0])
     elif call.name in FUNCTIONS:
         _check_arity(source, call, FUNCTIONS[call.name].signature)
     else:
-        raise _unknown_function(source, call, variables)
+        raise _unknown_function(source, call, any(call.name in known for known in variables))
 
 
-def _unknown_function(source: Source, call: Call, variables: Container[str]) -> ModelError:
-    if call.name in variables:
+def _unknown_function(source: Source, call: Call, is_variable: bool) -> ModelError:
+    if is_variable:
         fix = f"Subscripts go in square brackets: {call.name}[i]."
     elif call.name in DISTRIBUTIONS:
         fix = f"{call.name} is a distribution: write ~ before it, not <-."
@@ -124,7 +124,10 @@ def _check_arity(source: Source, call: Call, signature: str) -> None:
         ("log", 2): "Write log(x) / log(base).",
     }
     message = f"{call.name} takes ({signature}), but is given {given} argument{'s' * (given != 1)}"
-    raise source.error(call.span, message, fixes.get((call.name, given)))
+    fix = fixes.get((call.name, given))
+    if call.name in DISTRIBUTIONS and signature == f"x, {DISTRIBUTIONS[call.name].signature}":
+        fix = "After <- it is the density at x. To draw from it, write ~ instead."
+    raise source.error(call.span, message, fix)
 
 
 def _guess(name: str, known: list[str]) -> str:

@@ -1,8 +1,11 @@
 """Model text, and errors that point into it."""
 
 import difflib
+import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from likelier.core.errors import ModelError
 
@@ -19,8 +22,12 @@ class Source:
     text: str
     name: str | None = None
 
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self.text)]
+
     def line(self, span: Span) -> int:
-        return self.text.count("\n", 0, span[0]) + 1
+        return bisect_left(self._line_ends, span[0]) + 1
 
     def line_span(self, offset: int) -> Span:
         end = self.text.find("\n", offset)

@@ -13,6 +13,7 @@ from likelier.tables.table import Table
 
 # R's jsonlite writes these as strings.
 _SPELT = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}
+_NUMBERS_ONLY = "A model takes only numbers: code outcomes as 0 and 1, and groups as 1, 2, 3..."
 
 
 def to_array(value: Any, name: str, source: str) -> Floats:
@@ -39,10 +40,7 @@ def to_array(value: Any, name: str, source: str) -> Floats:
     if None in numbers:
         index = np.unravel_index(numbers.index(None), cells.shape)
         where = f"{name}[{','.join(str(k + 1) for k in index)}]" if cells.size > 1 else name
-        raise DataError(
-            f"In {source}, {where} is {_kind(cells[index])}, but a model takes only numbers. "
-            "Code yes/no as 1/0, and groups as 1, 2, 3 and so on."
-        )
+        raise DataError(f"In {source}, {where} is {_kind(cells[index])}. {_NUMBERS_ONLY}")
     return np.array(numbers, dtype=float).reshape(cells.shape)
 
 
@@ -51,7 +49,10 @@ def column_values(table: Table, name: str) -> Floats:
     column = table[name]
     if column.categorical and column.codes is not None:
         return np.where(column.missing, np.nan, column.codes + 1.0)
-    return table.numbers(name, allow_missing=True).copy()
+    try:
+        return table.numbers(name, allow_missing=True).copy()
+    except DataError as error:
+        raise DataError(f"{error}\n{_NUMBERS_ONLY}") from None
 
 
 def _number(cell: Any) -> float | None:
