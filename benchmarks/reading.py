@@ -30,7 +30,7 @@ def patients(rng: np.random.Generator) -> pd.DataFrame:
 
 def load_and_type(path: Path) -> None:
     table = read_table(path)
-    for name in table.names:
+    for name in set(table.names) - {"xid"}:
         (table.numbers if table.is_numeric(name) else table.factor)(name)
 
 
@@ -39,6 +39,7 @@ def long_files(folder: Path, rng: np.random.Generator) -> harness.Report:
     files = {
         "6 mixed columns": (mixed, {}),
         "the same, semicolons and decimal commas": (mixed, {"sep": ";", "decimal": ","}),
+        "the same, with text identifiers": (mixed.assign(id="P" + mixed.id.astype(str)), {}),
         "a 0/1 response and an arm": (mixed[["died", "arm"]], {}),
         "20 columns of measurements": (pd.DataFrame(rng.normal(size=(ROWS, 20)).round(4)), {}),
     }
@@ -52,7 +53,7 @@ def long_files(folder: Path, rng: np.random.Generator) -> harness.Report:
     return harness.Report(
         "Reading a CSV file of a million rows",
         "pandas is told the separator and decimal mark; likelier finds them. The last column "
-        "also validates every column as numbers or as a factor.",
+        "also validates every column but the identifier, as numbers or as a factor.",
         ["File", "pandas.read_csv", "read_table", "and typed"],
         rows,
     )

@@ -82,14 +82,22 @@ def _blank(column: Column) -> Bools:
 def _reading(table: Table, texts: list[str]) -> Bools:
     """The rows whose cells are just these texts."""
     found = np.ones(len(table), bool)
-    for column, text in zip(table.columns.values(), texts, strict=True):
+    # Plain text is slow to examine, so it goes last, when few rows are left in question.
+    pairs = zip(table.columns.values(), texts, strict=True)
+    for column, text in sorted(pairs, key=lambda pair: _is_plain_text(pair[0])):
         if column.holds_numbers:
             found &= column.missing & (not text)
+        elif _is_plain_text(column) and not found.all():
+            found[found] = column.take(np.flatnonzero(found)).where(text.__eq__)
         else:
             found &= column.where(text.__eq__)
         if not found.any():
             break
     return found
+
+
+def _is_plain_text(column: Column) -> bool:
+    return column.codes is None and not column.holds_numbers
 
 
 def _without(table: Table, rows: Bools) -> Table:

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from likelier.tables.table import Table
 _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
+_MANY_FRACTIONS = 20
 _LEAD = "lead"
 _UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
 _MISSING = ["", "NA", "N/A", "NaN", "nan", "NULL", ".", "#N/A"]
@@ -39,8 +40,9 @@ def read_long_text(text: str, separator: str, source: str, decimal: Decimal | No
     check_shape(source, _count_lines(data), width)
 
     found = decimal or infer_decimal(set(chain.from_iterable(sample)), DECIMALS[separator])
-    numeric = {i for i in range(width) if _are_measurements(sample, i, found.mark)}
-    body = _Body(data, source, separator, found.mark, header.end, width)
+    varied = _varied_cells(sample, width)
+    numeric = {i for i, cells in varied.items() if _are_measurements(cells, found.mark)}
+    body = _Body(data, source, separator, found.mark, header.end, width, set(varied))
     columns = body.columns(numeric)
     # Text turned up among the numbers, or a row of NAs must be told from an empty one.
     again = {i for i in numeric if not columns[i].holds_numbers}
@@ -89,7 +91,7 @@ def _count_lines(data: bytes) -> int:
 
 def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list[list[str]]]:
     """The length of the text before its footnotes, and the footnotes."""
-    lines = io.StringIO(text[-_TAIL_CHARACTERS:], newline="").readlines()[1:]
+    lines = io.StringIO(text[-_TAIL_CHARACTERS:], newline="").readlines()[1:][-_HEAD_ROWS:]
     rows: list[list[str]] = [next(reader(line, separator), []) for line in lines]
     start = len(rows) - count_footnotes(rows, header)
     if any(line.count('"') % 2 for line in lines[start:]):  # The end of a cell of several lines.
@@ -97,19 +99,26 @@ def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list
     return len(text) - sum(map(len, lines[start:])), rows[start:]
 
 
-def _are_measurements(sample: list[list[str]], column: int, mark: str) -> bool:
-    """Whether pandas may read the column as numbers, which forgets how they were written.
+def _varied_cells(sample: list[list[str]], width: int) -> dict[int, set[str]]:
+    """The cells of the columns that seldom repeat a value.
 
-    Columns with few values are as quick to read as text, and there 007 or 1.200 keep their sense.
+    The other columns are as quick to read as categories, where 007 or 1.200 keep their sense.
     """
-    cells = {row[column].strip() for row in sample if column < len(row)} - set(_MISSING)
+    columns = enumerate(islice(zip_longest(*sample, fillvalue=""), width))
+    distinct = {i: set(map(str.strip, cells)) - set(_MISSING) for i, cells in columns}
+    return {i: cells for i, cells in distinct.items() if 4 * len(cells) > len(sample)}
+
+
+def _are_measurements(cells: set[str], mark: str) -> bool:
+    """Whether pandas may read these as numbers, which forgets how they were written."""
     point = re.escape(mark)
     plain = re.compile(rf"-?(0|[1-9]\d*)({point}\d+)?([eE][-+]?\d+)?")
     grouped = re.compile(rf"-?[1-9]\d{{0,2}}{point}\d{{3}}")
-    if 4 * len(cells) <= len(sample) or not all(map(plain.fullmatch, cells)):
-        return False
     fractions = [cell for cell in cells if mark in cell]
-    return not fractions or not all(map(grouped.fullmatch, fractions))
+    # Among whole numbers, 1.200 may be a count with its thousands marked.
+    few = 0 < len(fractions) < max(len(cells), _MANY_FRACTIONS)
+    may_be_counts = few and all(map(grouped.fullmatch, fractions))
+    return all(map(plain.fullmatch, cells)) and not may_be_counts
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,7 @@ class _Body:
     mark: str
     start: int
     width: int
+    varied: set[int]
 
     def columns(self, numeric: set[int]) -> list[Column]:
         """Those in `numeric` as pandas infers them, and the rest as text."""
@@ -129,7 +139,7 @@ class _Body:
         lead = self.separator.join("0" if i in numeric else _LEAD for i in range(self.width))
         frame = self._parse(lead.encode() + b"\n" + self.data, numeric)
         return [
-            Column(series.to_numpy()[1:]) if i in numeric else _text_column(series)
+            Column(series.to_numpy()[1:]) if i in self.varied else _coded(series)
             for i, series in frame.items()
         ]
 
@@ -147,7 +157,11 @@ class _Body:
                     header=None,
                     skip_blank_lines=False,
                     skipinitialspace=spaced,
-                    dtype={i: "category" for i in range(self.width) if i not in numeric},
+                    dtype={
+                        i: object if i in self.varied else "category"
+                        for i in range(self.width)
+                        if i not in numeric
+                    },
                     keep_default_na=False,
                     na_values=dict.fromkeys(numeric, _MISSING),
                 )
@@ -158,7 +172,7 @@ class _Body:
             raise DataError(f"{self.source} {_UNCLOSED_QUOTE}") from None
 
 
-def _text_column(series: pd.Series) -> Column:
+def _coded(series: pd.Series) -> Column:
     levels, codes = series.cat.categories.tolist(), series.array.codes
     lead, codes = codes[0], codes[1:]
     if not (codes == lead).any():
