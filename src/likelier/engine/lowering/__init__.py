@@ -1,0 +1,1 @@
+"""From a graph to the fewest instructions that compute its joint density."""

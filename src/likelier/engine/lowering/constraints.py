@@ -1,0 +1,121 @@
+"""Observed functions and fixed totals, turned into something that a sampler can move through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from likelier.core.arrays import Ints
+from likelier.core.errors import ModelError
+from likelier.engine.graph.ir import Step
+from likelier.engine.kernels.catalogue import DISTRIBUTIONS
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.tracing import read_once, touches, where
+
+INTERVALS = ("dinterval", "dround")
+TOTALS = ("dsum", "sum")
+# The elements of these nodes have a fixed total, so the last follows from the others.
+SUMMING = ("dmulti", "dsample", "drw1")
+
+
+def interval(slots: Slots, step: Step) -> tuple[Ints, Ints] | None:
+    """The bounds that an observed `dinterval` or `dround` puts on its first argument."""
+    seen = slots.values[step.out]
+    if step.op == "dround":
+        if not slots.fixed[step.args[1]].all():
+            return None
+        half = 0.5 * 10.0 ** -slots.values[step.args[1]]
+        return slots.constants(seen - half), slots.constants(seen + half)
+    ends = (slots.constant(end, len(step)) for end in (-np.inf, np.inf))
+    cuts = np.hstack([next(ends), step.args[1], next(ends)])
+    below = seen.astype(np.int64)
+    return np.take_along_axis(cuts, below, axis=1), np.take_along_axis(cuts, below + 1, axis=1)
+
+
+def with_intervals(
+    slots: Slots, observed: Sequence[Step], latent: Sequence[Step]
+) -> Iterator[Step]:
+    """The continuous nodes that an observed interval censors, with that interval as bounds."""
+    for step in observed:
+        if step.op not in INTERVALS or (bounds := interval(slots, step)) is None:
+            continue
+        row = np.full(slots.size, -1)
+        row[step.args[0][:, 0]] = np.arange(len(step))
+        for node in latent:
+            family = DISTRIBUTIONS[node.op]
+            if family.discrete or not family.truncatable or node.lower is not None:
+                continue
+            for part in where(node, row[node.out[:, 0]] >= 0):
+                rows = row[part.out[:, 0]]
+                yield replace(part, lower=bounds[0][rows], upper=bounds[1][rows])
+
+
+def split_censored(
+    slots: Slots, functions: Sequence[Step], observed: Sequence[Step], latent: Sequence[Step]
+) -> tuple[list[Step], list[Step], list[Step]]:
+    """The observed, the latent, and the censored nodes that inform nothing but their interval.
+
+    The last can be integrated out: each contributes the probability of its interval.
+    """
+    if not any(step.op in INTERVALS for step in observed):
+        return list(observed), list(latent), []
+    bounded = list(with_intervals(slots, observed, latent))
+    private = read_once([*functions, *observed, *latent], slots.size)
+    censored = [part for node in bounded for part in where(node, touches(private, node.out))]
+    gone = slots.mask(*(node.out for node in censored))
+    return (
+        [part for step in observed for part in where(step, ~touches(gone, step.args[0]))],
+        [part for step in latent for part in where(step, ~touches(gone, step.out))],
+        censored,
+    )
+
+
+def parts_of_totals(step: Step) -> tuple[Ints, Ints]:
+    """An observed sum as totals (rows, 1) and their parts (rows, parts)."""
+    if step.out.shape[1] == 1:
+        return step.out, np.hstack(step.args)
+    parts = np.hstack(step.args).reshape(len(step), -1, step.out.shape[1])
+    return step.out.reshape(-1, 1), parts.transpose(0, 2, 1).reshape(step.out.size, -1)
+
+
+def solve_totals(slots: Slots, observed: Sequence[Step], latent: Sequence[Step]) -> list[Step]:
+    """Functions that give one part of each fixed total as the total less the other parts."""
+    steps = []
+    for node in latent:
+        if node.op in SUMMING:
+            total = slots.constant(0.0, len(node)) if node.op == "drw1" else node.args[1]
+            steps += _remainder(slots, node, node.out[:, -1:], total, node.out[:, :-1])
+    for step in observed:
+        if step.op in TOTALS:
+            steps += _solve_observed(slots, step, observed, latent)
+    return steps
+
+
+def _solve_observed(
+    slots: Slots, step: Step, observed: Sequence[Step], latent: Sequence[Step]
+) -> list[Step]:
+    total, parts = parts_of_totals(step)
+    every = [parts_of_totals(each)[1].ravel() for each in observed if each.op in TOTALS]
+    alone = np.bincount(np.concatenate(every), minlength=slots.size)[parts] == 1
+    scalar = slots.mask(*(node.out for node in latent if node.out.shape[1] == 1))[parts]
+    rows = ~slots.fixed[parts].all(axis=1)
+    if not rows.any():
+        return []
+    usable = (scalar & alone).any(axis=1) & (scalar | slots.fixed[parts]).all(axis=1)
+    if not usable[rows].all():
+        message = "the parts of an observed sum must be data or scalar `~` nodes"
+        fix = "Give each total at least one unobserved part that no other total shares."
+        raise ModelError(step.span.show(message, fix))
+    last = parts.shape[1] - 1 - (scalar & alone)[rows, ::-1].argmax(axis=1)
+    chosen = np.arange(parts.shape[1]) == last[:, None]
+    solved = parts[rows][chosen][:, None]
+    others = np.where(chosen, slots.constant(0.0), parts[rows])
+    return _remainder(slots, step, solved, total[rows], others)
+
+
+def _remainder(slots: Slots, step: Step, out: Ints, total: Ints, others: Ints) -> list[Step]:
+    rest = slots.new(len(out), depth=slots.depth[out])
+    return [
+        Step("sum", rest, (others,), ((others.shape[1],),), step.span),
+        Step("subtract", out, (total, rest), ((), ()), step.span),
+    ]

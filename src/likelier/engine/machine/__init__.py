@@ -1,0 +1,1 @@
+"""The interpreter that runs tapes of kernels on each chain's values."""

@@ -1,0 +1,114 @@
+"""Turn steps and terms into instructions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.ir import Step
+from likelier.engine.kernels import abi, table
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import Blanket
+from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import reaches
+from likelier.engine.machine import runtime
+from likelier.engine.machine.tape import Instruction
+
+# Counted work, in rough nanoseconds: a call, each operand, each slot read, and each row's formula.
+_CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
+_CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "recentre"}
+_MASS = 150.0
+
+
+def instruction(
+    kernel: int,
+    operands: Sequence[Ints],
+    varying: int = abi.ALL,
+    extents: Sequence[int] = (),
+    formula: float = 0.0,
+    step: Step | None = None,
+) -> Instruction:
+    """`formula` is the work of a row, beyond reading its operands."""
+    op = abi.encode(operands, varying, extents)
+    width = sum(operand.shape[1] for operand in operands)
+    cost = _CALL + _OPERAND * len(operands) + int(op[abi.ROWS]) * (_SLOT * width + formula)
+    return Instruction(kernel, op, cost, abi.WORK + 8 * width, step=step)
+
+
+def apply(
+    step: Step,
+    role: str,
+    leading: Sequence[Ints] = (),
+    varying: Bools | None = None,
+    kernel: int | None = None,
+) -> Instruction:
+    """A step in one role. Its operands are `leading`, then `out`, then the arguments."""
+    operands = [*leading, step.out, *step.args]
+    extents = [operand.shape[1] for operand in operands[: len(leading) + 1]]
+    extents += [shape[0] if shape else 1 for shape in step.shapes]
+    bits = abi.ALL
+    if varying is not None:
+        flagged = (k for k in range(len(leading), len(operands)) if reaches(varying, operands[k]))
+        bits = sum({1 << min(k, 62) for k in flagged})
+    formula = _DRAW if role == "draw" else 0.0 if step.op in _CHEAP else _FORMULA
+    formula = _MASS if step.op.startswith("mass.") else formula * step.out.shape[1]
+    kernel = kernel or table.address(step.op, role)
+    return instruction(kernel, operands, bits, extents, formula, step)
+
+
+def in_role(made: Instruction, role: str) -> Instruction:
+    """The same operands, given to another kernel of the same operation."""
+    assert made.step is not None
+    return replace(made, kernel=table.address(made.step.op, role))
+
+
+def forward(functions: Iterable[Step], varying: Bools | None = None) -> list[Instruction]:
+    return [apply(step, "forward", varying=varying) for step in functions]
+
+
+def reverse(forwards: Sequence[Instruction]) -> list[Instruction]:
+    """The reverse pass of instructions made by `forward`. Step-like functions have none."""
+    return [
+        in_role(each, "reverse")
+        for each in reversed(forwards)
+        if each.step is not None and table.has(each.step.op, "reverse")
+    ]
+
+
+def score(terms: Iterable[Term], varying: Bools | None) -> list[Instruction]:
+    return [apply(term, "score", (term.weight, term.weight), varying) for term in terms]
+
+
+def log_densities(
+    slots: Slots, terms: Sequence[Term], varying: Bools | None = None
+) -> tuple[list[Instruction], Ints]:
+    """Instructions that write the weighted log density of each row, and the slots they write."""
+    out, made, start = slots.new(sum(map(len, terms))), [], 0
+    for term in terms:
+        made.append(apply(term, "logp", (out[start : start + len(term)], term.weight), varying))
+        start += len(term)
+    return made, out[:, 0]
+
+
+def sample(node: Step, role: str = "draw") -> Instruction:
+    """Set a node to a `draw` or a `typical` value of its distribution, between any bounds."""
+    if node.lower is not None:
+        shapes = (*node.shapes, (), ())
+        node = Step(f"mass.{node.op}", node.out, node.inputs, shapes, node.span)
+    return apply(node, role)
+
+
+def clear(marked: Bools) -> Instruction:
+    """Zero the adjoints of the marked slots."""
+    edges = np.flatnonzero(marked[1:] != marked[:-1]) + 1
+    first, last = [0] * bool(marked[0]), [len(marked)] * bool(marked[-1])
+    runs = np.array([(len(edges) + len(first) + len(last)) // 2, *first], dtype=np.int64)
+    op = np.concatenate([runs, edges, np.array(last, dtype=np.int64)])
+    return Instruction(compiled(runtime.clear), op, _CALL + 0.1 * np.count_nonzero(marked))
+
+
+def gradient(blanket: Blanket, forwards: Sequence[Instruction]) -> list[Instruction]:
+    """The log density and its gradient, given that `forwards` have been run."""
+    return [clear(blanket.varying), *score(blanket.terms, blanket.varying), *reverse(forwards)]

@@ -1,0 +1,166 @@
+"""Each chain's memory, and running many chains on threads."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.engine.kernels import abi, random
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.machine import runtime as r
+from likelier.engine.machine.tape import Instruction, Tape, address_of, record
+
+# Counted work. A thread is started only for a job longer than the first turn; later turns are
+# short enough for the progress bar and Ctrl-C.
+FIRST_TURN, TURN = 400_000, 20_000_000
+
+_entry = cache(abi.entry)
+_NOTHING = np.empty(0, dtype=np.int64)
+
+
+class Replayed(NamedTuple):
+    totals: Floats
+    values: Floats
+    adjoints: Floats
+
+
+class Chain:
+    def __init__(self, slots: Slots, seed: np.random.SeedSequence) -> None:
+        self._slots = slots
+        self.generator, self._monitors = map(random.generator, seed.spawn(2))
+        self._rng, self.monitor_rng = map(random.pointer, (self.generator, self._monitors))
+        self._memory, self._work = np.zeros(r.REGISTERS), np.zeros(1)
+        self._size = -1
+
+    @property
+    def v(self) -> Floats:
+        """The values, by slot. Do not keep it: it moves when slots are added."""
+        self._fit(0)
+        return self._memory[r.REGISTERS :]
+
+    @property
+    def registers(self) -> Floats:
+        return self._memory[: r.REGISTERS]
+
+    def play(self, tape: Tape) -> float:
+        self._fit(tape.scratch)
+        return _entry(compiled(r.play))(address_of(tape.code), *self._addresses)
+
+    def execute(self, job: Instruction) -> None:
+        self._fit(job.scratch)
+        _entry(job.kernel)(address_of(job.op), *self._addresses)
+
+    def replay(self, tape: Tape, inputs: Ints, points: Floats, wanted: Ints = _NOTHING) -> Replayed:
+        """Run a tape with `inputs` set to each row of `points`. The chain is left as it was."""
+        shape = (len(points), len(wanted))
+        found = Replayed(np.empty(len(points)), np.empty(shape), np.empty(shape))
+        job = record(
+            r.replay,
+            {r.TAPE: tape, r.POINTS: len(points), r.GIVEN: np.asarray(points, dtype=float)}
+            | {r.INPUTS: inputs, r.INPUT_COUNT: len(inputs)}
+            | {r.WANTED: wanted, r.WANTED_COUNT: len(wanted)}
+            | {r.TOTALS: found.totals, r.VALUES: found.values, r.ADJOINTS: found.adjoints},
+        )
+        self._fit(job.scratch)
+        saved = self._memory.copy()
+        try:
+            self.execute(job)
+        finally:
+            self._memory[:] = saved
+        return found
+
+    def _fit(self, scratch: int) -> None:
+        if self._size == self._slots.size and scratch <= len(self._work):
+            return
+        if self._size != self._slots.size:
+            added = self._slots.values[max(self._size, 0) :]
+            self._memory, self._size = np.concatenate([self._memory, added]), self._slots.size
+            self._adjoints = np.zeros(self._size)
+        if scratch > len(self._work):
+            self._work = np.zeros(scratch + 1024)
+        values = address_of(self._memory) + 8 * r.REGISTERS
+        self._addresses = values, address_of(self._adjoints), address_of(self._work), self._rng
+
+
+class Run:
+    """Iterations of a sweep on every chain, keeping the `kept` slots after every `thin`-th."""
+
+    def __init__(
+        self,
+        chains: Sequence[Chain],
+        sweep: Tape,
+        iterations: int,
+        kept: Ints | None = None,
+        monitor: Tape | None = None,
+        thin: int = 1,
+    ) -> None:
+        self._chains, self._thin = chains, thin
+        self._before = [chain.registers[r.DIVERGED] for chain in chains]
+        rows, wanted = (0, _NOTHING) if kept is None else (iterations // thin, kept)
+        self._out = np.empty((len(chains), rows, len(wanted) + 1))
+        shared = {r.SWEEP: sweep, r.MONITOR: monitor or Tape(), r.THIN: thin, r.TOTAL: iterations}
+        shared |= {r.DONE: 0, r.BUDGET: FIRST_TURN, r.KEPT: wanted, r.KEPT_COUNT: len(wanted)}
+        self._jobs = [
+            record(
+                r.advance, shared | {r.MONITOR_RNG: chain.monitor_rng, r.OUT: out if rows else 0}
+            )
+            for chain, out in zip(chains, self._out, strict=True)
+        ]
+
+    @property
+    def done(self) -> list[int]:
+        return [int(job.op[r.DONE]) for job in self._jobs]
+
+    @property
+    def values(self) -> Floats:
+        """(chain, draw, slot), as far as every chain has got."""
+        return self._out[:, : min(self.done) // self._thin, :-1]
+
+    @property
+    def divergences(self) -> Floats:
+        """(chain, draw): how many there were since the draw before."""
+        counts = self._out[:, : min(self.done) // self._thin, -1]
+        return np.diff(counts, axis=1, prepend=np.array(self._before)[:, None])
+
+    def finish(self, threads: int, report: Callable[[float], None] | None = None) -> "Run":
+        """Chains take turns, so that all are about as far along if the run is interrupted.
+
+        `report` is told, in this thread, of each advance in the mean number of iterations.
+        """
+        waiting = deque(zip(self._chains, self._jobs, strict=True))
+        stop, helpers, reported = threading.Event(), [], 0.0
+        try:
+            for turn, _ in enumerate(_turns(waiting, stop)):
+                if turn == 0 and self.done[0] < self._jobs[0].op[r.TOTAL]:
+                    for _ in range(min(threads, len(self._chains)) - 1):
+                        helpers.append(threading.Thread(target=list, args=[_turns(waiting, stop)]))
+                        helpers[-1].start()
+                if report:
+                    reached = sum(self.done) / len(self._chains)
+                    report(reached - reported)
+                    reported = reached
+            for helper in helpers:
+                helper.join()
+        finally:
+            stop.set()
+            for helper in helpers:
+                helper.join()
+        return self
+
+
+def _turns(waiting: deque[tuple[Chain, Instruction]], stop: threading.Event) -> Iterator[None]:
+    while not stop.is_set():
+        try:
+            chain, job = waiting.popleft()
+        except IndexError:
+            return
+        chain.execute(job)
+        if job.op[r.DONE] < job.op[r.TOTAL]:
+            job.op[r.BUDGET] = TURN
+            waiting.append((chain, job))
+        yield

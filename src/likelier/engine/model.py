@@ -1,0 +1,291 @@
+"""A model written for JAGS, with its data and its chains."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import OptionError
+from likelier.core.notes import Note
+from likelier.engine import failures, limits
+from likelier.engine.draws import Draws, Sampler
+from likelier.engine.graph import ir, names
+from likelier.engine.graph.build import build_graph, read_model
+from likelier.engine.kernels.compile import announcing
+from likelier.engine.listing import list_samplers
+from likelier.engine.lowering.system import lower
+from likelier.engine.machine import runtime
+from likelier.engine.machine.chains import Chain, Run
+from likelier.engine.monitors import Monitors
+from likelier.engine.samplers.warmup import WarmUp
+from likelier.engine.starts import Starter, given_values
+from likelier.engine.target import Target
+from likelier.results.progress import Progress
+from likelier.tables.modeldata import read_inits
+
+if TYPE_CHECKING:
+    from likelier.engine.dic import Dic
+    from likelier.engine.fit import ModelFit
+    from likelier.engine.graph.queries import ModelGraph
+
+METHODS = ("auto", "gibbs", "nuts")
+DEFAULT_SEED = 1
+MAX_CHAINS = 1024
+
+
+class Model:
+    """Compile a model, start its chains and adapt their samplers, as rjags's `jags.model` does.
+
+    Parameters
+    ----------
+    model : the model's text, or a `Path` to it.
+    data : a dict, a data frame, a file, or a list of those.
+    inits : initial values for all chains, or a list with a set for each. Any may be left out.
+    adapt : iterations spent on choosing and tuning samplers. They are not kept.
+    method : "gibbs" updates node by node, "nuts" uses NUTS wherever it can, and "auto" chooses.
+    threads : by default one for each core. The draws do not depend on it.
+    progress : whether a long run in a terminal shows a progress bar.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | ir.Graph,
+        data: Any = None,
+        inits: Any = None,
+        *,
+        chains: int = 4,
+        adapt: int = 1000,
+        seed: int | None = None,
+        method: str = "auto",
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> None:
+        if method not in METHODS:
+            raise OptionError(f"--method must be auto, gibbs or nuts, not {method!r}")
+        _check_count("--chains", chains, 1, MAX_CHAINS)
+        self.adapt = self.iteration = _check_count("--adapt", adapt, 0)
+        self.seed = DEFAULT_SEED if seed is None else _check_count("--seed", seed, 0, None)
+        self.threads = _cores() if threads is None else _check_count("--threads", threads, 1)
+        self.method, self._progress = method, progress
+        self._graph = graph = _graph_of(model, data, self.seed)
+        starts = _inits_by_chain(inits, chains)
+        self._system, self._roles = lower(graph)
+        self._chains = [
+            Chain(self._system.slots, _stream(self.seed, k, start))
+            for k, start in enumerate(starts)
+        ]
+        with self._working("Adapting", adapt) as report:
+            starter = Starter(graph, self._system, self._roles)
+            for chain, start in zip(self._chains, starts, strict=True):
+                starter.start(chain, *given_values(graph, start))
+            self._plan = WarmUp(self._system, self._chains, self.threads, report).choose(
+                method, adapt
+            )
+        for chain in self._chains:
+            chain.registers[[runtime.REJECTED, runtime.CULPRIT]] = 0.0
+        self._monitors = Monitors(graph, self._system, self._roles, self._plan.current)
+
+    @property
+    def chains(self) -> int:
+        return len(self._chains)
+
+    @cached_property
+    def graph(self) -> "ModelGraph":
+        """The model's graph, for questions about parents, blankets and independence."""
+        from likelier.engine.graph.queries import ModelGraph
+
+        return ModelGraph(self._graph)
+
+    @cached_property
+    def samplers(self) -> list[Sampler]:
+        """How each node is updated, in the order of a sweep."""
+        return list_samplers(self._graph, self._plan.updates, self._roles)
+
+    def update(self, iterations: int = 1) -> None:
+        """Advance every chain and keep nothing, as for burn-in."""
+        run = Run(self._chains, self._plan.sweep, _check_count("--burn-in", iterations, 0))
+        self._finish(run, "Burning in", iterations)
+
+    def sample(
+        self,
+        monitor: str | Sequence[str] | None = None,
+        iterations: int = 1000,
+        thin: int = 1,
+        *,
+        level: float = 0.95,
+        dic: bool = False,
+        evidence: bool = False,
+    ) -> "ModelFit":
+        """Continue the chains, and summarise every `thin`-th of the next `iterations`.
+
+        `monitor` names variables, parts of them (`"b[2:3]"`) or `"deviance"`; by default, every
+        unobserved `~` variable. `dic` and `evidence` each run the chains further. After Ctrl-C,
+        the result holds the draws so far.
+        """
+        from likelier.core.marginals.base import check_level
+        from likelier.engine.fit import model_fit
+
+        check_level(level)
+        if dic:
+            self._check_dic()
+        target = self.unconstrained() if evidence else None
+        draws = self.draw(monitor, iterations, thin)
+        fit = model_fit(draws, self._graph, level=level)
+        if draws.values.shape[1] < iterations // thin:
+            return fit
+        if dic:
+            fit.add(self.dic(iterations, thin).section())
+        if target:
+            from likelier.engine.evidence.bridge import add_evidence
+
+            add_evidence(fit, self, self._graph)
+        return fit
+
+    def draw(
+        self, monitor: str | Sequence[str] | None = None, iterations: int = 1000, thin: int = 1
+    ) -> Draws:
+        """As `sample`, but return the bare draws, with no summary or diagnostics."""
+        _check_count("--thin", thin, 1)
+        _check_count("--draws", iterations, thin)
+        with announcing(_say_compiling):
+            watched = self._monitors.of(self._requests(monitor))
+        limits.check_draws(self.chains, iterations // thin, len(watched.slots))
+        run = Run(self._chains, self._plan.sweep, iterations, watched.slots, watched.tape, thin)
+        start, notes = self.iteration + thin, list(self._graph.notes)
+        try:
+            self._finish(run, "Sampling", iterations)
+        except KeyboardInterrupt:
+            if not (kept := run.values.shape[1]):
+                raise
+            message = f"The run was interrupted after {kept:,} of {iterations // thin:,} draws"
+            notes.append(Note("interrupted", f"{message} in each chain.", urgent=True))
+        return Draws(
+            names=watched.names,
+            values=run.values,
+            columns=watched.columns,
+            diverging=run.divergences > 0,
+            start=start,
+            thin=thin,
+            adapt=self.adapt,
+            seed=self.seed,
+            method=self.method,
+            samplers=self.samplers,
+            notes=notes + self._rejections(),
+        )
+
+    def dic(self, iterations: int = 1000, thin: int = 1) -> "Dic":
+        """The deviance information criterion, as rjags's `dic.samples` has it, from further draws."""
+        from likelier.engine.dic import Penalty
+
+        self._check_dic()
+        _check_count("--thin", thin, 1)
+        _check_count("--draws", iterations, thin)
+        with self._working("DIC", iterations) as report:
+            penalty = Penalty(self._system.slots, self._monitors)
+            for count in penalty.batches(self.chains, iterations // thin):
+                run = Run(
+                    self._chains, self._plan.sweep, count * thin, penalty.kept, penalty.tape, thin
+                )
+                penalty.add(self._chains[0], run.finish(self.threads, report).values)
+                self.iteration += count * thin
+        return penalty.result()
+
+    def unconstrained(self) -> Target:
+        """The posterior on coordinates without bounds. Every sampled node must be continuous."""
+        with announcing(_say_compiling):
+            return Target(self._system, self._chains, self._states)
+
+    def _states(self, nodes: Ints, iterations: int) -> Floats:
+        limits.check_draws(self.chains, iterations, len(nodes))
+        run = Run(self._chains, self._plan.sweep, iterations, nodes)
+        self._finish(run, "Sampling", iterations)
+        return run.values
+
+    def _check_dic(self) -> None:
+        if self.chains < 2:
+            raise OptionError("--dic compares chains with each other: set --chains to 2 or more")
+        if not self._monitors.observations():
+            raise OptionError("--dic needs observed nodes, and this model has none")
+
+    def _requests(self, monitor: str | Sequence[str] | None) -> list[str]:
+        if monitor is None:
+            graph = self._graph
+            requests = [
+                n
+                for n, drawn in graph.drawn.items()
+                if not graph.fixed[graph.variables[n][drawn]].all()
+            ]
+        else:
+            listed = [monitor] if isinstance(monitor, str) else monitor
+            requests = [name for text in listed for name in names.split_names(str(text))]
+        if not requests:
+            raise OptionError("there is nothing to monitor: name some nodes with --monitor")
+        return requests
+
+    def _finish(self, run: Run, title: str, iterations: int) -> None:
+        try:
+            with self._working(title, iterations) as report:
+                run.finish(self.threads, report)
+        finally:
+            self.iteration += min(run.done)
+
+    @contextmanager
+    def _working(self, title: str, total: int) -> Iterator[Any]:
+        with announcing(_say_compiling), Progress(title, total) as bar:
+            yield bar.advance if self._progress else None
+
+    def _rejections(self) -> list[Note]:
+        count = int(sum(chain.registers[runtime.REJECTED] for chain in self._chains))
+        if not count:
+            return []
+        addresses = {int(chain.registers[runtime.CULPRIT]) for chain in self._chains}
+        steps = [self._plan.sweep.step_at(address) for address in addresses]
+        return [failures.rejections(count, [step for step in steps if step])]
+
+
+def _graph_of(model: str | os.PathLike[str] | ir.Graph, data: Any, seed: int) -> ir.Graph:
+    if isinstance(model, ir.Graph):
+        return model
+    if isinstance(model, os.PathLike) or ("{" not in model and os.path.isfile(model)):  # noqa: PTH113
+        return build_graph(read_model(model), data, source=os.fspath(model), seed=seed)
+    return build_graph(model, data, seed=seed)
+
+
+def _inits_by_chain(inits: Any, chains: int) -> list[dict[str, Floats]]:
+    sets = [] if inits is None else read_inits(inits)
+    if len(sets) > 1 and len(sets) != chains:
+        raise OptionError(
+            f"--inits has {len(sets)} sets of values for {chains} chains: "
+            f"give one set, or set --chains to {len(sets)}"
+        )
+    return sets if len(sets) > 1 else (sets or [{}]) * chains
+
+
+def _stream(seed: int, chain: int, inits: dict[str, Floats]) -> np.random.SeedSequence:
+    """Chains differ even if they share a `.RNG.seed`, which in JAGS would make them identical."""
+    own = np.asarray(inits.get(".RNG.seed", ()), dtype=float).ravel().view(np.uint64)
+    return np.random.SeedSequence([seed, *own.tolist()], spawn_key=(chain,))
+
+
+def _check_count(option: str, value: Any, least: int, most: int | None = 10**12) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{option} must be a whole number, at least {least}, not {value!r}")
+    if most is not None and int(value) > most:
+        raise OptionError(f"{option} must be at most {most:,}")
+    return int(value)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _say_compiling() -> None:
+    """Once in a process is enough."""
+    print("Compiling routines for this computer; later runs reuse them.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The ways of updating nodes, and the choice among them."""

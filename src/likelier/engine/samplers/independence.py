@@ -1,0 +1,90 @@
+"""Split nodes into sets that share no term, and so can be updated in one pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.ir import Step
+from likelier.engine.lowering.slots import distinct
+from likelier.engine.lowering.system import Blanket, System, flat
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Some `rows` of a statement, their blanket, and the lane that owns each row of its terms."""
+
+    rows: Ints
+    blanket: Blanket
+    owners: Ints
+
+
+def independent_sets(system: System, nodes: Ints) -> Iterator[Lanes]:
+    """`nodes` is a slot for each row of a statement."""
+    whole = system.blanket(nodes)
+    if len(nodes) == 1 or not _shares_a_term(whole, nodes):
+        yield Lanes(np.arange(len(nodes)), whole, _owners(whole, nodes))
+        return
+    for rows in _colours(whole, nodes):
+        blanket = Blanket.of(whole.functions, whole.terms, system.slots.mask(nodes[rows]))
+        yield Lanes(rows, blanket, _owners(blanket, nodes[rows]))
+
+
+def _owners(blanket: Blanket, nodes: Ints) -> Ints:
+    if len(nodes) == 1:
+        return np.zeros(sum(map(len, blanket.terms)), dtype=np.int64)
+    return flat(_highest(blanket, nodes, np.arange(1, len(nodes) + 1))) - 1
+
+
+def _shares_a_term(blanket: Blanket, nodes: Ints) -> bool:
+    """If so, some term's last node differs from its first."""
+    return bool((_owners(blanket, nodes) + _owners(blanket, nodes[::-1]) != len(nodes) - 1).any())
+
+
+def _colours(blanket: Blanket, nodes: Ints) -> Iterator[Ints]:
+    """Luby's algorithm: a node joins the set if it outranks every neighbour that still could."""
+    ranks = np.random.default_rng(0).permutation(len(nodes)) + 1
+    left = np.ones(len(nodes), dtype=bool)
+    while left.any():
+        chosen, possible = np.zeros_like(left), left.copy()
+        while possible.any():
+            chosen |= possible & (_among_neighbours(blanket, nodes, ranks * possible) == ranks)
+            possible &= _among_neighbours(blanket, nodes, chosen) == 0
+        if np.count_nonzero(chosen) == 1:
+            # One node was next to all the others, which in practice means that they all are.
+            yield from np.flatnonzero(left)[:, None]
+            return
+        yield np.flatnonzero(chosen)
+        left &= ~chosen
+
+
+def _highest(blanket: Blanket, nodes: Ints, labels: Ints | Bools) -> list[Ints]:
+    """For each row of each term, the highest label among the nodes that it depends on."""
+    label = np.zeros(len(blanket.varying), dtype=np.int64)
+    label[nodes] = labels
+
+    def of_rows(step: Step) -> Ints:
+        found = np.zeros(len(step), dtype=np.int64)
+        for operand in step.inputs:
+            np.maximum(found, label[distinct(operand)].max(axis=1), out=found)
+        return found
+
+    for step in blanket.functions:
+        label[step.out] = of_rows(step)[:, None]
+    return [of_rows(term) for term in blanket.terms]
+
+
+def _among_neighbours(blanket: Blanket, nodes: Ints, labels: Ints | Bools) -> Ints:
+    """For each node, the highest label among those that share a term with it, itself included."""
+    best = np.zeros(len(blanket.varying), dtype=np.int64)
+
+    def send_back(step: Step, found: Ints) -> None:
+        for operand in step.inputs:
+            np.maximum.at(best, operand.ravel(), np.repeat(found, operand.shape[1]))
+
+    for term, found in zip(blanket.terms, _highest(blanket, nodes, labels), strict=True):
+        send_back(term, found)
+    for step in reversed(blanket.functions):
+        send_back(step, best[step.out].max(axis=1))
+    return best[nodes]

@@ -1,0 +1,126 @@
+"""The NUTS update, and its tuning between windows of warm-up."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.engine.lowering.system import System, flat
+from likelier.engine.lowering.terms import Term
+from likelier.engine.machine.chains import Chain
+from likelier.engine.machine.tape import Tape, address_of, record
+from likelier.engine.samplers import metric
+from likelier.engine.samplers.steps import nuts as step
+from likelier.engine.samplers.unconstrained import Coordinates
+from likelier.engine.samplers.update import Update
+
+ACCEPTANCE = 0.82
+_PROBES, _NUDGE = 24, 1e-4
+_MIN_DRAWS_FOR_DIRECTIONS = 20
+
+
+class Nuts:
+    """`alone` says that no other update moves the chain, which saves a gradient in each step."""
+
+    def __init__(self, system: System, nodes: Sequence[Term], alone: bool) -> None:
+        self.coordinates = coordinates = Coordinates(system, nodes)
+        self.size = size = len(coordinates.free)
+        self.gradient, self._enter = Tape(coordinates.gradient()), Tape(coordinates.inverse())
+        self._state = system.slots.new(step.SLOPES + size)[: step.SLOPES, 0]
+        system.slots.values[self._state[[step.STEP, step.TARGET]]] = 0.1, ACCEPTANCE
+        self._metric = metric.first_metric(np.ones((1, size)))
+        fields = {
+            step.SIZE: size,
+            step.FREE: coordinates.free,
+            step.ENTER: self._enter,
+            step.GRADIENT: self.gradient,
+            step.LEAVE: Tape(coordinates.nodes_only() if alone else coordinates.forward),
+            step.ALONE: int(alone),
+            step.SCALE: self._metric.scale,
+            step.RANK: 0,
+            step.DIRECTIONS: 0,
+            step.STRETCH: 0,
+            step.DEPTH: step.MAX_DEPTH,
+            step.STATE: self._state[0],
+        }
+        self._instruction = record(step.transition, fields, 60 + 8 * size, step.VECTORS * size)
+        self.update = Update("NUTS", flat([node.out for node in nodes]), [self._instruction])
+
+    def limit_depth(self, depth: int) -> None:
+        self._instruction.op[step.DEPTH] = min(depth, step.MAX_DEPTH)
+
+    def forget(self, chains: Sequence[Chain]) -> None:
+        """Call this when something else has moved the chains."""
+        self._set(chains, step.KNOWN, 0.0)
+
+    def share(self) -> None:
+        """From now on, other updates come between the steps."""
+        self._instruction.op[step.ALONE] = 0
+
+    def retune(self, chains: Sequence[Chain], entry: Tape, nodes: Ints, states: Floats) -> None:
+        """Fit the coordinates to `states`: (chain, draw, slot) values of `nodes`.
+
+        `entry` brings the rest of the system into line with the nodes.
+        """
+        count, draws = states.shape[:2]
+        points, free = states.reshape(count * draws, -1), self.coordinates.free
+        self._recentre(chains, entry, nodes, points[:: max(len(points) // _PROBES, 1)])
+        found = chains[0].replay(Tape([*entry, *self._enter, *self.gradient]), nodes, points, free)
+        if draws == 1:
+            self._metric = metric.first_metric(found.adjoints)
+        else:
+            u, slopes = (each.reshape(count, draws, -1) for each in (found.values, found.adjoints))
+            self._metric = metric.estimate(u, slopes, self._metric, self._affordable_rank(draws))
+        op = self._instruction.op
+        op[[step.SCALE, step.DIRECTIONS, step.STRETCH]] = [*map(address_of, self._metric)]
+        op[step.RANK] = len(self._metric.stretch)
+        self.forget(chains)
+        self.restart_step(chains)
+
+    def restart_step(self, chains: Sequence[Chain], acceptance: float = ACCEPTANCE) -> None:
+        self._set(chains, step.TARGET, acceptance)
+        self._set(chains, step.UPDATES, 0.0)
+        for chain in chains:
+            # A step that has collapsed in a poor metric would take long to recover.
+            size = self._state[step.STEP]
+            chain.v[size] = np.clip(chain.v[size], 0.1 * self.size**-0.25, 1.5)
+
+    def settle_step(self, chains: Sequence[Chain]) -> None:
+        """Give all chains one step size, from their recent averages."""
+        logs = sorted(chain.v[self._state[step.MEAN_LOG_STEP]] for chain in chains)
+        self._set(
+            chains, step.STEP, np.exp((logs[(len(logs) - 1) // 2] + logs[len(logs) // 2]) / 2)
+        )
+
+    def _set(self, chains: Sequence[Chain], field: int, value: float) -> None:
+        for chain in chains:
+            chain.v[self._state[field]] = value
+
+    def _affordable_rank(self, draws: int) -> int:
+        if draws < _MIN_DRAWS_FOR_DIRECTIONS:
+            return 0
+        return int(np.clip(3 * self.gradient.cost / self.size, 8, metric.MAX_RANK))
+
+    def _recentre(self, chains: Sequence[Chain], entry: Tape, nodes: Ints, points: Floats) -> None:
+        """Measure what each normal node's children say of it, by nudging it. Children go first."""
+        free, chain = self.coordinates.free, chains[0]
+        if not (levels := self.coordinates.recentred):
+            return
+        locate, slopes = Tape([*entry, *self._enter]), Tape([*entry, *self.gradient])
+        for level in reversed(levels):
+            x, (u, _, _, information, pull, _) = level.out[:, 0], (a[:, 0] for a in level.args)
+            coordinates = flat([free, u])
+            at = chain.replay(locate, nodes, points, coordinates).values
+            # Random signs average out the effect of each nudge on the other nodes.
+            nudges = _NUDGE * np.sign(chain.generator.random((len(points), len(u))) - 0.5)
+            given = np.tile(np.hstack([points, at]), (2, 1))
+            given[len(points) :, -len(u) :] += nudges
+            found = chain.replay(slopes, flat([nodes, coordinates]), given, x)
+            (x0, x1), (g0, g1) = (each.reshape(2, len(points), -1) for each in found[1:])
+            with np.errstate(all="ignore"):
+                curvature = np.maximum(((g0 - g1) / (x1 - x0)).mean(axis=0), 0.0)
+                drawn = (g0 + curvature * x0).mean(axis=0)
+            usable = np.isfinite(drawn) & (curvature > 0)
+            for each in chains:
+                each.v[information] = np.where(usable, curvature, 0.0)
+                each.v[pull] = np.where(usable, drawn, 0.0)

@@ -1,0 +1,105 @@
+"""Plans: complete sweeps over the nodes. Samplers claim nodes in the order written here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from likelier.engine.lowering.system import System
+from likelier.engine.lowering.terms import Term
+from likelier.engine.machine import assembly
+from likelier.engine.machine.chains import Chain
+from likelier.engine.machine.tape import Tape
+from likelier.engine.samplers.conjugate import conjugate
+from likelier.engine.samplers.domains import OpenScale
+from likelier.engine.samplers.gaussian import gaussian_blocks
+from likelier.engine.samplers.nuts import Nuts
+from likelier.engine.samplers.univariate import univariate
+from likelier.engine.samplers.update import Update
+
+# No element of these can move while the others stand still.
+_INDIVISIBLE = ("ddirch", "dwish")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`entry` brings a chain into the plan's terms, given only the values of its nodes.
+
+    `current` says that a sweep leaves the results of all the system's functions up to date.
+    """
+
+    updates: Sequence[Update]
+    entry: Tape
+    nuts: Nuts | None
+    current: bool
+
+    @cached_property
+    def sweep(self) -> Tape:
+        return Tape(each for update in self.updates for each in update.instructions)
+
+    def enter(self, chains: Sequence[Chain]) -> None:
+        tape = Tape([*self.entry, *(each for update in self.updates for each in update.setup)])
+        for chain in chains:
+            chain.play(tape)
+        if self.nuts:
+            self.nuts.forget(chains)
+
+
+@dataclass(frozen=True)
+class Claims:
+    """The exact updates that a system allows, the nodes they have `claimed`, and the `rest`."""
+
+    updates: list[Update]
+    claimed: list[Term]
+    rest: list[Term]
+
+
+def claim_conjugate(system: System) -> Claims:
+    updates, claimed = [], []
+    for group, block in gaussian_blocks(system, system.nodes):
+        updates.append(block)
+        claimed += group
+    for node in system.nodes:
+        if update := conjugate(system, node):
+            updates.append(update)
+            claimed.append(node)
+    return Claims(updates, claimed, [node for node in system.nodes if node not in claimed])
+
+
+def gibbs(system: System, claims: Claims) -> Plan:
+    """Every node from its full conditional: exactly where possible, and otherwise by slicing."""
+    joint = [node for node in claims.rest if node.op in _INDIVISIBLE]
+    return _plan(system, claims, joint)
+
+
+def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
+    """NUTS on all the nodes that it can take."""
+    joint = smooth + [node for node in rough if node.op in _INDIVISIBLE]
+    return _plan(system, Claims([], [], smooth + rough), joint)
+
+
+def alternating(first: Plan, second: Plan) -> Plan:
+    """A sweep of one plan, then a sweep of the other."""
+    updates = []
+    for plan in (first, second):
+        head, *others = plan.updates
+        updates += [replace(head, instructions=[*plan.entry, *head.instructions]), *others]
+        if plan.nuts:
+            plan.nuts.share()
+    return Plan(updates, first.entry, second.nuts, second.current)
+
+
+def _plan(system: System, claims: Claims, joint: list[Term]) -> Plan:
+    scale = OpenScale(system.slots)
+    single = scale.open([node for node in claims.rest if node not in joint])
+    joint = scale.open(joint)
+    nodes = [*claims.claimed, *joint, *single]
+    opened = replace(system, functions=scale.functions + system.functions, nodes=nodes)
+    updates = [update for node in single for update in univariate(opened, node)]
+    alone = not (updates or claims.updates)
+    nuts = Nuts(opened, joint, alone) if joint else None
+    updates += [nuts.update] if nuts else []
+    if scale.functions:
+        updates = [replace(update, nodes=scale.original(update.nodes)) for update in updates]
+    inward = [assembly.apply(step, "inverse") for step in scale.bijections]
+    entry = Tape([*inward, *assembly.forward(opened.functions)])
+    return Plan([*claims.updates, *updates], entry, nuts, current=not alone)

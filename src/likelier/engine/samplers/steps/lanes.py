@@ -1,0 +1,149 @@
+"""Slice and enumeration updates of many nodes at once, each in a lane of its own.
+
+No term depends on two lanes, so one pass over the terms gives every lane's full conditional.
+"""
+
+from math import floor
+
+from likelier.engine.kernels.abi import Pointer, shift
+from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.random import exponential, uniform
+from likelier.engine.kernels.special import exp
+from likelier.engine.machine.runtime import ADAPTING, follow, reject, run
+
+# FUNCTIONS and TERMS are tapes. TERMS writes ROWS slots from FIRST_ROW on; OWNERS has their lanes.
+LANES, NODES, LOWER, UPPER, FUNCTIONS, TERMS, ROWS, FIRST_ROW, OWNERS = range(9)
+STATES = 9
+DISCRETE, WIDTHS = 9, 10
+
+SLICE_ARRAYS = 9
+MAX_STEPS_OUT = 20
+MAX_PASSES = 300
+_LEFT, _RIGHT, _SHRINKING, _DONE = 0.0, 1.0, 2.0, 3.0
+_INF = float("inf")
+
+
+@helper
+def _conditionals(
+    op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer, f: Pointer
+) -> None:
+    """Each lane's log full conditional; -inf wherever it is not finite."""
+    total = run(follow(op, TERMS), v, g, work, rng)
+    if op[LANES] == 1 and abs(total) < _INF:
+        f[0] = total
+        return
+    owners, rows = follow(op, OWNERS), shift(v, op[FIRST_ROW])
+    for lane in range(op[LANES]):
+        f[lane] = 0.0
+    for row in range(op[ROWS]):
+        f[owners[row]] += rows[row]
+    if total < _INF:
+        return
+    # A value outside its own support is no surprise, whatever it does to its children.
+    for row in range(op[ROWS]):
+        if rows[row] == -_INF:
+            f[owners[row]] = -_INF
+    for lane in range(op[LANES]):
+        if f[lane] != f[lane]:
+            reject(follow(op, TERMS), v, g, work, rng)
+        if not f[lane] < _INF:
+            f[lane] = -_INF
+
+
+def enumerate_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """Draw each lane from its STATES values, counting up from its lower limit."""
+    lanes, states, nodes, lower = op[LANES], op[STATES], follow(op, NODES), follow(op, LOWER)
+    before, rest = shift(work, lanes * states), shift(work, lanes * (states + 1))
+    for lane in range(lanes):
+        before[lane] = v[nodes[lane]]
+    for state in range(states):
+        for lane in range(lanes):
+            v[nodes[lane]] = v[lower[lane]] + state
+        run(follow(op, FUNCTIONS), v, g, rest, rng)
+        _conditionals(op, v, g, rest, rng, shift(work, state * lanes))
+    for lane in range(lanes):
+        state = _pick(shift(work, lane), lanes, states, rng)
+        v[nodes[lane]] = v[lower[lane]] + state if state >= 0 else before[lane]
+    run(follow(op, FUNCTIONS), v, g, rest, rng)
+    return 0.0
+
+
+@inline
+def _pick(logs: Pointer, stride: int, count: int, rng: Pointer) -> int:
+    """An index drawn by log weights, or -1 if all are 0."""
+    top, total = -_INF, 0.0
+    for k in range(count):
+        top = logs[k * stride] if logs[k * stride] > top else top
+    if top == -_INF:
+        return -1
+    for k in range(count):
+        total += exp(logs[k * stride] - top)
+        logs[k * stride] = total
+    target, chosen = uniform(rng) * total, 0
+    for k in range(count - 1):
+        chosen += logs[k * stride] < target
+    return chosen
+
+
+def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """Stepping out and shrinkage (Neal 2003), with all lanes sharing each pass.
+
+    A discrete node is the floor of a continuous one. The slot after the widths counts updates.
+    """
+    n, nodes, widths = op[LANES], follow(op, NODES), shift(v, op[WIDTHS])
+    lower, upper, whole = follow(op, LOWER), follow(op, UPPER), op[DISCRETE]
+    f, level, start, left = work, shift(work, n), shift(work, 2 * n), shift(work, 3 * n)
+    right, phase, trial = shift(work, 4 * n), shift(work, 5 * n), shift(work, 6 * n)
+    left_steps, right_steps = shift(work, 7 * n), shift(work, 8 * n)
+    rest = shift(work, SLICE_ARRAYS * n)
+
+    _conditionals(op, v, g, rest, rng, f)
+    for i in range(n):
+        level[i], phase[i] = f[i] - exponential(rng), _LEFT
+        start[i] = v[nodes[i]] + (uniform(rng) if whole else 0.0)
+        left[i] = start[i] - uniform(rng) * widths[i]
+        right[i] = left[i] + widths[i]
+        left_steps[i] = floor(uniform(rng) * MAX_STEPS_OUT)
+        right_steps[i] = MAX_STEPS_OUT - 1 - left_steps[i]
+
+    active, passes = n, 0
+    while active:
+        passes += 1
+        for i in range(n):
+            if phase[i] == _DONE:
+                continue
+            low, high = v[lower[i]], v[upper[i]] + whole
+            if phase[i] == _LEFT and (left[i] <= low or left_steps[i] == 0):
+                left[i], phase[i] = (left[i] if left[i] > low else low), _RIGHT
+            if phase[i] == _RIGHT and (right[i] >= high or right_steps[i] == 0):
+                right[i], phase[i] = (right[i] if right[i] < high else high), _SHRINKING
+            if phase[i] != _SHRINKING:
+                trial[i] = left[i] if phase[i] == _LEFT else right[i]
+            elif passes < MAX_PASSES:
+                trial[i] = left[i] + uniform(rng) * (right[i] - left[i])
+            else:
+                trial[i] = start[i]
+            v[nodes[i]] = trial[i] // 1.0 if whole else trial[i]
+        run(follow(op, FUNCTIONS), v, g, rest, rng)
+        _conditionals(op, v, g, rest, rng, f)
+        for i in range(n):
+            inside = f[i] >= level[i] and f[i] > -_INF
+            if phase[i] == _LEFT and inside:
+                left[i], left_steps[i] = left[i] - widths[i], left_steps[i] - 1
+            elif phase[i] == _RIGHT and inside:
+                right[i], right_steps[i] = right[i] + widths[i], right_steps[i] - 1
+            elif phase[i] < _SHRINKING:
+                phase[i] += 1
+            elif phase[i] == _SHRINKING and (inside or passes >= MAX_PASSES):
+                phase[i], active = _DONE, active - 1
+            elif phase[i] == _SHRINKING and trial[i] < start[i]:
+                left[i] = trial[i]
+            elif phase[i] == _SHRINKING:
+                right[i] = trial[i]
+
+    if v[ADAPTING]:
+        widths[n] += 1
+        rate = 0.02 + 0.5 / widths[n]
+        for i in range(n):
+            widths[i] += rate * (5 * abs(trial[i] - start[i]) + whole - widths[i])
+    return 0.0

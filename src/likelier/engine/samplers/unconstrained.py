@@ -1,0 +1,147 @@
+"""Continuous nodes as functions of free coordinates, with the log density and its gradient."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import isqrt
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.ir import Step
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import Blanket, System, flat, free
+from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import (
+    Source,
+    downstream,
+    interleave,
+    reaches,
+    reading,
+    upstream,
+    where,
+)
+from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Instruction
+from likelier.engine.samplers.domains import limits
+from likelier.engine.samplers.steps import recentring
+
+# Each level of a statement that refers to itself is an instruction, so long series stay centred.
+MAX_RECENTRED_LEVELS = 32
+
+_RECENTRING = {
+    "forward": recentring.forward,
+    "reverse": recentring.reverse,
+    "inverse": recentring.inverse,
+}
+
+
+class Coordinates:
+    """`free` holds the coordinates of `nodes`; the rest of the system stays where it is."""
+
+    def __init__(self, system: System, nodes: Sequence[Term]) -> None:
+        self._system, self._nodes = system, nodes
+        slots = system.slots
+        moved = [free(node) for node in nodes]
+        varying = slots.mask(*moved)
+        self._functions = downstream(system.functions, varying)
+        recentred = [node for node in nodes if _is_worth_recentring(slots, node, varying)]
+        terms = reading((term for term in system.terms if term not in recentred), varying)
+        self._bijections = [
+            step
+            for node in nodes
+            for step in (
+                [_recentre(slots, node)] if node in recentred else _bijections(slots, node)
+            )
+        ]
+        mapped = slots.mask(*(step.out for step in self._bijections))
+        mapped[flat([node.out for node in nodes if node.op == "ddirch"])] = True
+        direct = flat(moved)
+        self.free = flat([direct[~mapped[direct]], *(step.args[0] for step in self._bijections)])
+        self._varying = slots.mask(self.free)
+        self._varying[: len(varying)] |= varying
+        self._blanket = Blanket(self._varying, self._functions, terms)
+        self._steps = interleave(self._bijections, self._functions, slots.depth)
+        self.forward = [self._apply(step, "forward") for step in self._steps]
+
+    @property
+    def recentred(self) -> list[Step]:
+        """The steps that recentre normal nodes, parents first."""
+        return [step for step in self._steps if step.op == "recentre"]
+
+    def inverse(self) -> list[Instruction]:
+        """Set the coordinates from the nodes."""
+        return [_as(each, "inverse") for each in self.forward if isinstance(each.step, Source)]
+
+    def nodes_only(self) -> list[Instruction]:
+        """Set the nodes from the coordinates, and no more than that takes."""
+        needed = self._system.slots.mask(*(node.out for node in self._nodes))
+        made = dict(zip(self._steps, self.forward, strict=True))
+        steps = upstream(self._steps, needed)
+        return [made.get(step) or self._apply(step, "forward") for step in steps]
+
+    def gradient(self) -> list[Instruction]:
+        """The log density, up to a constant, and its gradient."""
+        backward = [
+            _as(each, "reverse") if isinstance(each.step, Source) else assembly.reverse([each])[0]
+            for each in reversed(self.forward)
+        ]
+        return [*self.forward, *assembly.gradient(self._blanket, ()), *backward]
+
+    def log_density(self) -> list[Instruction]:
+        """The log density with every constant."""
+        recentred = self._system.slots.mask(*(step.out for step in self.recentred))
+        priors = [node for node in self._system.nodes if not reaches(recentred, node.out)]
+        terms, _ = assembly.log_densities(self._system.slots, [*priors, *self._system.factors])
+        return [*self.forward, *terms]
+
+    def _apply(self, step: Step, role: str) -> Instruction:
+        kernel = compiled(_RECENTRING[role]) if step.op == "recentre" else None
+        return assembly.apply(step, role, varying=self._varying, kernel=kernel)
+
+
+def _as(made: Instruction, role: str) -> Instruction:
+    if made.step is not None and made.step.op == "recentre":
+        return replace(made, kernel=compiled(_RECENTRING[role]))
+    return assembly.in_role(made, role)
+
+
+def _is_worth_recentring(slots: Slots, node: Term, varying: Bools) -> bool:
+    if node.op != "dnorm" or node.lower is not None:
+        return False
+    if not any(reaches(varying, arg) for arg in node.args):
+        return False
+    return len(np.unique(slots.depth[node.out])) <= MAX_RECENTRED_LEVELS
+
+
+def _recentre(slots: Slots, node: Term) -> Step:
+    u, information, pull, spread = (slots.new(len(node)) for _ in range(4))
+    args = (u, *node.args, information, pull, spread)
+    return Step("recentre", node.out, args, ((),) * len(args), node.span)
+
+
+def _bijections(slots: Slots, node: Term) -> Iterator[Step]:
+    def step(op: str, out: Ints, width: int, *bounds: Ints) -> Step:
+        shapes = ((width,), *[()] * len(bounds))
+        return Step(op, out, (slots.new(len(out), width), *bounds), shapes, node.span)
+
+    width = node.out.shape[1]
+    if node.op == "dwish":
+        side = isqrt(width)
+        yield step("positive_definite", node.out, side * (side + 1) // 2)
+    elif node.op == "ddirch":
+        pinned = slots.fixed[node.args[0]] & (slots.values[node.args[0]] == 0)
+        for pattern in np.unique(pinned, axis=0):
+            shares = node.out[(pinned == pattern).all(axis=1)][:, ~pattern]
+            if shares.shape[1] > 1:
+                yield step("simplex", shares, shares.shape[1] - 1)
+    elif width == 1:
+        lower, upper = limits(slots, node)
+        low, high = (~(slots.fixed[b] & np.isinf(slots.values[b]))[:, 0] for b in (lower, upper))
+        bounded = replace(node, lower=lower, upper=upper)
+        for op, rows in (("between", low & high), ("above", low & ~high), ("below", high & ~low)):
+            for part in where(bounded, rows):
+                ends = {"above": (part.lower,), "below": (part.upper,)}.get(
+                    op, (part.lower, part.upper)
+                )
+                yield step(op, part.out, 1, *ends)  # type: ignore[arg-type]

@@ -1,0 +1,74 @@
+"""The updates that suit any scalar: enumeration if it has few values, and otherwise slicing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from likelier.core.arrays import Ints
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import System, free
+from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import where
+from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Field, Tape, record
+from likelier.engine.samplers.domains import family, limits
+from likelier.engine.samplers.independence import Lanes, independent_sets
+from likelier.engine.samplers.steps import lanes as step
+from likelier.engine.samplers.update import Update
+
+# A count with more values than this is sliced. Categories have no order, so they never are.
+MAX_STATES = 21
+
+
+def state_counts(slots: Slots, node: Term) -> Ints:
+    """For each row, how many values there are to enumerate; 0 if too many."""
+    if not family(node).discrete:
+        return np.zeros(len(node), dtype=np.int64)
+    lower, upper = (bound[:, 0] for bound in limits(slots, node))
+    counts = slots.values[upper] - slots.values[lower] + 1
+    few = slots.fixed[lower] & slots.fixed[upper] & ((counts <= MAX_STATES) | (node.op == "dcat"))
+    return np.where(few, counts, 0).astype(np.int64)
+
+
+def univariate(system: System, node: Term) -> Iterator[Update]:
+    """Updates of a statement's nodes, an element at a time."""
+    slots = system.slots
+    few = state_counts(slots, node) > 0
+    for part in (*where(node, few), *where(node, ~few)):
+        counts, (lower, upper) = state_counts(slots, part), limits(slots, part)
+        for column in free(part).T:
+            for lanes in independent_sets(system, column):
+                nodes, states = column[lanes.rows], counts[lanes.rows].max()
+                fields = _fields(slots, lanes) | {step.NODES: nodes}
+                fields |= {step.LOWER: lower[lanes.rows, 0], step.UPPER: upper[lanes.rows, 0]}
+                if states:
+                    yield _enumeration(fields, nodes, states)
+                else:
+                    yield _slice(slots, fields, nodes, family(part).discrete)
+
+
+def _fields(slots: Slots, lanes: Lanes) -> dict[int, Field]:
+    blanket = lanes.blanket
+    functions = Tape(assembly.forward(blanket.functions))
+    terms, rows = assembly.log_densities(slots, blanket.terms, blanket.varying)
+    return {
+        step.LANES: len(lanes.rows),
+        step.FUNCTIONS: functions,
+        step.TERMS: Tape(terms),
+        step.ROWS: len(rows),
+        step.FIRST_ROW: rows[0],
+        step.OWNERS: lanes.owners,
+    }
+
+
+def _enumeration(fields: dict[int, Field], nodes: Ints, states: int) -> Update:
+    size = len(nodes) * (states + 1)
+    made = record(step.enumerate_states, fields | {step.STATES: states}, 6 * size, size)
+    return Update("enumeration", nodes, [made])
+
+
+def _slice(slots: Slots, fields: dict[int, Field], nodes: Ints, discrete: bool) -> Update:
+    widths = slots.new(len(nodes) + 1, value=2.0)
+    fields |= {step.DISCRETE: int(discrete), step.WIDTHS: widths[0, 0]}
+    made = record(step.slice_sample, fields, 100 * len(nodes), step.SLICE_ARRAYS * len(nodes))
+    return Update("slice", nodes, [made])

@@ -1,0 +1,191 @@
+"""Adaptation: tune the samplers, try the plans that might suit, and settle on one.
+
+Plans are judged by the effective draws of their worst node per unit of counted work. The clock
+plays no part, so a seed always leads to the same choice.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.diagnostics import ess_mean, mean_ranks
+from likelier.engine.lowering.system import System, flat
+from likelier.engine.machine import runtime
+from likelier.engine.machine.chains import Chain, Run
+from likelier.engine.samplers import plans
+from likelier.engine.samplers.domains import family, split_smooth
+from likelier.engine.samplers.plans import Plan
+
+MIN_TO_COMPARE = 100  # iterations of adaptation
+CAUTIOUS_ACCEPTANCE = 0.95
+
+# Gibbs sweeps this good (effective draws per sweep) are far cheaper than any trajectory.
+_GOOD_GIBBS = 0.08
+# Slicing takes at least this many gradients' worth of work per statement and effective draw.
+_SLICING_COST = 15
+_RELIABLE_ESS = 12  # per chain
+_DISAGREEMENT = 6.0  # standard errors
+_WATCHED_PER_STATEMENT = 6
+_MAX_STORED = 4_000_000  # numbers kept from one window
+_MAX_WINDOW_DRAWS = 250
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A tuned plan's record: the watched nodes' draws (node, chain, draw), and their cost."""
+
+    plan: Plan
+    draws: Floats
+    work: float
+    divergences: int
+
+    @property
+    def length(self) -> int:
+        return self.draws.shape[1] * self.draws.shape[2]
+
+    def ess(self) -> Floats:
+        """By ranks, so that a scale is judged as its logarithm would be."""
+        ranks = mean_ranks(self.draws.reshape(len(self.draws), -1)).reshape(self.draws.shape)
+        return np.minimum(np.nan_to_num(ess_mean(ranks), nan=self.length), self.length)
+
+
+class WarmUp:
+    def __init__(
+        self,
+        system: System,
+        chains: Sequence[Chain],
+        threads: int,
+        report: Callable[[float], None] | None = None,
+    ) -> None:
+        self._system, self._chains, self._threads, self._report = system, chains, threads, report
+        self._nodes = flat([node.out for node in system.nodes])
+
+    def choose(self, method: str, iterations: int) -> Plan:
+        """A tuned plan, with the chains ready to go on under it."""
+        smooth, rough = split_smooth(self._system)
+        if method == "nuts" and smooth:
+            return self._hamiltonian(
+                plans.hamiltonian(self._system, smooth, rough), iterations
+            ).plan
+        claims = plans.claim_conjugate(self._system)
+        exact = not claims.rest and len(claims.updates) == 1
+        if method != "auto" or not smooth or exact or iterations < MIN_TO_COMPARE:
+            plan = plans.gibbs(self._system, claims)
+            self._tune(plan, iterations)
+            return plan
+
+        def try_gibbs(count: int) -> Trial:
+            return self._trial(
+                self._tune(plans.gibbs(self._system, claims), count // 2), count // 2
+            )
+
+        def try_nuts() -> Trial:
+            return self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
+
+        size = sum(node.out.size for node in smooth)
+        if size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size:
+            gibbs = try_gibbs(iterations)
+            if gibbs.ess().min() > _GOOD_GIBBS * gibbs.length:
+                return gibbs.plan
+            return self._better(gibbs, try_nuts())
+        nuts = try_nuts()
+        assert nuts.plan.nuts is not None
+        bound = _SLICING_COST * len(smooth) * nuts.plan.nuts.gradient.cost
+        if not nuts.divergences and nuts.work < bound * nuts.ess().min():
+            return nuts.plan
+        return self._better(try_gibbs(iterations), nuts)
+
+    def _better(self, gibbs: Trial, nuts: Trial) -> Plan:
+        gibbs_ess, nuts_ess = gibbs.ess(), nuts.ess()
+        # A stuck chain's effective size is overestimated, so it cannot win on cheapness alone.
+        reliable = gibbs_ess.min() > _RELIABLE_ESS * len(self._chains)
+        cheaper = gibbs_ess.min() / gibbs.work / (1 if reliable else 4) > nuts_ess.min() / nuts.work
+        if nuts.divergences:
+            plan = gibbs.plan if reliable else plans.alternating(gibbs.plan, nuts.plan)
+        elif cheaper and _disagree(gibbs, nuts, 1 / gibbs_ess + 1 / nuts_ess):
+            plan = plans.alternating(gibbs.plan, nuts.plan)
+        else:
+            plan = gibbs.plan if cheaper else nuts.plan
+        plan.enter(self._chains)
+        return plan
+
+    def _hamiltonian(self, plan: Plan, iterations: int) -> Trial:
+        """Tune, and if trajectories then diverge, try again with shorter steps."""
+        assert plan.nuts is not None
+        length = iterations // 5
+        trial = self._trial(self._tune(plan, iterations - length), length)
+        if not trial.divergences:
+            return trial
+        plan.nuts.restart_step(self._chains, CAUTIOUS_ACCEPTANCE)
+        self._run(plan, length // 2, adapting=True)
+        plan.nuts.settle_step(self._chains)
+        return self._trial(plan, length)
+
+    def _tune(self, plan: Plan, iterations: int) -> Plan:
+        chains, nuts, nodes = self._chains, plan.nuts, self._nodes
+        plan.enter(chains)
+        if nuts is None:
+            self._run(plan, iterations, adapting=True)
+            return plan
+        nuts.retune(chains, plan.entry, nodes, np.array([[chain.v[nodes]] for chain in chains]))
+        windows = _windows(iterations)
+        for k, length in enumerate(windows):
+            # Long trajectories are wasted on a metric that is about to be replaced.
+            nuts.limit_depth(4 + k)
+            most = np.clip(_MAX_STORED // (len(nodes) * len(chains)), 8, _MAX_WINDOW_DRAWS)
+            states = self._run(plan, length, nodes, -(-length // most), adapting=True).values
+            # The start of an early window is still on its way to the posterior.
+            nuts.retune(chains, plan.entry, nodes, states[:, states.shape[1] // 4 * (k < 3) :])
+        nuts.limit_depth(99)
+        if iterations:
+            self._run(plan, iterations - sum(windows), adapting=True)
+            nuts.settle_step(chains)
+        return plan
+
+    def _trial(self, plan: Plan, iterations: int) -> Trial:
+        before = self._total(runtime.SPENT)
+        run = self._run(plan, iterations, self._watched())
+        work = self._total(runtime.SPENT) - before
+        return Trial(plan, run.values.transpose(2, 0, 1), work, int(run.divergences.sum()))
+
+    def _watched(self) -> Ints:
+        nodes = [node.out.ravel() for node in self._system.nodes if not family(node).discrete]
+        return flat([each[:: -(-len(each) // _WATCHED_PER_STATEMENT)] for each in nodes])
+
+    def _run(
+        self,
+        plan: Plan,
+        iterations: int,
+        kept: Ints | None = None,
+        thin: int = 1,
+        adapting: bool = False,
+    ) -> Run:
+        for chain in self._chains:
+            chain.registers[runtime.ADAPTING] = adapting
+        run = Run(self._chains, plan.sweep, iterations, kept, thin=thin)
+        run.finish(self._threads, self._report)
+        for chain in self._chains:
+            chain.registers[runtime.ADAPTING] = False
+        return run
+
+    def _total(self, register: int) -> float:
+        return sum(chain.registers[register] for chain in self._chains)
+
+
+def _windows(iterations: int) -> list[int]:
+    """Doubling windows for the metric. They leave the last eighth for the step size alone."""
+    left, length, windows = iterations - max(iterations // 8, 15), 10, []
+    while left >= length:
+        windows.append(length if left >= 3 * length else left)
+        left, length = left - windows[-1], 2 * length
+    return windows
+
+
+def _disagree(first: Trial, second: Trial, inverse_ess: Floats) -> bool:
+    """Whether the two plans put a node's median in clearly different places."""
+    a, b = (trial.draws.reshape(len(trial.draws), -1) for trial in (first, second))
+    median = np.median(np.hstack([a, b]), axis=1, keepdims=True)
+    gap = (a > median).mean(axis=1) - (b > median).mean(axis=1)
+    return bool((np.abs(gap) > _DISAGREEMENT * 0.5 * np.sqrt(inverse_ess)).any())

@@ -1,0 +1,186 @@
+"""Starting values: the user's where given, spread round typical values elsewhere, and searched
+for when those are impossible."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import ModelError, OptionError
+from likelier.engine.failures import impossible_start
+from likelier.engine.graph.ir import HOLE, Graph, Step
+from likelier.engine.graph.names import label
+from likelier.engine.kernels.catalogue import DISTRIBUTIONS
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.language.source import closest
+from likelier.engine.lowering import constraints
+from likelier.engine.lowering.system import Roles, System, flat
+from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import (
+    Source,
+    ancestry,
+    interleave,
+    mark_inputs,
+    touches,
+    upstream,
+    where,
+)
+from likelier.engine.machine import assembly
+from likelier.engine.machine.chains import Chain
+from likelier.engine.machine.tape import Instruction, Tape
+from likelier.engine.samplers.steps.blending import KEEP, blend
+
+SPREAD = 2.0
+PATIENCE = 400  # tries without progress, in a search
+_SEARCH_WORK = 5e9
+
+
+def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats]:
+    """The slots and values of a set of initial values. NA leaves an element to be chosen."""
+    latent = np.zeros(len(graph.values), dtype=bool)
+    for step in graph.densities:
+        latent[step.out] = ~graph.fixed[step.out]
+    slots, values = [], [np.empty(0)]
+    for name, array in inits.items():
+        if name.startswith(".RNG"):
+            continue
+        if name not in graph.variables:
+            near = closest(name, graph.variables)
+            hint = f"did you mean {near}?" if near else "remove it"
+            raise OptionError(f"--inits gives {name}, which is not in the model: {hint}")
+        variable, array = graph.variables[name], np.asarray(array, dtype=float)
+        if np.squeeze(array).shape != np.squeeze(variable).shape:
+            raise OptionError(
+                f"--inits gives {name} the shape {array.shape or (1,)}, but the model's is "
+                f"{variable.shape}: give every element, with NA for those to be left out"
+            )
+        present = ~np.isnan(array.ravel())
+        chosen, numbers = variable.ravel()[present], array.ravel()[present]
+        wrong = (chosen == HOLE) | ~latent[chosen]
+        if wrong.any():
+            slot = chosen[wrong][0]
+            element = name if slot == HOLE else label(graph, slot) or name
+            raise OptionError(
+                f"--inits gives a value for {element}, but only unobserved `~` nodes take one: "
+                "put NA there, or leave the variable out"
+            )
+        slots.append(chosen)
+        values.append(numbers)
+    return flat(slots), np.concatenate(values)
+
+
+class Starter:
+    def __init__(self, graph: Graph, system: System, roles: Roles) -> None:
+        self._graph, self._system, self._roles = graph, system, roles
+        slots = system.slots
+        self._nodes = _with_fixed_intervals(system, roles)
+        self._heads = flat([node.out[:, 0] for node in self._nodes])
+        self._reach = np.zeros(slots.size, dtype=np.int64)
+        self._reach[self._heads] = slots.new(len(self._heads))[:, 0]
+        functions = upstream(graph.functions, mark_inputs(self._nodes, slots.mask()))
+        steps = interleave(self._nodes, functions, slots.depth)
+        self._draw = Tape(each for step in steps for each in self._instructions(step))
+        terms, self._rows = assembly.log_densities(slots, system.terms)
+        self._check = Tape([*assembly.forward(system.functions), *terms])
+
+    def start(self, chain: Chain, given: Ints, values: Floats) -> None:
+        """Leave the chain at a point of positive density, or raise an error that says why not."""
+        chain.v[given] = values
+        free = flat([node.out[np.isnan(chain.v[node.out]).any(axis=1), 0] for node in self._nodes])
+        centre = self._move(chain, free, 0.0)
+        if not len(free) and np.isfinite(centre):
+            return
+        # Unscaled predictors can make a small step from the centre absurdly unlikely.
+        floor = centre - 100 - 10 * abs(centre) if np.isfinite(centre) else -np.inf
+        for reach in (*(SPREAD / 8**k for k in range(6)), 0.0):
+            if floor < self._move(chain, free, reach) < np.inf:
+                return
+        self._move(chain, free, SPREAD / 2)
+        self._share_out_totals(chain, free)
+        self._search(chain, self._system.slots.mask(free), bool(len(given)))
+
+    def _instructions(self, step: Step) -> list[Instruction]:
+        if not isinstance(step, Source):
+            return assembly.forward([step])
+        typical, draw = (self._system.slots.new(*step.out.shape) for _ in range(2))
+        operands = (step.out, typical, draw, self._reach[step.out[:, :1]])
+        return [
+            assembly.sample(Step(**vars(step) | {"out": typical}), "typical"),
+            assembly.sample(Step(**vars(step) | {"out": draw})),
+            assembly.instruction(compiled(blend), operands, int(DISTRIBUTIONS[step.op].discrete)),
+        ]
+
+    def _move(self, chain: Chain, nodes: Ints, reach: float) -> float:
+        """Set some nodes afresh, within `reach` of typical values, and return the log density."""
+        chain.v[self._reach[self._heads]] = KEEP
+        chain.v[self._reach[nodes]] = reach
+        chain.play(self._draw)
+        return chain.play(self._check)
+
+    def _share_out_totals(self, chain: Chain, free: Ints) -> None:
+        movable = self._system.slots.mask(free)
+        discrete = self._system.slots.mask(
+            *(node.out for node in self._nodes if DISTRIBUTIONS[node.op].discrete)
+        )
+        for step in (step for step in self._roles.observed if step.op in constraints.TOTALS):
+            total, parts = constraints.parts_of_totals(step)
+            rest = chain.v[total] - np.where(movable[parts], 0.0, chain.v[parts]).sum(1)[:, None]
+            share = rest / np.maximum(movable[parts].sum(axis=1, keepdims=True), 1)
+            share = np.where(discrete[parts], np.floor(share), share)
+            chain.v[parts] = np.where(movable[parts], share, chain.v[parts])
+
+    def _impossible(self, chain: Chain) -> Bools:
+        return ~np.isfinite(chain.v[self._rows])
+
+    def _terms_of(self, rows: Bools) -> list[Term]:
+        terms = self._system.terms
+        flags = np.split(rows, np.cumsum([len(term) for term in terms])[:-1])
+        return [part for term, flag in zip(terms, flags, strict=True) for part in where(term, flag)]
+
+    def _search(self, chain: Chain, movable: Bools, has_inits: bool) -> None:
+        """Redraw the nodes behind impossible terms, further afield the longer nothing helps."""
+        chain.play(self._check)
+        bad, failures, random = self._impossible(chain), 0, chain.generator
+        patience = np.clip(_SEARCH_WORK / (self._draw.cost + self._check.cost + 1), 30, PATIENCE)
+        while bad.any():
+            suspects = self._suspects(bad, movable, distant=failures % 4 == 3)
+            if failures > patience or not (suspects or self._suspects(bad, movable, distant=True)):
+                chain.play(self._check)
+                term = self._terms_of(bad)[0].take(np.array([0]))
+                raise ModelError(impossible_start(self._graph, chain.v, term, has_inits))
+            before, failures = chain.v.copy(), failures + 1
+            if not suspects:
+                continue
+            reach = SPREAD * 1e6 ** (random.random() ** 2 * failures / patience)
+            self._move(chain, suspects[random.integers(len(suspects))], reach)
+            now = self._impossible(chain)
+            if now.sum() < bad.sum():
+                bad, failures = now, 0
+            elif now.sum() == bad.sum() and reach < 5 * SPREAD:
+                bad = now
+            else:
+                chain.v[:] = before
+
+    def _suspects(self, bad: Bools, movable: Bools, distant: bool) -> list[Ints]:
+        """By statement, the nodes that the bad terms read; with `distant`, their ancestors too."""
+        marked = mark_inputs(self._terms_of(bad), self._system.slots.mask())
+        if distant:
+            ancestry(self._system.functions, self._system.nodes, marked)
+        upstream(self._system.functions, marked)
+        found = (node.out[touches(marked, node.out), 0] for node in self._nodes)
+        return [heads[movable[heads]] for heads in found if movable[heads].any()]
+
+
+def _with_fixed_intervals(system: System, roles: Roles) -> Sequence[Step]:
+    """The sampled nodes, bounded by any observed interval that they must lie in."""
+    slots = system.slots
+    bounded = [
+        part
+        for node in list(constraints.with_intervals(slots, roles.observed, roles.sampled))
+        for part in where(node, slots.fixed[np.hstack(node.inputs[-2:])].all(axis=1))
+    ]
+    if not bounded:
+        return roles.sampled
+    taken = slots.mask(*(node.out for node in bounded))
+    rest = [part for node in roles.sampled for part in where(node, ~touches(taken, node.out))]
+    return bounded + rest
