@@ -37,12 +37,15 @@ def awkward_chains(chains, n):
 def test_diagnostics_equal_arviz(arviz, chains, n):
     draws = awkward_chains(chains, n)
     found = chain_diagnostics(draws)
-    assert found.rhat == pytest.approx([arviz.rhat(x) for x in draws], rel=1e-9)
-    assert found.ess_bulk == pytest.approx([arviz.ess(x, method="bulk") for x in draws], rel=1e-9)
-    assert found.mcse == pytest.approx([float(np.squeeze(arviz.mcse(x))) for x in draws], rel=1e-9)
-    assert ess_mean(draws) == pytest.approx([arviz.ess(x, method="mean") for x in draws], rel=1e-9)
-    tails = [arviz.ess(x, method="tail", prob=(0.05, 0.95)) for x in draws[:-1]]
-    assert found.ess_tail[:-1] == pytest.approx(tails, rel=1e-9)
+    for ours, statistic, options in [
+        (found.rhat, arviz.rhat, {}),
+        (found.ess_bulk, arviz.ess, {"method": "bulk"}),
+        (ess_mean(draws), arviz.ess, {"method": "mean"}),
+        (found.mcse, arviz.mcse, {"method": "mean"}),
+        (found.ess_tail, arviz.ess, {"method": "tail", "prob": (0.05, 0.95)}),
+    ]:
+        theirs = [statistic(x, **options) for x in draws]
+        np.testing.assert_allclose(ours, np.ravel(theirs), rtol=1e-9)
 
 
 def test_effective_size_of_an_autoregression_is_its_closed_form():

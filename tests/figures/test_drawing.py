@@ -143,7 +143,7 @@ def test_a_plate_holds_its_own_nodes_and_no_others(seed):
     plates = [Plate(label, [n for n in names if rng.random() < 0.4]) for label in "IJK"]
     places = lay_out(sizes, edges, plates, {})
     for plate in plates:
-        boxes = [box for label, *box in places.plates if label == plate.label]
+        boxes = [box for label, _, *box in places.plates if label == plate.label]
         inside = [
             name
             for name, (x, y) in places.centres.items()

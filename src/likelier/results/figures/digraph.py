@@ -9,7 +9,7 @@ from matplotlib.path import Path
 
 from likelier.core.errors import LimitError
 from likelier.results.charts import Digraph, Node
-from likelier.results.figures.graph_layout import PLATE_FOOT, Placement, Point, lay_out
+from likelier.results.figures.graph_layout import LABEL_RIM, Placement, Point, lay_out
 from likelier.results.figures.grid import add_legend
 from likelier.results.figures.lettering import lettering, line_count, width, wrap
 from likelier.results.figures.sheet import Key, Sheet
@@ -20,7 +20,7 @@ MOST_EDGES = 600
 NAME_ROOM = 1.5
 LOOP = 0.16
 KINDS: dict[str, tuple[str, dict[str, Any]]] = {
-    "stochastic": ("Unknown", {"fc": "white", "ec": INK, "lw": 0.8}),
+    "stochastic": ("Random", {"fc": "white", "ec": INK, "lw": 0.8}),
     "observed": ("Observed", {"fc": "#d4d4d4", "ec": INK, "lw": 0.8}),
     "deterministic": ("Computed", {"fc": "white", "ec": GREY, "lw": 0.8, "ls": (0, (2.5, 1.5))}),
     "constant": ("Fixed data", {"fc": "#efefef", "ec": GREY, "lw": 0.6}),
@@ -49,10 +49,10 @@ def draw_digraph(chart: Digraph, title: str, narrow: bool) -> Figure:
     axes = sheet.axes((sheet.width - right + left) / 2, sheet.top, right - left, bottom - top)
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
-    for label, x0, y0, x1, y1 in places.plates:
+    for label, on_top, x0, y0, x1, y1 in places.plates:
         axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, ec=FAINT, lw=0.8))
         backing = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
-        corner = (x1 - 0.05, y1 - PLATE_FOOT / 2)
+        corner = (x1 - 0.05, y0 + LABEL_RIM / 2 if on_top else y1 - LABEL_RIM / 2)
         _write(axes, corner, labels[label], ha="right", color=GREY, bbox=backing)
     for node in chart.nodes:
         centre, focus = places.centres[node.name], node.mark == "focus"
@@ -75,7 +75,7 @@ def _bounds(places: Placement, sizes: dict[str, Point]) -> tuple[Point, Point]:
     points = [point for path in places.paths.values() for point in path]
     for name, (x, y) in places.centres.items():
         points += [(x + s * sizes[name][0] / 2, y + s * sizes[name][1] / 2) for s in (-1, 1)]
-    for _, left, top, right, bottom in places.plates:
+    for *_, left, top, right, bottom in places.plates:
         points += [(left, top), (right, bottom)]
     low, high = np.min(points, axis=0) - 0.04, np.max(points, axis=0) + 0.04
     return (low[0], low[1]), (high[0], high[1])

@@ -7,9 +7,10 @@ layer that it spans, so that no other node can stray into it.
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 from statistics import fmean
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -17,44 +18,36 @@ from scipy.optimize import linprog
 from scipy.sparse import coo_array
 
 from likelier.results.charts import Plate
+from likelier.results.figures.plates import Box, nest
 
 Point = tuple[float, float]
 
 NODE_GAP = 0.2
 LAYER_GAP = 0.36
 PLATE_PAD = 0.09
-PLATE_FOOT = 0.2  # holds the plate's label
+LABEL_RIM = 0.2
 SWEEPS = 4
 STARTS = 8  # for a small graph that still has crossings
 
 
-@dataclass(eq=False)
-class Box:
-    """A plate, or the whole graph, with the nodes and plates directly within it."""
+class Frame(NamedTuple):
+    """Where a plate is drawn."""
 
     label: str
-    members: frozenset[str]
-    parent: "Box | None" = None
-    boxes: list["Box"] = field(default_factory=list)
-    nodes: list[Hashable] = field(default_factory=list)
-    layers: range = range(0)
-
-    def lineage(self) -> list["Box"]:
-        return [*(self.parent.lineage() if self.parent else []), self]
-
-    def walk(self) -> Iterator["Box"]:
-        yield self
-        for box in self.boxes:
-            yield from box.walk()
+    label_on_top: bool
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Each node's centre, each edge's path, and each plate's label, left, top, right and bottom."""
+    """Each node's centre, each edge's path, and each plate's frame."""
 
     centres: dict[str, Point]
     paths: dict[tuple[str, str], list[Point]]
-    plates: list[tuple[str, float, float, float, float]]
+    plates: list[Frame]
 
 
 def lay_out(
@@ -65,26 +58,6 @@ def lay_out(
 ) -> Placement:
     """Place nodes of the given widths and heights. Edges from a node to itself get no path."""
     return _Layout(sizes, edges, plates, label_widths).placement()
-
-
-def _nest(names: Sequence[str], plates: Sequence[Plate]) -> Box:
-    """Plates as a tree. One that crosses another's wall is drawn as a part on each side of it."""
-    root = Box("", frozenset(names))
-
-    def insert(box: Box, label: str, members: frozenset[str]) -> None:
-        for inner in list(box.boxes):
-            if shared := members & inner.members:
-                insert(inner, label, shared)
-                members -= shared
-        if members:
-            box.boxes.append(Box(label, members, box))
-
-    for plate in sorted(plates, key=lambda plate: -len(plate.nodes)):
-        insert(root, plate.label, root.members & frozenset(plate.nodes))
-    for box in root.walk():
-        own = box.members.difference(*(inner.members for inner in box.boxes))
-        box.nodes = [name for name in names if name in own]
-    return root
 
 
 def _layers(names: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[Hashable, int]:
@@ -113,10 +86,13 @@ class _Layout:
         edges = [(parent, child) for parent, child in dict.fromkeys(edges) if parent != child]
         self.layer = _layers(list(sizes), edges)
         self.depth = max(self.layer.values()) + 1
-        self.root = _nest(list(sizes), plates)
+        self.root = nest(list(sizes), plates)
         for box in self.root.walk():
             spanned = [self.layer[name] for name in box.members]
             box.layers = range(min(spanned), max(spanned) + 1)
+            # The label goes along whichever edge fewer arrows cross.
+            leaving = sum((a in box.members) - (b in box.members) for a, b in edges)
+            box.label_on_top = leaving > 0
         self.home = {node: box for box in self.root.walk() for node in box.nodes}
         self.routes = {edge: self._route(*edge) for edge in edges}
         self.links = [
@@ -157,7 +133,14 @@ class _Layout:
             {name: at[name] for name in self.sizes},
             {edge: path(route) for edge, route in self.routes.items()},
             [
-                (box.label, x[box, "left"], tops[box], x[box, "right"], bottoms[box])
+                Frame(
+                    box.label,
+                    box.label_on_top,
+                    x[box, "left"],
+                    tops[box],
+                    x[box, "right"],
+                    bottoms[box],
+                )
                 for box in list(self.root.walk())[1:]
             ],
         )
@@ -250,18 +233,21 @@ class _Layout:
         for layer in range(self.depth):
             opening = [box for box in plates if box.layers[0] == layer]
             closing = [box for box in plates if box.layers[-1] == layer]
-            y += PLATE_PAD * max((_nesting(box, opening) for box in opening), default=0)
-            tops |= {box: y - PLATE_PAD * _nesting(box, opening) for box in opening}
+            above = {box: _rim(box, opening, top=True) for box in opening}
+            below = {box: _rim(box, closing, top=False) for box in closing}
+            y += max(above.values(), default=0)
+            tops |= {box: y - rim for box, rim in above.items()}
             tall = self._tallest(layer)
             middles.append(y + tall / 2)
             y += tall
-            bottoms |= {box: y + PLATE_FOOT * _nesting(box, closing) for box in closing}
-            y += PLATE_FOOT * max((_nesting(box, closing) for box in closing), default=0)
+            bottoms |= {box: y + rim for box, rim in below.items()}
+            y += max(below.values(), default=0)
             slants = [abs(x[a] - x[b]) for a, b in self.links if self.layer[a] == layer]
             y += max(LAYER_GAP, max(slants, default=0) / 4)
         return middles, tops, bottoms
 
 
-def _nesting(box: Box, among: list[Box]) -> int:
-    """How many of these plates lie one within another, counting from this one inward."""
-    return 1 + max((_nesting(inner, among) for inner in box.boxes if inner in among), default=0)
+def _rim(box: Box, among: list[Box], *, top: bool) -> float:
+    """From a layer's nodes to a plate's edge, past those plates within it that also end there."""
+    inner = max((_rim(each, among, top=top) for each in box.boxes if each in among), default=0)
+    return inner + (LABEL_RIM if top == box.label_on_top else PLATE_PAD)
