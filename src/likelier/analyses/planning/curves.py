@@ -1,0 +1,131 @@
+"""The figures of a plan."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from likelier.analyses.planning.boundaries import Boundary
+from likelier.analyses.planning.design import Design
+from likelier.analyses.planning.enumeration import enumerate_trials, known_risks
+from likelier.analyses.planning.limits import MAX_PER_ARM
+from likelier.analyses.planning.search import resized
+from likelier.analyses.planning.words import percent, risks_text
+from likelier.core.errors import LimitError
+from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Points, Rule
+
+if TYPE_CHECKING:
+    from likelier.analyses.planning.fit import PlanFit
+
+POINTS = 41
+SIZES = 24
+CHANCE = Axis("Chance of success (%)", percent=True, limits=(0, 1))
+
+
+def plan_charts(fit: "PlanFit") -> list[Chart]:
+    charts = [_power(fit), _false_positives(fit)]
+    if fit.truth.assumed:
+        charts.insert(0 if fit.target else 2, _sample_size(fit))
+    return [*charts, _boundaries(fit)] if fit.design.fractions else [*charts]
+
+
+def _power(fit: "PlanFit") -> Panels:
+    claim, control = fit.design.claim, fit.risk_control
+    null = claim.null_risk(control)
+    risks = np.sort(null + fit.effect_in_view * np.linspace(-0.4, 1.6, POINTS))
+    risks = risks[(risks > 0) & (risks < 1)]
+    found = [fit.at(risk, control) for risk in risks.tolist()]
+    axis = Axis("True risk with treatment (%)", percent=True)
+    rule = Rule("x", null, "Threshold" if claim.has_margin else "No effect")
+    layers: list[Line | Points | Rule] = [Line(risks, [each.p_success for each in found]), rule]
+    if fit.truth.assumed and fit.power is not None:
+        layers.append(Points([fit.truth.assumed.treatment], [fit.power], "Assumed"))
+    panels = [Panel(axis, CHANCE, layers)]
+    if fit.design.fractions:
+        sizes = Line(risks, [each.expected_patients for each in found])
+        panels.append(Panel(axis, Axis("Expected patients"), [sizes, rule]))
+    caption = f"The true risk with control is {percent(control)}."
+    return Panels(name="power", title="Power", caption=caption, panels=panels)
+
+
+def _false_positives(fit: "PlanFit") -> Panels:
+    around = special.expit(special.logit(fit.risk_control) + np.array([-1.5, 1.5]))
+    grid = np.linspace(around[0], around[1], POINTS).tolist()
+    risks = [risk for risk in grid if 0 < fit.design.claim.null_risk(risk) < 1]
+    rates = [fit.at_null(risk).p_success for risk in risks]
+    nominal = fit.alpha or 1 - fit.design.success
+    panel = Panel(
+        Axis("True risk with control (%)", percent=True),
+        Axis("False-positive rate (%)", percent=True, limits=(0, 1.15 * max(*rates, nominal))),
+        [
+            Line(risks, rates),
+            Points([fit.risk_control], [fit.false_positive_rate], "Assumed"),
+            Rule("y", nominal, percent(nominal)),
+        ],
+    )
+    null = "is just at the threshold" if fit.design.claim.has_margin else "is nil"
+    caption = f"The chance of success when the true effect {null}."
+    return Panels(name="false-positives", title="False positives", caption=caption, panels=[panel])
+
+
+def _sample_size(fit: "PlanFit") -> Panels:
+    design, truth = fit.design, fit.truth
+    assert truth.assumed is not None
+    stretch = min(1.6, MAX_PER_ARM / max(design.sizes))
+    smaller = np.ceil(min(design.sizes) * np.linspace(0.1, stretch, SIZES)).astype(int)
+    allocation = design.sizes.treatment / design.sizes.control
+    designs = [
+        resized(design, n, allocation) for n in sorted({*smaller.tolist(), min(design.sizes)})
+    ]
+    patients, risks = [each.patients for each in designs], known_risks(design, *truth.assumed)
+    power = [enumerate_trials(each, risks).p_success for each in designs]
+    layers: list[Line | Rule] = [Line(patients, power, "Power"), Rule("x", fit.patients, "Planned")]
+    if truth.design_priors:
+        assurance = []
+        try:
+            for each in designs:
+                assurance.append(enumerate_trials(each, truth.laws(each)).p_success)
+        except LimitError:
+            pass  # the curve ends where sizes beyond the plan's own pass the limit
+        layers.append(Line(patients[: len(assurance)], assurance, "Assurance"))
+    if fit.target:
+        layers.append(Rule("y", fit.target[1], "Target"))
+    return Panels(
+        name="sample-size",
+        title="Sample size",
+        caption=f"Power is at true risks of {risks_text(truth.assumed)}.",
+        panels=[Panel(Axis("Patients in both arms", whole=True), CHANCE, layers)],
+    )
+
+
+def _boundaries(fit: "PlanFit") -> Panels:
+    design, layers = fit.design, []
+    success = [look.success for look in design.looks]
+    futility = [look.futility for look in design.looks if look.futility]
+    for label, boundaries, inside in (("Success", success, 0), ("Futility", futility, -1)):
+        marks = [_mark(design, each, fit.risk_control, inside) for each in boundaries]
+        if reachable := [mark for mark in marks if mark]:
+            layers.append(Points(*zip(*reachable, strict=True), label, hollow=bool(inside)))  # type: ignore[call-overload]
+    side = "above" if design.claim.above else "below"
+    panel = Panel(
+        Axis("Patients in both arms", whole=True),
+        Axis("Observed risk with treatment (%)", percent=True),
+        [*layers, Rule("y", fit.risk_control, "Observed risk with control")],
+    )
+    caption = (
+        f"When control's observed risk is about {percent(fit.risk_control)}, a result at or {side} "
+        "a filled mark is a success, and one at or beyond a hollow mark is futile."
+    )
+    return Panels(name="boundaries", title="Stopping boundaries", caption=caption, panels=[panel])
+
+
+def _mark(
+    design: Design, boundary: Boundary, control_risk: float, offset: int
+) -> tuple[int, float] | None:
+    """The patients at a look, and the observed treatment risk at which it stops, if any does."""
+    claim, sizes = design.claim, boundary.chances.sizes
+    control = claim.hits(round(control_risk * sizes.control), sizes.control)
+    hits = int(boundary.needed(range(control, control + 1))[0]) + offset
+    if not 0 <= hits <= sizes.treatment or not sizes.treatment:
+        return None
+    return sum(sizes), claim.hits(hits, sizes.treatment) / sizes.treatment

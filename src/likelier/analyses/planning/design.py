@@ -1,0 +1,77 @@
+"""A two-arm design: its sizes, its analyses and the rule at each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from likelier.analyses.planning.boundaries import Boundary
+from likelier.analyses.planning.chances import Posterior, Predictive, chance_at
+from likelier.analyses.planning.claims import Claim
+from likelier.analyses.planning.laws import Arms, BetaRisk
+
+# Chances this close to a cutoff count as equal to it, so that rounding never decides a tie.
+TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Look:
+    """One analysis. Treatment hits at or above `success` win; those below `futility` stop."""
+
+    sizes: Arms[int]
+    cutoff: float
+    success: Boundary
+    futility: Boundary | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """`fractions` place the interim looks; the tuples after it hold a cutoff for each, or none.
+
+    Without `interim_success`, every look uses `success`. With `predictive`, futility is judged
+    on the predictive probability of final success instead of the probability of the claim.
+    """
+
+    claim: Claim
+    priors: Arms[BetaRisk]
+    sizes: Arms[int]
+    success: float
+    fractions: tuple[float, ...] = ()
+    interim_success: tuple[float, ...] = ()
+    futility: tuple[float, ...] = ()
+    predictive: bool = False
+
+    @property
+    def patients(self) -> int:
+        return sum(self.sizes)
+
+    @cached_property
+    def looks(self) -> tuple[Look, ...]:
+        """Every analysis, the final one last."""
+        final = self._look(self.sizes, self.success)
+        cutoffs = self.interim_success or [self.success] * len(self.fractions)
+        interim = [
+            self._look(Arms(*(int(fraction * n + 0.5) for n in self.sizes)), cutoff)
+            for fraction, cutoff in zip(self.fractions, cutoffs, strict=True)
+        ]
+        for index, cutoff in enumerate(self.futility):
+            look, chances = interim[index], interim[index].success.chances
+            if self.predictive:
+                chances = Predictive(self.priors, look.sizes, self.sizes, final.success.needed)
+            interim[index] = replace(look, futility=Boundary(chances, cutoff - TIE))
+        return (*interim, final)
+
+    def _look(self, sizes: Arms[int], cutoff: float) -> Look:
+        posterior = Posterior(self.claim, self.priors, sizes)
+        return Look(sizes, cutoff, Boundary(posterior, cutoff + TIE))
+
+    def probability(self, hits: Arms[int], sizes: Arms[int]) -> float:
+        """The posterior probability of the claim after one result."""
+        return chance_at(Posterior(self.claim, self.priors, sizes), hits)
+
+    def without_futility(self) -> "Design":
+        return replace(self, futility=()) if self.futility else self
+
+
+def split(patients: int, allocation: float) -> Arms[int]:
+    """`allocation` is the number given treatment for each one given control."""
+    control = round(patients / (1 + allocation))
+    return Arms(patients - control, control)

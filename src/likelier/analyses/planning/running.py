@@ -1,0 +1,140 @@
+"""The result of `plan` for a running trial: how likely it is to end in success."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likelier.analyses.planning import words
+from likelier.analyses.planning.design import Design
+from likelier.analyses.planning.enumeration import Characteristics, enumerate_trials, known_risks
+from likelier.analyses.planning.laws import Arms, Law
+from likelier.analyses.planning.limits import MAX_PER_ARM
+from likelier.analyses.planning.options import Truth
+from likelier.analyses.planning.words import chance, percent
+from likelier.analyses.twoarm.trials import Trial
+from likelier.core.notes import Note
+from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Rule
+from likelier.results.fit import Fit
+from likelier.results.numbers import format_number
+from likelier.results.sections import Description, Table
+from likelier.tables.counts import Counts
+
+CURVE_POINTS = 40
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RunningFit(Fit):
+    """Looks that the trial has reached or passed are taken to have let it go on."""
+
+    design: Design
+    truth: Truth
+    seen: Arms[Counts]
+
+    @classmethod
+    def of(cls, design: Design, truth: Truth, seen: Arms[Counts]) -> "RunningFit":
+        fit = cls(**words.fit_fields(design), truth=truth, seen=seen, data=Trial(*seen).to_dict())
+        if design.fractions:
+            ahead = ", ".join(f"{patients:,}" for patients in fit._predicted.patients)
+            message = f"Only the looks still ahead are applied: at {ahead} patients."
+            fit.remarks.append(Note("looks-ahead", message))
+        return fit
+
+    @property
+    def _state(self) -> tuple[Arms[int], Arms[int]]:
+        hits = Arms(*(self.design.claim.hits(*counts) for counts in self.seen))
+        return hits, Arms(*(counts.n for counts in self.seen))
+
+    def _onward(self, laws: Arms[Law]) -> Characteristics:
+        return enumerate_trials(self.design, laws, *self._state)
+
+    @cached_property
+    def _predicted(self) -> Characteristics:
+        return self._onward(self.design.priors)
+
+    @property
+    def probability_now(self) -> float:
+        """The posterior probability of the claim, on the counts so far."""
+        return self.design.probability(*self._state)
+
+    @property
+    def predictive_probability(self) -> float:
+        return self._predicted.p_success
+
+    @cached_property
+    def _scenarios(self) -> dict[str, Characteristics]:
+        found = {"As the data so far and the priors suggest": self._predicted}
+        for treatment, control in self._risks:
+            name = f"{percent(treatment)} with treatment, {percent(control)} with control"
+            found[name] = self._onward(known_risks(self.design, treatment, control))
+        if self.truth.design_priors:
+            name = "As the data so far and the design prior suggest"
+            found[name] = self._onward(self.truth.laws(self.design))
+        return found
+
+    @property
+    def _risks(self) -> list[tuple[float, float]]:
+        """Each treatment risk given and the null one, at the assumed control risk."""
+        treatments, controls = self.truth.risks
+        return [
+            (treatment, control)
+            for control in controls[:1]
+            for treatment in dict.fromkeys((*treatments, self.design.claim.null_risk(control)))
+        ]
+
+    def details(self) -> Mapping[str, Any]:
+        return {
+            "design": words.design_values(self.design, self.truth),
+            "probability_now": self.probability_now,
+            "predictive_probability": self.predictive_probability,
+            "expected_patients": self._predicted.expected_patients,
+            "scenarios": [{"risks": k} | v.to_dict() for k, v in self._scenarios.items()],
+        }
+
+    def describe(self) -> Description:
+        design = self.design
+        counts = "; ".join(
+            f"{arm} {events:,} of {n:,}" + (f" ({format_number(events / n, 'risk')})" if n else "")
+            for arm, (events, n) in self.seen._asdict().items()
+        )
+        read = [*words.design_sentences(design), f"Events so far: {counts}."]
+        shown = 3 if design.fractions else 2
+        rows = [
+            (name, chance(found.p_success), f"{found.expected_patients:,.0f}")[:shown]
+            for name, found in self._scenarios.items()
+        ]
+        columns = ("True risks", "Chance of success", "Expected patients")[:shown]
+        return Description(
+            title="Running trial",
+            read=read,
+            answer="The predictive probability that the trial will end in success is "
+            f"{chance(self.predictive_probability)}. So far, the probability that {design.claim} "
+            f"is {chance(self.probability_now)}.",
+            tables=[Table(columns, rows)],
+            accuracy=words.ACCURACY,
+            methods=" ".join([*read[:-1], words.METHODS]),
+            overview={"Predictive probability": chance(self.predictive_probability)},
+        )
+
+    def sketched_chart(self) -> None:
+        return None
+
+    def main_charts(self) -> Sequence[Chart]:
+        now, planned = np.array(self._state[1]), np.array(self.design.sizes)
+        once = replace(self.design, fractions=(), interim_success=(), futility=())
+        stretch = min(2, MAX_PER_ARM / planned.max())
+        ends = np.unique(np.linspace(now, stretch * planned, CURVE_POINTS).astype(int), axis=0)
+        chances = [
+            enumerate_trials(replace(once, sizes=Arms(*end)), once.priors, *self._state).p_success
+            for end in ends.tolist()
+        ]
+        panel = Panel(
+            Axis("Patients at the final analysis", whole=True),
+            Axis("Predictive probability of success (%)", percent=True, limits=(0, 1)),
+            [Line(ends.sum(axis=1), chances), Rule("x", self.design.patients, "Planned")],
+        )
+        caption = "The chance of passing the final rule, with no other look, by final size."
+        title = "Predictive probability"
+        return [Panels(name="predictive", title=title, caption=caption, panels=[panel])]

@@ -1,0 +1,144 @@
+"""`simulate`: repeat any analysis over simulated data."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likelier.analyses.batches import Workers
+from likelier.analyses.planning.limits import MAX_RUNS
+from likelier.analyses.planning.performance import Simulation
+from likelier.core.errors import LikelierError, LimitError, OptionError
+from likelier.core.notes import Note
+from likelier.results.fit import Fit
+from likelier.results.outputs import public_analysis
+
+DEFAULT_SEED = 1
+Truths = Mapping[str, float]
+
+
+@public_analysis
+def simulate(
+    analysis: Callable[..., Fit],
+    generate: Callable[..., Any],
+    /,
+    runs: int = 1000,
+    *,
+    truth: Truths | Callable[[np.random.Generator], Truths] | None = None,
+    measures: Mapping[str, Callable[[Fit], float]] | None = None,
+    seed: int | None = None,
+    **options: Any,
+) -> Simulation:
+    """Run `analysis` on `runs` data sets from `generate(rng)`; a tuple is spread as arguments.
+
+    `truth` gives parameters' true values, for bias and coverage. If it is a function, it draws
+    them from `rng`, and they are passed on as `generate(rng, truth)`. Each of `measures` takes a
+    fit to a number or a yes or no, to be averaged. `executor`, `workers` or `scheduler` says where
+    to run, and other keywords go to the analysis. Each run has a generator of its own, so results
+    depend on `seed` alone.
+    """
+    workers = Workers.take(options)
+    seed = DEFAULT_SEED if seed is None else seed
+    if not (callable(analysis) and callable(generate)):
+        raise OptionError("give an analysis and a function that makes its data from a generator")
+    for name, value, least in (("runs", runs, 2), ("seed", seed, 0)):
+        if not (isinstance(value, int | np.integer) and value >= least):
+            raise OptionError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    if runs > MAX_RUNS:
+        raise LimitError(f"runs is limited to {MAX_RUNS:,}; pool several seeds for more")
+
+    experiment = _Experiment(partial(analysis, **options), generate, truth, measures or {}, seed)
+    results = workers.map(experiment.run, range(runs), "Simulations")
+    done = [result for result in results if isinstance(result, _Run)]
+    errors = [result for result in results if isinstance(result, LikelierError)]
+    if len(done) < 2:
+        raise errors[0]
+    return Simulation(
+        analysis="simulate",
+        method="simulation",
+        model=done[0].analysis,
+        level=done[0].level,
+        seed=seed,
+        runs=runs,
+        failures=len(errors),
+        estimates={name: _estimates(done, name) for name in done[0].estimates},
+        values={name: np.array([run.values[name] for run in done]) for name in done[0].values},
+        remarks=_notes(errors, done),
+    )
+
+
+@dataclass(frozen=True)
+class _Run:
+    """All that travels back. An estimate is a row of `Simulation.estimates`."""
+
+    analysis: str
+    level: float
+    estimates: dict[str, tuple[float, ...]]
+    values: dict[str, float]
+    warned: bool
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    analysis: Callable[..., Fit]
+    generate: Callable[..., Any]
+    truth: Truths | Callable[[np.random.Generator], Truths] | None
+    measures: Mapping[str, Callable[[Fit], float]]
+    seed: int
+
+    def run(self, index: int) -> _Run | LikelierError:
+        rng = run_generator(self.seed, index)
+        if callable(self.truth):
+            truth = self.truth(rng)
+            data = self.generate(rng, truth)
+        else:
+            truth, data = self.truth or {}, self.generate(rng)
+        try:
+            fit = self.analysis(*data) if isinstance(data, tuple) else self.analysis(data)
+            if not isinstance(fit, Fit):
+                raise TypeError(f"an analysis must return one Fit, not {type(fit).__name__}")
+            return self._record(fit, truth)
+        except LikelierError as error:
+            return error.with_traceback(None)
+
+    def _record(self, fit: Fit, truth: Truths) -> _Run:
+        estimates = {}
+        for name in truth if truth or self.measures else fit.parameters:
+            limits, null = fit[name].estimate(fit.level), fit.parameters[name].null
+            estimates[name] = (
+                *limits,
+                truth.get(name, math.nan),
+                math.nan if null is None else null,
+            )
+        values = {name: float(measure(fit)) for name, measure in self.measures.items()}
+        warned = any(note.urgent for note in fit.remarks)
+        return _Run(fit.analysis, fit.level, estimates, values, warned)
+
+
+def run_generator(seed: int, index: int) -> np.random.Generator:
+    """The generator of one run, whichever process it falls to."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index,)))
+
+
+def _estimates(runs: list[_Run], name: str) -> Any:
+    """A parameter that some fits lack, such as a rare factor level, has fewer rows."""
+    return np.array([run.estimates[name] for run in runs if name in run.estimates])
+
+
+def _notes(errors: list[LikelierError], done: list[_Run]) -> list[Note]:
+    notes, runs = [], len(errors) + len(done)
+    if errors:
+        commonest = Counter(map(str, errors)).most_common(1)[0][0]
+        message = (
+            f"{len(errors):,} of {runs:,} runs failed and are left out, which can bias every "
+            f"figure. The commonest error: {commonest}"
+        )
+        notes.append(Note("runs-failed", message, urgent=True))
+    if warned := sum(run.warned for run in done):
+        message = f"{warned:,} of {runs:,} fits carried a warning of their own; they are included."
+        notes.append(Note("runs-warned", message))
+    return notes
