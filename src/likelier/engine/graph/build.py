@@ -1,6 +1,7 @@
 """Model text and data to a checked graph."""
 
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,21 @@ from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.language.parser import parse
 from likelier.engine.language.syntax import Program
 from likelier.tables.modeldata import ModelData, read_model_data
-from likelier.tables.text import read_text
+from likelier.tables.text import read_text, source_name
+
+_ONLY_IN_TEXT = re.compile(r"model[\s;]*\{|\n|<-|~\s*\w+\s*\(")
 
 
 def read_model(path: str | os.PathLike[str]) -> str:
     """The text of a model file."""
     return read_text(path, limit=4 * limits.MAX_MODEL_CHARACTERS)
+
+
+def graph_of(model: str | os.PathLike[str], data: Any = None, seed: int = 0) -> Graph:
+    """Build a model that is given as its text, or as the name of its file."""
+    if isinstance(model, str) and _ONLY_IN_TEXT.search(model):
+        return build_graph(model, data, seed=seed)
+    return build_graph(read_model(model), data, source=source_name(model), seed=seed)
 
 
 def build_graph(text: str, data: Any = None, *, source: str = "model", seed: int = 0) -> Graph:

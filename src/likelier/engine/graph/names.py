@@ -1,6 +1,7 @@
 """Between slots and the names that JAGS gives them."""
 
 import re
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,6 +15,7 @@ from likelier.engine.kernels.catalogue.checks import describe
 from likelier.engine.language.source import closest
 from likelier.tables.cells import listed, quoted
 
+_NAME = re.compile(r"(?:[^\s,\[]| ?\[[^\]]*\]?)+")
 _PART = re.compile(r"([^\[\]]+?)\s*(?:\[([^\[\]]*)\])?")
 _SUBSCRIPT = re.compile(r"([0-9]{1,18})(?:\s*:\s*([0-9]{1,18}))?")
 
@@ -60,9 +62,10 @@ def resolve(graph: Graph, text: str) -> tuple[list[str], Ints]:
     return element_names(name, variable.shape, elements[defined]), slots[defined]
 
 
-def split_names(text: str) -> list[str]:
+def split_names(texts: str | Iterable[str]) -> list[str]:
     """`a, S[1,2] b` as three names: commas and spaces separate, except inside brackets."""
-    return re.findall(r"(?:[^\s,\[]|\s*\[[^\]]*\]?)+", text)
+    each = [texts] if isinstance(texts, str) else map(str, texts)
+    return [name for text in each for name in _NAME.findall(text)]
 
 
 def find_elements(shapes: dict[str, Shape], text: str) -> tuple[str, Ints]:

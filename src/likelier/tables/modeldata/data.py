@@ -56,8 +56,7 @@ class ModelData(Mapping[str, Floats]):
         self.notes: tuple[Note, ...] = tuple(note for table in tables for note in table.notes)
         self.implied: frozenset[str] = frozenset()
         if ROW_COUNT not in self._parts and len({len(table) for table in tables}) == 1:
-            source = f"the number of rows of {tables[0].source}"
-            self._parts[ROW_COUNT] = _Variables(source, {ROW_COUNT: len(tables[0])})
+            self._parts[ROW_COUNT] = _Variables(tables[0].source, {ROW_COUNT: len(tables[0])})
             self.implied = frozenset({ROW_COUNT})
 
     def __getitem__(self, name: str) -> Floats:
@@ -78,12 +77,14 @@ class ModelData(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self._parts)
 
-    def is_column(self, name: str) -> bool:
-        return isinstance(self._parts.get(name), Table)
+    def source(self, name: str) -> str:
+        return self._parts[name].source
 
     def origin(self, name: str, element: int = 0) -> str:
         """Where an element was read, such as "trial.csv, row 7"."""
         part = self._parts[name]
+        if name in self.implied:
+            return f"the number of rows of {part.source}"
         return (
             f"{part.source}, row {part.rows[element]}" if isinstance(part, Table) else part.source
         )

@@ -31,6 +31,8 @@ def read_sets(
         )
     data = read_bytes(path)
     text = decode(data, name)
+    if not text.strip():
+        raise DataError(f"{name} is empty.")
     if suffix == ".json" or re.match(r"\s*[{[]", text):
         return _parse_json(text, name)
     if suffix == ".r" or is_dump(text):

@@ -67,8 +67,8 @@ class Answers(Result):
     def add_set(self, question: str, nodes: Nodes) -> None:
         heading, method = _SETS[question]
         found = self.values[question] = method(self.graph, nodes)
-        self._blocks.append([f"{heading} of {brief(_names(nodes))}: {as_set(found)}"])
-        self._mark(_names(nodes), found, heading)
+        self._blocks.append([f"{heading} of {brief(split_names(nodes))}: {as_set(found)}"])
+        self._mark(split_names(nodes), found, heading)
 
     def add_factorisation(self) -> None:
         product = self.graph.factorisation()
@@ -91,13 +91,15 @@ class Answers(Result):
     def add_independence(self, x: Nodes, y: Nodes, given: Nodes) -> None:
         path = self.graph.open_path(x, y, given)
         self.values |= {"independent": path is None, "open_path": path and path.nodes}
-        pair = " and ".join(n[0] if len(n) == 1 else as_set(n) for n in (_names(x), _names(y)))
-        condition = f"given {as_set(_names(given))}" if _names(given) else "marginally"
+        pair = " and ".join(
+            n[0] if len(n) == 1 else as_set(n) for n in (split_names(x), split_names(y))
+        )
+        condition = f"given {as_set(split_names(given))}" if split_names(given) else "marginally"
         if path is None:
             self._blocks.append([f"{pair} are independent {condition}."])
         else:
             self._blocks.append([f"{pair} are dependent {condition}.", f"Open path: {path}"])
-        self._mark(_names(x) + _names(y), path.nodes if path else [], "Open path")
+        self._mark(split_names(x) + split_names(y), path.nodes if path else [], "Open path")
 
     def add_overview(self) -> None:
         found = {kind: self.graph.nodes_of(kind) for kind in _KINDS}
@@ -121,11 +123,6 @@ class Answers(Result):
             for names, mark in ((marked, "marked"), (focus, "focus"))
             for name in names
         }
-
-
-def _names(nodes: Nodes) -> list[str]:
-    texts = [nodes] if isinstance(nodes, str) else nodes
-    return [name for text in texts for name in split_names(str(text))]
 
 
 def _folded(line: str, width: int) -> list[str]:
@@ -169,7 +166,9 @@ def graph(
     if local_markov:
         answers.add_local_markov()
     if full_conditional or full_conditionals:
-        answers.add_full_conditionals(_names(full_conditional) or answers.graph.latent_variables)
+        answers.add_full_conditionals(
+            split_names(full_conditional) or answers.graph.latent_variables
+        )
     if independent:
         answers.add_independence(*independent, given)
     if dot and answers.values:

@@ -134,7 +134,8 @@ class Network:
             (tails + size, heads + size, free[tails]),
             (heads + size, tails, (informed & self.named)[heads]),
         ]
-        sources, targets = (np.concatenate([move[k][move[2]] for move in moves]) for k in (0, 1))
+        sources = np.concatenate([source[allowed] for source, _, allowed in moves])
+        targets = np.concatenate([target[allowed] for _, target, allowed in moves])
         goal = np.zeros(2 * size, dtype=bool)
         goal[y] = goal[y + size] = free[y]
         waves: list[Ints] = []

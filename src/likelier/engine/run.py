@@ -1,0 +1,83 @@
+"""A model from its file to its result, in one call."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+from likelier.core.errors import OptionError
+from likelier.core.marginals.base import check_level
+from likelier.engine import limits
+from likelier.engine.coda import FilePath, coda_paths
+from likelier.engine.fit import ModelFit
+from likelier.engine.graph.build import graph_of
+from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.names import resolve, split_names
+from likelier.engine.model import DEFAULT_SEED, Model
+from likelier.results.files import check_writable
+from likelier.results.outputs import public_analysis
+from likelier.tables.modeldata import read_inits, read_model_data
+
+DEFAULT_CHAINS = 4
+
+
+@public_analysis
+def run(
+    model: FilePath,
+    data: Any = None,
+    *,
+    inits: Any = None,
+    monitor: str | Sequence[str] | None = None,
+    adapt: int = 1000,
+    burn_in: int = 1000,
+    draws: int = 5000,
+    thin: int = 1,
+    chains: int | None = None,
+    threads: int | None = None,
+    seed: int = DEFAULT_SEED,
+    method: str = "auto",
+    level: float = 0.95,
+    samplers: bool = False,
+    dic: bool = False,
+    evidence: bool = False,
+    coda: FilePath | None = None,
+    save_draws: FilePath | None = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+) -> ModelFit:
+    """Build a model (its text, or a file), adapt, burn in, and keep `draws` from each chain.
+
+    There are four chains, or one for each set of `inits` if there are several. Whatever can be
+    checked is checked before the chains start.
+    """
+    counts = {"--burn-in": (burn_in, 0), "--draws": (draws, 1), "--thin": (thin, 1)}
+    for option, (count, least) in (counts | {"--seed": (seed, 0)}).items():
+        if not isinstance(count, Integral) or count < least:
+            raise OptionError(f"{option} must be a whole number, at least {least}, not {count!r}")
+    check_level(level)
+    starts = read_inits(inits)
+    if chains is None:
+        chains = len(starts) if len(starts) > 1 else DEFAULT_CHAINS
+    for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
+        check_writable(path)
+    graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)
+    limits.check_draws(chains, draws, _columns(graph, monitor))
+
+    running = Model(
+        graph, inits=starts, chains=chains, adapt=adapt, seed=seed, method=method, threads=threads
+    )
+    running.update(burn_in)
+    fit = running.sample(monitor, draws * thin, thin, level=level, dic=dic, evidence=evidence)
+    if samplers:
+        fit.add(fit.for_report.pop(0))
+    if coda:
+        fit.to_coda(coda)
+    if save_draws:
+        fit.save_draws(save_draws)
+    return fit
+
+
+def _columns(graph: Graph, monitor: str | Sequence[str] | None) -> int:
+    """How many values are monitored. A misspelt name is an error now, not after the burn-in."""
+    if monitor is None:
+        return sum(step.out.size for step in graph.densities if not graph.fixed[step.out[0, 0]])
+    return sum(len(resolve(graph, name)[1]) for name in split_names(monitor) if name != "deviance")
