@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.patches import Rectangle
 
 from likelier.results.charts import Line, Panel, Panels, Points, Region, Rule
 from likelier.results.figures.grid import Cell, arrange, draw_cells
@@ -116,7 +117,9 @@ def _paint(panel: Panel, styles: list[dict[str, Any]], axes: Axes, *_size: float
         elif isinstance(layer, Points):
             _paint_points(axes, layer, style)
         else:
-            axes.plot(layer.x, layer.y, **style)
+            (line,) = axes.plot(layer.x, layer.y, **style)
+            # A curve that runs along the edge, as power does at 100%, keeps its full thickness.
+            line.set_clip_path(Rectangle((0, -0.006), 1, 1.012, transform=axes.transAxes))
             if layer.lower is not None and layer.upper is not None:
                 axes.fill_between(layer.x, layer.lower, layer.upper, fc=_band_colour(style), lw=0)
     if panel.downward:
