@@ -8,6 +8,7 @@ import likelier as lk
 from likelier.cli.options import output_options, prior_option, question_options
 from likelier.cli.output import run
 from likelier.cli.table_options import study_options
+from likelier.cli.worker_options import worker_options
 
 
 @click.command()
@@ -58,6 +59,7 @@ from likelier.cli.table_options import study_options
 @question_options
 @output_options
 @study_options
+@worker_options
 def meta(data: str, **options: Any) -> None:
     """Combine several studies, by numerical integration.
 

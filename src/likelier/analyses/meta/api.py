@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+from likelier.analyses.batches import WorkerOptions, Workers
+from likelier.analyses.each import analyse_all
 from likelier.analyses.meta.arm_models import fit_arms
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.effect_model import effect_of, fit_effects
@@ -18,17 +20,16 @@ from likelier.analyses.meta.sections.usual import usual_section
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.questions.wording import Wording
-from likelier.core.errors import DataError, LikelierError, OptionError
+from likelier.core.errors import DataError, OptionError
 from likelier.results.fit import Fit
-from likelier.results.fits import Failure, Fits
+from likelier.results.fits import Fits
 from likelier.results.outputs import public_analysis
-from likelier.results.progress import Progress
 from likelier.tables.layouts import read_studies
-from likelier.tables.options import TableOptions, several
+from likelier.tables.options import TableOptions
 from likelier.tables.studies import SingleArms, StudyData, TwoArms, Unreadable
 
 
-class MetaOptions(ModelOptions, QuestionOptions, TableOptions, total=False):
+class MetaOptions(ModelOptions, QuestionOptions, TableOptions, WorkerOptions, total=False):
     pass
 
 
@@ -43,64 +44,37 @@ def meta(data: Any, /, **options: Unpack[MetaOptions]) -> Fit | Fits:
     priors `prior_effect`, `prior_tau` and `prior_baseline`, and the last two `prior_risk` and
     `prior_sigma`. Every other keyword is the command-line option of the same name.
     """
-    known = [*ModelOptions.__annotations__, *TableOptions.__annotations__]
-    questions, given = Questions.split(options, known)
-    if given.get("all_models") and "model" in given:
-        raise OptionError("--all-models fits every model; leave out --model")
-    settings = Settings(
-        **{
-            name: given.pop(name)
-            for name in known
-            if name in given and name in ModelOptions.__annotations__
-        }
+    rest: dict[str, Any] = dict(options)
+    workers = Workers.take(rest)
+    questions, reading = Questions.split(
+        rest, [*ModelOptions.__annotations__, *TableOptions.__annotations__]
     )
-    if settings.model not in STRATIFIED and given.keys() & {"subgroup", "covariates"}:
-        raise OptionError("--subgroup and --covariates are for --model random or common")
-    if "covariates" not in given:
-        settings.refuse(("prior_slope",), "needs --covariates")
-    only_orders = settings.cumulative_by not in several(given.get("covariates"))
-    if settings.cumulative_by and only_orders:
-        given["covariates"] = [*several(given.get("covariates")), settings.cumulative_by]
-
-    outcomes = read_studies(data, **given)
-    analyse = partial(_fit_models, settings=settings, questions=questions, only_orders=only_orders)
-    if len(outcomes) == 1:
-        fits = analyse(outcomes[0])
-        return Fits(fits) if settings.all_models else fits[0]
-    items: list[Fit | Failure] = []
-    with Progress("Outcomes", len(outcomes)) as progress:
-        for outcome in outcomes:
-            try:
-                items += analyse(outcome)
-            except LikelierError as error:
-                items.append(Failure(outcome.outcome, error))
-            progress.advance()
-    return Fits(items)
+    settings = Settings.take(reading)
+    outcomes = read_studies(data, **reading)
+    analyse = partial(_fit_models, settings=settings, questions=questions)
+    if len(outcomes) > 1:
+        return analyse_all(analyse, outcomes, workers)
+    if isinstance(outcomes[0], Unreadable):
+        raise outcomes[0].error
+    return analyse(outcomes[0])
 
 
-def _fit_models(
-    data: StudyData | Unreadable, settings: Settings, questions: Questions, only_orders: bool
-) -> list[Fit]:
-    if isinstance(data, Unreadable):
-        raise data.error
+def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fit | Fits:
     if not settings.all_models:
-        return [_fit(data, settings, questions, only_orders)]
+        return _fit(data, settings, questions)
     fits = []
     for model in MODELS if isinstance(data, TwoArms) else STRATIFIED:
         unused = ["prior_risk"] * (isinstance(data, TwoArms) and model in STRATIFIED)
-        # This model has no prior on an effect to test under, or to vary.
-        asked = (
-            replace(questions, sensitivity=False, test_prior=None)
-            if model == "hierarchical"
-            else questions
-        )
-        if model in STRATIFIED and str(asked.test_prior) == "independent":
-            asked = replace(asked, test_prior=None)
-        fits.append(_fit(data, settings.for_model(model, *unused), asked, only_orders))
-    return fits
+        asked = questions
+        if model == "hierarchical":  # which has no prior on an effect to test under, or to vary
+            asked = replace(questions, sensitivity=False, test_prior=None)
+        elif model in STRATIFIED and questions.test_prior == "independent":
+            asked = replace(questions, test_prior=None)
+        fits.append(_fit(data, settings.for_model(model, *unused), asked))
+    return Fits(fits)
 
 
-def _fit(data: StudyData, settings: Settings, questions: Questions, only_orders: bool) -> Fit:
+def _fit(data: StudyData, settings: Settings, questions: Questions) -> Fit:
     wording = replace(Wording.of(data), event_is=questions.direction(data.event_is))
     _check_questions(data, settings, questions)
     if settings.model not in STRATIFIED:
@@ -117,7 +91,7 @@ def _fit(data: StudyData, settings: Settings, questions: Questions, only_orders:
     )
     if not isinstance(data, SingleArms):
         answer(fit, effect_of(fit), questions, wording)
-    _add_sections(fit, settings, only_orders)
+    _add_sections(fit, settings)
     return fit
 
 
@@ -136,15 +110,14 @@ def _check_questions(data: StudyData, settings: Settings, questions: Questions) 
         )
 
 
-def _add_sections(fit: EffectFit, settings: Settings, only_orders: bool) -> None:
-    """`only_orders` says that the column of `cumulative_by` is not among the user's covariates."""
+def _add_sections(fit: EffectFit, settings: Settings) -> None:
     data, covariates = fit.review.data, dict(fit.review.data.covariates)
     order = covariates.get(settings.cumulative_by or "")
     if isinstance(order, tuple) or (settings.cumulative_by and order is None):
         raise DataError(
             f"--cumulative-by needs a column of numbers, and {settings.cumulative_by!r} is not one."
         )
-    if only_orders:
+    if settings.only_orders:
         covariates.pop(settings.cumulative_by or "", None)
 
     add_subgroups(fit)

@@ -68,6 +68,9 @@ class ArmsFit(Fit):
     @cached_property
     def studies(self) -> dict[str, dict[str, Marginal]]:
         """Each study's own risks, shrunk towards the others', and their difference."""
+        return self._studies()
+
+    def _studies(self) -> dict[str, dict[str, Marginal]]:
         labels = self.studies_read.labels
         if not self.posteriors:
             return {label: {name: self[name] for name in _CONTRASTS[:3]} for label in labels}
@@ -93,12 +96,16 @@ class ArmsFit(Fit):
         return replace(joint, columns={name: joint.columns[name] for name in self.parameters})
 
     def details(self) -> Mapping[str, Any]:
-        rows = study_values(self.studies_read)
+        return {"studies": self._study_values}
+
+    @cached_property
+    def _study_values(self) -> list[dict[str, Any]]:
+        rows, studies = study_values(self.studies_read), self._studies()
         for row in rows:
-            own = self.studies.get(row["study"])
+            own = studies.get(row["study"])
             for name in _CONTRASTS[:2]:
                 row[name] = own and Parameter(own[name], name).summary(self.level)
-        return {"studies": rows}
+        return rows
 
     def describe(self) -> Description:
         main, level = self.parameters["risk_difference"], self.level
@@ -144,9 +151,10 @@ class ArmsFit(Fit):
         rows = []
         for row, (label, estimate, error) in enumerate(zip(data.labels, *seen, strict=True)):
             crude = RISK_DIFFERENCE.interval(estimate, z * error) if np.isfinite(estimate) else None
-            own = self.studies.get(label, {}).get("risk_difference") if self.posteriors else None
+            risks = self.studies.get(label) if self.posteriors else None
+            own = interval_of(risks["risk_difference"], level) if risks else None
             size = float(data.n_treatment[row] + data.n_control[row])
-            rows.append(study_row(label, own, crude, count_cells(data, row), size, level))
+            rows.append(study_row(label, own, crude, count_cells(data, row), size))
         overall, totals = (
             interval_of(self["risk_difference"], level),
             count_cells(data, slice(None)),

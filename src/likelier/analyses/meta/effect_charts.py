@@ -12,7 +12,6 @@ from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import count_cells, count_headings
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.fit import contrast_panel
-from likelier.core.marginals import Marginal
 from likelier.results.charts import (
     Axis,
     Chart,
@@ -33,6 +32,8 @@ from likelier.tables.studies import SingleArms
 
 if TYPE_CHECKING:
     from likelier.analyses.meta.effect_fit import EffectFit
+
+_LIMITS = ("median", "lower", "upper")
 
 
 def charts(fit: "EffectFit") -> list[Chart]:
@@ -82,22 +83,22 @@ def study_rows(fit: "EffectFit", shrunken: bool) -> list[ForestRow]:
     rows = []
     for row, observed in enumerate(observed_intervals(review, level)):
         label, cells = review.data.labels[row], count_cells(review.data, row)
-        own = fit.studies.get(label) if shrunken else None
-        rows.append(study_row(label, own, observed, cells, weights[row], level))
+        summary = fit.study_summaries.get(label) if shrunken else None
+        own = Interval(*(summary[key] or 0.0 for key in _LIMITS)) if summary else None
+        rows.append(study_row(label, own, observed, cells, weights[row]))
     return rows
 
 
 def study_row(
     label: str,
-    own: Marginal | None,
+    own: Interval | None,
     observed: Interval | None,
     cells: Sequence[str],
     weight: float,
-    level: float,
 ) -> ForestRow:
     """With no posterior of its `own`, the study's square stands for what was observed."""
     row = ForestRow(label, observed, cells=cells, weight=float(weight))
-    return replace(row, estimate=interval_of(own, level), observed=observed) if own else row
+    return replace(row, estimate=own, observed=observed) if own else row
 
 
 def typical_spread(fit: "EffectFit") -> float:

@@ -14,7 +14,7 @@ from likelier.analyses.meta.integration.points import even_points, mean_and_spre
 from likelier.analyses.meta.integration.posterior import Posterior
 from likelier.analyses.meta.integration.prediction import new_study_marginal, study_marginals
 from likelier.analyses.meta.review import Review
-from likelier.analyses.meta.study_data import study_values
+from likelier.analyses.meta.study_data import Summary, study_values
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
 from likelier.core.joint import LATTICE_SIZE, Joint
@@ -40,6 +40,18 @@ class EffectFit(Fit):
     @cached_property
     def studies(self) -> dict[str, Marginal]:
         """Each study's own true value, shrunk towards the others'; the common one without τ."""
+        return self._studies()
+
+    @cached_property
+    def study_summaries(self) -> dict[str, Summary]:
+        """The same as numbers, which are all that a run over many outcomes has to keep."""
+        measure = self.review.measure
+        return {
+            label: measure.parameter(own).summary(self.level)
+            for label, own in self._studies().items()
+        }
+
+    def _studies(self) -> dict[str, Marginal]:
         measure, labels = self.review.measure, self.review.labels
         if not self.has_spread:
             return dict.fromkeys(labels, self[measure.key])
@@ -79,8 +91,7 @@ class EffectFit(Fit):
                 "lower": interval.lower,
                 "upper": interval.upper,
             }
-            own = self.studies.get(row["study"])
-            row[measure.key] = own and measure.parameter(own).summary(self.level)
+            row[measure.key] = self.study_summaries.get(row["study"])
         return {"studies": rows}
 
     def make_joint(self) -> Joint:

@@ -1,6 +1,7 @@
 """Two arms whose study risks are each normal round a location θ, truncated to [0, 1]."""
 
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from likelier.analyses.meta.integration.grids import (
 )
 from likelier.analyses.meta.integration.marginals import free_mean_marginal, spread_marginal
 from likelier.analyses.meta.integration.points import even_points, mean_and_spread
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
+from likelier.analyses.meta.integration.posterior import TOLERANCE, Posterior, integrate
 from likelier.analyses.meta.integration.prediction import new_study_marginal
 from likelier.analyses.questions.effect import Refit
 from likelier.analyses.questions.scales import contrasts_in
@@ -49,9 +50,12 @@ class HierarchicalArms:
     def of(cls, data: TwoArms, treatment: RiskPrior, control: RiskPrior, sigma: Prior) -> Self:
         if not (treatment.proper and control.proper):
             raise PriorError("this model has no posterior under a beta prior with a shape of 0")
-        first = integrate(RiskCurves.of(data.events_treatment, data.n_treatment), treatment, sigma)
-        second = integrate(RiskCurves.of(data.events_control, data.n_control), control, sigma)
-        return cls((first, second))
+        arms = (
+            (RiskCurves.of(data.events_treatment, data.n_treatment), treatment),
+            (RiskCurves.of(data.events_control, data.n_control), control),
+        )
+        # The two arms' errors add up.
+        return cls(tuple(integrate(*arm, sigma, tolerance=TOLERANCE / 2) for arm in arms))
 
     @property
     def log_evidence(self) -> float:
@@ -117,23 +121,29 @@ class HierarchicalArms:
     def shared(self, prior: RiskPrior) -> float:
         """The log evidence when both arms have one location, and each its own spread."""
         location = Coordinate.of(prior)
+        log_density = partial(self._log_shared_density, location)
+        lattice, (y,) = tabulate(log_density, self._shared_lattice, location.limits)
+        return float(log_sum_exp(y + lattice.log_weights))
 
-        def log_density(x: Floats) -> Floats:
-            known = [self._log_likelihood(risk) for risk in location.forward(x).tolist()]
-            return (np.array(known) + location.log_prior(x))[None]
-
+    @cached_property
+    def _shared_lattice(self) -> Lattice:
+        """One start for every prior, so that they share their nodes."""
+        location = self.posteriors[0].mean
         ends = np.array([_location(posterior).interval() for posterior in self.posteriors])
         centre, reach = ends.mean(keepdims=True)[0], np.ptp(ends, keepdims=True)[0]
-        lower, upper = np.clip([centre - 2 * reach, centre + 2 * reach], *location.limits)
+        start = Windows(centre - 2 * reach, centre, reach / 2, centre + 2 * reach)
 
-        def first_row(_: Ints, x: Floats) -> Floats:
-            return log_density(x[0])
+        def log_density(_: Ints, x: Floats) -> Floats:
+            return self._log_shared_density(location, x[0])
 
-        window, y = hunt(first_row, Windows(lower, centre, reach / 2, upper), 15, location.limits)
+        window, y = hunt(log_density, start, 15, location.limits)
         (peak,), (width,) = peak_shape(window.nodes(15), y)
-        start = Lattice.over(window.lower[0], peak, 3 * width, window.upper[0], 0.17)
-        lattice, (y,) = tabulate(log_density, start, location.limits)
-        return float(log_sum_exp(y + lattice.log_weights))
+        return Lattice.over(window.lower[0], peak, 3 * width, window.upper[0], 0.17)
+
+    def _log_shared_density(self, location: Coordinate, x: Floats) -> Floats:
+        # Nearer to 0 or 1 than this, no count can tell one location from another.
+        risks = location.forward(np.clip(x, -40, 36)).tolist()
+        return (np.array([*map(self._log_likelihood, risks)]) + location.log_prior(x))[None]
 
     def _log_likelihood(self, location: float) -> float:
         if location not in self._shared_likelihood:

@@ -1,12 +1,12 @@
 """The options that only `meta` has, checked against each other."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 from likelier.analyses.meta.frequentist import Key
 from likelier.core.errors import OptionError
 from likelier.core.priors import Prior
-from likelier.tables.options import flag
+from likelier.tables.options import flag, several
 
 Model = Literal["random", "common", "pooled", "hierarchical"]
 Given = Prior | str | None
@@ -76,6 +76,24 @@ class Settings:
     leave_one_out: bool = False
     cumulative: bool = False
     cumulative_by: str | None = None
+    only_orders: bool = False  # whether that column is read only to order the studies
+
+    @classmethod
+    def take(cls, given: dict[str, Any]) -> Self:
+        """Remove these options from those given, leaving what the table's reader needs."""
+        if given.get("all_models") and "model" in given:
+            raise OptionError("--all-models fits every model; leave out --model")
+        names = given.keys() & ModelOptions.__annotations__.keys()
+        settings = cls(**{name: given.pop(name) for name in names})
+        if settings.model not in STRATIFIED and given.keys() & {"subgroup", "covariates"}:
+            raise OptionError("--subgroup and --covariates are for --model random or common")
+        covariates = several(given.get("covariates"))
+        if not covariates:
+            settings.refuse(("prior_slope",), "needs --covariates")
+        if settings.cumulative_by in (None, *covariates):
+            return settings
+        given["covariates"] = [*covariates, settings.cumulative_by]
+        return replace(settings, only_orders=True)
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:

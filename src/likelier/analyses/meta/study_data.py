@@ -9,6 +9,8 @@ from likelier.results.fit import fingerprint
 from likelier.results.numbers import plural
 from likelier.tables.studies import SingleArms, StudyData, TwoArms
 
+Summary = dict[str, float | None]
+
 
 def columns_of(data: StudyData) -> dict[str, np.ndarray]:
     if isinstance(data, TwoArms):

@@ -1,6 +1,6 @@
 """The posterior of a population's mean and spread, on a grid refined until it is accurate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -61,6 +61,10 @@ class Posterior:
     tolerance: float
     column_step: float = _COLUMN_STEP
     inherited_error: float | None = None  # of the curves, where a similar fit has measured it
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the grid, which is large and quickly made again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def mean(self) -> Coordinate:
