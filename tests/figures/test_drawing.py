@@ -16,11 +16,21 @@ from likelier.core.errors import LimitError, OptionError
 from likelier.core.marginals import LogitBeta, NormalMarginal
 from likelier.core.priors import Normal
 from likelier.core.transforms import EXP, EXPIT
-from likelier.results.charts import Area, Axis, Densities, DensityPanel, Interval, Node, Plate
+from likelier.results.charts import (
+    Area,
+    Axis,
+    Densities,
+    DensityPanel,
+    ForestRow,
+    Interval,
+    Node,
+    Plate,
+)
 from likelier.results.curves import chain_charts, density_of, prior_over
 from likelier.results.figures import draw, save
 from likelier.results.figures.drawing import draw_pages, encode
 from likelier.results.figures.graph_layout import lay_out
+from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import Scale, density_peak, density_scale, forest_scale, placed_density
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph|Matplotlib currently")
@@ -202,3 +212,17 @@ def test_letters_without_a_font_stay_text_in_svg_and_draw_one_warning_in_png():
         assert label in svg_texts(encode(figure, "svg"))
         encode(figure, "png", 50)
     assert [str(w.message)[:17] for w in caught] == ["No installed font"]
+
+
+@pytest.mark.parametrize(
+    ("interval", "text"),
+    [
+        ((0.4712, 0.3249, 0.6851), "0.47 (0.32 to 0.69)"),
+        ((0.62, 0.391, 0.9962), "0.62 (0.39 to 0.996)"),
+        ((0.04, 0.00123, 412.3), "0.04 (0.001 to 412)"),
+        ((1.00021, 1.00012, 1.00031), "1.00021 (1.00012 to 1.00031)"),
+    ],
+)
+def test_ratios_have_two_decimals_unless_that_would_mislead(interval, text):
+    chart = replace(specimens.studies(1), rows=[ForestRow("", Interval(*interval))])
+    assert interval_texts(chart)[0] == [text]

@@ -8,6 +8,7 @@ from figures.inspection import Html
 
 import likelier as lk
 from likelier.core.notes import Note
+from likelier.results.sections import Section
 
 
 def test_the_methods_cover_what_reviewers_ask_for():
@@ -93,3 +94,9 @@ assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_text_of_several_lines_keeps_its_layout_and_stays_text():
+    fit = lk.compare((12, 40), (5, 35))
+    fit.add(Section(title="Model", content=["model {\n  p <- ilogit(b)\n}"]))
+    assert "<pre><code>model {\n  p &lt;- ilogit(b)\n}\n</code></pre>" in fit._repr_html_()

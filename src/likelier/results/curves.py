@@ -84,6 +84,7 @@ def chain_charts(
             thin=thin,
         )
         for view, title, caption in views
+        if view != "rank" or any(len(chains) > 1 for chains in draws[:1])  # it compares chains
     ]
 
 

@@ -21,7 +21,7 @@ NOTEBOOK_ROWS = 60
 
 @dataclass(frozen=True)
 class Part:
-    """Paragraphs, tables and pictures under a heading."""
+    """Paragraphs, tables and pictures under a heading. Text of several lines is set as code."""
 
     title: str
     content: Sequence[str | Table | Picture]
@@ -79,7 +79,9 @@ def brief_contents(result: Result) -> Page:
         return Page(_overview(result, [fit.describe() for fit in result.fits], pictures))
     assert isinstance(result, Fit)
     words = result.describe()
-    chart = result.sketched_chart() or next(iter(result.main_charts()), None)
+    chart = result.sketched_chart() or next(
+        (chart for chart in result.main_charts() if not isinstance(chart, Chains)), None
+    )
     parts = [Part("", [*words.tables, *_brief_pictures([chart] if chart else [])])]
     parts += [Part(section.title, section.content) for section in result.sections]
     parts.append(Part("", [f"{priors_sentence(result)} {words.accuracy}".strip()]))
