@@ -23,6 +23,7 @@ _HOMES = {
     "Logistic Normal OnLogRiskRatio Point Prior StudentT Truncated Uniform parse_prior",
     "engine.graph.queries": "Graph graph",
     "engine.model": "Model",
+    "engine.run": "run",
     "results.fit": "Fit",
     "results.fits": "Failure Fits",
     "tables.layouts": "read_studies",

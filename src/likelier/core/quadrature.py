@@ -18,7 +18,7 @@ STEP, HALF_COUNT, BEND = 0.3, 32, 3.0
 AGREEMENT = 1e-6
 GIVE_UP = 1e-4
 NEGLIGIBLE_EDGE = 1e-11
-MOST_MOVES, FINEST_LEVEL = 60, 8
+MOST_MOVES, MOST_HALVINGS = 60, 8
 
 
 @cache
@@ -34,11 +34,17 @@ def _rule(level: int) -> tuple[Floats, Floats]:
 
 
 def log_integrals(
-    integrands: LogIntegrands, centre: Floats, width: Floats, *, strict: bool = True
+    integrands: LogIntegrands,
+    centre: Floats,
+    width: Floats,
+    *,
+    strict: bool = True,
+    halvings: int = MOST_HALVINGS,
 ) -> Floats:
     """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
 
     A guess may be wrong by orders of magnitude: the rule walks to the peak, then refines.
+    If its `halvings` run out, it raises when `strict`, and otherwise gives its best value.
     """
     rows = np.arange(centre.size)
     results = None
@@ -55,7 +61,7 @@ def log_integrals(
         rough = ~(error < AGREEMENT)
         if not rough.any():
             return results
-        if level == FINEST_LEVEL:
+        if level == halvings:
             if strict and not (error < GIVE_UP).all():
                 raise NumericalError("an integral did not converge; try a less extreme prior")
             return results

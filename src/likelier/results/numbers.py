@@ -24,7 +24,7 @@ def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -
     else:
         decimals = 2 - _exponent(value) if unit == "plain" or value else 0
     if unit == "ratio":
-        decimals = max(decimals, 2 - _exponent(value) - (0.1 <= value < 1 and width < 10))
+        decimals = max(decimals, (1 if value < 1 else 2) - _exponent(value))
     elif unit == "risk":
         decimals = max(decimals, 1, 1 - _exponent(min(value, 100 - value)))
     elif unit == "difference":

@@ -75,11 +75,11 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
     notes = []
     if no_mean or no_sd:
         lacks = [
-            f"no finite {what} for {_listed(names)}"
+            f"no usable {what} for {_listed(names)}"
             for what, names in (("mean or sd", no_mean), ("sd", no_sd))
             if names
         ]
-        message = f"The tails are so long that there is {', and '.join(lacks)}."
+        message = f"There is {', and '.join(lacks)}: infinite, or set by the far tail alone."
         notes.append(Note("infinite-moment", f"{message} Report medians and intervals."))
     for name, parameter in parameters.items():
         if parameter.unit in ("ratio", "risk"):

@@ -63,7 +63,9 @@ def _area_under_tail(difference: Marginal, sign: int) -> float:
     sd = difference.sd
     reach = min(sd / max(1.0, abs(difference.mean) / sd) / end, 0.5)
     with np.errstate(all="ignore"):
-        area = log_integrals(integrand, special.logit([reach]), np.array([0.7]), strict=False)
+        # Each point is itself an integral, so a kink must not be chased far.
+        centre, width = special.logit([reach]), np.array([0.7])
+        area = log_integrals(integrand, centre, width, strict=False, halvings=2)
     return end * math.exp(area.item())
 
 

@@ -29,14 +29,23 @@ class Wording:
         event = f"the event ({studies.event_name})" if studies.event_name else cls.event
         return cls(studies.event_is, event=event, **given)
 
+    def leads_above(self, effect: Marginal, null: float) -> bool:
+        """Which side to lead with: that of benefit if it is known, or else the likelier."""
+        if self.event_is is not None:
+            return self.event_is == "good"
+        below, above = effect.log_sides(null)
+        return above >= below - 1e-9
+
     def verdict(self, effect: Marginal, null: float, measure: str = "risk") -> str:
         """The probability of each direction, as the start of an answer."""
         higher, lower = (format_tail(effect, null, above=above) for above in (True, False))
         if self.event_is is None:
             verb = "are" if measure == "odds" else "is"
+            sides = [("higher", higher), ("lower", lower)]
+            (side, chance), (other, rest) = sides if self.leads_above(effect, null) else sides[::-1]
             return (
-                f"The probability that the {measure} of {self.event} {verb} higher with "
-                f"{self.treatment} than with {self.control} is {higher} (lower: {lower})."
+                f"The probability that the {measure} of {self.event} {verb} {side} with "
+                f"{self.treatment} than with {self.control} is {chance} ({other}: {rest})."
             )
         better, worse = (higher, lower) if self.event_is == "good" else (lower, higher)
         return (

@@ -39,12 +39,11 @@ def risk_parameters(marginals: Mapping[str, Marginal], wording: Wording) -> dict
 
 
 def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
-    """A contrast's density, shaded beyond no effect on the side of benefit, or else above it."""
+    """A contrast's density, shaded beyond no effect on the side that the answer leads with."""
     null, log = parameter.null or 0.0, parameter.unit == "ratio"
-    above = wording.event_is != "bad"
-    claim = (
-        f"{wording.treatment} better" if wording.event_is else f"higher with {wording.treatment}"
-    )
+    above = wording.leads_above(parameter.marginal, null)
+    side = f"{'higher' if above else 'lower'} with {wording.treatment}"
+    claim = f"{wording.treatment} better" if wording.event_is else side
     chance = parameter.tail_text(above=above)
     label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
     area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likelier.core.arrays import Bools, Floats
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.marginals.base import Marginal, Moments
 from likelier.core.transforms import Transform
 
@@ -15,6 +15,8 @@ DENSITY_BINS = 1024
 
 class PointsMarginal(Marginal):
     """Points with equal or given weights; `bounds` only keep the density estimate inside them."""
+
+    _ordered_like: "PointsMarginal | None" = None  # an increasing transform need not sort again
 
     def __init__(
         self,
@@ -38,14 +40,18 @@ class PointsMarginal(Marginal):
         return values, np.full(values.size, 1 / values.size) if equal else np.ravel(self.weights)
 
     @cached_property
+    def _order(self) -> Ints:
+        source = self._ordered_like
+        return self.values.argsort(axis=None) if source is None else source._order
+
+    @cached_property
     def _sorted(self) -> tuple[Floats, Floats]:
         """The values in order, and the mass before each, with the total at the end."""
         values, weights = self.points()
         if self.weights is None:
             return np.sort(values), np.arange(values.size + 1) / values.size
-        order = values.argsort()
-        before = np.concatenate([[0.0], weights[order].cumsum()])
-        return values[order], before / before[-1]
+        before = np.concatenate([[0.0], weights[self._order].cumsum()])
+        return values[self._order], before / before[-1]
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
         values, before = self._sorted
@@ -100,7 +106,9 @@ class PointsMarginal(Marginal):
             values = transform.forward(self.values)
             low, high = transform.forward(np.array(self.bounds))
         moments = moments or self.moments_of(transform)
-        return type(self)(values, self.weights, bounds=(low, high), moments=moments)
+        result = type(self)(values, self.weights, bounds=(low, high), moments=moments)
+        result._ordered_like = self
+        return result
 
 
 class DrawsMarginal(PointsMarginal):
