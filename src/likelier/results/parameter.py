@@ -66,10 +66,10 @@ def estimates_table(parameters: Iterable[Parameter], level: float, title: str = 
 
 def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[Note]:
     """Notes on the numbers that JSON cannot hold."""
-    no_mean = [name for name, p in parameters.items() if not math.isfinite(p.marginal.mean)]
+    no_mean = [p.label for p in parameters.values() if not math.isfinite(p.marginal.mean)]
     no_sd = [
-        name
-        for name, p in parameters.items()
+        p.label
+        for p in parameters.values()
         if math.isfinite(p.marginal.mean) and not math.isfinite(p.marginal.sd)
     ]
     notes = []
@@ -89,7 +89,7 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
 
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(names[:5]) + more
+    return ", ".join(map(repr, names[:5])) + more
 
 
 def _beyond_doubles(name: str, marginal: Marginal, level: float) -> list[Note]:

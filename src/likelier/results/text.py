@@ -51,6 +51,7 @@ def fits_text(fits: "Fits", width: int) -> str:
     return _join(
         _bullets(notes(urgent=True), width, "WARNING: "),
         _paragraphs(common, width),
+        paragraph(f"[{fits.label(fits.fits[0])}] {described[0].answer}", width),
         table(fits.overview(), width),
         *asked,
         _paragraphs(_said_once(fits, [[priors_sentence(fit)] for fit in fits.fits]), width),

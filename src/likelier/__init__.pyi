@@ -1,0 +1,101 @@
+"""The public names. The package reads this stub too, and imports each name when first used."""
+
+from .analyses.each import each
+from .analyses.logistic.api import logistic
+from .analyses.meta.api import meta
+from .analyses.planning.api import plan
+from .analyses.planning.simulation import simulate
+from .analyses.questions.decide import bayes_factor, decide
+from .analyses.twoarm.api import compare
+from .core.errors import (
+    DataError,
+    LikelierError,
+    LimitError,
+    ModelError,
+    NumericalError,
+    OptionError,
+    PriorError,
+)
+from .core.marginals import Marginal
+from .core.priors import (
+    Beta,
+    BetaMixture,
+    Exponential,
+    Flat,
+    Gamma,
+    HalfNormal,
+    InvGamma,
+    Logistic,
+    LogNormal,
+    Normal,
+    OnLogRiskRatio,
+    Point,
+    Prior,
+    StudentT,
+    Truncated,
+    Uniform,
+    parse_prior,
+)
+from .core.version import __version__
+from .engine.graph.queries import Graph, graph
+from .engine.model import Model
+from .engine.run import run
+from .results.fit import Fit
+from .results.fits import Failure, Fits
+from .tables.layouts import read_studies
+from .tables.modeldata import read_inits, read_model_data
+from .tables.reading import read_table
+from .tables.reviews import list_analyses
+from .tables.studies import Estimates, SingleArms, TwoArms
+
+__all__ = [
+    "Beta",
+    "BetaMixture",
+    "DataError",
+    "Estimates",
+    "Exponential",
+    "Failure",
+    "Fit",
+    "Fits",
+    "Flat",
+    "Gamma",
+    "Graph",
+    "HalfNormal",
+    "InvGamma",
+    "LikelierError",
+    "LimitError",
+    "LogNormal",
+    "Logistic",
+    "Marginal",
+    "Model",
+    "ModelError",
+    "Normal",
+    "NumericalError",
+    "OnLogRiskRatio",
+    "OptionError",
+    "Point",
+    "Prior",
+    "PriorError",
+    "SingleArms",
+    "StudentT",
+    "Truncated",
+    "TwoArms",
+    "Uniform",
+    "__version__",
+    "bayes_factor",
+    "compare",
+    "decide",
+    "each",
+    "graph",
+    "list_analyses",
+    "logistic",
+    "meta",
+    "parse_prior",
+    "plan",
+    "read_inits",
+    "read_model_data",
+    "read_studies",
+    "read_table",
+    "run",
+    "simulate",
+]
