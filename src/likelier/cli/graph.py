@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import likelier as lk
 from likelier.cli.options import json_option, plot_option
 from likelier.cli.output import run
 from likelier.cli.table_options import file_options
@@ -38,8 +39,6 @@ def graph(source: str, more_given: tuple[str, ...], given: tuple[str, ...], **op
       likelier graph model.bug --data data.csv --blanket beta_0
       likelier graph "A->B; B->C" --independent A C --given B
     """
-    from likelier.engine.graph import queries
-
     if more_given and not given:
         raise click.UsageError(f"Got an extra argument ({more_given[0]}). Put edges in quotes.")
-    run(queries.graph, source, given=given + more_given, **options)
+    run(lk.graph, source, given=given + more_given, **options)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import likelier as lk
 from likelier.cli import output
 from likelier.cli.options import level_option, output_options, sampling_options
 from likelier.cli.table_options import file_options
@@ -50,6 +51,4 @@ def run(model: str, **options: Any) -> None:
       likelier run model.bug --data data.csv --monitor OR,beta_1
       likelier run model.bug --data data.R --inits inits.R --burn-in 5000 --draws 10000
     """
-    from likelier.engine.run import run as run_model
-
-    output.run(run_model, model, **options)
+    output.run(lk.run, model, **options)

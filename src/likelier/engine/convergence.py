@@ -32,9 +32,17 @@ class Convergence:
         return not any(note.urgent for note in self.notes)
 
 
-def assess(names: Sequence[str], found: ChainDiagnostics, draws: Draws) -> Convergence:
+def assess(draws: Draws, found: ChainDiagnostics, stuck: Sequence[str]) -> Convergence:
+    """`stuck` names the nodes that ought to have moved and never did, and so have no R-hat."""
     ess = np.fmin(found.ess_bulk, found.ess_tail)
-    notes = [*_mixing(names, found.rhat, ess, draws), *_divergences(draws)]
+    notes = [*_mixing(draws.names, found.rhat, ess, draws), *_divergences(draws)]
+    if stuck and draws.values.shape[1] >= MIN_DRAWS:
+        message = (
+            f"The chains never moved {listed(stuck, _MOST_NAMED)}, so these numbers are wrong."
+        )
+        notes.append(
+            Note("not-converged", f"{message} Try other --inits or another --method.", True)
+        )
     if np.isnan(found.rhat).all() or np.isnan(ess).all():
         return Convergence(None, None, notes)
     return Convergence(float(np.nanmax(found.rhat)), float(np.nanmin(ess)), notes)

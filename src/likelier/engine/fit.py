@@ -14,7 +14,7 @@ from likelier.core.diagnostics import ChainDiagnostics, chain_diagnostics
 from likelier.core.errors import NumericalError
 from likelier.core.joint import Joint
 from likelier.core.marginals import DrawsMarginal
-from likelier.core.marginals.base import check_level
+from likelier.core.marginals.base import Moments, check_level
 from likelier.core.notes import Note
 from likelier.engine import coda
 from likelier.engine.convergence import Convergence, assess, format_rhat
@@ -105,10 +105,7 @@ class ModelFit(Fit):
         varying = {name: p for name, p in self.parameters.items() if 0 < p.marginal.sd < math.inf}
         columns = self.joint.columns
         smooth = (name for name in varying if (columns[name] % 1).any())
-        panels = [
-            DensityPanel(Axis(name), [density_of(self[name])], null=varying[name].null)
-            for name in islice(smooth, MOST_DENSITIES)
-        ]
+        panels = [self._panel(name) for name in islice(smooth, MOST_DENSITIES)]
         densities = Densities(
             name="posterior",
             title="Posterior densities",
@@ -120,6 +117,11 @@ class ModelFit(Fit):
         draws = [columns[name] for name in varying]
         chains = chain_charts(list(varying), draws, self.draws.start, self.draws.thin)
         return [*[densities] * bool(panels), self._intervals(), *(chains if varying else [])]
+
+    def _panel(self, name: str) -> DensityPanel:
+        values = self.joint.columns[name]
+        null = 0.0 if values.min() < 0 < values.max() else None
+        return DensityPanel(Axis(name), [density_of(self[name])], null=null)
 
     def _intervals(self) -> Forest:
         rows = []
@@ -179,12 +181,13 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95) -> ModelFit:
     signed, parameters = inputs.signed_variables(graph), {}
     for k in defined:
         name, values = draws.names[k], columns[k]
-        marginal = DrawsMarginal(values, bounds=(0 if lowest[k] >= 0 else -math.inf, math.inf))
+        marginal = _marginal(values, lowest[k], highest[k])
         marginal.diagnostics = _diagnostics(found, k)
         either_sign = lowest[k] < 0 or name.partition("[")[0] in signed
         has_null = lowest[k] < highest[k] and (either_sign or _is_indicator(values, highest[k]))
         parameters[name] = Parameter(marginal, name, null=0.0 if has_null else None)
-    convergence = assess(draws.names, found, draws)
+    still = [draws.names[k] for k in defined if lowest[k] == highest[k] != 0]
+    convergence = assess(draws, found, inputs.continuous_unknowns(graph, still))
     left_out = [Note("undefined-values", f"Left out: {reason}.")] if undefined else []
     source = graph.recipe.program.source.name if graph.recipe else None
     fit = ModelFit(
@@ -202,6 +205,13 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95) -> ModelFit:
     )
     fit.for_report.append(fit.samplers_section)
     return fit
+
+
+def _marginal(values: Floats, lowest: float, highest: float) -> DrawsMarginal:
+    """The density estimate does not spill over 0 or 1 where the draws never do."""
+    bounds = (-math.inf, math.inf) if lowest < 0 else (0.0, 1.0 if highest <= 1 else math.inf)
+    exact = Moments(float(lowest), 0.0) if lowest == highest else None
+    return DrawsMarginal(values, bounds=bounds, moments=exact)
 
 
 def _is_indicator(values: Floats, highest: float) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.names import labels
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.language.syntax import Draw, mentioned, relations
 
@@ -53,6 +54,16 @@ def signed_variables(graph: Graph) -> set[str]:
         for draw in _draws(graph)
         if DISTRIBUTIONS[draw.distribution.name].lower == -math.inf and not draw.bounds
     }
+
+
+def continuous_unknowns(graph: Graph, names: list[str]) -> list[str]:
+    """Those of the named elements that are unobserved and have a continuous distribution."""
+    if not names:
+        return []
+    latent = [step for step in graph.densities if not graph.fixed[step.out[0, 0]]]
+    slots = [step.out.ravel() for step in latent if not DISTRIBUTIONS[step.op].discrete]
+    continuous = set(labels(graph, np.concatenate(slots))) if slots else set()
+    return [name for name in names if name in continuous]
 
 
 def _draws(graph: Graph) -> Iterator[Draw]:

@@ -1,0 +1,130 @@
+"""How a run is presented, on draws made up here, and then one real run through the command."""
+
+import csv
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy import special
+
+from likelier.cli.main import likelier
+from likelier.core.errors import NumericalError
+from likelier.engine.draws import Draws, Sampler
+from likelier.engine.fit import model_fit
+from likelier.engine.graph.build import build_graph
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+MODEL = "model { b ~ dnorm(0, 1); s ~ dexp(1); for (i in 1:3) { y[i] ~ dnorm(b, s) } }"
+SHAPE = (4, 1000)
+
+
+def fit_of(diverging=0, **columns):
+    values = np.stack(list(columns.values()), axis=-1).astype(float)
+    flags = np.arange(values[..., 0].size).reshape(values.shape[:2]) < diverging
+    draws = Draws(
+        list(columns), values, {}, flags, 105, 5, 100, 1, "auto", [Sampler("NUTS", ("b",))]
+    )
+    return model_fit(draws, build_graph(MODEL, {"y": [0.123456, None, 2]}))
+
+
+def normal(seed=0):
+    return np.random.default_rng(seed).normal(size=SHAPE)
+
+
+def test_summaries_are_those_of_the_draws():
+    b, s = normal() + 1, np.exp(normal(1))
+    fit = pickle.loads(pickle.dumps(fit_of(b=b, s=s, above=b > 0, k=np.full(SHAPE, 0.1))))
+    entry = fit.to_dict()
+    found = entry["parameters"]
+    assert [found["b"][key] for key in ("lower", "median", "upper")] == pytest.approx(
+        np.quantile(b, [0.025, 0.5, 0.975])
+    )
+    assert found["b"]["p_above"] == found["above"]["p_above"] == pytest.approx((b > 0).mean())
+    assert "p_above" not in found["s"]
+    assert (found["k"]["mean"], found["k"]["sd"], found["k"]["rhat"]) == (0.1, 0, None)
+    assert fit.derive(lambda p: p["b"] / p["s"]).mean == pytest.approx((b / s).mean())
+    assert (entry["converged"], entry["notes"]) == (True, [])
+    assert entry["priors"] == {"b": "dnorm(0, 1)", "s": "dexp(1)"}
+    assert "y (2 observed, 1 missing and imputed)" in fit.text()
+    assert "0.123456" not in fit.to_json()
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"b": normal() + np.arange(4)[:, None]}, "several modes"),
+        ({"b": np.repeat(normal()[:, :50], 20, axis=1)}, "Run longer, with about --draws"),
+        ({"b": normal()[:, :3]}, "too few draws"),
+        ({"b": np.ones(SHAPE)}, "never moved b"),
+        ({"b": normal(), "diverging": 40}, "40 of 4,000 draws followed a divergence"),
+    ],
+)
+def test_a_run_that_cannot_be_trusted_says_so_first(columns, said):
+    fit = fit_of(**columns)
+    warning = " ".join(fit.text().split("\n\n")[0].split())
+    assert warning.startswith("WARNING:") and said in warning
+    assert not fit.to_dict()["converged"]
+
+
+def test_undefined_columns_are_left_out_and_infinite_ones_keep_their_median():
+    wild = np.where(normal() > 3, np.inf, normal())
+    fit = fit_of(OR=wild, root=np.where(wild < 0, np.nan, wild))
+    assert list(fit.parameters) == ["OR"] and "Left out: root" in fit.text()
+    summary = json.loads(fit.to_json())["results"][0]["parameters"]["OR"]
+    assert (summary["mean"], summary["median"]) == (None, pytest.approx(np.median(wild)))
+    with pytest.raises(NumericalError, match="Nothing monitored"):
+        fit_of(root=np.full(SHAPE, np.nan))
+
+
+def test_coda_and_csv_files_hold_every_draw_exactly(tmp_path):
+    fit = fit_of(**{"b": normal(), "S[1,2]": np.where(normal(1) > 3, np.inf, normal(1))})
+    index, *chains = fit.to_coda(tmp_path)
+    assert (index.name, index.read_text()) == ("CODAindex.txt", "b 1 1000\nS[1,2] 1001 2000\n")
+    for path, values in zip(chains, fit.draws.values, strict=True):
+        iterations, numbers = np.loadtxt(path).T
+        assert iterations.tolist() == [*range(105, 5105, 5)] * 2
+        assert numbers.tolist() == values.T.ravel().tolist()
+    fit.save_draws(tmp_path / "draws.csv")
+    header, *rows = csv.reader((tmp_path / "draws.csv").read_text().splitlines())
+    assert header == [".chain", ".iteration", "b", "S[1,2]"]
+    assert (np.array(rows, dtype=float)[:, 2:] == fit.draws.values.reshape(-1, 2)).all()
+
+
+def test_counts_get_intervals_but_no_density():
+    charts = fit_of(b=normal(), n=np.round(normal(1))).charts()
+    assert [panel.axis.label for panel in charts[0].panels] == ["b"]
+    assert [row.label for row in charts[1].rows] == ["b", "n"]
+
+
+def run(*arguments):
+    given = ["run", EXAMPLES / "exposure.bug", "--data", EXAMPLES / "exposure.csv", *arguments]
+    return CliRunner().invoke(likelier, list(map(str, given)), catch_exceptions=False)
+
+
+def test_the_command_recovers_the_exact_log_odds_ratio(tmp_path):
+    result = run("--monitor", "OR,beta_1", "--thin", 2, "--coda", tmp_path / "x_", "--json")
+    (entry,) = json.loads(result.stdout)["results"]
+    found = entry["parameters"]["beta_1"]
+    # Under priors this flat, each arm's risk is Beta(events, non-events).
+    exact = special.digamma([47, 73, 58, 153]) @ [1, -1, -1, 1]
+    assert found["ess_bulk"] > 2000
+    assert abs(found["mean"] - exact) < 4 * found["mcse"]
+    assert (tmp_path / "x_index.txt").read_text() == "OR 1 5000\nbeta_1 5001 10000\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("--monitor", "or"), "Did you mean OR?"),
+        (("--draws", 0), "--draws must be"),
+        (("--draws", 10**10), "past the limit"),
+        (("--coda", "no/such/folder/x"), "cannot write"),
+    ],
+)
+def test_a_bad_option_stops_the_run_before_the_chains_start(arguments, said, monkeypatch):
+    monkeypatch.setattr("likelier.engine.run.Model", None)
+    result = run(*arguments)
+    assert result.exit_code == 2 and said in result.stderr
