@@ -19,7 +19,7 @@ from likelier.engine.kernels.operands import (
     read,
     whole_lanes,
 )
-from likelier.engine.kernels.special import NAN
+from likelier.engine.kernels.special import INF, NAN
 
 Formula = Callable[..., float]
 # A log density, or a part of one, followed by its slope in each argument.
@@ -132,7 +132,7 @@ def _density(
                         each = _results(work, row - start)
                     else:
                         each = (terms(*read(operands, row, v)[:arity]) + ZEROS)[:7]
-                    if has_constant and constant_matters:
+                    if has_constant and constant_matters & (each[0] > -INF):
                         values = read(operands, row, v)
                         if _differ(values, last, mask):
                             last, kept = values, (constant(*values[:arity]) + ZEROS)[:7]

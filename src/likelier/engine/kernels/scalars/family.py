@@ -32,7 +32,8 @@ def half_line(*parameters: float) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Family:
-    """Formulas may assume valid parameters, and a value inside the support.
+    """Formulas need be right only for valid parameters and a value inside the support, but
+    `terms` and `constant` must return whatever they are given.
 
     valid(*parameters), support(*parameters): the latter gives the two ends.
     terms(x, *parameters): the log density but for `constant`, then its slope in each argument.

@@ -190,6 +190,8 @@ CHI_SQUARE = Family(
 @helper
 def _bessel_series(shape: float, z: float) -> Values:
     """The log of the sum of z^j / (j! Gamma(shape + j)), and its slopes in shape and z."""
+    if not (positive(shape) and z >= 0.0):
+        return NAN, NAN, NAN
     peak = np.floor(clip(0.5 * (np.sqrt((shape - 1.0) ** 2 + 4.0 * z) - shape + 1.0), 0.0, 1e12))
     total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
     for side in range(2):

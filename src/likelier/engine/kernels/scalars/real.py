@@ -127,12 +127,14 @@ def _tilted_integral(k: float, a: float) -> Values:
     step = 1.0 / np.sqrt(64.0 + 4.0 * (peak * peak + k + 1.0))
     total, mean_u, mean_y = 1.0, 0.0, peak
     for side in range(2):
-        u, height = 0.0, 1.0
-        while height > 1e-17:
-            u += step if side else -step
-            y = peak * np.exp(u)
-            height = np.exp((k + 1.0) * u - 0.5 * (y - peak) * (y + peak - 2.0 * a))
-            total, mean_u, mean_y = total + height, mean_u + height * u, mean_y + height * y
+        for node in range(1, 500):
+            u = node * (step if side else -step)
+            rise = np.expm1(u)
+            height = np.exp((k + 1.0) * (u - rise) - 0.5 * (peak * rise) ** 2)
+            if not height > 1e-17:
+                break
+            total, mean_u = total + height, mean_u + height * u
+            mean_y += height * peak * (1.0 + rise)
     value = (k + 1.0) * np.log(peak) - 0.5 * (peak - a) ** 2 + np.log(step * total)
     return value, np.log(peak) + mean_u / total, mean_y / total - a
 
