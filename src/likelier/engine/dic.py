@@ -72,7 +72,11 @@ class Penalty:
         self.kept = flat([parameters, total])
         inputs = flat([operand for step in simulated for operand in step.inputs])
         self.tape = Tape(
-            [*assembly.forward(exact.functions), *monitors.computing(inputs), *deviance]
+            [
+                *monitors.computing(inputs, everything=True),
+                *assembly.forward(exact.functions),
+                *deviance,
+            ]
         )
         self._inputs = flat([parameters, self._twin[parameters]])
         parts = [*map(self._exact, exact.factors), *map(self._simulated, simulated)]

@@ -1,6 +1,6 @@
 """Words for what goes wrong only once the chains have values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -56,6 +56,13 @@ def _broken_rule(values: Floats, term: Term) -> str:
     batches = {name: values[arg[0]].reshape(shape, order="F")[None] for name, arg, shape in given}
     broken = (check for check in family.checks if not check.holds(batches).all())
     return next((f": {check.requirement}" for check in broken), "")
+
+
+def unused_inits(names: Iterable[str]) -> list[Note]:
+    listed = ", ".join(dict.fromkeys(names))
+    return (
+        [Note("unused-inits", f"These initial values were not used: {listed}.")] if listed else []
+    )
 
 
 def rejections(count: int, culprits: Sequence[Step]) -> Note:

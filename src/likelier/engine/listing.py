@@ -1,7 +1,5 @@
 """Which sampler has which nodes, in the model's own names."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from likelier.core.arrays import Ints
@@ -9,14 +7,14 @@ from likelier.engine.draws import Sampler
 from likelier.engine.graph.ir import HOLE, Graph
 from likelier.engine.graph.names import labels
 from likelier.engine.lowering.system import Roles, flat
-from likelier.engine.samplers.update import Update
+from likelier.engine.samplers.plans import Plan
 
 _MOST_NAMED = 6
 
 
-def list_samplers(graph: Graph, updates: Sequence[Update], roles: Roles) -> list[Sampler]:
+def list_samplers(graph: Graph, plan: Plan, roles: Roles) -> list[Sampler]:
     claimed: dict[str, list[Ints]] = {}
-    for update in updates:
+    for update in (*plan.updates, *([plan.recovery] if plan.recovery else ())):
         claimed.setdefault(update.name, []).append(update.nodes)
     claimed["integrated out"] = [step.out for step in roles.censored]
     claimed["forward draw"] = [step.out for step in roles.predictive]

@@ -16,7 +16,7 @@ from likelier.core.notes import Note
 from likelier.engine import failures, limits
 from likelier.engine.draws import Draws, Sampler
 from likelier.engine.graph import ir, names
-from likelier.engine.graph.build import build_graph, read_model
+from likelier.engine.graph.build import graph_of
 from likelier.engine.kernels.compile import announcing
 from likelier.engine.listing import list_samplers
 from likelier.engine.lowering.system import lower
@@ -73,8 +73,12 @@ class Model:
         self.seed = DEFAULT_SEED if seed is None else _check_count("--seed", seed, 0, None)
         self.threads = _cores() if threads is None else _check_count("--threads", threads, 1)
         self.method, self._progress = method, progress
-        self._graph = graph = _graph_of(model, data, self.seed)
+        self._graph = graph = (
+            model if isinstance(model, ir.Graph) else graph_of(model, data, self.seed)
+        )
         starts = _inits_by_chain(inits, chains)
+        given = [given_values(graph, start) for start in starts]
+        self._notes = [*graph.notes, *failures.unused_inits(name for *_, u in given for name in u)]
         self._system, self._roles = lower(graph)
         self._chains = [
             Chain(self._system.slots, _stream(self.seed, k, start))
@@ -82,14 +86,14 @@ class Model:
         ]
         with self._working("Adapting", adapt) as report:
             starter = Starter(graph, self._system, self._roles)
-            for chain, start in zip(self._chains, starts, strict=True):
-                starter.start(chain, *given_values(graph, start))
+            for chain, (slots, values, _) in zip(self._chains, given, strict=True):
+                starter.start(chain, slots, values)
             self._plan = WarmUp(self._system, self._chains, self.threads, report).choose(
                 method, adapt
             )
         for chain in self._chains:
             chain.registers[[runtime.REJECTED, runtime.CULPRIT]] = 0.0
-        self._monitors = Monitors(graph, self._system, self._roles, self._plan.current)
+        self._monitors = Monitors(graph, self._system, self._roles, self._plan)
 
     @property
     def chains(self) -> int:
@@ -105,7 +109,7 @@ class Model:
     @cached_property
     def samplers(self) -> list[Sampler]:
         """How each node is updated, in the order of a sweep."""
-        return list_samplers(self._graph, self._plan.updates, self._roles)
+        return list_samplers(self._graph, self._plan, self._roles)
 
     def update(self, iterations: int = 1) -> None:
         """Advance every chain and keep nothing, as for burn-in."""
@@ -157,7 +161,7 @@ class Model:
             watched = self._monitors.of(self._requests(monitor))
         limits.check_draws(self.chains, iterations // thin, len(watched.slots))
         run = Run(self._chains, self._plan.sweep, iterations, watched.slots, watched.tape, thin)
-        start, notes = self.iteration + thin, list(self._graph.notes)
+        start, notes = self.iteration + thin, list(self._notes)
         try:
             self._finish(run, "Sampling", iterations)
         except KeyboardInterrupt:
@@ -197,7 +201,7 @@ class Model:
         return penalty.result()
 
     def unconstrained(self) -> Target:
-        """The posterior on coordinates without bounds. Every sampled node must be continuous."""
+        """The posterior on coordinates without bounds. Discrete nodes are summed out."""
         with announcing(_say_compiling):
             return Target(self._system, self._chains, self._states)
 
@@ -247,14 +251,6 @@ class Model:
         addresses = {int(chain.registers[runtime.CULPRIT]) for chain in self._chains}
         steps = [self._plan.sweep.step_at(address) for address in addresses]
         return [failures.rejections(count, [step for step in steps if step])]
-
-
-def _graph_of(model: str | os.PathLike[str] | ir.Graph, data: Any, seed: int) -> ir.Graph:
-    if isinstance(model, ir.Graph):
-        return model
-    if isinstance(model, os.PathLike) or ("{" not in model and os.path.isfile(model)):  # noqa: PTH113
-        return build_graph(read_model(model), data, source=os.fspath(model), seed=seed)
-    return build_graph(model, data, seed=seed)
 
 
 def _inits_by_chain(inits: Any, chains: int) -> list[dict[str, Floats]]:

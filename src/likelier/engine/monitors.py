@@ -23,6 +23,7 @@ from likelier.engine.lowering.tracing import (
 )
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape
+from likelier.engine.samplers.plans import Plan
 
 DEVIANCE = "deviance"
 
@@ -38,14 +39,13 @@ class Monitor:
 
 
 class Monitors:
-    """`current` says that the chains keep the results of the system's functions up to date."""
-
-    def __init__(self, graph: Graph, system: System, roles: Roles, current: bool) -> None:
+    def __init__(self, graph: Graph, system: System, roles: Roles, plan: Plan) -> None:
         self._graph, self._slots, self._roles = graph, system.slots, roles
-        known = self._slots.mask(*(step.out for step in system.functions if current))
+        known = self._slots.mask(*(step.out for step in system.functions if plan.current))
         self._functions = [
             part for step in graph.functions for part in where(step, ~touches(known, step.out))
         ]
+        self._recovery = plan.recovery
         self._made: dict[tuple[str, ...], Monitor] = {}
 
     def of(self, requests: Sequence[str]) -> Monitor:
@@ -67,10 +67,16 @@ class Monitors:
         position = {name: k for k, name in enumerate(slot_of)}
         columns = {request: [position[name] for name in names] for request, names in asked.items()}
         slots = np.array(list(slot_of.values()), dtype=np.int64)
-        return Monitor(list(slot_of), slots, columns, Tape([*self.computing(slots), *last]))
+        return Monitor(
+            list(slot_of),
+            slots,
+            columns,
+            Tape([*self.computing(slots, everything=bool(last)), *last]),
+        )
 
-    def computing(self, wanted: Ints) -> list[Instruction]:
-        """Instructions that bring any slots of the graph up to date."""
+    def computing(self, wanted: Ints, everything: bool = False) -> list[Instruction]:
+        """Instructions that bring slots of the graph up to date, and with `everything` all nodes
+        that have been summed out."""
         roles, needed = self._roles, self._slots.mask(wanted)
         ancestry(self._functions, [*roles.predictive, *roles.censored], needed)
         functions = writing(self._functions, needed)
@@ -78,7 +84,13 @@ class Monitors:
         # A censored node's bounds may lie deeper in the graph than the node itself.
         first = upstream(functions, mark_inputs(censored, self._slots.mask()))
         later = interleave(writing(roles.predictive, needed), functions, self._slots.depth)
+        recovery = self._recovery
         return [
+            *(
+                recovery.instructions
+                if recovery and (everything or needed[recovery.nodes].any())
+                else ()
+            ),
             *assembly.forward(first),
             *map(assembly.sample, censored),
             *(

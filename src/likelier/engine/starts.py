@@ -35,19 +35,23 @@ PATIENCE = 400  # tries without progress, in a search
 _SEARCH_WORK = 5e9
 
 
-def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats]:
-    """The slots and values of a set of initial values. NA leaves an element to be chosen."""
+def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats, list[str]]:
+    """The slots and values of a set of initial values, and the names that were of no use.
+
+    NA leaves an element to be chosen. One file often serves several versions of a model, so a
+    value for an unknown or a computed variable is only remarked on.
+    """
     latent = np.zeros(len(graph.values), dtype=bool)
     for step in graph.densities:
         latent[step.out] = ~graph.fixed[step.out]
-    slots, values = [], [np.empty(0)]
+    slots, values, unused = [], [np.empty(0)], []
     for name, array in inits.items():
         if name.startswith(".RNG"):
             continue
         if name not in graph.variables:
             near = closest(name, graph.variables)
-            hint = f"did you mean {near}?" if near else "remove it"
-            raise OptionError(f"--inits gives {name}, which is not in the model: {hint}")
+            unused.append(f"{name} (not in the model{f'; did you mean {near}?' if near else ''})")
+            continue
         variable, array = graph.variables[name], np.asarray(array, dtype=float)
         if np.squeeze(array).shape != np.squeeze(variable).shape:
             raise OptionError(
@@ -56,17 +60,14 @@ def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Float
             )
         present = ~np.isnan(array.ravel())
         chosen, numbers = variable.ravel()[present], array.ravel()[present]
-        wrong = (chosen == HOLE) | ~latent[chosen]
-        if wrong.any():
-            slot = chosen[wrong][0]
-            element = name if slot == HOLE else label(graph, slot) or name
-            raise OptionError(
-                f"--inits gives a value for {element}, but only unobserved `~` nodes take one: "
-                "put NA there, or leave the variable out"
-            )
-        slots.append(chosen)
-        values.append(numbers)
-    return flat(slots), np.concatenate(values)
+        usable = (chosen != HOLE) & latent[chosen]
+        if not usable.all():
+            slot = chosen[~usable][0]
+            element = label(graph, slot) if slot != HOLE and variable.size > 1 else ""
+            unused.append(f"{element or name} (not an unobserved `~` node)")
+        slots.append(chosen[usable])
+        values.append(numbers[usable])
+    return flat(slots), np.concatenate(values), unused
 
 
 class Starter:

@@ -11,6 +11,7 @@ from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family
+from likelier.engine.samplers.mixtures import can_sum_out
 
 _PILOT = 50
 
@@ -21,15 +22,16 @@ class Target:
     def __init__(
         self, system: System, chains: Sequence[Chain], states: Callable[[Ints, int], Floats]
     ) -> None:
-        for node in system.nodes:
-            if family(node).discrete:
-                message = "the evidence needs every sampled node to be continuous, and this is not"
-                raise OptionError(node.span.show(message, "Sum it out, or leave out --evidence."))
-        if not system.nodes:
-            raise OptionError("no node is informed by the data, so there is nothing to integrate")
+        discrete = [node for node in system.nodes if family(node).discrete]
+        continuous = [node for node in system.nodes if node not in discrete]
+        if discrete and not can_sum_out(system, discrete):
+            message = "the evidence cannot be found, as this discrete node cannot be summed out"
+            raise OptionError(discrete[0].span.show(message, "Leave out --evidence."))
+        if not continuous:
+            raise OptionError("--evidence needs a continuous node that the data inform")
         self._chain, self._states = chains[0], states
         self._nodes = flat([node.out for node in system.nodes])
-        plan = plans.hamiltonian(system, system.nodes, [])
+        plan = plans.hamiltonian(system, continuous, discrete)
         assert plan.nuts is not None
         # Recentred nodes are nearer to normal, which is what a bridge's proposal needs.
         plan.nuts.retune(chains, plan.entry, self._nodes, states(self._nodes, _PILOT))

@@ -27,9 +27,7 @@ class Merger:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._stand_in = np.arange(slots.size)
-        # Equal keys mean equal values: a constant's bits, or else the slot dressed as a NaN.
-        boxed = self._stand_in.view(np.uint64) | _NAN_BITS
-        self._keys = _scrambled(np.where(slots.fixed, slots.values.view(np.uint64), boxed))
+        self._keys = value_keys(slots)
 
     def functions(self, steps: Sequence[Step]) -> list[Step]:
         kept = []
@@ -66,7 +64,7 @@ class Merger:
         if not keys:
             return np.zeros(1, dtype=np.int64), np.zeros(rows, dtype=np.int64)
         table = keys[0] if len(keys) == 1 else np.hstack(keys)
-        hashes = table @ _multipliers(table.shape[1]) + salt
+        hashes = row_hashes(table) + salt
         ordered = np.sort(hashes)
         if np.count_nonzero(ordered[1:] != ordered[:-1]) + 1 > WORTHWHILE * rows:
             return None
@@ -103,7 +101,17 @@ class Merger:
         return replace(step, args=tuple(map(pack, step.args))) if len(step) > 1 else step
 
 
-def _scrambled(keys: Keys) -> Keys:
+def value_keys(slots: Slots) -> Keys:
+    """Equal keys mean equal values: a constant's bits, or else the slot dressed as a NaN."""
+    boxed = np.arange(slots.size, dtype=np.uint64) | _NAN_BITS
+    return scrambled(np.where(slots.fixed, slots.values.view(np.uint64), boxed))
+
+
+def row_hashes(table: Keys) -> Keys:
+    return table @ _multipliers(table.shape[1])
+
+
+def scrambled(keys: Keys) -> Keys:
     """A one-to-one mix of the bits; round numbers differ only in their top few."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         keys ^= keys >> np.uint64(31)
@@ -113,4 +121,4 @@ def _scrambled(keys: Keys) -> Keys:
 
 @lru_cache(maxsize=64)
 def _multipliers(count: int) -> Keys:
-    return _scrambled(np.arange(1, count + 1, dtype=np.uint64)) | np.uint64(1)
+    return scrambled(np.arange(1, count + 1, dtype=np.uint64)) | np.uint64(1)

@@ -40,14 +40,20 @@ def where(step: S, rows: Bools) -> list[S]:
 
 def reading(steps: Iterable[S], marked: Bools) -> list[S]:
     """The rows that read a marked slot."""
-    found = []
-    for step in steps:
-        first, *others = step.inputs
-        rows = touches(marked, first)
-        for operand in others:
-            rows |= touches(marked, operand)
-        found += where(step, rows)
-    return found
+    return [part for step in steps for part in where(step, _reads(step, marked))]
+
+
+def without(steps: Iterable[S], marked: Bools) -> list[S]:
+    """The rows that read no marked slot."""
+    return [part for step in steps for part in where(step, ~_reads(step, marked))]
+
+
+def _reads(step: Step, marked: Bools) -> Bools:
+    first, *others = step.inputs
+    rows = touches(marked, first)
+    for operand in others:
+        rows |= touches(marked, operand)
+    return rows
 
 
 def writing(steps: Iterable[S], marked: Bools) -> list[S]:

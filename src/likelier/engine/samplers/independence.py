@@ -23,23 +23,24 @@ class Lanes:
 def independent_sets(system: System, nodes: Ints) -> Iterator[Lanes]:
     """`nodes` is a slot for each row of a statement."""
     whole = system.blanket(nodes)
-    if len(nodes) == 1 or not _shares_a_term(whole, nodes):
-        yield Lanes(np.arange(len(nodes)), whole, _owners(whole, nodes))
+    if len(nodes) == 1 or not shares_a_term(whole, nodes):
+        yield Lanes(np.arange(len(nodes)), whole, owners(whole, nodes))
         return
     for rows in _colours(whole, nodes):
         blanket = Blanket.of(whole.functions, whole.terms, system.slots.mask(nodes[rows]))
-        yield Lanes(rows, blanket, _owners(blanket, nodes[rows]))
+        yield Lanes(rows, blanket, owners(blanket, nodes[rows]))
 
 
-def _owners(blanket: Blanket, nodes: Ints) -> Ints:
+def owners(blanket: Blanket, nodes: Ints) -> Ints:
+    """For each row of the terms, the position of the last of the nodes that it depends on."""
     if len(nodes) == 1:
         return np.zeros(sum(map(len, blanket.terms)), dtype=np.int64)
     return flat(_highest(blanket, nodes, np.arange(1, len(nodes) + 1))) - 1
 
 
-def _shares_a_term(blanket: Blanket, nodes: Ints) -> bool:
+def shares_a_term(blanket: Blanket, nodes: Ints) -> bool:
     """If so, some term's last node differs from its first."""
-    return bool((_owners(blanket, nodes) + _owners(blanket, nodes[::-1]) != len(nodes) - 1).any())
+    return bool((owners(blanket, nodes) + owners(blanket, nodes[::-1]) != len(nodes) - 1).any())
 
 
 def _colours(blanket: Blanket, nodes: Ints) -> Iterator[Ints]:

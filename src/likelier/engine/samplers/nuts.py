@@ -10,6 +10,7 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, address_of, record
 from likelier.engine.samplers import metric
+from likelier.engine.samplers.mixtures import Mixture
 from likelier.engine.samplers.steps import nuts as step
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
@@ -22,8 +23,10 @@ _MIN_DRAWS_FOR_DIRECTIONS = 20
 class Nuts:
     """`alone` says that no other update moves the chain, which saves a gradient in each step."""
 
-    def __init__(self, system: System, nodes: Sequence[Term], alone: bool) -> None:
-        self.coordinates = coordinates = Coordinates(system, nodes)
+    def __init__(
+        self, system: System, nodes: Sequence[Term], mixtures: Sequence[Mixture], alone: bool
+    ) -> None:
+        self.coordinates = coordinates = Coordinates(system, nodes, mixtures)
         self.size = size = len(coordinates.free)
         self.gradient, self._enter = Tape(coordinates.gradient()), Tape(coordinates.inverse())
         self._state = system.slots.new(step.SLOPES + size)[: step.SLOPES, 0]

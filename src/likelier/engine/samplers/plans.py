@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from likelier.engine.lowering.system import System
+from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
@@ -12,6 +12,7 @@ from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import OpenScale
 from likelier.engine.samplers.gaussian import gaussian_blocks
+from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
 from likelier.engine.samplers.nuts import Nuts
 from likelier.engine.samplers.univariate import univariate
 from likelier.engine.samplers.update import Update
@@ -25,12 +26,14 @@ class Plan:
     """`entry` brings a chain into the plan's terms, given only the values of its nodes.
 
     `current` says that a sweep leaves the results of all the system's functions up to date.
+    `recovery` draws the nodes that the sweep has summed out, given the rest.
     """
 
     updates: Sequence[Update]
     entry: Tape
     nuts: Nuts | None
     current: bool
+    recovery: Update | None = None
 
     @cached_property
     def sweep(self) -> Tape:
@@ -42,6 +45,12 @@ class Plan:
             chain.play(tape)
         if self.nuts:
             self.nuts.forget(chains)
+
+    def leave(self, chains: Sequence[Chain]) -> None:
+        """Give every node a value from the posterior, before another plan takes over."""
+        tape = Tape(self.recovery.instructions if self.recovery else ())
+        for chain in chains:
+            chain.play(tape)
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,15 @@ def gibbs(system: System, claims: Claims) -> Plan:
 
 def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
     """NUTS on all the nodes that it can take."""
+    if can_sum_out(system, rough):
+        reduced, mixtures = sum_out(system, rough)
+        plan = _plan(reduced, Claims([], [], smooth), smooth, mixtures)
+        draws = [
+            each for node in rough for u in univariate(system, node) for each in u.instructions
+        ]
+        instructions = [*assembly.forward(system.functions), *draws]
+        recovery = Update("summed out", flat([node.out for node in rough]), instructions)
+        return replace(plan, recovery=recovery)
     joint = smooth + [node for node in rough if node.op in _INDIVISIBLE]
     return _plan(system, Claims([], [], smooth + rough), joint)
 
@@ -83,12 +101,15 @@ def alternating(first: Plan, second: Plan) -> Plan:
     for plan in (first, second):
         head, *others = plan.updates
         updates += [replace(head, instructions=[*plan.entry, *head.instructions]), *others]
+        updates += [plan.recovery] if plan.recovery else []
         if plan.nuts:
             plan.nuts.share()
     return Plan(updates, first.entry, second.nuts, second.current)
 
 
-def _plan(system: System, claims: Claims, joint: list[Term]) -> Plan:
+def _plan(
+    system: System, claims: Claims, joint: list[Term], mixtures: Sequence[Mixture] = ()
+) -> Plan:
     scale = OpenScale(system.slots)
     single = scale.open([node for node in claims.rest if node not in joint])
     joint = scale.open(joint)
@@ -96,7 +117,7 @@ def _plan(system: System, claims: Claims, joint: list[Term]) -> Plan:
     opened = replace(system, functions=scale.functions + system.functions, nodes=nodes)
     updates = [update for node in single for update in univariate(opened, node)]
     alone = not (updates or claims.updates)
-    nuts = Nuts(opened, joint, alone) if joint else None
+    nuts = Nuts(opened, joint, mixtures, alone) if joint else None
     updates += [nuts.update] if nuts else []
     if scale.functions:
         updates = [replace(update, nodes=scale.original(update.nodes)) for update in updates]

@@ -20,10 +20,12 @@ from likelier.engine.lowering.tracing import (
     reading,
     upstream,
     where,
+    without,
 )
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
 from likelier.engine.samplers.domains import limits
+from likelier.engine.samplers.mixtures import Mixture
 from likelier.engine.samplers.steps import recentring
 
 # Each level of a statement that refers to itself is an instruction, so long series stay centred.
@@ -39,8 +41,8 @@ _RECENTRING = {
 class Coordinates:
     """`free` holds the coordinates of `nodes`; the rest of the system stays where it is."""
 
-    def __init__(self, system: System, nodes: Sequence[Term]) -> None:
-        self._system, self._nodes = system, nodes
+    def __init__(self, system: System, nodes: Sequence[Term], mixtures: Sequence[Mixture]) -> None:
+        self._system, self._nodes, self._mixtures = system, nodes, mixtures
         slots = system.slots
         moved = [free(node) for node in nodes]
         varying = slots.mask(*moved)
@@ -86,14 +88,17 @@ class Coordinates:
             _as(each, "reverse") if isinstance(each.step, Source) else assembly.reverse([each])[0]
             for each in reversed(self.forward)
         ]
-        return [*self.forward, *assembly.gradient(self._blanket, ()), *backward]
+        mixed = [each.score(self._system.slots, self._varying) for each in self._mixtures]
+        return [*self.forward, *assembly.gradient(self._blanket, ()), *mixed, *backward]
 
     def log_density(self) -> list[Instruction]:
         """The log density with every constant."""
         recentred = self._system.slots.mask(*(step.out for step in self.recentred))
         priors = [node for node in self._system.nodes if not reaches(recentred, node.out)]
         terms, _ = assembly.log_densities(self._system.slots, [*priors, *self._system.factors])
-        return [*self.forward, *terms]
+        mixed = [each.score(self._system.slots, None) for each in self._mixtures]
+        fixed = assembly.forward(without(self._system.functions, self._varying))
+        return [*fixed, *self.forward, *terms, *mixed]
 
     def _apply(self, step: Step, role: str) -> Instruction:
         kernel = compiled(_RECENTRING[role]) if step.op == "recentre" else None

@@ -16,6 +16,7 @@ from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family, split_smooth
+from likelier.engine.samplers.mixtures import can_sum_out
 from likelier.engine.samplers.plans import Plan
 
 MIN_TO_COMPARE = 100  # iterations of adaptation
@@ -85,14 +86,15 @@ class WarmUp:
             return self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
 
         size = sum(node.out.size for node in smooth)
-        if size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size:
+        mostly_exact = size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size
+        if mostly_exact and not can_sum_out(self._system, rough):
             gibbs = try_gibbs(iterations)
             if gibbs.ess().min() > _GOOD_GIBBS * gibbs.length:
                 return gibbs.plan
             return self._better(gibbs, try_nuts())
         nuts = try_nuts()
         assert nuts.plan.nuts is not None
-        bound = _SLICING_COST * len(smooth) * nuts.plan.nuts.gradient.cost
+        bound = _SLICING_COST * (len(claims.rest) or 1) * nuts.plan.nuts.gradient.cost
         if not nuts.divergences and nuts.work < bound * nuts.ess().min():
             return nuts.plan
         return self._better(try_gibbs(iterations), nuts)
@@ -148,6 +150,7 @@ class WarmUp:
         before = self._total(runtime.SPENT)
         run = self._run(plan, iterations, self._watched())
         work = self._total(runtime.SPENT) - before
+        plan.leave(self._chains)
         return Trial(plan, run.values.transpose(2, 0, 1), work, int(run.divergences.sum()))
 
     def _watched(self) -> Ints:
