@@ -196,6 +196,7 @@ class Chains(Titled):
     """Markov chains: an array shaped (chain, draw) for each of `parameters`.
 
     `start` is the iteration of the first draw, and `thin` the step from one to the next.
+    `ess`, each parameter's bulk effective sample size, saves working it out to find the worst.
     """
 
     parameters: Sequence[str]
@@ -203,6 +204,7 @@ class Chains(Titled):
     view: Literal["trace", "rank", "autocorrelation"] = "trace"
     start: int = 1
     thin: int = 1
+    ess: Numbers | None = None
 
 
 @dataclass(frozen=True)

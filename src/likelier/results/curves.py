@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from likelier.core.arrays import Floats
 from likelier.core.marginals import Marginal
 from likelier.core.priors import Prior
-from likelier.results.charts import Chains, Density
+from likelier.results.charts import Chains, Density, Numbers
 
 KNOTS = ndtr(np.linspace(-3.9, 3.9, 13))  # probabilities whose quantiles space the points
 POINTS_PER_KNOT = 20
@@ -51,7 +51,11 @@ def prior_over(
 
 
 def chain_charts(
-    parameters: Sequence[str], draws: Sequence[Floats] | Floats, start: int = 1, thin: int = 1
+    parameters: Sequence[str],
+    draws: Sequence[Floats] | Floats,
+    start: int = 1,
+    thin: int = 1,
+    ess: Numbers | None = None,
 ) -> list[Chains]:
     """Trace, rank and autocorrelation charts of draws shaped (chain, draw) for each parameter."""
     views = (
@@ -82,6 +86,7 @@ def chain_charts(
             view=view,  # type: ignore[arg-type]
             start=start,
             thin=thin,
+            ess=ess,
         )
         for view, title, caption in views
         if view != "rank" or any(len(chains) > 1 for chains in draws[:1])  # it compares chains

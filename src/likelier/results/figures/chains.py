@@ -24,6 +24,7 @@ from likelier.results.figures.style import (
 from likelier.results.scales import Scale
 
 MOST_PARAMETERS = 12
+TRACES_PER_PAGE = 5
 MOST_KEYS = 8
 TRACE_SLICES = 600
 RANK_BINS = 20
@@ -34,6 +35,17 @@ FEW_VALUES = 30
 
 def draw_chains(chart: Chains, title: str, narrow: bool) -> Figure:
     shown = _worst_mixing(chart)
+    return _draw(chart, shown, len(shown), title, narrow)
+
+
+def draw_chain_pages(chart: Chains) -> list[Figure]:
+    """The same without a title, in parts that each fit a page."""
+    shown = _worst_mixing(chart)
+    pages = math.ceil(len(shown) / TRACES_PER_PAGE) if chart.view == "trace" else 1
+    return [_draw(chart, part, len(shown), "", False) for part in np.array_split(shown, pages)]
+
+
+def _draw(chart: Chains, shown: Ints, in_all: int, title: str, narrow: bool) -> Figure:
     pairs = [(chart.parameters[i], np.asarray(chart.draws[i], dtype=float)) for i in shown]
     if chart.view == "trace":
         across, columns = NARROW_WIDTH if narrow else PAGE_WIDTH, 1 if narrow else 2
@@ -47,10 +59,10 @@ def draw_chains(chart: Chains, title: str, narrow: bool) -> Figure:
         dashed = chart.view != "trace"
         add_legend(sheet, [Key(f"Chain {c + 1}", _style(c, dashed)) for c in range(chains)])
     draw_cells(sheet, cells, columns, 0.85 if chart.view == "trace" or narrow else 1.15)
-    if len(shown) < len(chart.parameters):
+    if in_all < len(chart.parameters):
         sheet.top += 0.08
         sheet.paragraph(
-            f"These are the {len(shown)} of {len(chart.parameters):,} parameters "
+            f"Shown are the {in_all} of {len(chart.parameters):,} parameters "
             "with the fewest effective draws."
         )
     return sheet.finish()
@@ -59,8 +71,10 @@ def draw_chains(chart: Chains, title: str, narrow: bool) -> Figure:
 def _worst_mixing(chart: Chains) -> Ints:
     if len(chart.parameters) <= MOST_PARAMETERS:
         return np.arange(len(chart.parameters))
-    sizes = [float(chain_diagnostics(draws).ess_bulk) for draws in chart.draws]
-    return np.sort(np.argsort(sizes, kind="stable")[:MOST_PARAMETERS])
+    sizes = chart.ess
+    if sizes is None:
+        sizes = [float(chain_diagnostics(draws).ess_bulk) for draws in chart.draws]
+    return np.sort(np.argsort(np.asarray(sizes, dtype=float), kind="stable")[:MOST_PARAMETERS])
 
 
 def _style(chain: int, dashed: bool = True) -> dict[str, Any]:

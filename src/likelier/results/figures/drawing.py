@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Panels
-from likelier.results.figures.chains import draw_chains
+from likelier.results.figures.chains import draw_chain_pages, draw_chains
 from likelier.results.figures.densities import draw_densities
 from likelier.results.figures.forest import draw_forest, draw_forest_pages
 from likelier.results.figures.lettering import unprintable
@@ -35,11 +35,11 @@ def draw(chart: Chart, *, titled: bool = True, narrow: bool = False) -> Figure:
 
 
 def draw_pages(chart: Chart) -> list[Figure]:
-    """The chart without its title, cut between rows if it is a forest too long for a page."""
-    if not isinstance(chart, Forest):
-        return [draw(chart, titled=False)]
+    """The chart without its title, cut between rows if it is too long for a page."""
     with _drawing():
-        return draw_forest_pages(chart, False, PAGE_HEIGHT)
+        if isinstance(chart, Forest):
+            return draw_forest_pages(chart, PAGE_HEIGHT)
+        return draw_chain_pages(chart) if isinstance(chart, Chains) else [draw(chart, titled=False)]
 
 
 def encode(figure: Figure, kind: str, dots_per_inch: float = DOTS_PER_INCH) -> bytes:

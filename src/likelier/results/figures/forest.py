@@ -14,7 +14,7 @@ from likelier.results.scales import forest_scale
 
 GAP = 0.14
 LABEL_ROOM = 1.9
-NARROW_LABEL_ROOM = 1.45
+NARROW_LABEL_ROOM = 1.35
 CELL_ROOM = 1.6
 PLOT_WIDTHS = (2.1, 3.4)
 INDENT = 0.08  # of the rows under a heading
@@ -41,9 +41,9 @@ def draw_forest(chart: Forest, title: str, narrow: bool) -> Figure:
     return ForestLayout(chart, narrow).draw(title, range(len(chart.rows)))
 
 
-def draw_forest_pages(chart: Forest, narrow: bool, tallest: float) -> list[Figure]:
+def draw_forest_pages(chart: Forest, tallest: float) -> list[Figure]:
     """The forest in parts with the same columns and axis, each with rows `tallest` high at most."""
-    layout = ForestLayout(chart, narrow)
+    layout = ForestLayout(chart, narrow=False)
     total = sum(layout.heights)
     share = total / (total // tallest + 1)
     starts, used = [0], 0.0

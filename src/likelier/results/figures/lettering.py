@@ -117,7 +117,9 @@ def _main_family() -> str:
 
 @cache
 def _font(families: tuple[str, ...], size: float, bold: bool) -> FontProperties:
-    weight = "bold" if bold else "normal"
+    # Asked for a weight that a font lacks, matplotlib complains on standard error.
+    heavy = {"sans-serif", *(font.name for font in fontManager.ttflist if font.weight == 700)}
+    weight = "bold" if bold and heavy.issuperset(families) else "normal"
     return FontProperties(family=list(families), style="normal", weight=weight, size=size)
 
 

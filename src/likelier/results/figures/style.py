@@ -75,6 +75,13 @@ class Figure(matplotlib.figure.Figure):
         with house_style(None if self.all_truetype else {"pdf.fonttype": 3}):
             super().savefig(*args, **options)
 
+    def show(self, warn: bool = True) -> None:
+        """Open it in a window, which only pyplot can do."""
+        from matplotlib import pyplot
+
+        pyplot.figure(self)
+        pyplot.show()
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=220)

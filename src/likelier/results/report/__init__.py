@@ -15,8 +15,9 @@ from likelier.results.terminal import printable
 
 __all__ = ["fragment", "report"]
 
-PHONE_CHARACTERS = 42  # of numbers that fit beside a label across a phone
-PAPER_CHARACTERS = 85
+# The characters of numbers that fit across a phone beside a label, across it under a label, and
+# across paper; and the style sheet's class for a table that needs more.
+BREADTHS = {"vast crowded": 85, "crowded": 52, "wide": 28}
 
 
 def report(result: Result, path: FilePath | None = None) -> str:
@@ -57,4 +58,4 @@ def _breadth(table: Table) -> str:
     columns = list(zip(table.columns, *table.rows, strict=True))[1:]
     needs = (max(map(len, [*heading.split(), *cells, ""])) for heading, *cells in columns)
     total = sum(min(need, 26) + 1 for need in needs)
-    return " ".join(["wide"] * (total > PHONE_CHARACTERS) + ["vast"] * (total > PAPER_CHARACTERS))
+    return next((name for name, most in BREADTHS.items() if total > most), "")

@@ -84,7 +84,9 @@ def brief_contents(result: Result) -> Page:
     )
     parts = [Part("", [*words.tables, *_brief_pictures([chart] if chart else [])])]
     parts += [Part(section.title, section.content) for section in result.sections]
-    parts.append(Part("", [f"{priors_sentence(result)} {words.accuracy}".strip()]))
+    parts.append(
+        Part("Priors and accuracy", [f"{priors_sentence(result)} {words.accuracy}".strip()])
+    )
     return Page(_around(result, words, parts))
 
 

@@ -12,6 +12,7 @@ from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
 MOST_DIAGNOSED = 30
+GOOD_RHAT = 1.01
 MOST_NAMED = 6
 SPREADS = "Normal priors are written with their standard deviation, not their variance."
 DIRECTIONS = {
@@ -44,12 +45,17 @@ def shared_methods(
 
 
 def diagnostics_table(fit: Fit) -> Table | None:
-    """Each sampled parameter's diagnostics; of very many, those with the fewest effective draws."""
+    """Each sampled parameter's diagnostics; of very many, the worst."""
     found = {name: p.marginal.diagnostics for name, p in fit.parameters.items()}
     sizes = {name: size for name, each in found.items() if (size := each.get("ess_bulk"))}
     if not sizes:
         return None
-    worst = set(sorted(sizes, key=sizes.__getitem__)[:MOST_DIAGNOSED])
+
+    def soundness(name: str) -> tuple[float, float]:
+        rhat, tail = found[name].get("rhat") or 1, found[name].get("ess_tail") or math.inf
+        return -max(rhat, GOOD_RHAT), min(sizes[name], tail)
+
+    worst = set(sorted(sizes, key=soundness)[:MOST_DIAGNOSED])
     columns = {
         "ess_bulk": ("Bulk ESS", "{:,.0f}".format),
         "ess_tail": ("Tail ESS", "{:,.0f}".format),
@@ -67,8 +73,8 @@ def diagnostics_table(fit: Fit) -> Table | None:
     ]
     footnote = _sentences(
         "ESS is the effective sample size, and MCSE the Monte Carlo standard error of the mean.",
-        "R-hat is rank-normalised and split, and should be below 1.01." * ("rhat" in shown),
-        f"These are the {len(worst)} of {len(sizes):,} parameters with the lowest bulk ESS."
+        f"R-hat is rank-normalised and split, and should be below {GOOD_RHAT}." * ("rhat" in shown),
+        f"These are the {len(worst)} of {len(sizes):,} parameters that fare worst."
         * (len(worst) < len(sizes)),
     )
     return Table(("", *(heading for heading, _ in shown.values())), rows, footnote=footnote)
