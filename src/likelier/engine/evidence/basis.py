@@ -1,0 +1,103 @@
+"""What two models must share for the ratio of their evidences to mean something."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from likelier.core.arrays import Floats
+from likelier.core.errors import PriorError
+from likelier.core.notes import Note
+from likelier.engine.draws import Draws
+from likelier.engine.graph.ir import Graph, Step
+from likelier.engine.graph.names import labels
+from likelier.engine.kernels import batches, random
+from likelier.engine.kernels.catalogue import DISTRIBUTIONS
+from likelier.results.fit import fingerprint
+
+# A prior is vague if its sd is about 10 or more, and several times the size of what the data show;
+# or if the middle two thirds of a positive one span more than six powers of ten.
+WIDE = 8.0
+TOO_WIDE_BY = 3.0
+SPAN = 1e6
+_PRIOR_DRAWS = 2000
+
+
+def data_fingerprint(graph: Graph) -> str:
+    """A digest of each observed variable's values in order, whatever its name."""
+    observed = (graph.variables[name].T[drawn.T] for name, drawn in graph.drawn.items())
+    values = (graph.values[slots[graph.fixed[slots]]] for slots in observed)
+    return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
+
+
+def require_proper(graph: Graph) -> None:
+    for step in graph.densities:
+        if step.op == "drw1":
+            message = "drw1 is an improper distribution, so this model has no evidence"
+            raise PriorError(step.span.show(message, "Write the walk step by step with dnorm."))
+
+
+def trick_notes(graph: Graph) -> list[Note]:
+    """The zeros and ones tricks hide the data, and add a constant of the user's choosing."""
+    for step in graph.densities:
+        dummy = {"dpois": 0, "dbern": 1}.get(step.op)
+        if dummy is not None and (graph.values[step.out] == dummy).all():
+            message = (
+                f"Every observation on line {step.span.line} is {dummy}. If that is the zeros or "
+                "ones trick, the evidence includes its constant, and likelier cannot tell whether "
+                "another fit is of the same data."
+            )
+            return [Note("evidence-trick", message)]
+    return []
+
+
+def vague_priors(
+    graph: Graph, informed: Sequence[Step], draw: Callable[[list[str]], Draws]
+) -> dict[str, str]:
+    """Those of the `informed` nodes whose prior is there only to be wide, with that prior.
+
+    `draw(variables)` gives posterior draws. Only a prior with fixed parameters can be vague.
+    """
+    vague, wide = {}, {}
+    for name, text, (low, middle, high) in _fixed_priors(graph, informed):
+        if 0 < low < max(high / SPAN, 1e-300):
+            vague[name] = text
+        elif high - low >= 2 * WIDE:
+            wide[name] = text, middle, (high - low) / 2
+    if wide:
+        posterior = draw(sorted({name.partition("[")[0] for name in wide}))
+        columns = dict(zip(posterior.names, np.moveaxis(posterior.values, 2, 0), strict=True))
+        for name, (text, middle, width) in wide.items():
+            size = min(np.sqrt(np.mean((columns[name] - origin) ** 2)) for origin in (0, middle))
+            if width >= TOO_WIDE_BY * size:
+                vague[name] = text
+    return vague
+
+
+def _fixed_priors(graph: Graph, steps: Sequence[Step]) -> Iterator[tuple[str, str, Floats]]:
+    """Each element's name, its prior as text, and the prior's quantiles at -1, 0 and 1 sd."""
+    for step in steps:
+        if DISTRIBUTIONS[step.op].discrete:
+            continue
+        roots = step.take(np.all([graph.fixed[each].all(axis=1) for each in step.inputs], axis=0))
+        known: dict[bytes, tuple[str, Floats]] = {}
+        names = np.reshape(labels(graph, roots.out.ravel()), roots.out.shape).tolist()
+        for row, elements in enumerate(names):
+            values = [graph.values[each[row]] for each in roots.inputs]
+            if (key := np.concatenate(values).tobytes()) not in known:
+                known[key] = _text(step, values), _quantiles(step, values)
+            text, quantiles = known[key]
+            yield from ((name, text, q) for name, q in zip(elements, quantiles, strict=True))
+
+
+def _text(step: Step, values: list[Floats]) -> str:
+    parts = [" ".join(f"{number:g}" for number in each) for each in values]
+    count = len(step.args)
+    bounds = f" T({', '.join(parts[count:])})" if parts[count:] else ""
+    return f"~ {step.op}({', '.join(parts[:count])}){bounds}"
+
+
+def _quantiles(step: Step, values: list[Floats]) -> Floats:
+    parameters = [np.broadcast_to(each, (_PRIOR_DRAWS, len(each))) for each in values]
+    name = step.op if step.lower is None else f"mass.{step.op}"
+    draws = batches.draw(name, random.generator(0), (step.out.shape[1],), *parameters)
+    return np.quantile(draws, [0.16, 0.5, 0.84], axis=0).T
