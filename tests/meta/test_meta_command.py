@@ -48,7 +48,7 @@ def test_every_figure_is_offered():
     fit = example(
         "bcg-covariates", subgroup="allocation", covariates="latitude", model="common", **asked
     )
-    names = "forest posterior funnel subgroups bubble small-studies leave-one-out cumulative"
+    names = "subgroups forest posterior funnel bubble small-studies leave-one-out cumulative"
     assert [chart.name for chart in fit.charts()] == names.split()
     assert "heterogeneity" in codes(fit)
     assert "heterogeneity" in [chart.name for chart in meta_of(UNEVEN).charts()]

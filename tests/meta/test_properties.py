@@ -85,6 +85,16 @@ def test_the_joint_posterior_has_the_same_marginals(model):
         assert below.mean() == approx(0.8, abs=2e-3), name
 
 
+@pytest.mark.parametrize("model", ["random", "hierarchical"])
+def test_the_studies_in_json_are_the_studies_marginals(model):
+    fit = meta_of([*UNEVEN, (9000, 10**5, 7000, 10**5)], model=model, level=0.9)
+    name = "odds_ratio" if model == "random" else "risk_control"
+    for entry in fit.to_dict()["studies"]:
+        own = fit.studies[entry["study"]]
+        below = (own if model == "random" else own[name]).cdf(list(entry[name].values()))
+        assert below == approx([0.5, 0.05, 0.95], abs=5e-5)
+
+
 def test_the_average_risk_is_the_truncated_normals_mean():
     fit = example("magnesium", model="hierarchical")
     assert fit["risk_control"].mean == approx(0.09, abs=0.005)

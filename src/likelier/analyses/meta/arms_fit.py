@@ -15,13 +15,15 @@ from likelier.analyses.meta.frequentist import cells_of, observed
 from likelier.analyses.meta.hierarchical import ARMS, difference
 from likelier.analyses.meta.integration.marginals import mean_marginal
 from likelier.analyses.meta.integration.posterior import Posterior, integrate
-from likelier.analyses.meta.integration.prediction import study_marginals
+from likelier.analyses.meta.integration.prediction import study_estimates, study_marginals
 from likelier.analyses.meta.measures import ODDS_RATIO, RISK_DIFFERENCE, interval_of
 from likelier.analyses.meta.options import Settings
 from likelier.analyses.meta.review import review_of
 from likelier.analyses.meta.study_data import (
+    by_label,
     count_cells,
     count_headings,
+    interval_values,
     study_values,
     what_was_read,
 )
@@ -31,10 +33,10 @@ from likelier.analyses.twoarm.fit import arms_panel, contrast_panel
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
-from likelier.results.charts import Chart, Densities, DensityPanel, Forest, ForestRow
+from likelier.results.charts import Axis, Chart, Densities, DensityPanel, Forest, ForestRow
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
-from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.parameter import estimates_table
 from likelier.results.sections import Description, Table
 from likelier.tables.studies import TwoArms
 
@@ -68,9 +70,6 @@ class ArmsFit(Fit):
     @cached_property
     def studies(self) -> dict[str, dict[str, Marginal]]:
         """Each study's own risks, shrunk towards the others', and their difference."""
-        return self._studies()
-
-    def _studies(self) -> dict[str, dict[str, Marginal]]:
         labels = self.studies_read.labels
         if not self.posteriors:
             return {label: {name: self[name] for name in _CONTRASTS[:3]} for label in labels}
@@ -100,17 +99,21 @@ class ArmsFit(Fit):
 
     @cached_property
     def _study_values(self) -> list[dict[str, Any]]:
-        rows, studies = study_values(self.studies_read), self._studies()
-        for row in rows:
-            own = studies.get(row["study"])
-            for name in _CONTRASTS[:2]:
-                row[name] = own and Parameter(own[name], name).summary(self.level)
+        rows, labels = study_values(self.studies_read), self.studies_read.labels
+        for arm, name in enumerate(_CONTRASTS[:2]):
+            if self.posteriors:
+                risks = by_label(labels, study_estimates(self.posteriors[arm], self.level))
+            else:
+                risks = dict.fromkeys(labels, interval_of(self[name], self.level))
+            for row in rows:
+                row[name] = interval_values(risks.get(row["study"]))
         return rows
 
     def describe(self) -> Description:
         main, level = self.parameters["risk_difference"], self.level
         name = "difference in location" if self.posteriors else "risk difference"
         verdict = self.wording.verdict(main.marginal, 0.0)
+        shown = [self.parameters["odds_ratio"], RISK_DIFFERENCE.parameter(main.marginal)]
         return Description(
             title=effect_words.title(_TITLES[self.model or ""], self.outcome),
             read=what_was_read(self.studies_read, self.wording),
@@ -119,7 +122,7 @@ class ArmsFit(Fit):
             accuracy=effect_words.accuracy(self.numerical_error or 0.0),
             methods=_SPREAD if self.posteriors else _SUMMED,
             overview={"Studies": f"{len(self.studies_read):,}"}
-            | effect_words.overview_cells(self.parameters, ["odds_ratio", "risk_difference"], level)
+            | effect_words.overview_cells(shown, level)
             | self.wording.overview(main.marginal, 0.0),
         )
 
@@ -135,7 +138,10 @@ class ArmsFit(Fit):
         return self._densities([])
 
     def main_charts(self) -> Sequence[Chart]:
-        return [self._forest(), self._densities([arms_panel(self, self.wording)])]
+        arms = arms_panel(self, self.wording)
+        if self.posteriors:
+            arms = replace(arms, axis=Axis("Location θ of the studies' risks (%)", percent=True))
+        return [self._forest(), self._densities([arms])]
 
     def _densities(self, before: list[DensityPanel]) -> Densities:
         return Densities(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
+from likelier.analyses.meta.frequentist import cells_of
 from likelier.analyses.meta.measures import Measure, interval_of
 from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import count_cells, count_headings
@@ -28,12 +29,10 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import density_of, prior_over
 from likelier.results.numbers import format_level
-from likelier.tables.studies import SingleArms
+from likelier.tables.studies import SingleArms, TwoArms
 
 if TYPE_CHECKING:
     from likelier.analyses.meta.effect_fit import EffectFit
-
-_LIMITS = ("median", "lower", "upper")
 
 
 def charts(fit: "EffectFit") -> list[Chart]:
@@ -83,8 +82,7 @@ def study_rows(fit: "EffectFit", shrunken: bool) -> list[ForestRow]:
     rows = []
     for row, observed in enumerate(observed_intervals(review, level)):
         label, cells = review.data.labels[row], count_cells(review.data, row)
-        summary = fit.study_summaries.get(label) if shrunken else None
-        own = Interval(*(summary[key] or 0.0 for key in _LIMITS)) if summary else None
+        own = fit.study_intervals.get(label) if shrunken else None
         rows.append(study_row(label, own, observed, cells, weights[row]))
     return rows
 
@@ -108,10 +106,8 @@ def typical_spread(fit: "EffectFit") -> float:
 def forest(fit: "EffectFit", with_studies: bool = True) -> Forest:
     review, measure, level = fit.review, fit.review.measure, fit.level
     rows = study_rows(fit, fit.has_spread) if with_studies else []
-    overall, totals = (
-        interval_of(fit[measure.key], level),
-        count_cells(review.data, review.included),
-    )
+    overall = interval_of(fit[measure.key], level)
+    totals = count_cells(review.data, review.included)
     rows.append(ForestRow("Overall", overall, cells=totals, kind="summary"))
     percent = format_level(level)
     if fit.has_spread:
@@ -134,12 +130,29 @@ def forest(fit: "EffectFit", with_studies: bool = True) -> Forest:
         rows, measure, fit.wording, level, name="forest", title=title, caption=caption
     )
     spread = [fit.parameters[name] for name in ("tau", "i_squared") if name in fit]
+    remarks = [*(f"{p.label} = {p.text(level)}." for p in spread), *_about_zeros(review)]
     return replace(
         chart,
         columns=count_headings(review.data),
         estimate_heading=heading,
-        footnote="; ".join(f"{p.label} = {p.text(level)}" for p in spread),
+        footnote=" ".join(remarks),
+        caption=f"{caption} A square's area follows the study's precision.",
     )
+
+
+def _about_zeros(review: Review) -> list[str]:
+    """How the observed values treat empty cells, which the model may treat otherwise."""
+    data, seen = review.data, review.observed.exists
+    remarks: list[str] = []
+    if not isinstance(data, TwoArms):
+        return remarks
+    if not review.measure.is_linear and (cells_of(data)[:, seen] == 0).any():
+        model = "; the model does not" * review.is_exact
+        remarks.append(f"Observed values add 0.5 to each cell of a study with a zero{model}.")
+    if not seen.all():
+        fate = "still counts" if review.is_exact else "is left out"
+        remarks.append(f"A study with no {review.measure.name} of its own {fate}.")
+    return remarks
 
 
 def _wilson(events: int, n: int, z: float) -> Interval:
@@ -192,18 +205,15 @@ def _funnel(fit: "EffectFit") -> Panels:
         Rule("x", fit[measure.key].median, "Overall"),
         Points(forward(seen.estimate[seen.exists]), seen.error[seen.exists], "Studies"),
     ]
-    missing = int((~seen.exists).sum())
+    allows = "chance and heterogeneity" if fit.has_spread else "chance"
+    caption = (
+        f"Each study's own estimate against its standard error. The region allows for {allows}. "
+        "A gap on one side, low down, suggests that small studies differ or are missing."
+    )
     y = Axis(f"Standard error of the {measure.linear_name}", limits=(0, errors[-1]))
     return Panels(
         name="funnel",
         title="Funnel plot",
-        caption="Each study's own estimate against its standard error. The region allows for "
-        "chance"
-        + " and heterogeneity"
-        * fit.has_spread
-        + ". A gap on one side, low down, suggests "
-        "that small studies differ or are missing."
-        + f" Not shown, having no estimate: {missing}."
-        * (missing > 0),
+        caption=" ".join([caption, *_about_zeros(fit.review)]),
         panels=[Panel(measure.axis, y, layers, downward=True)],
     )

@@ -5,22 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from scipy.special import ndtri
 
 from likelier.analyses.meta import effect_charts, effect_words
-from likelier.analyses.meta.cautions import few_studies_notes
+from likelier.analyses.meta.cautions import few_studies_notes, heterogeneity_notes
 from likelier.analyses.meta.historical import VAGUE_WEIGHT, HistoricalPrior, historical_prior
 from likelier.analyses.meta.integration.points import even_points, mean_and_spread
 from likelier.analyses.meta.integration.posterior import Posterior
-from likelier.analyses.meta.integration.prediction import new_study_marginal, study_marginals
+from likelier.analyses.meta.integration.prediction import (
+    new_study_marginal,
+    study_estimates,
+    study_marginals,
+)
+from likelier.analyses.meta.measures import interval_of
 from likelier.analyses.meta.review import Review
-from likelier.analyses.meta.study_data import Summary, study_values
+from likelier.analyses.meta.study_data import by_label, interval_values, study_values
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
 from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.marginals import Marginal, Transformed
 from likelier.core.notes import Note
-from likelier.results.charts import Chart
+from likelier.results.charts import Chart, Interval
 from likelier.results.fit import Fit
 from likelier.results.sections import Description
 from likelier.results.sketch import MOST_ROWS
@@ -40,23 +46,21 @@ class EffectFit(Fit):
     @cached_property
     def studies(self) -> dict[str, Marginal]:
         """Each study's own true value, shrunk towards the others'; the common one without τ."""
-        return self._studies()
-
-    @cached_property
-    def study_summaries(self) -> dict[str, Summary]:
-        """The same as numbers, which are all that a run over many outcomes has to keep."""
-        measure = self.review.measure
-        return {
-            label: measure.parameter(own).summary(self.level)
-            for label, own in self._studies().items()
-        }
-
-    def _studies(self) -> dict[str, Marginal]:
         measure, labels = self.review.measure, self.review.labels
         if not self.has_spread:
             return dict.fromkeys(labels, self[measure.key])
         found = zip(labels, study_marginals(self.posterior), strict=True)
         return {label: measure.natural(linear) for label, linear in found if linear}
+
+    @cached_property
+    def study_intervals(self) -> dict[str, Interval]:
+        """Their medians and intervals."""
+        measure, labels = self.review.measure, self.review.labels
+        if not self.has_spread:
+            return dict.fromkeys(labels, interval_of(self[measure.key], self.level))
+        with np.errstate(over="ignore"):
+            values = measure.transform.forward(study_estimates(self.posterior, self.level))
+        return by_label(labels, values)
 
     def historical_prior(self, vague_weight: float = VAGUE_WEIGHT) -> HistoricalPrior:
         """From single arms: the risk in a new study, as a prior for `compare`'s control arm."""
@@ -70,7 +74,8 @@ class EffectFit(Fit):
 
     @cached_property
     def _later_notes(self) -> list[Note]:
-        return few_studies_notes(self.review, self.posterior, self.level)
+        spread = heterogeneity_notes(self.review, self.parameters.get("tau"))
+        return spread + few_studies_notes(self.review, self.posterior, self.level)
 
     def describe(self) -> Description:
         return effect_words.describe(self)
@@ -81,17 +86,17 @@ class EffectFit(Fit):
     def main_charts(self) -> Sequence[Chart]:
         return effect_charts.charts(self)
 
+    def charts(self) -> Sequence[Chart]:
+        """With subgroups, their forest is the main figure."""
+        return sorted(super().charts(), key=lambda chart: chart.name != "subgroups")
+
     def details(self) -> Mapping[str, Any]:
         review, measure = self.review, self.review.measure
         rows = study_values(review.data)
         intervals = effect_charts.observed_intervals(review, self.level)
         for row, interval in zip(rows, intervals, strict=True):
-            row["observed"] = interval and {
-                "estimate": interval.centre,
-                "lower": interval.lower,
-                "upper": interval.upper,
-            }
-            row[measure.key] = self.study_summaries.get(row["study"])
+            row["observed"] = interval_values(interval, "estimate")
+            row[measure.key] = interval_values(self.study_intervals.get(row["study"]))
         return {"studies": rows}
 
     def make_joint(self) -> Joint:

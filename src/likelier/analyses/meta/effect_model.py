@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from likelier.analyses.meta.cautions import accuracy_notes, data_notes, heterogeneity_notes
+from likelier.analyses.meta.cautions import accuracy_notes, data_notes
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.frequentist import typical_variance
 from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
@@ -57,7 +57,6 @@ def fit_effects(review: Review, model: str, wording: Wording, level: float) -> E
             *data.notes,
             *review.notes,
             *data_notes(review, wording),
-            *heterogeneity_notes(review, parameters.get("tau")),
         ],
     )
 

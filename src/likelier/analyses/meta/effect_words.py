@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import what_was_read
 from likelier.results.numbers import format_interval, format_level, format_number, format_tail
 from likelier.results.parameter import Parameter, estimates_table
@@ -17,10 +16,8 @@ _TITLES = {"random": "random effects", "common": "common effect"}
 
 def describe(fit: "EffectFit") -> Description:
     review, main = fit.review, fit.parameters[fit.review.measure.key]
-    shown = [name for name in (review.measure.key, "risk_difference") if name in fit]
-    overview = {"Studies": f"{len(review.included):,}"} | overview_cells(
-        fit.parameters, shown, fit.level
-    )
+    shown = [fit.parameters[key] for key in (review.measure.key, "risk_difference") if key in fit]
+    overview = {"Studies": f"{len(review.included):,}"} | overview_cells(shown, fit.level)
     if "tau" in fit:
         overview["τ"] = format_number(fit["tau"].median, fit.parameters["tau"].unit, 1)
     return Description(
@@ -33,7 +30,7 @@ def describe(fit: "EffectFit") -> Description:
         ),
         tables=[_table(fit)],
         accuracy=accuracy(fit.numerical_error or 0.0),
-        methods=_methods(review, fit.has_spread),
+        methods=_methods(fit),
         overview=overview
         | ({} if main.null is None else fit.wording.overview(main.marginal, main.null)),
     )
@@ -59,12 +56,8 @@ def accuracy(error: float) -> str:
     )
 
 
-def overview_cells(
-    parameters: dict[str, Parameter], names: list[str], level: float
-) -> dict[str, str]:
-    return {
-        parameters[name].label.replace(" (", "\n("): parameters[name].text(level) for name in names
-    }
+def overview_cells(parameters: list[Parameter], level: float) -> dict[str, str]:
+    return {p.label.replace(" (", "\n("): p.text(level) for p in parameters}
 
 
 def _verdict(fit: "EffectFit") -> str:
@@ -118,8 +111,8 @@ def _table(fit: "EffectFit") -> Table:
     return Table(table.columns, rows, footnote=" ".join(remarks))
 
 
-def _methods(review: Review, has_spread: bool) -> str:
-    quantity = review.measure.linear_name
+def _methods(fit: "EffectFit") -> str:
+    review, quantity = fit.review, fit.review.measure.linear_name
     if isinstance(review.data, SingleArms):
         likelihood = "The events in each study were binomial."
     elif review.is_exact:
@@ -135,13 +128,14 @@ def _methods(review: Review, has_spread: bool) -> str:
     spread = (
         f"The true {quantity} was normal across studies, with an unknown mean and standard "
         "deviation τ."
-        if has_spread
+        if fit.has_spread
         else f"The true {quantity} was the same in every study."
     )
     risks = ""
-    if review.control_risk is not None:
-        risk = format_number(review.control_risk, "risk")
-        risks = f" Any risk ratio or difference is conditional on a control risk of {risk}."
+    if review.control_risk is not None and "risk_difference" in fit:
+        risks = (
+            " The risk ratio and difference are conditional on the control risk stated with them."
+        )
     reason = (
         "The default priors leave room for any plausible value, and discount only extreme effects "
         "and heterogeneity, which few studies cannot rule out."

@@ -8,14 +8,8 @@ import numpy as np
 from scipy import special
 
 from likelier.analyses.meta.integration.curves import RiskCurves
-from likelier.analyses.meta.integration.grids import (
-    Coordinate,
-    Lattice,
-    Windows,
-    hunt,
-    peak_shape,
-    tabulate,
-)
+from likelier.analyses.meta.integration.grids import Coordinate, Windows, hunt, peak_shape
+from likelier.analyses.meta.integration.lattices import Lattice, tabulate
 from likelier.analyses.meta.integration.marginals import free_mean_marginal, spread_marginal
 from likelier.analyses.meta.integration.points import even_points, mean_and_spread
 from likelier.analyses.meta.integration.posterior import TOLERANCE, Posterior, integrate
@@ -69,33 +63,30 @@ class HierarchicalArms:
 
     def parameters(self, wording: Wording) -> dict[str, Parameter]:
         parameters = risk_parameters(self.contrasts(), wording)
-        names = wording.treatment, wording.control
         # Each arm's points come from the same unit square, and then are paired off evenly.
         square = even_points(_AVERAGE_POINTS, 2)
         averages = [np.sort(_average(*mean_and_spread(p, *square))) for p in self.posteriors]
+        gaps = averages[0] - np.interp(square[1], square[0], averages[1])
         new = [new_study_marginal(posterior) for posterior in self.posteriors]
-        for arm, name, posterior, average, risk in zip(
-            ARMS, names, self.posteriors, averages, new, strict=True
-        ):
-            location = parameters[f"risk_{arm}"].marginal
-            parameters[f"risk_{arm}"] = Parameter(location, f"Location θ, {name}", "risk")
-            marginal = PointsMarginal(average, bounds=(0, 1))
-            parameters[f"average_risk_{arm}"] = Parameter(marginal, f"Average risk, {name}", "risk")
-            parameters[f"risk_{arm}_new_study"] = Parameter(risk, f"New study, {name}", "risk")
+        for i, name in enumerate((wording.treatment, wording.control)):
+            arm, posterior = ARMS[i], self.posteriors[i]
+            risks = {
+                f"risk_{arm}": (parameters[f"risk_{arm}"].marginal, "Location θ"),
+                f"average_risk_{arm}": (PointsMarginal(averages[i], bounds=(0, 1)), "Average risk"),
+                f"risk_{arm}_new_study": (new[i], "New study"),
+            }
             if not posterior.spread.is_fixed:
-                sigma = spread_marginal(posterior)
-                parameters[f"sigma_{arm}"] = Parameter(sigma, f"Spread σ, {name}", "risk")
-        gap = PointsMarginal(
-            averages[0] - averages[1][square[1].argsort().argsort()], bounds=(-1, 1)
-        )
+                risks[f"sigma_{arm}"] = spread_marginal(posterior), "Spread σ"
+            for key, (marginal, label) in risks.items():
+                parameters[key] = Parameter(marginal, f"{label}, {name}", "risk")
         differences = {
-            "average_risk_difference": (gap, "Average difference (% points)"),
-            "risk_difference_new_study": (difference(*new), "Difference in a new study"),
+            "risk_difference": (parameters["risk_difference"].marginal, "Difference in θ"),
+            "average_risk_difference": (PointsMarginal(gaps, bounds=(-1, 1)), "Average difference"),
+            "risk_difference_new_study": (difference(*new), "New study's difference"),
         }
-        return parameters | {
-            name: Parameter(marginal, label, "difference", 0.0)
-            for name, (marginal, label) in differences.items()
-        }
+        for key, (marginal, label) in differences.items():
+            parameters[key] = Parameter(marginal, f"{label} (% points)", "difference", 0.0)
+        return parameters
 
     def joint(self) -> Joint:
         cube = even_points(LATTICE_SIZE, 6)

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import log_expit
 
 from likelier.analyses.meta.integration.curves import Binomials
-from likelier.analyses.meta.integration.grids import Lattice, Windows, hunt, tabulate
+from likelier.analyses.meta.integration.grids import Windows, hunt
+from likelier.analyses.meta.integration.lattices import Lattice, tabulate
 from likelier.analyses.meta.integration.marginals import Contained, mean_marginal
 from likelier.analyses.meta.integration.odds_curves import Baseline, OddsRatioCurves
 from likelier.analyses.meta.integration.peaks import find_modes

@@ -1,15 +1,17 @@
 """The studies as they were given: in words, as cells of a table, and as JSON."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from likelier.analyses.questions.wording import Wording
+from likelier.core.arrays import Floats
+from likelier.results.charts import Interval
 from likelier.results.fit import fingerprint
 from likelier.results.numbers import plural
 from likelier.tables.studies import SingleArms, StudyData, TwoArms
-
-Summary = dict[str, float | None]
 
 
 def columns_of(data: StudyData) -> dict[str, np.ndarray]:
@@ -41,6 +43,16 @@ def study_values(data: StudyData) -> list[dict[str, Any]]:
         {"study": label, **{name: column[row] for name, column in columns.items()}}
         for row, label in enumerate(data.labels)
     ]
+
+
+def by_label(labels: Sequence[str], estimates: Floats) -> dict[str, Interval]:
+    """Rows of median, lower and upper limit; without the studies that have none."""
+    rows = zip(labels, estimates.tolist(), strict=True)
+    return {label: Interval(*row) for label, row in rows if not math.isnan(row[0])}
+
+
+def interval_values(interval: Interval | None, centre: str = "median") -> dict[str, float] | None:
+    return dict(zip((centre, "lower", "upper"), interval, strict=True)) if interval else None
 
 
 def what_was_read(data: StudyData, wording: Wording) -> list[str]:

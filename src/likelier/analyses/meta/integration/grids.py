@@ -1,13 +1,13 @@
-"""Where to put nodes: free coordinates, windows that hold a density's mass, and lattices."""
+"""Where to put nodes: free coordinates, and windows that hold a density's mass."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, softmax
+from scipy.special import expit, log_expit, logit
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import NumericalError
@@ -18,8 +18,6 @@ DEPTH = 20.0  # a density this many log units below its peak is left out
 _AIM = 28.0
 _TOO_DEEP = 150.0
 _MAX_HUNTS = 80
-_MAX_HALVINGS = 5
-_LONGEST_LATTICE = 1000
 
 
 @dataclass(frozen=True)
@@ -198,103 +196,3 @@ def _better_windows(
     grown = centre[:, None] + np.array([-1, 1]) * growth * distance
     lower, upper = np.clip(np.where(short, grown, trimmed), *limits).T
     return moved, Windows(lower, centre, 3.5 * width, upper)
-
-
-@dataclass(frozen=True)
-class Lattice:
-    """The trapezoid rule in t = i·step, for x = centre + scale·sinh(t) and first ≤ i ≤ last.
-
-    It converges geometrically on smooth densities, and halving the step keeps every old node.
-    """
-
-    centre: float
-    scale: float
-    step: float
-    first: int
-    last: int
-
-    @classmethod
-    def over(cls, lower: float, centre: float, scale: float, upper: float, step: float) -> Self:
-        first, last = np.arcsinh((np.array([lower, upper]) - centre) / scale) / step
-        return cls(centre, scale, step, int(np.ceil(first)), int(np.floor(last)))
-
-    @classmethod
-    def single(cls) -> Self:
-        """One node of weight 1, for a parameter that is fixed."""
-        return cls(0.0, 1.0, 1.0, 0, 0)
-
-    def __len__(self) -> int:
-        return self.last - self.first + 1
-
-    @cached_property
-    def t(self) -> Floats:
-        return np.arange(self.first, self.last + 1, dtype=np.float64) * self.step
-
-    @cached_property
-    def x(self) -> Floats:
-        return self.at(self.t)
-
-    @cached_property
-    def log_weights(self) -> Floats:
-        return np.log(self.step * self.scale * np.cosh(self.t))
-
-    def at(self, t: Floats) -> Floats:
-        return self.centre + self.scale * np.sinh(t)
-
-    def spacing(self, x: Floats) -> Floats:
-        return self.step * np.hypot(self.scale, x - self.centre)
-
-    def halved(self) -> Self:
-        return replace(self, step=self.step / 2, first=2 * self.first, last=2 * self.last)
-
-    def resized(self, below: int, above: int) -> Self:
-        """With this many nodes added at each end, or removed if negative."""
-        return replace(self, first=self.first - below, last=self.last + above)
-
-
-def tabulate(
-    log_densities: Callable[[Floats], Floats], lattice: Lattice, limits: tuple[float, float]
-) -> tuple[Lattice, Floats]:
-    """Widen and refine a lattice until it holds and resolves some densities: (density, node)."""
-    y = log_densities(lattice.x)
-    for _ in range(_MAX_HUNTS):
-        has_room = lattice.x[[0, -1]] * [-1, 1] < np.abs(limits)
-        is_open = has_room & (_envelope(y, lattice)[[0, -1]] > 3 - DEPTH)
-        if not is_open.any():
-            break
-        below, above = (math.ceil(0.6 / lattice.step) if side else 0 for side in is_open)
-        lattice = lattice.resized(below, above)
-        new = log_densities(np.concatenate([lattice.x[:below], lattice.x[below + y.shape[1] :]]))
-        y = np.hstack([new[:, :below], y, new[:, below:]])
-    for _ in range(_MAX_HALVINGS):
-        held = held_range(_envelope(y, lattice))
-        lattice, known = lattice.resized(-held.start, held.stop - len(lattice)), y[:, held]
-        if len(lattice) > _LONGEST_LATTICE or _roughness(known, lattice) < 1e-2:
-            return lattice, known
-        lattice = lattice.halved()
-        y = np.empty((len(known), len(lattice)))
-        y[:, ::2], y[:, 1::2] = known, log_densities(lattice.x[1::2])
-    return lattice, y
-
-
-def held_range(log_mass: Floats, depth: float = DEPTH) -> slice:
-    """The nodes from just before the first that has mass to just after the last."""
-    held = np.flatnonzero(log_mass > log_mass.max() - depth)
-    return slice(max(int(held[0]) - 1, 0), min(int(held[-1]) + 2, log_mass.size))
-
-
-def _envelope(y: Floats, lattice: Lattice) -> Floats:
-    """At each node, the largest log mass of any density, relative to its own heaviest node."""
-    mass = y + lattice.log_weights
-    top = mass.max(axis=1, keepdims=True)
-    is_found = top[:, 0] > -1e299
-    return (mass - top)[is_found].max(axis=0) if is_found.any() else -DEPTH - np.abs(lattice.t)
-
-
-def _roughness(y: Floats, lattice: Lattice) -> float:
-    """The mean size of the sixth differences, 200 times the error of interpolating by quintics."""
-    if len(lattice) < 16:
-        return math.inf
-    y = np.maximum(y - y.max(axis=1, keepdims=True), -10 * DEPTH)
-    mass = softmax(y + lattice.log_weights, axis=1)
-    return float((np.abs(np.diff(y, 6)) * mass[:, 3:-3]).sum(axis=1).max())

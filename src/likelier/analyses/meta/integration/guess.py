@@ -6,18 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_ndtr
 
-from likelier.analyses.meta.integration.grids import (
-    DEPTH,
-    Coordinate,
-    Lattice,
-    Windows,
-    held_range,
-    hunt,
-    peak_shape,
-)
+from likelier.analyses.meta.integration.curves import Curves, LogitCurves
+from likelier.analyses.meta.integration.grids import DEPTH, Coordinate, Windows, hunt, peak_shape
+from likelier.analyses.meta.integration.lattices import Lattice, held_range
 from likelier.core.arrays import Floats, Ints
 from likelier.core.priors import Prior
 
+_MANY = 10
 _SCAN_NODES = 65
 _ROW_STEP = 0.17
 _REACH = 8.5  # standard deviations on either side of a row's centre
@@ -29,7 +24,28 @@ class Guess:
     error: Floats
     mean: Coordinate
 
-    def spreads(self, spread: Coordinate) -> Lattice:
+    @classmethod
+    def of(cls, curves: Curves, studies: Ints, mean: Coordinate, spread: Coordinate) -> "Guess":
+        """With many studies, the small bias of each one's usual estimate would add up to a miss.
+
+        So each is replaced by the normal whose likelihood has the same slope and curvature in the
+        mean, near the posterior. The slope in the spread then agrees as well.
+        """
+        usual = cls(curves.estimate[studies], curves.error[studies], mean)
+        if studies.size < _MANY or not isinstance(curves, LogitCurves):
+            return usual
+        tau = np.sqrt(np.maximum([usual.estimate.var() - np.median(usual.error) ** 2], 0))
+        if spread.prior.proper:
+            tau = np.clip(tau, *spread.prior.quantile([0.01, 0.999]))
+        centre = np.clip(usual._given(tau)[0], mean.lower, mean.upper)
+        step = 0.3 * np.hypot(usual.error, tau)
+        points = centre + np.array([[-1], [0], [1]]) * step
+        below, at, above = curves.log_marginal(studies, points, tau)
+        variance = step**2 / np.maximum(2 * at - below - above, 1e-4)
+        error = np.sqrt(np.maximum(variance - tau**2, usual.error**2 / 4))
+        return cls(centre + variance * (above - below) / (2 * step), error, mean)
+
+    def spreads(self, spread: Coordinate, coarseness: int = 1) -> Lattice:
         """Nodes for the spread, in its free coordinate."""
         if spread.is_fixed:
             return Lattice.single()
@@ -45,7 +61,7 @@ class Guess:
         x = window.nodes(_SCAN_NODES)
         (centre,), (width,) = peak_shape(x, y)
         lower, upper = x[0, held_range(y[0], DEPTH + 3)][[0, -1]]
-        return Lattice.over(lower, centre, min(3 * width, 1.5), upper, _ROW_STEP)
+        return Lattice.over(lower, centre, min(3 * width, 1.5), upper, _ROW_STEP * coarseness)
 
     def windows(self, spreads: Floats) -> Windows:
         """A window for the mean at each spread, in its free coordinate."""
@@ -56,10 +72,11 @@ class Guess:
         centre, sd, _ = self._given(spreads)
         # Against a bound the density is exponential, and the narrower the further out its centre.
         outside = np.maximum(np.maximum(mean.lower - centre, centre - mean.upper), 0)
+        reach = np.hypot(outside, _REACH * sd) - outside
         sd = sd * sd / (sd + outside)
         margin = np.minimum(sd, (mean.upper - mean.lower) / 3)
         centre = np.clip(centre, mean.lower + margin, mean.upper - margin)
-        lower, middle, upper = mean.inverse(centre + np.array([[-_REACH], [0], [_REACH]]) * sd)
+        lower, middle, upper = mean.inverse(centre + np.array([[-1], [0], [1]]) * reach)
         scale = 3.5 * sd * np.exp(-mean.log_slope(middle))
         if mean.is_bounded:
             scale = np.minimum(scale, 2)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.meta.integration.grids import (
-    DEPTH,
-    held_range,
-)
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
+from likelier.analyses.meta.integration.grids import DEPTH
+from likelier.analyses.meta.integration.lattices import held_range
+from likelier.analyses.meta.integration.posterior import ROUGH, Posterior, integrate
 from likelier.core.arrays import Bools, Floats
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, Moments
@@ -106,7 +104,7 @@ class _Mean(Contained):
         whole = self.posterior
         limits = (x, math.inf) if upper else (-math.inf, x)
         surface, prior = whole.surface, _Reweighted(whole.mean.prior, limits)
-        part = integrate(surface.curves, prior, whole.spread.prior, surface.studies, tolerance=1e-3)
+        part = integrate(surface.curves, prior, whole.spread.prior, surface.studies, ROUGH)
         return part.log_evidence - whole.log_evidence
 
 

@@ -5,23 +5,20 @@ of δ per study; between them the curve is the quintic that matches its value an
 """
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from likelier.analyses.meta.integration.curves import Binomials, LogitCurves
 from likelier.analyses.meta.integration.peaks import find_modes, rules
 from likelier.core.arrays import Floats, Ints
+from likelier.core.priors import Normal, Prior
 
-# Knots lie at ±_NEAR·(exp(i·step) - 1) from the study's estimate, out to about 150.
+# Knots lie at ±_NEAR·(exp(i·step) - 1) from the study's estimate, out to about 40 at first.
 _NEAR = 1.0
 _STEP = 0.21
-_KNOTS = 24
+_KNOTS = 18
 _BATCH = 4096
-
-
-class LogDensity(Protocol):
-    def logpdf(self, x: Floats, /) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Baseline:
     treatment: Binomials
     control: Binomials
     half_effect: Floats
-    prior: LogDensity
+    prior: Prior
     bend: ClassVar[float] = 1.0
 
     def take(self, index: Ints) -> "Baseline":
@@ -48,13 +45,18 @@ class Baseline:
 
     def slopes(self, m: Floats) -> tuple[tuple[Floats, Floats], ...]:
         """Score and information of the treatment arm, the control arm and the prior."""
-        h = 1e-3
-        below, at, above = self.prior.logpdf(np.add.outer(np.array([-h, 0, h]), m))
         return (
             self.treatment.slopes(m + self.half_effect),
             self.control.slopes(m - self.half_effect),
-            ((above - below) / (2 * h), (2 * at - above - below) / h**2),
+            self._prior_slopes(m),
         )
+
+    def _prior_slopes(self, m: Floats) -> tuple[Floats, Floats]:
+        if isinstance(prior := self.prior, Normal):
+            return (prior.mean - m) * prior.sd**-2, np.array(prior.sd**-2.0)
+        h = 1e-3
+        below, at, above = prior.logpdf(np.add.outer(np.array([-h, 0, h]), m))
+        return (above - below) / (2 * h), (2 * at - above - below) / h**2
 
     def rough_mode(self) -> Floats:
         (x1, v1), (x0, v0) = self.treatment.rough_logit(), self.control.rough_logit()
@@ -84,12 +86,12 @@ class OddsRatioCurves(LogitCurves):
 
     treatment: Binomials
     control: Binomials
-    prior_baseline: LogDensity
+    prior_baseline: Prior
     origins: Floats  # of each piece, from the estimate
     coefficients: Floats  # (power, study × piece)
 
     @classmethod
-    def of(cls, treatment: Binomials, control: Binomials, prior_baseline: LogDensity) -> Self:
+    def of(cls, treatment: Binomials, control: Binomials, prior_baseline: Prior) -> Self:
         (x1, v1), (x0, v0) = treatment.rough_logit(), control.rough_logit()
         empty = np.empty(0)
         curves = cls(x1 - x0, np.sqrt(v1 + v0), 0, treatment, control, prior_baseline, empty, empty)
@@ -125,7 +127,7 @@ class OddsRatioCurves(LogitCurves):
 
     def _locate(self, study: Ints, value: Floats) -> tuple[Ints, Floats]:
         offset = value - self.estimate[study]
-        knots = _KNOTS * 2**self.level
+        knots = self.origins.size // 2 - 1
         position = np.log(1 + np.abs(offset) * (1 / _NEAR))
         position *= 2**self.level / _STEP
         np.copysign(np.minimum(position, knots + 0.5, out=position), offset, out=position)
@@ -145,7 +147,7 @@ class OddsRatioCurves(LogitCurves):
         return result
 
     def _tabulated(self) -> Self:
-        count = _KNOTS * 2**self.level
+        count = (_KNOTS + 3 * self.level) * 2**self.level
         steps = np.arange(-count, count + 1) * (_STEP / 2**self.level)
         knots = np.copysign(_NEAR * np.expm1(np.abs(steps)), steps)
         study = np.repeat(np.arange(len(self)), knots.size)

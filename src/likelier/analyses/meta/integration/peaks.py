@@ -20,6 +20,7 @@ _NARROW = 0.45  # widest peak for Gauss-Hermite, in units of the curve's `bend`
 _WALL_STEP = 0.7  # trapezoid step that integrates exp(-exp(x)) to about 1e-6
 _LONGEST_EVEN_RULE = 128
 _LONGEST_RULE = 8192
+_GROUP_COST = 6000  # nodes that take as long as the fixed cost of one more group
 _MAX_STEPS = 200
 
 
@@ -128,6 +129,8 @@ def _trapezoids(
     ends = np.where(is_long, stretch * np.arcsinh(ends / stretch), ends)
     length = ends[1] - ends[0]
     sizes = np.clip(12 * 2 ** np.ceil(np.log2(length / step / 12)), 12, _LONGEST_RULE).astype(int)
+    if level and sizes.max() * sizes.size - sizes.sum() < _GROUP_COST:
+        sizes[:] = sizes.max()
     groups = np.where(is_long, -sizes, sizes)
     for group in np.unique(groups):
         part, size = np.flatnonzero(groups == group), abs(group)

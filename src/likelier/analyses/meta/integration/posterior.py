@@ -8,20 +8,19 @@ import numpy as np
 from scipy.special import softmax
 
 from likelier.analyses.meta.integration.curves import Curves
-from likelier.analyses.meta.integration.grids import (
-    DEPTH,
-    Coordinate,
-    Lattice,
-    held_range,
-    peak_shape,
-)
+from likelier.analyses.meta.integration.grids import DEPTH, Coordinate, peak_shape
 from likelier.analyses.meta.integration.guess import Guess
+from likelier.analyses.meta.integration.lattices import Lattice, held_range
 from likelier.analyses.meta.integration.surface import Surface
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.priors import Prior
 
-TOLERANCE = 1e-4  # for probabilities; the log evidence may be out by ten times as much
+TOLERANCE = (
+    1e-4  # for probabilities; the log evidence is allowed 1e-3, and 1e-5 more for each study
+)
+
+ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
 
 _FIRST_NODES = 15
 _COLUMN_STEP = 0.1
@@ -30,7 +29,7 @@ _MOST_ROWS = 600
 _MOST_COLUMNS = 3000
 _MOST_LEVELS = 4
 # Quantiles of the spread, and of the mean given it, at which the curves are checked.
-_PROBES = np.array([[0.08, 0.25, 0.42, 0.58, 0.75, 0.92], [0.42, 0.92, 0.08, 0.58, 0.25, 0.75]])
+_PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
 
 
 def integrate(
@@ -43,8 +42,9 @@ def integrate(
     """The posterior from these studies (by default, all). A point prior fixes its parameter."""
     studies = np.arange(len(curves)) if studies is None else studies
     mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
-    guess = Guess(curves.estimate[studies], curves.error[studies], mean)
-    rows = guess.spreads(spread)
+    guess = Guess.of(curves, studies, mean, spread)
+    is_rough = tolerance >= ROUGH
+    rows = guess.spreads(spread, coarseness=2 if is_rough else 1)
     spreads = spread.forward(rows.x)
     size = 1 if mean.is_fixed else _FIRST_NODES
     surface = Surface.build(curves, studies, mean, spreads, guess.windows(spreads), size)
@@ -164,7 +164,9 @@ class Posterior:
         )
         # What is the same at every point moves the evidence, but no probability.
         total = errors.sum(axis=0)
-        return float(np.abs(total - total.mean()).mean() + abs(total.mean()) / 10)
+        return float(
+            np.abs(total - total.mean()).mean() + abs(total.mean()) / (10 + studies.size / 10)
+        )
 
     @cached_property
     def _row_prior(self) -> Floats:
@@ -211,14 +213,15 @@ class Posterior:
         """With a row between each two, and without the ends that have no mass."""
         held = held_range(self._sketch[2])
         rows = self.rows.resized(-held.start, held.stop - len(self.rows)).halved()
-        return self._with_rows(rows, np.arange(0, len(rows), 2), self.surface.rows(held))
+        denser = self._with_rows(rows, np.arange(0, len(rows), 2), self.surface.rows(held))
+        return replace(denser, inherited_error=vars(self).get("curve_error"))
 
     def _with_rows(self, rows: Lattice, known: Ints, old: Surface) -> Self:
         """On another lattice, of which the rows `known` are those of `old`."""
         new = np.setdiff1d(np.arange(len(rows)), known)
         spreads = self.spread.forward(rows.x[new])
         curves, studies = old.curves, old.studies
-        guess = Guess(curves.estimate[studies], curves.error[studies], self.mean)
+        guess = Guess.of(curves, studies, self.mean, self.spread)
         added = Surface.build(curves, studies, self.mean, spreads, guess.windows(spreads), old.size)
         surface = old.joined(added, np.argsort(np.concatenate([known, new])))
         return replace(self, surface=surface, rows=rows)

@@ -4,13 +4,15 @@ A study's posterior is its own curve times the prediction that the other studies
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from likelier.analyses.meta.integration.grids import Coordinate, Lattice, held_range, tabulate
+from likelier.analyses.meta.integration.grids import Coordinate
+from likelier.analyses.meta.integration.lattices import Lattice, held_range, quantiles, tabulate
 from likelier.analyses.meta.integration.marginals import EDGE_SHARE, Contained, from_log_moments
 from likelier.analyses.meta.integration.posterior import Posterior
 from likelier.core.arrays import Floats, Ints
@@ -39,21 +41,35 @@ def study_marginals(posterior: Posterior) -> list[Marginal | None]:
     None stands for a study that could not be integrated, which takes a prior that forbids
     heterogeneity and a study hundreds of standard errors from the rest.
     """
+    found: list[Marginal | None] = [None] * len(posterior.surface.studies)
+    for prediction, positions, lattice, table in _study_tables(posterior):
+        for position, y in zip(positions, table, strict=True):
+            found[position] = prediction.marginal(lattice, y)
+    return found
+
+
+def study_estimates(posterior: Posterior, level: float) -> Floats:
+    """The median, lower and upper limit of each of those, or NaN; many times quicker."""
+    found = np.full((len(posterior.surface.studies), 3), np.nan)
+    p = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
+    for prediction, positions, lattice, table in _study_tables(posterior):
+        found[positions] = prediction.scale.forward(quantiles(lattice, table, p))
+    return found
+
+
+def _study_tables(posterior: Posterior) -> Iterator[tuple["_Prediction", Ints, Lattice, Floats]]:
+    """The studies' log densities. Those that one lattice resolves share most of the work."""
     everyone = np.arange(len(posterior.surface.studies))
-    # Most of the work can be shared by studies that the same lattice resolves.
     can_share = _Prediction(posterior, everyone).layout[1] > _FINEST_SHARED_STEP
     sharing = everyone[can_share]
     batches = [sharing[i : i + _BATCH] for i in range(0, sharing.size, _BATCH)]
-    found: list[Marginal | None] = [None] * everyone.size
     for batch in [*batches, *everyone[~can_share, None]]:
         prediction = _Prediction(posterior, batch)
         lattice, table = prediction.tabulated()
-        # Each must integrate to the evidence, which checks all of the above.
-        misses = log_sum_exp(table + lattice.log_weights) - posterior.log_evidence
-        for position, y, miss in zip(batch, table, misses, strict=True):
-            if abs(miss) < 0.02:
-                found[position] = prediction.marginal(lattice, y)
-    return found
+        # Each must integrate to the evidence, which checks all of the work.
+        is_right = np.abs(log_sum_exp(table + lattice.log_weights) - posterior.log_evidence) < 0.02
+        if is_right.any():
+            yield prediction, batch[is_right], lattice, table[is_right]
 
 
 def new_study_ratio_moments(posterior: Posterior) -> Moments:
@@ -159,11 +175,17 @@ class _Prediction:
         posterior = self.posterior
         spreads, log_mass = posterior.spreads[rows, None], self._log_mass[:, rows]
         top = np.maximum(log_mass.max(axis=2, keepdims=True), -1e300)
-        kernel = (x - posterior.means[:, None]) ** 2 * (-0.5 / spreads[..., None] ** 2)
-        kernel = np.exp(np.maximum(kernel, -600, out=kernel), out=kernel)
-        sums = (np.exp(log_mass - top).swapaxes(0, 1) @ kernel).swapaxes(0, 1)
+        # An outlying study can lie far out in the kernel's tail. A new study cannot, and for it
+        # single precision, which is several times quicker, is plenty.
+        kind, lowest = (np.float32, -40) if self.positions is None else (np.float64, -600)
+        z = np.minimum(np.abs(x - posterior.means[:, None]) / spreads.max(), 1e6).astype(kind)
+        gain = -0.5 * np.minimum(spreads.max() / spreads[..., None], 1e12) ** 2
+        kernel = z * z * gain.astype(kind)
+        kernel = np.exp(np.maximum(kernel, lowest, out=kernel), out=kernel)
+        mass = np.exp(np.maximum(log_mass - top, lowest)).astype(kind)
+        sums = (mass.swapaxes(0, 1) @ kernel).swapaxes(0, 1).astype(float)
         with np.errstate(divide="ignore"):
-            logs = np.where(sums > 1e-250, np.log(sums), -np.inf)
+            logs = np.where(sums > np.exp(lowest + 10), np.log(sums), -np.inf)
         return logs + top - np.log(spreads) - HALF_LOG_TWO_PI
 
     @cached_property

@@ -10,6 +10,7 @@ from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
 from likelier.analyses.meta.integration.posterior import Posterior, integrate
 from likelier.analyses.meta.measures import interval_of
+from likelier.analyses.meta.study_data import interval_values
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError, PriorError
 from likelier.results.charts import ForestRow
@@ -83,7 +84,7 @@ def _section(
         after = (format_number(spread, tau.unit, 1),) if tau and spread is not None else ()
         rows.append(ForestRow(label, interval, after=after))
         cells.append((label, text, *after))
-        limits = {"median": interval.centre, "lower": interval.lower, "upper": interval.upper}
+        limits = interval_values(interval)
         values.append(
             {"study": label, measure.key: limits, "tau": spread, "numerical_error": error}
         )
