@@ -14,7 +14,7 @@ COMPILED = bool(os.environ.get("LIKELIER_TEST_COMPILED"))
 
 
 class Run:
-    """An instruction over fresh slots. Each operand is (rows, width), (rows,) or a shared number."""
+    """An instruction over fresh slots. An operand is (rows, width), (rows,) or a number."""
 
     def __init__(self, *operands, varying=abi.ALL, compiled=COMPILED, scatter=False, seed=1):
         blocks = [np.array(operand, dtype=float, ndmin=1) for operand in operands]

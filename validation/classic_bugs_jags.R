@@ -22,6 +22,10 @@ starts <- lapply(seq_len(chains), function(chain) {
 })
 working <- function() sum(proc.time()[1:2])
 
+# R loads functions at their first use, which is no part of what is timed.
+trivial <- jags.model(textConnection("model { x ~ dnorm(0, 1) }"), quiet = TRUE)
+invisible(coda.samples(trivial, "x", 2, progress.bar = "none"))
+
 began <- Sys.time()
 running <- suppressWarnings(jags.model(model, given, starts, chains, n.adapt = 0, quiet = TRUE))
 before <- working()
