@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
-from likelier.engine.lowering.system import System, flat
-from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.system import flat
+from likelier.engine.lowering.slots import Slots
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, address_of, record
 from likelier.engine.samplers import metric
-from likelier.engine.samplers.mixtures import Mixture
 from likelier.engine.samplers.steps import nuts as step
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
@@ -21,23 +20,24 @@ _MIN_DRAWS_FOR_DIRECTIONS = 20
 
 
 class Nuts:
-    """`alone` says that no other update moves the chain, which saves a gradient in each step."""
+    """Moves `nodes` through their coordinates.
 
-    def __init__(
-        self, system: System, nodes: Sequence[Term], mixtures: Sequence[Mixture], alone: bool
-    ) -> None:
-        self.coordinates = coordinates = Coordinates(system, nodes, mixtures)
+    `alone` says that no other update moves the chain, which saves a gradient in each step.
+    """
+
+    def __init__(self, coordinates: Coordinates, slots: Slots, nodes: Ints, alone: bool) -> None:
+        self.coordinates = coordinates
         self.size = size = len(coordinates.free)
         self.gradient, self._enter = Tape(coordinates.gradient()), Tape(coordinates.inverse())
-        self._state = system.slots.new(step.SLOPES + size)[: step.SLOPES, 0]
-        system.slots.values[self._state[[step.STEP, step.TARGET]]] = 0.1, ACCEPTANCE
+        self._state = slots.new(step.SLOPES + size)[: step.SLOPES, 0]
+        slots.values[self._state[[step.STEP, step.TARGET]]] = 0.1, ACCEPTANCE
         self._metric = metric.first_metric(np.ones((1, size)))
         fields = {
             step.SIZE: size,
             step.FREE: coordinates.free,
             step.ENTER: self._enter,
             step.GRADIENT: self.gradient,
-            step.LEAVE: Tape(coordinates.nodes_only() if alone else coordinates.forward),
+            step.LEAVE: Tape(coordinates.setting(nodes) if alone else coordinates.forward),
             step.ALONE: int(alone),
             step.SCALE: self._metric.scale,
             step.RANK: 0,
@@ -47,7 +47,7 @@ class Nuts:
             step.STATE: self._state[0],
         }
         self._instruction = record(step.transition, fields, 60 + 8 * size, step.VECTORS * size)
-        self.update = Update("NUTS", flat([node.out for node in nodes]), [self._instruction])
+        self.update = Update("NUTS", nodes, [self._instruction])
 
     def limit_depth(self, depth: int) -> None:
         self._instruction.op[step.DEPTH] = min(depth, step.MAX_DEPTH)

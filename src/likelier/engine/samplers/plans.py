@@ -14,6 +14,7 @@ from likelier.engine.samplers.domains import OpenScale
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
 from likelier.engine.samplers.nuts import Nuts
+from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.univariate import univariate
 from likelier.engine.samplers.update import Update
 
@@ -26,7 +27,8 @@ class Plan:
     """`entry` brings a chain into the plan's terms, given only the values of its nodes.
 
     `current` says that a sweep leaves the results of all the system's functions up to date.
-    `recovery` draws the nodes that the sweep has summed out, given the rest.
+    `recovery` draws the nodes that the sweep has summed out, given the rest. An iteration is
+    `repeats` passes over the updates.
     """
 
     updates: Sequence[Update]
@@ -34,10 +36,11 @@ class Plan:
     nuts: Nuts | None
     current: bool
     recovery: Update | None = None
+    repeats: int = 1
 
     @cached_property
     def sweep(self) -> Tape:
-        return Tape(each for update in self.updates for each in update.instructions)
+        return Tape([each for u in self.updates for each in u.instructions] * self.repeats)
 
     def enter(self, chains: Sequence[Chain]) -> None:
         tape = Tape([*self.entry, *(each for update in self.updates for each in update.setup)])
@@ -117,10 +120,13 @@ def _plan(
     opened = replace(system, functions=scale.functions + system.functions, nodes=nodes)
     updates = [update for node in single for update in univariate(opened, node)]
     alone = not (updates or claims.updates)
-    nuts = Nuts(opened, joint, mixtures, alone) if joint else None
-    updates += [nuts.update] if nuts else []
     if scale.functions:
         updates = [replace(update, nodes=scale.original(update.nodes)) for update in updates]
+    nuts = None
+    if joint:
+        moved = scale.original(flat([node.out for node in joint]))
+        nuts = Nuts(Coordinates(opened, joint, mixtures), system.slots, moved, alone)
+        updates.append(nuts.update)
     inward = [assembly.apply(step, "inverse") for step in scale.bijections]
     entry = Tape([*inward, *assembly.forward(opened.functions)])
     return Plan([*claims.updates, *updates], entry, nuts, current=not alone)

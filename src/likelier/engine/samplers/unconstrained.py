@@ -42,7 +42,7 @@ class Coordinates:
     """`free` holds the coordinates of `nodes`; the rest of the system stays where it is."""
 
     def __init__(self, system: System, nodes: Sequence[Term], mixtures: Sequence[Mixture]) -> None:
-        self._system, self._nodes, self._mixtures = system, nodes, mixtures
+        self._system, self._mixtures = system, mixtures
         slots = system.slots
         moved = [free(node) for node in nodes]
         varying = slots.mask(*moved)
@@ -75,9 +75,9 @@ class Coordinates:
         """Set the coordinates from the nodes."""
         return [_as(each, "inverse") for each in self.forward if isinstance(each.step, Source)]
 
-    def nodes_only(self) -> list[Instruction]:
-        """Set the nodes from the coordinates, and no more than that takes."""
-        needed = self._system.slots.mask(*(node.out for node in self._nodes))
+    def setting(self, nodes: Ints) -> list[Instruction]:
+        """Set some slots from the coordinates, and no more than that takes."""
+        needed = self._system.slots.mask(nodes)
         made = dict(zip(self._steps, self.forward, strict=True))
         steps = upstream(self._steps, needed)
         return [made.get(step) or self._apply(step, "forward") for step in steps]

@@ -5,7 +5,8 @@ plays no part, so a seed always leads to the same choice.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,8 @@ CAUTIOUS_ACCEPTANCE = 0.95
 _GOOD_GIBBS = 0.08
 # Slicing takes at least this many gradients' worth of work per statement and effective draw.
 _SLICING_COST = 15
+_WORTH_KEEPING = 0.8  # effective draws per iteration
+_CHEAP_ITERATION = 15_000  # counted work
 _RELIABLE_ESS = 12  # per chain
 _DISAGREEMENT = 6.0  # standard errors
 _WATCHED_PER_STATEMENT = 6
@@ -46,6 +49,7 @@ class Trial:
     def length(self) -> int:
         return self.draws.shape[1] * self.draws.shape[2]
 
+    @cached_property
     def ess(self) -> Floats:
         """By ranks, so that a scale is judged as its logarithm would be."""
         ranks = mean_ranks(self.draws.reshape(len(self.draws), -1)).reshape(self.draws.shape)
@@ -89,27 +93,27 @@ class WarmUp:
         mostly_exact = size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size
         if mostly_exact and not can_sum_out(self._system, rough):
             gibbs = try_gibbs(iterations)
-            if gibbs.ess().min() > _GOOD_GIBBS * gibbs.length:
-                return gibbs.plan
+            if gibbs.ess.min() > _GOOD_GIBBS * gibbs.length:
+                return _repeated(gibbs)
             return self._better(gibbs, try_nuts())
         nuts = try_nuts()
         assert nuts.plan.nuts is not None
         bound = _SLICING_COST * (len(claims.rest) or 1) * nuts.plan.nuts.gradient.cost
-        if not nuts.divergences and nuts.work < bound * nuts.ess().min():
+        if not nuts.divergences and nuts.work < bound * nuts.ess.min():
             return nuts.plan
         return self._better(try_gibbs(iterations), nuts)
 
     def _better(self, gibbs: Trial, nuts: Trial) -> Plan:
-        gibbs_ess, nuts_ess = gibbs.ess(), nuts.ess()
+        gibbs_ess, nuts_ess = gibbs.ess, nuts.ess
         # A stuck chain's effective size is overestimated, so it cannot win on cheapness alone.
         reliable = gibbs_ess.min() > _RELIABLE_ESS * len(self._chains)
         cheaper = gibbs_ess.min() / gibbs.work / (1 if reliable else 4) > nuts_ess.min() / nuts.work
         if nuts.divergences:
-            plan = gibbs.plan if reliable else plans.alternating(gibbs.plan, nuts.plan)
+            plan = _repeated(gibbs) if reliable else plans.alternating(gibbs.plan, nuts.plan)
         elif cheaper and _disagree(gibbs, nuts, 1 / gibbs_ess + 1 / nuts_ess):
             plan = plans.alternating(gibbs.plan, nuts.plan)
         else:
-            plan = gibbs.plan if cheaper else nuts.plan
+            plan = _repeated(gibbs) if cheaper else nuts.plan
         plan.enter(self._chains)
         return plan
 
@@ -175,6 +179,13 @@ class WarmUp:
 
     def _total(self, register: int) -> float:
         return sum(chain.registers[register] for chain in self._chains)
+
+
+def _repeated(trial: Trial) -> Plan:
+    """Sweeps that cost next to nothing are repeated until the draws are worth keeping."""
+    wanted = _WORTH_KEEPING * trial.length / trial.ess.min()
+    affordable = _CHEAP_ITERATION * trial.length / trial.work
+    return replace(trial.plan, repeats=max(int(min(wanted, affordable)), 1))
 
 
 def _windows(iterations: int) -> list[int]:
