@@ -34,6 +34,12 @@ class Gaps:
         direction = escape(_part(likelihood, free), start[free])
         return cls(dependent, free[:0] if direction is None else free[involved(direction)])
 
+    @property
+    def loose(self) -> Ints:
+        """The columns that the likelihood leaves unbounded in some direction."""
+        tied = [k for j, others in self.dependent.items() for k in (j, *others)]
+        return np.union1d(self.separating, tied).astype(int)
+
 
 def _part(likelihood: Likelihood, columns: Ints) -> Likelihood:
     return likelihood if len(columns) == likelihood.x.shape[1] else likelihood.of_columns(columns)
@@ -125,8 +131,7 @@ def tail_orders(regression: Regression, posterior: Posterior) -> tuple[Floats, F
     if not heavy.size:
         return own, ratio
     gaps = Gaps.among(regression.likelihood, heavy, np.zeros(len(own)))
-    tied = [k for j, others in gaps.dependent.items() for k in (j, *others)]
-    loose = np.union1d(gaps.separating, tied).astype(int)
+    loose, tied = gaps.loose, bool(gaps.dependent)
     own[loose], ratio[heavy] = priors.df[loose], 0
     # A separating coefficient may run off downwards only; the others are judged without it.
     for columns in (np.setdiff1d(heavy, loose), heavy if loose.size and not tied else heavy[:0]):

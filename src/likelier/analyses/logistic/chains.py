@@ -1,7 +1,7 @@
 """Markov chains for a regression, run by the engine until their error is small enough."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -20,12 +20,15 @@ from likelier.core.arrays import Floats
 from likelier.core.diagnostics import ess_mean
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
+from likelier.engine.evidence.bridge import Evidence as Bridged
+from likelier.engine.evidence.bridge import log_evidence
 from likelier.engine.model import Model
 
 ADAPT = 400
 GIBBS_BURN_IN = 500
 FIRST_DRAWS = 6_000
 MAX_DRAWS = 200_000
+MIN_BRIDGE_DRAWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,6 @@ class Chains:
             seed=settings.seed,
             method="gibbs" if gibbs else "nuts",
             threads=settings.threads,
-            progress=True,
         )
         burn_in = GIBBS_BURN_IN * gibbs if settings.burn_in is None else settings.burn_in
         if burn_in:
@@ -74,6 +76,8 @@ class Chains:
         runs = []
         while more > 0:
             runs.append(self.model.draw(names, more))
+            if runs[-1].values.shape[1] < more:
+                raise KeyboardInterrupt  # the engine hands back what it has, but the user said stop
             values = {name: np.concatenate([run[name] for run in runs], axis=1) for name in names}
             more = 0 if self.settings.draws else self._still_needed(values)
         notes = []
@@ -93,12 +97,11 @@ class Chains:
         draws = len(sample) // sample.chains
         return {"chains": sample.chains, "draws": draws, "adapt": ADAPT, "burn_in": self.burn_in}
 
-    def evidence(self) -> tuple[float, float]:
-        """The log evidence by bridge sampling, and its error."""
-        from likelier.engine.evidence.bridge import log_evidence
-
-        found = log_evidence(self.model, seed=self.settings.seed)
-        return found.log_evidence + self.lowered.log_constant, found.error
+    def evidence(self, sample: Sample) -> Bridged:
+        """By bridge sampling. In these coordinates a third as many draws again are plenty."""
+        draws = max(len(sample) // sample.chains // 3, MIN_BRIDGE_DRAWS // sample.chains)
+        found = log_evidence(self.model, draws, self.settings.seed)
+        return replace(found, log_evidence=found.log_evidence + self.lowered.log_constant)
 
     def _still_needed(self, values: dict[str, Floats]) -> int:
         chains, drawn, _ = values["beta"].shape

@@ -93,7 +93,9 @@ def _tables(reported: Reported, level: float) -> list[Table]:
     tables = []
     if reported.risks:
         title = "Risks if every subject had one treatment or the other"
-        tables.append(estimates_table(reported.risks.values(), level, title))
+        footnote = "In the groups studied, not in new ones." * bool(reported.regression.memberships)
+        table = estimates_table(reported.risks.values(), level, title)
+        tables.append(replace(table, footnote=footnote))
     if reported.readable:
         tables.append(_odds_ratio_table(reported, level))
     coefficients = list(reported.coefficients.values())

@@ -98,36 +98,46 @@ def _maximum_likelihood(regression: Regression) -> Mode:
 def _exact(
     regression: Regression, posterior: Posterior, priors: Priors, settings: Settings
 ) -> Estimate:
+    """Importance sampling where it can be trusted; it then gives the chains their evidence too."""
     forced = settings.method in ("gibbs", "nuts")
     evidence, notes = None, []
     if not regression.memberships:
-        count = None if forced else settings.independent_draws
-        weighted = importance_sample(posterior, settings.rng("importance"), count)
-        if weighted.reliable:
-            evidence = Evidence(
-                weighted.log_evidence, weighted.log_evidence_error, "importance sampling"
-            )
-            if not forced:
-                sample = Sample(weighted.draws.T, weighted.weights)
-                return Estimate("importance", posterior, sample, evidence, _details(weighted))
+        found = _by_importance(posterior, replace(settings, draws=None) if forced else settings)
+        if isinstance(found, Estimate) and not forced:
+            return found
+        if isinstance(found, Estimate):
+            evidence = found.evidence
         elif not forced:
-            message = (
-                f"Importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}, "
-                f"{weighted.ess:,.0f} effective draws of {len(weighted.draws):,}), so NUTS was "
-                "used."
-            )
-            notes.append(Note("importance-failed", message))
+            notes.append(Note("importance-failed", f"NUTS was used, since {found}."))
 
     from likelier.analyses.logistic.chains import Chains  # only here is the engine needed
 
     chains = Chains.start(regression, posterior, priors.group, settings)
     sample, troubles = chains.sample()
     if evidence is None and not posterior.priors.flat.any():
-        evidence = Evidence(*chains.evidence(), "bridge sampling")
-    method = settings.method if forced else "nuts"
-    return Estimate(
-        method, posterior, sample, evidence, chains.details(sample), (*notes, *troubles)
-    )
+        bridged = chains.evidence(sample)
+        evidence = Evidence(bridged.log_evidence, bridged.error, "bridge sampling")
+        troubles += bridged.notes
+    method, details = settings.method if forced else "nuts", chains.details(sample)
+    return Estimate(method, posterior, sample, evidence, details, (*notes, *troubles))
+
+
+def _by_importance(posterior: Posterior, settings: Settings) -> Estimate | str:
+    """The estimate, or the reason that there is none."""
+    if (student := posterior.priors.student).any():
+        # Draws may never reach such a tail, and their weights would then show nothing wrong.
+        gaps = Gaps.among(posterior.likelihood, np.arange(len(student)), posterior.mode.point)
+        if student[gaps.loose].any():
+            return "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
+    weighted = importance_sample(posterior, settings.rng("importance"), settings.independent_draws)
+    if not weighted.reliable:
+        return (
+            f"importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}; "
+            f"{weighted.ess:,.0f} effective draws of {len(weighted.draws):,})"
+        )
+    evidence = Evidence(weighted.log_evidence, weighted.log_evidence_error, "importance sampling")
+    sample = Sample(weighted.draws.T, weighted.weights)
+    return Estimate("importance", posterior, sample, evidence, _details(weighted))
 
 
 def _details(weighted: WeightedDraws) -> dict[str, Any]:

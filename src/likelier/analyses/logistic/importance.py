@@ -17,7 +17,8 @@ from likelier.core.pareto import pareto_k
 TARGET_ESS = 10_000
 MAX_DRAWS = 250_000
 MAX_VALUES = 40_000_000
-MAX_PARETO_K = 0.7
+# Between these the weights can be used, but a better proposal is worth looking for.
+GOOD_PARETO_K, MAX_PARETO_K = 0.5, 0.7
 # Pareto k ignores scale: where no weight is this many times the mean, any k is harmless.
 HARMLESS_WEIGHT = 4.0
 # For each proposal in turn: the draws that try it out, and the efficiency that it must show.
@@ -64,9 +65,12 @@ class WeightedDraws:
 
     @property
     def reliable(self) -> bool:
-        harmless = np.exp(self.checked - self.checked.max()).mean() * HARMLESS_WEIGHT > 1
         efficient = self.ess >= ATTEMPTS[-1][1] * len(self.draws)
-        return bool(efficient and (harmless or self.pareto_k < MAX_PARETO_K))
+        return efficient and self.tail_below(MAX_PARETO_K)
+
+    def tail_below(self, k: float) -> bool:
+        harmless = np.exp(self.checked - self.checked.max()).mean() * HARMLESS_WEIGHT > 1
+        return bool(harmless or self.pareto_k < k)
 
     @property
     def log_evidence(self) -> float:
@@ -89,6 +93,7 @@ def importance_sample(
         draws, log_density = proposal.draw(rng, size)
         return WeightedDraws(draws, *weigh(draws, posterior.priors.logpdf(draws) - log_density))
 
+    passable = None
     for trial, efficiency in ATTEMPTS:
         sample = batch(trial)
         if sample.ess >= efficiency * trial:
@@ -99,10 +104,11 @@ def importance_sample(
                 reached = sample.ess if sample.ess < TARGET_ESS else sample.worst_ess
                 wanted = min(int(1.05 * drawn * TARGET_ESS / reached), most)
                 sample += batch(wanted - drawn)
-            if sample.reliable:
-                break
+            if sample.reliable and sample.tail_below(GOOD_PARETO_K):
+                return sample
+            passable = sample if sample.reliable else passable
         proposal = proposal.refitted(sample.draws, sample.weights)
-    return sample
+    return passable or sample
 
 
 def _weigher(likelihood: Likelihood, proposal: Proposal) -> Weigh:
