@@ -61,13 +61,13 @@ def analyse_all(
 
     Items are named by their own `outcome`, unless there are `labels`.
     """
-    jobs = list(zip(labels or [None] * len(items), items, strict=True))
+    jobs = [(labels[index] if labels else None, item) for index, item in enumerate(items)]
     results = workers.map(partial(_analyse, analysis), jobs, "Analyses")
     fits = Fits(entry for result in results for entry in result)
-    errors = [failure.error for failure in fits.failures]
-    # The same complaint about an option from every item is no fault of the data.
-    if not fits.fits and len(set(map(str, errors))) == 1 and isinstance(errors[0], OptionError):
-        raise errors[0]
+    complaints = [each.error for each in fits.failures if isinstance(each.error, OptionError)]
+    # One complaint about an option, and no fit at all, is no fault of the data.
+    if not fits.fits and len(set(map(str, complaints))) == 1:
+        raise complaints[0]
     return fits
 
 

@@ -46,6 +46,8 @@ def plan(
     running = treatment_so_far is not None or control_so_far is not None
     if running and "patients" not in given:
         raise OptionError("give the running trial's final size, in both arms, with --patients")
+    if running and "design_effect" in given:
+        raise OptionError("for a running trial, use --design-treatment in place of --design-effect")
     if sum(name in given for name in ("patients", "power", "assurance")) != 1:
         raise OptionError("give one of --patients, --power and --assurance, such as --power 0.8")
     truth = Truth.of(given)
@@ -62,7 +64,7 @@ def plan(
         design = find_cutoff(design, alpha, truth.risks.control[0])
     if running:
         return RunningFit.of(design, truth, _so_far(treatment_so_far, control_so_far, design))
-    return PlanFit.of(design, truth, target and (target.name, target.level), alpha)
+    return PlanFit.of(design, truth, (target.name, target.level) if target else None, alpha)
 
 
 def _target(given: Given, design: Design, truth: Truth) -> Target | None:

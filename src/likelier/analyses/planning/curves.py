@@ -23,10 +23,10 @@ CHANCE = Axis("Chance of success (%)", percent=True, limits=(0, 1))
 
 
 def plan_charts(fit: "PlanFit") -> list[Chart]:
-    charts = [_power(fit), _false_positives(fit)]
+    charts: list[Chart] = [_power(fit), _false_positives(fit)]
     if fit.truth.assumed:
         charts.insert(0 if fit.target else 2, _sample_size(fit))
-    return [*charts, _boundaries(fit)] if fit.design.fractions else [*charts]
+    return [*charts, _boundaries(fit)] if fit.design.fractions else charts
 
 
 def _power(fit: "PlanFit") -> Panels:
@@ -102,10 +102,11 @@ def _boundaries(fit: "PlanFit") -> Panels:
     design, layers = fit.design, []
     success = [look.success for look in design.looks]
     futility = [look.futility for look in design.looks if look.futility]
-    for label, boundaries, inside in (("Success", success, 0), ("Futility", futility, -1)):
-        marks = [_mark(design, each, fit.risk_control, inside) for each in boundaries]
+    for label, boundaries, offset in (("Success", success, 0), ("Futility", futility, -1)):
+        marks = [_mark(design, each, fit.risk_control, offset) for each in boundaries]
         if reachable := [mark for mark in marks if mark]:
-            layers.append(Points(*zip(*reachable, strict=True), label, hollow=bool(inside)))  # type: ignore[call-overload]
+            patients, risks = zip(*reachable, strict=True)
+            layers.append(Points(patients, risks, label, hollow=bool(offset)))
     side = "above" if design.claim.above else "below"
     panel = Panel(
         Axis("Patients in both arms", whole=True),

@@ -20,7 +20,7 @@ from likelier.analyses.planning.laws import (
     transition,
 )
 from likelier.analyses.planning.limits import MAX_STATES
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import LimitError
 
 NOBODY = Arms(0, 0)
@@ -115,7 +115,7 @@ class _Running:
             return success, 0.0
         return success, self._remove(treatment < look.futility.needed(control)[:, None])
 
-    def _remove(self, stops: Any) -> float:
+    def _remove(self, stops: Bools) -> float:
         total = float(self.mass.sum(where=stops))
         np.copyto(self.mass, 0.0, where=stops)
         return total

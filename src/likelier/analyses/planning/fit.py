@@ -174,9 +174,11 @@ class PlanFit(Fit):
                 f"If the true risks are {words.risks_text(assumed)}, its chance of success"
                 f"{' (power)' * design.claim.holds(*assumed)} is {self._outlook(found)}."
             )
-        null = "the effect is just at the threshold" if design.claim.has_margin else None
+        null = "treatment makes no difference"
+        if design.claim.has_margin:
+            null = "the effect is just at the threshold"
         sentences.append(
-            f"If {null or 'treatment makes no difference'}, the chance of success (false-positive "
+            f"If {null}, the chance of success (false-positive "
             f"rate) is {self._outlook(self.at_null(self.risk_control))}."
         )
         if self._averaged:
@@ -228,8 +230,8 @@ class PlanFit(Fit):
         return Table(columns, rows, "False positives at other control risks", labels=0)
 
     def _looks_table(self) -> Table:
-        cases = {"no effect" if not self.design.claim.has_margin else "at threshold": None}
-        found = {name: self.at_null(self.risk_control) for name in cases}
+        null = "at threshold" if self.design.claim.has_margin else "no effect"
+        found = {null: self.at_null(self.risk_control)}
         if self.truth.assumed:
             found = {"as assumed": self.at(*self.truth.assumed)} | found
         columns = [f"{end},\n{name}" for name in found for end in ("Success", "Failure")]

@@ -12,7 +12,7 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import log_sum_exp
 from likelier.core.priors import Prior, RiskPrior
 
-T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 # The probability that may be cut from each tail at each step.
 NEGLIGIBLE = 1e-13
@@ -20,9 +20,9 @@ BLOCK = 128
 _FARTHEST_LOG_ODDS = 40.0
 
 
-class Arms(NamedTuple, Generic[T]):
-    treatment: T
-    control: T
+class Arms(NamedTuple, Generic[T_co]):
+    treatment: T_co
+    control: T_co
 
 
 class Law(Protocol):

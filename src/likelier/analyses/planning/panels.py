@@ -7,10 +7,10 @@ from scipy import special
 
 from likelier.core.arrays import Floats
 
-SDS_PER_PANEL = 3.0
+SDS_PER_PANEL = 4.0
 TAIL_GROWTH = 1.5
 TAIL_DEPTH = 30.0
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(14)
 
 
 def panel_ends(weight: float, least_shape: float) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Bools, Floats
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level, format_number
 from likelier.results.sections import Description, Table
@@ -32,7 +32,7 @@ class Measured(NamedTuple):
     is_share: bool = False
 
     @classmethod
-    def mean(cls, values: Floats) -> "Measured":
+    def mean(cls, values: Floats | Bools) -> "Measured":
         values = np.asarray(values, dtype=float)
         with np.errstate(all="ignore"):
             mean = values.mean()

@@ -12,6 +12,7 @@ import numpy as np
 from likelier.analyses.batches import Workers
 from likelier.analyses.planning.limits import MAX_RUNS
 from likelier.analyses.planning.performance import Simulation
+from likelier.core.arrays import Floats
 from likelier.core.errors import LikelierError, LimitError, OptionError
 from likelier.core.notes import Note
 from likelier.results.fit import Fit
@@ -77,7 +78,7 @@ class _Run:
 
     analysis: str
     level: float
-    estimates: dict[str, tuple[float, ...]]
+    estimates: Mapping[str, tuple[float, ...]]
     values: dict[str, float]
     warned: bool
 
@@ -124,7 +125,7 @@ def run_generator(seed: int, index: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index,)))
 
 
-def _estimates(runs: list[_Run], name: str) -> Any:
+def _estimates(runs: list[_Run], name: str) -> Floats:
     """A parameter that some fits lack, such as a rare factor level, has fewer rows."""
     return np.array([run.estimates[name] for run in runs if name in run.estimates])
 

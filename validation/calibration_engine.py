@@ -1,0 +1,137 @@
+"""Calibration cases for the engine: small models that between them use every sampler.
+
+Each gives its text, data, true values and the log likelihood at the truth, all from NumPy and
+SciPy. The deviance is checked too, since a sampler that ignored the data would otherwise pass.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import special, stats
+
+import likelier as lk
+from likelier.core.marginals import PointsMarginal
+
+ADAPT, BURN_IN, DRAWS = 400, 100, 400
+
+
+def sample(model, method, thin, rng):
+    text, data, truth, log_likelihood = model(rng)
+    seed = int(rng.integers(2**31))
+    chain = lk.Model(text, data, chains=1, adapt=ADAPT, seed=seed, method=method, progress=False)
+    chain.update(BURN_IN)
+    if log_likelihood is not None:
+        truth["deviance"] = -2 * np.sum(log_likelihood)
+    draws = chain.draw(list(truth), DRAWS * thin, thin)
+    columns = dict(zip(draws.names, draws.values[0].T, strict=True))
+    # Rounding lets a discrete deviance tie with its true value.
+    posterior = {name: PointsMarginal(columns[name].round(9)) for name in truth}
+    rounded = {name: np.round(value, 9) for name, value in truth.items()}
+    return rounded, posterior, {sampler[0] for sampler in chain.samplers}
+
+
+def linear(rng):
+    text = """model {
+      for (i in 1:24) { y[i] ~ dnorm(a + b * x[i] + u[g[i]], tau) }
+      for (j in 1:6) { u[j] ~ dnorm(0, kappa) }
+      a ~ dnorm(1, 0.25); b ~ dnorm(0, 1); tau ~ dgamma(3, 2); kappa ~ dgamma(3, 3)
+    }"""
+    a, b, tau, kappa = rng.normal(1, 2), rng.normal(), rng.gamma(3, 1 / 2), rng.gamma(3, 1 / 3)
+    x, g, u = rng.normal(1, 1, 24), np.arange(24) % 6, rng.normal(0, kappa**-0.5, 6)
+    y = rng.normal(mean := a + b * x + u[g], tau**-0.5)
+    truth = {"a": a, "b": b, "tau": tau, "kappa": kappa, "u[1]": u[0]}
+    return text, {"y": y, "x": x, "g": g + 1}, truth, stats.norm.logpdf(y, mean, tau**-0.5)
+
+
+def latent_classes(rng):
+    text = """model {
+      for (i in 1:20) { class[i] ~ dcat(share[]); y[i] ~ dbin(p[class[i]], 12) }
+      share[1:3] ~ ddirch(weight[])
+      p[1] ~ dbeta(2, 18); p[2] ~ dbeta(10, 10); p[3] ~ dbeta(18, 2)
+    }"""
+    share, p = rng.dirichlet([2, 1, 3]), rng.beta([2, 10, 18], [18, 10, 2])
+    classes = rng.choice(3, 20, p=share)
+    y = rng.binomial(12, p[classes])
+    truth = {"share[1]": share[0], "p[1]": p[0], "p[2]": p[1], "class[1]": classes[0] + 1}
+    return text, {"y": y, "weight": [2, 1, 3]}, truth, stats.binom.logpmf(y, 12, p[classes])
+
+
+def bivariate(rng):
+    text = """model {
+      for (i in 1:8) { y[i, 1:2] ~ dmnorm(mu[], omega[,]) }
+      mu[1:2] ~ dmnorm(zero[], r[,]); omega[1:2, 1:2] ~ dwish(r[,], 4)
+    }"""
+    r = np.array([[2, 0.6], [0.6, 1]])
+    mu, *factors = rng.multivariate_normal([0, 0], np.linalg.inv(r), 5)
+    omega = np.transpose(factors) @ factors
+    y = rng.multivariate_normal(mu, covariance := np.linalg.inv(omega), 8)
+    truth = {"mu[1]": mu[0], "omega[1,1]": omega[0, 0], "omega[1,2]": omega[0, 1]}
+    data = {"y": y, "r": r, "zero": [0, 0]}
+    return text, data, truth, stats.multivariate_normal.logpdf(y, mu, covariance)
+
+
+def herds(rng):
+    text = """model {
+      for (j in 1:8) {
+        u[j] ~ dnorm(mu, pow(sigma, -2))
+        logit(p[j]) <- u[j] + b * x[j]
+        y[j] ~ dbin(p[j], n[j])
+      }
+      mu ~ dnorm(-1, 1); b ~ dt(0, 4, 4); sigma ~ dnorm(0, 1) T(0,)
+    }"""
+    mu, b, sigma = rng.normal(-1, 1), rng.standard_t(4) / 2, abs(rng.normal())
+    u, x, n = rng.normal(mu, sigma, 8), np.linspace(-1, 1, 8), rng.integers(5, 40, 8)
+    y = rng.binomial(n, p := special.expit(u + b * x))
+    truth = {"mu": mu, "b": b, "sigma": sigma, "u[1]": u[0]}
+    return text, {"y": y, "x": x, "n": n}, truth, stats.binom.logpmf(y, n, p)
+
+
+def unknown_total(rng):
+    text = """model {
+      rate ~ dgamma(20, 0.5); total ~ dpois(rate); p ~ dunif(0.2, 0.5)
+      for (i in 1:3) { y[i] ~ dbin(p, total) }
+      another ~ dbin(p, total)
+    }"""
+    rate, p = rng.gamma(20, 2), rng.uniform(0.2, 0.5)
+    another, *y = rng.binomial(total := rng.poisson(rate), p, 4)
+    truth = {"rate": rate, "total": total, "p": p, "another": another}
+    return text, {"y": np.array(y)}, truth, stats.binom.logpmf(y, total, p)
+
+
+def survival(rng):
+    text = """model {
+      for (i in 1:15) { t[i] ~ dweib(shape, rate) T(0.2,) }
+      shape ~ dunif(0.5, 3); rate ~ dlnorm(0, 2)
+    }"""
+    shape, rate = rng.uniform(0.5, 3), rng.lognormal(0, 2**-0.5)
+    t = (0.2**shape + rng.exponential(size=15) / rate) ** (1 / shape)
+    law = {"c": shape, "scale": rate ** (-1 / shape)}
+    log_likelihood = stats.weibull_min.logpdf(t, **law) - stats.weibull_min.logsf(0.2, **law)
+    return text, {"t": t}, {"shape": shape, "rate": rate}, log_likelihood
+
+
+def censored(rng):
+    text = """model {
+      for (i in 1:12) { t[i] ~ dexp(rate); late[i] ~ dinterval(t[i], 1) }
+      rate ~ dgamma(3, 3)
+    }"""
+    rate = rng.gamma(3, 1 / 3)
+    t = rng.exponential(1 / rate, 12)
+    data = {"t": np.where(t > 1, np.nan, t), "late": (t > 1) * 1.0}
+    return text, data, {"rate": rate, "t[1]": t[0]}, None
+
+
+CASES = {
+    f"engine-{model.__name__.replace('_', '-')}-{method}": partial(sample, model, method, thin)
+    for model, method, thin in (
+        (linear, "gibbs", 10),
+        (latent_classes, "gibbs", 10),
+        (bivariate, "gibbs", 3),
+        (bivariate, "nuts", 2),
+        (herds, "gibbs", 20),
+        (herds, "nuts", 2),
+        (unknown_total, "auto", 40),
+        (survival, "auto", 3),
+        (censored, "auto", 2),
+    )
+}
