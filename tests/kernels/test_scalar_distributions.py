@@ -193,6 +193,16 @@ def test_links_stay_exact_where_the_probability_saturates():
     assert log_density("dpois_log", [2, 0], [-800, -INF]) == pytest.approx([-1600 - np.log(2), 0])
 
 
+def test_the_probit_keeps_its_digits_in_both_tails():
+    eta = np.linspace(-30, 30, 601)
+    np.testing.assert_allclose(
+        log_density("dbin_probit", 1, eta, 1), special.log_ndtr(eta), rtol=3e-13
+    )
+    near = eta / 10
+    np.testing.assert_allclose(result("phi", near), special.ndtr(near), rtol=1e-14)
+    assert log_density("dbin_probit", 1, [INF, -INF], 1).tolist() == [0, -INF]
+
+
 def test_poisson_gamma_and_beta_on_the_link_scale():
     u, counts = np.array([-1.5, 0.2, 2.0]), [0, 4, 9]
     x, p = np.exp(u), special.expit(u)
@@ -226,6 +236,18 @@ def test_degenerate_counts(name, certain):
 def test_draws_with_tiny_shapes_stay_off_the_boundary(name):
     draws = result(name, 0.001, 0.001, role="draw", rows=300)
     assert np.isfinite(log_density(name, draws, 0.001, 0.001)).all()
+
+
+@pytest.mark.parametrize("mu", [0.3, np.linspace(-1, 1, 20)])
+@pytest.mark.parametrize("scatter", [False, True])
+def test_normal_rows_that_share_their_weight_and_precision(mu, scatter):
+    x = np.cos(np.arange(20))
+    run = Run(x, 1.5, x, mu, 4.0, scatter=scatter)
+    assert run("dnorm", "score") == pytest.approx(1.5 * stats.norm.logpdf(x, mu, 0.5).sum())
+    for k in (2, 3, 4):
+        assert run.g[run.slots[k]] == pytest.approx(
+            run.differences(lambda: run("dnorm", "logp"), k), abs=1e-5
+        )
 
 
 def test_a_row_of_no_weight_counts_for_nothing():

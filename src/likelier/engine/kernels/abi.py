@@ -105,9 +105,6 @@ def entry(address: int) -> Callable[[int, int, int, int, int], float]:
     return run
 
 
-ENTRY = entry
-
-
 @primitive
 def shift(pointer: Pointer, offset: int) -> Pointer:
     """`pointer + offset`, in elements."""

@@ -36,6 +36,7 @@ _CONTEXT = cpu_target.target_context
 
 
 def machine_code(kernel: Callable[..., float]) -> Entry:
+    result: Any
     (result,) = numba.njit(_SIGNATURE, **_OPTIONS)(kernel).overloads.values()
     _, _, (code, _) = result.library.serialize_using_object_code()
     return Entry(result.fndesc.mangled_name, code)

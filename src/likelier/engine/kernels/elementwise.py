@@ -16,8 +16,8 @@ from likelier.engine.kernels.special import (
     lgamma,
     log,
     logit,
-    ndtr,
     ndtri,
+    normal_parts,
     times,
 )
 
@@ -28,6 +28,8 @@ def _power(a: float, b: float) -> float:
         return a * a
     if b == 1.0:
         return a
+    if b == -2.0 and a != 0.0:
+        return 1.0 / (a * a)
     return NAN if a == 0.0 and b < 0.0 else a**b
 
 
@@ -36,7 +38,9 @@ def _power_slopes(y: float, a: float, b: float) -> tuple[float, float]:
 
 
 def _phi(x: float) -> float:
-    p = ndtr(x)
+    log_height, ratio = normal_parts(x)
+    tail = exp(log_height) * ratio
+    p = choose(x < 0.0, tail, choose(x == 0.0, 0.5, 1.0 - tail))
     return choose(p == 0.0, EPSILON, choose(p == 1.0, 1.0 - EPSILON, p))
 
 
@@ -74,6 +78,7 @@ _VECTORISED = {
     "exp": (exp, lambda y, x: (y,)),
     "log": (log, lambda y, x: (1.0 / x,)),
     "ilogit": (ilogit, lambda y, x: (y * (1.0 - y),)),
+    "phi": (_phi, lambda y, x: (exp(-0.5 * x * x - LOG_ROOT_2PI),)),
     "logit": (logit, lambda y, x: (1.0 / (x * (1.0 - x)),)),
 }
 
@@ -82,7 +87,6 @@ _UNARY = {
     "abs": (lambda x: abs(x), lambda y, x: (choose(x < 0.0, -1.0, 1.0),)),
     "sqrt": (lambda x: np.sqrt(x), lambda y, x: (0.5 / y,)),
     "probit": (lambda x: ndtri(x), lambda y, x: (exp(0.5 * y * y + LOG_ROOT_2PI),)),
-    "phi": (_phi, lambda y, x: (exp(-0.5 * x * x - LOG_ROOT_2PI),)),
     "cloglog": (lambda x: np.log(-np.log1p(-x)), lambda y, x: (exp(-y) / (1.0 - x),)),
     "icloglog": (lambda x: -np.expm1(-exp(x)), lambda y, x: (exp(x - exp(x)),)),
     "loggam": (lambda x: choose(x > 0.0, lgamma(x), NAN), lambda y, x: (digamma(x),)),

@@ -28,7 +28,7 @@ Terms = Callable[..., Values]
 # A table in `work` has three columns of arguments, then four of results.
 _PITCH = CHUNK + LANES
 _RESULTS = 3 * _PITCH
-_UNSEEN = (NAN,) * 6
+_UNSEEN: Values = (NAN,) * 6
 
 
 def function(value: Formula, slopes: Terms | None, arity: int, vector: bool = False) -> Roles:

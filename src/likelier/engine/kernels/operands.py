@@ -22,7 +22,7 @@ Column = tuple[Pointer, int, bool]
 Columns = tuple[Column, ...]
 Values = tuple[float, ...]
 
-ZEROS = (0.0,) * 7
+ZEROS: Values = (0.0,) * 7
 
 # Formulas with an exp or a log run on this many rows at a time, side by side in `work`.
 CHUNK = 256

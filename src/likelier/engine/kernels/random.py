@@ -21,7 +21,7 @@ def generator(seed: np.random.SeedSequence | int) -> np.random.Generator:
 
 def pointer(generator: np.random.Generator) -> int:
     """A kernel's `rng` argument. It is valid for as long as the generator is kept."""
-    return generator.bit_generator.ctypes.bit_generator.value  # type: ignore[return-value]
+    return generator.bit_generator.ctypes.bit_generator.value
 
 
 @inline

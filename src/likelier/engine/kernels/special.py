@@ -7,6 +7,7 @@ instructions. They are good to 2 units in the last place.
 import math
 
 import numpy as np
+from scipy.special import erfcx
 
 from likelier.engine.kernels.compile import helper, inline, primitive
 from likelier.engine.kernels.native import from_scipy
@@ -24,7 +25,6 @@ LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 lgamma = from_scipy("gammaln", 1)
 digamma = from_scipy("psi", 1)
 log_beta = from_scipy("betaln", 2)
-ndtr = from_scipy("ndtr", 1)
 log_ndtr = from_scipy("log_ndtr", 1)
 ndtri = from_scipy("ndtri", 1)
 ndtri_exp = from_scipy("ndtri_exp", 1)
@@ -39,6 +39,22 @@ _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _EXP = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH = tuple(2 / (2 * k + 3) for k in range(10))
 
+_MILLS_CENTRE = 5.3
+
+
+def _mills_coefficients(count: int) -> tuple[float, ...]:
+    """Interpolate (1 + a) times Mills's ratio, in a variable that takes a >= 0 to [-1, 1).
+
+    In that variable it is smooth throughout (Shepherd and Laframboise 1981).
+    """
+    t = np.cos(np.pi * (np.arange(count) + 0.5) / count)
+    a = _MILLS_CENTRE * (1 + t) / (1 - t)
+    heights = (1 + a) * math.sqrt(math.pi / 2) * erfcx(a / math.sqrt(2))
+    return tuple(np.linalg.solve(np.vander(t, increasing=True), heights).tolist())
+
+
+_MILLS = _mills_coefficients(24)
+
 
 @primitive
 def as_bits(x: float) -> int:
@@ -48,6 +64,12 @@ def as_bits(x: float) -> int:
 @primitive
 def from_bits(bits: int) -> float:
     return np.int64(bits).view(np.float64)
+
+
+@inline
+def as_integer(x: float) -> int:
+    """As `int`, which numba is slow to compile."""
+    return np.int64(x)  # type: ignore[return-value]
 
 
 @primitive
@@ -130,6 +152,27 @@ def softplus(eta: float) -> float:
 @inline
 def logit(p: float) -> float:
     return log(p / (1.0 - p))
+
+
+@inline
+def _eight_terms(c: tuple[float, ...], t: float) -> float:
+    t2 = t * t
+    low, high = (
+        (c[0] + c[1] * t) + (c[2] + c[3] * t) * t2,
+        (c[4] + c[5] * t) + (c[6] + c[7] * t) * t2,
+    )
+    return low + high * (t2 * t2)
+
+
+@inline
+def normal_parts(x: float) -> tuple[float, float]:
+    """The standard normal's log density at x, and its tail beyond x over that density."""
+    a = abs(x)
+    t = 1.0 - 2.0 * _MILLS_CENTRE / (a + _MILLS_CENTRE)
+    t4 = (t * t) * (t * t)
+    t8, c = t4 * t4, _MILLS
+    series = _eight_terms(c[:8], t) + t8 * (_eight_terms(c[8:16], t) + t8 * _eight_terms(c[16:], t))
+    return -0.5 * a * a - LOG_ROOT_2PI, series / (1.0 + a)
 
 
 @inline

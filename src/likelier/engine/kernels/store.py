@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -20,6 +21,7 @@ from platformdirs import user_cache_path
 
 VARIABLE = "LIKELIER_CACHE"
 
+_STARTED = time.time()
 _ENGINE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from likelier\.engine([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -95,7 +97,9 @@ def _file_of(module: str) -> Path:
 
 @cache
 def _source(file: Path) -> bytes:
-    return file.read_bytes()
+    """A file changed while this process runs may not be the code in memory: it is set apart."""
+    changed = _STARTED < file.stat().st_mtime <= time.time()
+    return file.read_bytes() + (f"# {os.getpid()} {_STARTED}".encode() if changed else b"")
 
 
 @cache

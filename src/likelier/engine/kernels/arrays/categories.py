@@ -3,19 +3,34 @@
 import numpy as np
 
 from likelier.engine.kernels import random
-from likelier.engine.kernels.abi import Pointer, shift
-from likelier.engine.kernels.arrays.rows import Writer, changed, distribution
+from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
+from likelier.engine.kernels.arrays.rows import Writer, distribution
 from likelier.engine.kernels.compile import helper, inline
-from likelier.engine.kernels.operands import add_to, load, scalar, slots, varies, width
+from likelier.engine.kernels.operands import (
+    CHUNK,
+    LANES,
+    add_to,
+    at,
+    column,
+    least,
+    load,
+    scalar,
+    slots,
+    varies,
+    whole_lanes,
+    width,
+)
 from likelier.engine.kernels.scalars.family import is_count
 from likelier.engine.kernels.special import (
     INF,
     NAN,
     TINY,
+    as_integer,
     choose,
     clip,
     digamma,
     lgamma,
+    log,
     log_add,
     times,
 )
@@ -32,18 +47,56 @@ def _total(op: P, k: int, row: int, v: P) -> float:
     return choose((total > 0.0) & (total < INF), total, NAN)
 
 
+@inline
+def _chance(x: float, places: P, count: int, total: float, v: P, g: P, scale: float) -> float:
+    """The probability of category x. Adds `scale` times the gradient of its log to g."""
+    if not (1.0 <= x <= count and x == np.floor(x)):
+        return 0.0 * total
+    chosen = as_integer(x) - 1
+    weight = v[places[chosen]]
+    if scale != 0.0:
+        own, share = scale / weight, scale / total
+        for j in range(count):
+            g[places[j]] += choose(j == chosen, own, 0.0) - share
+    return weight / total
+
+
 def _categorical(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
-    if changed(op, k + 1, needs):
-        work[0] = _total(op, k + 1, row, v)
-    x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), work[0]
-    if not (1.0 <= x <= width(op, k + 1) and x == np.floor(x)):
-        return -INF
-    chosen = places[np.int64(x) - 1]
-    if scale != 0.0 and varies(op, k + 1):
-        g[chosen] += scale / v[chosen]
-        for j in range(width(op, k + 1)):
-            g[places[j]] -= scale / total
-    return np.log(v[chosen] / total)
+    x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), _total(op, k + 1, row, v)
+    return np.log(_chance(x, places, width(op, k + 1), total, v, g, scale * varies(op, k + 1)))
+
+
+def _categorical_rows(gradient: bool) -> Kernel:
+    """As `_categorical` on every row, but with the logs taken several at a time."""
+
+    def kernel(op: P, v: P, g: P, work: P, rng: P) -> float:
+        out, weights, x, (places, stride, wanted) = (
+            column(op, 0),
+            column(op, 1),
+            column(op, 2),
+            column(op, 3),
+        )
+        rows, count, total, result = op[ROWS], width(op, 3), NAN, 0.0
+        for start in range(0, rows, CHUNK):
+            size = least(CHUNK, rows - start)
+            for i in range(LANES):
+                work[size + i] = 1.0
+            for row in range(start, start + size):
+                if stride or row == 0:
+                    total = _total(op, 3, row, v)
+                scale = v[at(weights, row)] if gradient and wanted else 0.0
+                own = shift(places, row * stride)
+                work[row - start] = _chance(v[at(x, row)], own, count, total, v, g, scale)
+            for i in range(whole_lanes(size)):
+                work[i] = log(work[i])
+            for row in range(start, start + size):
+                value = times(v[at(weights, row)], work[row - start])
+                result += value
+                if not gradient:
+                    v[at(out, row)] = value
+        return result
+
+    return kernel
 
 
 def _categorical_draw(op: P, row: int, v: P, work: P, rng: P) -> bool:
@@ -180,9 +233,9 @@ def _load_subsets(op: P, k: int, row: int, v: P, work: P) -> tuple[int, float]:
     if not (is_count(n) and n <= count and _total(op, k, row, v) > 0.0):
         return 0, NAN
     load(op, k, row, v, work)
-    size = np.int64(n)
-    log_total = _log_subsets(work, count, size, shift(work, count))  # type: ignore[arg-type]
-    return size, choose(log_total > -INF, log_total, NAN)  # type: ignore[return-value]
+    size = as_integer(n)
+    log_total = _log_subsets(work, count, size, shift(work, count))
+    return size, choose(log_total > -INF, log_total, NAN)
 
 
 def _sample(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
@@ -241,3 +294,4 @@ KERNELS = {
     ),
     **distribution("dsample", _sample, draw=_sample_value(True), typical=_sample_value(False)),
 }
+KERNELS["dcat"] |= {"logp": _categorical_rows(False), "score": _categorical_rows(True)}

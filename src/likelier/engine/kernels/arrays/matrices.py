@@ -9,7 +9,7 @@ from likelier.engine.kernels.arrays.gaussian import factorise
 from likelier.engine.kernels.arrays.rows import side, writing
 from likelier.engine.kernels.compile import helper, inline
 from likelier.engine.kernels.operands import at, column, least, load, save, slots, varies, width
-from likelier.engine.kernels.special import NAN, times
+from likelier.engine.kernels.special import NAN, as_integer, times
 
 P = Pointer
 
@@ -33,8 +33,8 @@ def _reversing(spread: Callable[[P, int, P, P, P], None]) -> Kernel:
 @inline
 def _extents(op: P) -> tuple[int, int, int]:
     """The m, k and n of an m by k matrix times a k by n one."""
-    inner = np.int64(np.sqrt(width(op, 1) / width(op, 0) * width(op, 2)) + 0.5)
-    return width(op, 1) // inner, inner, width(op, 2) // inner  # type: ignore[return-value]
+    inner = as_integer(np.sqrt(width(op, 1) / width(op, 0) * width(op, 2)) + 0.5)
+    return width(op, 1) // inner, inner, width(op, 2) // inner
 
 
 def _product(op: P, row: int, v: P, work: P, rng: P) -> bool:
@@ -111,7 +111,7 @@ def _argsort(op: P, row: int, v: P, work: P) -> P:
             for i in range(start, stop):
                 if left < middle and (
                     right == stop
-                    or v[places[np.int64(order[left])]] <= v[places[np.int64(order[right])]]
+                    or v[places[as_integer(order[left])]] <= v[places[as_integer(order[right])]]
                 ):
                     merged[i], left = order[left], left + 1
                 else:
@@ -133,7 +133,7 @@ def _ordering(place: Callable[[P, P, P, int, int], None]) -> Kernel:
             True,
         )
         for i in range(width(op, 1)):
-            place(v, out, x, i, np.int64(order[i]))  # type: ignore[arg-type]
+            place(v, out, x, i, as_integer(order[i]))
             valid &= v[x[i]] == v[x[i]]
         return valid
 
@@ -155,7 +155,7 @@ def _place_rank(v: P, out: P, x: P, i: int, j: int) -> None:
 def _spread_sorted(op: P, row: int, v: P, g: P, work: P) -> None:
     order, out, x = _argsort(op, row, v, work), slots(op, 0, row), slots(op, 1, row)
     for i in range(width(op, 1)):
-        g[x[np.int64(order[i])]] += g[out[i]]
+        g[x[as_integer(order[i])]] += g[out[i]]
 
 
 def _selecting(forward: bool) -> Kernel:
@@ -168,7 +168,7 @@ def _selecting(forward: bool) -> Kernel:
         for row in range(op[ROWS]):
             index = v[at(indices, row)]
             valid = 1.0 <= index <= count
-            chosen = shift(choices, row * stride + (np.int64(index) - 1) * size if valid else 0)
+            chosen = shift(choices, row * stride + (as_integer(index) - 1) * size if valid else 0)
             for j in range(size):
                 if forward:
                     v[out[row * step + j]] = v[chosen[j]] if valid else NAN

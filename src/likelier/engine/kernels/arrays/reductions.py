@@ -9,7 +9,7 @@ from likelier.engine.kernels.arrays.rows import density
 from likelier.engine.kernels.compile import inline
 from likelier.engine.kernels.elementwise import round_to
 from likelier.engine.kernels.operands import add_to, at, column, scalar, slots, width
-from likelier.engine.kernels.special import INF, NAN, choose
+from likelier.engine.kernels.special import INF, NAN, as_integer, choose
 
 P = Pointer
 
@@ -140,11 +140,11 @@ def _segment(op: P, k: int, row: int, v: P) -> tuple[int, int, float]:
     count, knots = _count_below(op, k, row, v), slots(op, k + 1, row)
     if not count > 0.0:
         return 0, 0, count
-    left = np.int64(count) - 1
+    left = as_integer(count) - 1
     if count == width(op, k + 1):
-        return left, left, 0.0  # type: ignore[return-value]
+        return left, left, 0.0
     share = (scalar(op, k, row, v) - v[knots[left]]) / (v[knots[left + 1]] - v[knots[left]])
-    return left, left + 1, share  # type: ignore[return-value]
+    return left, left + 1, share
 
 
 def _interpolate(op: P, k: int, row: int, v: P) -> float:

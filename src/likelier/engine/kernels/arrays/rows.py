@@ -7,7 +7,7 @@ import numpy as np
 from likelier.engine.kernels.abi import ALL, ROWS, STRIDE, VARYING, Kernel, Pointer, Roles, field
 from likelier.engine.kernels.compile import inline
 from likelier.engine.kernels.operands import at, column, fill, width
-from likelier.engine.kernels.special import NAN
+from likelier.engine.kernels.special import NAN, as_integer
 
 # (op, k, row, v, g, work, scale, needs) -> the log density of operand k, whose parameters follow.
 # It adds `scale` times the gradient to g. Bit j of `needs` is set if terms in operand k + j matter,
@@ -22,7 +22,7 @@ FRESH = 1 << 8
 @inline
 def side(op: Pointer, k: int) -> int:
     """The number of rows of a square matrix."""
-    return np.int64(np.sqrt(width(op, k)) + 0.5)  # type: ignore[return-value]
+    return as_integer(np.sqrt(width(op, k)) + 0.5)
 
 
 @inline

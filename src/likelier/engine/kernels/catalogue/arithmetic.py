@@ -46,7 +46,7 @@ def inverse(matrix: Floats) -> Floats:
 
 
 def order(x: Floats) -> Floats:
-    return np.argsort(rows(x), axis=1, kind="stable").reshape(x.shape) + 1.0
+    return np.argsort(rows(x), axis=1, kind="stable").reshape(x.shape).astype(float) + 1
 
 
 def interpolate(x: Floats, xs: Floats, ys: Floats) -> Floats:

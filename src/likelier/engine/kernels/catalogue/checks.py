@@ -22,14 +22,14 @@ class Check:
     """A requirement on some of the arguments, by name. A distribution's own value is "x"."""
 
     names: tuple[str, ...]
-    test: Callable[..., Bools]
+    test: Callable[..., Bools | np.bool_]
     requirement: str
 
     def holds(self, values: Mapping[str, Floats]) -> Bools:
         """Whether each instance meets the requirement, over all of its elements."""
         with np.errstate(all="ignore"):
-            met = self.test(*(values[name] for name in self.names))
-        return met.all(axis=tuple(range(1, met.ndim)))
+            met = np.asarray(self.test(*(values[name] for name in self.names)))
+        return np.asarray(met.all(axis=tuple(range(1, met.ndim))))
 
 
 def positive(name: str, meaning: str) -> Check:

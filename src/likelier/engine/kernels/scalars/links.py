@@ -18,12 +18,14 @@ from likelier.engine.kernels.scalars.positive import GAMMA
 from likelier.engine.kernels.scalars.real import BETA
 from likelier.engine.kernels.special import (
     INF,
-    LOG_ROOT_2PI,
     choose,
     exp,
+    log,
     log1mexp,
+    log1p,
     log_ndtr,
     logistic_parts,
+    normal_parts,
     times,
 )
 
@@ -46,17 +48,14 @@ def _logit(x: float, eta: float, n: float) -> Values:
     return -choose(against == 0.0, 0.0, against * abs(eta)) - n * excess, 0.0, x * q - (n - x) * p
 
 
-@inline
-def _probit_side(count: float, eta: float) -> tuple[float, float]:
-    if count == 0.0:
-        return 0.0, 0.0
-    logged = log_ndtr(eta)
-    return count * logged, count * exp(-0.5 * eta * eta - LOG_ROOT_2PI - logged)
-
-
 def _probit(x: float, eta: float, n: float) -> Values:
-    events, others = _probit_side(x, eta), _probit_side(n - x, -eta)
-    return events[0] + others[0], 0.0, events[1] - others[1]
+    log_height, ratio = normal_parts(eta)
+    height = exp(log_height)
+    tail = height * ratio
+    against, along = choose(eta > 0.0, n - x, x), choose(eta > 0.0, x, n - x)
+    value = times(against, log_height + log(ratio)) + along * log1p(-tail)
+    slope = along * height / (1.0 - tail) - times(against, 1.0 / ratio)
+    return value, 0.0, choose(eta > 0.0, slope, -slope)
 
 
 def _cloglog(x: float, eta: float, n: float) -> Values:
@@ -102,7 +101,7 @@ def _gamma(u: float, r: float, rate: float) -> Values:
 
 KERNELS = kernels(
     _binomial("logit", _logit, _logit_logs, vector=True),
-    _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta)))),
+    _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta))), vector=True),
     _binomial("cloglog", _cloglog, _cloglog_logs),
     Family(
         "dpois_log",

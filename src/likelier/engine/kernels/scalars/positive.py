@@ -9,7 +9,14 @@ from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, half_line, positive
-from likelier.engine.kernels.scalars.real import BETA, NORMAL, located
+from likelier.engine.kernels.scalars.real import (
+    BETA,
+    NORMAL,
+    located,
+    normal_quantile,
+    normal_tail,
+    normal_terms,
+)
 from likelier.engine.kernels.scalars.tails import beta_tail, from_survival, gamma_tail
 from likelier.engine.kernels.special import (
     HUGE,
@@ -28,8 +35,6 @@ from likelier.engine.kernels.special import (
 )
 
 _chndtr = from_scipy("chndtr", 3)
-_normal, _normal_tail, _normal_quantile = NORMAL.terms, NORMAL.log_tail, NORMAL.quantile
-assert _normal_tail and _normal_quantile
 
 
 @inline
@@ -40,7 +45,7 @@ def _representable(x: float) -> float:
 
 def _lognormal(x: float, mu: float, tau: float) -> Values:
     y = log(x)
-    value, by_y, by_mu, by_tau = _normal(y, mu, tau)
+    value, by_y, by_mu, by_tau = normal_terms(y, mu, tau)
     return choose(x > 0.0, value - y, -INF), (by_y - 1.0) / x, by_mu, by_tau
 
 
@@ -52,8 +57,8 @@ LOGNORMAL = Family(
     constant=NORMAL.constant,
     uses=(2,),
     support=half_line,
-    log_tail=lambda upper, x, mu, tau: _normal_tail(upper, np.log(x), mu, tau),
-    quantile=lambda upper, log_p, mu, tau: np.exp(_normal_quantile(upper, log_p, mu, tau)),
+    log_tail=lambda upper, x, mu, tau: normal_tail(upper, np.log(x), mu, tau),
+    quantile=lambda upper, log_p, mu, tau: np.exp(normal_quantile(upper, log_p, mu, tau)),
     drifts=lambda x, mu, tau: (x, 0.5 * x * (mu - np.log(x)) / tau),
     draw=lambda rng, mu, tau: _representable(np.exp(mu + random.normal(rng) / np.sqrt(tau))),
     typical=lambda mu, tau: _representable(np.exp(mu)),

@@ -9,13 +9,13 @@ from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, positive
+from likelier.engine.kernels.scalars.normal import ROLES, log_normaliser
 from likelier.engine.kernels.scalars.tails import beta_tail
 from likelier.engine.kernels.special import (
     BELOW_ONE,
     INF,
     LOG_2,
     LOG_PI,
-    LOG_ROOT_2PI,
     NAN,
     TINY,
     choose,
@@ -48,10 +48,21 @@ def _signed(upper: bool, z: float) -> float:
     return -z if upper else z
 
 
-def _normal(x: float, mu: float, tau: float) -> Values:
+@inline
+def normal_terms(x: float, mu: float, tau: float) -> Values:
     gap = x - mu
     half_square = 0.5 * gap * gap
     return -tau * half_square, -tau * gap, tau * gap, -half_square
+
+
+@inline
+def normal_tail(upper: bool, x: float, mu: float, tau: float) -> float:
+    return log_ndtr(_signed(upper, (x - mu) * np.sqrt(tau)))
+
+
+@inline
+def normal_quantile(upper: bool, log_p: float, mu: float, tau: float) -> float:
+    return mu + _signed(upper, ndtri_exp(log_p)) / np.sqrt(tau)
 
 
 def _normal_divergence(mu: float, tau: float, other_mu: float, other_tau: float) -> float:
@@ -63,11 +74,11 @@ NORMAL = Family(
     "dnorm",
     2,
     located,
-    _normal,
-    constant=lambda x, mu, tau: (0.5 * np.log(tau) - LOG_ROOT_2PI, 0.0, 0.0, 0.5 / tau),
+    normal_terms,
+    constant=lambda x, mu, tau: (log_normaliser(tau), 0.0, 0.0, 0.5 / tau),
     uses=(2,),
-    log_tail=lambda upper, x, mu, tau: log_ndtr(_signed(upper, (x - mu) * np.sqrt(tau))),
-    quantile=lambda upper, log_p, mu, tau: mu + _signed(upper, ndtri_exp(log_p)) / np.sqrt(tau),
+    log_tail=normal_tail,
+    quantile=normal_quantile,
     drifts=lambda x, mu, tau: (1.0, 0.5 * (mu - x) / tau),
     draw=lambda rng, mu, tau: mu + random.normal(rng) / np.sqrt(tau),
     typical=lambda mu, tau: mu,
@@ -267,3 +278,4 @@ BETA = Family(
 )
 
 KERNELS = kernels(NORMAL, STUDENT, NONCENTRAL_STUDENT, LOGISTIC, LAPLACE, UNIFORM, BETA)
+KERNELS["dnorm"] |= ROLES
