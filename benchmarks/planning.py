@@ -22,7 +22,7 @@ DESIGNS = {
     "Finding the size for 80% power": RISKS | {"power": 0.8},
     "and the cutoff, with 2 looks": RISKS | {"power": 0.8, "looks": 2, "alpha": 0.025},
 }
-OUTCOMES, STUDIES = 3000, 5
+OUTCOMES, STUDIES = 1500, 5
 
 
 def designs():

@@ -34,7 +34,7 @@ def _power(fit: "PlanFit") -> Panels:
     null = claim.null_risk(control)
     risks = np.sort(null + fit.effect_in_view * np.linspace(-0.4, 1.6, POINTS))
     risks = risks[(risks > 0) & (risks < 1)]
-    found = [fit.at(risk, control) for risk in risks.tolist()]
+    found = fit.over([(risk, control) for risk in risks.tolist()]).values()
     axis = Axis("True risk with treatment (%)", percent=True)
     rule = Rule("x", null, "Threshold" if claim.has_margin else "No effect")
     layers: list[Line | Points | Rule] = [Line(risks, [each.p_success for each in found]), rule]
@@ -50,9 +50,8 @@ def _power(fit: "PlanFit") -> Panels:
 
 def _false_positives(fit: "PlanFit") -> Panels:
     around = special.expit(special.logit(fit.risk_control) + np.array([-1.5, 1.5]))
-    grid = np.linspace(around[0], around[1], POINTS).tolist()
-    risks = [risk for risk in grid if 0 < fit.design.claim.null_risk(risk) < 1]
-    rates = [fit.at_null(risk).p_success for risk in risks]
+    found = fit.over_nulls(np.linspace(around[0], around[1], POINTS).tolist())
+    risks, rates = [control for _, control in found], [each.p_success for each in found.values()]
     nominal = fit.alpha or 1 - fit.design.success
     panel = Panel(
         Axis("True risk with control (%)", percent=True),

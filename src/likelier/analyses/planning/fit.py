@@ -8,6 +8,7 @@ from typing import Any
 
 from scipy import special
 
+from likelier.analyses.batches import Workers
 from likelier.analyses.planning import words
 from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.enumeration import (
@@ -33,6 +34,9 @@ CONTROL_SHIFTS = (-1.0, -0.5, 0.5, 1.0)
 # A false-positive rate this many times what the cutoff suggests earns a note.
 INFLATED = 1.25
 
+# By true risks, treatment first.
+Scenarios = dict[tuple[float, float], Characteristics]
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PlanFit(Fit):
@@ -42,7 +46,7 @@ class PlanFit(Fit):
     truth: Truth
     target: tuple[str, float] | None
     alpha: float | None
-    _found: dict[tuple[float, float], Characteristics] = field(default_factory=dict, init=False)
+    _found: Scenarios = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -60,6 +64,15 @@ class PlanFit(Fit):
                 proportion({f"risk_{arm}": risk}, f"risk_{arm}")
             self._found[risks] = enumerate_trials(self.design, known_risks(self.design, *risks))
         return self._found[risks]
+
+    def over(self, risks: Sequence[tuple[float, float]]) -> Scenarios:
+        """The same for many pairs of risks, under a progress bar."""
+        return dict(Workers().map(lambda pair: (pair, self.at(*pair)), risks, "True risks"))
+
+    def over_nulls(self, controls: Sequence[float]) -> Scenarios:
+        """At each control risk, with the treatment risk that just fails the claim, if one does."""
+        pairs = [(self.design.claim.null_risk(control), control) for control in controls]
+        return self.over([pair for pair in pairs if 0 < pair[0] < 1])
 
     def at_null(self, risk_control: float) -> Characteristics:
         return self.at(self.design.claim.null_risk(risk_control), risk_control)
@@ -111,7 +124,7 @@ class PlanFit(Fit):
         error = math.sqrt(sum(risk * (1 - risk) / n for risk, n in arms))
         return claim.sign * min(2.8 * error, 0.75 * (1 - null if claim.above else null))
 
-    def _treatment_risks(self) -> list[float]:
+    def _by_treatment_risk(self) -> Scenarios:
         claim, risks = self.design.claim, list(self.truth.risks.treatment)
         null = claim.null_risk(self.risk_control)
         if len(risks) < 2:
@@ -119,21 +132,23 @@ class PlanFit(Fit):
             digits = 1 - math.floor(math.log10(abs(effect) / 2))
             shares = EFFECT_SHARES if risks else (*EFFECT_SHARES, 1.0)
             risks += [round(null + share * effect, digits) for share in shares]
-        return sorted({risk for risk in (null, *risks) if 0 < risk < 1}, reverse=not claim.above)
+        risks = sorted({risk for risk in (null, *risks) if 0 < risk < 1}, reverse=not claim.above)
+        return self.over([(risk, self.risk_control) for risk in risks])
 
-    def _control_risks(self) -> list[float]:
+    def _by_control_risk(self) -> Scenarios:
         risks = list(self.truth.risks.control)
         if len(risks) < 2:
             log_odds = special.logit(self.risk_control)
             risks += [_rounded(special.expit(log_odds + shift)) for shift in CONTROL_SHIFTS]
-        return sorted({risk for risk in risks if 0 < self.design.claim.null_risk(risk) < 1})
+        return self.over_nulls(sorted(set(risks)))
 
     def details(self) -> Mapping[str, Any]:
-        def entry(treatment: float, control: float) -> dict[str, Any]:
-            risks = {"risk_treatment": treatment, "risk_control": control}
-            return risks | self.at(treatment, control).to_dict()
+        def entries(found: Scenarios) -> list[dict[str, Any]]:
+            return [
+                {"risk_treatment": treatment, "risk_control": control} | each.to_dict()
+                for (treatment, control), each in found.items()
+            ]
 
-        null_risk = self.design.claim.null_risk
         return {
             "design": words.design_values(self.design, self.truth),
             "power": self.power,
@@ -141,8 +156,8 @@ class PlanFit(Fit):
             "false_positive_rate": self.false_positive_rate,
             "false_positive_rate_without_futility": self.false_positive_rate_without_futility,
             "assurance": self.assurance,
-            "by_treatment_risk": [entry(r, self.risk_control) for r in self._treatment_risks()],
-            "by_control_risk": [entry(null_risk(r), r) for r in self._control_risks()],
+            "by_treatment_risk": entries(self._by_treatment_risk()),
+            "by_control_risk": entries(self._by_control_risk()),
         }
 
     def describe(self) -> Description:
@@ -196,8 +211,7 @@ class PlanFit(Fit):
         columns = ["Treatment\nrisk", "Chance of\nsuccess"]
         columns += ["Early\nsuccess", "Stop for\nfutility", "Expected\npatients"]
         rows = []
-        for risk in self._treatment_risks():
-            found = self.at(risk, self.risk_control)
+        for (risk, _), found in self._by_treatment_risk().items():
             early = chance(sum(found.success[:-1])), chance(sum(found.futility[:-1]))
             rows.append(
                 (percent(risk), chance(found.p_success), *early, f"{found.expected_patients:,.0f}")
@@ -219,15 +233,11 @@ class PlanFit(Fit):
 
     def _false_positive_table(self) -> Table:
         rows = [
-            (
-                percent(risk),
-                percent(self.design.claim.null_risk(risk)),
-                chance(self.at_null(risk).p_success),
-            )
-            for risk in self._control_risks()
+            (percent(control), percent(treatment), chance(found.p_success))
+            for (treatment, control), found in self._by_control_risk().items()
         ]
         columns = ("Control\nrisk", "Treatment\nrisk", "False-positive\nrate")
-        return Table(columns, rows, "False positives at other control risks", labels=0)
+        return Table(columns, rows, "False positives by control risk", labels=0)
 
     def _looks_table(self) -> Table:
         null = "at threshold" if self.design.claim.has_margin else "no effect"

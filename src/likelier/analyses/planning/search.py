@@ -12,6 +12,7 @@ from likelier.analyses.planning.laws import Arms
 from likelier.analyses.planning.limits import MAX_PER_ARM
 from likelier.core.errors import LimitError, OptionError
 from likelier.results.numbers import format_level, format_probability
+from likelier.results.progress import Progress
 
 # Counts are whole, so power climbs in a sawtooth. A size is taken only if this many after it
 # also reach the target.
@@ -36,9 +37,15 @@ def resized(design: Design, smaller_arm: int, allocation: float) -> Design:
 
 def find_size(design: Design, target: Target, allocation: float) -> Design:
     """A size that reaches the target, as the next `STEADY` do and the one before does not."""
+    usual_tries = MAX_PER_ARM.bit_length() + STEADY
+    with Progress("Trying sizes", usual_tries) as progress:
+        return _search_sizes(design, target, allocation, progress)
 
+
+def _search_sizes(design: Design, target: Target, allocation: float, progress: Progress) -> Design:
     @cache
     def achieved(n: int) -> float:
+        progress.advance()
         return target.achieved(resized(design, n, allocation))
 
     def reaches(n: int) -> bool:
@@ -77,10 +84,12 @@ def find_cutoff(design: Design, alpha: float, control_risk: float) -> Design:
     cutoffs = range(steps // 2, steps)
 
     def holds(cutoff: int) -> bool:
+        progress.advance()
         tried = replace(design.without_futility(), success=cutoff / steps)
         return false_positive_rate(tried, control_risk) <= alpha
 
-    found = bisect_left(cutoffs, True, key=holds)
+    with Progress("Trying cutoffs", len(cutoffs).bit_length()) as progress:
+        found = bisect_left(cutoffs, True, key=holds)
     if found == len(cutoffs):
         raise OptionError(
             f"--alpha {alpha:g}: no cutoff keeps false positives to {format_level(alpha)}; "
