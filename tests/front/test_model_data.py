@@ -31,7 +31,7 @@ def assert_holds(data, **expected):
     "text",
     [
         '"Y" <-\nstructure(c(1, 4, 2, 5, 3, 6), .Dim = c(2, 3))',
-        "`Y` <- structure(c(1L, 4L, 2L, 5L, 3L, 6L), dim = 2:3, dimnames = list(c('a', 'b'), NULL))",
+        "`Y` <- structure(c(1L, 4L, 2, 5, 3, 6), dim = 2:3, dimnames = list(c('a', 'b'), NULL))",
         "Y = matrix(1:6, nrow = 2, byrow = TRUE)",
         "Y <- array(c(1, 4, 2, 5, 3, 6), c(2, 3))",
         "list(Y = structure(.Data = c(1, 2, 3, 4, 5, 6), .Dim = c(2, 3)))",
@@ -108,6 +108,11 @@ def test_python_values_are_converted_as_rjags_converts_r_values():
     assert_holds(
         data, flag=[1, 0], arm=[1, NA, 2], count=[1, NA], masked=[1, NA], series=[1, NA], X=MATRIX
     )
+
+
+def test_a_categorical_of_numbers_or_of_yes_and_no_keeps_its_values():
+    frame = pd.DataFrame({"dose": [20, 0, None], "smokes": ["yes", "no", "no"]}, dtype="category")
+    assert_holds(read_model_data(frame), N=3, dose=[20, 0, NA], smokes=[1, 0, 0])
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

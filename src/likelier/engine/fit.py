@@ -32,7 +32,7 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import chain_charts, density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_interval, format_level, format_number, plural
+from likelier.results.numbers import Unit, format_interval, format_level, format_number, plural
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description, Section, Table
 from likelier.tables.cells import listed
@@ -228,12 +228,13 @@ def _row(parameter: Parameter, level: float) -> tuple[str, ...]:
     lower, median, upper = marginal.estimate(level)
     # The mean of a 0/1 node is a probability, which needs more digits than its interval does.
     width = min(upper - lower or math.inf, 4 * marginal.sd)
+    unit: Unit = "ratio" if 0 < 10 * lower < upper else "plain"  # 0.49 to 138, not 0 to 138
     ess, rhat = marginal.diagnostics["ess_bulk"], marginal.diagnostics["rhat"]
     return (
         parameter.label,
-        format_number(median, width=upper - lower),
-        format_interval(lower, upper),
-        format_number(marginal.mean, width=width),
+        format_number(median, unit, upper - lower),
+        format_interval(lower, upper, unit),
+        format_number(marginal.mean, unit, width),
         format_number(marginal.sd, width=width),
         parameter.tail_text(above=True),
         "" if ess is None else f"{ess:,.0f}",

@@ -1,6 +1,9 @@
 """The largest models that the engine takes. Anything past these is refused before it is built."""
 
-from likelier.core.errors import LimitError
+from numbers import Integral
+from typing import Any
+
+from likelier.core.errors import LimitError, OptionError
 
 MAX_MODEL_CHARACTERS = 1_000_000
 MAX_NESTING = 100  # of brackets, calls and loops
@@ -11,6 +14,14 @@ MAX_LEVELS = 200_000  # operations in a `<-` recurrence, which each wait for the
 MAX_FACTORS = 25_000  # in a factorisation or a full conditional
 MAX_MARKOV_STATEMENTS = 2_500  # each of which may name every other node
 MAX_DRAW_BYTES = 4 * 2**30
+
+
+def check_count(option: str, value: Any, least: int, most: int | None = 10**12) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{option} must be a whole number, at least {least}, not {value!r}")
+    if most is not None and int(value) > most:
+        raise OptionError(f"{option} must be at most {most:,}")
+    return int(value)
 
 
 def check_draws(chains: int, draws: int, columns: int) -> None:

@@ -1,10 +1,8 @@
 """A model from its file to its result, in one call."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
-from likelier.core.errors import OptionError
 from likelier.core.marginals.base import check_level
 from likelier.engine import limits
 from likelier.engine.coda import FilePath, coda_paths
@@ -49,14 +47,14 @@ def run(
     There are four chains, or one for each set of `inits` if there are several. Whatever can be
     checked is checked before the chains start.
     """
-    counts = {"--burn-in": (burn_in, 0), "--draws": (draws, 1), "--thin": (thin, 1)}
-    for option, (count, least) in (counts | {"--seed": (seed, 0)}).items():
-        if not isinstance(count, Integral) or count < least:
-            raise OptionError(f"{option} must be a whole number, at least {least}, not {count!r}")
-    check_level(level)
     starts = read_inits(inits)
     if chains is None:
         chains = len(starts) if len(starts) > 1 else DEFAULT_CHAINS
+    for option, count in {"--draws": draws, "--thin": thin, "--chains": chains}.items():
+        limits.check_count(option, count, 1)
+    limits.check_count("--burn-in", burn_in, 0)
+    limits.check_count("--seed", seed, 0, None)
+    check_level(level)
     for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
         check_writable(path)
     graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)

@@ -31,6 +31,9 @@ def build_block(recipe: Recipe, block: tuple[Statement, ...], *, wired: bool = F
     evaluator = Evaluator(scope)
     _load(evaluator, block)
     define_targets(evaluator, block)
+    if block is recipe.program.model and not scope.definitions:
+        message = "the model defines nothing, because its loops have no iterations"
+        raise scope.source.error(block[0].span, message, "Check their bounds.")
     plan = schedule(scope)
     scope.wiring = Wiring({*scope.variables, *scope.targets} if wired else plan.circular)
     recurrence = Recurrence(scope)
@@ -49,8 +52,7 @@ def build_block(recipe: Recipe, block: tuple[Statement, ...], *, wired: bool = F
     for step, density in scope.buffer.steps.copy():
         if density:
             check_density(evaluator, step)
-    for definition in scope.definitions:
-        _check_censoring(evaluator, definition)
+    _check_censoring(scope)
     return scope
 
 
@@ -199,16 +201,18 @@ def _variable_for(scope: Scope, definition: Definition, shape: Shape, frame: Fra
     return scope.variables[name]
 
 
-def _check_censoring(evaluator: Evaluator, definition: Definition) -> None:
+def _check_censoring(scope: Scope) -> None:
     """`I(,)` censors in WinBUGS. That is the same as truncating only under fixed parameters."""
-    relation, buffer = definition.relation, evaluator.scope.buffer
-    if not isinstance(relation, Draw) or not relation.bounds or relation.bounds.letter != "I":
-        return
-    for step, density in buffer.steps:
-        own = density and step.span.offsets == relation.span and step.lower is not None
-        if own and any(np.isnan(buffer.values[slots]).any() for slots in step.args):
-            raise evaluator.scope.source.error(
-                relation.bounds.span,
+    bounds = {
+        relation.span: relation.bounds.span
+        for relation in (definition.relation for definition in scope.definitions)
+        if isinstance(relation, Draw) and relation.bounds and relation.bounds.letter == "I"
+    }
+    for step, _ in scope.buffer.steps:
+        censored = step.lower is not None and step.span.offsets in bounds
+        if censored and any(np.isnan(scope.buffer.values[slots]).any() for slots in step.args):
+            raise scope.source.error(
+                bounds[step.span.offsets],
                 "I(,) is ambiguous when the distribution has random parameters",
                 "For truncation write T(,); for censoring use dinterval.",
             )

@@ -32,6 +32,8 @@ def read_model(path: str | os.PathLike[str]) -> str:
 
 def graph_of(model: str | os.PathLike[str], data: Any = None, seed: int = 0) -> Graph:
     """Build a model that is given as its text, or as the name of its file."""
+    if not isinstance(model, str | os.PathLike):
+        raise ModelError(f"give the model as its text or its file, not as {type(model).__name__}")
     if isinstance(model, str) and _ONLY_IN_TEXT.search(model):
         return build_graph(model, data, seed=seed)
     return build_graph(read_model(model), data, source=source_name(model), seed=seed)

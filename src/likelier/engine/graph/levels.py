@@ -9,7 +9,7 @@ from likelier.engine import limits
 from likelier.engine.graph.faults import CycleError, TooLargeError
 from likelier.engine.graph.frames import groups, spread, unspread
 from likelier.engine.graph.ir import Step
-from likelier.engine.graph.ordering import STUCK, levels
+from likelier.engine.graph.ordering import STUCK, levels, union
 
 _UNKNOWN = 2**40
 
@@ -18,7 +18,7 @@ def in_levels(steps: Sequence[Step]) -> Iterator[Step]:
     """The steps, split up and reordered so that each reads only what earlier ones write."""
     pieces: list[tuple[int, Step, Ints]] = []
     for step, level in zip(steps, _row_levels(steps), strict=True):
-        if len(pieces) + len(np.unique(level)) > limits.MAX_LEVELS:
+        if len(pieces) + len(union(level)) > limits.MAX_LEVELS:
             raise TooLargeError(f"{limits.MAX_LEVELS:,} operations that each wait for the last")
         pieces += [(level[rows[0]], step, rows) for rows in groups(level)]
     pieces.sort(key=lambda piece: piece[0])

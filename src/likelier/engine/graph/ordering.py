@@ -58,6 +58,16 @@ class Adjacency:
         return self.heads[runs(first, self.starts[vertices + 1] - first)]
 
 
+def union(*vertices: Ints) -> Ints:
+    """Sorted, without repeats. On a million numbers, np.unique's hashing is many times slower."""
+    ordered = np.sort(np.concatenate(vertices), kind="stable")
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def without(vertices: Ints, others: Ints) -> Ints:
+    return vertices[~np.isin(vertices, others)]
+
+
 def runs(first: Ints, lengths: Ints) -> Ints:
     """Runs of consecutive numbers, end to end."""
     return np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

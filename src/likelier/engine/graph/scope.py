@@ -8,6 +8,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.engine.graph.buffer import Buffer
 from likelier.engine.graph.frames import Frame
+from likelier.engine.graph.ordering import union
 from likelier.engine.graph.variables import PENDING, Variable
 from likelier.engine.graph.wiring import Wiring
 from likelier.engine.kernels.catalogue import Shape
@@ -71,7 +72,7 @@ class Scope:
         slots = variable.slots[elements]
         if slots.min() > PENDING:
             return slots
-        early = np.unique(elements[slots == PENDING])
+        early = union(elements[slots == PENDING])
         variable.slots[early] = self.buffer.allocate(len(early))
         self.stand_ins += len(early)
         return variable.slots[elements]

@@ -1,5 +1,6 @@
 """A value as the user gave it, to an array of numbers with NaN where it is missing."""
 
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -22,7 +23,8 @@ def to_array(value: Any, name: str, source: str) -> Floats:
         table = read_table(value)
         names = table.names[len(table.names) - len(value.columns) :]  # without a pandas index
         return np.column_stack([column_values(table, column) for column in names])
-    if hasattr(value, "dtype") and not isinstance(value.dtype, np.dtype) and len(value):
+    is_series = hasattr(value, "dtype") and not isinstance(value, np.ndarray | np.generic)
+    if is_series and not _is_plain(value.dtype) and len(value):
         return column_values(read_table({name: value}), name)
     if isinstance(value, np.ma.MaskedArray):
         value = value.tolist()
@@ -45,9 +47,12 @@ def to_array(value: Any, name: str, source: str) -> Floats:
 
 
 def column_values(table: Table, name: str) -> Floats:
-    """A column's numbers. The levels of a categorical count from 1, as a factor's do in rjags."""
+    """A column's numbers. Named levels of a categorical count from 1, as a factor's do in rjags.
+
+    Levels that are numbers or yes/no keep their values: a 0/1 predictor must not turn into 1/2.
+    """
     column = table[name]
-    if column.categorical and column.codes is not None:
+    if column.categorical and column.codes is not None and column.numbers.faults:
         return np.where(column.missing, np.nan, column.codes + 1.0)
     try:
         return table.numbers(name, allow_missing=True).copy()
@@ -55,12 +60,19 @@ def column_values(table: Table, name: str) -> Floats:
         raise DataError(f"{error}\n{_NUMBERS_ONLY}") from None
 
 
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def _number(cell: Any) -> float | None:
     if cell is None or type(cell).__name__ == "NAType":
         return np.nan
     if isinstance(cell, str):
         return _SPELT.get(cell)
-    return float(cell) if isinstance(cell, Real | np.bool_) else None
+    try:
+        return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else None
+    except OverflowError:
+        return np.inf if cell > 0 else -np.inf
 
 
 def _kind(cell: Any) -> str:

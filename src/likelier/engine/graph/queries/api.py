@@ -15,7 +15,7 @@ from likelier.engine import limits
 from likelier.engine.graph import ir
 from likelier.engine.graph.build import prepare, read_model
 from likelier.engine.graph.names import split_names
-from likelier.engine.graph.ordering import STUCK
+from likelier.engine.graph.ordering import STUCK, union, without
 from likelier.engine.graph.queries.edges import outline_of_edges, parse_edges
 from likelier.engine.graph.queries.elements import network_of
 from likelier.engine.graph.queries.network import Kind, Network
@@ -102,14 +102,14 @@ class Graph:
     def markov_blanket(self, nodes: Nodes) -> list[str]:
         """Random parents, children and children's other parents, through any computed nodes."""
         net, own = self.network, self._random(nodes)
-        family = np.union1d(own, net.nearest(net.down, own, net.random))
-        blanket = np.union1d(family, net.nearest(net.up, family, net.random))
-        return net.labels(np.setdiff1d(blanket, own))
+        family = union(own, net.nearest(net.down, own, net.random))
+        blanket = union(family, net.nearest(net.up, family, net.random))
+        return net.labels(without(blanket, own))
 
     def full_conditional(self, nodes: Nodes) -> Product:
         """The factors to which the nodes' density, given all others, is proportional."""
         net, own = self.network, self._random(nodes)
-        children = np.setdiff1d(net.nearest(net.down, own, net.random), own)
+        children = without(net.nearest(net.down, own, net.random), own)
         return self._product(np.concatenate([own, children]))
 
     def factorisation(self) -> Product:
@@ -124,7 +124,7 @@ class Graph:
         names[random] = net.labels(random)
         for node in random[:, None]:
             parents = net.nearest(net.up, node, net.random)
-            others = np.setdiff1d(self._not_below(node, random), parents)
+            others = without(self._not_below(node, np.sort(random)), parents)
             if len(others):
                 statements.append(
                     Independence(names[node[0]], list(names[others]), list(names[parents]))
@@ -142,7 +142,7 @@ class Graph:
         first, second, known = self._find(x), self._find(y), self._find(given, whole=True)
         if not len(first) or not len(second):
             raise OptionError("--independent needs a node on each side.")
-        if len(twice := np.intersect1d(np.union1d(first, second), known)):
+        if len(twice := known[np.isin(known, union(first, second))]):
             raise OptionError(f"{net.labels(twice[:1])[0]} is both asked about and in --given.")
         steps = net.open_path(first, second, known)
         if steps is None:
@@ -171,12 +171,12 @@ class Graph:
 
     def _find(self, nodes: Nodes, *, whole: bool = False) -> Ints:
         found = [np.empty(0, dtype=np.int64)]
-        for text in map(str, [nodes] if isinstance(nodes, str) else nodes):
+        for text in map(str, [nodes] if isinstance(nodes, str | int) else nodes):
             for name in [text] if text in self.network.shapes else split_names(text):
                 if self.collapsed and name.partition("[")[0] in self.network.shapes and "[" in name:
                     raise OptionError(f"To ask about {name}, not the whole array, give --data.")
                 found.append(self.network.find(name, whole=whole))
-        return np.unique(np.concatenate(found))
+        return union(*found)
 
     def _random(self, nodes: Nodes) -> Ints:
         found = self._find(nodes)
@@ -186,7 +186,7 @@ class Graph:
         return found[self.network.random[found]]
 
     def _not_below(self, nodes: Ints, among: Ints) -> Ints:
-        return np.setdiff1d(among, np.union1d(nodes, self.network.beyond(self.network.down, nodes)))
+        return without(among, union(nodes, self.network.beyond(self.network.down, nodes)))
 
     def _require_acyclic(self) -> None:
         if self.collapsed and (self.network.levels == STUCK).any():
@@ -208,7 +208,7 @@ class Graph:
     def _product(self, nodes: Ints) -> Product:
         net = self.network
         each = _listed(nodes, limits.MAX_FACTORS)[:, None]
-        parents = (np.setdiff1d(net.nearest(net.up, node, net.random), node) for node in each)
+        parents = (without(net.nearest(net.up, node, net.random), node) for node in each)
         return Product(map(Factor, net.labels(nodes), map(net.labels, parents)))
 
 
@@ -243,6 +243,8 @@ def _outline(recipe: Recipe) -> Outline:
 
 def _read(source: Source) -> Program | Outline:
     if not isinstance(source, str | os.PathLike):
+        if not isinstance(source, Iterable):
+            raise OptionError(f"A graph needs a model, a file or a list of edges, not {source!r}.")
         return outline_of_edges(source)
     name = None
     if not isinstance(source, str) or not re.search(r"->|<-|[→←{;\n]", source):

@@ -9,7 +9,7 @@ import numpy as np
 from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import OptionError
 from likelier.engine.graph.names import find_elements
-from likelier.engine.graph.ordering import Adjacency, levels
+from likelier.engine.graph.ordering import Adjacency, levels, union
 from likelier.engine.graph.variables import element_names, node_name
 from likelier.engine.kernels.catalogue import Shape
 
@@ -143,7 +143,7 @@ class Network:
             if goal[wave].any():
                 path, back = [int(wave[goal[wave]][0])], Adjacency(2 * size, targets, sources)
                 for earlier in reversed(waves):
-                    path.append(int(np.intersect1d(back.of(path[-1]), earlier)[0]))
+                    path.append(int(earlier[np.isin(earlier, back.of(path[-1]))][0]))
                 return [(state % size, state >= size) for state in reversed(path)]
             waves.append(wave)
         return None
@@ -160,12 +160,12 @@ class Network:
 def _waves(direction: Adjacency, start: Ints, stop: Bools | None = None) -> Iterator[Ints]:
     """Breadth first from `start`. A vertex marked `stop` is reached, but not passed."""
     seen = np.zeros(direction.size, dtype=bool)
-    wave = np.unique(start)
+    wave = union(start)
     while len(wave):
         seen[wave] = True
         yield wave
         following = direction.of_all(wave if stop is None else wave[~stop[wave]])
-        wave = np.unique(following[~seen[following]])
+        wave = union(following[~seen[following]])
 
 
 def _reached(direction: Adjacency, start: Ints, stop: Bools | None = None) -> Ints:
