@@ -99,6 +99,7 @@ class EffectFit(Fit):
             row[measure.key] = interval_values(self.study_intervals.get(row["study"]))
         return {"studies": rows}
 
+    @np.errstate(over="ignore")
     def make_joint(self) -> Joint:
         measure = self.review.measure
         first, second, third = even_points(LATTICE_SIZE, 3)

@@ -132,7 +132,8 @@ def _spread_parameters(review: Review, posterior: Posterior) -> dict[str, Parame
     natural = measure.natural(new)
     if measure.transform == EXP:
         natural = new.transform(EXP, new_study_ratio_moments(posterior))
-    label = f"{measure.name.capitalize()} in a new study"
+    points = " (% points)" * (measure.unit == "difference")
+    label = f"{measure.name.capitalize()} in a new study{points}"
     parameters = {f"{measure.key}_new_study": measure.parameter(natural, label)}
     if measure.linear == "effect" and measure.key != "effect":
         label = f"{measure.linear_name.capitalize()} in a new study"
@@ -141,7 +142,7 @@ def _spread_parameters(review: Review, posterior: Posterior) -> dict[str, Parame
         return parameters
     tau = spread_marginal(posterior)
     unit = measure.unit if measure.unit == "difference" else "plain"
-    parameters["tau"] = Parameter(tau, "Heterogeneity τ", unit)
+    parameters["tau"] = Parameter(tau, f"Heterogeneity τ{points}", unit)
     if variance := typical_variance(review.observed):
         parameters["i_squared"] = Parameter(tau.transform(ISquared(variance)), "I²", "risk")
     return parameters

@@ -19,19 +19,19 @@ from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.fit import risk_parameters
 from likelier.core.arrays import Floats, Ints
-from likelier.core.contrasts import Contrast, contrasts, risk_columns
+from likelier.core.contrasts import contrasts, independent_joint, risk_columns
 from likelier.core.errors import PriorError
 from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.logs import log_normal_density, log_sum_exp
-from likelier.core.marginals import Marginal, Moments, PointsMarginal, Transformed
+from likelier.core.marginals import GridMarginal, Marginal, PointsMarginal, Transformed
 from likelier.core.priors import Point, Prior, RiskPrior
-from likelier.core.risk_scales import DIFFERENCE
 from likelier.results.parameter import Parameter
 from likelier.tables.studies import TwoArms
 
 ARMS = ("treatment", "control")
 
 _AVERAGE_POINTS = 28_657
+_NEEDLE = 2000  # of the grid's finest steps, across the 95% interval
 _RESOLUTION = 1e-8  # each arm's grid stops where its density is this small
 
 
@@ -56,10 +56,7 @@ class HierarchicalArms:
         return sum(posterior.log_evidence for posterior in self.posteriors)
 
     def contrasts(self) -> dict[str, Marginal]:
-        marginals = contrasts(*map(_location, self.posteriors))
-        for marginal in marginals.values():
-            marginal.resolution = _RESOLUTION
-        return marginals
+        return _contrasts(*map(_location, self.posteriors))
 
     def parameters(self, wording: Wording) -> dict[str, Parameter]:
         parameters = risk_parameters(self.contrasts(), wording)
@@ -146,10 +143,26 @@ class HierarchicalArms:
 def difference(treatment: Marginal, control: Marginal) -> Marginal:
     """The difference of two independent risks that were tabulated as log odds."""
     assert isinstance(treatment, Transformed) and isinstance(control, Transformed)
-    contrast = Contrast(treatment.base, control.base, DIFFERENCE, None)
-    contrast.moments = Moments(treatment.mean - control.mean, treatment.variance + control.variance)
-    contrast.resolution = _RESOLUTION
-    return contrast
+    return _contrasts(treatment.base, control.base)["risk_difference"]
+
+
+def _contrasts(treatment: Marginal, control: Marginal) -> dict[str, Marginal]:
+    marginals = contrasts(treatment, control)
+    names = ("risk_difference", "risk_ratio", "odds_ratio")
+    for name in names:
+        marginals[name].resolution = _RESOLUTION
+    # A few huge studies that agree leave a needle on a broad base, which defeats quadrature along
+    # a curve. Points placed by each arm's quantiles do not mind it.
+    if _has_needle(treatment) or _has_needle(control):
+        columns = independent_joint(treatment, control).columns
+        for name in names:
+            marginals[name] = PointsMarginal(columns[name], moments=marginals[name].moments)
+    return marginals
+
+
+def _has_needle(log_odds: Marginal) -> bool:
+    assert isinstance(log_odds, GridMarginal)
+    return bool(np.ptp(log_odds.interval()) > _NEEDLE * np.diff(log_odds.nodes).min())
 
 
 def _location(posterior: Posterior) -> Marginal:

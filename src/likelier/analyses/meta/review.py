@@ -203,13 +203,14 @@ def _approximation_notes(data: TwoArms, measure: Measure, seen: Observed) -> tup
     cells = cells_of(data)[:, seen.exists]
     message = (
         f"Each study's {measure.linear_name} is taken as normal with a known standard error, "
-        "which is an approximation; the default, --measure or, uses the counts exactly."
+        "which is an approximation."
     )
     if few := int((cells.min(axis=0) < 5).sum()):
         message += f" It is poor with a cell below 5, as in {plural(few, 'study', 'studies')} here."
     if (cells == 0).any():
         use = "its standard error" if measure.is_linear else "its estimate and standard error"
         message += f" In a study with an empty cell, 0.5 was added to each cell for {use}."
+    message += " The default, --measure or, uses the counts exactly."
     notes = [Note("normal-approximation", message)]
     if left_out := [data.labels[row] for row in np.flatnonzero(~seen.exists)]:
         message = f"Left out, having no {measure.name}: {'; '.join(left_out)}."

@@ -11,6 +11,7 @@ from likelier.analyses.meta.integration.peaks import integrate_peaks
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI
 
+_MANY = 200  # with more studies their errors add up, and it pays to start with a finer rule
 _BATCH = 8192  # integrals at a time, so that their nodes stay in the processor's cache
 
 
@@ -36,7 +37,7 @@ class Curves(ABC):
         """The curves of `study` at `value`, with every constant; the two broadcast."""
 
     @abstractmethod
-    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         """The log of the curve's mean under normal(mean, spread), for flat arrays."""
 
     def log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
@@ -55,10 +56,11 @@ class Curves(ABC):
     def refined(self) -> Self:
         return replace(self, level=self.level + 1)
 
-    def _log_marginal(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _log_marginal(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         shape = np.broadcast_shapes(study.shape, mean.shape, spread.shape)
         if not spread.any():
             return self.log_likelihood(study, np.broadcast_to(mean, shape))
+        level += 0.7 * (len(self) > _MANY)
         spread = np.maximum(spread, 1e-100)
         study = np.broadcast_to(study, shape).ravel()
         mean, spread = (np.broadcast_to(a, shape).ravel() for a in (mean, spread))
@@ -81,12 +83,12 @@ class NormalCurves(Curves):
     def log_likelihood(self, study: Ints, value: Floats) -> Floats:
         return self._averaged(study, value, np.zeros(1), 0)
 
-    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         variance = self.error[study] ** 2 + spread**2
         distance = (self.estimate[study] - mean) ** 2 / variance
         return -0.5 * (distance + np.log(variance)) - HALF_LOG_TWO_PI
 
-    def _log_marginal(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _log_marginal(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         return self._averaged(study, mean, spread, level)
 
 
@@ -97,7 +99,7 @@ class LogitCurves(Curves):
     def derivatives(self, study: Ints, value: Floats) -> tuple[Floats, Floats, Floats]:
         """The curve, its slope, and minus its second derivative."""
 
-    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         peaks = _Deviation(self, study, mean, spread**-2)
         start = self._shrinkage(study, mean, spread)
         return integrate_peaks(peaks, start, level) - np.log(spread) - HALF_LOG_TWO_PI
@@ -198,7 +200,7 @@ class RiskCurves(Curves):
         scale = np.sqrt(2) * np.maximum(spread, 1e-100)
         return np.log((erf(mean / scale) + erf((1 - mean) / scale)) / 2)
 
-    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: int) -> Floats:
+    def _averaged(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         mean = _inside(mean)
         counts = self.counts.take(study)
         # The change of variable to the logit adds one event and one non-event.

@@ -53,7 +53,7 @@ class Rule(Generic[P]):
     log_integral: Floats
 
 
-def integrate_peaks(peaks: Peaks, start: Floats, level: int) -> Floats:
+def integrate_peaks(peaks: Peaks, start: Floats, level: float) -> Floats:
     """The log of each integral, given a rough position of each peak."""
     result = np.empty(start.size)
     for rule in rules(peaks, *find_modes(peaks, start), level):
@@ -83,12 +83,12 @@ def find_modes(peaks: Peaks, start: Floats) -> tuple[Floats, Floats]:
     return mode, width
 
 
-def rules(peaks: P, mode: Floats, width: Floats, level: int) -> Iterator[Rule[P]]:
+def rules(peaks: P, mode: Floats, width: Floats, level: float) -> Iterator[Rule[P]]:
     """Quadrature rules that between them cover the batch."""
     is_narrow = width < _NARROW * peaks.bend * 0.75**level
     narrow, wide = np.flatnonzero(is_narrow), np.flatnonzero(~is_narrow)
     if narrow.size:
-        z, log_weights = _hermite(5 + 3 * level)
+        z, log_weights = _hermite(round(5 + 3 * level))
         nodes = mode[narrow] + width[narrow] * z
         yield _rule(peaks, narrow, nodes, log_weights + np.log(width[narrow]))
     if wide.size:
@@ -118,7 +118,7 @@ def _hermite(size: int) -> tuple[Floats, Floats]:
 
 
 def _trapezoids(
-    peaks: Peaks, mode: Floats, width: Floats, level: int
+    peaks: Peaks, mode: Floats, width: Floats, level: float
 ) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Index, nodes and log weights, for each group of functions that need about as many nodes."""
     ends = _ends(peaks, mode, width, depth=13.0 + 2 * level)
