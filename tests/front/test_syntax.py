@@ -90,6 +90,8 @@ def test_an_error_shows_the_file_the_line_and_a_caret():
         ("model { y <- step(a<-1) }", "a < -1"),
         ("model { y <- x[1][2] }", r"x\[i, j\]"),
         ("model { y <- 2x + 1 }", "multiplication"),
+        ("model { y <- 0 < x + 1 < 2 }", "&&"),
+        ("model { y <- 1:2:9 }", "two ends"),
         ("model { y <- !x }", "x == 0"),
         ("model { lgoit(p) <- 1 }", "Did you mean logit"),
         ("model { log(y) ~ dnorm(0, 1) }", "only with <-"),

@@ -129,6 +129,8 @@ class Evaluator:
                     self._trace(syntax.right_side(definition.relation), there, origins)
 
     def _counters(self, expression: Expression, frame: Frame) -> frozenset[str]:
+        if not frame.counters:
+            return frozenset()
         return self._names_in(expression).intersection(frame.counters)
 
     def _names_in(self, expression: Expression) -> frozenset[str]:

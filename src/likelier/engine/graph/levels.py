@@ -1,6 +1,7 @@
 """The order in which rows can be computed, where a statement depends on its own results."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -33,9 +34,8 @@ def depths(values: Floats, steps: Sequence[Step]) -> Ints:
     depth = np.where(np.isnan(values), _UNKNOWN, 0)
     waiting, deepest = [], 0
     for step in steps:
-        below = np.zeros(1, dtype=np.int64)
-        for slots in step.inputs:
-            below = np.maximum(below, depth[unspread(slots)].max(axis=1))
+        each = (depth[unspread(slots)] for slots in step.inputs)
+        below = reduce(np.maximum, (d[:, 0] if d.shape[1] == 1 else d.max(axis=1) for d in each))
         highest = int(below.max())
         if highest == _UNKNOWN:
             waiting.append(step)

@@ -111,8 +111,10 @@ def _on_rows(
 
 def _fixed_rows(values: Floats, inputs: Sequence[Ints]) -> Bools | None:
     """The rows whose inputs are all fixed, or None if there are no such rows."""
+    if any(slots.size == 1 and math.isnan(values[slots.item()]) for slots in inputs):
+        return None  # the usual case, and by far the cheapest test
     known = np.ones(1, dtype=bool)
-    for slots in sorted(inputs, key=np.size):
+    for slots in inputs:
         known = known & ~np.isnan(values[slots]).any(axis=1)
         if not known.any():
             return None

@@ -22,6 +22,8 @@ def whole_numbers(buffer: Buffer, value: Value, what: str) -> Ints:
     if not value.slotted and value.cells.dtype.kind == "i":
         return value.cells
     numbers = buffer.numbers(value)
+    if numbers.size == 1 and abs(one := numbers.item()) < _LARGEST_WHOLE and one.is_integer():
+        return numbers.astype(np.int64)
     whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < _LARGEST_WHOLE)
     if whole.all():
         return numbers.astype(np.int64)

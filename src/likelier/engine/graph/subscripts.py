@@ -89,11 +89,13 @@ class Reading:
     span: Span
 
     def __call__(self, frame: Frame, subscripts: list[Value]) -> Result:
-        random = np.zeros(1, dtype=np.int64)
-        for axis, value in enumerate(subscripts):
-            if value.slotted and not value.shape:
-                random = random | np.isnan(self.scope.buffer.numbers(value)[:, 0]) << axis
-        if random.any():
+        # On each row, a bit for each subscript that is random.
+        random = sum(
+            np.isnan(self.scope.buffer.numbers(value)[:, 0]) << axis
+            for axis, value in enumerate(subscripts)
+            if value.slotted and not value.shape
+        )
+        if isinstance(random, np.ndarray) and random.any():
             if (random != random[0]).any():
                 return split(frame, random, subscripts, self)
             axes = [axis for axis in range(len(subscripts)) if random[0] >> axis & 1]

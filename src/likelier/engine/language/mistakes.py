@@ -53,7 +53,6 @@ _TOKEN_FIXES = [
     (r"(?<![\w.])\d+", r"L\b", "Write the number without the L."),
     (r"(?<![\w.])[\d.]+", r"[A-Za-z(]", "Write the multiplication out, with *."),
     (r"(?<![\w.])[\d.]+[A-Za-z][A-Za-z._]*\s*", "", "Write the multiplication out, with *."),
-    (r"[<>]=?[^<>&|]*", r"[<>](?!-)", "Join two comparisons with &&: a < b && b < c."),
     (r"<\s+", "-", "Write the arrow <- without a space."),
     (r"", r"<\s+-", "Write the arrow <- without a space."),
     (r"\b[TI]\s*\([^(),]*", r"\)", "Give both bounds, or leave one empty: T(0, )."),

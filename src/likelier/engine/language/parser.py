@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 from importlib import resources
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput
@@ -16,6 +17,14 @@ from likelier.engine.language.source import Source, Span, closest
 from likelier.engine.language.syntax import Expression, Program, Statement
 
 INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
+
+# From the loosest to the tightest. Unary minus and then powers are tighter still.
+PRECEDENCE = ("||", "&&", "< <= > >= == !=", "+ -", "* /", "%*%", ":")
+_LEVELS = {symbol: level for level, symbols in enumerate(PRECEDENCE) for symbol in symbols.split()}
+_UNCHAINED = {
+    "< <= > >= == !=": "Join two comparisons with &&: a < b && b < c.",
+    ":": "A range has two ends, a:b, and steps by 1.",
+}
 
 _COMMENT = re.compile(r"#[^\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
 
@@ -38,8 +47,9 @@ def parse(text: str, name: str | None = None) -> Program:
         blocks: Any = _parser().parse(code)
     except UnexpectedInput as error:
         raise explain(error, code, source) from None
-    except _UnknownLinkError as error:
-        raise _link_error(error.args[0], source) from None
+    except _RefusedError as error:
+        token, message, fix = error.args
+        raise source.error(_span(token, token), message, fix) from None
     declarations, data, model = blocks
     program = Program(declarations, data or (), model, source)
     _check_nesting(program)
@@ -56,7 +66,7 @@ def _without_comments(source: Source) -> str:
         if comment["unclosed"] is not None:
             span = (comment.start(), comment.start() + 2)
             raise source.error(span, "this comment is never closed", "End it with */.")
-        return re.sub(r"[^\n]", " ", comment[0])
+        return "\n".join(" " * len(line) for line in comment[0].split("\n"))
 
     return _COMMENT.sub(blank, source.text)
 
@@ -67,17 +77,8 @@ def _parser() -> Lark:
     return Lark(grammar, start="program", parser="lalr", lexer="basic", transformer=_Builder())
 
 
-class _UnknownLinkError(Exception):
-    """Carries the offending token out of the parser, which does not know the source."""
-
-
-def _link_error(link: Token, source: Source) -> Exception:
-    guess = closest(link, INVERSE_LINKS)
-    return source.error(
-        _span(link, link),
-        f"{link} cannot stand on the left: the links are {', '.join(INVERSE_LINKS)}",
-        f"Did you mean {guess}?" if guess else "Put the inverse function on the right instead.",
-    )
+class _RefusedError(Exception):
+    """Carries a token, a message and a fix out of the parser, which does not know the source."""
 
 
 def _span(first: Any, last: Any) -> Span:
@@ -106,7 +107,12 @@ class _Builder(Transformer):
     def linked(self, items: list) -> syntax.Assignment:
         link, _, target, _, value = items
         if link not in INVERSE_LINKS:
-            raise _UnknownLinkError(link)
+            guess = closest(link, INVERSE_LINKS)
+            raise _RefusedError(
+                link,
+                f"{link} cannot stand on the left: the links are {', '.join(INVERSE_LINKS)}",
+                f"Did you mean {guess}?" if guess else "Put the inverse function on the right.",
+            )
         inverse = syntax.Call(INVERSE_LINKS[link], (value,), value.span)
         return syntax.Assignment(target, inverse, _span(link, value))
 
@@ -118,16 +124,26 @@ class _Builder(Transformer):
         letter, _, lower, upper, close = items
         return syntax.Bounds(str(letter), lower, upper, _span(letter, close))
 
-    def chain(self, items: list) -> syntax.Chain:
-        operators = tuple(str(operator) for operator in items[1::2])
-        return syntax.Chain(operators, tuple(items[::2]), _span(items[0], items[-1]))
-
-    def binary(self, items: list) -> syntax.Call:
-        left, operator, right = items
-        return syntax.Call(str(operator), (left, right), _span(left, right))
+    def operators(self, items: list) -> Expression:
+        """Operands with operators between them, split at the loosest operators first."""
+        if len(items) == 1:
+            return items[0]
+        levels = [_LEVELS[operator.value] for operator in items[1::2]]
+        loosest = min(levels)
+        cuts = [2 * k + 1 for k, level in enumerate(levels) if level == loosest]
+        ends = pairwise([-1, *cuts, len(items)])
+        operands = tuple(self.operators(items[first + 1 : last]) for first, last in ends)
+        symbols, span = tuple(items[cut].value for cut in cuts), _span(items[0], items[-1])
+        if PRECEDENCE[loosest] not in _UNCHAINED:
+            return syntax.Chain(symbols, operands, span)
+        if len(cuts) > 1:
+            message = f"{symbols[1]} cannot follow {symbols[0]} without brackets"
+            raise _RefusedError(items[cuts[1]], message, _UNCHAINED[PRECEDENCE[loosest]])
+        return syntax.Call(symbols[0], operands, span)
 
     def power(self, items: list) -> syntax.Call:
-        return self.binary([items[0], "^", items[2]])
+        base, _, exponent = items
+        return syntax.Call("^", (base, exponent), _span(base, exponent))
 
     def negative(self, items: list) -> Expression:
         minus, value = items
