@@ -148,7 +148,7 @@ class Model:
         if target:
             from likelier.engine.evidence.bridge import add_evidence
 
-            add_evidence(fit, self, self._graph)
+            add_evidence(fit, self, self._graph, iterations)
         return fit
 
     def draw(

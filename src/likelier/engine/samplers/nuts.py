@@ -14,7 +14,9 @@ from likelier.engine.samplers.steps import nuts as step
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
 
-ACCEPTANCE = 0.82
+ACCEPTANCE, CAUTIOUS_ACCEPTANCE = 0.82, 0.93
+# The share of the measured information that is believed, once trajectories have diverged.
+CAUTIOUS_TRUST = 0.15
 _PROBES, _NUDGE = 24, 1e-4
 _MIN_DRAWS_FOR_DIRECTIONS = 20
 
@@ -27,6 +29,7 @@ class Nuts:
 
     def __init__(self, coordinates: Coordinates, slots: Slots, nodes: Ints, alone: bool) -> None:
         self.coordinates = coordinates
+        self._acceptance, self._trust = ACCEPTANCE, 1.0
         self.size = size = len(coordinates.free)
         self.gradient, self._enter = Tape(coordinates.gradient()), Tape(coordinates.inverse())
         self._state = slots.new(step.SLOPES + size)[: step.SLOPES, 0]
@@ -56,6 +59,10 @@ class Nuts:
         """Call this when something else has moved the chains."""
         self._set(chains, step.KNOWN, 0.0)
 
+    def be_cautious(self) -> None:
+        """From the next tuning on, take shorter steps and lean to the non-centred form."""
+        self._acceptance, self._trust = CAUTIOUS_ACCEPTANCE, CAUTIOUS_TRUST
+
     def share(self) -> None:
         """From now on, other updates come between the steps."""
         self._instruction.op[step.ALONE] = 0
@@ -78,10 +85,10 @@ class Nuts:
         op[[step.SCALE, step.DIRECTIONS, step.STRETCH]] = [*map(address_of, self._metric)]
         op[step.RANK] = len(self._metric.stretch)
         self.forget(chains)
-        self.restart_step(chains)
+        self._restart_step(chains)
 
-    def restart_step(self, chains: Sequence[Chain], acceptance: float = ACCEPTANCE) -> None:
-        self._set(chains, step.TARGET, acceptance)
+    def _restart_step(self, chains: Sequence[Chain]) -> None:
+        self._set(chains, step.TARGET, self._acceptance)
         self._set(chains, step.UPDATES, 0.0)
         for chain in chains:
             # A step that has collapsed in a poor metric would take long to recover.
@@ -125,5 +132,5 @@ class Nuts:
                 drawn = (g0 + curvature * x0).mean(axis=0)
             usable = np.isfinite(drawn) & (curvature > 0)
             for each in chains:
-                each.v[information] = np.where(usable, curvature, 0.0)
-                each.v[pull] = np.where(usable, drawn, 0.0)
+                each.v[information] = np.where(usable, self._trust * curvature, 0.0)
+                each.v[pull] = np.where(usable, self._trust * drawn, 0.0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -29,7 +30,8 @@ from likelier.engine.samplers.mixtures import Mixture
 from likelier.engine.samplers.steps import recentring
 
 # Each level of a statement that refers to itself is an instruction, so long series stay centred.
-MAX_RECENTRED_LEVELS = 32
+MAX_RECENTRED_LEVELS = 500
+_APART = 6
 
 _RECENTRING = {
     "forward": recentring.forward,
@@ -66,10 +68,15 @@ class Coordinates:
         self._steps = interleave(self._bijections, self._functions, slots.depth)
         self.forward = [self._apply(step, "forward") for step in self._steps]
 
-    @property
+    @cached_property
     def recentred(self) -> list[Step]:
-        """The steps that recentre normal nodes, parents first."""
-        return [step for step in self._steps if step.op == "recentre"]
+        """The steps that recentre normal nodes, parents first. Levels of one statement that are
+        far apart, and so say little of each other, are put together."""
+        groups, depth = [], self._system.slots.depth
+        for step in (step for step in self._bijections if step.op == "recentre"):
+            _, level = np.unique(depth[step.out[:, 0]], return_inverse=True)
+            groups += [step.take(level % _APART == k) for k in range(min(level.max() + 1, _APART))]
+        return sorted(groups, key=lambda step: depth[step.out].min())
 
     def inverse(self) -> list[Instruction]:
         """Set the coordinates from the nodes."""

@@ -21,7 +21,6 @@ from likelier.engine.samplers.mixtures import can_sum_out
 from likelier.engine.samplers.plans import Plan
 
 MIN_TO_COMPARE = 100  # iterations of adaptation
-CAUTIOUS_ACCEPTANCE = 0.95
 
 # Gibbs sweeps this good (effective draws per sweep) are far cheaper than any trajectory.
 _GOOD_GIBBS = 0.08
@@ -29,6 +28,9 @@ _GOOD_GIBBS = 0.08
 _SLICING_COST = 15
 _WORTH_KEEPING = 0.8  # effective draws per iteration
 _CHEAP_ITERATION = 15_000  # counted work
+# Where NUTS struggles, slicing does no better than this many effective draws per sweep.
+_BEST_SLICING = 0.1
+_GLIMPSE = 8  # sweeps, to learn their cost
 _RELIABLE_ESS = 12  # per chain
 _DISAGREEMENT = 6.0  # standard errors
 _WATCHED_PER_STATEMENT = 6
@@ -48,6 +50,11 @@ class Trial:
     @property
     def length(self) -> int:
         return self.draws.shape[1] * self.draws.shape[2]
+
+    @property
+    def price(self) -> float:
+        """The work for each effective draw of the worst node."""
+        return self.work / self.ess.min()
 
     @cached_property
     def ess(self) -> Floats:
@@ -81,33 +88,42 @@ class WarmUp:
             self._tune(plan, iterations)
             return plan
 
-        def try_gibbs(count: int) -> Trial:
-            return self._trial(
-                self._tune(plans.gibbs(self._system, claims), count // 2), count // 2
-            )
-
-        def try_nuts() -> Trial:
-            return self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
-
+        summable = can_sum_out(self._system, rough)
         size = sum(node.out.size for node in smooth)
-        mostly_exact = size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size
-        if mostly_exact and not can_sum_out(self._system, rough):
-            gibbs = try_gibbs(iterations)
-            if gibbs.ess.min() > _GOOD_GIBBS * gibbs.length:
+        if size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size:
+            gibbs = self._gibbs(plans.gibbs(self._system, claims), iterations)
+            mixes = gibbs.ess.min() > _GOOD_GIBBS * gibbs.length
+            if mixes and (not summable or gibbs.price < _CHEAP_ITERATION):
                 return _repeated(gibbs)
-            return self._better(gibbs, try_nuts())
-        nuts = try_nuts()
+            nuts = self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
+            return self._better(gibbs, nuts)
+        nuts = self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
+        return self._challenge(nuts, claims, iterations)
+
+    def _challenge(self, nuts: Trial, claims: plans.Claims, iterations: int) -> Plan:
+        """Give Gibbs a trial only if it has a chance."""
         assert nuts.plan.nuts is not None
-        bound = _SLICING_COST * (len(claims.rest) or 1) * nuts.plan.nuts.gradient.cost
-        if not nuts.divergences and nuts.work < bound * nuts.ess.min():
+        least = _SLICING_COST * max(len(claims.rest), 1) * nuts.plan.nuts.gradient.cost
+        if not nuts.divergences and nuts.price < least:
             return nuts.plan
-        return self._better(try_gibbs(iterations), nuts)
+        plan = plans.gibbs(self._system, claims)
+        plan.enter(self._chains)
+        before = self._total(runtime.SPENT)
+        self._run(plan, _GLIMPSE, adapting=True)
+        sweep = (self._total(runtime.SPENT) - before) / (_GLIMPSE * len(self._chains))
+        if not nuts.divergences and nuts.price * _BEST_SLICING < sweep:
+            nuts.plan.enter(self._chains)
+            return nuts.plan
+        return self._better(self._gibbs(plan, iterations), nuts)
+
+    def _gibbs(self, plan: Plan, iterations: int) -> Trial:
+        return self._trial(self._tune(plan, iterations // 3), iterations - iterations // 3)
 
     def _better(self, gibbs: Trial, nuts: Trial) -> Plan:
         gibbs_ess, nuts_ess = gibbs.ess, nuts.ess
         # A stuck chain's effective size is overestimated, so it cannot win on cheapness alone.
         reliable = gibbs_ess.min() > _RELIABLE_ESS * len(self._chains)
-        cheaper = gibbs_ess.min() / gibbs.work / (1 if reliable else 4) > nuts_ess.min() / nuts.work
+        cheaper = gibbs.price * (1 if reliable else 4) < nuts.price
         if nuts.divergences:
             plan = _repeated(gibbs) if reliable else plans.alternating(gibbs.plan, nuts.plan)
         elif cheaper and _disagree(gibbs, nuts, 1 / gibbs_ess + 1 / nuts_ess):
@@ -118,16 +134,14 @@ class WarmUp:
         return plan
 
     def _hamiltonian(self, plan: Plan, iterations: int) -> Trial:
-        """Tune, and if trajectories then diverge, try again with shorter steps."""
+        """Tune, and if trajectories then diverge, tune again with more caution."""
         assert plan.nuts is not None
         length = iterations // 5
         trial = self._trial(self._tune(plan, iterations - length), length)
         if not trial.divergences:
             return trial
-        plan.nuts.restart_step(self._chains, CAUTIOUS_ACCEPTANCE)
-        self._run(plan, length // 2, adapting=True)
-        plan.nuts.settle_step(self._chains)
-        return self._trial(plan, length)
+        plan.nuts.be_cautious()
+        return self._trial(self._tune(plan, iterations // 2), length)
 
     def _tune(self, plan: Plan, iterations: int) -> Plan:
         chains, nuts, nodes = self._chains, plan.nuts, self._nodes
