@@ -18,8 +18,9 @@ from likelier.analyses.logistic.mode import covariance_root
 from likelier.analyses.logistic.posterior import Posterior
 from likelier.core.arrays import Floats
 
-ROUNDS = 12
+ROUNDS = 20
 MAX_LOGIT_STEP = 2.0
+CLOSE_ENOUGH = 0.03
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,14 @@ def summarise(posterior: Posterior, memberships: Sequence[Membership]) -> Summar
         root = covariance_root(total.information)
         step = root @ (total.gradient @ root)
         shift = alone - follow @ step
-        size = min(1.0, MAX_LOGIT_STEP / max(np.abs(x @ step + z @ shift).max(), 1e-300))
+        reach = np.abs(x @ step + z @ shift).max()
+        size = MAX_LOGIT_STEP / max(reach, MAX_LOGIT_STEP)
         point, effects = point + size * step, effects + size * shift
         parts = zip(memberships, sds, np.split(effects, ends), np.split(follow, ends), strict=True)
         updates = [_update(m, sd, u, f, weight, root) for m, sd, u, f in parts]
         groups, sds = tuple(group for group, _ in updates), [sd for _, sd in updates]
+        if reach < CLOSE_ENOUGH:
+            break
     return Summary(point, root, groups)
 
 
