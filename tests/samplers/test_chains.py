@@ -56,6 +56,7 @@ def test_starts_are_spread_out_unless_given():
     [
         "for (i in 1:300) { z[i] ~ dbern(0.3); y[i] ~ dpois(z[i] * m) } m ~ dgamma(1, 1)",
         "n ~ dpois(1); m ~ dunif(0, 1); for (i in 1:300) { y[i] ~ dbin(m, n) }",
+        "m ~ dgamma(1, 1e-4); for (i in 1:300) { y[i] ~ dweib(m, 1) }",
         "m ~ dexp(1); for (i in 1:300) { y[i] ~ dunif(0, m) }",
         """for (k in 1:2) { c[k] ~ dnorm(0, 1e-6) } s <- sort(c); m <- s[1]
         w <- c(ilogit(s[1]), ilogit(s[2]) - ilogit(s[1]), 1 - ilogit(s[2]))
@@ -124,9 +125,11 @@ def test_an_interrupt_keeps_the_draws_so_far(monkeypatch):
 
 
 def test_the_plan_suits_the_model():
-    line = "model { for (i in 1:6) { y[i] ~ dnorm(a + b * i, t) } a ~ dnorm(0, 0.01); b ~ dnorm(0, 0.01); t ~ dexp(1) }"
+    line = """model { for (i in 1:6) { y[i] ~ dnorm(a + b * i, t) }
+        a ~ dnorm(0, 0.01); b ~ dnorm(0, 0.01); t ~ dexp(1) }"""
     assert sampler_names(lk.Model(line, DATA)) == {"conjugate normal", "conjugate gamma"}
-    ridge = "model { for (i in 1:6) { y[i] ~ dpois(exp(a + b * (i + 200))) } a ~ dnorm(0, 1e-6); b ~ dnorm(0, 1e-6) }"
+    ridge = """model { for (i in 1:6) { y[i] ~ dpois(exp(a + b * (i + 200))) }
+        a ~ dnorm(0, 1e-6); b ~ dnorm(0, 1e-6) }"""
     assert sampler_names(lk.Model(ridge, DATA)) == {"NUTS"}
     jump = "model { for (i in 1:6) { y[i] ~ dpois(5 + step(i - c)) } c ~ dunif(0, 7) }"
     assert sampler_names(lk.Model(jump, DATA, method="nuts")) == {"slice"}

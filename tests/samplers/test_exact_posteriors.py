@@ -97,6 +97,24 @@ SCALARS = {
         lambda x: np.log(x) - x * (4 + Y[0]) + gamma_prior(x),
         POSITIVE,
     ),
+    "censored count": (
+        "k[4] ~ dinterval(n, 12); n ~ dpois(x); x ~ dgamma(2, 1.5)",
+        "slice",
+        lambda x: stats.poisson.logsf(12, x) + gamma_prior(x),
+        POSITIVE,
+    ),
+    "censored and truncated": (
+        "k[2] ~ dinterval(t, 1); t ~ dnorm(x, 1) T(0, ); x ~ dnorm(1, 1)",
+        "slice",
+        lambda x: np.log1p(-special.ndtr(x - 1) / special.ndtr(x)) - (x - 1) ** 2 / 2,
+        midpoints(-6, 6),
+    ),
+    "multinomial whose last category is impossible": (
+        "n[1:3] ~ dmulti(c(1, 2, 0), 6); x <- n[1]; k[1] ~ dpois(x + 1)",
+        "exchange",
+        lambda x: stats.binom.logpmf(x, 6, 1 / 3) + stats.poisson.logpmf(2, x + 1),
+        np.arange(7),
+    ),
     "censored node with a child": (
         "k[4] ~ dinterval(x, 1); x ~ dnorm(0, 1); y[1] ~ dnorm(x, 1)",
         "slice",

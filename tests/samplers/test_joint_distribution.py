@@ -20,7 +20,8 @@ MODELS = {
     "mixture": (
         """w[r, 1:3] ~ ddirch(ones[])
         for (c in 1:3) { m[r, c] ~ dnorm(x[c], 1); t[r, c] ~ dgamma(3, 1) }
-        for (j in 1:3) { z[r, j] ~ dcat(w[r, ]); <y[r, j] ~ dnorm(m[r, z[r, j]], t[r, z[r, j]])> }""",
+        for (j in 1:3) { z[r, j] ~ dcat(w[r, ])
+            <y[r, j] ~ dnorm(m[r, z[r, j]], t[r, z[r, j]])> }""",
         {"conjugate normal", "conjugate gamma", "conjugate Dirichlet", "enumeration"},
     ),
     "multivariate": (

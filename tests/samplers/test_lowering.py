@@ -67,7 +67,8 @@ def test_fused_and_merged_predictors_keep_the_deviance(expression):
 
 SMOOTH = {
     "recentred hierarchy": """m ~ dnorm(0, 1); t ~ dgamma(2, 2); s ~ dunif(0, 3)
-        for (j in 1:4) { u[j] ~ dnorm(m, t); b[j] ~ dnorm(u[j], 1 / s^2); k[j] ~ dpois(exp(b[j])) }""",
+        for (j in 1:4) { u[j] ~ dnorm(m, t); b[j] ~ dnorm(u[j], 1 / s^2)
+            k[j] ~ dpois(exp(b[j])) }""",
     "moving bounds": """a ~ dnorm(0, 1); b ~ dnorm(1, 1) T(a, ); c ~ dunif(a, b); p ~ dbeta(2, 2)
         for (j in 1:4) { k[j] ~ dbin(p * ilogit(c), 6) }""",
     "summed out": """w[1:2] ~ ddirch(c(1, 3)); for (c in 1:2) { l[c] ~ dgamma(2 * c, 1) }

@@ -15,7 +15,7 @@ from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.engine import failures, limits
 from likelier.engine.draws import Draws, Sampler
-from likelier.engine.graph import ir, names
+from likelier.engine.graph import ir
 from likelier.engine.graph.build import graph_of
 from likelier.engine.kernels.compile import announcing
 from likelier.engine.listing import list_samplers
@@ -25,7 +25,7 @@ from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.monitors import Monitors
 from likelier.engine.samplers.warmup import WarmUp
 from likelier.engine.starts import Starter, given_values
-from likelier.engine.target import Target
+from likelier.engine.target import Target, split_integrable
 from likelier.results.progress import Progress
 from likelier.tables.modeldata import read_inits
 
@@ -129,7 +129,7 @@ class Model:
         """Continue the chains, and summarise every `thin`-th of the next `iterations`.
 
         `monitor` names variables, parts of them (`"b[2:3]"`) or `"deviance"`; by default, every
-        unobserved `~` variable. `dic` and `evidence` each run the chains further. After Ctrl-C,
+        unobserved `~` node. `dic` and `evidence` each run the chains further. After Ctrl-C,
         the result holds the draws so far.
         """
         from likelier.core.marginals.base import check_level
@@ -138,14 +138,15 @@ class Model:
         check_level(level)
         if dic:
             self._check_dic()
-        target = self.unconstrained() if evidence else None
+        if evidence:
+            split_integrable(self._system)
         draws = self.draw(monitor, iterations, thin)
         fit = model_fit(draws, self._graph, level=level)
         if draws.values.shape[1] < iterations // thin:
             return fit
         if dic:
             fit.add(self.dic(iterations, thin).section())
-        if target:
+        if evidence:
             from likelier.engine.evidence.bridge import add_evidence
 
             add_evidence(fit, self, self._graph, iterations)
@@ -158,7 +159,7 @@ class Model:
         _check_count("--thin", thin, 1)
         _check_count("--draws", iterations, thin)
         with announcing(_say_compiling):
-            watched = self._monitors.of(self._requests(monitor))
+            watched = self._monitors.of(monitor)
         limits.check_draws(self.chains, iterations // thin, len(watched.slots))
         run = Run(self._chains, self._plan.sweep, iterations, watched.slots, watched.tape, thin)
         start, notes = self.iteration + thin, list(self._notes)
@@ -184,7 +185,7 @@ class Model:
         )
 
     def dic(self, iterations: int = 1000, thin: int = 1) -> "Dic":
-        """The deviance information criterion, as rjags's `dic.samples` has it, from further draws."""
+        """The deviance information criterion from further draws, as rjags's `dic.samples`."""
         from likelier.engine.dic import Penalty
 
         self._check_dic()
@@ -216,21 +217,6 @@ class Model:
             raise OptionError("--dic compares chains with each other: set --chains to 2 or more")
         if not self._monitors.observations():
             raise OptionError("--dic needs observed nodes, and this model has none")
-
-    def _requests(self, monitor: str | Sequence[str] | None) -> list[str]:
-        if monitor is None:
-            graph = self._graph
-            requests = [
-                n
-                for n, drawn in graph.drawn.items()
-                if not graph.fixed[graph.variables[n][drawn]].all()
-            ]
-        else:
-            listed = [monitor] if isinstance(monitor, str) else monitor
-            requests = [name for text in listed for name in names.split_names(str(text))]
-        if not requests:
-            raise OptionError("there is nothing to monitor: name some nodes with --monitor")
-        return requests
 
     def _finish(self, run: Run, title: str, iterations: int) -> None:
         try:

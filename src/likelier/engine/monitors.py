@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.core.errors import OptionError
 from likelier.engine.graph.ir import Graph, Step
-from likelier.engine.graph.names import resolve
+from likelier.engine.graph.names import labels, resolve, split_names
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.system import Roles, System, flat, simplify
 from likelier.engine.lowering.terms import likelihood
@@ -46,17 +47,31 @@ class Monitors:
             part for step in graph.functions for part in where(step, ~touches(known, step.out))
         ]
         self._recovery = plan.recovery
-        self._made: dict[tuple[str, ...], Monitor] = {}
+        self._made: dict[tuple[str, ...] | None, Monitor] = {}
 
-    def of(self, requests: Sequence[str]) -> Monitor:
-        key = tuple(requests)
+    def of(self, monitor: str | Sequence[str] | None) -> Monitor:
+        """With None, every unobserved `~` node."""
+        key = None if monitor is None else tuple(split_names(monitor))
         if key not in self._made:
-            self._made[key] = self._make(key)
+            self._made[key] = self._latent() if key is None else self._make(key)
+        if not self._made[key].names:
+            raise OptionError("there is nothing to monitor: name some nodes with --monitor")
         return self._made[key]
+
+    def _latent(self) -> Monitor:
+        graph, columns, chosen, count = self._graph, {}, [], 0
+        for name, drawn in graph.drawn.items():
+            slots = graph.variables[name].T[drawn.T]
+            if len(slots := slots[~graph.fixed[slots]]):
+                columns[name], count = list(range(count, count + len(slots))), count + len(slots)
+                chosen.append(slots)
+        slots = flat(chosen)
+        return Monitor(labels(graph, slots), slots, columns, Tape(self.computing(slots)))
 
     def _make(self, requests: Sequence[str]) -> Monitor:
         slot_of: dict[str, int] = {}
-        asked, last = {}, []
+        asked: dict[str, list[str]] = {}
+        last: list[Instruction] = []
         for request in requests:
             if request == DEVIANCE and DEVIANCE not in self._graph.variables:
                 last, slots = self.deviance()

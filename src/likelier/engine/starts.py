@@ -2,6 +2,7 @@
 for when those are impossible."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from likelier.engine.samplers.steps.blending import KEEP, blend
 
 SPREAD = 2.0
 PATIENCE = 400  # tries without progress, in a search
+_LARGE = 20.0
 _SEARCH_WORK = 5e9
 
 
@@ -88,7 +90,7 @@ class Starter:
         """Leave the chain at a point of positive density, or raise an error that says why not."""
         chain.v[given] = values
         free = flat([node.out[np.isnan(chain.v[node.out]).any(axis=1), 0] for node in self._nodes])
-        centre = self._move(chain, free, 0.0)
+        free, centre = self._rein_in(chain, free, self._move(chain, free, 0.0))
         if not len(free) and np.isfinite(centre):
             return
         # Unscaled predictors can make a small step from the centre absurdly unlikely.
@@ -106,8 +108,8 @@ class Starter:
         typical, draw = (self._system.slots.new(*step.out.shape) for _ in range(2))
         operands = (step.out, typical, draw, self._reach[step.out[:, :1]])
         return [
-            assembly.sample(Step(**vars(step) | {"out": typical}), "typical"),
-            assembly.sample(Step(**vars(step) | {"out": draw})),
+            assembly.sample(replace(step, out=typical), "typical"),
+            assembly.sample(replace(step, out=draw)),
             assembly.instruction(compiled(blend), operands, int(DISTRIBUTIONS[step.op].discrete)),
         ]
 
@@ -117,6 +119,26 @@ class Starter:
         chain.v[self._reach[nodes]] = reach
         chain.play(self._draw)
         return chain.play(self._check)
+
+    def _rein_in(self, chain: Chain, free: Ints, centre: float) -> tuple[Ints, float]:
+        """Put nodes near 1 where a vague prior's typical value is large and the data dislike it.
+
+        Returns the nodes that are still free, and the log density.
+        """
+        for node in self._nodes:
+            if DISTRIBUTIONS[node.op].rank or DISTRIBUTIONS[node.op].discrete:
+                continue
+            large = node.out[np.abs(chain.v[node.out]) > _LARGE]
+            if not len(large) or not len(large := np.intersect1d(large, free)):
+                continue
+            before, rest = chain.v.copy(), np.setdiff1d(free, large)
+            chain.v[large] = np.sign(before[large]) * chain.generator.uniform(0.5, 2, len(large))
+            density = self._move(chain, rest, 0.0)
+            if np.isfinite(density) and not density <= centre:
+                free, centre = rest, density
+            else:
+                chain.v[:] = before
+        return free, centre
 
     def _share_out_totals(self, chain: Chain, free: Ints) -> None:
         movable = self._system.slots.mask(free)
@@ -178,7 +200,7 @@ def _with_fixed_intervals(system: System, roles: Roles) -> Sequence[Step]:
     bounded = [
         part
         for node in list(constraints.with_intervals(slots, roles.observed, roles.sampled))
-        for part in where(node, slots.fixed[np.hstack(node.inputs[-2:])].all(axis=1))
+        for part in where(node, ~touches(~slots.fixed, np.hstack(node.inputs[-2:])))
     ]
     if not bounded:
         return roles.sampled

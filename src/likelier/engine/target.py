@@ -7,6 +7,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
 from likelier.engine.lowering.system import System, flat
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers import plans
@@ -16,19 +17,25 @@ from likelier.engine.samplers.mixtures import can_sum_out
 _PILOT = 50
 
 
+def split_integrable(system: System) -> tuple[list[Term], list[Term]]:
+    """The continuous nodes and the discrete ones, or an error if they cannot be integrated over."""
+    discrete = [node for node in system.nodes if family(node).discrete]
+    continuous = [node for node in system.nodes if node not in discrete]
+    if discrete and not can_sum_out(system, discrete):
+        message = "the evidence cannot be found, as this discrete node cannot be summed out"
+        raise OptionError(discrete[0].span.show(message, "Leave out --evidence."))
+    if not continuous:
+        raise OptionError("--evidence needs a continuous node that the data inform")
+    return continuous, discrete
+
+
 class Target:
     """`states(nodes, n)` continues the chains, and returns n draws of those slots from each."""
 
     def __init__(
         self, system: System, chains: Sequence[Chain], states: Callable[[Ints, int], Floats]
     ) -> None:
-        discrete = [node for node in system.nodes if family(node).discrete]
-        continuous = [node for node in system.nodes if node not in discrete]
-        if discrete and not can_sum_out(system, discrete):
-            message = "the evidence cannot be found, as this discrete node cannot be summed out"
-            raise OptionError(discrete[0].span.show(message, "Leave out --evidence."))
-        if not continuous:
-            raise OptionError("--evidence needs a continuous node that the data inform")
+        continuous, discrete = split_integrable(system)
         self._chain, self._states = chains[0], states
         self._nodes = flat([node.out for node in system.nodes])
         plan = plans.hamiltonian(system, continuous, discrete)

@@ -35,19 +35,33 @@ def interval(slots: Slots, step: Step) -> tuple[Ints, Ints] | None:
 def with_intervals(
     slots: Slots, observed: Sequence[Step], latent: Sequence[Step]
 ) -> Iterator[Step]:
-    """The continuous nodes that an observed interval censors, with that interval as bounds."""
+    """The nodes that an observed interval censors, with that interval as bounds."""
     for step in observed:
         if step.op not in INTERVALS or (bounds := interval(slots, step)) is None:
             continue
         row = np.full(slots.size, -1)
         row[step.args[0][:, 0]] = np.arange(len(step))
-        for node in latent:
-            family = DISTRIBUTIONS[node.op]
-            if family.discrete or not family.truncatable or node.lower is not None:
-                continue
+        for node in (node for node in latent if DISTRIBUTIONS[node.op].truncatable):
             for part in where(node, row[node.out[:, 0]] >= 0):
                 rows = row[part.out[:, 0]]
-                yield replace(part, lower=bounds[0][rows], upper=bounds[1][rows])
+                yield from _narrowed(slots, part, bounds[0][rows], bounds[1][rows])
+
+
+def _narrowed(slots: Slots, node: Step, lower: Ints, upper: Ints) -> list[Step]:
+    """The node between these bounds as well as its own, if that can be known in advance."""
+    discrete = DISTRIBUTIONS[node.op].discrete
+    if node.lower is None and not discrete:
+        return [replace(node, lower=lower, upper=upper)]
+    own = node.inputs[len(node.args) :]
+    if not all(slots.fixed[bound].all() for bound in (lower, upper, *own)):
+        return []
+    low, high = slots.values[lower], slots.values[upper]
+    if discrete:
+        # An interval leaves out its lower end.
+        low, high = np.floor(low) + 1, np.floor(high)
+    if own:
+        low, high = np.maximum(low, slots.values[own[0]]), np.minimum(high, slots.values[own[1]])
+    return [replace(node, lower=slots.constants(low), upper=slots.constants(high))]
 
 
 def split_censored(

@@ -49,7 +49,9 @@ class Merger:
         if found := self.groups(term.inputs):
             first, group = found
             weights = np.bincount(group, self._slots.values[term.weight[:, 0]])
-            term = replace(term.take(first), weight=self._slots.constants(weights[:, None]))
+            term = replace(
+                term.take(first), weight=self._slots.constants(weights[:, None].astype(float))
+            )
         return self._packed(term)
 
     def node(self, term: Term) -> Term:

@@ -20,6 +20,7 @@ from likelier.engine.lowering.tracing import (
     touches,
     upstream,
     where,
+    writing,
 )
 
 
@@ -27,13 +28,15 @@ from likelier.engine.lowering.tracing import (
 class System:
     """A log density: the priors of the `nodes` to be sampled, plus the other `factors`.
 
-    Between updates, every result of `functions` is kept in step with the nodes.
+    Between updates, every result of `functions` is kept in step with the nodes. Each row
+    of `parts` holds all but one of the nodes that have a fixed total; a function gives the last.
     """
 
     slots: Slots
     functions: list[Step]
     nodes: list[Term]
     factors: list[Term]
+    parts: Sequence[Ints] = ()
 
     @property
     def terms(self) -> list[Term]:
@@ -83,7 +86,12 @@ def lower(graph: Graph) -> tuple[System, Roles]:
     remainders = constraints.solve_totals(slots, seen, sampled)
     nodes, factors = _terms(slots, seen, sampled, remainders)
     factors += [mass(slots, step, 1.0) for step in censored]
-    system = simplify(System(slots, remainders + functions, nodes, factors))
+    if censored:
+        truncated = [step for step in latent if step.lower is not None]
+        gone = slots.mask(*(step.out for step in censored))
+        factors += [mass(slots, step, -1.0) for step in writing(truncated, gone)]
+    parts = [step.args[0] for step in remainders if step.op == "sum"]
+    system = simplify(System(slots, remainders + functions, nodes, factors, parts))
     return system, Roles(observed, sampled, censored, predictive)
 
 
@@ -114,7 +122,8 @@ def simplify(system: System) -> System:
     functions = _needed(slots, fuse_linear(slots, functions, readers), readers)
     merger = Merger(slots)
     functions = merger.functions(functions)
-    return System(slots, functions, [*map(merger.node, nodes)], [*map(merger.factor, factors)])
+    nodes, factors = [*map(merger.node, nodes)], [*map(merger.factor, factors)]
+    return System(slots, functions, nodes, factors, system.parts)
 
 
 def _needed(slots: Slots, functions: Sequence[Step], readers: Sequence[Step]) -> list[Step]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -31,8 +32,7 @@ class Term(Step):
         return (self.out, *self.args)
 
     def take(self, rows: Ints | Bools) -> "Term":
-        part = super().take(rows)
-        return Term(**vars(part) | {"weight": self.weight[rows]})
+        return replace(cast(Term, super().take(rows)), weight=self.weight[rows])
 
 
 def plain(slots: Slots, step: Step) -> Term:

@@ -22,12 +22,12 @@ def touches(marked: Bools, operand: Ints) -> Bools:
         return marked[operand[:, 0]]
     if operand.strides[0] == 0:
         return np.full(len(operand), marked[operand[0]].any())
-    return marked[operand].any(axis=1)
+    return np.logical_or.reduce(marked[operand], axis=1)
 
 
 def reaches(marked: Bools, operand: Ints) -> bool:
     """Whether any slot of any row is marked."""
-    return np.count_nonzero(marked[distinct(operand)]) > 0
+    return bool(np.count_nonzero(marked[distinct(operand)]))
 
 
 def where(step: S, rows: Bools) -> list[S]:
@@ -100,7 +100,7 @@ def upstream(functions: Sequence[Step], marked: Bools) -> list[Step]:
 def ancestry(functions: Sequence[Step], latent: Sequence[Step], marked: Bools) -> None:
     """Mark every ancestor of the marked slots, through functions and latent nodes alike."""
     count = -1
-    while count < (count := np.count_nonzero(marked)):
+    while count < (count := int(np.count_nonzero(marked))):
         upstream(functions, marked)
         mark_inputs(writing(latent, marked), marked)
 

@@ -13,7 +13,7 @@ from likelier.engine.kernels import abi, random
 from likelier.engine.kernels.compile import compiled
 from likelier.engine.lowering.slots import Slots
 from likelier.engine.machine import runtime as r
-from likelier.engine.machine.tape import Instruction, Tape, address_of, record
+from likelier.engine.machine.tape import Field, Instruction, Tape, address_of, record
 
 # Counted work. A thread is started only for a job longer than the first turn; later turns are
 # short enough for the progress bar and Ctrl-C.
@@ -40,7 +40,7 @@ class Chain:
     @property
     def v(self) -> Floats:
         """The values, by slot. Do not keep it: it moves when slots are added."""
-        self._fit(0)
+        self.make_room(0)
         return self._memory[r.REGISTERS :]
 
     @property
@@ -48,25 +48,23 @@ class Chain:
         return self._memory[: r.REGISTERS]
 
     def play(self, tape: Tape) -> float:
-        self._fit(tape.scratch)
+        self.make_room(tape.scratch)
         return _entry(compiled(r.play))(address_of(tape.code), *self._addresses)
 
     def execute(self, job: Instruction) -> None:
-        self._fit(job.scratch)
+        self.make_room(job.scratch)
         _entry(job.kernel)(address_of(job.op), *self._addresses)
 
     def replay(self, tape: Tape, inputs: Ints, points: Floats, wanted: Ints = _NOTHING) -> Replayed:
         """Run a tape with `inputs` set to each row of `points`. The chain is left as it was."""
         shape = (len(points), len(wanted))
         found = Replayed(np.empty(len(points)), np.empty(shape), np.empty(shape))
-        job = record(
-            r.replay,
-            {r.TAPE: tape, r.POINTS: len(points), r.GIVEN: np.asarray(points, dtype=float)}
-            | {r.INPUTS: inputs, r.INPUT_COUNT: len(inputs)}
-            | {r.WANTED: wanted, r.WANTED_COUNT: len(wanted)}
-            | {r.TOTALS: found.totals, r.VALUES: found.values, r.ADJOINTS: found.adjoints},
-        )
-        self._fit(job.scratch)
+        fields: dict[int, Field] = {r.TAPE: tape, r.GIVEN: np.asarray(points, dtype=float)}
+        fields |= {r.POINTS: len(points), r.INPUTS: inputs, r.INPUT_COUNT: len(inputs)}
+        fields |= {r.WANTED: wanted, r.WANTED_COUNT: len(wanted)}
+        fields |= {r.TOTALS: found.totals, r.VALUES: found.values, r.ADJOINTS: found.adjoints}
+        job = record(r.replay, fields)
+        self.make_room(job.scratch)
         saved = self._memory.copy()
         try:
             self.execute(job)
@@ -74,7 +72,8 @@ class Chain:
             self._memory[:] = saved
         return found
 
-    def _fit(self, scratch: int) -> None:
+    def make_room(self, scratch: int) -> None:
+        """Take in any new slots, and have at least this much scratch."""
         if self._size == self._slots.size and scratch <= len(self._work):
             return
         if self._size != self._slots.size:
@@ -103,7 +102,8 @@ class Run:
         self._before = [chain.registers[r.DIVERGED] for chain in chains]
         rows, wanted = (0, _NOTHING) if kept is None else (iterations // thin, kept)
         self._out = np.empty((len(chains), rows, len(wanted) + 1))
-        shared = {r.SWEEP: sweep, r.MONITOR: monitor or Tape(), r.THIN: thin, r.TOTAL: iterations}
+        shared: dict[int, Field] = {r.SWEEP: sweep, r.MONITOR: monitor or Tape()}
+        shared |= {r.THIN: thin, r.TOTAL: iterations}
         shared |= {r.DONE: 0, r.BUDGET: FIRST_TURN, r.KEPT: wanted, r.KEPT_COUNT: len(wanted)}
         self._jobs = [
             record(
@@ -132,6 +132,8 @@ class Run:
 
         `report` is told, in this thread, of each advance in the mean number of iterations.
         """
+        for chain, job in zip(self._chains, self._jobs, strict=True):
+            chain.make_room(job.scratch)
         waiting = deque(zip(self._chains, self._jobs, strict=True))
         stop, helpers, reported = threading.Event(), [], 0.0
         try:

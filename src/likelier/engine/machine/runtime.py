@@ -11,7 +11,7 @@ from likelier.engine.kernels.compile import helper, inline, primitive
 # Registers lie just below a chain's first slot. SPENT counts work, in rough nanoseconds, so that
 # choices made from it repeat exactly. CULPRIT is the op of the first instruction found invalid.
 REGISTERS = 8
-SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, TOO_DEEP = -1, -2, -3, -4, -5, -6
+SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED = -1, -2, -3, -4, -5
 
 # The fields of the records of `advance` and `replay`.
 SWEEP, MONITOR, MONITOR_RNG, THIN, DONE, TOTAL, BUDGET, KEPT, KEPT_COUNT, OUT = range(10)

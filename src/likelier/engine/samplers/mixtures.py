@@ -23,6 +23,8 @@ from likelier.engine.samplers.independence import owners, shares_a_term
 from likelier.engine.samplers.steps import mixing
 from likelier.engine.samplers.univariate import state_counts
 
+MAX_COPIED = 30_000_000  # operands, over all states
+
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
@@ -65,13 +67,16 @@ class Mixture:
 
 
 def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
-    """Whether these are all finite scalars, which share no term and are parents of no other node."""
+    """Whether these are all finite scalars, which share no term and have no latent child."""
     if not nodes:
         return False
     if any(n.out.shape[1] > 1 or not state_counts(system.slots, n).all() for n in nodes):
         return False
     every = flat([node.out for node in nodes])
     blanket = system.blanket(every)
+    size = sum(each.size for step in (*blanket.functions, *blanket.terms) for each in step.inputs)
+    if size * max(state_counts(system.slots, node).max() for node in nodes) > MAX_COPIED:
+        return False
     others = (node for node in system.nodes if node not in nodes)
     return not (reading(others, blanket.varying) or shares_a_term(blanket, every))
 
@@ -104,7 +109,7 @@ def _mixture(system: System, node: Term) -> Mixture:
     first[every[chosen]], stride[every[chosen]] = values[:lanes], lanes
     for step in blanket.functions:
         depth = np.tile(slots.depth[step.out], (states, 1))
-        made = slots.new(*depth.shape, depth=depth)
+        made = slots.new(len(depth), depth.shape[1], depth=depth)
         first[step.out], stride[step.out] = made[: len(step)], step.out.size
 
     def copied(operand: Ints) -> Ints:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
-from likelier.engine.lowering.system import flat
 from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import flat
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, address_of, record
 from likelier.engine.samplers import metric

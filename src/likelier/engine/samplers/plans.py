@@ -15,7 +15,7 @@ from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
 from likelier.engine.samplers.nuts import Nuts
 from likelier.engine.samplers.unconstrained import Coordinates
-from likelier.engine.samplers.univariate import univariate
+from likelier.engine.samplers.univariate import exchanges, univariate
 from likelier.engine.samplers.update import Update
 
 # No element of these can move while the others stand still.
@@ -119,6 +119,7 @@ def _plan(
     nodes = [*claims.claimed, *joint, *single]
     opened = replace(system, functions=scale.functions + system.functions, nodes=nodes)
     updates = [update for node in single for update in univariate(opened, node)]
+    updates += exchanges(opened)
     alone = not (updates or claims.updates)
     if scale.functions:
         updates = [replace(update, nodes=scale.original(update.nodes)) for update in updates]

@@ -92,8 +92,13 @@ class Coordinates:
     def gradient(self) -> list[Instruction]:
         """The log density, up to a constant, and its gradient."""
         backward = [
-            _as(each, "reverse") if isinstance(each.step, Source) else assembly.reverse([each])[0]
+            made
             for each in reversed(self.forward)
+            for made in (
+                [_as(each, "reverse")]
+                if isinstance(each.step, Source)
+                else assembly.reverse([each])
+            )
         ]
         mixed = [each.score(self._system.slots, self._varying) for each in self._mixtures]
         return [*self.forward, *assembly.gradient(self._blanket, ()), *mixed, *backward]
@@ -156,4 +161,4 @@ def _bijections(slots: Slots, node: Term) -> Iterator[Step]:
                 ends = {"above": (part.lower,), "below": (part.upper,)}.get(
                     op, (part.lower, part.upper)
                 )
-                yield step(op, part.out, 1, *ends)  # type: ignore[arg-type]
+                yield step(op, part.out, 1, *ends)

@@ -12,7 +12,7 @@ from likelier.engine.lowering.tracing import where
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Field, Tape, record
 from likelier.engine.samplers.domains import family, limits
-from likelier.engine.samplers.independence import Lanes, independent_sets
+from likelier.engine.samplers.independence import Lanes, independent_sets, owners
 from likelier.engine.samplers.steps import lanes as step
 from likelier.engine.samplers.update import Update
 
@@ -47,6 +47,23 @@ def univariate(system: System, node: Term) -> Iterator[Update]:
                     yield _slice(slots, fields, nodes, family(part).discrete)
 
 
+def exchanges(system: System) -> Iterator[Update]:
+    """Moves between counts that have a fixed total.
+
+    Otherwise every move would go through the one count that is solved for, which may be stuck at 0.
+    """
+    if not system.parts:
+        return
+    counts = system.slots.mask(*(node.out for node in system.nodes if family(node).discrete))
+    for row in (row for parts in system.parts for row in parts):
+        if len(nodes := row[counts[row]]) > 1:
+            blanket = system.blanket(nodes)
+            lane = Lanes(np.zeros(1, dtype=np.int64), blanket, owners(blanket, nodes[:1]))
+            fields = _fields(system.slots, lane) | {step.NODES: nodes, step.PARTS: len(nodes)}
+            made = record(step.exchange, fields | {step.LOWER: 0, step.UPPER: 0}, 40, 2)
+            yield Update("exchange", nodes, [made] * len(nodes))
+
+
 def _fields(slots: Slots, lanes: Lanes) -> dict[int, Field]:
     blanket = lanes.blanket
     functions = Tape(assembly.forward(blanket.functions))
@@ -62,8 +79,8 @@ def _fields(slots: Slots, lanes: Lanes) -> dict[int, Field]:
 
 
 def _enumeration(fields: dict[int, Field], nodes: Ints, states: int) -> Update:
-    size = len(nodes) * (states + 1)
-    made = record(step.enumerate_states, fields | {step.STATES: states}, 6 * size, size)
+    size = len(nodes) * states
+    made = record(step.enumerate_states, fields | {step.STATES: states}, 8 * size, size)
     return Update("enumeration", nodes, [made])
 
 

@@ -105,7 +105,7 @@ class WarmUp:
         assert nuts.plan.nuts is not None
         least = _SLICING_COST * max(len(claims.rest), 1) * nuts.plan.nuts.gradient.cost
         if not nuts.divergences and nuts.price < least:
-            return nuts.plan
+            return _repeated(nuts)
         plan = plans.gibbs(self._system, claims)
         plan.enter(self._chains)
         before = self._total(runtime.SPENT)
@@ -113,7 +113,7 @@ class WarmUp:
         sweep = (self._total(runtime.SPENT) - before) / (_GLIMPSE * len(self._chains))
         if not nuts.divergences and nuts.price * _BEST_SLICING < sweep:
             nuts.plan.enter(self._chains)
-            return nuts.plan
+            return _repeated(nuts)
         return self._better(self._gibbs(plan, iterations), nuts)
 
     def _gibbs(self, plan: Plan, iterations: int) -> Trial:
@@ -129,7 +129,7 @@ class WarmUp:
         elif cheaper and _disagree(gibbs, nuts, 1 / gibbs_ess + 1 / nuts_ess):
             plan = plans.alternating(gibbs.plan, nuts.plan)
         else:
-            plan = _repeated(gibbs) if cheaper else nuts.plan
+            plan = _repeated(gibbs if cheaper else nuts)
         plan.enter(self._chains)
         return plan
 
@@ -199,7 +199,7 @@ def _repeated(trial: Trial) -> Plan:
     """Sweeps that cost next to nothing are repeated until the draws are worth keeping."""
     wanted = _WORTH_KEEPING * trial.length / trial.ess.min()
     affordable = _CHEAP_ITERATION * trial.length / trial.work
-    return replace(trial.plan, repeats=max(int(min(wanted, affordable)), 1))
+    return replace(trial.plan, repeats=max(min(round(wanted), int(affordable)), 1))
 
 
 def _windows(iterations: int) -> list[int]:

@@ -10,6 +10,8 @@ from likelier.engine.machine.runtime import follow, located
 # precision matrix is the sum, from SUMS[e] to SUMS[e + 1], of scale * precision * factor.
 SIZE, NODES, STARTS, COLUMNS, SUMS, SCALES, PRECISIONS, FACTORS = range(8)
 
+_RESOLUTION = 1e-14
+
 
 def draw_block(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
     """Given the gradient in `g`: a Newton step lands on the mean, and noise is added to it."""
@@ -40,9 +42,8 @@ def draw_block(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer)
             row[j], factor[entry] = total, total
             pivot -= total * total
             solved -= total * step[j]
-        if not pivot > 0.0:
-            return 0.0
-        factor[last] = 1.0 / sqrt(pivot)
+        # A node whose pivot is lost in rounding stays put, and the rest are drawn given it.
+        factor[last] = 1.0 / sqrt(pivot) if pivot > _RESOLUTION * factor[last] else 0.0
         step[i] = solved * factor[last]
         for entry in range(starts[i], last):
             row[columns[entry]] = 0.0

@@ -13,7 +13,7 @@ from likelier.engine.machine.runtime import ADAPTING, follow, reject, run
 
 # FUNCTIONS and TERMS are tapes. TERMS writes ROWS slots from FIRST_ROW on; OWNERS has their lanes.
 LANES, NODES, LOWER, UPPER, FUNCTIONS, TERMS, ROWS, FIRST_ROW, OWNERS = range(9)
-STATES = 9
+STATES = PARTS = 9
 DISCRETE, WIDTHS = 9, 10
 
 SLICE_ARRAYS = 9
@@ -51,31 +51,39 @@ def _conditionals(
 
 
 def enumerate_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    """Draw each lane from its STATES values, counting up from its lower limit."""
+    """Draw each lane from its STATES values, counting up from its lower limit.
+
+    The current value is tried last, so that the functions are already right if none moves.
+    """
     lanes, states, nodes, lower = op[LANES], op[STATES], follow(op, NODES), follow(op, LOWER)
-    before, rest = shift(work, lanes * states), shift(work, lanes * (states + 1))
-    for lane in range(lanes):
-        before[lane] = v[nodes[lane]]
+    rest, moved = shift(work, lanes * states), False
     for state in range(states):
         for lane in range(lanes):
-            v[nodes[lane]] = v[lower[lane]] + state
+            v[nodes[lane]] = _wrapped(v[nodes[lane]] + 1, v[lower[lane]], states)
         run(follow(op, FUNCTIONS), v, g, rest, rng)
         _conditionals(op, v, g, rest, rng, shift(work, state * lanes))
     for lane in range(lanes):
         state = _pick(shift(work, lane), lanes, states, rng)
-        v[nodes[lane]] = v[lower[lane]] + state if state >= 0 else before[lane]
-    run(follow(op, FUNCTIONS), v, g, rest, rng)
+        v[nodes[lane]] = _wrapped(v[nodes[lane]] + state + 1, v[lower[lane]], states)
+        moved |= state != states - 1
+    if moved:
+        run(follow(op, FUNCTIONS), v, g, rest, rng)
     return 0.0
 
 
 @inline
+def _wrapped(value: float, lowest: float, count: int) -> float:
+    return value - count if value >= lowest + count else value
+
+
+@inline
 def _pick(logs: Pointer, stride: int, count: int, rng: Pointer) -> int:
-    """An index drawn by log weights, or -1 if all are 0."""
+    """An index drawn by log weights, or the last if all are 0."""
     top, total = -_INF, 0.0
     for k in range(count):
         top = logs[k * stride] if logs[k * stride] > top else top
     if top == -_INF:
-        return -1
+        return count - 1
     for k in range(count):
         total += exp(logs[k * stride] - top)
         logs[k * stride] = total
@@ -83,6 +91,21 @@ def _pick(logs: Pointer, stride: int, count: int, rng: Pointer) -> int:
     for k in range(count - 1):
         chosen += logs[k * stride] < target
     return chosen
+
+
+def exchange(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """A Metropolis move of one unit between two of the PARTS counts of one lane."""
+    nodes, count, rest = follow(op, NODES), op[PARTS], shift(work, 2)
+    first = floor(uniform(rng) * count) % count
+    giver, taker = nodes[first], nodes[(first + 1 + floor(uniform(rng) * (count - 1))) % count]
+    _conditionals(op, v, g, rest, rng, work)
+    v[giver], v[taker] = v[giver] - 1, v[taker] + 1
+    run(follow(op, FUNCTIONS), v, g, rest, rng)
+    _conditionals(op, v, g, rest, rng, shift(work, 1))
+    if not work[1] > work[0] - exponential(rng):
+        v[giver], v[taker] = v[giver] + 1, v[taker] - 1
+        run(follow(op, FUNCTIONS), v, g, rest, rng)
+    return 0.0
 
 
 def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:

@@ -16,7 +16,6 @@ from likelier.engine.machine.runtime import (
     ADAPTING,
     DIVERGED,
     SPENT,
-    TOO_DEEP,
     follow,
     located,
     reject,
@@ -184,13 +183,13 @@ def transition(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer)
     size, state = op[SIZE], shift(v, op[STATE])
     energy = _begin(op, v, g, work, rng)
     candidate, chosen = _point(op, work, _CANDIDATE), _point(op, work, _CHOSEN)
-    weight, acceptance, leaves, going = 1.0, 0.0, 0, True
+    weight, acceptance, leaves = 1.0, 0.0, 0
 
     for depth in range(op[DEPTH]):
         step = state[STEP] if uniform(rng) < 0.5 else -state[STEP]
         near = _point(op, work, _FRONT if step > 0 else _BACK)
         far = _point(op, work, _BACK if step > 0 else _FRONT)
-        last, added, candidate_density = near, 0.0, 0.0
+        last, added, candidate_density, going = near, 0.0, 0.0, True
         for leaf in range(1 << depth):
             previous, last = last, _leaf(op, work, leaf)
             log_density = _leapfrog(op, previous, last, step, v, g, work, rng)
@@ -218,16 +217,12 @@ def transition(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer)
             candidate, chosen = chosen, candidate
             state[LOG_DENSITY] = candidate_density
         weight += added
-        going = not _turned(far, last, size, step)
-        if going and depth > 0:
-            going = not (
-                _turned(far, _leaf(op, work, 0), size, step) or _turned(near, last, size, step)
-            )
-        if not going:
+        if _turned(far, last, size, step) or _turned(far, _leaf(op, work, 0), size, step):
+            break
+        if _turned(near, last, size, step):
             break
         _copy(last, near, 3 * size)
 
-    v[TOO_DEEP] += going
     _copy(shift(chosen, 2 * size), shift(state, SLOPES), size)
     _place(op, chosen, v, work)
     run(follow(op, LEAVE), v, g, work, rng)
