@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,10 +67,10 @@ class Model:
     ) -> None:
         if method not in METHODS:
             raise OptionError(f"--method must be auto, gibbs or nuts, not {method!r}")
-        _check_count("--chains", chains, 1, MAX_CHAINS)
-        self.adapt = self.iteration = _check_count("--adapt", adapt, 0)
-        self.seed = DEFAULT_SEED if seed is None else _check_count("--seed", seed, 0, None)
-        self.threads = _cores() if threads is None else _check_count("--threads", threads, 1)
+        limits.check_count("--chains", chains, 1, MAX_CHAINS)
+        self.adapt = self.iteration = limits.check_count("--adapt", adapt, 0)
+        self.seed = DEFAULT_SEED if seed is None else limits.check_count("--seed", seed, 0, None)
+        self.threads = _cores() if threads is None else limits.check_count("--threads", threads, 1)
         self.method, self._progress = method, progress
         self._graph = graph = (
             model if isinstance(model, ir.Graph) else graph_of(model, data, self.seed)
@@ -113,7 +112,7 @@ class Model:
 
     def update(self, iterations: int = 1) -> None:
         """Advance every chain and keep nothing, as for burn-in."""
-        run = Run(self._chains, self._plan.sweep, _check_count("--burn-in", iterations, 0))
+        run = Run(self._chains, self._plan.sweep, limits.check_count("--burn-in", iterations, 0))
         self._finish(run, "Burning in", iterations)
 
     def sample(
@@ -156,8 +155,8 @@ class Model:
         self, monitor: str | Sequence[str] | None = None, iterations: int = 1000, thin: int = 1
     ) -> Draws:
         """As `sample`, but return the bare draws, with no summary or diagnostics."""
-        _check_count("--thin", thin, 1)
-        _check_count("--draws", iterations, thin)
+        limits.check_count("--thin", thin, 1)
+        limits.check_count("--draws", iterations, thin)
         with announcing(_say_compiling):
             watched = self._monitors.of(monitor)
         limits.check_draws(self.chains, iterations // thin, len(watched.slots))
@@ -189,8 +188,8 @@ class Model:
         from likelier.engine.dic import Penalty
 
         self._check_dic()
-        _check_count("--thin", thin, 1)
-        _check_count("--draws", iterations, thin)
+        limits.check_count("--thin", thin, 1)
+        limits.check_count("--draws", iterations, thin)
         with self._working("DIC", iterations) as report:
             penalty = Penalty(self._system.slots, self._monitors)
             for count in penalty.batches(self.chains, iterations // thin):
@@ -253,14 +252,6 @@ def _stream(seed: int, chain: int, inits: dict[str, Floats]) -> np.random.SeedSe
     """Chains differ even if they share a `.RNG.seed`, which in JAGS would make them identical."""
     own = np.asarray(inits.get(".RNG.seed", ()), dtype=float).ravel().view(np.uint64)
     return np.random.SeedSequence([seed, *own.tolist()], spawn_key=(chain,))
-
-
-def _check_count(option: str, value: Any, least: int, most: int | None = 10**12) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{option} must be a whole number, at least {least}, not {value!r}")
-    if most is not None and int(value) > most:
-        raise OptionError(f"{option} must be at most {most:,}")
-    return int(value)
 
 
 def _cores() -> int:
