@@ -36,8 +36,11 @@ load <- function(file) {{
   as.list(values)
 }}
 run <- function(job) {{
-  inits <- c(load(job[3]), .RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
-  model <- suppressWarnings(jags.model(job[1], load(job[2]), inits, n.adapt = 0, quiet = TRUE))
+  seed <- list(.RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
+  start <- function(inits) suppressWarnings(
+    jags.model(job[1], load(job[2]), c(inits, seed), n.adapt = 0, quiet = TRUE))
+  # One case of the suite gives an initial value to a computed node, which rjags refuses.
+  model <- tryCatch(start(load(job[3])), error = function(e) start(NULL))
   adapt(model, 0, end.adaptation = TRUE)
   draws <- jags.samples(model, job[-(1:4)], {DRAWS}, progress.bar = "none")
   draws <- list2env(lapply(draws, as.vector))
@@ -69,7 +72,7 @@ def own_cases(folder: Path) -> Iterator[Case]:
         paths = folder / f"{number}.bug", folder / f"{number}.R"
         for path, content in zip(paths, (model, data), strict=True):
             path.write_text(content + "\n")
-        yield Case(case, *paths)
+        yield Case(case, paths[0], paths[1] if data else None)
 
 
 def suite_cases(suite: Path) -> Iterator[Case]:

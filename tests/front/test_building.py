@@ -79,6 +79,19 @@ def test_array_expressions(text, expected):
     np.testing.assert_allclose(computed(graph, u=2)["a"], expected)
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("for (i in 1:(n / 2)) a[i] <- i; for (j in 1:2) { }", [1, 2]),
+        ("a[c(3, 1, 2)] <- v", [3, 4, 5]),
+        ("log(a[1:3]) <- log(v)", V),
+        ("a <- length(v * 2); y ~ dbin(0.5, n / 2)", [3]),
+    ],
+)
+def test_plain_meanings_that_jags_refuses_are_accepted(body, expected):
+    np.testing.assert_allclose(computed(build(body, v=V, n=4))["a"], expected)
+
+
 def random_expression(rng, depth):
     """Text for the model and for Python, where x, b and n take subscripts as calls."""
     leaves = ["i", "j", "k", "2", "u", "x[i, j]", "b[j]", "b[n[i]]", "x[z[i], k]", "b[z[j] + 1]"]

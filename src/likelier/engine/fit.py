@@ -228,7 +228,8 @@ def _row(parameter: Parameter, level: float) -> tuple[str, ...]:
     lower, median, upper = marginal.estimate(level)
     # The mean of a 0/1 node is a probability, which needs more digits than its interval does.
     width = min(upper - lower or math.inf, 4 * marginal.sd)
-    unit: Unit = "ratio" if 0 < 10 * lower < upper else "plain"  # 0.49 to 138, not 0 to 138
+    skewed = parameter.null is None and 0 < 10 * lower < upper
+    unit: Unit = "ratio" if skewed else "plain"  # 0.49 to 138, not 0 to 138
     ess, rhat = marginal.diagnostics["ess_bulk"], marginal.diagnostics["rhat"]
     return (
         parameter.label,
