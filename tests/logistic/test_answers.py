@@ -3,6 +3,7 @@ import math
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp
+from statsmodels.discrete.discrete_model import Logit
 
 import likelier as lk
 from likelier.cli.main import likelier
@@ -184,6 +186,28 @@ def test_calibration_and_leave_one_out_find_a_missing_curve():
     assert curved.calibration().observed.sum() == data["y"].sum()
     gain, error = curved.loo().difference(straight.loo())
     assert gain > 4 * error
+
+
+def test_large_data_need_few_passes_and_little_memory():
+    rng = np.random.default_rng(2)
+    x = rng.standard_normal((150_000, 20))
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=rng.random(len(x)) < expit(x[:, 0] - 1))
+    tracemalloc.start()
+    fit = lk.logistic("y ~ .", frame)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * x.nbytes
+    assert (
+        fit.computation["exactly_weighted_draws"]
+        < 1000
+        < 10_000
+        < fit.computation["effective_draws"]
+    )
+    # With this much data the posterior is the normal at the maximum, to about 0.02 sd.
+    theirs = Logit(frame.y, np.column_stack([np.ones(len(x)), x])).fit(disp=0)
+    ours = fit.summary().iloc[:21]
+    assert (np.abs(ours["mean"].to_numpy() - theirs.params) < 0.06 * theirs.bse).all()
+    assert ours["sd"].to_numpy() == pytest.approx(theirs.bse.to_numpy(), rel=0.03)
 
 
 def test_a_fit_survives_pickling_and_draws_its_figures():

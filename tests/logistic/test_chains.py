@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit
+from scipy.special import comb, expit, log_expit
 
 import likelier as lk
 
@@ -21,7 +21,7 @@ TINY = {
     "site": np.array([0, 0, 0, 1, 1, 1, 2, 2]),
     "doctor": np.array([0, 1, 1, 1, 1, 0, 0, 0]),
 }
-PRIOR_DRAWS = 150_000
+PRIOR_DRAWS = 600_000
 
 
 def uniform_correlations(rng, size):
@@ -33,7 +33,8 @@ def uniform_correlations(rng, size):
 
 def assert_matches_weighted_prior(fit, logits, draws):
     """With so few data, prior draws weighted by the likelihood are a good posterior."""
-    weights = stats.binom.pmf(TINY["y"], TINY["n"], expit(logits)).prod(axis=1)
+    y, n = TINY["y"], TINY["n"]
+    weights = comb(n, y).prod() * np.exp(logits @ y + log_expit(-logits) @ n)
     error = weights.std() / weights.mean() / math.sqrt(len(weights))
     allowed = 4 * math.hypot(error, fit.log_evidence_error)
     assert allowed < 0.2

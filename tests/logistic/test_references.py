@@ -32,8 +32,8 @@ def assert_wald(fit, expected):
 @pytest.mark.parametrize("method", ["auto", "gibbs", "nuts"])
 @pytest.mark.parametrize("case", POSTERIORS, ids=lambda case: case["file"])
 def test_posteriors_agree_within_monte_carlo_error(case, method):
-    draws = None if method == "auto" else 500
-    fit = lk.logistic(case["formula"], EXAMPLES / case["file"], method=method, draws=draws)
+    short = {} if method == "auto" else {"draws": 600, "chains": 2, "burn_in": 50}
+    fit = lk.logistic(case["formula"], EXAMPLES / case["file"], method=method, **short)
     assert fit.method == method.replace("auto", "importance")
     assert fit.log_evidence == pytest.approx(case["log_evidence"], abs=0.02)
     for name, exact in case["parameters"].items():

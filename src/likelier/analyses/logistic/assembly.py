@@ -14,11 +14,10 @@ from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording
 from likelier.core.notes import Note
+from likelier.engine.convergence import MAX_RHAT, MIN_ESS
 from likelier.results.fit import EvidenceBasis, fingerprint
 from likelier.results.numbers import plural
 
-MAX_RHAT = 1.01
-MIN_ESS = 400
 # In posterior sds; the exact limits themselves are known to about 0.03.
 POOR_APPROXIMATION = 0.3
 

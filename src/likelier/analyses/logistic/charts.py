@@ -93,9 +93,9 @@ def risk_curves(reported: Reported, population: Population, level: float) -> lis
     caption = (
         f"Posterior median and {format_level(level)} interval, with the other predictors at their "
         f"median or commonest level{', in an average group' * bool(regression.memberships)}."
-        + f" The first {MOST_PANELS} predictors are shown."
-        * (len(shown) > MOST_PANELS)
     )
+    if len(shown) > MOST_PANELS:
+        caption += f" Of {len(shown)} predictors, the first {MOST_PANELS} in the formula are shown."
     panels = [replace(panel, y=replace(RISK, limits=(0, top))) for panel in panels]
     title = f"Risk of {regression.observations.event}"
     return [Panels(name="risk", title=title, caption=caption, panels=panels)]
