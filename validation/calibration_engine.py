@@ -121,16 +121,43 @@ def censored(rng):
     return text, data, {"rate": rate, "t[1]": t[0]}, None
 
 
+def fixed_total(rng):
+    text = """model {
+      count[1:3] ~ dmulti(share[], 15)
+      for (k in 1:3) { y[k] ~ dpois(0.5 + count[k]) }
+    }"""
+    y = rng.poisson(0.5 + (count := rng.multinomial(15, share := [0.5, 0.4, 0.1])))
+    truth = {f"count[{k + 1}]": count[k] for k in range(3)}
+    return text, {"y": y, "share": share}, truth, stats.poisson.logpmf(y, 0.5 + count)
+
+
+def series(rng):
+    text = """model {
+      x[1] ~ dnorm(0, 1)
+      for (t in 2:10) { x[t] ~ dnorm(rho * x[t - 1], tau) }
+      for (t in 1:10) { y[t] ~ dpois(exp(1 + x[t])) }
+      rho ~ dunif(0, 1); tau ~ dgamma(4, 1)
+    }"""
+    rho, tau, x = rng.uniform(), rng.gamma(4), [rng.normal()]
+    for _ in range(9):
+        x.append(rng.normal(rho * x[-1], tau**-0.5))
+    y = rng.poisson(rate := np.exp(np.add(1, x)))
+    return text, {"y": y}, {"rho": rho, "tau": tau, "x[6]": x[5]}, stats.poisson.logpmf(y, rate)
+
+
 CASES = {
     f"engine-{model.__name__.replace('_', '-')}-{method}": partial(sample, model, method, thin)
     for model, method, thin in (
         (linear, "gibbs", 10),
         (latent_classes, "gibbs", 10),
+        (latent_classes, "nuts", 1),
         (bivariate, "gibbs", 3),
         (bivariate, "nuts", 2),
         (herds, "gibbs", 20),
         (herds, "nuts", 2),
-        (unknown_total, "auto", 40),
+        (unknown_total, "gibbs", 40),
+        (fixed_total, "gibbs", 3),
+        (series, "nuts", 2),
         (survival, "auto", 3),
         (censored, "auto", 2),
     )
