@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from scipy import special
 
+import likelier as lk
 from likelier.cli.main import likelier
 from likelier.core.errors import NumericalError
 from likelier.engine.draws import Draws, Sampler
@@ -94,9 +95,22 @@ def test_coda_and_csv_files_hold_every_draw_exactly(tmp_path):
 
 
 def test_counts_get_intervals_but_no_density():
-    charts = fit_of(b=normal(), n=np.round(normal(1))).charts()
-    assert [panel.axis.label for panel in charts[0].panels] == ["b"]
-    assert [row.label for row in charts[1].rows] == ["b", "n"]
+    charts = {chart.name: chart for chart in fit_of(b=normal(), n=np.round(normal(1))).charts()}
+    assert [panel.axis.label for panel in charts["posterior"].panels] == ["b"]
+    assert [row.label for row in charts["intervals"].rows] == ["b", "n"]
+
+
+def test_a_report_holds_the_model_and_a_call_that_repeats_the_draws():
+    text = (EXAMPLES / "exposure.bug").read_text()
+    names = {"lk": lk, "text": text, "data": EXAMPLES / "exposure.csv", "inits": None}
+    model = lk.Model(text, names["data"], chains=2, adapt=200, seed=7)
+    model.update(30)
+    model.update(20)
+    fit = model.sample(["OR"], 400, thin=2)
+    assert "beta_0 ~ dnorm(0, 0.0001)" in fit.report()
+    setup, _, last = fit.command.rpartition("; ")
+    exec(setup, names)
+    assert eval(last, names)["OR"].mean == fit["OR"].mean
 
 
 def run(*arguments):

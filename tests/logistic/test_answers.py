@@ -268,3 +268,9 @@ def test_the_usual_fit_needs_no_compiler_and_no_plots():
         subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip()
         == b""
     )
+
+
+def test_predictions_for_patients_stay_out_of_a_report():
+    fit = lk.logistic("y ~ x", {"y": [0, 1, 0, 1], "x": [1, 2, 3, 4]}, predict={"x": [2]})
+    assert "Predicted risks" in str(fit)
+    assert "Predicted risks" not in fit.report()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from likelier.engine.convergence import Convergence, assess, format_rhat
 from likelier.engine.draws import Draws
 from likelier.engine.graph import inputs
 from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.queries import ModelGraph
+from likelier.engine.graph.queries.outline import Outline
 from likelier.results.charts import (
     Axis,
     Chart,
@@ -32,11 +35,19 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import chain_charts, density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import Unit, format_interval, format_level, format_number, plural
+from likelier.results.numbers import (
+    Unit,
+    format_estimate,
+    format_interval,
+    format_level,
+    format_number,
+    plural,
+)
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description, Section, Table
 from likelier.tables.cells import listed
 
+MOST_NAMED = 3
 MOST_ROWS = 500
 MOST_DENSITIES = 12
 MOST_INTERVALS = 60
@@ -90,6 +101,7 @@ class ModelFit(Fit):
         return Description(
             title=f"JAGS model {self.model}" if self.model else "JAGS model",
             read=_data_sentences(self.data),
+            answer=self._answer(),
             tables=[self._estimates()],
             accuracy=self._accuracy(),
             methods=(
@@ -98,13 +110,22 @@ class ModelFit(Fit):
             ),
         )
 
+    def _answer(self) -> str:
+        """The first monitored nodes that vary continuously, since no one node is the answer."""
+        spread = (p for p in self.parameters.values() if len(set(p.marginal.estimate())) == 3)
+        named = [f"{p.label} {_estimate(p, self.level)}" for p in islice(spread, MOST_NAMED)]
+        intervals = f"{format_level(self.level)} intervals"
+        return f"Posterior medians with {intervals}: {'; '.join(named)}." if named else ""
+
     def sketched_chart(self) -> None:
         return None  # no one node is the answer
 
     def main_charts(self) -> Sequence[Chart]:
-        varying = {name: p for name, p in self.parameters.items() if 0 < p.marginal.sd < math.inf}
+        # A node that overflowed has no sd, and its trace is the one to look at.
+        varying = [name for name in self.parameters if self[name].sd != 0]
         columns = self.joint.columns
-        smooth = (name for name in varying if (columns[name] % 1).any())
+        finite = (name for name in varying if math.isfinite(self[name].sd))
+        smooth = (name for name in finite if (columns[name] % 1).any())
         panels = [self._panel(name) for name in islice(smooth, MOST_DENSITIES)]
         densities = Densities(
             name="posterior",
@@ -115,8 +136,9 @@ class ModelFit(Fit):
             panels=panels,
         )
         draws = [columns[name] for name in varying]
-        chains = chain_charts(list(varying), draws, self.draws.start, self.draws.thin)
-        return [*[densities] * bool(panels), self._intervals(), *(chains if varying else [])]
+        ess = [self[name].diagnostics["ess_bulk"] or math.nan for name in varying]
+        chains = chain_charts(varying, draws, self.draws.start, self.draws.thin, ess)
+        return [*(chains if varying else []), *[densities] * bool(panels), self._intervals()]
 
     def _panel(self, name: str) -> DensityPanel:
         values = self.joint.columns[name]
@@ -203,8 +225,27 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95) -> ModelFit:
         draws=draws,
         convergence=convergence,
     )
+    fit.command = _python_call(draws)
     fit.for_report.append(fit.samplers_section)
+    if graph.recipe:
+        text, outline = graph.recipe.program.source.text, ModelGraph(graph).outline
+        fit.for_report.append(partial(_model_section, text, outline))
     return fit
+
+
+def _model_section(text: str, outline: Outline) -> Section:
+    return Section(title="Model", content=[text.strip() + "\n"], charts=[outline.chart({}, "")])
+
+
+def _python_call(draws: Draws) -> str:
+    chains, kept, _ = draws.values.shape
+    variables = list(dict.fromkeys(name.partition("[")[0] for name in draws.names))
+    settings = f"chains={chains}, adapt={draws.adapt}, seed={draws.seed}, method={draws.method!r}"
+    return (
+        f"model = lk.Model(text, data, inits, {settings}); "
+        f"model.update({draws.start - draws.thin - draws.adapt}); "
+        f"model.sample({variables}, {kept * draws.thin}, thin={draws.thin})"
+    )
 
 
 def _marginal(values: Floats, lowest: float, highest: float) -> DrawsMarginal:
@@ -223,13 +264,22 @@ def _diagnostics(found: ChainDiagnostics, column: int) -> dict[str, float | None
     return {name: value if math.isfinite(value) else None for name, value in named.items()}
 
 
+def _unit(parameter: Parameter, level: float) -> Unit:
+    lower, upper = parameter.marginal.interval(level)
+    skewed = parameter.null is None and 0 < 10 * lower < upper
+    return "ratio" if skewed else "plain"  # 0.49 to 138, not 0 to 138
+
+
+def _estimate(parameter: Parameter, level: float) -> str:
+    return format_estimate(parameter.marginal, _unit(parameter, level), level)
+
+
 def _row(parameter: Parameter, level: float) -> tuple[str, ...]:
     marginal = parameter.marginal
     lower, median, upper = marginal.estimate(level)
     # The mean of a 0/1 node is a probability, which needs more digits than its interval does.
     width = min(upper - lower or math.inf, 4 * marginal.sd)
-    skewed = parameter.null is None and 0 < 10 * lower < upper
-    unit: Unit = "ratio" if skewed else "plain"  # 0.49 to 138, not 0 to 138
+    unit = _unit(parameter, level)
     ess, rhat = marginal.diagnostics["ess_bulk"], marginal.diagnostics["rhat"]
     return (
         parameter.label,

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from likelier.core.marginals.base import check_level
+from likelier.core.seeds import DEFAULT_SEED
 from likelier.engine import limits
 from likelier.engine.coda import FilePath, coda_paths
 from likelier.engine.fit import ModelFit
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import Graph
 from likelier.engine.graph.names import resolve, split_names
-from likelier.engine.model import DEFAULT_SEED, Model
+from likelier.engine.model import Model
 from likelier.results.files import check_writable
 from likelier.results.outputs import public_analysis
 from likelier.tables.modeldata import read_inits, read_model_data

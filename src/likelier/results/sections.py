@@ -24,7 +24,7 @@ class Section:
 
     `content` is paragraphs and tables in reading order, `values` is merged into the fit's JSON,
     and `methods` joins its methods paragraph. A section that nobody `asked` for is left out
-    when many outcomes are printed together.
+    when many outcomes are printed together, and one `about_patients` never enters a report.
     """
 
     title: str
@@ -33,6 +33,7 @@ class Section:
     values: Mapping[str, Any] = field(default_factory=dict)
     methods: str = ""
     asked: bool = True
+    about_patients: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

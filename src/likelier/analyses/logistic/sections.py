@@ -136,4 +136,9 @@ def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float
         len(rows) < len(entries)
     )
     table = Table(("Row", "Risk", f"{format_level(level)} interval"), rows, footnote=footnote)
-    return Section(title="Predicted risks", content=[table], values={"predictions": entries})
+    return Section(
+        title="Predicted risks",
+        content=[table],
+        values={"predictions": entries},
+        about_patients=True,
+    )

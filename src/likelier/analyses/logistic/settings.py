@@ -8,7 +8,8 @@ import numpy as np
 from likelier.core.errors import OptionError
 
 METHODS = ("auto", "asymptotic", "laplace", "gibbs", "nuts")
-DEFAULT_SEED = 1
+from likelier.core.seeds import DEFAULT_SEED
+
 DEFAULT_CHAINS = 4
 RANGES = {
     "draws": (100, 5_000_000),

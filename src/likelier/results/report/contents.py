@@ -98,7 +98,8 @@ def _brief_pictures(charts: Sequence[Chart]) -> list[Picture]:
 
 def _sections(fit: Fit, *, extras: bool) -> list[Section]:
     """What was asked for, then what a reviewer will ask for."""
-    return [*fit.sections, *(make() for make in fit.for_report if extras)]
+    asked = (section for section in fit.sections if not section.about_patients)
+    return [*asked, *(make() for make in fit.for_report if extras)]
 
 
 def _article(
