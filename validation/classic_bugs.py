@@ -112,7 +112,7 @@ def judge(case: Case, ours: Summary, jags: Summary) -> bool:
 
 
 def _row(name: str, *cells: str) -> None:
-    print(f"{name:<16}" + "".join(f"{cell:<25}" for cell in cells).rstrip(), flush=True)
+    print(f"{name:<25}" + "".join(f"{cell:<25}" for cell in cells).rstrip(), flush=True)
 
 
 def main() -> int:

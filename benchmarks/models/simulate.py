@@ -90,7 +90,9 @@ def time_series(rng: Generator, n: int = 120, start: int = 73) -> Simulated:
     for t in range(1, n):
         noise[t] += 0.6 * noise[t - 1]
     rate = np.exp(3 - 0.3 * (month >= start) + 0.3 * np.sin(month * np.pi / 6) + noise)
-    return {"N": n, "start": start, "cases": rng.poisson(rate)}, {}, "beta rho sigma"
+    # From its default start, JAGS can take tens of thousands of iterations to converge.
+    inits = {"beta": [3, 0, 0, 0], "sigma": 0.3}
+    return {"N": n, "start": start, "cases": rng.poisson(rate)}, inits, "beta rho sigma"
 
 
 MODELS = (
@@ -118,7 +120,7 @@ def write_suite(root: Path) -> None:
         (folder / "data.R").write_text(r_dump(data))
         (folder / "inits.R").write_text(r_dump(inits))
         script = [
-            *("model in model.bug", "data in data.R", "compile, nchains(2)"),
+            *("model in model.bug", "data in data.R", "load glm", "compile, nchains(2)"),
             *["parameters in inits.R"] * bool(inits),
             *("initialize", "update 1000"),
             *(f"monitor {name}" for name in monitors.split()),
