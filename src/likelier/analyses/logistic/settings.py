@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.errors import OptionError
+from likelier.core.seeds import DEFAULT_SEED
 
 METHODS = ("auto", "asymptotic", "laplace", "gibbs", "nuts")
-from likelier.core.seeds import DEFAULT_SEED
 
 DEFAULT_CHAINS = 4
 RANGES = {
