@@ -1,16 +1,18 @@
 """The updates that suit any scalar: enumeration if it has few values, and otherwise slicing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import System, free
 from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import where
 from likelier.engine.machine import assembly
-from likelier.engine.machine.tape import Field, Tape, record
+from likelier.engine.machine.tape import Field, Instruction, Tape, record
 from likelier.engine.samplers.domains import family, limits
 from likelier.engine.samplers.independence import Lanes, independent_sets, owners
 from likelier.engine.samplers.steps import lanes as step
@@ -34,12 +36,14 @@ def univariate(system: System, node: Term) -> Iterator[Update]:
     """Updates of a statement's nodes, an element at a time."""
     slots = system.slots
     few = state_counts(slots, node) > 0
+    # The coefficients of a regression all recompute one predictor, which is worth encoding once.
+    forward = cache(_forward)
     for part in (*where(node, few), *where(node, ~few)):
         counts, (lower, upper) = state_counts(slots, part), limits(slots, part)
         for column in free(part).T:
             for lanes in independent_sets(system, column):
                 nodes, states = column[lanes.rows], counts[lanes.rows].max()
-                fields = _fields(slots, lanes) | {step.NODES: nodes}
+                fields = _fields(slots, lanes, forward) | {step.NODES: nodes}
                 fields |= {step.LOWER: lower[lanes.rows, 0], step.UPPER: upper[lanes.rows, 0]}
                 if states:
                     yield _enumeration(fields, nodes, states)
@@ -59,14 +63,21 @@ def exchanges(system: System) -> Iterator[Update]:
         if len(nodes := row[counts[row]]) > 1:
             blanket = system.blanket(nodes)
             lane = Lanes(np.zeros(1, dtype=np.int64), blanket, owners(blanket, nodes[:1]))
-            fields = _fields(system.slots, lane) | {step.NODES: nodes, step.PARTS: len(nodes)}
+            fields = _fields(system.slots, lane, _forward) | {
+                step.NODES: nodes,
+                step.PARTS: len(nodes),
+            }
             made = record(step.exchange, fields | {step.LOWER: 0, step.UPPER: 0}, 40, 2)
             yield Update("exchange", nodes, [made] * len(nodes))
 
 
-def _fields(slots: Slots, lanes: Lanes) -> dict[int, Field]:
+def _forward(function: Step) -> Instruction:
+    return assembly.apply(function, "forward")
+
+
+def _fields(slots: Slots, lanes: Lanes, forward: Callable[[Step], Instruction]) -> dict[int, Field]:
     blanket = lanes.blanket
-    functions = Tape(assembly.forward(blanket.functions))
+    functions = Tape(map(forward, blanket.functions))
     terms, rows = assembly.log_densities(slots, blanket.terms, blanket.varying)
     return {
         step.LANES: len(lanes.rows),
