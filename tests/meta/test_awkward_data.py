@@ -109,3 +109,9 @@ def test_extreme_counts_stay_accurate_under_every_model(rows):
         ratio = result["parameters"]["odds_ratio"]
         assert ratio["lower"] < ratio["median"] < ratio["upper"]
         assert ratio["p_above"] + ratio["p_below"] == approx(1, abs=1e-6)
+
+
+def test_many_empty_arms_need_no_great_number_of_nodes():
+    fit = meta_of([(0, 20, 0, 20)] * 30 + [(1, 25, 2, 22)], model="hierarchical")
+    assert fit.numerical_error < 1e-4
+    assert max(posterior.surface.size for posterior in fit.posteriors) < 100

@@ -114,6 +114,7 @@ class _Deviation:
     mean: Floats
     precision: Floats
     bend: ClassVar[float] = 1.0
+    narrow: ClassVar[float] = 0.45
 
     def take(self, index: Ints) -> "_Deviation":
         return _Deviation(self.curves, self.study[index], self.mean[index], self.precision[index])
@@ -226,6 +227,7 @@ class _RiskDeviation:
     mean: Floats
     gain: Floats  # standard deviations of the normal per unit of logit, at the mean
     bend: ClassVar[float] = 0.5
+    narrow: ClassVar[float] = 0.09
 
     def take(self, index: Ints) -> "_RiskDeviation":
         return _RiskDeviation(self.events[index], self.n[index], self.mean[index], self.gain[index])

@@ -30,6 +30,7 @@ class Baseline:
     half_effect: Floats
     prior: Prior
     bend: ClassVar[float] = 1.0
+    narrow: ClassVar[float] = 0.45
 
     def take(self, index: Ints) -> "Baseline":
         arms = self.treatment.take(index), self.control.take(index)

@@ -16,7 +16,6 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from likelier.core.arrays import Floats, Ints
 
-_NARROW = 0.45  # widest peak for Gauss-Hermite, in units of the curve's `bend`
 _WALL_STEP = 0.7  # trapezoid step that integrates exp(-exp(x)) to about 1e-6
 _LONGEST_EVEN_RULE = 128
 _LONGEST_RULE = 8192
@@ -30,6 +29,10 @@ class Peaks(Protocol):
     @property
     def bend(self) -> float:
         """The shortest distance over which the curvature changes by a factor of e."""
+
+    @property
+    def narrow(self) -> float:
+        """The width below which a peak is close enough to normal for Gauss-Hermite."""
 
     def take(self, index: Ints) -> Self: ...
 
@@ -85,7 +88,7 @@ def find_modes(peaks: Peaks, start: Floats) -> tuple[Floats, Floats]:
 
 def rules(peaks: P, mode: Floats, width: Floats, level: float) -> Iterator[Rule[P]]:
     """Quadrature rules that between them cover the batch."""
-    is_narrow = width < _NARROW * peaks.bend * 0.75**level
+    is_narrow = width < peaks.narrow * 0.75**level
     narrow, wide = np.flatnonzero(is_narrow), np.flatnonzero(~is_narrow)
     if narrow.size:
         z, log_weights = _hermite(round(5 + 3 * level))

@@ -234,7 +234,7 @@ class Posterior:
         can_refine_curves = surface.curves.level < _MOST_LEVELS
         if self.node_error > 0.6 * tolerance and surface.size < _MOST_NODES:
             # Noise in the curves looks like a want of nodes, and no number of nodes cures it.
-            if surface.size > 50 and can_refine_curves and self.curve_error > tolerance:
+            if surface.size > 100 * 2**surface.curves.level:
                 return self._with_finer_curves()
             return replace(self, surface=surface.with_more_nodes())
         if self.column_error > 0.1 * tolerance and len(self.columns) < _MOST_COLUMNS:
