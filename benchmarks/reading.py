@@ -8,7 +8,7 @@ import harness
 import numpy as np
 import pandas as pd
 
-from likelier.tables.layouts import read_studies
+from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.reading import read_table
 
 ROWS = 1_000_000

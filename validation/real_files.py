@@ -20,9 +20,9 @@ import pandas as pd
 import pyreadstat
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from likelier.tables.layouts import read_studies
+from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.reading import read_table
-from likelier.tables.reviews import list_analyses
+from likelier.tables.reviews.selection import list_analyses
 from likelier.tables.studies import TwoArms
 
 Check = tuple[str, object, object]

@@ -42,10 +42,10 @@ from .engine.model import Model
 from .engine.run import run
 from .results.fit import Fit
 from .results.fits import Failure, Fits
-from .tables.layouts import read_studies
+from .tables.layouts.recognition import read_studies
 from .tables.modeldata import read_inits, read_model_data
 from .tables.reading import read_table
-from .tables.reviews import list_analyses
+from .tables.reviews.selection import list_analyses
 from .tables.studies import Estimates, SingleArms, TwoArms
 
 __all__ = [

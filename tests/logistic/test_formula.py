@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likelier.analyses.logistic.formula.terms import read_formula
-from likelier.analyses.logistic.observations import read_observations
-from likelier.analyses.logistic.regression import build_regression
+from likelier.analyses.logistic.model.observations import read_observations
+from likelier.analyses.logistic.model.regression import build_regression
 from likelier.core.errors import DataError, LikelierError, LimitError, ModelError
 from likelier.tables.reading import read_table
 

@@ -7,15 +7,15 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit, log_expit, logsumexp
 
-from likelier.analyses.logistic.encoding import Membership, Rows
-from likelier.analyses.logistic.identification import dependencies, escape
-from likelier.analyses.logistic.importance import WeightedDraws, importance_sample
-from likelier.analyses.logistic.likelihood import Binomial
-from likelier.analyses.logistic.matched import Conditional
-from likelier.analyses.logistic.posterior import CoefficientPriors, Posterior
-from likelier.analyses.logistic.proposal import Proposal
-from likelier.analyses.logistic.sample import GroupDraws, Sample
-from likelier.analyses.logistic.surrogate import Surrogate
+from likelier.analyses.logistic.methods.importance import WeightedDraws, importance_sample
+from likelier.analyses.logistic.methods.proposal import Proposal
+from likelier.analyses.logistic.methods.sample import GroupDraws, Sample
+from likelier.analyses.logistic.methods.surrogate import Surrogate
+from likelier.analyses.logistic.model.encoding import Membership, Rows
+from likelier.analyses.logistic.model.identification import dependencies, escape
+from likelier.analyses.logistic.model.likelihood import Binomial
+from likelier.analyses.logistic.model.matched import Conditional
+from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
 
 
 def simulated(rng, rows, columns, most_trials=1):

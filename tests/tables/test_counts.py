@@ -81,7 +81,7 @@ def test_thousands_separators_change_nothing(events, others, separator):
 
 def test_a_small_file_is_read_without_pandas(saved):
     script = (
-        "import sys; from likelier.tables.layouts import read_studies; "
+        "import sys; from likelier.tables.layouts.recognition import read_studies; "
         "read_studies(sys.argv[1]); sys.exit('pandas' in sys.modules)"
     )
     path = saved(HEADER + "A,1,2,3,4\n")

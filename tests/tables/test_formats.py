@@ -10,7 +10,7 @@ from table_samples import BODY, COUNTS, HEADER, ROWS, counts_of, read_one
 
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.tables import limits
-from likelier.tables.layouts import read_studies
+from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.reading import read_table
 
 FRAME = pd.DataFrame(ROWS[1:], columns=ROWS[0])

@@ -9,7 +9,7 @@ import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError, OptionError
-from likelier.tables.layouts import read_studies
+from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.studies import SingleArms, Unreadable
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

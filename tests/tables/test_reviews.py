@@ -7,8 +7,8 @@ from table_samples import COUNTS, codes_of, counts_of, read_one
 
 from likelier.cli.analyses import analyses
 from likelier.core.errors import DataError
-from likelier.tables.layouts import read_studies
-from likelier.tables.reviews import list_analyses
+from likelier.tables.layouts.recognition import read_studies
+from likelier.tables.reviews.selection import list_analyses
 
 REVMAN = """\
 Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,Events 1,SD 1,Total 1,\

@@ -7,7 +7,7 @@ import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError
-from likelier.tables import delimited
+from likelier.tables.formats import delimited
 from likelier.tables.reading import read_table
 from likelier.tables.text import read_text
 

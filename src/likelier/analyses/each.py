@@ -30,7 +30,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     `scheduler` says where to run; `plot`, `report` and `table` save the whole; and every other
     keyword goes to the analysis. A group that fails becomes a `Failure`.
     """
-    from likelier.tables.layouts import read_studies
+    from likelier.tables.layouts.recognition import read_studies
     from likelier.tables.reading import read_table
 
     if not callable(analysis):

@@ -13,8 +13,8 @@ from likelier.cli.table_options import file_options
 from likelier.core.version import __version__
 from likelier.results import terminal
 from likelier.results.sections import Table
-from likelier.tables.listing import Analysis
-from likelier.tables.reviews import list_analyses
+from likelier.tables.reviews.listing import Analysis
+from likelier.tables.reviews.selection import list_analyses
 
 _HINT = (
     "`likelier meta FILE` runs every dichotomous analysis. "

@@ -5,9 +5,9 @@ from typing import Any
 
 from likelier.core.errors import DataError, OptionError
 from likelier.tables.cells import Decimal, listed, quoted
-from likelier.tables.delimited import read_delimited
-from likelier.tables.frames import from_memory
-from likelier.tables.grid import with_decimal
+from likelier.tables.formats.delimited import read_delimited
+from likelier.tables.formats.frames import from_memory
+from likelier.tables.formats.grid import with_decimal
 from likelier.tables.table import Table
 from likelier.tables.text import read_bytes, source_name
 
@@ -42,19 +42,19 @@ def read_file(
     """The table in a file's bytes; messages call the file `source`."""
     # Each library is imported only for the files that need it.
     if data.startswith(_GZIP) and not packed:
-        from likelier.tables.archives import gunzip
+        from likelier.tables.formats.archives import gunzip
 
         return read_file(gunzip(data, source), source, sheet, decimal, packed=True)
     if data.startswith(_ZIP):
         return _read_zip(data, source, sheet, decimal, packed)
     if data.startswith(_OLD_EXCEL):
-        from likelier.tables.workbooks import read_workbook
+        from likelier.tables.formats.workbooks import read_workbook
 
         return read_workbook(data, source, sheet, decimal)
     if sheet is not None:
         raise OptionError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
     if data.startswith(_STATA + _SPSS):
-        from likelier.tables.labelled import read_labelled
+        from likelier.tables.formats.labelled import read_labelled
 
         return read_labelled(data, source, "spss" if data.startswith(_SPSS) else "stata")
     return read_delimited(data, source, decimal)
@@ -63,10 +63,10 @@ def read_file(
 def _read_zip(
     data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool
 ) -> Table:
-    from likelier.tables.archives import Archive
-    from likelier.tables.cochrane import is_package, read_package
-    from likelier.tables.extent import check_extent
-    from likelier.tables.workbooks import read_workbook
+    from likelier.tables.formats.archives import Archive
+    from likelier.tables.formats.extent import check_extent
+    from likelier.tables.formats.workbooks import read_workbook
+    from likelier.tables.reviews.cochrane import is_package, read_package
 
     archive = Archive(data, source)
     if any(name.startswith("xl/") or name == "content.xml" for name in archive.names):

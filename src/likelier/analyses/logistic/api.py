@@ -5,21 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-from likelier.analyses.logistic import sections
+from likelier.analyses.logistic.answers.crude import (
+    crude_odds_ratios,
+    crude_section,
+    reversal_notes,
+)
+from likelier.analyses.logistic.answers.loo import Loo, leave_one_out
+from likelier.analyses.logistic.answers.refits import Refits
+from likelier.analyses.logistic.answers.risks import Population
+from likelier.analyses.logistic.answers.treatment import Treatment
 from likelier.analyses.logistic.assembly import assemble
-from likelier.analyses.logistic.crude import crude_odds_ratios, crude_section, reversal_notes
-from likelier.analyses.logistic.estimation import estimate, without_aliased
+from likelier.analyses.logistic.display import sections
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.formula.terms import Formula, read_formula
-from likelier.analyses.logistic.loo import Loo, leave_one_out
-from likelier.analyses.logistic.observations import read_observations
+from likelier.analyses.logistic.methods.estimation import estimate, without_aliased
+from likelier.analyses.logistic.model.observations import read_observations
+from likelier.analyses.logistic.model.priors import Priors, SlopePriors
+from likelier.analyses.logistic.model.regression import build_regression
 from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.logistic.priors import Priors, SlopePriors
-from likelier.analyses.logistic.refits import Refits
-from likelier.analyses.logistic.regression import build_regression
-from likelier.analyses.logistic.risks import Population
 from likelier.analyses.logistic.settings import Settings
-from likelier.analyses.logistic.treatment import Treatment
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section

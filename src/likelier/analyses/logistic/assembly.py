@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.cautions import identification_notes
 from likelier.analyses.logistic.fit import LogisticFit
-from likelier.analyses.logistic.matched import Conditional
+from likelier.analyses.logistic.model.cautions import identification_notes
+from likelier.analyses.logistic.model.matched import Conditional
+from likelier.analyses.logistic.model.priors import Priors
 from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from scipy.special import expit
 
-from likelier.analyses.logistic import charts
-from likelier.analyses.logistic.calibration import Calibration, check_calibration
-from likelier.analyses.logistic.description import describe
-from likelier.analyses.logistic.loo import Loo, leave_one_out
+from likelier.analyses.logistic.answers.calibration import Calibration, check_calibration
+from likelier.analyses.logistic.answers.loo import Loo, leave_one_out
+from likelier.analyses.logistic.answers.risks import require_risks, summarise_risks
+from likelier.analyses.logistic.display import charts
+from likelier.analyses.logistic.display.description import describe
 from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.logistic.risks import require_risks, summarise_risks
 from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats
@@ -32,7 +32,7 @@ from likelier.tables.reading import Source, read_table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from likelier.analyses.logistic.encoding import Rows
+    from likelier.analyses.logistic.model.encoding import Rows
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -8,11 +8,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr
 
-from likelier.analyses.logistic.cautions import tail_orders
-from likelier.analyses.logistic.estimation import Estimate
-from likelier.analyses.logistic.regression import Regression
-from likelier.analyses.logistic.risks import Population
-from likelier.analyses.logistic.treatment import Treatment
+from likelier.analyses.logistic.answers.risks import Population
+from likelier.analyses.logistic.answers.treatment import Treatment
+from likelier.analyses.logistic.methods.estimation import Estimate
+from likelier.analyses.logistic.model.cautions import tail_orders
+from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.questions.scales import SCALES
 from likelier.core.arrays import Floats
 from likelier.core.errors import ModelError

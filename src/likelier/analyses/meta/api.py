@@ -24,7 +24,7 @@ from likelier.core.errors import DataError, OptionError
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.outputs import public_analysis
-from likelier.tables.layouts import read_studies
+from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.options import TableOptions
 from likelier.tables.studies import SingleArms, StudyData, TwoArms, Unreadable
 

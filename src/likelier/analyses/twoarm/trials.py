@@ -50,7 +50,7 @@ def read_trials(data: Any, control: Any, options: Mapping[str, Any]) -> list[Tri
         return [Trial(parse_counts(data, "Treatment"), parse_counts(control, "Control"))]
     if isinstance(data, tuple) or (isinstance(data, str) and _COUNTS.fullmatch(data)):
         raise DataError("give the control arm's counts too, such as 252/304 238/303")
-    from likelier.tables.layouts import read_studies
+    from likelier.tables.layouts.recognition import read_studies
 
     return [trial for item in read_studies(data, **options) for trial in _each_row(item)]
 

@@ -1,0 +1,1 @@
+"""What follows from the posterior: risks, checks, comparisons and tests."""

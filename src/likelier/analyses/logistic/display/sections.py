@@ -1,0 +1,144 @@
+"""Further answers that a regression gives on request, as words, tables and JSON."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from likelier.analyses.logistic.answers.calibration import Calibration
+from likelier.analyses.logistic.answers.loo import Loo
+from likelier.analyses.logistic.answers.risks import require_risks
+from likelier.analyses.logistic.parameters import Reported
+from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.scales import Scale
+from likelier.analyses.questions.thresholds import rope_log_probabilities, rope_values
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import OptionError
+from likelier.results.numbers import (
+    format_level,
+    format_log_probability,
+    format_number,
+    format_tail,
+    plural,
+)
+from likelier.results.parameter import Parameter
+from likelier.results.sections import Section, Table
+
+MOST_ROWS_SHOWN = 30
+
+
+def thresholds_section(reported: Reported, questions: Questions) -> Section:
+    """A threshold or range of odds ratios applies to every one of them."""
+    tables = []
+    values: dict[str, Any] = {}
+    for threshold in questions.thresholds:
+        scale, value, rows = threshold.scale, threshold.value, []
+        for name, each in _on_scale(reported, scale, "--threshold").items():
+            rows.append(
+                (each.label, *(format_tail(each.marginal, value, above=a) for a in (False, True)))
+            )
+            below, above = map(math.exp, each.marginal.log_sides(value))
+            entry = {"parameter": name, "scale": scale.key, "value": value}
+            values.setdefault("thresholds", []).append(entry | {"p_above": above, "p_below": below})
+        title = f"Probability that the {scale.name} is on each side of {scale.value_text(value)}"
+        tables.append(Table(("", "Below", "Above"), rows, title))
+    if rope := questions.rope:
+        places, rows = ("within", "outside", "below", "above"), []
+        for name, each in _on_scale(reported, rope.scale, "--rope").items():
+            logs, resolution = rope_log_probabilities(each.marginal, rope), each.marginal.resolution
+            rows.append(
+                (each.label, *(format_log_probability(logs[p], resolution) for p in places))
+            )
+            values.setdefault("rope", {})[name] = rope_values(each.marginal, rope)
+        title = f"Probability that the {rope.scale.name} is {rope}"
+        tables.append(Table(("", *map(str.capitalize, places)), rows, title))
+    return Section(title="Thresholds", content=tables, values=values)
+
+
+def _on_scale(reported: Reported, scale: Scale, option: str) -> dict[str, Parameter]:
+    if scale.key == "or":
+        return reported.odds_ratios
+    if scale.parameter not in reported.risks:
+        require_risks(reported.population, f"{option} {scale.key}:")
+        raise OptionError(f"{option}: for a {scale.name}, name the treatment with --arm.")
+    return {scale.parameter: reported.risks[scale.parameter]}
+
+
+def loo_section(models: Mapping[str, Loo]) -> Section:
+    """The first model is the fit's own, and the others are compared with it."""
+    own, rows, entries = next(iter(models.values())), [], []
+    for formula, loo in models.items():
+        gain, error = loo.difference(own)
+        compared = ("", "") if loo is own else (f"{gain:+.1f}", f"{error:.1f}")
+        cells = (formula, f"{loo.elpd:.1f}", f"{loo.se:.1f}", f"{loo.p_loo:.1f}")
+        rows.append(cells + compared * (len(models) > 1))
+        entries.append(
+            {"formula": formula, **loo.to_dict(), "difference": gain, "difference_se": error}
+        )
+    columns = ("Model", "elpd", "SE", "Effective\nparameters") + ("Difference", "SE") * (
+        len(models) > 1
+    )
+    footnote = (
+        f"elpd is the log probability of each {own.unit} when it is left out, summed: "
+        "a model with a higher one predicts more closely."
+    )
+    if len(models) > 1:
+        footnote += " A difference under 4, or under twice its SE, decides little."
+    if unreliable := max(loo.unreliable for loo in models.values()):
+        footnote += (
+            f" It is unreliable for {plural(unreliable, own.unit)} with great influence "
+            "(Pareto k above 0.7), and so may be too high."
+        )
+    return Section(
+        title="Leave-one-out cross-validation",
+        content=[Table(columns, rows, footnote=footnote)],
+        values={"loo": own.to_dict()} | ({"versus": entries[1:]} if entries[1:] else {}),
+        methods="Leave-one-out cross-validation used Pareto-smoothed importance sampling.",
+    )
+
+
+def calibration_section(check: Calibration, level: float) -> Section:
+    rows = [
+        (
+            format_number(expected / n, "risk", 1),
+            *(f"{n:,.0f}", f"{observed:,.0f}", f"{expected:,.1f}", f"{low:,.0f} to {high:,.0f}"),
+        )
+        for n, observed, expected, low, high in zip(
+            check.subjects, check.observed, check.expected, check.lower, check.upper, strict=True
+        )
+    ]
+    columns = ("Predicted", "Subjects", "Events", "Expected", f"{format_level(level)} range")
+    footnote = (
+        f"Posterior predictive p = {check.p_value:.2f}: the share of data sets simulated from the "
+        "model that fit less well than the real one. Near 0, the model misses something."
+    )
+    return Section(
+        title="Calibration",
+        content=[Table(columns, rows, labels=0, footnote=footnote)],
+        values={"calibration": check.to_dict()},
+        methods="Calibration was checked by simulating events in bands of predicted risk.",
+    )
+
+
+def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float) -> Section:
+    entries = [
+        {"row": row, **{name: values[i] for name, values in risks.items()}}
+        for i, row in enumerate(numbers.tolist())
+    ]
+    rows = [
+        (
+            str(each["row"]),
+            format_number(each["median"], "risk", 1),
+            " to ".join(format_number(each[limit], "risk", 1) for limit in ("lower", "upper")),
+        )
+        for each in entries[:MOST_ROWS_SHOWN]
+    ]
+    footnote = f"The first {len(rows)} of {len(entries):,}; --json has all." * (
+        len(rows) < len(entries)
+    )
+    table = Table(("Row", "Risk", f"{format_level(level)} interval"), rows, footnote=footnote)
+    return Section(
+        title="Predicted risks",
+        content=[table],
+        values={"predictions": entries},
+        about_patients=True,
+    )

@@ -1,0 +1,270 @@
+"""A regression as a model for the engine, in coordinates where its posterior is nearly spherical.
+
+The text holds generated names only; everything from the user goes in as data. The free nodes are
+offsets from a normal approximation, in units of its spread, and have flat priors. The real priors
+and the Jacobians enter as observed nodes, so the posterior is exact whatever the approximation.
+Centres and spreads follow the group sds, which removes the funnel from both ends (the partial
+non-centring of Papaspiliopoulos, Roberts and Sköld 2007).
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likelier.analyses.logistic.methods.pseudodata import GroupSummary, Summary
+from likelier.analyses.logistic.model.encoding import Membership
+from likelier.analyses.logistic.model.likelihood import Binomial, log_choose
+from likelier.analyses.logistic.model.matched import Conditional
+from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
+from likelier.core.arrays import Floats
+from likelier.core.errors import LimitError
+from likelier.core.priors import Prior
+
+# A precision that is flat to 12 digits over the few units that the free nodes move.
+FLAT = 1e-14
+MAX_ALTERNATIVES = 500_000
+LOG_ROOT_TAU = math.log(2 * math.pi) / 2
+
+
+@dataclass
+class Lowered:
+    """A model being written. Its log evidence plus `log_constant` is the regression's."""
+
+    lines: list[str] = field(default_factory=list)
+    data: dict[str, Any] = field(default_factory=dict)
+    free: dict[str, int] = field(default_factory=dict)
+    guesses: dict[str, Floats] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=lambda: ["beta"])
+    log_constant: float = 0.0
+    length: int = 0
+    """Of the loop over j in which statements are now written."""
+
+    @property
+    def text(self) -> str:
+        return "model {\n" + "\n".join(self.lines) + "\n}\n"
+
+    def inits(self, rng: np.random.Generator, sd_prior: Prior) -> dict[str, Floats]:
+        """A start that is more spread out than the posterior, with each sd near its guess."""
+        inits = {name: rng.uniform(-2, 2, size) for name, size in self.free.items()}
+        for name, guess in self.guesses.items():
+            scattered = guess * np.exp(rng.uniform(-0.5, 0.5, len(guess)))
+            inits[name] = np.clip(scattered, *sd_prior.quantile([0.01, 0.99]))
+        return inits
+
+    def write(self, statement: str) -> None:
+        looped = "[j" in statement
+        self.lines.append(f"for (j in 1:{self.length}) {{ {statement} }}" if looped else statement)
+
+    def given(self, values: ArrayLike) -> str:
+        """Data with an element, or a row, for each j."""
+        name = f"d{len(self.data)}"
+        self.data[name] = np.asarray(values, float)
+        return name + ("[j]" if self.data[name].ndim == 1 else "[j,]")
+
+    def let(self, expression: str) -> str:
+        name = f"t{len(self.lines)}" + "[j]" * ("[j" in expression)
+        self.write(f"{name} <- {expression}")
+        return name
+
+    def flat(self, name: str) -> str:
+        self.write(f"{name}[j] ~ dnorm(0, {FLAT})")
+        self.free[name] = self.length
+        self.log_constant += self.length * (LOG_ROOT_TAU - math.log(FLAT) / 2)
+        return f"{name}[j]"
+
+    def zero(self) -> str:
+        return self.given(np.zeros(self.length))
+
+
+def lower(
+    posterior: Posterior,
+    memberships: Sequence[Membership],
+    summary: Summary,
+    sd_prior: str,
+    rotate: bool,
+) -> Lowered:
+    """Defines `beta`, and for grouping g `sd{g}`, `cor{g}` and, for its effect k, `u{g}_{k}`.
+
+    `sd_prior` is a distribution in the engine's language. Without `rotate`, each free node
+    moves one coefficient.
+    """
+    model = Lowered()
+    _coefficients(model, summary, rotate)
+    _priors(model, posterior.priors)
+    for g, (membership, group) in enumerate(zip(memberships, summary.groups, strict=True)):
+        _effects(
+            model, g, group, _covariance_root(model, g, group.sd, membership.correlated, sd_prior)
+        )
+    if isinstance(posterior.likelihood, Binomial):
+        _binomial(model, posterior.likelihood, memberships)
+    elif isinstance(posterior.likelihood, Conditional):
+        _conditional(model, posterior.likelihood)
+    return model
+
+
+def _total(products: Iterable[tuple[str, str]]) -> str:
+    return " + ".join(f"{a} * {b}" for a, b in products if "0" not in (a, b)) or "0"
+
+
+def _coefficients(model: Lowered, summary: Summary, rotate: bool) -> None:
+    model.length = len(summary.centre)
+    borrowed = [matrix for group in summary.groups for matrix in group.borrowed]
+    axes = summary.root
+    if not rotate:
+        axes = np.diag(np.linalg.norm(np.linalg.inv(axes), axis=0) ** -1)
+    elif borrowed:
+        # Unequal weights keep apart the directions that widen with different sds.
+        axes = (
+            axes @ np.linalg.eigh(sum(k * axes.T @ b @ axes for k, b in enumerate(borrowed, 1)))[1]
+        )
+    white = model.flat("free")
+    if borrowed:
+        shares = [np.diag(axes.T @ matrix @ axes) for matrix in borrowed]
+        sds = [
+            (f"sd{g}[{k}]", sd)
+            for g, s in enumerate(summary.groups)
+            for k, sd in enumerate(s.sd, 1)
+        ]
+        widening = _total(
+            (model.given(share / guess**2), model.let(f"{sd} * {sd}"))
+            for share, (sd, guess) in zip(shares, sds, strict=True)
+        )
+        variance = model.let(f"{model.given(np.maximum(1 - sum(shares), 1e-3))} + {widening}")
+        model.write(f"{model.zero()} ~ dnorm(0, {variance})")  # the Jacobian, sqrt(variance)
+        model.log_constant += model.length * LOG_ROOT_TAU
+        white = model.let(f"sqrt({variance}) * {white}")
+    if rotate:
+        model.write(f"step[j] <- inprod({model.given(axes)}, {white.replace('[j]', '[]')})")
+    else:
+        model.write(f"step[j] <- {model.given(np.diag(axes))} * {white}")
+    model.write(f"beta[j] <- {model.given(summary.centre)} + step[j]")
+    model.log_constant += np.linalg.slogdet(axes)[1]
+
+
+def _priors(model: Lowered, priors: CoefficientPriors) -> None:
+    """Both densities are symmetric, so the prior's centre can be observed round the coefficient."""
+    for chosen, student in ((~priors.flat & ~priors.student, False), (priors.student, True)):
+        if chosen.any():
+            model.length = int(chosen.sum())
+            beta = f"beta[{model.given(np.flatnonzero(chosen) + 1)}]"
+            shape = f"{beta}, {model.given(priors.scale[chosen] ** -2)}"
+            density = (
+                f"dt({shape}, {model.given(priors.df[chosen])})" if student else f"dnorm({shape})"
+            )
+            model.write(f"{model.given(priors.centre[chosen])} ~ {density}")
+
+
+def _covariance_root(
+    model: Lowered, g: int, guess: Floats, correlated: bool, sd_prior: str
+) -> list[list[str]]:
+    """The lower triangular root of a grouping's covariance, as names.
+
+    Partial correlations with these beta priors make every correlation matrix equally likely
+    (Lewandowski, Kurowicka and Joe 2009).
+    """
+    size = len(guess)
+    root = [["0"] * size for _ in range(size)]
+    for k in range(size):
+        model.write(f"sd{g}[{k + 1}] ~ {sd_prior}")
+        remaining = f"sd{g}[{k + 1}]"
+        for m in range(k * correlated):
+            share, shape = f"partial{g}_{k}_{m}", (size - m) / 2
+            model.write(f"{share} ~ dbeta({shape}, {shape})")
+            root[k][m] = model.let(f"{remaining} * (2 * {share} - 1)")
+            remaining = model.let(f"{remaining} * sqrt(4 * {share} * (1 - {share}))")
+        root[k][k] = remaining
+    for n, (k, m) in enumerate(combinations(range(size * correlated), 2), 1):
+        covariance = _total(zip(root[k], root[m], strict=True))
+        model.write(f"cor{g}[{n}] <- ({covariance}) / (sd{g}[{k + 1}] * sd{g}[{m + 1}])")
+    model.guesses[f"sd{g}"] = guess
+    model.outputs += [f"sd{g}"] + [f"cor{g}"] * (correlated and size > 1)
+    return root
+
+
+def _effects(model: Lowered, g: int, group: GroupSummary, root: list[list[str]]) -> None:
+    """Effects are root @ e with e standard normal. Under the stand-in, e has precision
+    I + root' H root = R R' and mean solve(R R', root' pull); the free nodes are R' (e - mean).
+    """
+    model.length, each = len(group.pull), range(len(root))
+    information = [[model.given(group.information[:, k, m]) for m in each] for k in each]
+    pull = [
+        model.let(
+            f"{model.given(group.pull[:, k])} - inprod({model.given(group.coupling[:, k])}, step[])"
+        )
+        for k in each
+    ]
+    columns = [[root[k][m] for k in each] for m in each]
+    bent = [[model.let(_total(zip(row, c, strict=True))) for row in information] for c in columns]
+    factor: list[list[str]] = []
+    forward: list[str] = []
+    diagonal: list[str] = []
+
+    def less(value: str, products: Iterable[tuple[str, str]]) -> str:
+        return "(" + " - ".join([value, *(f"{a} * {b}" for a, b in products)]) + ")"
+
+    for k in each:
+        row: list[str] = []
+        for m in range(k):
+            entry = less(
+                _total(zip(columns[k], bent[m], strict=True)), zip(row, factor[m], strict=False)
+            )
+            row.append(model.let(f"{entry} * {factor[m][m]}"))
+        own = "1 + " + _total(zip(columns[k], bent[k], strict=True))
+        diagonal.append(model.let(f"1 / {less(own, zip(row, row, strict=True))}"))
+        reciprocal = model.let(f"sqrt({diagonal[k]})")
+        target = less(_total(zip(columns[k], pull, strict=True)), zip(row, forward, strict=True))
+        forward.append(model.let(f"{target} * {reciprocal}"))
+        factor.append([*row, reciprocal])  # R, with its diagonal held as reciprocals
+    standard = [""] * len(root)
+    for k in reversed(each):
+        later = ((factor[m][k], standard[m]) for m in each[k + 1 :])
+        scaled = model.let(less(f"{forward[k]} + {model.flat(f'free{g}_{k}')}", later))
+        standard[k] = model.let(f"{scaled} * {factor[k][k]}")
+        # The standard normal density of e, times the Jacobian 1 / R[k, k].
+        model.write(f"{model.zero()} ~ dnorm({scaled}, {diagonal[k]})")
+    for k in each:
+        model.write(f"u{g}_{k}[j] <- {_total(zip(root[k], standard, strict=True))}")
+        model.outputs.append(f"u{g}_{k}")
+
+
+def _binomial(model: Lowered, data: Binomial, memberships: Sequence[Membership]) -> None:
+    model.length = len(data.x)
+    parts = [f"inprod({model.given(data.x)}, beta[])"]
+    if data.offset.any():
+        parts.append(model.given(data.offset))
+    for g, membership in enumerate(memberships):
+        group = model.given(membership.codes + 1)
+        for k, z in enumerate(membership.z.T):
+            parts.append(f"u{g}_{k}[{group}]" + ("" if (z == 1).all() else f" * {model.given(z)}"))
+    risk = model.let(f"ilogit({' + '.join(parts)})")
+    model.write(f"{model.given(data.events)} ~ dbin({risk}, {model.given(data.trials)})")
+    model.log_constant += data.constant - log_choose(data.trials, data.events).sum()
+
+
+def _conditional(model: Lowered, data: Conditional) -> None:
+    """Each set's cases against every other choice of as many of its members."""
+    choices = sum(math.comb(len(s.members), s.cases) * s.members.shape[1] for s in data.shapes)
+    if choices > MAX_ALTERNATIVES:
+        raise LimitError(
+            "These matched sets are too large for Markov chains, which list every choice of cases "
+            "in a set. Use --method auto or laplace, with a normal --prior-slope."
+        )
+    rows, gaps, sizes = np.column_stack([data.x, data.offset]), [], []
+    for shape in data.shapes:
+        chosen = np.array(list(combinations(range(len(shape.members)), shape.cases)))
+        sums = rows[shape.members.T[:, chosen]].sum(axis=2)
+        gaps.append((sums[:, 1:] - sums[:, :1]).reshape(-1, rows.shape[1]))
+        sizes += [len(chosen) - 1] * shape.members.shape[1]
+    gap, ends = np.concatenate(gaps), np.cumsum(sizes)
+    model.length = len(gap)
+    model.write(
+        f"odds[j] <- exp(inprod({model.given(gap[:, :-1])}, beta[]) + {model.given(gap[:, -1])})"
+    )
+    model.length = len(sizes)
+    others = f"sum(odds[{model.given(ends - sizes + 1)}:{model.given(ends)}])"
+    model.write(f"{model.given(np.ones(len(sizes)))} ~ dbern(1 / (1 + {others}))")

@@ -1,0 +1,110 @@
+"""Posterior draws of a regression, whichever method made them, and the risks that they imply."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from likelier.analyses.logistic.model.encoding import Rows
+from likelier.analyses.logistic.model.likelihood import TILE, blocks
+from likelier.core.arrays import Floats, Ints
+
+# An average over more rows than this is taken exactly in its linear part only.
+EXACT_ROWS = 2_000
+CORRECTING_DRAWS = 64
+
+
+@dataclass(frozen=True)
+class GroupDraws:
+    """One grouping, on standardised columns, with draws on the last axis.
+
+    `effects` is (effect, group, draw). Its last group is a new one, drawn from the population.
+    """
+
+    effects: Floats
+    sds: Floats
+    correlations: Floats
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Standardised coefficients shaped (coefficient, draw); chains lie end to end.
+
+    `chains` is 0 for independent draws, which have `weights` that sum to 1.
+    """
+
+    coefficients: Floats
+    weights: Floats
+    chains: int = 0
+    groups: tuple[GroupDraws, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, draws: Ints, weights: Floats) -> "Sample":
+        groups = tuple(
+            GroupDraws(g.effects[..., draws], g.sds[:, draws], g.correlations[:, draws])
+            for g in self.groups
+        )
+        return Sample(self.coefficients[:, draws], weights / weights.sum(), 0, groups)
+
+    def thinned(self, count: int) -> "Sample":
+        draws = np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)
+        return self.take(draws, self.weights[draws])
+
+    def resampled(self, count: int) -> "Sample":
+        return self.take(systematic(self.weights, count), np.ones(count))
+
+    def mean(self) -> "Sample":
+        """The posterior mean, as a sample of one."""
+        weights = self.weights[:, None]
+        groups = tuple(replace(g, effects=g.effects @ weights) for g in self.groups)
+        return Sample(self.coefficients @ weights, np.ones(1), 0, groups)
+
+    def logits(self, rows: Rows) -> Floats:
+        """Shaped (row, draw). Rows that have no memberships are in an average group."""
+        logits = rows.x @ self.coefficients + rows.offset[:, None]
+        for membership, group in zip(rows.memberships, self.groups, strict=False):
+            for z, effects in zip(membership.z.T, group.effects, strict=True):
+                logits += z[:, None] * effects[membership.codes]
+        return logits
+
+    def row_blocks(self, rows: int) -> Iterator[slice]:
+        return blocks(rows, 4 * TILE // len(self))
+
+    def average_risk(self, rows: Rows, subjects: Floats) -> Floats:
+        """For each draw, the mean risk of the subjects in these rows."""
+        rows, (shares,) = rows.merged(subjects / subjects.sum())
+        if len(rows) <= EXACT_ROWS:
+            return self._total_risk(rows, shares)
+        centre = expit(self.mean().logits(rows)[:, 0])
+        slopes = centre * (1 - centre)
+        # The linear part is exact. What is left is small, and a sample of the rows gives it.
+        picked = systematic(shares, EXACT_ROWS // 2)
+        some, even = rows[picked], np.full(len(picked), 1 / len(picked))
+        rest = self._total_risk(some, even) - self._total_logit(some, even * slopes[picked])
+        rough = self._total_logit(rows, shares * slopes) + rest
+        checked = systematic(self.weights, CORRECTING_DRAWS)
+        exact = self.take(checked, np.ones(len(checked)))._total_risk(rows, shares)
+        return np.clip(rough + (exact - rough[checked]).mean(), 1e-300, 1)
+
+    def _total_risk(self, rows: Rows, weights: Floats) -> Floats:
+        parts = (
+            weights[block] @ expit(self.logits(rows[block])) for block in self.row_blocks(len(rows))
+        )
+        return sum(parts, np.zeros(len(self)))
+
+    def _total_logit(self, rows: Rows, weights: Floats) -> Floats:
+        """`weights @ logits` but for a constant, without forming the logits."""
+        total = weights @ rows.x @ self.coefficients
+        for membership, group in zip(rows.memberships, self.groups, strict=True):
+            for z, effects in zip(membership.z.T, group.effects, strict=True):
+                total += np.bincount(membership.codes, weights * z, len(effects)) @ effects
+        return total
+
+
+def systematic(weights: Floats, count: int) -> Ints:
+    """Positions that occur in proportion to their weights, as evenly as can be."""
+    ends = np.cumsum(weights)
+    return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])

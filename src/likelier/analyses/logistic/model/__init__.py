@@ -1,0 +1,1 @@
+"""The model: its rows, columns, likelihood and priors."""

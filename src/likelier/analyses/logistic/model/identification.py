@@ -1,0 +1,95 @@
+"""What the data leave undetermined: collinear columns, separation, and how far the tails reach."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from likelier.analyses.logistic.model.likelihood import Expansion, Likelihood, blocks
+from likelier.analyses.logistic.model.mode import climb
+from likelier.core.arrays import Floats, Ints
+
+# A column is a combination of others if they leave less than this share of its sum of squares.
+DEPENDENT = 1e-11
+SAFE_REACH = 0.25
+
+
+def dependencies(x: Floats) -> dict[int, list[int]]:
+    """Each column that is a combination of earlier ones, with those that it is made of."""
+    gram = x.T @ x
+    size = np.sqrt(np.diag(gram))
+    gram = gram / np.outer(*[np.where(size > 1e-9, size, np.inf)] * 2)
+    if np.linalg.eigvalsh(gram).min(initial=1) > 1e-6:
+        return {}
+    # Squaring lost half the digits, so settle it on a triangular factor of the columns themselves.
+    triangle = np.zeros((x.shape[1], x.shape[1]))
+    for rows in blocks(len(x)):
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, x[rows]]), mode="r"))
+    triangle /= np.where(size > 1e-9, size, np.inf)
+    kept: list[int] = []
+    found: dict[int, list[int]] = {}
+    basis = np.zeros((len(triangle), 0))
+    for j, column in enumerate(triangle.T):
+        rest = column - basis @ (basis.T @ column)
+        rest -= basis @ (basis.T @ rest)
+        if rest @ rest > DEPENDENT:
+            kept.append(j)
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+        else:
+            shares = np.linalg.solve(basis.T @ triangle[:, kept], basis.T @ column)
+            found[j] = [k for k, share in zip(kept, shares, strict=True) if abs(share) > 1e-5]
+    return found
+
+
+def escape(likelihood: Likelihood, start: Floats, tilt: Floats | None = None) -> Floats | None:
+    """A direction along which `log likelihood + tilt @ coefficients` never falls, if there is one.
+
+    The columns must be independent. A Newton step turns the residuals into ones that are
+    orthogonal to every column; if it moves no logit by as much as 1 they keep their signs, which
+    no separated data allow (Albert and Anderson 1984). Under separation the steps never shrink.
+    """
+    slope = np.zeros(len(start)) if tilt is None else tilt
+    if _run_off(likelihood, start, slope) is None:
+        return None
+    # The answer depends on neither the start nor the offset, but either can stall the search.
+    return _run_off(likelihood.without_offset(), np.zeros(len(start)), slope)
+
+
+def _run_off(likelihood: Likelihood, start: Floats, slope: Floats) -> Floats | None:
+    def expand(point: Floats) -> Expansion:
+        at = likelihood.expand(point)
+        return Expansion(at.value + float(slope @ point), at.gradient + slope, at.information)
+
+    direction = np.ones(len(start))
+    for iterate in climb(expand, start):
+        direction = iterate.step
+        reach = np.abs(likelihood.x @ direction).max(initial=0)
+        if reach < SAFE_REACH:
+            return None
+        if iterate.decrement < 1e-7 or reach > 1e12:
+            break
+    return direction
+
+
+def involved(direction: Floats) -> Ints:
+    """The columns with a real part in a direction of escape."""
+    return np.flatnonzero(np.abs(direction) > 1e-3 * np.abs(direction).max())
+
+
+def exponential_moments(likelihood: Likelihood, start: Floats, rates: Floats) -> Ints:
+    """For each coefficient b, how many moments (0 to 2) exp(rate * b) has under the likelihood.
+
+    A log-concave density times exp(t * b) has a finite integral exactly when it has a maximum.
+    With plenty of data, one Newton step shows that for every coefficient at once.
+    """
+    at, tilts = likelihood.expand(start), np.diag(rates)
+    moments = np.zeros(len(start), int)
+    with suppress(np.linalg.LinAlgError):
+        steps = np.linalg.solve(at.information, at.gradient[:, None] + 2 * tilts)
+        reach = [
+            np.abs(likelihood.x[rows] @ steps).max(axis=0) for rows in blocks(len(likelihood.x))
+        ]
+        moments[np.max(reach, axis=0) < SAFE_REACH] = 2
+    for j in np.flatnonzero(moments == 0):
+        finite = (k for k in (2, 1) if escape(likelihood, start, k * tilts[j]) is None)
+        moments[j] = next(finite, 0)
+    return moments

@@ -1,0 +1,146 @@
+"""The conditional likelihood of matched sets: which members are the cases, given how many are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from likelier.analyses.logistic.model.likelihood import TILE, Expansion, blocks
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import DataError, LimitError
+
+# Members times cases of one set; a set of a hundred with fifty cases takes 5,000.
+MAX_SET_WORK = 250_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Sets of one size and number of cases. `members` is (position, set), with the cases first."""
+
+    members: Ints
+    cases: int
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """A row per subject, centred within its set.
+
+    A set with more cases than controls is stored mirrored (signs changed, and controls as cases),
+    which has the same likelihood and is less work.
+    """
+
+    x: Floats
+    offset: Floats
+    shapes: tuple[Shape, ...]
+
+    @classmethod
+    def of(cls, x: Floats, offset: Floats, case: Bools, sets: Ints) -> "Conditional":
+        """Sets without both a case and a control say nothing, and are left out."""
+        size, cases = np.bincount(sets), np.bincount(sets, case).astype(int)
+        fewer = np.minimum(cases, size - cases)
+        if not fewer.any():
+            raise DataError("No matched set holds both a case and a control. Check --matched.")
+        if (size * fewer).max() > MAX_SET_WORK:
+            raise LimitError(
+                f"A matched set has {size[np.argmax(size * fewer)]:,} members, too many for the "
+                "conditional likelihood. Sets that large can be adjusted for instead: "
+                "drop --matched, add the column as a factor, and use --case-control."
+            )
+        mirrored = (cases > fewer)[sets]
+        order = np.lexsort((case == mirrored, sets))
+        order = order[fewer[sets[order]] > 0]
+        rows = np.column_stack([x, offset])[order] * np.where(mirrored[order], -1, 1)[:, None]
+        size, fewer = size[fewer > 0], fewer[fewer > 0]
+        starts = np.cumsum(size) - size
+        rows -= np.repeat(np.add.reduceat(rows, starts) / size[:, None], size, axis=0)
+        shapes = tuple(
+            Shape(starts[(size == n) & (fewer == m)] + np.arange(n)[:, None], m)
+            for n, m in sorted(set(zip(size.tolist(), fewer.tolist(), strict=True)))
+        )
+        return cls(rows[:, :-1], rows[:, -1], shapes)
+
+    @cached_property
+    def sets(self) -> int:
+        return sum(shape.members.shape[1] for shape in self.shapes)
+
+    def of_columns(self, columns: Ints) -> Self:
+        return replace(self, x=self.x[:, columns])
+
+    def without_offset(self) -> Self:
+        return replace(self, offset=np.zeros(len(self.x)))
+
+    def expand(self, point: Floats) -> Expansion:
+        eta = self.x @ point + self.offset
+        value, gradient = 0.0, np.zeros(len(point))
+        information = np.zeros((len(point), len(point)))
+        for shape in self.shapes:
+            per_set = (shape.cases + 1) * max(len(point), 1) ** 2
+            for sets in blocks(shape.members.shape[1], TILE // per_set):
+                members = shape.members[:, sets]
+                total, mean, covariance = _choice_moments(
+                    eta[members], self.x[members], shape.cases
+                )
+                value += float(eta[members[: shape.cases]].sum() - total.sum())
+                gradient += (self.x[members[: shape.cases]].sum(axis=0) - mean).sum(axis=0)
+                information += covariance.sum(axis=0)
+        return Expansion(value, gradient, information)
+
+    def smoothed(self, centre: Floats, root: Floats) -> Expansion:
+        """There is no cheap average here, and the value at the centre serves."""
+        return self.expand(centre)
+
+    def at(self, draws: Floats, centre: Floats) -> Floats:
+        return sum((part.sum(axis=0) for part in self.by_set(draws)), np.zeros(len(draws)))
+
+    def by_set(self, draws: Floats) -> Iterator[Floats]:
+        """Log likelihoods shaped (set, draw), a few sets at a time."""
+        for shape in self.shapes:
+            size, count = shape.members.shape
+            for sets in blocks(count, TILE // (size * len(draws))):
+                members = shape.members[:, sets]
+                eta = self.x[members] @ draws.T + self.offset[members][..., None]
+                yield eta[: shape.cases].sum(axis=0) - _log_choices(eta, shape.cases)
+
+
+def _log_choices(eta: Floats, cases: int) -> Floats:
+    """Log of the sum, over all ways to choose the cases along axis 0, of exp(their summed eta).
+
+    The recursion of Gail, Lubin and Rubinstein (1981), on the log scale.
+    """
+    if cases == 1:
+        top = eta.max(axis=0)
+        return top + np.log(np.exp(eta - top).sum(axis=0))
+    totals = np.full((cases + 1, *eta.shape[1:]), -np.inf)
+    totals[0] = 0
+    for member in eta:
+        totals[1:] = np.logaddexp(totals[1:], totals[:-1] + member)
+    return totals[-1]
+
+
+def _choice_moments(eta: Floats, x: Floats, cases: int) -> tuple[Floats, Floats, Floats]:
+    """`_log_choices`, with the mean and covariance of the chosen members' summed x.
+
+    Choosing k of the first j members is a mixture of taking the last and passing it over.
+    """
+    _, sets, columns = x.shape
+    totals = np.full((cases + 1, sets), -np.inf)
+    totals[0] = 0
+    mean = np.zeros((cases + 1, sets, columns))
+    covariance = np.zeros((cases + 1, sets, columns, columns))
+    for j in range(len(eta)):
+        reach = min(j + 1, cases)
+        now, before = slice(1, reach + 1), slice(0, reach)
+        taken = totals[before] + eta[j]
+        both = np.logaddexp(totals[now], taken)
+        take, skip = np.exp(taken - both)[..., None], np.exp(totals[now] - both)[..., None]
+        gap = mean[before] + x[j] - mean[now]
+        covariance[now] = (
+            skip[..., None] * covariance[now]
+            + take[..., None] * covariance[before]
+            + (take * skip * gap)[..., None] * gap[..., None, :]
+        )
+        mean[now] += take * gap
+        totals[now] = both
+    return totals[-1], mean[-1], covariance[-1]

@@ -1,0 +1,137 @@
+"""Which prior each coefficient has, and in what units."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likelier.analyses.logistic.formula.design import Column
+from likelier.analyses.logistic.model.encoding import Scaled
+from likelier.analyses.logistic.model.posterior import CoefficientPriors
+from likelier.core.errors import PriorError
+from likelier.core.priors import Flat, HalfNormal, Normal, Prior, StudentT, real_prior, spread_prior
+from likelier.tables.cells import listed, name_key
+
+DEFAULT_SLOPE = Normal(0, 2.5)
+DEFAULT_INTERCEPT = Normal(0, 10)
+DEFAULT_GROUP = HalfNormal(1)
+PER_SD = "per sd of its column (per unit for a 0/1 column)"
+
+SlopePriors = Prior | str | Sequence[Prior | str] | Mapping[str, Prior | str]
+"""One prior for all slopes, texts like "age=normal(0, 0.1)", or a mapping from names to priors."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A slope's prior, either per sd of its column or in the data's own units."""
+
+    prior: Prior
+    per_sd: bool
+
+    def __str__(self) -> str:
+        return str(self.prior) + (f" {PER_SD}" if self.per_sd else " per unit" * self.prior.proper)
+
+
+@dataclass(frozen=True)
+class Priors:
+    """`named` is keyed by the name of a column or a term; a column's own entry comes first."""
+
+    intercept: Prior
+    slope: Choice
+    named: Mapping[str, Choice]
+    group: Prior
+
+    @classmethod
+    def read(
+        cls,
+        fixed: Scaled,
+        slope: SlopePriors | None,
+        intercept: Prior | str | None,
+        group: Prior | str | None,
+    ) -> "Priors":
+        choices = {
+            _find(name, fixed) if name else "": Choice(supported(prior, "--prior-slope"), False)
+            for name, prior in _by_name(slope)
+        }
+        return cls(
+            DEFAULT_INTERCEPT if intercept is None else supported(intercept, "--prior-intercept"),
+            choices.pop("", Choice(DEFAULT_SLOPE, per_sd=True)),
+            choices,
+            DEFAULT_GROUP if group is None else spread_prior(group, "--prior-group"),
+        )
+
+    def with_slopes(self, names: Sequence[str], choice: Choice) -> "Priors":
+        return replace(self, named={**self.named, **dict.fromkeys(names, choice)})
+
+    def of(self, column: Column) -> Choice:
+        if not column.parts:
+            return Choice(self.intercept, per_sd=True)
+        return self.named.get(column.name) or self.named.get(column.term) or self.slope
+
+    def standardised(self, fixed: Scaled) -> CoefficientPriors:
+        rows = []
+        for column, scale in zip(fixed.columns, fixed.scales, strict=True):
+            choice = self.of(column)
+            rows.append(
+                np.multiply(_parameters(choice.prior), [1 if choice.per_sd else scale] * 2 + [1])
+            )
+        return CoefficientPriors(*np.reshape(rows, (-1, 3)).T)
+
+    def describe(self, fixed: Scaled, grouped: bool) -> dict[str, str]:
+        words = {}
+        if fixed.has_intercept:
+            where = ", with predictors at their means" * (len(fixed.columns) > 1)
+            words["intercept"] = f"{self.intercept}{where * self.intercept.proper}"
+        if any(self.of(column) is self.slope for column in fixed.columns):
+            words["slope"] = str(self.slope)
+        words |= {f"slope[{name}]": str(choice) for name, choice in self.named.items()}
+        return words | ({"group": str(self.group)} if grouped else {})
+
+
+def supported(value: Prior | str, option: str) -> Prior:
+    prior = real_prior(value, option)
+    if not isinstance(prior, Normal | StudentT | Flat):
+        raise PriorError(f"{option}: a coefficient takes a normal, t or flat prior, not {prior}.")
+    return prior
+
+
+def rescaled(prior: Prior, factor: float) -> Prior:
+    """The prior of `factor` times the coefficient."""
+    if isinstance(prior, Normal):
+        return Normal(prior.mean * factor + 0.0, prior.sd * abs(factor))
+    if isinstance(prior, StudentT):
+        return StudentT(prior.df, prior.location * factor + 0.0, prior.scale * abs(factor))
+    return prior
+
+
+def _parameters(prior: Prior) -> tuple[float, float, float]:
+    if isinstance(prior, Normal):
+        return prior.mean, prior.sd, math.inf
+    if isinstance(prior, StudentT):
+        return prior.location, prior.scale, prior.df
+    return 0.0, math.inf, math.inf
+
+
+def _by_name(given: SlopePriors | None) -> list[tuple[str, Prior | str]]:
+    """Pairs of a name and a prior; the name is empty for all slopes."""
+    if given is None or isinstance(given, Mapping):
+        return list((given or {}).items())
+    pairs: list[tuple[str, Prior | str]] = []
+    for item in [given] if isinstance(given, str) or not isinstance(given, Sequence) else given:
+        name, _, prior = item.rpartition("=") if isinstance(item, str) else ("", "", item)
+        if name.strip() in dict(pairs):
+            raise PriorError(f"--prior-slope gives two priors for {name.strip() or 'all slopes'}.")
+        pairs.append((name.strip(), prior))
+    return pairs
+
+
+def _find(name: str, fixed: Scaled) -> str:
+    slopes = [column for column in fixed.columns if column.parts]
+    known = list(dict.fromkeys(label for c in slopes for label in (c.term, c.name)))
+    alike = [label for label in known if name_key(label) == name_key(name)]
+    if name in known or len(alike) == 1:
+        return name if name in known else alike[0]
+    raise PriorError(
+        f"--prior-slope: no slope is called {name}. There are {listed(known, 40) or 'none'}."
+    )

@@ -1,0 +1,1 @@
+"""From a Table to studies, in each of the field's layouts."""

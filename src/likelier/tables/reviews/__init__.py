@@ -1,0 +1,1 @@
+"""RevMan 5 exports and Cochrane data packages."""
