@@ -254,6 +254,22 @@ def test_nuts_reaches_the_neck_of_a_funnel():
     assert_moments(draws["s"][..., 0], *on_grid(log_density, REAL))
 
 
+def test_a_change_of_slope_is_sampled_across_its_kinks():
+    x = np.linspace(0, 1, 12)
+    noise = 0.02 * np.cos(40 * x)
+    seen = 1 + 3 * x + 0.6 * np.maximum(x - 0.5, 0) + noise
+    text = """for (i in 1:12) { y[i] ~ dnorm(a + (3 + 0.6 * step(x[i] - c)) * (x[i] - c), 2500) }
+        a ~ dnorm(0, 1e-6); c ~ dunif(0, 1)"""
+    model, draws = run(text, {"x": x, "y": seen}, "c")
+
+    def log_density(c):
+        gap = x[:, None] - c
+        return -1250 * 12 * (seen[:, None] - (3 + 0.6 * (gap >= 0)) * gap).var(axis=0)
+
+    assert sampler_names(model) == {"NUTS"}
+    assert_moments(draws["c"][..., 0], *on_grid(log_density, UNIT))
+
+
 def test_the_second_argument_of_dnorm_is_a_precision():
     _, draws = run("y ~ dnorm(mu, 4); mu ~ dnorm(0, 0.25)", {"y": 1}, "mu")
     assert_moments(draws["mu"][..., 0], 16 / 17, 17**-0.5 * 2)

@@ -15,6 +15,8 @@ from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
 
 ACCEPTANCE, CAUTIOUS_ACCEPTANCE = 0.82, 0.93
+# Where a gradient costs next to nothing, shorter steps are a cheap guard against divergences.
+CHEAP_ACCEPTANCE, _CHEAP = 0.88, 500
 # The share of the measured information that is believed, once trajectories have diverged.
 CAUTIOUS_TRUST = 0.15
 _PROBES, _NUDGE = 24, 1e-4
@@ -29,9 +31,10 @@ class Nuts:
 
     def __init__(self, coordinates: Coordinates, slots: Slots, nodes: Ints, alone: bool) -> None:
         self.coordinates = coordinates
-        self._acceptance, self._trust = ACCEPTANCE, 1.0
+        self.deepest, self._trust = step.MAX_DEPTH, 1.0
         self.size = size = len(coordinates.free)
         self.gradient, self._enter = Tape(coordinates.gradient()), Tape(coordinates.inverse())
+        self._acceptance = CHEAP_ACCEPTANCE if self.gradient.cost < _CHEAP else ACCEPTANCE
         self._state = slots.new(step.SLOPES + size)[: step.SLOPES, 0]
         slots.values[self._state[[step.STEP, step.TARGET]]] = 0.1, ACCEPTANCE
         self._metric = metric.first_metric(np.ones((1, size)))
@@ -53,11 +56,16 @@ class Nuts:
         self.update = Update("NUTS", nodes, [self._instruction])
 
     def limit_depth(self, depth: int) -> None:
-        self._instruction.op[step.DEPTH] = min(depth, step.MAX_DEPTH)
+        self._instruction.op[step.DEPTH] = min(depth, self.deepest)
 
     def forget(self, chains: Sequence[Chain]) -> None:
         """Call this when something else has moved the chains."""
         self._set(chains, step.KNOWN, 0.0)
+
+    def shorten_steps(self, chains: Sequence[Chain]) -> None:
+        """Begin tuning the step size again, for a higher rate of acceptance."""
+        self._acceptance = CAUTIOUS_ACCEPTANCE
+        self._restart_step(chains)
 
     def be_cautious(self) -> None:
         """From the next tuning on, take shorter steps and lean to the non-centred form."""

@@ -13,6 +13,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import ess_mean, mean_ranks
 from likelier.engine.lowering.system import System, flat
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.samplers import plans
@@ -23,13 +24,14 @@ from likelier.engine.samplers.plans import Plan
 MIN_TO_COMPARE = 100  # iterations of adaptation
 
 # Gibbs sweeps this good (effective draws per sweep) are far cheaper than any trajectory.
-_GOOD_GIBBS = 0.08
+_GOOD_MIXING = 0.08
 # Slicing takes at least this many gradients' worth of work per statement and effective draw.
 _SLICING_COST = 15
 _WORTH_KEEPING = 0.8  # effective draws per iteration
 _CHEAP_ITERATION = 15_000  # counted work
 # Where NUTS struggles, slicing does no better than this many effective draws per sweep.
 _BEST_SLICING = 0.1
+_DEPTH_AT_KINKS = 6
 _GLIMPSE = 8  # sweeps, to learn their cost
 _RELIABLE_ESS = 12  # per chain
 _DISAGREEMENT = 6.0  # standard errors
@@ -46,10 +48,15 @@ class Trial:
     draws: Floats
     work: float
     divergences: int
+    strained: bool
 
     @property
     def length(self) -> int:
         return self.draws.shape[1] * self.draws.shape[2]
+
+    @property
+    def mixes(self) -> bool:
+        return bool(self.ess.min() > _GOOD_MIXING * self.length)
 
     @property
     def price(self) -> float:
@@ -92,13 +99,30 @@ class WarmUp:
         size = sum(node.out.size for node in smooth)
         if size == 1 or 2 * sum(node.out.size for node in claims.claimed) >= size:
             gibbs = self._gibbs(plans.gibbs(self._system, claims), iterations)
-            mixes = gibbs.ess.min() > _GOOD_GIBBS * gibbs.length
-            if mixes and (not summable or gibbs.price < _CHEAP_ITERATION):
+            if gibbs.mixes and (not summable or gibbs.price < _CHEAP_ITERATION):
                 return _repeated(gibbs)
-            nuts = self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
-            return self._better(gibbs, nuts)
-        nuts = self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
-        return self._challenge(nuts, claims, iterations)
+            return self._better(gibbs, self._best_hamiltonian(smooth, rough, iterations))
+        return self._challenge(
+            self._best_hamiltonian(smooth, rough, iterations), claims, iterations
+        )
+
+    def _best_hamiltonian(self, smooth: list[Term], rough: list[Term], iterations: int) -> Trial:
+        """What looks like a jump may be only a kink, as at a change of slope. NUTS is valid either
+        way, so if leaving such nodes out mixes badly, it gets a try at them too."""
+        trial = self._hamiltonian(plans.hamiltonian(self._system, smooth, rough), iterations)
+        kinked = [node for node in rough if not family(node).discrete]
+        if not kinked or trial.mixes:
+            return trial
+        discrete = [node for node in rough if node not in kinked]
+        plan = plans.hamiltonian(self._system, smooth + kinked, discrete)
+        assert plan.nuts is not None
+        # At a true jump the step size collapses, and full trajectories would take for ever.
+        plan.nuts.deepest = _DEPTH_AT_KINKS
+        bolder = self._hamiltonian(plan, iterations)
+        if not bolder.divergences and bolder.mixes and bolder.price < trial.price:
+            return bolder
+        trial.plan.enter(self._chains)
+        return trial
 
     def _challenge(self, nuts: Trial, claims: plans.Claims, iterations: int) -> Plan:
         """Give Gibbs a trial only if it has a chance."""
@@ -138,6 +162,11 @@ class WarmUp:
         assert plan.nuts is not None
         length = iterations // 5
         trial = self._trial(self._tune(plan, iterations - length), length)
+        if trial.strained and not trial.divergences:
+            plan.nuts.shorten_steps(self._chains)
+            self._run(plan, length // 2, adapting=True)
+            plan.nuts.settle_step(self._chains)
+            trial = self._trial(plan, length)
         if not trial.divergences:
             return trial
         plan.nuts.be_cautious()
@@ -158,18 +187,20 @@ class WarmUp:
             states = self._run(plan, length, nodes, -(-length // most), adapting=True).values
             # The start of an early window is still on its way to the posterior.
             nuts.retune(chains, plan.entry, nodes, states[:, states.shape[1] // 4 * (k < 3) :])
-        nuts.limit_depth(99)
+        nuts.limit_depth(nuts.deepest)
         if iterations:
             self._run(plan, iterations - sum(windows), adapting=True)
             nuts.settle_step(chains)
         return plan
 
     def _trial(self, plan: Plan, iterations: int) -> Trial:
-        before = self._total(runtime.SPENT)
+        before, strains = self._total(runtime.SPENT), self._total(runtime.STRAINED)
         run = self._run(plan, iterations, self._watched())
         work = self._total(runtime.SPENT) - before
         plan.leave(self._chains)
-        return Trial(plan, run.values.transpose(2, 0, 1), work, int(run.divergences.sum()))
+        strained = self._total(runtime.STRAINED) > strains
+        draws = run.values.transpose(2, 0, 1)
+        return Trial(plan, draws, work, int(run.divergences.sum()), strained)
 
     def _watched(self) -> Ints:
         nodes = [node.out.ravel() for node in self._system.nodes if not family(node).discrete]

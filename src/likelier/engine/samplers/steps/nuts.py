@@ -16,6 +16,7 @@ from likelier.engine.machine.runtime import (
     ADAPTING,
     DIVERGED,
     SPENT,
+    STRAINED,
     follow,
     located,
     reject,
@@ -30,7 +31,7 @@ SIZE, FREE, ENTER, GRADIENT, LEAVE, ALONE, SCALE, RANK, DIRECTIONS, STRETCH, DEP
 STEP, TARGET, UPDATES, MEAN_LOG_STEP, KNOWN, LOG_DENSITY, SLOPES = range(7)
 
 MAX_DEPTH = 10
-DIVERGENCE = 1000.0
+STRAIN, DIVERGENCE = 25.0, 1000.0
 _BACK, _FRONT, _CANDIDATE, _CHOSEN, _SPARE = range(2 * MAX_DEPTH + 2, 2 * MAX_DEPTH + 7)
 VECTORS = 3 * (_SPARE + 1)
 
@@ -195,6 +196,7 @@ def transition(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer)
             log_density = _leapfrog(op, previous, last, step, v, g, work, rng)
             error = 0.5 * _dot(shift(last, size), shift(last, size), size) - log_density - energy
             leaves += 1
+            v[STRAINED] += error > STRAIN
             if not -1e300 < error < DIVERGENCE:
                 if log_density != log_density:
                     reject(follow(op, GRADIENT), v, g, shift(work, VECTORS * size), rng)
