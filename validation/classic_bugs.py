@@ -12,6 +12,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def worst(gaps: dict[str, float]) -> tuple[float, str]:
     return gaps[name], f"{gaps[name]:.2f} {name}"
 
 
-def judge(case: Case, ours: Summary, jags: Summary) -> bool:
+def judge(case: Case, ours: Summary, jags: Summary) -> str:
     """Print a row. JAGS's own run stands in where a benchmark is absent, or both of us miss it."""
     recorded = case.expected()
     missed = benchmark_gaps(jags, recorded) if jags else {}
@@ -105,10 +106,10 @@ def judge(case: Case, ours: Summary, jags: Summary) -> bool:
     sd, sd_text = worst(error_gaps(ours, jags, 2))
     passed = mean <= MEAN_LIMIT and sd <= ERROR_LIMIT
     verdict = ("pass" if jags else "not compared with JAGS") if passed else "FAIL"
-    verdict += f" (JAGS misses the benchmark too: {', '.join(outdated)})" * bool(outdated)
+    remark = f" (JAGS misses the benchmark too: {', '.join(outdated)})" * bool(outdated)
     means_apart = worst(error_gaps(ours, jags, 0))[1]
-    _row(case.name, mean_text, worst(missed)[1], means_apart, sd_text, verdict)
-    return passed
+    _row(case.name, mean_text, worst(missed)[1], means_apart, sd_text, verdict + remark)
+    return verdict
 
 
 def _row(name: str, *cells: str) -> None:
@@ -137,7 +138,7 @@ def main() -> int:
         "mean - JAGS (errors)",
         "sd - JAGS (errors)",
     )
-    passes = 0
+    verdicts: Counter[str] = Counter()
     for case in cases:
         try:
             jags = jags_summary(case, options.jags_seconds, options.jags != "never")
@@ -149,13 +150,14 @@ def main() -> int:
         if options.most and options.most < case.iterations:
             case = replace(case, iterations=options.most, thin=1)
         try:
-            passes += judge(case, our_summary(case, options.method, options.seed), jags)
+            verdicts[judge(case, our_summary(case, options.method, options.seed), jags)] += 1
         except LikelierError as error:
             _row(case.name, f"FAIL: {error}")
+            verdicts["FAIL"] += 1
     if options.jags == "only":
         return 0
-    print(f"{passes} of {len(cases)} cases pass")
-    return int(passes < len(cases))
+    print(f"Of {len(cases)} cases:", ", ".join(f"{n} {verdict}" for verdict, n in verdicts.items()))
+    return int("FAIL" in verdicts)
 
 
 if __name__ == "__main__":
