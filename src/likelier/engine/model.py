@@ -12,6 +12,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
+from likelier.core.seeds import DEFAULT_SEED
 from likelier.engine import failures, limits
 from likelier.engine.draws import Draws, Sampler
 from likelier.engine.graph import ir
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from likelier.engine.graph.queries import ModelGraph
 
 METHODS = ("auto", "gibbs", "nuts")
-DEFAULT_SEED = 1
 MAX_CHAINS = 1024
 
 
