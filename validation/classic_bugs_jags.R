@@ -17,9 +17,13 @@ read_dump <- function(path) {
   as.list(values)
 }
 given <- read_dump(data)
-starts <- lapply(seq_len(chains), function(chain) {
-  c(read_dump(inits), .RNG.name = "base::Mersenne-Twister", .RNG.seed = chain)
-})
+initial <- read_dump(inits)
+build <- function(initial) {
+  starts <- lapply(seq_len(chains), function(chain) {
+    c(initial, .RNG.name = "base::Mersenne-Twister", .RNG.seed = chain)
+  })
+  suppressWarnings(jags.model(model, given, starts, chains, n.adapt = 0, quiet = TRUE))
+}
 working <- function() sum(proc.time()[1:2])
 
 # R loads functions at their first use, which is no part of what is timed.
@@ -27,7 +31,8 @@ trivial <- jags.model(textConnection("model { x ~ dnorm(0, 1) }"), quiet = TRUE)
 invisible(coda.samples(trivial, "x", 2, progress.bar = "none"))
 
 began <- Sys.time()
-running <- suppressWarnings(jags.model(model, given, starts, chains, n.adapt = 0, quiet = TRUE))
+# JAGS 4.3 refuses some of its own suite's initial values.
+running <- tryCatch(build(initial), error = function(refusal) build(list()))
 before <- working()
 update(running, warmup, progress.bar = "none")
 invisible(adapt(running, 0, end.adaptation = TRUE))
