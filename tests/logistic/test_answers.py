@@ -140,8 +140,9 @@ def test_sensitivity_is_the_same_as_refitting_with_the_control_at_one():
     fit = lk.logistic("low ~ smoke + age", BIRTHS, arm="smoke", control=1, planned_odds_ratio=0.66)
     row = next(row for row in fit.to_dict()["sensitivity"] if row["name"] == "optimistic")
     assert row["prior"] == "normal(-0.416, 0.401)"
-    again = lk.logistic("low ~ smoke + age", BIRTHS, prior_slope="smoke=normal(0.416, 0.401)")
-    assert row["odds_ratio"]["median"] == pytest.approx(1 / again["odds_ratio[smoke]"].median)
+    flipped = BIRTHS.assign(smoke=1 - BIRTHS.smoke)
+    again = lk.logistic("low ~ smoke + age", flipped, prior_slope="smoke=normal(-0.416, 0.401)")
+    assert row["odds_ratio"]["median"] == pytest.approx(again["odds_ratio[smoke]"].median)
 
 
 def test_rope_is_given_for_every_odds_ratio():

@@ -79,7 +79,7 @@ def test_arithmetic_keeps_the_usual_precedence():
 
 
 def test_new_rows_are_encoded_with_what_the_fitted_rows_taught():
-    regression = build("y ~ g + scale(x) + poly(`dose mg`, 2) + ns(x, 2) + bs(x) + cut(x, 4)")
+    regression = build("y ~ g + scale(x) + poly(`dose mg`, 2) + ns(x, 2) + bs(x) + cut(x, c(4))")
     few = {name: values[4:6] for name, values in DATA.items()}
     copy = pickle.loads(pickle.dumps(regression))
     assert in_units(copy, few) == pytest.approx(in_units(regression)[4:6])

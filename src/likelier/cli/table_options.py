@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from likelier.cli.options import together
-from likelier.tables.options import flag
+from likelier.tables.options import ESTIMATE_SCALES, flag
 
 
 def _column(keyword: str, holds: str) -> Callable[[Any], Any]:
@@ -80,7 +80,7 @@ study_options = together(
     click.option("--ci-level", type=float, help="Level of those limits.  [default: 0.95]"),
     click.option(
         "--estimate-is",
-        type=click.Choice(["or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear"]),
+        type=click.Choice(ESTIMATE_SCALES),
         help="What the estimates are. Ratios are analysed as logarithms; the rest as given.",
     ),
 )

@@ -11,8 +11,9 @@ from likelier.tables.limits import MAX_COUNT
 
 # "None" is absent on purpose: it is a dose, a complication or a treatment.
 MISSING_LEVELS = frozenset({"", "na", "n/a", "nan", "null", ".", "#n/a", "<na>", "#null!"})
-# Among numbers these too mean missing; among labels "-" can be a negative test.
-MISSING_NUMBERS = MISSING_LEVELS | {"-", "--", "–", "—", "?", "nr", "n.a.", "missing"}
+# These mean missing too, except that among labels "-" can be a negative test.
+PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?"})
+MISSING_NUMBERS = MISSING_LEVELS | PLACEHOLDERS | {"nr", "n.a.", "missing"}
 
 TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -26,6 +27,8 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
 }
 _DECORATED = re.compile(r"[$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*")
+# What papers print after a count: its percentage, as in 4 (8%) or 4 (8.0), and footnote marks.
+_ANNOTATION = re.compile(r"(?<=\d)(?: ?\( ?\d{1,3}(?:(?:[.,]\d+)? ?%|[.,]\d\d?) ?\))?[*†‡§¶ᵃᵇᶜᵈ]*$")
 # "(column 3)" is what tells repeated headers apart.
 _NOT_IN_KEY = re.compile(r"\(column \d+\)$|[^\w%]|_")
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -162,6 +165,11 @@ def _why_not_a_number(text: str) -> str:
     return "is not a number"
 
 
+def without_annotation(text: str) -> str:
+    """A count less the percentage or footnote mark that follows it."""
+    return text if text[-1:].isdigit() else _ANNOTATION.sub("", text)
+
+
 def count_decimal(cells: Iterable[object], decimal: Decimal) -> str | None:
     """The decimal mark of a column of counts padded to three places, as in 12.000; else None."""
     if decimal.mark == "," and not decimal.certain:
@@ -178,7 +186,7 @@ def to_count(cell: object, mark: str | None = None) -> float:
 
     A count has no fraction, so 1,200 and 1.200 are both 1200 unless `mark` is a decimal mark.
     """
-    found = readings(text_of(cell)) if isinstance(cell, str) else {}
+    found = readings(without_annotation(text_of(cell))) if isinstance(cell, str) else {}
     if found:
         value = found[mark] if mark in found else max(found.values(), key=abs)
     else:

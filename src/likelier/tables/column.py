@@ -1,9 +1,11 @@
 """One column of a table. Text is interpreted once for each distinct cell, and only on demand."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.tables.cells import (
     MISSING_LEVELS,
     MISSING_NUMBERS,
+    PLACEHOLDERS,
     TRUTHS,
     CellError,
     Decimal,
@@ -48,7 +51,8 @@ def objects(cells: Sequence[object]) -> NDArray[np.object_]:
 class Column:
     """Row i holds `cells[i]`, or `cells[codes[i]]` if there are codes, which use every cell.
 
-    In a `categorical` column the cells are the levels, in their order.
+    In a `categorical` column the cells are the levels, in their order. In a `textual` one the
+    source itself declares them text, so digits are codes. An `index` only names the rows.
     """
 
     cells: NDArray[Any]
@@ -56,6 +60,8 @@ class Column:
     decimal: Decimal = field(default_factory=Decimal)
     value_labels: Mapping[Any, str] = field(default_factory=dict)
     categorical: bool = False
+    textual: bool = False
+    index: bool = False
 
     def __len__(self) -> int:
         return len(self.cells if self.codes is None else self.codes)
@@ -117,23 +123,44 @@ class Column:
             return True
         cells, codes = self.distinct
         present = np.array([text.casefold() not in MISSING_NUMBERS for text in self.texts], bool)
-        numeric = present & [
-            looks_numeric(cell) and not isinstance(cell, bool) and cell not in self.value_labels
-            for cell in cells
-        ]
+        if self._holds_codes(present):
+            return False
+        numeric = present & [looks_numeric(cell) and not isinstance(cell, bool) for cell in cells]
+        if self.value_labels:
+            # A measurement may have a label or two, such as for the ends of a scale.
+            unlabelled = numeric & [cell not in self.value_labels for cell in cells]
+            return bool(unlabelled.any() and 2 * unlabelled.sum() >= present.sum())
         # Many different numbers are measurements even if most rows say <5.
         many = numeric.sum() >= _MANY_NUMBERS and 2 * numeric.sum() > present.sum()
-        if self.value_labels or many or numeric.sum() in (0, present.sum()):
+        if many or numeric.sum() in (0, present.sum()):
             return bool(numeric.any())
         rows = np.bincount(codes, minlength=len(cells))
         return bool(2 * rows[numeric].sum() > rows[present].sum())
+
+    def _holds_codes(self, present: Bools) -> bool:
+        """Whether the cells are digits that name things: 007, or "7" in a column of text."""
+        cells = list(compress(self.distinct[0], present))
+        if not all(isinstance(cell, str) and cell.strip().isdigit() for cell in cells):
+            return False
+        padded = any(re.match(r"\s*0\d", cell) for cell in cells)
+        # A mark such as ? or NR is the likely reason that a column of numbers was typed as text.
+        marked = any(cell is not None for cell in compress(self.distinct[0], ~present))
+        return padded or (self.textual and not marked)
 
     @cached_property
     def missing(self) -> Bools:
         if self.holds_numbers:
             return np.isnan(self.cells)
-        markers = MISSING_NUMBERS if self.is_numeric else MISSING_LEVELS
+        markers = MISSING_NUMBERS if self.is_numeric else self._missing_levels()
         return self.where(lambda text: text.casefold() in markers)
+
+    def _missing_levels(self) -> frozenset[str]:
+        """A dash is a level where it is one of two, or stands against a plus: a test's result."""
+        if self.categorical or PLACEHOLDERS.isdisjoint(self.texts):
+            return MISSING_LEVELS
+        levels = {text.casefold() for text in self.texts} - MISSING_LEVELS - PLACEHOLDERS
+        is_level = len(levels) < 2 or any(level.startswith("+") for level in levels)
+        return MISSING_LEVELS if is_level else MISSING_LEVELS | PLACEHOLDERS
 
     @cached_property
     def numbers(self) -> Parsed:
@@ -144,7 +171,8 @@ class Column:
                 return Parsed(values, {})
         if not self.is_numeric and not self.value_labels:
             words = [text.casefold() for text in self.texts]
-            if all(word in TRUTHS or word in MISSING_LEVELS for word in words):
+            markers = self._missing_levels()
+            if all(word in TRUTHS or word in markers for word in words):
                 truths = np.array([TRUTHS.get(word, math.nan) for word in words], np.float64)
                 return Parsed(truths[self.distinct[1]], {})
         return self.parse(partial(to_number, decimal=self.decimal))

@@ -5,7 +5,15 @@ import re
 from typing import Any, NamedTuple
 
 from likelier.core.errors import DataError
-from likelier.tables.cells import CellError, Decimal, count_decimal, quoted, text_of, to_count
+from likelier.tables.cells import (
+    CellError,
+    Decimal,
+    count_decimal,
+    quoted,
+    text_of,
+    to_count,
+    without_annotation,
+)
 
 # Papers print the percentage beside the counts: 12/40 (30%).
 _PERCENTAGE = re.compile(r"\( ?[0-9.,]+ ?%? ?\)$")
@@ -21,7 +29,7 @@ class Counts(NamedTuple):
 
 def split_fraction(cell: object) -> tuple[str, str] | None:
     """The two sides of "12/40", "12 of 40" or "12/40 (30%)"; None for anything else."""
-    sides = _DIVIDER.split(_PERCENTAGE.sub("", text_of(cell)))
+    sides = _DIVIDER.split(_PERCENTAGE.sub("", without_annotation(text_of(cell))))
     if len(sides) != 2 or not any(map(str.isdigit, sides[0] + sides[1])):
         return None
     return sides[0].strip(), sides[1].strip()

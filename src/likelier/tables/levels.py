@@ -98,12 +98,10 @@ def factor_of(column: Column, where: str, fold_case: bool = False) -> Factor:
     """
     cells, codes = column.distinct
     texts = column.words
-    keys: list[object] = list(texts)
-    if fold_case:
-        keys = [text.casefold() for text in texts]
+    keys = [text.casefold() for text in texts] if fold_case else texts
     numbers = _numbers(column)
     if numbers is not None:
-        keys, texts = _merge_spellings(texts, numbers)
+        keys = texts = _merge_spellings(texts, numbers)
     _, merged = first_seen(keys)
     firsts = np.unique(merged, return_index=True)[1].tolist()
     if numbers is not None:
@@ -118,20 +116,22 @@ def factor_of(column: Column, where: str, fold_case: bool = False) -> Factor:
 
 def _numbers(column: Column) -> list[float] | None:
     """The number in each distinct cell, if all are plain numbers."""
-    if not column.is_numeric or column.value_labels:
+    if column.categorical or column.value_labels:
         return None
-    found = [readings(text) for text in column.texts]
-    numbers = [each.get(column.decimal.mark, each.get(".", math.nan)) for each in found]
-    return None if any(map(math.isnan, numbers)) else numbers
+    numbers = []
+    for found in map(readings, column.texts):
+        numbers.append(found.get(column.decimal.mark, found.get(".", math.nan)))
+        if math.isnan(numbers[-1]):
+            return None
+    return numbers
 
 
-def _merge_spellings(texts: list[str], numbers: list[float]) -> tuple[list[object], list[str]]:
+def _merge_spellings(texts: list[str], numbers: list[float]) -> list[str]:
     """1.0 and 1 are one level; 007 and 7, or sections 1.1 and 1.10, are not."""
-    names = [
+    return [
         text_of(number) if number.is_integer() and not text.isdigit() else text
         for text, number in zip(texts, numbers, strict=True)
     ]
-    return list(names), names
 
 
 def _same(first: str, second: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 Missing = Literal["stop", "drop"]
 Level = str | float | bool
+ESTIMATE_SCALES = ("or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear")
 
 
 class FileOptions(TypedDict, total=False):

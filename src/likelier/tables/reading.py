@@ -1,5 +1,6 @@
 """The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
 
+import io
 import os
 from typing import Any
 
@@ -12,7 +13,7 @@ from likelier.tables.table import Table
 from likelier.tables.text import read_bytes, source_name
 
 Source = Any
-"""A path, "-" for standard input, a pandas or polars frame, a dict of columns, or a Table."""
+"""A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
 
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _ZIP, _GZIP, _OLD_EXCEL, _SPSS = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", (b"$FL2", b"$FL3")
@@ -32,6 +33,10 @@ def read_table(
     mark = None if decimal is None else Decimal(_MARKS[decimal], certain=True)
     if isinstance(source, str | os.PathLike):
         return read_file(read_bytes(source), source_name(source), sheet, mark)
+    if isinstance(source, io.IOBase):
+        content = source.read()
+        data = content.encode() if isinstance(content, str) else content
+        return read_file(data, str(getattr(source, "name", "the file")), sheet, mark)
     table = source if isinstance(source, Table) else from_memory(source)
     return with_decimal(table, mark) if mark else table
 

@@ -1,5 +1,6 @@
 """A table of named columns, with typed access and messages that point into the user's file."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from likelier.tables.levels import Factor, YesNo, factor_of
 from likelier.tables.options import Level, Missing
 
 _MOST_FAULTS_SHOWN = 50
+# What row names are called once R, readr or pandas has written them out and read them back.
+_ROW_NAMES = re.compile(r"\(column 1\)|Unnamed: 0|\.\.\.1|row\.?names")
 FILL_OR_DROP = "Fill in what is missing, or leave those rows out with --missing drop."
 
 
@@ -46,6 +49,12 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.columns)
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns that hold data, and do not just name the rows."""
+        named = (name for name, column in self.columns.items() if not column.index)
+        return [name for name in named if not _ROW_NAMES.fullmatch(name)]
 
     @cached_property
     def names_by_key(self) -> dict[str, list[str]]:

@@ -13,11 +13,14 @@ from likelier.tables.table import Table
 
 _WORDS = r"(?:grand |sub[- ]?)?(?:totals?|totale|totaal)|overall|sum|summe|gesamt|pooled|combined"
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_WORDS}|all|summary)\b|^\W*$", re.IGNORECASE)
-_SAYS_TOTAL = re.compile(
-    rf"\W*(?:{_WORDS}|all (?:studies|trials)|(?:RE|FE|(?:random|fixed|common)[- ]effects?) model)"
-    r"(?: \(95% CI\)| events)?\W*",
-    re.IGNORECASE,
+_POOLED = (
+    rf"(?:{_WORDS}|summary|all (?:studies|trials)|[RFE]E model|(?:random|fixed|common)[- ]effects?)"
+    r"(?: (?:events|effect|estimate|result|model|OR|RR|HR|odds ratio|risk ratio))*"
 )
+# metan puts its method before the word, and most programs put details in brackets after it.
+_DETAILED = rf"(?:(?:M-H|I-V|D\+L) )?{_POOLED}(?: ?\(.*\))?"
+_SAYS_TOTAL = re.compile(rf"\W*(?:{_DETAILED}|sub[- ]?total\b.*)\W*", re.IGNORECASE)
+_YEAR = re.compile(r"(?<![.,\d])(?:19|20)\d\d[a-z]?\W*$")
 
 
 def mentions_total(label: str) -> bool:
@@ -26,8 +29,8 @@ def mentions_total(label: str) -> bool:
 
 
 def says_total(label: str) -> bool:
-    """Whether the label says total and nothing else."""
-    return bool(_SAYS_TOTAL.fullmatch(label))
+    """Whether the label names a total and no study: "Overall (I² = 0%)", not "TOTAL (2015)"."""
+    return bool(_SAYS_TOTAL.fullmatch(label)) and not _YEAR.search(label)
 
 
 def total_note(row: int, label: str) -> Note:

@@ -109,7 +109,7 @@ def logistic(
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
     _answer(fit, Refits(reported, priors, settings), questions)
     if loo or rivals:
-        others = {rival.text: _rival(fit, rival, priors) for rival in rivals}
+        others = {rival.text: _rival(fit, rival, priors, controls) for rival in rivals}
         fit.add(sections.loo_section({own.text: fit.loo()} | others))
     if calibration:
         fit.add(sections.calibration_section(fit.calibration(), fit.level))
@@ -126,7 +126,7 @@ def _read_formulas(
 ) -> tuple[Formula, list[Formula]]:
     """The model and its rivals. A `.` in them does not stand for the `reserved` columns."""
     taken = {table.find(name) for name in reserved if name}
-    available = [name for name in table.names if name not in taken]
+    available = [name for name in table.variables if name not in taken]
     texts = [formula, *([versus] if isinstance(versus, str) else versus or ())]
     own, *rivals = (read_formula(text, available) for text in texts)
     if any(rival.outcome != own.outcome for rival in rivals):
@@ -156,9 +156,9 @@ def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
     fit.remarks += refits.troubles[:1]
 
 
-def _rival(fit: LogisticFit, formula: Formula, priors: Priors) -> Loo:
+def _rival(fit: LogisticFit, formula: Formula, priors: Priors, controls: dict[str, str]) -> Loo:
     own = fit.reported.regression
-    regression = build_regression(formula, own.observations, own.matched)
+    regression = build_regression(formula, own.observations, own.matched, controls)
     found = estimate(regression, priors, replace(fit.settings, method="auto"))
     fit.remarks += [
         replace(n, message=f"For {formula.text}: {n.message}") for n in found.notes if n.urgent

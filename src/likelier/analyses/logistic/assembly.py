@@ -7,8 +7,10 @@ import numpy as np
 
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.model.cautions import identification_notes
+from likelier.analyses.logistic.model.coding import coding_notes
 from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.model.priors import Priors
+from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.parameters import Reported
 from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.options import Questions
@@ -30,13 +32,12 @@ def assemble(
     described = priors.describe(regression.fixed, bool(regression.memberships))
     totals = [data.cases.sum(), data.subjects.sum(), round(data.log_choices, 6), _sets(reported)]
     vague = {"intercept": str(priors.intercept)} if regression.fixed.has_intercept else {}
+    wording = (
+        Wording(questions.event_is, *arms.labels, data.event) if arms else Wording(event=data.event)
+    )
     fit = LogisticFit(
         analysis="logistic",
-        model="conditional"
-        if regression.matched
-        else "multilevel"
-        if regression.memberships
-        else "logistic",
+        model=_model(regression),
         method=estimate.method,
         parameters=reported.parameters,
         priors={} if estimate.method == "asymptotic" else described,
@@ -50,14 +51,19 @@ def assemble(
         seed=settings.seed,
         reported=reported,
         settings=settings,
-        wording=Wording(questions.event_is, *arms.labels, data.event)
-        if arms
-        else Wording(event=data.event),
+        wording=wording,
     )
     fit.remarks += [*data.table.notes, *regression.notes, *estimate.notes]
     fit.remarks += identification_notes(regression, estimate.posterior)
+    fit.remarks += coding_notes(regression)
     fit.remarks += [*_design_notes(reported, questions), *_accuracy_notes(fit)]
     return fit
+
+
+def _model(regression: Regression) -> str:
+    if regression.matched:
+        return "conditional"
+    return "multilevel" if regression.memberships else "logistic"
 
 
 def _sets(reported: Reported) -> int:
@@ -92,7 +98,7 @@ def _data(reported: Reported, questions: Questions) -> dict[str, Any]:
 def _lead(reported: Reported) -> str | None:
     """The treatment's odds ratio, or else the first."""
     table, arms = reported.regression.observations.table, reported.treatment
-    columns = [column for column in reported.regression.fixed.columns if column.parts]
+    columns = [column for column in reported.regression.fixed.columns if not column.baseline]
     if arms:
         treated = [c for c in columns if arms.column in map(table.find, c.reads())]
         columns = [c for c in treated if c.name.endswith(f"[{arms.treated}]")] + treated + columns

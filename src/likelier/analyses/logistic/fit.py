@@ -156,13 +156,10 @@ class LogisticFit(Fit):
             by_outcome = population is None or population.shift != 0
             made.append(charts.calibration_chart(self.calibration(), self.level, by_outcome))
         if reported.estimate.sample.chains:
-            draws, details = (
-                [self.joint.columns[name] for name in self.sampled],
-                reported.estimate.details,
-            )
-            made += chain_charts(
-                list(self.sampled), draws, details["adapt"] + details["burn_in"] + 1
-            )
+            draws = [self.joint.columns[name] for name in self.sampled]
+            details = reported.estimate.details
+            first = details["adapt"] + details["burn_in"] + 1
+            made += chain_charts(list(self.sampled), draws, first)
         return made
 
     def make_joint(self) -> Joint:

@@ -11,7 +11,9 @@ from scipy.special import ndtr
 from likelier.analyses.logistic.answers.risks import Population
 from likelier.analyses.logistic.answers.treatment import Treatment
 from likelier.analyses.logistic.methods.estimation import Estimate
+from likelier.analyses.logistic.methods.sample import GroupDraws
 from likelier.analyses.logistic.model.cautions import tail_orders
+from likelier.analyses.logistic.model.encoding import Grouping
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.questions.scales import SCALES
 from likelier.core.arrays import Floats
@@ -69,9 +71,9 @@ class Reported:
         kind = WaldParameter if self.estimate.method == "asymptotic" else Parameter
         parameters: dict[str, Parameter] = {}
         for column, marginal in zip(self.regression.fixed.columns, self._marginals(), strict=True):
-            meaningless = not column.parts and self.population is None
-            label = column.name + " (not interpretable)" * meaningless
-            parameters[column.name] = kind(marginal, label, null=0.0 if column.parts else None)
+            meaningless = column.baseline and self.population is None
+            label = f"{column.name} (not interpretable)" if meaningless else column.name
+            parameters[column.name] = kind(marginal, label, null=None if column.baseline else 0.0)
         return parameters
 
     @cached_property
@@ -93,32 +95,39 @@ class Reported:
     @cached_property
     def spreads(self) -> dict[str, Parameter]:
         """Each grouping's sds and correlations, and its slopes' odds ratios in a new group."""
-        parameters = {}
-        groupings, names = self.regression.encoding.groupings, self.regression.fixed.names
+        parameters: dict[str, Parameter] = {}
+        groupings = self.regression.encoding.groupings
         for grouping, draws in zip(groupings, self.estimate.sample.groups, strict=True):
-            by, effects, scales = grouping.name, grouping.effects.names, grouping.effects.scales
-            for name, sd in zip(effects, draws.sds / scales[:, None], strict=True):
-                marginal = self.marginal(sd, bounds=(0, math.inf))
-                parameters[f"sd[{name}|{by}]"] = Parameter(
-                    marginal, f"SD of {name} by {by}", "ratio"
-                )
-            for (a, b), values in zip(combinations(effects, 2), draws.correlations, strict=False):
-                marginal, label = (
-                    self.marginal(values, bounds=(-1, 1)),
-                    f"Correlation of {a} and {b}",
-                )
-                parameters[f"correlation[{a},{b}|{by}]"] = Parameter(marginal, label, null=0.0)
-            for name, new in zip(effects, draws.effects[:, -1] / scales[:, None], strict=True):
-                if f"odds_ratio[{name}]" in self.odds_ratios:
-                    # Mixing a normal over its sd leaves tails too long for a sample to give a mean.
-                    slope = self.marginal(self.values[names.index(name)] + new)
-                    ratio, label = (
-                        slope.transform(EXP, UNBOUNDED),
-                        f"Odds ratio of {name} in a new {by}",
-                    )
-                    parameters[f"odds_ratio_new[{name}|{by}]"] = Parameter(
-                        ratio, label, "ratio", 1.0
-                    )
+            parameters |= self._covariance(grouping, draws) | self._new_group(grouping, draws)
+        return parameters
+
+    def _covariance(self, grouping: Grouping, draws: GroupDraws) -> dict[str, Parameter]:
+        by, effects, parameters = grouping.name, grouping.effects, {}
+        for name, sd in zip(effects.names, draws.sds / effects.scales[:, None], strict=True):
+            marginal = self.marginal(sd, bounds=(0, math.inf))
+            parameters[f"sd[{name}|{by}]"] = Parameter(marginal, f"SD of {name} by {by}", "ratio")
+        for (a, b), values in zip(combinations(effects.names, 2), draws.correlations, strict=False):
+            marginal = self.marginal(values, bounds=(-1, 1))
+            label = f"Correlation of {a} and {b}"
+            parameters[f"correlation[{a},{b}|{by}]"] = Parameter(marginal, label, null=0.0)
+        return parameters
+
+    def _new_group(self, grouping: Grouping, draws: GroupDraws) -> dict[str, Parameter]:
+        by, columns, parameters = grouping.name, grouping.effects.columns, {}
+        effects = draws.effects[:, -1] / grouping.effects.scales[:, None]
+        for column, effect in zip(columns, effects, strict=True):
+            if f"odds_ratio[{column.name}]" not in self.odds_ratios:
+                continue
+            if column.baseline:
+                # In (0 + arm|study) each arm has an effect, and the odds ratio takes their gap.
+                effect = effect - effects[[c.term for c in columns].index(column.term)]
+            slope = self.values[self.regression.fixed.names.index(column.name)] + effect
+            # Mixing a normal over its sd leaves tails too long for a sample to give a mean.
+            ratio = self.marginal(slope).transform(EXP, UNBOUNDED)
+            label = f"Odds ratio of {column.name} in a new {by}"
+            parameters[f"odds_ratio_new[{column.name}|{by}]"] = Parameter(
+                ratio, label, "ratio", 1.0
+            )
         return parameters
 
     @cached_property
@@ -135,9 +144,8 @@ class Reported:
         # A risk ratio lies between 1 and the odds ratio, so it has the moments that this has.
         order = self._order_against_control()
         difference = self.marginal(draws["risk_difference"], bounds=(-1, 1))
-        ratio = self.marginal(
-            np.log(np.maximum(draws["risk_ratio"], 1e-300)), rate=order
-        ).transform(EXP)
+        log_ratio = np.log(np.maximum(draws["risk_ratio"], 1e-300))
+        ratio = self.marginal(log_ratio, rate=order).transform(EXP)
         return parameters | {
             "risk_difference": SCALES["rd"].parameter_of(difference),
             "risk_ratio": SCALES["rr"].parameter_of(ratio),
@@ -146,7 +154,7 @@ class Reported:
     def odds_ratio(self, j: int, step: float) -> Marginal:
         """The odds ratio of `step` times standardised coefficient j."""
         fixed, priors = self.regression.fixed, self.estimate.posterior.priors
-        if math.isclose(step * fixed.scales[j], 1):
+        if math.isclose(step * fixed.scales[j], 1) and not fixed.columns[j].baseline:
             return self.odds_ratios[f"odds_ratio[{fixed.names[j]}]"].marginal
         if (normal := self.estimate.normal) is not None:
             return NormalMarginal(step * normal.point[j], abs(step) * normal.sd[j]).transform(EXP)
@@ -183,13 +191,15 @@ class Reported:
 
     @property
     def _shift(self) -> Floats:
-        first = np.arange(len(self.regression.fixed.columns)) == 0
-        return first * (self.population.shift if self.population else 0.0)
+        shift = np.zeros(len(self.regression.fixed.columns))
+        shift[0] = self.population.shift if self.population else 0.0
+        return shift
 
     @cached_property
     def _orders(self) -> tuple[Floats, Floats]:
         if self.estimate.normal is not None:
-            return (np.full(len(self._shift), np.inf),) * 2
+            every = np.full(len(self.regression.fixed.columns), np.inf)
+            return every, every
         return tail_orders(self.regression, self.estimate.posterior)
 
     def _order_against_control(self) -> float:
@@ -201,10 +211,8 @@ class Reported:
     def _marginals(self) -> list[Marginal]:
         to_units, normal = self.regression.fixed.to_units, self.estimate.normal
         if normal is not None:
-            means, sds = (
-                to_units @ normal.point + self._shift,
-                np.linalg.norm(to_units @ normal.root, axis=1),
-            )
+            means = to_units @ normal.point + self._shift
+            sds = np.linalg.norm(to_units @ normal.root, axis=1)
             return [NormalMarginal(mean, sd) for mean, sd in zip(means, sds, strict=True)]
         own, rates = self._orders
         marginals: list[Marginal] = []

@@ -7,6 +7,7 @@ import numpy as np
 
 from likelier.core.errors import OptionError
 from likelier.core.seeds import DEFAULT_SEED
+from likelier.tables.options import flag
 
 METHODS = ("auto", "asymptotic", "laplace", "gibbs", "nuts")
 
@@ -39,9 +40,8 @@ class Settings:
             if not (
                 value is None or (isinstance(value, int | np.integer) and low <= value <= high)
             ):
-                flag = name.replace("_", "-")
                 raise OptionError(
-                    f"--{flag} is a whole number from {low:,} to {high:,}, not {value!r}."
+                    f"{flag(name)} is a whole number from {low:,} to {high:,}, not {value!r}."
                 )
 
     @property

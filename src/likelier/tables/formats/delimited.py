@@ -81,6 +81,8 @@ def find_separator(sample: str) -> str:
         if len(rows) > 1 and _regular_rows([[*filter(None, row)] for row in rows]) >= len(rows) - 1:
             return " " if any(is_figure(cell) for row in rows for cell in row) else ","
     likely = [separator for separator, count in regular.items() if count and 2 * count >= most]
+    # Decimal commas may cut the body evenly too, but not the header with it.
+    likely = [s for s in likely if regular[s] == len(cuts[s])] or likely
     if len(likely) < 2:
         return likely[0] if likely else ","
     return max(likely, key=lambda s: (sum(is_figure(c) for r in cuts[s] for c in r), regular[s]))
@@ -105,10 +107,10 @@ def _regular_rows(rows: list[list[str]]) -> int:
 
 
 def with_corner(rows: list[list[str]], separator: str) -> list[list[str]]:
-    """The rows, with a header cell for the row numbers that R's write.table gives none."""
+    """The rows, with a header cell for the row names that R's write.table gives none."""
     body = [row for row in rows[1:] if row]
     # With commas, a cell too many is more likely a decimal comma.
     if separator == "," or not body or any(len(row) != len(rows[0]) + 1 for row in body):
         return rows
-    numbers = {row[0] for row in body if row[0].isdigit() and row[-1]}
-    return [["", *rows[0]], *rows[1:]] if len(numbers) == len(body) else rows
+    names = {row[0] for row in body if row[0] and row[-1]}
+    return [["", *rows[0]], *rows[1:]] if len(names) == len(body) else rows

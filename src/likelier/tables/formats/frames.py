@@ -18,6 +18,8 @@ def from_memory(data: Any) -> Table:
     """A table that shares the data's arrays. Rows count from 1, or follow a pandas index."""
     if _is(data, "pandas", "DataFrame"):
         return _from_pandas(data)
+    if _is(data, "polars", "LazyFrame"):
+        data = data.collect()
     if _is(data, "polars", "DataFrame"):
         return _table("the data frame", [(series.name, series) for series in data.get_columns()])
     if isinstance(data, Mapping):
@@ -33,6 +35,8 @@ def from_memory(data: Any) -> Table:
 
 def column_of(values: Any) -> Column:
     """A column from a series, an array or a list; anything else is a single cell."""
+    if isinstance(values, Column):
+        return values
     if _is(values, "pandas", "Series", "Index", "ExtensionArray"):
         return _pandas_column(values)
     if _is(values, "polars", "Series"):
@@ -77,7 +81,8 @@ def _from_pandas(frame: Any) -> Table:
     if not named and not numbered and index.nlevels == 1:
         pairs = [("", index)]
     rows = index.to_numpy(np.int64) if numbered else None
-    return _table("the data frame", [*pairs, *frame.items()], rows)
+    indexes = [(name, replace(column_of(values), index=True)) for name, values in pairs]
+    return _table("the data frame", [*indexes, *frame.items()], rows)
 
 
 def _pandas_column(series: Any) -> Column:
@@ -89,7 +94,7 @@ def _pandas_column(series: Any) -> Column:
         return _categorical(array.categories.tolist(), array.codes)
     if dtype.kind in "iuf":
         return Column(series.to_numpy(np.float64, na_value=np.nan))
-    return Column(series.to_numpy(object, na_value=None))
+    return Column(series.to_numpy(object, na_value=None), textual=True)
 
 
 def _polars_column(series: Any) -> Column:
@@ -98,7 +103,11 @@ def _polars_column(series: Any) -> Column:
     if _is(series.dtype, "polars", "Enum"):
         codes = series.to_physical().cast(int).fill_null(-1).to_numpy()
         return _categorical(series.dtype.categories.to_list(), codes)
-    return Column(objects(series.to_list()))
+    if _is(series.dtype, "polars", "Categorical"):  # Unlike an Enum's, its levels have no order.
+        levels = sorted(series.drop_nulls().unique().to_list())
+        places = {level: place for place, level in enumerate(levels)}
+        return _categorical(levels, np.array([places.get(x, -1) for x in series.to_list()], int))
+    return Column(objects(series.to_list()), textual=True)
 
 
 def _table(source: str, pairs: list[tuple[object, Any]], rows: Ints | None = None) -> Table:

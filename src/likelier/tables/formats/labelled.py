@@ -41,4 +41,4 @@ def read_labelled(data: bytes, source: str, program: Literal["stata", "spss"]) -
 def _column(cells: list[object]) -> Column:
     if set(map(type, cells)) <= {int, float, type(None)}:
         return Column(np.array(cells, np.float64))
-    return column_of(cells)
+    return replace(column_of(cells), textual=True)

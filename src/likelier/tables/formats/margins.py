@@ -15,7 +15,9 @@ SAMPLE_ROWS = 100
 _PREAMBLE = re.compile(r"#\s*\S|sep=|.*:$")
 # What sits between a header and its data: units, or a rule.
 _UNDERLINE = re.compile(r"\(\D+\)|\[\D+\]|[-=:_]{3,}")
-_SURELY_NOTE = re.compile(r"[*†‡#]+ |```|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE)
+_SURELY_NOTE = re.compile(
+    r"[*†‡#]+ |```|(?-i:END$)|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE
+)
 _LIKELY_NOTE = re.compile(
     r"[*†‡§¶#©¹²³ᵃᵇᶜ]|\(?[a-z0-9]\) |\(?\d+ (rows?|records?)\b|.*(: |=|:$)"
     r"|(?i:(foot)?notes?|sources?|abbreviations?|legend|generated|exported|end of)\b"
@@ -56,7 +58,7 @@ def find_header(rows: Sequence[Row], source: str) -> Header:
         )
     below = sample.get(index + 1, {}).values()
     underlined = bool(below) and all(map(_UNDERLINE.fullmatch, below))
-    return Header(_names(rows, index), index + 1 + underlined)
+    return Header(_names(rows, index), index + (2 if underlined else 1))
 
 
 def _header_row(sample: dict[int, dict[int, str]]) -> int:

@@ -88,6 +88,6 @@ def _only_table(sheets: dict[str, Rows], source: str) -> tuple[str, Rows]:
 def _likeness(rows: Rows) -> int:
     """0 for an empty sheet, 1 for loose notes, 2 for something like a table."""
     widths = [len(filled(row)) for row in rows[:SAMPLE_ROWS]]
-    return (
-        2 if sum(width > 1 for width in widths) > 1 else int(bool(rows) and any(map(filled, rows)))
-    )
+    if sum(width > 1 for width in widths) > 1:
+        return 2
+    return 1 if any(map(filled, rows)) else 0

@@ -10,10 +10,10 @@ from likelier.core.errors import DataError, OptionError
 from likelier.tables.cells import name_key, quoted
 from likelier.tables.layouts import headers
 from likelier.tables.layouts.figures import Findings
+from likelier.tables.options import ESTIMATE_SCALES
 from likelier.tables.table import Table
 
 _RATIOS = {"or": "odds ratio", "rr": "risk ratio", "hr": "hazard ratio"}
-_SCALES = (*_RATIOS, *(f"log-{ratio}" for ratio in _RATIOS), "linear")
 # The share of an interval below its estimate: a half, give or take rounding and exact methods.
 _LOPSIDED = 0.15
 
@@ -29,8 +29,8 @@ class EstimateColumns:
         used = [role for role in ("estimate", "se", "variance", "lower", "upper") if role in roles]
         self._values = {r: findings.admit(roles[r], table[roles[r]].numbers) for r in used}
         self._scale = options.get("estimate_is") or self._scale_from_header(table, options)
-        if self._scale not in _SCALES:
-            raise OptionError(f"--estimate-is must be one of {', '.join(_SCALES)}.")
+        if self._scale not in ESTIMATE_SCALES:
+            raise OptionError(f"--estimate-is must be one of {', '.join(ESTIMATE_SCALES)}.")
         self.ratio = _RATIOS.get(self._scale.removeprefix("log-"))
         self.remarks = [self._scale_in_words()]
         self.lopsided = np.zeros(len(table), bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from likelier.tables.column import first_seen
 from likelier.tables.layouts import headers
 from likelier.tables.layouts.arm_rows import OTHER, choose_arms
 from likelier.tables.layouts.assembly import Assembly, Item, attempt
-from likelier.tables.layouts.roles import Roles, first_of, with_descriptions
+from likelier.tables.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
 from likelier.tables.options import several
 from likelier.tables.studies import StudyData
 from likelier.tables.table import Table
@@ -26,9 +27,7 @@ def read_patient_rows(table: Table, roles: Roles, options: Mapping[str, Any]) ->
     if arm:
         roles = roles | {"arm": arm}
     elif options.keys() & {"control", "treatment"}:
-        raise DataError(
-            f"{table.source}: name the column of arms with --arm. {table.column_list()}"
-        )
+        raise no_arm_column(table)
 
     def build(job: tuple[Table, str], outcome: str) -> StudyData:
         part, response = job
@@ -38,14 +37,10 @@ def read_patient_rows(table: Table, roles: Roles, options: Mapping[str, Any]) ->
         return _count(part, described, options, outcome)
 
     parts = table.split(roles["outcome"]) if "outcome" in roles else {"": table}
-    jobs = {
-        f"{label}: {response}" if label and len(responses) > 1 else label or response: (
-            part,
-            response,
-        )
-        for label, part in parts.items()
-        for response in responses
-    }
+    jobs = {}
+    for (label, part), response in product(parts.items(), responses):
+        outcome = f"{label}: {response}" if label and len(responses) > 1 else label or response
+        jobs[outcome] = part, response
     if len(jobs) == 1:
         return [build(job, outcome) for outcome, job in jobs.items()]
     return [attempt(build, job, outcome) for outcome, job in jobs.items()]

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Unpack
 
-from likelier.core.errors import DataError, OptionError
+from likelier.core.errors import OptionError
 from likelier.tables.cells import listed
 from likelier.tables.layouts import headers
 from likelier.tables.layouts.arm_rows import read_arm_rows
 from likelier.tables.layouts.assembly import Item
 from likelier.tables.layouts.headers import QUANTITIES
+from likelier.tables.layouts.intervals import split_interval
 from likelier.tables.layouts.patient_rows import read_patient_rows
 from likelier.tables.layouts.roles import (
     ESTIMATE_ROLES,
@@ -17,6 +18,7 @@ from likelier.tables.layouts.roles import (
     estimate_roles,
     first_of,
     named_roles,
+    no_arm_column,
     one_arm_roles,
     two_arm_roles,
     unrecognised,
@@ -76,13 +78,14 @@ def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> lis
         return read_arm_rows(table, roles, given)
     # metafor keeps a proportion's counts beside the estimate that it made from them.
     may_be_estimates = wants_estimates or (free and not (one and "xi" in table))
+    if may_be_estimates and not one and not estimate_roles(table, named):
+        table, parts = split_interval(table)
+        named = named | parts
     if may_be_estimates and (estimates := estimate_roles(table, named)):
         _allow_only(given, _ESTIMATES | _GROUPING, table, "estimates")
         return read_estimates(table, with_descriptions(table, named | estimates, True), given)
     if one and given.keys() & _ARMS:
-        raise DataError(
-            f"{table.source}: name the column of arms with --arm. {table.column_list()}"
-        )
+        raise no_arm_column(table)
     if one:
         _allow_only(given, {*QUANTITIES, *_GROUPING}, table, "single arms")
         return read_counts(table, with_descriptions(table, named | one, True), given)

@@ -116,6 +116,10 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
     return dict(sorted(roles.items(), key=lambda item: table.names.index(item[1])))
 
 
+def no_arm_column(table: Table) -> DataError:
+    return DataError(f"{table.source}: name the column of arms with --arm. {table.column_list()}")
+
+
 def unrecognised(table: Table, named: Roles) -> DataError:
     """The error for a table whose counts were not found, with the options that would find them."""
     found = _candidates(table, headers.BY_ARM, named).keys() | named.keys()

@@ -59,8 +59,7 @@ def read_estimates(table: Table, roles: Roles, options: Mapping[str, Any]) -> li
 
     def build(rows: Ints, outcome: str | None) -> StudyData:
         assembly.check_studies(len(rows))
-        # A pooled estimate is no sum, so its label has to do.
-        totals = [row for row in rows[1:].tolist() if says_total(assembly.labels[row])]
+        totals = _pooled_rows(assembly.labels, rows.tolist())
         notes = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
         rows = assembly.usable(np.setdiff1d(rows, totals) if totals else rows, notes)
         if len(lopsided := rows[columns.lopsided[rows]]):
@@ -78,3 +77,10 @@ def read_estimates(table: Table, roles: Roles, options: Mapping[str, Any]) -> li
         )
 
     return assembly.each_outcome(build)
+
+
+def _pooled_rows(labels: list[str], rows: list[int]) -> list[int]:
+    """A pooled estimate is no sum, so its label has to do. At the top, TOTAL is a trial's name."""
+    candidates = rows[1:] if labels[rows[0]].isupper() else rows
+    totals = [row for row in candidates if says_total(labels[row])]
+    return totals if len(totals) < len(rows) else totals[1:]

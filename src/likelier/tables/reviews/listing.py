@@ -1,7 +1,7 @@
 """One analysis of a systematic review, as RevMan 5 exports and Cochrane packages both hold it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Analysis:
     comparison: str = ""
     treatment: str = ""
     control: str = ""
-    subgroups: tuple["Analysis", ...] = field(default=())
+    subgroups: tuple["Analysis", ...] = ()
     pooled: bool = True
     left_out: int = 0
     swapped: bool = False

@@ -1,5 +1,6 @@
 """Each term's odds ratios on their own, beside those adjusted for the rest of the model."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -20,17 +21,19 @@ def crude_odds_ratios(
 ) -> dict[str, Parameter]:
     """On the same rows and under the same priors, with no other term and no group effects.
 
-    A term in an interaction has none: its coefficient holds only where the other part is 0.
+    A term that shares a predictor with another has none: beside a:b or I(a^2), the coefficient of
+    a is its effect at one place only.
     """
     regression = adjusted.regression.without_groups()
     fixed = regression.fixed
     if not (fixed.has_intercept or regression.matched):
         raise OptionError("--crude needs a formula with an intercept.")
-    interacting = {name for c in fixed.columns if len(c.parts) > 1 for name in c.reads()}
+    firsts = [fixed.columns[columns[0]] for columns in regression.terms.values()]
+    uses = Counter(name for column in firsts for name in column.reads())
     settings = settings if settings.approximate else replace(settings, method="auto")
     crude: dict[str, Parameter] = {}
-    for columns in regression.terms.values():
-        if not fixed.columns[columns[0]].reads() & interacting:
+    for first, columns in zip(firsts, regression.terms.values(), strict=True):
+        if len(first.parts) == 1 and all(uses[name] == 1 for name in first.reads()):
             alone = regression.of_columns(np.r_[0, columns] if fixed.has_intercept else columns)
             crude |= Reported(alone, estimate(alone, priors, settings)).odds_ratios
     return crude
@@ -40,7 +43,7 @@ def crude_section(crude: dict[str, Parameter], adjusted: Reported, level: float)
     rows = [
         (
             ratio.label,
-            crude[name].text(level) if name in crude else "in an interaction",
+            crude[name].text(level) if name in crude else "tied to other terms",
             ratio.text(level),
         )
         for name, ratio in adjusted.odds_ratios.items()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from likelier.analyses.logistic.methods.importance import MAX_PARETO_K
 from likelier.analyses.logistic.methods.sample import Sample
@@ -15,7 +14,9 @@ from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError
+from likelier.core.logs import log_sum_exp
 from likelier.core.pareto import psis
+from likelier.results.numbers import plural
 
 MOST_DRAWS, FEWEST_DRAWS = 10_000, 400
 BUDGET = 100_000_000
@@ -74,7 +75,7 @@ class Loo:
         return float(np.sqrt(squares * total / max(total - 1, 1)))
 
     def __repr__(self) -> str:
-        doubt = f"; unreliable for {self.unreliable} {self.unit}(s)" * (self.unreliable > 0)
+        doubt = f"; unreliable for {plural(self.unreliable, self.unit)}" if self.unreliable else ""
         return f"<Loo: elpd {self.elpd:.1f} (se {self.se:.1f}), p_loo {self.p_loo:.1f}{doubt}>"
 
 
@@ -90,7 +91,7 @@ def leave_one_out(regression: Regression, sample: Sample) -> Loo:
     log_weights = np.log(np.maximum(sample.weights, 1e-300))
     pointwise, fitted, k = np.concatenate([_leave_out(part, log_weights) for part in parts], axis=1)
     outcomes = np.concatenate([data.table.rows, data.events, data.trials, frequency])
-    fingerprint = hashlib.sha256(outcomes.tobytes()).hexdigest()
+    fingerprint = hashlib.sha256(outcomes.tobytes()).hexdigest()  # in this order of rows
     return Loo(pointwise[kind], fitted[kind], k[kind], frequency, unit, fingerprint)
 
 
@@ -117,5 +118,5 @@ def _leave_out(log_likelihood: Floats, log_weights: Floats) -> Floats:
     found[1] = top + np.log(relative @ weights)
     if not mild.all():
         smoothed, found[2, ~mild] = psis(log_weights - log_likelihood[~mild])
-        found[0, ~mild] = logsumexp(smoothed + log_likelihood[~mild], axis=1)
+        found[0, ~mild] = log_sum_exp(smoothed + log_likelihood[~mild], axis=1)
     return found

@@ -50,13 +50,17 @@ class Refits:
                     tests[term] = self._test(term, columns, questions)
             if term not in tests:
                 tests[term] = self._test(term, columns, plain)
-                simpler += [term] * (questions != plain)
-        message = (
-            f"The test of {listed(simpler)} is two-sided and against an odds ratio of exactly 1: "
-            "a range or a side needs a term of one column, and draws under both hypotheses."
-        )
+                if questions != plain:
+                    simpler.append(term)
         one_of_each = {note.code: note for test in reversed(tests.values()) for note in test.notes}
-        return tests, [*one_of_each.values(), *[Note("point-null", message)] * bool(simpler)]
+        notes = list(one_of_each.values())
+        if simpler:
+            message = (
+                f"The test of {listed(simpler)} is two-sided and against an odds ratio of exactly "
+                "1: a range or a side needs a term of one column, and draws under both hypotheses."
+            )
+            notes.append(Note("point-null", message))
+        return tests, notes
 
     def effect(self) -> Effect:
         """The treatment's effect or, without --arm, that of the first slope."""
@@ -99,7 +103,9 @@ class Refits:
         test = run_test(
             effect, questions, QUOTED_WIDTHS if self.reported.estimate.sample.chains else WIDTHS
         )
-        prior = test.prior.removeprefix(effect.name).strip() + " per sd" * bool((scales != 1).any())
+        prior = test.prior.removeprefix(effect.name).strip()
+        if (scales != 1).any():
+            prior += " per sd"
         return replace(
             test, prior=prior, h0=f"the odds ratio of {term} is {rope}" if rope else test.h0
         )

@@ -74,11 +74,9 @@ class Treatment:
         """Weights on the coefficients that give the log odds ratio; None if it varies by row."""
         gaps = self._everyone(regression, self.rows[0]).x
         gaps -= self._everyone(regression, self.rows[1]).x
-        return (
-            np.where(np.abs(gaps[0]) > 1e-9, gaps[0], 0)
-            if np.ptp(gaps, axis=0).max() < 1e-9
-            else None
-        )
+        if np.ptp(gaps, axis=0).max() >= 1e-9:
+            return None
+        return np.where(np.abs(gaps[0]) > 1e-9, gaps[0], 0)
 
     def _everyone(self, regression: Regression, row: int, shift: float = 0.0) -> Rows:
         table = regression.observations.table

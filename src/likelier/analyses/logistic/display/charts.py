@@ -37,14 +37,15 @@ def forest(reported: Reported, crude: Mapping[str, Parameter], level: float) -> 
     ]
     regression, limits = reported.regression, f"({format_level(level)} CrI)"
     references = ", ".join(f"{name} = {first}" for name, first in regression.references.items())
-    curves = "Also adjusted for curves, not shown." * (len(rows) < len(reported.odds_ratios))
+    footnotes = [f"Reference: {references}."] if references else []
+    if len(rows) < len(reported.odds_ratios):
+        footnotes.append("Also adjusted for curves, not shown.")
+    hollow = " Hollow marks are crude." if crude else ""
     return Forest(
         name="odds-ratios",
         title=f"Odds ratios for {regression.observations.event}",
         caption=f"Posterior medians with {format_level(level)} equal-tailed intervals, per unit "
-        "of a number or against a factor's reference level."
-        + " Hollow marks are crude."
-        * bool(crude),
+        f"of a number or against a factor's reference level.{hollow}",
         rows=rows,
         axis=Axis("Odds ratio", log=True),
         null=1.0,
@@ -52,7 +53,7 @@ def forest(reported: Reported, crude: Mapping[str, Parameter], level: float) -> 
         columns_after=("P(OR > 1)",),
         estimate_heading=f"{'Adjusted' if crude else 'Odds ratio'}\n{limits}",
         observed_heading=f"Crude\n{limits}",
-        footnote=(f"Reference: {references}. " * bool(references) + curves).strip(),
+        footnote=" ".join(footnotes),
     )
 
 
@@ -74,10 +75,8 @@ def risk_curves(reported: Reported, population: Population, level: float) -> lis
         if categorical := _is_categorical(regression, name):
             factor = table.factor(name)
             firsts = np.unique(factor.codes, return_index=True)[1][:MOST_LEVELS]
-            x, axis = (
-                np.arange(len(firsts), dtype=float),
-                Axis(name, categories=factor.levels[:MOST_LEVELS]),
-            )
+            x = np.arange(len(firsts), dtype=float)
+            axis = Axis(name, categories=factor.levels[:MOST_LEVELS])
             varied = as_in_rows(typical.take(np.arange(len(firsts))), name, table[name], firsts)
         else:
             values = table.numbers(name)
@@ -92,7 +91,7 @@ def risk_curves(reported: Reported, population: Population, level: float) -> lis
         top = max(top, min(1.0, 1.05 * risks["upper"].max()))
     caption = (
         f"Posterior median and {format_level(level)} interval, with the other predictors at their "
-        f"median or commonest level{', in an average group' * bool(regression.memberships)}."
+        f"median or commonest level{', in an average group' if regression.memberships else ''}."
     )
     if len(shown) > MOST_PANELS:
         caption += f" Of {len(shown)} predictors, the first {MOST_PANELS} in the formula are shown."

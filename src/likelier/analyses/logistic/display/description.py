@@ -42,7 +42,9 @@ def _read(reported: Reported) -> list[str]:
     regression = reported.regression
     data, likelihood = regression.observations, regression.likelihood
     subjects, rows = data.subjects.sum(), len(data.table)
-    counted = plural(subjects, "subject") + f" in {plural(rows, 'row')}" * bool(subjects != rows)
+    counted = plural(subjects, "subject")
+    if subjects != rows:
+        counted += f" in {plural(rows, 'row')}"
     parts = [f"{counted}, {data.cases.sum():,.0f} with the event ({data.event})"]
     parts += [f"{len(g.keys):,} groups by {g.name}" for g in regression.encoding.groupings]
     if isinstance(likelihood, Conditional):
@@ -93,9 +95,10 @@ def _tables(reported: Reported, level: float) -> list[Table]:
     tables = []
     if reported.risks:
         title = "Risks if every subject had one treatment or the other"
-        footnote = "In the groups studied, not in new ones." * bool(reported.regression.memberships)
         table = estimates_table(reported.risks.values(), level, title)
-        tables.append(replace(table, footnote=footnote))
+        if reported.regression.memberships:
+            table = replace(table, footnote="In the groups studied, not in new ones.")
+        tables.append(table)
     if reported.readable:
         tables.append(_odds_ratio_table(reported, level))
     coefficients = list(reported.coefficients.values())
@@ -120,8 +123,8 @@ def _odds_ratio_table(reported: Reported, level: float) -> Table:
         for row, ratio in zip(plain.rows, ratios, strict=True)
     ]
     regression = reported.regression
-    adjusted = ", with the other terms held fixed" * (len(regression.terms) > 1)
-    within = ", within a group" * bool(regression.memberships)
+    adjusted = ", with the other terms held fixed" if len(regression.terms) > 1 else ""
+    within = ", within a group" if regression.memberships else ""
     footnote = f"Per unit of a number, or against a factor's reference level{adjusted}{within}."
     if any(len(column.parts) > 1 for column in regression.fixed.columns):
         footnote += " a:b is a ratio of odds ratios, and a alone is its odds ratio where b is 0."
@@ -144,16 +147,14 @@ def _computation(fit: "LogisticFit") -> str:
     estimate = fit.reported.estimate
     details = estimate.details
     if estimate.normal is not None:
-        what = (
-            "The normal at the maximum-likelihood estimate, with no prior"
-            if estimate.method == "asymptotic"
-            else "Laplace's normal at the posterior mode"
-        )
-        exact = "under the default or given priors" if estimate.method == "asymptotic" else ""
+        what, exact = "Laplace's normal at the posterior mode", "the exact posterior"
+        if estimate.method == "asymptotic":
+            what = "The normal at the maximum-likelihood estimate, with no prior"
+            exact += " under the default or given priors"
         name, distance = fit.distance_from_exact
         return (
-            f"{what}. Its medians and limits are up to {distance:.2f} sd from the exact posterior"
-            f"{' ' + exact if exact else ''} (furthest for {name})."
+            f"{what}. Its medians and limits are up to {distance:.2f} sd from {exact} "
+            f"(furthest for {name})."
         )
     errors = [
         mcse / each.marginal.sd

@@ -70,18 +70,17 @@ def loo_section(models: Mapping[str, Loo]) -> Section:
         gain, error = loo.difference(own)
         compared = ("", "") if loo is own else (f"{gain:+.1f}", f"{error:.1f}")
         cells = (formula, f"{loo.elpd:.1f}", f"{loo.se:.1f}", f"{loo.p_loo:.1f}")
-        rows.append(cells + compared * (len(models) > 1))
+        rows.append(cells + compared if len(models) > 1 else cells)
         entries.append(
             {"formula": formula, **loo.to_dict(), "difference": gain, "difference_se": error}
         )
-    columns = ("Model", "elpd", "SE", "Effective\nparameters") + ("Difference", "SE") * (
-        len(models) > 1
-    )
+    columns = ["Model", "elpd", "SE", "Effective\nparameters"]
     footnote = (
         f"elpd is the log probability of each {own.unit} when it is left out, summed: "
         "a model with a higher one predicts more closely."
     )
     if len(models) > 1:
+        columns += ["Difference", "SE"]
         footnote += " A difference under 4, or under twice its SE, decides little."
     if unreliable := max(loo.unreliable for loo in models.values()):
         footnote += (
@@ -132,9 +131,8 @@ def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float
         )
         for each in entries[:MOST_ROWS_SHOWN]
     ]
-    footnote = f"The first {len(rows)} of {len(entries):,}; --json has all." * (
-        len(rows) < len(entries)
-    )
+    more = f"The first {len(rows)} of {len(entries):,}; --json has all."
+    footnote = more if len(rows) < len(entries) else ""
     table = Table(("Row", "Risk", f"{format_level(level)} interval"), rows, footnote=footnote)
     return Section(
         title="Predicted risks",

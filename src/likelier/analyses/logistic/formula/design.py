@@ -20,11 +20,16 @@ MAX_CELLS = 1_000_000_000
 
 @dataclass(frozen=True)
 class Column:
-    """A product of parts: each a piece of the formula, and which level or basis column of it."""
+    """A product of parts: each a piece of the formula, and which level or basis column of it.
+
+    A `baseline` has a log odds for its coefficient, not a log odds ratio: it is the intercept, or
+    a level of the factor that stands in for one.
+    """
 
     name: str
     term: str
     parts: tuple[tuple[Node, int | None], ...]
+    baseline: bool
 
     @property
     def curved(self) -> bool:
@@ -54,11 +59,13 @@ class Encoder:
             choices = [list(self._choices(node, term, spanned)) for node in term]
             self._check_size(len(columns) + math.prod(map(len, choices)), term)
             title = ":".join(map(_title, term)) or INTERCEPT
+            factor = len(term) == 1 and isinstance(self.value(term[0]), Factor)
+            baseline = not term or (factor and frozenset() not in spanned)
             for reverse in product(*reversed(choices)):
                 name = ":".join(label for label, _ in reversed(reverse)) or INTERCEPT
                 parts = tuple(zip(term, (k for _, k in reversed(reverse)), strict=True))
-                columns.append(Column(name, title, parts))
-            if len(term) == 1 and isinstance(self.value(term[0]), Factor):
+                columns.append(Column(name, title, parts, baseline))
+            if factor:
                 spanned.add(frozenset())  # all the levels of one factor add up to an intercept
         names = [column.name for column in columns]
         if len(set(names)) < len(names):

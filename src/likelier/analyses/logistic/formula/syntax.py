@@ -1,5 +1,6 @@
 """The text of a formula as a tree. Operators bind as they do in R."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,9 @@ MAX_DEPTH = 40
 
 GRAMMAR = r"""
 start: comparison "~" comparison
+?either: both (BAR both)*
+?both: denied (AND denied)*
+?denied: comparison | "!" denied -> denial
 ?comparison: sum (COMPARE sum)?
 ?sum: product ((PLUS | MINUS) product)*
 ?product: interaction (TIMES interaction)*
@@ -27,9 +31,8 @@ start: comparison "~" comparison
      | "." -> everything
      | NAME "(" (argument ("," argument)*)? ")" -> call
      | "[" comparison ("," comparison)* "]" -> vector
-     | "(" comparison ")" -> parentheses
-     | "(" comparison BAR comparison ")" -> grouped
-?argument: comparison | NAME "=" comparison -> keyword
+     | "(" either ")" -> parentheses
+?argument: either | NAME "=" either -> keyword
 
 COMPARE: /[<>]=?|[=!]=/
 PLUS: "+"
@@ -37,6 +40,7 @@ MINUS: "-"
 TIMES: /\*(?!\*)|\//
 COLON: ":"
 POWER: "^" | "**"
+AND: /&&?/
 BAR: /\|\|?/
 NAME: /[^\W\d][\w.]*/
 QUOTED: /`[^`]+`/
@@ -126,10 +130,13 @@ class _Builder(Transformer):
         )
         return _branch("operation", text, operators, *parts[::2])
 
-    comparison = sum = product = interaction = power = operation
+    either = both = comparison = sum = product = interaction = power = operation
 
     def negation(self, _: Token, operand: Node) -> Node:
         return _branch("negation", f"-{operand.text}", None, operand)
+
+    def denial(self, operand: Node) -> Node:
+        return _branch("denial", f"!{operand.text}", None, operand)
 
     def number(self, token: Token) -> Node:
         return Node("constant", str(token), float(token))
@@ -140,6 +147,8 @@ class _Builder(Transformer):
     def name(self, token: Token) -> Node:
         if token in ("TRUE", "True", "FALSE", "False"):
             return Node("constant", str(token), float(token[0] == "T"))
+        if token == "Inf":
+            return Node("constant", "Inf", math.inf)
         return column(str(token))
 
     def quoted(self, token: Token) -> Node:
@@ -159,10 +168,11 @@ class _Builder(Transformer):
         return _branch("keyword", f"{name}={value.text}", str(name), value)
 
     def parentheses(self, inner: Node) -> Node:
+        if inner.kind == "operation" and inner.value in (("|",), ("||",)):
+            # As a term this is a group effect; inside a function it means "or".
+            (effects, group), (bar,) = inner.children, inner.value
+            return _branch("grouped", f"({effects.text}{bar}{group.text})", bar, effects, group)
         return _branch("parentheses", f"({inner.text})", None, inner)
-
-    def grouped(self, effects: Node, bar: Token, group: Node) -> Node:
-        return _branch("grouped", f"({effects.text}{bar}{group.text})", str(bar), effects, group)
 
 
 @cache

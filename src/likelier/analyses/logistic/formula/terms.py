@@ -45,8 +45,9 @@ class Formula:
 def read_formula(text: str, available: Sequence[str] = ()) -> Formula:
     """Expand a formula. A `.` stands for every available column that is not in the outcome."""
     outcome, right = parse(text)
-    used = set(map(name_key, outcome.names()))
-    expansion = _Expansion([name for name in available if name_key(name) not in used])
+    exact = set(outcome.names())
+    loose = {name_key(name) for name in exact.difference(available)}
+    expansion = _Expansion([x for x in available if x not in exact and name_key(x) not in loose])
     terms = expansion.side(right)
     return Formula(
         f"{outcome.text} ~ {right.text}",
@@ -93,7 +94,8 @@ class _Expansion:
                 sign, part = "-" if sign == "+" else "+", part.children[0]
             if part.kind == "constant" and part.value in (0, 1):
                 wanted = (part.value == 1) == (sign == "+")
-                terms = [()] * wanted + [term for term in terms if term]
+                slopes = [term for term in terms if term]
+                terms = [(), *slopes] if wanted else slopes
             elif outermost and sign == "+" and part.calls("offset") and len(part.children) == 1:
                 self.offsets.append(part.children[0])
             elif outermost and sign == "+" and part.kind == "grouped":

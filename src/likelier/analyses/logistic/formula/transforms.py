@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -40,6 +41,10 @@ OPERATORS: dict[str, np.ufunc] = {
     ">=": np.greater_equal,
     "==": np.equal,
     "!=": np.not_equal,
+    "&": np.logical_and,
+    "&&": np.logical_and,
+    "|": np.logical_or,
+    "||": np.logical_or,
 }
 
 Value = Floats | Factor
@@ -62,9 +67,11 @@ class Evaluator:
 
     def value(self, node: Node) -> Value:
         if node.kind == "name":
-            if self._learnt("numeric", node, lambda: self.table.is_numeric(node.value)):
-                return self.numbers(node)
-            return self._factor(node, node)
+            if not self._learnt("numeric", node, lambda: self._is_quantity(node.value)):
+                return self._factor(node, node)
+            if faults := self.table[node.value].numbers.faults:
+                remedy = f"Correct these cells or, if the column holds codes, write C({node.text})."
+                raise self.table.error(faults, node.value, remedy)
         if node.kind == "call" and node.value in TRANSFORMS:
             method, keywords = TRANSFORMS[node.value]
             return method(self, node, **_arguments(node, keywords))
@@ -91,6 +98,19 @@ class Evaluator:
         distinct, codes = np.unique(self.numbers(node), return_inverse=True)
         return self._made(node, codes, (f"{number:.15g}" for number in distinct))
 
+    def _is_quantity(self, name: str) -> bool:
+        """Numbered arms are levels, so that each odds ratio is against the control."""
+        column = self.table[name]
+        if isinstance(column.cell(0), date | timedelta):
+            raise ModelError(
+                f"{name} holds dates or times. Give it as a number, such as of days, "
+                f"or write C({name}) for a level for each."
+            )
+        control = self.controls.get(self.table.find(name))
+        if control is None or not column.is_numeric:
+            return column.is_numeric
+        return control == "0" and self.table.factor(name).levels == ("0", "1")
+
     def _made(self, node: Node, codes: Ints, labels: Iterable[str]) -> Factor:
         levels = tuple(labels)
         return Factor(codes, levels, levels, f"{self.table.source}: {node.text}")
@@ -104,6 +124,10 @@ class Evaluator:
             return self._compute(node.children[0])
         if node.kind == "negation":
             return -self._compute(node.children[0])
+        if node.kind == "denial":
+            return np.asarray(self._compute(node.children[0]) == 0, float)
+        if node.kind == "grouped":
+            return np.asarray(np.logical_or(*map(self._compute, node.children)), float)
         if node.kind == "operation" and ":" not in node.value:
             return self._operate(node)
         if node.kind == "call":
@@ -116,15 +140,17 @@ class Evaluator:
             factor = self.levels(first)
             level = self._learnt("level", node, lambda: factor.levels[factor.code_of(last.value)])
             equal = factor.codes == factor.search(level)
-            return 1.0 * (equal == (node.value[0] == "=="))
+            return np.asarray(equal if node.value == ("==",) else ~equal, float)
         result = self._compute(first)
         for sign, operand in zip(node.value, node.children[1:], strict=True):
-            result = 1.0 * OPERATORS[sign](result, self._compute(operand))
+            result = np.asarray(OPERATORS[sign](result, self._compute(operand)), float)
         return result
 
     def _call(self, node: Node) -> Any:
         if node.value in ELEMENTWISE:
             return ELEMENTWISE[node.value](self._compute(_arguments(node, ())["x"]))
+        if node.calls("strata"):
+            raise ModelError(f"Leave {node.text} out of the formula, and name it with --matched.")
         if node.value not in TRANSFORMS:
             raise ModelError(
                 f"A formula cannot call {node.value}(). It can call "
@@ -168,9 +194,12 @@ class Evaluator:
 
     def _cut(self, node: Node, x: Node, breaks: Node | None = None) -> Factor:
         """Bands closed on the left, and open-ended beyond the first and last break."""
-        if breaks is None:
-            raise ModelError(f"{node.text} needs its breaks, as in cut(age, c(40, 60)).")
-        edges = np.unique(_constants(breaks))
+        # R takes a lone number for how many bands there are.
+        given = breaks.children if breaks is not None and breaks.calls("c") else ()
+        finite = [edge for edge in given if edge.text not in ("Inf", "-Inf")]
+        if breaks is None or not finite:
+            raise ModelError(f"{node.text} needs its breaks in c(...), as in cut(age, c(40, 60)).")
+        edges = np.unique(_constants(replace(breaks, children=tuple(finite))))
         inner = (f"{low:g} to <{high:g}" for low, high in pairwise(edges))
         labels = [f"<{edges[0]:g}", *inner, f">={edges[-1]:g}"]
         bands, codes = np.unique(np.digitize(self.numbers(x), edges), return_inverse=True)
@@ -185,7 +214,7 @@ class Evaluator:
         self, node: Node, x: Node, degree: Node | None = None, raw: Node | None = None
     ) -> Floats:
         values, count = self.numbers(x), _whole(degree, 1)
-        if raw is not None and _constants(raw)[0]:
+        if raw is not None and _is_true(raw):
             return values[:, None] ** np.arange(1, count + 1)
 
         def learn() -> Polynomials:
@@ -265,6 +294,10 @@ def _constants(node: Node) -> list[float]:
     if node.kind == "constant" and isinstance(node.value, float) and np.isfinite(node.value):
         return [node.value]
     raise ModelError(f"{node.text} must be a number, or up to {MAX_BASIS} of them in c(...).")
+
+
+def _is_true(node: Node) -> bool:
+    return node.text == "T" if node.text in ("T", "F") else bool(_constants(node)[0])
 
 
 def _whole(node: Node | None, default: int) -> int:

@@ -64,7 +64,8 @@ class Chains:
             method="gibbs" if gibbs else "nuts",
             threads=settings.threads,
         )
-        burn_in = GIBBS_BURN_IN * gibbs if settings.burn_in is None else settings.burn_in
+        usual = GIBBS_BURN_IN if gibbs else 0
+        burn_in = usual if settings.burn_in is None else settings.burn_in
         if burn_in:
             model.update(burn_in)
         return cls(model, lowered, regression, settings, burn_in)

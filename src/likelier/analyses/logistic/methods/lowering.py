@@ -23,12 +23,12 @@ from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
 from likelier.core.arrays import Floats
 from likelier.core.errors import LimitError
+from likelier.core.logs import HALF_LOG_TWO_PI
 from likelier.core.priors import Prior
 
 # A precision that is flat to 12 digits over the few units that the free nodes move.
 FLAT = 1e-14
 MAX_ALTERNATIVES = 500_000
-LOG_ROOT_TAU = math.log(2 * math.pi) / 2
 
 
 @dataclass
@@ -67,14 +67,14 @@ class Lowered:
         return name + ("[j]" if self.data[name].ndim == 1 else "[j,]")
 
     def let(self, expression: str) -> str:
-        name = f"t{len(self.lines)}" + "[j]" * ("[j" in expression)
+        name = f"t{len(self.lines)}" + ("[j]" if "[j" in expression else "")
         self.write(f"{name} <- {expression}")
         return name
 
     def flat(self, name: str) -> str:
         self.write(f"{name}[j] ~ dnorm(0, {FLAT})")
         self.free[name] = self.length
-        self.log_constant += self.length * (LOG_ROOT_TAU - math.log(FLAT) / 2)
+        self.log_constant += self.length * (HALF_LOG_TWO_PI - math.log(FLAT) / 2)
         return f"{name}[j]"
 
     def zero(self) -> str:
@@ -136,7 +136,7 @@ def _coefficients(model: Lowered, summary: Summary, rotate: bool) -> None:
         )
         variance = model.let(f"{model.given(np.maximum(1 - sum(shares), 1e-3))} + {widening}")
         model.write(f"{model.zero()} ~ dnorm(0, {variance})")  # the Jacobian, sqrt(variance)
-        model.log_constant += model.length * LOG_ROOT_TAU
+        model.log_constant += model.length * HALF_LOG_TWO_PI
         white = model.let(f"sqrt({variance}) * {white}")
     if rotate:
         model.write(f"step[j] <- inprod({model.given(axes)}, {white.replace('[j]', '[]')})")
@@ -172,17 +172,18 @@ def _covariance_root(
     for k in range(size):
         model.write(f"sd{g}[{k + 1}] ~ {sd_prior}")
         remaining = f"sd{g}[{k + 1}]"
-        for m in range(k * correlated):
+        for m in range(k if correlated else 0):
             share, shape = f"partial{g}_{k}_{m}", (size - m) / 2
             model.write(f"{share} ~ dbeta({shape}, {shape})")
             root[k][m] = model.let(f"{remaining} * (2 * {share} - 1)")
             remaining = model.let(f"{remaining} * sqrt(4 * {share} * (1 - {share}))")
         root[k][k] = remaining
-    for n, (k, m) in enumerate(combinations(range(size * correlated), 2), 1):
+    pairs = list(combinations(range(size), 2)) if correlated else []
+    for n, (k, m) in enumerate(pairs, 1):
         covariance = _total(zip(root[k], root[m], strict=True))
         model.write(f"cor{g}[{n}] <- ({covariance}) / (sd{g}[{k + 1}] * sd{g}[{m + 1}])")
     model.guesses[f"sd{g}"] = guess
-    model.outputs += [f"sd{g}"] + [f"cor{g}"] * (correlated and size > 1)
+    model.outputs += [f"sd{g}", f"cor{g}"] if pairs else [f"sd{g}"]
     return root
 
 

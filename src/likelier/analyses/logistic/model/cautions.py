@@ -88,13 +88,9 @@ def separation(regression: Regression, gaps: Gaps) -> str:
     slopes = [j for j in gaps.separating if columns[j].parts] or list(gaps.separating)
     alone = [j for j in slopes if _separates_alone(regression.likelihood, j)]
     names = listed([columns[j].name for j in alone or slopes])
-    verb = (
-        "separates"
-        if len(alone or slopes) == 1
-        else "each separate"
-        if alone
-        else "together separate"
-    )
+    verb = "each separate" if alone else "together separate"
+    if len(alone or slopes) == 1:
+        verb = "separates"
     return f"{names} {verb} the events from the non-events"
 
 

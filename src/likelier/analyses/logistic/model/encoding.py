@@ -46,7 +46,7 @@ class Scaled:
                 raise ModelError(f"{column.name} spans {high - low:.0e}. Give it in other units.")
             mean, sd = moments(values, subjects)
             indicator = (low, high) == (0, 1) and ((values == 0) | (values == 1)).all()
-            means[j], scales[j] = mean * centred, 1.0 if indicator else sd
+            means[j], scales[j] = mean if centred else 0.0, 1.0 if indicator else sd
         return cls(tuple(columns), means, scales), constant
 
     @property

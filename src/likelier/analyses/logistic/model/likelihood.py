@@ -104,7 +104,7 @@ class Binomial:
             odds = np.exp(-size)
             risk, count = odds / (1 + odds), np.where(high, trials - events, events)
             value -= float(count @ size + trials @ np.log1p(odds))
-            gradient += ((count - trials * risk) * (1 - 2.0 * high)) @ x
+            gradient += ((count - trials * risk) * np.where(high, -1.0, 1.0)) @ x
             weighted = x * np.sqrt(trials * risk * (1 - risk))[:, None]
             information += weighted.T @ weighted
         return Expansion(value, gradient, information)
@@ -127,12 +127,11 @@ class Binomial:
             # Each row is turned so that its logit at the centre is negative: exp stays small.
             x = np.column_stack([self.x[rows], self.x[rows] @ centre + self.offset[rows]])
             trials, high = self.trials[rows], x[:, -1] > 0
-            x *= (1 - 2.0 * high)[:, None]
+            x *= np.where(high, -1.0, 1.0)[:, None]
             total += np.where(high, trials - self.events[rows], self.events[rows]) @ x @ steps
             few = trials <= MAX_REPEATS
-            repeated = np.repeat(
-                x.astype(np.float32, order="C"), (trials * few).astype(int), axis=0
-            )
+            repeats = np.where(few, trials, 0).astype(int)
+            repeated = np.repeat(x.astype(np.float32, order="C"), repeats, axis=0)
             quick = _quick_softplus_sum(repeated, steps)
             redo = far | ~np.isfinite(quick)
             if redo.any():

@@ -10,6 +10,7 @@ import numpy as np
 from likelier.analyses.logistic.model.likelihood import TILE, Expansion, blocks
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError
+from likelier.core.logs import log_sum_exp
 
 # Members times cases of one set; a set of a hundred with fifty cases takes 5,000.
 MAX_SET_WORK = 250_000
@@ -110,8 +111,7 @@ def _log_choices(eta: Floats, cases: int) -> Floats:
     The recursion of Gail, Lubin and Rubinstein (1981), on the log scale.
     """
     if cases == 1:
-        top = eta.max(axis=0)
-        return top + np.log(np.exp(eta - top).sum(axis=0))
+        return log_sum_exp(eta, axis=0)
     totals = np.full((cases + 1, *eta.shape[1:]), -np.inf)
     totals[0] = 0
     for member in eta:

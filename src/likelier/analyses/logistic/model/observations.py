@@ -76,6 +76,8 @@ def read_observations(
 
 def _outcome(table: Table, node: Node, event: Level | None) -> tuple[Floats, Floats, str]:
     ones = np.ones(len(table))
+    if node.calls("factor", "as.factor", "C") and len(node.children) == 1:
+        node = node.children[0]
     if node.kind == "name":
         response = table.yes_no(node.value, event)
         return response.values.astype(float), ones, f"{table.find(node.value)} = {response.event}"

@@ -30,7 +30,9 @@ class Choice:
     per_sd: bool
 
     def __str__(self) -> str:
-        return str(self.prior) + (f" {PER_SD}" if self.per_sd else " per unit" * self.prior.proper)
+        if self.per_sd:
+            return f"{self.prior} {PER_SD}"
+        return f"{self.prior} per unit" if self.prior.proper else str(self.prior)
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,17 @@ class Priors:
         rows = []
         for column, scale in zip(fixed.columns, fixed.scales, strict=True):
             choice = self.of(column)
-            rows.append(
-                np.multiply(_parameters(choice.prior), [1 if choice.per_sd else scale] * 2 + [1])
-            )
+            centre, spread, df = _parameters(choice.prior)
+            unit = 1.0 if choice.per_sd else scale
+            rows.append((centre * unit, spread * unit, df))
         return CoefficientPriors(*np.reshape(rows, (-1, 3)).T)
 
     def describe(self, fixed: Scaled, grouped: bool) -> dict[str, str]:
         words = {}
         if fixed.has_intercept:
-            where = ", with predictors at their means" * (len(fixed.columns) > 1)
-            words["intercept"] = f"{self.intercept}{where * self.intercept.proper}"
+            words["intercept"] = str(self.intercept)
+            if len(fixed.columns) > 1 and self.intercept.proper:
+                words["intercept"] += ", with predictors at their means"
         if any(self.of(column) is self.slope for column in fixed.columns):
             words["slope"] = str(self.slope)
         words |= {f"slope[{name}]": str(choice) for name, choice in self.named.items()}

@@ -78,7 +78,7 @@ def build_regression(
     encoder = Encoder(Evaluator(data.table, data.subjects, controls=controls or {}))
     # Each matched set has an intercept of its own, which the conditional likelihood removes.
     terms = ((), *filter(None, formula.terms)) if matched else formula.terms
-    columns = encoder.columns(terms)[bool(matched) :]
+    columns = [column for column in encoder.columns(terms) if column.parts or not matched]
     if not columns:
         raise ModelError(f"'{formula.text}' has no coefficient to estimate. Add a predictor.")
     x = encoder.matrix(columns)

@@ -1,0 +1,122 @@
+"""Which columns enter a model, as what, and against which level."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import likelier as lk
+
+BIRTHS = pd.read_csv(Path(__file__).parents[2] / "examples" / "birthwt.csv")
+
+
+def mle(formula, data=BIRTHS, **options):
+    return lk.logistic(formula, data, method="asymptotic", **options)
+
+
+def odds(rows):
+    return BIRTHS.low[rows].mean() / (1 - BIRTHS.low[rows].mean())
+
+
+def codes_of(fit):
+    return [note.code for note in fit.notes]
+
+
+def test_a_dot_does_not_stand_for_row_names(tmp_path):
+    frame, path = BIRTHS[["low", "age"]], tmp_path / "births.csv"
+    frame.to_csv(path)
+    for data in (path, pd.read_csv(path), frame.rename_axis("id")):
+        assert list(mle("low ~ .", data).parameters) == ["Intercept", "age", "odds_ratio[age]"]
+
+
+def test_a_dot_keeps_a_column_that_only_resembles_the_outcome():
+    assert "Low" in mle("low ~ .", BIRTHS[["low"]].assign(Low=BIRTHS.lwt)).parameters
+
+
+@pytest.mark.parametrize(("treated", "control"), [(1, 2), (2, 1), (0, 1)])
+def test_the_odds_ratio_of_numbered_arms_is_against_the_control(treated, control):
+    data = BIRTHS.assign(g=np.where(BIRTHS.smoke, treated, control))
+    fit = mle("low ~ g", data, arm="g", control=control)
+    assert fit[fit.lead].median == pytest.approx(odds(BIRTHS.smoke == 1) / odds(BIRTHS.smoke == 0))
+
+
+def test_three_numbered_arms_are_not_a_trend():
+    fit = mle("low ~ race", arm="race", control=1, treatment=3)
+    assert fit[fit.lead].median == pytest.approx(odds(BIRTHS.race == 3) / odds(BIRTHS.race == 1))
+
+
+def test_levels_that_stand_in_for_the_intercept_have_no_odds_ratios():
+    fit = mle("low ~ 0 + C(race) + smoke", test=True)
+    assert [name for name in fit.parameters if "odds_ratio" in name] == ["odds_ratio[smoke]"]
+    assert fit.lead == "odds_ratio[smoke]"
+    assert "smoke" in str(fit)
+
+
+def test_an_effect_for_each_arm_gives_a_new_group_their_gap():
+    # Baselines differ widely and the odds ratio is 3 throughout, so a new study's is near 3 too.
+    control = np.tile([50, 100, 250, 500, 750], 2)
+    treated = np.round(1000 * 3 * control / (1000 + 2 * control))
+    data = {
+        "study": np.tile(np.arange(10), 2),
+        "arm": ["control"] * 10 + ["drug"] * 10,
+        "r": np.r_[control, treated],
+        "n": [1000] * 20,
+    }
+    fit = lk.logistic("prop(r, n) ~ arm + (0 + arm|study)", data, draws=300, chains=2)
+    lower, upper = fit["odds_ratio_new[arm[drug]|study]"].interval(0.8)
+    assert 2 < lower < 3 < upper < 4.5
+
+
+def test_a_few_whole_values_fitted_as_a_quantity_get_a_note():
+    assert codes_of(mle("low ~ race")) == ["codes-as-numbers"]
+    assert codes_of(mle("low ~ C(race) + age + smoke")) == []
+
+
+def test_a_labelled_value_among_measurements_gets_a_note(tmp_path):
+    path, data = tmp_path / "births.dta", BIRTHS.assign(age=BIRTHS.age.replace(30, 99))
+    pyreadstat.write_dta(data, str(path), variable_value_labels={"age": {99: "refused"}})
+    assert "99 ('refused')" in " ".join(note.message for note in mle("low ~ age", path).notes)
+
+
+def test_a_squared_term_is_no_reversal_by_adjustment():
+    fit = lk.logistic("low ~ smoke + age + I(age^2)", BIRTHS, crude=True)
+    assert list(fit.crude) == ["odds_ratio[smoke]"]
+    assert "adjustment-reverses" not in codes_of(fit)
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [
+        ("age > 20 & smoke == 1", (BIRTHS.age > 20) & (BIRTHS.smoke == 1)),
+        ("ht | ui & !smoke", (BIRTHS.ht == 1) | ((BIRTHS.ui == 1) & (BIRTHS.smoke == 0))),
+        ("(ht | ui) & age < 25", (BIRTHS.ht + BIRTHS.ui > 0) & (BIRTHS.age < 25)),
+    ],
+)
+def test_conditions_combine_as_in_r(condition, rows):
+    fit = mle(f"factor(low) ~ I({condition})")
+    assert fit[fit.lead].median == pytest.approx(odds(rows) / odds(~rows))
+
+
+def test_infinite_breaks_and_t_for_true_are_accepted():
+    fit = mle("low ~ cut(age, c(-Inf, 25, Inf))")
+    assert fit[fit.lead].median == pytest.approx(odds(BIRTHS.age >= 25) / odds(BIRTHS.age < 25))
+    raw = mle("low ~ poly(age, 1, raw=T)")["poly(age, 1, raw=T)[1]"]
+    assert raw.mean == pytest.approx(mle("low ~ age")["age"].mean)
+
+
+@pytest.mark.parametrize(
+    ("formula", "remedy"),
+    [
+        ("low ~ cut(age, 3)", r"breaks in c\(...\)"),
+        ("low ~ visit", "holds dates"),
+        ("low ~ site", r"write C\(site\)"),
+        ("low ~ age + strata(race)", "--matched"),
+    ],
+)
+def test_what_would_be_misread_is_refused(formula, remedy):
+    visit = pd.Timestamp("2020-01-01") + pd.to_timedelta(BIRTHS.ftv, "D")
+    data = BIRTHS.assign(visit=visit, site=BIRTHS.race.map({1: "1", 2: "2", 3: "2b"}))
+    with pytest.raises(lk.LikelierError, match=remedy):
+        lk.logistic(formula, data)
