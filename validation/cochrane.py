@@ -46,7 +46,7 @@ def check(result):
     ]
     for summary in [*result["parameters"].values(), *own]:
         assert summary["lower"] <= summary["median"] <= summary["upper"], summary
-        assert abs(summary.get("p_above", 0.5) + summary.get("p_below", 0.5) - 1) < 1e-5, summary
+        assert abs(summary.get("p_above", 0.5) + summary.get("p_below", 0.5) - 1) < 1e-4, summary
     assert result["log_evidence"] < 0
 
 

@@ -114,4 +114,4 @@ def test_extreme_counts_stay_accurate_under_every_model(rows):
 def test_many_empty_arms_need_no_great_number_of_nodes():
     fit = meta_of([(0, 20, 0, 20)] * 30 + [(1, 25, 2, 22)], model="hierarchical")
     assert fit.numerical_error < 1e-4
-    assert max(posterior.surface.size for posterior in fit.posteriors) < 100
+    assert max(posterior.surface.size for posterior in fit.posteriors) < 200

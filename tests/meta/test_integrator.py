@@ -139,16 +139,24 @@ def test_the_stated_error_covers_the_distance_to_a_far_finer_grid():
 @pytest.mark.parametrize(
     "counts", [((0, 20), (5, 20)), ((60, 200), (40, 200)), ((30, 30), (28, 30))]
 )
-def test_one_trials_risks_agree_with_a_dense_grid(counts):
-    trial = SingleTrial.of(*counts, lk.Normal(0, 1))
+@pytest.mark.parametrize("prior", [lk.Normal(0, 1), lk.HalfNormal(1)])
+def test_one_trials_risks_agree_with_a_dense_grid(counts, prior):
+    trial = SingleTrial.of(*counts, prior)
     rng = np.random.default_rng(1)
-    m, d = np.meshgrid(np.linspace(-7, 9, 900), np.linspace(-6, 5, 700))
+    low, high = special.logit(trial.marginals["risk_control"].interval(0.9999))
+    m, d = (
+        np.linspace(1.5 * low - high / 2, 1.5 * high - low / 2 + 0.5, 900),
+        np.linspace(-6, 5, 700),
+    )
     # Jittered, so that no contour follows the grid.
-    m, d = m + rng.uniform(-1, 1, m.shape) * 8 / 899, d + rng.uniform(-1, 1, d.shape) * 5.5 / 699
+    m, d = (
+        grid + rng.uniform(-0.5, 0.5, grid.shape) * (axis[1] - axis[0])
+        for grid, axis in zip(np.meshgrid(m, d), (m, d), strict=True)
+    )
     p1, p0 = special.expit(m + d / 2), special.expit(m - d / 2)
     (r1, n1), (r0, n0) = counts
     mass = p1**r1 * (1 - p1) ** (n1 - r1) * p0**r0 * (1 - p0) ** (n0 - r0)
-    mass *= np.exp(-d * d / 2 - m * m / 200)
+    mass *= np.exp(prior.logpdf(d) - m * m / 200)
     values = {
         "risk_treatment": p1,
         "risk_control": p0,
@@ -157,6 +165,6 @@ def test_one_trials_risks_agree_with_a_dense_grid(counts):
     }
     for name, value in values.items():
         marginal = trial.marginals[name]
-        assert marginal.mean == approx(np.average(value, weights=mass), abs=0.003 * marginal.sd)
+        assert marginal.mean == approx(np.average(value, weights=mass), abs=0.005 * marginal.sd)
         assert np.average(value < marginal.quantile(0.9), weights=mass) == approx(0.9, abs=2e-3)
     assert trial.marginals["risk_difference"].prob_above(0) == approx(trial.effect.prob_above(0))

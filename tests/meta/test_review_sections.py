@@ -130,3 +130,9 @@ def test_effective_sample_size_grows_on_average_by_one_a_patient():
         )
     assert expected == approx(effective_sample_size(prior) + 5, abs=1e-3)
     assert effective_sample_size(lk.BetaMixture((1.0,), (lk.Beta(3, 9),))) == approx(12)
+
+
+def test_a_pooled_sensitivity_analysis_keeps_the_prior_on_the_control_arm():
+    asked = {"prior_control": "beta(300, 700)", "sensitivity": True}
+    pooled = meta_of([(6, 10, 1, 3), (8, 14, 0, 3)], model="pooled", **asked).to_dict()
+    assert pooled["sensitivity"] == lk.compare((14, 24), (1, 6), **asked).to_dict()["sensitivity"]

@@ -19,7 +19,7 @@ from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import risk_parameters
-from likelier.analyses.twoarm.linked import LinkedArms
+from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
@@ -91,9 +91,14 @@ def _pooled(
         log_evidence += float(Binomials(events, n).log_coefficient().sum() - summed)
     marginals = contrasts(treatment, control)
     with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
+    linked = LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, with_risks)
+    refit, keeps = linked.refit, f"the prior {DEFAULT_BASELINE} on the mean of the arms' log odds"
+    if own != each:
+        refit, keeps = AnchoredArms(linked, own).refit, f"the prior {own} on the control risk"
     effect = Effect(
         contrasts=contrasts_in(marginals),
-        refit=LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, with_risks).refit,
+        refit=refit,
+        refit_keeps=keeps,
         risks=replace(arms.separate_risks(each, own), by_default=True),
         control_risk=(sums[1].events + 1) / (sums[1].n + 2),
     )

@@ -29,7 +29,7 @@ from likelier.analyses.meta.priors import baseline_prior
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.contrasts import risk_columns
 from likelier.core.joint import Joint, lattice, many_quantiles
-from likelier.core.marginals import Marginal
+from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.core.priors import Point, Prior
 from likelier.core.quadrature import log_integrals
 from likelier.core.transforms import EXP, EXPIT, Transform
@@ -76,6 +76,15 @@ class SingleTrial:
 
     @cached_property
     def marginals(self) -> dict[str, Marginal]:
+        risks = self._from_points() if self.posterior.mean.is_bounded else self._by_quadrature()
+        return risks | {"odds_ratio": self.effect.transform(EXP), "log_odds_ratio": self.effect}
+
+    def _from_points(self) -> dict[str, Marginal]:
+        """A bound on d cuts the curves short, which spoils quadrature; these are good to 1e-3."""
+        columns = self.joint().columns
+        return {name: PointsMarginal(columns[name]) for name in columns if "risk" in name}
+
+    def _by_quadrature(self) -> dict[str, Marginal]:
         treated, control = self._logits(*even_points(512, 2))
         m = (treated + control) / 2
         # Written so that it keeps its digits when both risks are near 0, or both near 1.
@@ -91,8 +100,6 @@ class SingleTrial:
                 _along_difference, difference, m, min(events, others) < _FEW
             ).transform(_Tanh()),
             "risk_ratio": self._contrast(_along_ratio, log_ratio, m, others < _FEW).transform(EXP),
-            "odds_ratio": self.effect.transform(EXP),
-            "log_odds_ratio": self.effect,
         }
 
     def joint(self) -> Joint:
