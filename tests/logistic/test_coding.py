@@ -1,5 +1,6 @@
 """Which columns enter a model, as what, and against which level."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -120,3 +121,42 @@ def test_what_would_be_misread_is_refused(formula, remedy):
     data = BIRTHS.assign(visit=visit, site=BIRTHS.race.map({1: "1", 2: "2", 3: "2b"}))
     with pytest.raises(lk.LikelierError, match=remedy):
         lk.logistic(formula, data)
+
+
+CELLS = "sex,age,r,n,percent\nM,young,5,15,33\nM,old,11,15,73\nF,young,2,15,13\nF,old,1,15,7\n"
+
+
+@pytest.mark.parametrize(
+    "margins",
+    [
+        "Total,,19,60,32\n",
+        "M,Total,16,30,53\nF,Total,3,30,10\n",
+        "M,Sum,16,30,53\nF,Sum,3,30,10\nSum,young,7,30,23\nSum,old,12,30,40\nSum,Sum,19,60,32\n",
+    ],
+)
+def test_margins_of_a_table_of_counts_are_not_subjects(margins):
+    fit = mle("prop(r, n) ~ sex", io.StringIO(CELLS + margins))
+    assert (fit.data["events"], fit.data["subjects"]) == (19, 60)
+    assert codes_of(fit) == ["total-row"]
+
+
+def test_a_level_called_total_is_kept():
+    data = {"knee": ["None", "Partial", "Total"], "r": [3, 4, 9], "n": [20, 20, 40]}
+    assert mle("prop(r, n) ~ knee", data).data["subjects"] == 80
+
+
+def test_a_frequency_table_is_not_taken_for_patients():
+    cells = BIRTHS.groupby(["race", "smoke", "low"]).size().reset_index(name="Freq")
+    with pytest.raises(lk.DataError, match="--weights 'Freq'"):
+        lk.logistic("low ~ smoke", cells)
+    with pytest.raises(lk.DataError, match="--n 'Freq'"):
+        lk.compare(cells, response="low", arm="smoke", control=0)
+    assert mle("low ~ smoke", cells, weights="Freq").data["subjects"] == 189
+    assert mle("low ~ smoke", BIRTHS.rename(columns={"ftv": "count"})).data["subjects"] == 189
+
+
+def test_events_and_total_may_share_a_cell():
+    fit = mle("y ~ x", {"x": [0, 1], "y": ["5/15", "11/15"]})
+    assert fit["odds_ratio[x]"].median == pytest.approx((11 / 4) / (5 / 10))
+    with pytest.raises(lk.DataError, match=r"row 2.*impossible"):
+        mle("y ~ x", {"x": [0, 1], "y": ["5/15", "16/15"]})

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from likelier.core.arrays import Ints
-from likelier.core.errors import DataError
-from likelier.tables.cells import quoted
 from likelier.tables.column import first_seen
 from likelier.tables.layouts import headers
 from likelier.tables.layouts.arm_rows import OTHER, choose_arms
 from likelier.tables.layouts.assembly import Assembly, Item, attempt
+from likelier.tables.layouts.crosstabs import refuse_frequencies
 from likelier.tables.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
 from likelier.tables.options import several
 from likelier.tables.studies import StudyData
@@ -73,8 +72,8 @@ def _count(table: Table, roles: Roles, options: Mapping[str, Any], outcome: str)
     cells = (study * width + sides) * 2 + response.values
     weights = table.counts(roles["n"]) if "n" in roles else None
     tally = np.bincount(cells, weights, minlength=len(firsts) * width * 2).reshape(-1, 2)
-    if weights is None and tally.max() == 1:
-        _refuse_frequencies(table, roles)
+    if weights is None:
+        refuse_frequencies(table, roles.values(), "--n", once_each=tally.max() == 1)
     events, n = tally[:, 1], tally.sum(axis=1)
     remarks.append(
         f"The event is {roles['response']} = {response.event}, "
@@ -93,12 +92,3 @@ def _studies(assembly: Assembly) -> tuple[Ints, Ints]:
     labels, study = first_seen(assembly.labels)
     assembly.check_studies(len(labels))
     return study, np.unique(study, return_index=True)[1]
-
-
-def _refuse_frequencies(table: Table, roles: Roles) -> None:
-    """One row for each combination, beside a column of counts, is a frequency table."""
-    if name := first_of(table, headers.FREQUENCY, roles.values()):
-        raise DataError(
-            f"{table.source}: each row seems to stand for the number of patients in "
-            f"{quoted(name)}. If so, give --n {quoted(name)}; if not, rename that column."
-        )

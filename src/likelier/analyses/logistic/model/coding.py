@@ -19,21 +19,23 @@ def coding_notes(regression: Regression) -> Iterator[Note]:
     table, subjects = regression.observations.table, regression.observations.subjects.sum()
     parts = (part for column in regression.fixed.columns for part in column.parts)
     names = (node.value for node, level in parts if node.kind == "name" and level is None)
+    few = {}
     for name in dict.fromkeys(names):
         values, labels = table.numbers(name), table[name].value_labels
-        codes = _codes(values)
-        if len(codes) > 2 and subjects >= SUBJECTS_PER_CODE * len(codes):
-            message = (
-                f"{name} has only the values {listed(codes)}, and was fitted as a quantity, with "
-                f"one odds ratio per unit. If they are codes, write C({name})."
-            )
-            yield Note("codes-as-numbers", message)
+        if len(codes := _codes(values)) > 2 and subjects >= SUBJECTS_PER_CODE * len(codes):
+            few[name] = f"{name} ({listed(codes)})"
         if used := [f"{text_of(x)} ({quoted(labels[x])})" for x in labels if (values == x).any()]:
             message = (
                 f"{name} was fitted as a quantity, its labelled values included: {listed(used)}. "
                 "If one of them means no answer, declare it missing in the file."
             )
             yield Note("labelled-numbers", message)
+    if few:
+        message = (
+            f"Fitted as a trend, with one odds ratio per unit: {listed(list(few.values()), 5)}. "
+            f"If the values are codes, make a factor of them, as in C({next(iter(few))})."
+        )
+        yield Note("codes-as-numbers", message)
 
 
 def _codes(values: Floats) -> list[str]:

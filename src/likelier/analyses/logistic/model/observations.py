@@ -9,9 +9,11 @@ from likelier.analyses.logistic.formula.syntax import Node
 from likelier.analyses.logistic.formula.terms import Formula
 from likelier.analyses.logistic.formula.transforms import Evaluator
 from likelier.analyses.logistic.model.likelihood import log_choose
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import DataError, ModelError, OptionError
 from likelier.core.notes import Note
+from likelier.tables.layouts.crosstabs import margin_rows, refuse_frequencies
+from likelier.tables.layouts.figures import Findings, arm_counts, holds_fractions
 from likelier.tables.options import Level, Missing
 from likelier.tables.table import Table
 
@@ -43,6 +45,15 @@ class Observations:
             self.frequency[counted] @ log_choose(self.trials[counted], self.events[counted])
         )
 
+    def without(self, rows: Bools, code: str, why: str) -> "Observations":
+        if not rows.any():
+            return self
+        note = Note(code, f"Left out {self.table.row_list(np.flatnonzero(rows))}: {why}.")
+        events, trials, frequency = (x[~rows] for x in (self.events, self.trials, self.frequency))
+        return Observations(
+            self.table.take(~rows).noted(note), events, trials, frequency, self.event
+        )
+
 
 def read_observations(
     table: Table,
@@ -63,21 +74,27 @@ def read_observations(
         raise DataError(f"{table.source} has no rows.")
     events, trials, words = _outcome(table, formula.outcome, event)
     frequency = table.counts(weights).astype(float) if weights else np.ones(len(table))
-    used = trials * frequency > 0
-    if not used.any():
+    data = Observations(table, events, trials, frequency, words)
+    if not data.subjects.any():
         raise DataError(f"{table.source} has no subjects: every row has a total or weight of 0.")
-    if used.all():
-        return Observations(table, events, trials, frequency, words)
-    empty = table.row_list(np.flatnonzero(~used))
-    note = Note("empty-rows", f"Left out {empty}: a total or weight of 0 is no subjects.")
-    rows = table.take(used).noted(note)
-    return Observations(rows, events[used], trials[used], frequency[used], words)
+    if weights or (trials != 1).any():
+        margins = margin_rows(table, np.column_stack([data.cases, data.subjects]))
+        data = data.without(margins, "total-row", "the total of other rows")
+    else:
+        refuse_frequencies(table, map(table.find, names), "--weights")
+    return data.without(data.subjects == 0, "empty-rows", "a total or weight of 0 is no subjects")
 
 
 def _outcome(table: Table, node: Node, event: Level | None) -> tuple[Floats, Floats, str]:
     ones = np.ones(len(table))
     if node.calls("factor", "as.factor", "C") and len(node.children) == 1:
         node = node.children[0]
+    if node.kind == "name" and event is None and holds_fractions(table[node.value]):
+        findings, name = Findings(), table.find(node.value)
+        events, trials = arm_counts(table, {"events": name}, "", findings)
+        if faults := dict.fromkeys(findings.gaps, "a count is missing") | findings.faults:
+            raise table.error(faults)
+        return events, trials, name
     if node.kind == "name":
         response = table.yes_no(node.value, event)
         return response.values.astype(float), ones, f"{table.find(node.value)} = {response.event}"
