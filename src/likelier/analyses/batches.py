@@ -91,21 +91,22 @@ def _in_batches(
 
     size = max(1, min(math.ceil(len(items) / BATCHES), LARGEST_BATCH))
     # One opaque callable, or Dask would search the items for the names of its own tasks.
-    futures = [
-        executor.submit(partial(_batch, work, items[start : start + size]))
+    pending = {
+        executor.submit(partial(_batch, work, items[start : start + size])): start
         for start in range(0, len(items), size)
-    ]
-    pending = set(futures)
+    }
+    batches: dict[int, list[Answer]] = {}
     try:
         while pending:
             # The timeout shows the bar even while a cluster has no worker yet.
-            done, pending = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
+            done, _ = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
             progress.advance(sum(len(future.result()) for future in done))
-    except BaseException:
+            # A cluster keeps a batch, and would redo it if lost, until its future is dropped.
+            batches |= {pending.pop(future): future.result() for future in done}
+    finally:
         for future in pending:
             future.cancel()
-        raise
-    return [answer for future in futures for answer in future.result()]
+    return [answer for start in sorted(batches) for answer in batches[start]]
 
 
 def _batch(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
