@@ -39,7 +39,7 @@ class Report:
     def markdown(self) -> str:
         lines = [self.columns, ["---"] + ["---:"] * (len(self.columns) - 1), *self.rows]
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        return f"### {self.title}\n\n{self.method}\n\n{table}\n"
+        return f"## {self.title}\n\n{self.method}\n\n{table}\n"
 
 
 def save(name: str, *reports: Report) -> None:
