@@ -46,7 +46,14 @@ def test_the_probability_that_decides_is_that_of_compare(event_is, threshold, pr
         options = {"event_is": event_is, "threshold": threshold, **priors}
         running = lk.plan(treatment, control, patients=40_000, **options)
         expected = by_compare(treatment, control, **options)
-        assert running.probability_now == pytest.approx(expected, abs=2e-8)
+        # A relative 1e-6 is what `compare` promises.
+        assert running.probability_now == pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+
+def test_a_nearly_improper_prior_agrees_with_twenty_digit_quadrature():
+    options = {"event_is": "bad", "threshold": "or:1.5", "prior_risk": "beta(0.001, 0.01)"}
+    running = lk.plan("0/7", "0/3", patients=100, **options)
+    assert running.probability_now == pytest.approx(0.50067541386478629, abs=1e-11)  # mpmath.quad
 
 
 @pytest.mark.parametrize(
