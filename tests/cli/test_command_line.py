@@ -1,6 +1,7 @@
 """What every command promises: clean JSON, exit status 2 for bad input, and a quick start."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -73,3 +74,17 @@ def test_comparing_counts_imports_no_heavy_library():
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_lists_each_option_once(command):
+    options = invoke(command, "--help").stdout.partition("\nOptions:")[2]
+    listed = re.findall(r"^  (?:-h, )?(--[\w-]+)", options, re.MULTILINE)
+    parameters = likelier.get_command(None, command).params
+    flags = [p.opts[0] for p in parameters if p.param_type_name == "option"]
+    assert sorted(listed) == sorted([*flags, "--help"])
+
+
+def test_help_groups_the_options():
+    priors = invoke("compare", "--help").stdout.partition("\nPriors:\n")[2].partition("\n\n")[0]
+    assert ("--prior-risk" in priors, "--prior-odds" in priors) == (True, False)

@@ -17,7 +17,11 @@ from likelier.cli.worker_options import worker_options
 @prior_option("--prior-risk", "Prior on each arm's risk.  [default: beta(1, 1)]")
 @prior_option("--prior-control", "Prior on the control arm's risk alone.")
 @prior_option("--prior-effect", "Prior on the log odds ratio, in place of priors on the risks.")
-@prior_option("--prior-baseline", "With it, the prior on mean log odds.  [default: normal(0, 10)]")
+@prior_option(
+    "--prior-baseline",
+    "Prior on the mean log odds, for --prior-effect, --test and --sensitivity.  "
+    "[default: normal(0, 10)]",
+)
 @question_options
 @output_options
 @count_options

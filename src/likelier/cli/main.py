@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from likelier.cli.help import GroupedCommand
 from likelier.core.errors import LikelierError
 from likelier.core.version import __version__
 from likelier.results.terminal import printable
@@ -32,7 +33,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(import_module(f"likelier.cli.{cmd_name}"), cmd_name)
+        return GroupedCommand.of(getattr(import_module(f"likelier.cli.{cmd_name}"), cmd_name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -51,7 +52,9 @@ class Commands(click.Group):
             ctx.exit(BAD_INPUT)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="likelier")
 def likelier() -> None:
     """Bayesian analysis of yes/no outcomes: how likely is it that the treatment works?"""
