@@ -16,7 +16,7 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Mixture, Moments, SmoothMarginal, mixture
-from likelier.core.quadrature import log_integrals
+from likelier.core.quadrature import FINE_STEP, STEP, log_integrals
 from likelier.core.risk_scales import DIFFERENCE, LOG_ODDS_RATIO, LOG_RATIO, RiskScale, Window
 from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
 
@@ -171,5 +171,5 @@ class Contrast(SmoothMarginal):
 
         low, median, high = outer.estimate()
         centre, width = outer_window.locate(median, min(median - low, high - median) / Z95)
-        strict = inner_above is not None
-        return log_integrals(integrands, centre, width, strict=strict), outer_window
+        strict, step = inner_above is not None, FINE_STEP if x.size <= 3 else STEP
+        return log_integrals(integrands, centre, width, strict=strict, step=step), outer_window

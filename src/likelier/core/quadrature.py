@@ -12,7 +12,9 @@ from likelier.core.errors import NumericalError
 # there. Further layers, stacked in front, are integrated on the first layer's points.
 LogIntegrands = Callable[[Ints, Floats], Floats]
 
-STEP, HALF_COUNT, BEND = 0.3, 32, 3.0
+STEP, REACH, BEND = 0.3, 9.6, 3.0
+# For a few integrals a pass costs more than its points, and this step seldom needs a second.
+FINE_STEP = 0.17
 # The rule with every other node must agree this well. The full rule is far better: on smooth
 # integrands, halving the step squares the trapezoid rule's error.
 AGREEMENT = 1e-6
@@ -22,13 +24,13 @@ MOST_MOVES, MOST_HALVINGS = 60, 8
 
 
 @cache
-def _rule(level: int) -> tuple[Floats, Floats]:
+def _rule(first_step: float, level: int) -> tuple[Floats, Floats]:
     """Trapezoid nodes and log weights, bent by sinh to reach into exponential tails.
 
     Each level halves the step and reaches e times as far.
     """
-    step = STEP / 2**level
-    half_count = (HALF_COUNT + round(level * BEND / STEP)) * 2**level
+    step = first_step / 2**level
+    half_count = 2 * round((REACH + level * BEND) / first_step / 2) * 2**level
     t = np.arange(-half_count, half_count + 1) * step / BEND
     return BEND * np.sinh(t), np.log(step * np.cosh(t))
 
@@ -40,6 +42,7 @@ def log_integrals(
     *,
     strict: bool = True,
     halvings: int = MOST_HALVINGS,
+    step: float = STEP,
 ) -> Floats:
     """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
 
@@ -50,7 +53,7 @@ def log_integrals(
     results = None
     level = moves = 0
     while True:
-        nodes, log_weights = _rule(level)
+        nodes, log_weights = _rule(step, level)
         points = centre[:, None] + width[:, None] * nodes
         heights = integrands(rows, points)
         found, error = _trapezoid(heights + log_weights)
