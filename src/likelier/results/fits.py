@@ -1,7 +1,7 @@
 """Several fits shown together: the outcomes of a trial or a review, or models side by side."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from likelier.core.errors import LikelierError
@@ -69,15 +69,24 @@ class Fits(Result):
 
     def overview(self) -> Table:
         """A row for each fit."""
-        cells = [fit.describe().overview for fit in self.fits]
-        columns = list(dict.fromkeys(column for row in cells for column in row))
-        rows = [
-            (self.label(fit), *(row.get(column, "") for column in columns))
-            for fit, row in zip(self.fits, cells, strict=True)
-        ]
         level = format_level(self.fits[0].level) if self.fits else ""
         footnote = f"Posterior medians with equal-tailed {level} credible intervals."
-        return Table((self.label_heading, *columns), rows, footnote=footnote)
+        table = self._side_by_side([(fit, fit.describe().overview) for fit in self.fits])
+        return replace(table, footnote=footnote)
+
+    def section_overviews(self) -> list[Table]:
+        """A table for each further question, with a row for each fit that answers it."""
+        by_title: dict[str, list[tuple[Fit, Mapping[str, str]]]] = {}
+        for fit in self.fits:
+            for section in fit.sections:
+                if section.overview:
+                    by_title.setdefault(section.title, []).append((fit, section.overview))
+        return [replace(self._side_by_side(rows), title=title) for title, rows in by_title.items()]
+
+    def _side_by_side(self, cells: Sequence[tuple[Fit, Mapping[str, str]]]) -> Table:
+        columns = list(dict.fromkeys(column for _, row in cells for column in row))
+        rows = [(self.label(fit), *(row.get(name, "") for name in columns)) for fit, row in cells]
+        return Table((self.label_heading, *columns), rows)
 
     def charts(self) -> Sequence[Chart]:
         """One forest of the quantity that every fit leads with, or else of the odds ratio."""

@@ -1,6 +1,7 @@
 """Numbers as a reader wants them: enough digits to matter, and never a false 0, 1 or 100%."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 from likelier.core.logs import LOG_TEN
@@ -85,6 +86,11 @@ def format_from_log(log_value: float, digits: int = 3) -> str:
 
 def plural(count: float, one: str, many: str | None = None) -> str:
     return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
+
+
+def first_few(names: Sequence[str], separator: str = "; ", most: int = 6) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return separator.join(names[:most]) + more
 
 
 def _exponent(value: float) -> int:

@@ -9,6 +9,7 @@ from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.results.numbers import (
     Unit,
+    first_few,
     format_estimate,
     format_from_log,
     format_interval,
@@ -75,7 +76,7 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
     notes = []
     if no_mean or no_sd:
         lacks = [
-            f"no usable {what} for {_listed(names)}"
+            f"no usable {what} for {first_few([repr(name) for name in names], ', ')}"
             for what, names in (("mean or sd", no_mean), ("sd", no_sd))
             if names
         ]
@@ -85,11 +86,6 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
         if parameter.unit in ("ratio", "risk"):
             notes += _beyond_doubles(name, parameter.marginal, level)
     return notes
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more
 
 
 def _beyond_doubles(name: str, marginal: Marginal, level: float) -> list[Note]:

@@ -23,8 +23,9 @@ class Section:
     """A further answer, such as a test or a sensitivity table.
 
     `content` is paragraphs and tables in reading order, `values` is merged into the fit's JSON,
-    and `methods` joins its methods paragraph. A section that nobody `asked` for is left out
-    when many outcomes are printed together, and one `about_patients` never enters a report.
+    and `methods` joins its methods paragraph. When several fits are printed together, their
+    `overview` cells, by column heading, make one table; a section then follows in full only if it
+    was `asked` for and is not `only_overview`. One `about_patients` never enters a report.
     """
 
     title: str
@@ -32,6 +33,8 @@ class Section:
     charts: Sequence[Chart] = ()
     values: Mapping[str, Any] = field(default_factory=dict)
     methods: str = ""
+    overview: Mapping[str, str] = field(default_factory=dict)
+    only_overview: bool = False
     asked: bool = True
     about_patients: bool = False
 

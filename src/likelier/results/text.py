@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from likelier.results.charts import Chart
+from likelier.results.numbers import first_few
 from likelier.results.sections import Section, Table
 from likelier.results.terminal import paragraph, table
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from likelier.results.fits import Fits
 
 Block = list[str]
-MOST_NAMED = 6
 
 
 def fit_text(fit: "Fit", width: int) -> str:
@@ -40,9 +40,12 @@ def fits_text(fits: "Fits", width: int) -> str:
         block
         for fit in fits.fits
         for section in fit.sections
-        if section.asked
+        if section.asked and not section.only_overview
         for block in _section(section, width, f"{fits.label(fit)}: ")
     ]
+
+    priors = _said_once(fits, [[priors_sentence(fit)] for fit in fits.fits])
+    accuracies = {words.accuracy for words in described}
 
     def notes(urgent: bool) -> list[str]:
         said = [[n.message for n in fit.notes if n.urgent == urgent] for fit in fits.fits]
@@ -53,8 +56,9 @@ def fits_text(fits: "Fits", width: int) -> str:
         _paragraphs(common, width),
         paragraph(f"[{fits.label(fits.fits[0])}] {described[0].answer}", width),
         table(fits.overview(), width),
+        *(table(each, width) for each in fits.section_overviews()),
         *asked,
-        _paragraphs(_said_once(fits, [[priors_sentence(fit)] for fit in fits.fits]), width),
+        _paragraphs([*priors, *accuracies] if len(accuracies) == 1 else priors, width),
         _listed("Notes", notes(urgent=False), width),
         _listed("Not analysed", failures, width),
     )
@@ -73,8 +77,7 @@ def _said_once(fits: "Fits", messages: Sequence[Sequence[str]]) -> list[str]:
             owners.setdefault(message, []).append(fits.label(fit))
     lines = []
     for message, names in owners.items():
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        named = f"[{'; '.join(names[:MOST_NAMED])}{more}] {message}"
+        named = f"[{first_few(names)}] {message}"
         lines.append(message if len(names) == len(fits) else named)
     return lines
 

@@ -20,6 +20,7 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
     """For an analysis of two arms. Given a prevalence, it has already corrected its risks."""
     if questions.case_control:
         effect = _sampled_by_outcome(fit, effect, questions)
+    fit.remarks += _one_sided_notes(effect)
     if questions.thresholds or questions.rope:
         fit.add(threshold_section(effect, questions))
     if wording.event_is and "rd" in effect.contrasts:
@@ -32,6 +33,16 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
         fit.add(sensitivity_section(effect, questions, wording))
     elif effect.refit is not None:
         fit.for_report.append(partial(sensitivity_section, effect, questions, wording))
+
+
+def _one_sided_notes(effect: Effect) -> list[Note]:
+    if effect.prior is None or effect.prior.support[0] < 0 < effect.prior.support[1]:
+        return []
+    message = (
+        f"The prior {effect.prior} allows the effect only one direction, so the probability of "
+        "that direction is assumed, not found in the data."
+    )
+    return [Note("prior-dominates", message, urgent=True)]
 
 
 def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effect:

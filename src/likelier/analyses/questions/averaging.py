@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.analyses.questions.effect import Effect
+from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import Scale
 from likelier.core.arrays import Floats
-from likelier.core.decision import Stakes
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import Marginal, Mixture
 from likelier.core.priors import Point, Prior
@@ -25,6 +25,7 @@ class Averaging:
     tau_prior: Prior
     scale: Scale
     given_effect: Marginal
+    level: float
 
     @property
     def _log_weights(self) -> Floats:
@@ -45,7 +46,7 @@ class Averaging:
         return float(with_heterogeneity - without)
 
 
-def average_models(effect: Effect, prior: Prior, stakes: Stakes) -> Averaging | None:
+def average_models(effect: Effect, prior: Prior, questions: Questions) -> Averaging | None:
     """None unless the model has a proper prior on heterogeneity that could be switched off."""
     tau = effect.tau_prior
     if tau is None or isinstance(tau, Point) or not tau.proper:
@@ -55,4 +56,5 @@ def average_models(effect: Effect, prior: Prior, stakes: Stakes) -> Averaging | 
     log_evidence = np.array([[refit.log_evidence for refit in row] for row in refits], dtype=float)
     parts = [refit.contrasts[effect.scale.key] for refit in refits[1]]
     given_effect = Mixture(log_evidence[1], parts)
-    return Averaging(log_evidence, stakes.prior_odds, tau, effect.scale, given_effect)
+    prior_odds = questions.stakes.prior_odds
+    return Averaging(log_evidence, prior_odds, tau, effect.scale, given_effect, questions.level)

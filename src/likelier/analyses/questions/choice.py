@@ -17,11 +17,16 @@ from likelier.results.sections import Section
 
 def choice_section(difference: Marginal, wording: Wording, level: float) -> Section:
     """`difference` is the risk difference, treatment less control."""
-    sign = 1 if wording.event_is == "good" else -1
-    loss_treatment, loss_control = expected_shortfalls(difference)[::sign]
-    lower, median, upper = (sign * gain for gain in difference.estimate(level)[::sign])
+    loss_treatment, loss_control = expected_shortfalls(difference)
+    lower, median, upper = difference.estimate(level)
+    if wording.event_is == "bad":
+        loss_treatment, loss_control = loss_control, loss_treatment
+        lower, median, upper = -upper, -median, -lower
     needed, needed_text = _number_needed(lower, median, upper, level)
-    per_hundred = [format_number(100 * loss) for loss in (loss_treatment, loss_control)]
+    per_hundred = [
+        format_number(100 * loss) if loss else "next to none"
+        for loss in (loss_treatment, loss_control)
+    ]
     losses = (
         f"Expected loss, in worse outcomes per 100 patients than with the better arm: "
         f"{per_hundred[0]} for choosing {wording.treatment}, {per_hundred[1]} for choosing "
@@ -47,7 +52,8 @@ def expected_shortfalls(difference: Marginal) -> tuple[float, float]:
         smaller = float(weights @ np.maximum(sign * values, 0))
     else:
         smaller = _area_under_tail(difference, sign)
-    return (smaller + abs(mean), smaller)[::sign]  # type: ignore[return-value]
+    larger = smaller + abs(mean)
+    return (smaller, larger) if mean > 0 else (larger, smaller)
 
 
 def _area_under_tail(difference: Marginal, sign: int) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from likelier.analyses.questions.scales import SCALES, Scale
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
-from likelier.core.priors import Prior, RiskPrior
+from likelier.core.priors import Prior, RiskPrior, effect_prior, real_prior
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Effect:
     the effect out, and as `tau_prior` it takes out the heterogeneity. `prior` and `tau_prior` are
     those that the fit used, where it has such priors. Stock priors are multiplied by `unit`, so
     that a slope can be tested per sd. `control_risk` ties the scales of risk to the odds ratio.
+    `refit_keeps` names any prior that refits have and that the fit does not show.
     """
 
     contrasts: Mapping[str, Marginal]
@@ -53,12 +54,21 @@ class Effect:
     control_risk: float | None = None
     unit: float = 1.0
     term: str | None = None  # of a regression
+    refit_keeps: str | None = None
 
     @property
     def name(self) -> str:
         """What the prior is on."""
         name = f"log {self.scale.name}" if self.scale.unit == "ratio" else self.scale.name
         return name if self.term is None else f"{name} of {self.term}"
+
+    def read_prior(self, given: Prior | str, option: str) -> Prior:
+        """A prior on this effect. The limits of an interval are in the effect's own units."""
+        if self.scale.key == "or":
+            return effect_prior(given, option, self.control_risk)
+        if self.scale.key == "rr" and isinstance(given, str):
+            given = given.strip().removeprefix("rr:")
+        return real_prior(given, option, ratio=self.scale.unit == "ratio")
 
     def contrast(self, scale: Scale, option: str) -> Marginal:
         if scale.key not in self.contrasts:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from likelier.core.decision import Decision
 from likelier.core.errors import NumericalError, OptionError, PriorError
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
-from likelier.core.priors import Normal, Point, Prior, effect_prior
+from likelier.core.priors import Normal, Point, Prior
 from likelier.core.transforms import RiskDifferenceAt, RiskRatioAt
-from likelier.results.numbers import format_from_log, format_tail
+from likelier.results.numbers import format_from_log, format_number, format_tail
 
 # Multiples of the prior's width. The range that is quoted runs from half to double.
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -39,7 +40,10 @@ class _Wide:
 
 @dataclass(frozen=True)
 class Test:
-    """`by_width` holds the prior's text and the log Bayes factor at each multiple of its width."""
+    """`by_width` holds the prior's text and the log Bayes factor at each multiple of its width.
+
+    A width at which one hypothesis has no mass is left out. `shared` is a prior of both hypotheses.
+    """
 
     __test__ = False
 
@@ -51,6 +55,7 @@ class Test:
     by_width: dict[float, tuple[str, float]]
     averaging: Averaging | None = None
     notes: tuple[Note, ...] = ()
+    shared: str | None = None
 
 
 def run_test(effect: Effect, questions: Questions, widths: Sequence[float] = WIDTHS) -> Test:
@@ -60,24 +65,32 @@ def run_test(effect: Effect, questions: Questions, widths: Sequence[float] = WID
         effect.contrast(rope.scale, "--rope")
     if _wants_separate_risks(effect, questions):
         assert effect.risks is not None
-        scale, averaging = rope.scale if rope else effect.scale, None
+        scale, averaging, shared = rope.scale if rope else effect.scale, None, None
         models = {width: _separate_risks(effect.risks, scale, width) for width in widths}
-        h0 = f"both arms share one risk, {effect.risks.treatment_prior}"
-        subject, free = f"the {scale.name}", "each arm has its own risk"
+        h0, h1 = _hypotheses(f"the {scale.name}", scale, rope, side)
+        if rope is None:
+            h0 = f"both arms share one risk, {effect.risks.control_prior}"
+            h1 = "each arm has its own risk" if side == "two-sided" else h1
     else:
+        scale, shared = effect.scale, effect.refit_keeps
         prior = _test_prior(effect, questions)
-        scale, rope = effect.scale, rope and _on_scale(rope, effect)
         models = _free_effects(effect, prior, widths)
-        averaging = average_models(effect, prior, questions.stakes)
-        subject = f"the {scale.name}" + (f" of {effect.term}" if effect.term else "")
-        h0, free = f"{subject} is exactly {scale.null:g}", f"{subject} is not {scale.null:g}"
+        averaging = average_models(effect, prior, questions)
+        subject = f"the {(rope.scale if rope else scale).name}"
+        subject += f" of {effect.term}" if effect.term else ""
+        h0, h1 = _hypotheses(subject, scale, rope, _side_allowed(prior, side))
+        if rope and rope.scale != scale:
+            rope, conversion = _as_odds_ratios(rope, effect)
+            h0 += conversion
 
-    found = {w: (m.prior, _log_bayes_factor(m, scale, rope, side)) for w, m in models.items()}
     main = models[1.0]
-    decision = Decision(found[1.0][1], questions.stakes)
-    h0, h1 = _hypotheses(h0, free, subject, scale, rope, side)
+    decision = Decision(_log_bayes_factor(main, scale, rope, side), questions.stakes)
+    by_width = {}
+    for width, model in models.items():
+        with suppress(PriorError, NumericalError):
+            by_width[width] = model.prior, _log_bayes_factor(model, scale, rope, side)
     notes = tuple(_notes(effect, decision, point_null=rope is None and side == "two-sided"))
-    return Test(h0, h1, main.prior, decision, main.error, found, averaging, notes)
+    return Test(h0, h1, main.prior, decision, main.error, by_width, averaging, notes, shared)
 
 
 def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
@@ -96,7 +109,7 @@ def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
 def _test_prior(effect: Effect, questions: Questions) -> Prior:
     if questions.test_prior is None:
         return Normal(0, effect.unit)
-    prior = effect_prior(questions.test_prior, "--test-prior", effect.control_risk)
+    prior = effect.read_prior(questions.test_prior, "--test-prior")
     if not prior.proper or isinstance(prior, Point):
         raise PriorError(
             f"--test-prior {prior}: a Bayes factor needs a proper prior with some width, "
@@ -110,8 +123,8 @@ def _free_effects(effect: Effect, prior: Prior, widths: Sequence[float]) -> dict
 
     def free(prior: Prior) -> _Wide:
         def log_prior_mass(low: float, high: float) -> float:
-            below, through = prior.cdf([effect.scale.linear(low), effect.scale.linear(high)])
-            return math.log(through - below) if through > below else -math.inf
+            mass = prior.mass(effect.scale.linear(low), effect.scale.linear(high))
+            return math.log(mass) if mass > 0 else -math.inf
 
         refit = effect.under(prior)
         log_bayes_factor = _evidence(refit.log_evidence) - _evidence(null.log_evidence)
@@ -127,7 +140,7 @@ def _separate_risks(risks: SeparateRisks, scale: Scale, width: float) -> _Wide:
     before = contrasts_in(contrasts(treatment.log_odds, control.log_odds))[scale.key]
     refit = risks.separate(treatment, control)
     text = f"each risk {treatment}" if treatment == control else f"risks {treatment} and {control}"
-    log_bayes_factor = _evidence(refit.log_evidence) - risks.shared(treatment)
+    log_bayes_factor = _evidence(refit.log_evidence) - risks.shared(control)
     return _Wide(text, log_bayes_factor, refit.contrasts[scale.key], before.log_prob_between)
 
 
@@ -137,16 +150,16 @@ def _evidence(log_evidence: float | None) -> float:
     return log_evidence
 
 
-def _on_scale(rope: Rope, effect: Effect) -> Rope:
-    """A range of risk differences or ratios as odds ratios, at the stated control risk."""
-    if rope.scale == effect.scale:
-        return rope
+def _as_odds_ratios(rope: Rope, effect: Effect) -> tuple[Rope, str]:
+    """A range of risk differences or ratios at the control risk, and words that say so."""
     links = {"rd": RiskDifferenceAt, "rr": RiskRatioAt}
     if effect.control_risk is None or effect.scale.key != "or" or rope.scale.key not in links:
         raise OptionError(f"with --test, give --rope on the scale {effect.scale.key}:")
     log_odds_ratios = links[rope.scale.key](effect.control_risk).inverse
-    low, high = np.exp(log_odds_ratios(np.array([rope.low, rope.high])))
-    return Rope(effect.scale, float(low), float(high))
+    low, high = np.exp(log_odds_ratios(np.array([rope.low, rope.high]))).tolist()
+    risk = format_number(effect.control_risk, "risk")
+    words = f" at a control risk of {risk} (an odds ratio from {low:.4g} to {high:.4g})"
+    return Rope(effect.scale, low, high), words
 
 
 def _log_bayes_factor(model: _Wide, scale: Scale, rope: Rope | None, side: str) -> float:
@@ -165,7 +178,10 @@ def _log_gain(model: _Wide, spans: list[Span]) -> float:
     before = np.logaddexp.reduce([model.log_prior_mass(*span) for span in spans])
     after = np.logaddexp.reduce([model.posterior.log_prob_between(*span) for span in spans])
     if before == -math.inf:
-        raise PriorError(f"the test prior ({model.prior}) rules out one of the hypotheses")
+        raise PriorError(
+            f"the test prior ({model.prior}) gives one of the hypotheses no chance; "
+            "change --test-prior, --rope or --alternative so that both are possible"
+        )
     if math.exp(after) < FEWEST_DRAWS * model.posterior.resolution:
         raise NumericalError(
             "too few draws fall under one hypothesis to give a Bayes factor: the data are "
@@ -174,14 +190,17 @@ def _log_gain(model: _Wide, spans: list[Span]) -> float:
     return float(after - before)
 
 
-def _hypotheses(
-    point_null: str, free: str, subject: str, scale: Scale, rope: Rope | None, side: str
-) -> tuple[str, str]:
+def _side_allowed(prior: Prior, side: str) -> str:
+    """A prior that lies on one side of no effect makes H1 one-sided, whatever was asked."""
+    low, high = prior.support
+    return "higher" if low >= 0 else "lower" if high <= 0 else side
+
+
+def _hypotheses(subject: str, scale: Scale, rope: Rope | None, side: str) -> tuple[str, str]:
+    where = {"higher": "above", "lower": "below"}.get(side)
     if rope:
-        where = {"higher": "above", "lower": "below"}.get(side, "outside")
-        return f"{subject} is {replace(rope, scale=scale)}", f"it is {where} that range"
-    where = {"higher": "above", "lower": "below"}.get(side, "")
-    return point_null, f"{subject} is {where} {scale.null:g}" if where else free
+        return f"{subject} is {rope}", f"it is {where or 'outside'} that range"
+    return f"{subject} is exactly {scale.null:g}", f"{subject} is {where or 'not'} {scale.null:g}"
 
 
 def _notes(effect: Effect, decision: Decision, point_null: bool) -> list[Note]:
@@ -195,7 +214,7 @@ def _notes(effect: Effect, decision: Decision, point_null: bool) -> list[Note]:
     below, above = marginal.log_sides(null)
     if max(below, above) > math.log(0.8):
         message = (
-            f"A {format_tail(marginal, null, above=above > below)} probability that the "
+            f"The {format_tail(marginal, null, above=above > below)} probability that the "
             f"{effect.name} is {'above' if above > below else 'below'} 0, and "
             f"{format_from_log(-decision.log_bayes_factor)} to 1 for no effect, are both right: "
             "the first assumes some effect and asks its direction; the second asks whether there "

@@ -29,7 +29,10 @@ class Scale:
         return Parameter(marginal, self.label, self.unit, self.null)
 
     def value_text(self, value: float) -> str:
-        return f"{100 * value:.6g} points" if self.unit == "difference" else f"{value:.6g}"
+        if self.unit != "difference":
+            return f"{value:.6g}"
+        points = f"{100 * value:.6g}"
+        return f"{points} point" if points in ("1", "-1") else f"{points} points"
 
     def linear(self, value: float) -> float:
         """The value on the scale that takes a prior: the log, for a ratio."""
@@ -65,6 +68,12 @@ class Threshold:
     def parse(cls, text: str) -> "Threshold":
         scale, (value,) = _scaled_numbers(text, "--threshold", "rd:0.02")
         return cls(scale, value)
+
+    def heading(self, *, above: bool) -> str:
+        """For a column of the probabilities of one side."""
+        name = self.scale.key.upper() if self.scale.key in ("rd", "rr", "or") else self.scale.name
+        gap = "\n" if self.scale.unit == "difference" else " "
+        return f"P({name} {'>' if above else '<'}{gap}{self.scale.value_text(self.value)})"
 
 
 @dataclass(frozen=True)

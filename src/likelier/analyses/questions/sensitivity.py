@@ -10,7 +10,7 @@ from scipy import special
 
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Threshold
+from likelier.analyses.questions.thresholds import threshold_values
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal, NormalMarginal
@@ -40,23 +40,28 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
     if effect.refit is None:
         raise OptionError("--sensitivity varies the prior on the effect; use --model random")
     rows = [_Row("As analysed", effect.prior, effect.tau_prior, effect.contrasts)]
-    for name, prior, tau_prior in _panel(effect, questions.planned_odds_ratio):
+    for name, prior, tau_prior in _panel(effect, questions.planned_odds_ratio, wording.event_is):
         rows.append(_Row(name, prior, tau_prior, effect.under(prior, tau_prior).contrasts))
     tipping_sd, tipping_text = _tipping_point(effect, rows[1], questions.level)
     listed = "; ".join(f"{row.name.lower()} {_varied(row, effect)}" for row in rows[1:])
+    repeated = f"The analysis was repeated under other priors on the {effect.name}: {listed}."
+    table = _table(rows, effect, questions, wording)
     return Section(
         title="Sensitivity to the prior",
-        content=[_table(rows, effect, questions, wording), tipping_text],
+        content=[table, tipping_text],
+        overview={f"{table.columns[3]}\n{cells[0].lower()}": cells[3] for cells in table.rows},
         charts=[_chart(rows, effect, wording)],
         values={
             "sensitivity": [_values(row, effect, questions) for row in rows],
             "tipping_point": {"prior_sd": tipping_sd, "message": tipping_text},
         },
-        methods=f"The analysis was repeated under other priors on the {effect.name}: {listed}.",
+        methods=f"{repeated} {table.footnote}".strip(),
     )
 
 
-def _panel(effect: Effect, planned: float | None) -> list[tuple[str, Prior, Prior | None]]:
+def _panel(
+    effect: Effect, planned: float | None, event_is: str | None
+) -> list[tuple[str, Prior, Prior | None]]:
     priors = {
         "Vague": Normal(0, VAGUE_SD * effect.unit),
         "Sceptical": Normal(0, SCEPTICAL_SD * effect.unit),
@@ -65,6 +70,8 @@ def _panel(effect: Effect, planned: float | None) -> list[tuple[str, Prior, Prio
         if effect.scale.key != "or":
             raise OptionError(f"--planned-odds-ratio does not apply to a {effect.scale.name}")
         hoped = math.log(planned)
+        if event_is:  # one planned size then serves a trial's wanted and unwanted events alike
+            hoped = abs(hoped) if event_is == "good" else -abs(hoped)
         priors["Optimistic"] = _leaning(hoped, OPTIMISTIC_DOUBT)
         priors["Pessimistic"] = _leaning(-hoped, PESSIMISTIC_DOUBT)
     panel = [(name, prior, effect.tau_prior) for name, prior in priors.items()]
@@ -97,7 +104,7 @@ def _table(rows: list[_Row], effect: Effect, questions: Questions, wording: Word
     tails = [(first, scale.key, scale.null, good)]
     for threshold in questions.thresholds:
         above = good if wording.event_is else threshold.value > threshold.scale.null
-        tails.append((_heading(threshold, above), threshold.scale.key, threshold.value, above))
+        tails.append((threshold.heading(above=above), threshold.scale.key, threshold.value, above))
     tails.append((second, scale.key, scale.null, not good))
     cells = [
         (
@@ -111,22 +118,19 @@ def _table(rows: list[_Row], effect: Effect, questions: Questions, wording: Word
         )
         for row in rows
     ]
-    columns = ("", f"Prior on the\n{effect.name}", scale.label, *(tail[0] for tail in tails))
-    return Table(columns, cells, labels=2)
-
-
-def _heading(threshold: Threshold, above: bool) -> str:
-    return f"P({threshold.scale.key.upper()} {'>' if above else '<'} {threshold.value:g})"
+    size = f"{scale.label}\n({format_level(questions.level)} interval)"
+    columns = ("", f"Prior on the\n{effect.name}", size, *(tail[0] for tail in tails))
+    footnote = f"The other priors go with {effect.refit_keeps}." if effect.refit_keeps else ""
+    return Table(columns, cells, labels=2, footnote=footnote)
 
 
 def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
     parameter = effect.scale.parameter_of(row.contrasts[effect.scale.key])
-    thresholds = []
-    for threshold in questions.thresholds:
-        if marginal := row.contrasts.get(threshold.scale.key):
-            below, above = map(math.exp, marginal.log_sides(threshold.value))
-            where = {"scale": threshold.scale.key, "value": threshold.value}
-            thresholds.append(where | {"p_above": above, "p_below": below})
+    thresholds = [
+        threshold_values(row.contrasts[threshold.scale.key], threshold)
+        for threshold in questions.thresholds
+        if threshold.scale.key in row.contrasts
+    ]
     return {
         "name": row.name.lower(),
         "prior": row.prior,
@@ -142,7 +146,6 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
 
     scale = effect.scale
     interval = f"the {format_level(level)} interval"
-    holds = f"{interval} holds {scale.null:g}"
 
     def margin_of(contrasts: Mapping[str, Marginal]) -> float:
         smaller_tail = max(min(contrasts[scale.key].log_sides(scale.null)), -50.0)
@@ -153,20 +156,26 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
         return margin_of(effect.under(Normal(0, math.exp(log_sd))).contrasts)
 
     if margin_of(vague.contrasts) <= 0:
-        return None, f"There is no tipping point: even under the vague prior, {holds}."
+        return None, (
+            f"There is no tipping point: even under the vague prior, {interval} "
+            f"includes {scale.null:g}."
+        )
     # Step down from the vague prior, since a needlessly narrow one is the hardest to fit.
     high = math.log(VAGUE_SD * effect.unit)
     low = math.log(SCEPTICAL_SD * effect.unit)
     while margin(low) > 0:
         if low < math.log(NARROWEST_SD * effect.unit):
-            return None, f"Even normal(0, {math.exp(low):.1g}) is not so sceptical that {holds}."
+            return None, (
+                f"There is no tipping point in reach: even under normal(0, {math.exp(low):.1g}), "
+                f"{interval} excludes {scale.null:g}."
+            )
         low, high = low - 1.5, low
     sd = math.exp(brentq(margin, low, high, xtol=1e-3))
     belief: Marginal = NormalMarginal(0, sd)
     limits = (belief.transform(EXP) if scale.unit == "ratio" else belief).interval()
     return sd, (
         f"Tipping point: {interval} would reach {scale.null:g} under a prior as sceptical as "
-        f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.name} is "
+        f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.label.lower()} is "
         f"{format_interval(*limits, scale.unit)}."
     )
 

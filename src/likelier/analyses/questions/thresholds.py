@@ -7,37 +7,47 @@ import numpy as np
 
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Rope
+from likelier.analyses.questions.scales import Rope, Threshold
 from likelier.core.marginals import Marginal
 from likelier.results.numbers import format_log_probability, format_tail
 from likelier.results.sections import Section, Table
 
 
 def threshold_section(effect: Effect, questions: Questions) -> Section:
-    rows = []
+    rows, overview = [], {}
     values: dict[str, Any] = {}
     for threshold in questions.thresholds:
         scale, value = threshold.scale, threshold.value
         marginal = effect.contrast(scale, "--threshold")
-        for side in ("above", "below"):
-            claim = f"{scale.name.capitalize()} {side} {scale.value_text(value)}"
-            rows.append((claim, format_tail(marginal, value, above=side == "above")))
-        below, above = map(math.exp, marginal.log_sides(value))
-        entry = {"scale": scale.key, "value": value, "p_above": above, "p_below": below}
-        values.setdefault("thresholds", []).append(entry)
+        for side, above in (("above", True), ("below", False)):
+            chance = format_tail(marginal, value, above=above)
+            rows.append((f"{scale.name.capitalize()} {side} {scale.value_text(value)}", chance))
+            overview[threshold.heading(above=above)] = chance
+        values.setdefault("thresholds", []).append(threshold_values(marginal, threshold))
     if rope := questions.rope:
         marginal = effect.contrast(rope.scale, "--rope")
-        logs = rope_log_probabilities(marginal, rope)
         claims = {
             "within": f"{rope.scale.name.capitalize()} {rope}",
             "outside": "Outside that range",
             "below": "  below it",
             "above": "  above it",
         }
-        for where, claim in claims.items():
-            rows.append((claim, format_log_probability(logs[where], marginal.resolution)))
+        for where, log in rope_log_probabilities(marginal, rope).items():
+            chance = format_log_probability(log, marginal.resolution)
+            rows.append((claims[where], chance))
+            overview[claims[where].strip().replace(" between", "\nbetween")] = chance
         values["rope"] = rope_values(marginal, rope)
-    return Section(title="Thresholds", content=[Table(("", "Probability"), rows)], values=values)
+    table = Table(("", "Probability"), rows)
+    return Section(
+        title="Thresholds", content=[table], values=values, overview=overview, only_overview=True
+    )
+
+
+def threshold_values(marginal: Marginal, threshold: Threshold) -> dict[str, Any]:
+    """A threshold's JSON."""
+    below, above = map(math.exp, marginal.log_sides(threshold.value))
+    where = {"scale": threshold.scale.key, "value": threshold.value}
+    return where | {"p_above": above, "p_below": below}
 
 
 def rope_log_probabilities(marginal: Marginal, rope: Rope) -> dict[str, float]:

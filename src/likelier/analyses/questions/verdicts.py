@@ -8,12 +8,13 @@ import numpy as np
 
 from likelier.analyses.questions.averaging import Averaging
 from likelier.analyses.questions.hypotheses import Test
-from likelier.core.decision import Decision
+from likelier.core.decision import Decision, Stakes
 from likelier.core.logs import LOG_TEN
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
 from likelier.results.numbers import (
     format_estimate,
     format_from_log,
+    format_level,
     format_log_probability,
     format_probability,
 )
@@ -24,9 +25,10 @@ QUOTED_WIDTHS = (0.5, 1.0, 2.0)
 
 def test_section(test: Test) -> Section:
     hypotheses = f"H0: {test.h0}. H1: {test.h1}. Prior: {test.prior}."
-    moves = f"With that prior from half to twice as wide, BF10 is {_range_text(test)}."
+    shared = f" Both hypotheses have {test.shared}." if test.shared else ""
+    moves = f"With the prior from half to twice as wide, BF10 is {_range_text(test)}."
     content: list[str | Table] = [
-        f"{hypotheses} {bayes_factor_sentence(test.decision, test.error)} {moves}",
+        f"{hypotheses}{shared} {bayes_factor_sentence(test.decision, test.error)} {moves}",
         *decision_content(test.decision),
     ]
     if test.averaging:
@@ -36,7 +38,7 @@ def test_section(test: Test) -> Section:
         content=content,
         charts=[_width_chart({"": test})],
         values={"test": test_values(test)},
-        methods=f"The Bayes factor is a ratio of marginal likelihoods. {hypotheses} "
+        methods=f"The Bayes factor is a ratio of marginal likelihoods. {hypotheses}{shared} "
         + _stakes_sentence(test.decision),
     )
 
@@ -55,32 +57,54 @@ def term_tests_section(tests: Mapping[str, Test]) -> Section:
         )
         for term, test in tests.items()
     ]
-    first = next(iter(tests.values()))
+    decision = next(iter(tests.values())).decision
     explanation = (
-        "Each term is tested with all the others kept, on the same rows. For the first, "
-        f"H0: {first.h0}; H1: {first.h1}. BF10 above 1 is evidence for H1."
+        "Each term is tested with all the others kept, on the same rows. "
+        f"{_term_hypotheses(tests)} BF10 above 1 is evidence for H1."
     )
     footnote = (
         "The range is for priors from half to twice as wide. "
         f"Monte Carlo error at most {math.expm1(max(t.error for t in tests.values())):.1%}. "
-        + _stakes_sentence(first.decision)
+        + _stakes_sentence(decision)
     )
     columns = ("Term", "Prior", "BF10", "BF01", "Range", "P(H1)", "Accept")
+    losses = [] if decision.stakes == Stakes() else [_term_losses(tests)]
     return Section(
         title="Tests",
-        content=[explanation, Table(columns, rows, labels=2, footnote=footnote)],
+        content=[explanation, Table(columns, rows, labels=2, footnote=footnote), *losses],
         charts=[_width_chart(tests)],
         values={"tests": {term: test_values(test) for term, test in tests.items()}},
-        methods=f"{explanation} {_stakes_sentence(first.decision)}",
+        methods=f"{explanation} {_stakes_sentence(decision)}",
     )
+
+
+def _term_hypotheses(tests: Mapping[str, Test]) -> str:
+    """Each kind of test once, since a range or a side may apply to only some of the terms."""
+    kinds: dict[str, list[str]] = {}
+    for term, test in tests.items():
+        words = f"H0: {test.h0}; H1: {test.h1}.".replace(f" of {term} is ", " is ")
+        kinds.setdefault(words, []).append(term)
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    return " ".join(f"For {', '.join(terms)}, {words}" for words, terms in kinds.items())
+
+
+def _term_losses(tests: Mapping[str, Test]) -> Table:
+    rows = []
+    for term, test in tests.items():
+        logs = *test.decision.log_expected_losses, test.decision.log_turning_odds
+        rows.append((term, *map(format_from_log, logs), test.decision.more_probable))
+    losses = [f"Expected loss\nof accepting {name}" for name in ("H0", "H1")]
+    return Table(("Term", *losses, "Turns at\nprior odds", "With equal\nlosses"), rows)
 
 
 def bayes_factor_sentence(decision: Decision, error: float = 0.0) -> str:
     log = decision.log_bayes_factor
     likelier, other = ("H1", "H0") if log > 0 else ("H0", "H1")
     accuracy = f"; Monte Carlo error {math.expm1(error):.1%}" if error else ""
+    times = "about" if abs(log) < 0.005 else f"{format_from_log(abs(log))} times"
     return (
-        f"The data are {format_from_log(abs(log))} times as probable under {likelier} as under "
+        f"The data are {times} as probable under {likelier} as under "
         f"{other} (BF10 {format_from_log(log)}, BF01 {format_from_log(-log)}{accuracy})."
     )
 
@@ -114,12 +138,14 @@ def test_values(test: Test) -> dict[str, Any]:
     """A test's JSON."""
     values = {"h0": test.h0, "h1": test.h1, "prior": test.prior, **test.decision.to_dict()}
     values["log_bayes_factor_error"] = test.error
+    if test.shared:
+        values["shared_prior"] = test.shared
     values["by_prior_width"] = [
         {"width": width, "prior": prior, **_both_forms("bayes_factor_10", log)}
         for width, (prior, log) in test.by_width.items()
     ]
     if averaging := test.averaging:
-        lower, median, upper = averaging.given_effect.estimate()
+        lower, median, upper = averaging.given_effect.estimate(averaging.level)
         values["averaging"] = {
             **_both_forms("inclusion_bayes_factor_effect", averaging.log_inclusion_effect),
             **_both_forms(
@@ -134,7 +160,12 @@ def test_values(test: Test) -> dict[str, Any]:
                 }
                 for effect, spread in np.ndindex(2, 2)
             ],
-            "given_effect": {"median": median, "lower": lower, "upper": upper, "level": 0.95},
+            "given_effect": {
+                "median": median,
+                "lower": lower,
+                "upper": upper,
+                "level": averaging.level,
+            },
         }
     return values
 
@@ -144,8 +175,9 @@ def _both_forms(name: str, log: float) -> dict[str, float]:
 
 
 def _range_text(test: Test) -> str:
-    logs = [test.by_width[width][1] for width in QUOTED_WIDTHS]
-    return f"{format_from_log(min(logs))} to {format_from_log(max(logs))}"
+    logs = [log for width, (_, log) in test.by_width.items() if width in QUOTED_WIDTHS]
+    text = f"{format_from_log(min(logs))} to {format_from_log(max(logs))}"
+    return text if len(logs) == len(QUOTED_WIDTHS) else f"{text}, where it can be computed"
 
 
 def _stakes_sentence(decision: Decision) -> str:
@@ -163,28 +195,32 @@ def _averaging_content(averaging: Averaging) -> list[str | Table]:
     ]
     title = "Probability of each model, with heterogeneity as likely as not beforehand"
     scale = averaging.scale
+    size = format_estimate(averaging.given_effect, scale.unit, averaging.level)
     return [
         Table(("", "τ = 0", f"τ {averaging.tau_prior}"), rows, title),
         "Averaged over these four, the inclusion Bayes factor is "
-        f"{format_from_log(averaging.log_inclusion_effect)} for an effect in either direction and "
+        f"{format_from_log(averaging.log_inclusion_effect)} for any effect at all and "
         f"{format_from_log(averaging.log_inclusion_heterogeneity)} for heterogeneity. If there is "
-        f"an effect, the {scale.name} is {format_estimate(averaging.given_effect, scale.unit)}, "
-        "with its 95% interval.",
+        f"an effect, the {scale.label.lower()} is {size}, "
+        f"with its {format_level(averaging.level)} interval.",
     ]
 
 
 def _width_chart(tests: Mapping[str, Test]) -> Panels:
-    logs = np.array([[log for _, log in test.by_width.values()] for test in tests.values()])
-    if np.abs(logs).max() < 100:
-        heights, even, y = np.exp(logs), 1.0, Axis("Bayes factor (H1 over H0)", log=True)
-    else:
-        heights, even, y = logs / LOG_TEN, 0.0, Axis("log₁₀ of the Bayes factor (H1 over H0)")
-    widths = list(next(iter(tests.values())).by_width)
-    layers: list[Line | Points | Rule] = [
-        Rule("y", even, "No evidence either way"),
-        *(Line(widths, row, term) for term, row in zip(tests, heights, strict=True)),
-        Points([1.0] * len(tests), heights[:, widths.index(1.0)], "The stated prior"),
-    ]
+    logs = [log for test in tests.values() for _, log in test.by_width.values()]
+    as_factor = max(map(abs, logs)) < 100
+    name = "Bayes factor" if as_factor else "log₁₀ of the Bayes factor"
+
+    def height(log: float) -> float:
+        return math.exp(log) if as_factor else log / LOG_TEN
+
+    layers: list[Line | Points | Rule] = [Rule("y", height(0.0), "No evidence either way")]
+    for term, test in tests.items():
+        heights = [height(log) for _, log in test.by_width.values()]
+        layers.append(Line(list(test.by_width), heights, term))
+    stated = [height(test.decision.log_bayes_factor) for test in tests.values()]
+    layers.append(Points([1.0] * len(tests), stated, "The stated prior"))
+    y = Axis(f"{name} (H1 over H0)", log=as_factor)
     x = Axis("Width of the prior, as a multiple of the stated one", log=True)
     return Panels(
         name="bayes-factor",

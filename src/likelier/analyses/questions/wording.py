@@ -1,6 +1,6 @@
 """Words for the direction of an effect: higher and lower, until the user says which is good."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from likelier.core.marginals import Marginal
 from likelier.results.numbers import format_tail
@@ -28,6 +28,12 @@ class Wording:
         }
         event = f"the event ({studies.event_name})" if studies.event_name else cls.event
         return cls(studies.event_is, event=event, **given)
+
+    def of_exposure(self) -> "Wording":
+        """For a case-control study, where an unnamed "control" arm would be taken for non-cases."""
+        if (self.treatment, self.control) != (Wording.treatment, Wording.control):
+            return self
+        return replace(self, treatment="exposure", control="no exposure")
 
     def leads_above(self, effect: Marginal, null: float) -> bool:
         """Which side to lead with: that of benefit if it is known, or else the likelier."""

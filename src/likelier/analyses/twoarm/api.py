@@ -11,6 +11,7 @@ from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.twoarm.fit import CompareFit
 from likelier.analyses.twoarm.models import TrialPriors, fit_trial
 from likelier.analyses.twoarm.trials import Trial, read_trials
+from likelier.core.errors import OptionError
 from likelier.core.priors import Prior
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
@@ -46,6 +47,11 @@ def compare(
     rest: dict[str, Any] = dict(options)
     workers = Workers.take(rest)
     questions, reading = Questions.split(rest, TableOptions.__annotations__)
+    if prior_baseline and not (prior_effect or questions.test or questions.sensitivity):
+        raise OptionError(
+            "--prior-baseline goes with --prior-effect, --test or --sensitivity; "
+            "for a prior on each arm's risk use --prior-risk"
+        )
     priors = TrialPriors.of(prior_risk, prior_control, prior_effect, prior_baseline)
     trials = read_trials(data, control_counts, reading)
     compare_one = partial(_compare_one, priors=priors, questions=questions)
@@ -58,6 +64,8 @@ def compare(
 
 def _compare_one(trial: Trial, priors: TrialPriors, questions: Questions) -> CompareFit:
     wording = replace(trial.wording, event_is=questions.direction(trial.wording.event_is))
+    if questions.case_control:
+        wording = wording.of_exposure()
     fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)
     answer(fit, effect, questions, wording)
     return fit

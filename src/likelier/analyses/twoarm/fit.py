@@ -12,7 +12,7 @@ from likelier.core.marginals import Marginal
 from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
 from likelier.results.curves import density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_interval, format_level, format_number
+from likelier.results.numbers import format_from_log, format_interval, format_level, format_number
 from likelier.results.parameter import Parameter, estimates_table
 from likelier.results.sections import Description
 from likelier.tables.counts import Counts
@@ -61,12 +61,19 @@ def arms_panel(fit: Fit, wording: Wording) -> DensityPanel:
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompareFit(Fit):
     trial: Trial
+    sampling: str  # how a case-control sample was handled; empty for a trial
     build_joint: Callable[[], Joint]
 
     @property
     def _main(self) -> Parameter:
         """The risk difference, unless a case-control design withholds it."""
         return self.parameters.get("risk_difference") or self.parameters["odds_ratio"]
+
+    @property
+    def _error(self) -> str:
+        if self.numerical_error is None:
+            return "about six digits"
+        return f"within about {format_from_log(math.log(max(self.numerical_error, 1e-6)), 1)}"
 
     def make_joint(self) -> Joint:
         joint = self.build_joint()
@@ -76,9 +83,8 @@ class CompareFit(Fit):
         trial, wording, main = self.trial, self.trial.wording, self._main
         null, with_risks = main.null or 0.0, "risk_difference" in self
         arms = {wording.treatment: trial.treatment, wording.control: trial.control}
-        counts = "; ".join(f"{name} {_counts(arm, with_risks)}" for name, arm in arms.items())
-        error = (
-            "about six digits" if self.numerical_error is None else f"{self.numerical_error:.0e}"
+        counts = "; ".join(
+            f"{name} {_counts(arm, not self.sampling)}" for name, arm in arms.items()
         )
         shown = [self.parameters[self.lead]] if with_risks and self.lead else []
         priors = {"control": self.priors.get("risk"), **self.priors}
@@ -88,8 +94,8 @@ class CompareFit(Fit):
             answer=f"{wording.verdict(main.marginal, null, 'risk' if with_risks else 'odds')} "
             + self._size(),
             tables=[estimates_table(self.parameters.values(), self.level)],
-            accuracy=f"Computed by numerical integration, to {error}, with no simulation.",
-            methods=METHODS[self.model or ""].format_map(priors),
+            accuracy=f"Computed by numerical integration, to {self._error}, with no simulation.",
+            methods=f"{METHODS[self.model or ''].format_map(priors)} {self.sampling}".strip(),
             overview={
                 "Treatment": "{}/{}".format(*trial.treatment),
                 "Control": "{}/{}".format(*trial.control),

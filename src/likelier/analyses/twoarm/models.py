@@ -1,6 +1,6 @@
 """The two models of one trial: a prior on each risk, or a prior on the effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import CompareFit, risk_parameters
-from likelier.analyses.twoarm.linked import LinkedArms
+from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
@@ -41,6 +41,8 @@ class TrialPriors:
                 "--prior-effect replaces the priors on the two risks; "
                 "leave out --prior-risk and --prior-control, or use --prior-baseline"
             )
+        if baseline is not None and control is not None:
+            raise OptionError("--prior-control takes the place of --prior-baseline; give only one")
         each = UNIFORM if risk is None else risk_prior(risk, "--prior-risk")
         own = each if control is None else risk_prior(control, "--prior-control")
         return cls(each, own, effect, WIDE_BASELINE if baseline is None else baseline)
@@ -49,7 +51,8 @@ class TrialPriors:
 def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[CompareFit, Effect]:
     shift = questions.log_odds_shift(*trial.total)
     sample_risk = (trial.control.events + 1) / (trial.control.n + 2)
-    control_risk = float(special.expit(special.logit(sample_risk) + shift))
+    corrected = float(special.expit(special.logit(sample_risk) + shift))
+    control_risk = None if questions.withholds_risks else corrected
     arms = BetaArms(trial.treatment, trial.control, shift)
     with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
     linked = LinkedArms(trial.treatment, trial.control, priors.baseline, shift, with_risks)
@@ -74,13 +77,11 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
             raise PriorError(f"--prior-effect {prior} leaves nothing to estimate; use --test")
         joined = linked.trial(prior)
         marginals = linked.marginals(joined)
-        used, vague = (
-            {"effect": prior, "baseline": priors.baseline},
-            {"baseline": str(priors.baseline)},
-        )
+        used = {"effect": prior, "baseline": linked.baseline}
+        vague = {"baseline": str(linked.baseline)}
         found = {
             "model": "common",
-            "log_evidence": joined.log_evidence,
+            "log_evidence": linked.log_evidence(joined, prior),
             "numerical_error": joined.error,
             "build_joint": partial(linked.joint, joined),
         }
@@ -89,6 +90,7 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
         analysis="compare",
         method="quadrature",
         trial=trial,
+        sampling=_sampling_sentence(questions),
         parameters=risk_parameters(marginals, trial.wording),
         priors=used,
         data=trial.to_dict(),
@@ -107,7 +109,25 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
         risks=arms.separate_risks(priors.treatment, priors.control),
         control_risk=control_risk,
     )
+    if priors.control != priors.treatment:
+        refit = AnchoredArms(linked, priors.control).refit
+        keeps = f"the prior {priors.control} on the control risk"
+        return fit, replace(effect, refit=refit, refit_keeps=keeps)
+    if prior is None:
+        keeps = f"the prior {priors.baseline} on the mean of the arms' log odds"
+        return fit, replace(effect, refit_keeps=keeps)
     return fit, effect
+
+
+def _sampling_sentence(questions: Questions) -> str:
+    if not questions.case_control:
+        return ""
+    if questions.prevalence is None:
+        return "Subjects were sampled by their outcome, so only the odds ratio was estimated."
+    return (
+        "Subjects were sampled by their outcome, so both log odds were shifted to a prevalence "
+        f"of {questions.prevalence:g}, taken as exact."
+    )
 
 
 def _prior_notes(trial: Trial) -> list[Note]:

@@ -51,7 +51,7 @@ class Marginal(ABC):
         """Nodes and weights that average a smooth function over this distribution."""
         scores = np.linspace(-7, 7, 57)
         weights = np.exp(-0.5 * scores**2)
-        return self.quantiles(special.ndtr(scores)), weights / weights.sum()
+        return self.quantile(special.ndtr(scores)), weights / weights.sum()
 
     def moments_of(self, function: Function) -> Moments:
         """The mean and variance of a function of this quantity."""

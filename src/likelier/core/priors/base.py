@@ -30,7 +30,7 @@ class Prior:
                 continue
             if not isinstance(value, int | float | np.number):
                 raise PriorError(f"{self.name}: {field.name} must be a number, not {value!r}")
-            if not abs(value) <= LARGEST_PARAMETER:
+            if not abs(float(value)) <= LARGEST_PARAMETER:
                 raise PriorError(f"{self}: {field.name} must be a number within ±1e15")
             if field.name in self.positive and value < SMALLEST_PARAMETER:
                 raise PriorError(f"{self}: {field.name} must be above zero (at least 1e-12)")
@@ -38,6 +38,11 @@ class Prior:
     def __str__(self) -> str:
         values = ", ".join(f"{getattr(self, field.name):.10g}" for field in fields(self))
         return f"{self.name}({values})"
+
+    @property
+    def half_text(self) -> str | None:
+        """The text of this prior's positive half, where that has a name of its own."""
+        return None
 
     @property
     def support(self) -> tuple[float, float]:
@@ -61,6 +66,11 @@ class Prior:
     def cdf(self, x: ArrayLike) -> Floats:
         with np.errstate(all="ignore"):
             return self._cdf(np.clip(np.asarray(x, dtype=float), *self.support))
+
+    def mass(self, low: float, high: float) -> float:
+        """The probability of a range."""
+        below, through = self.cdf([low, high])
+        return float(through - below)
 
     def quantile(self, p: ArrayLike) -> Floats:
         with np.errstate(all="ignore"):
@@ -131,7 +141,8 @@ class Truncated(Prior):
             raise PriorError(f"{self} leaves almost nothing of the prior; widen the limits")
 
     def __str__(self) -> str:
-        return f"{self.prior}[{self.low:.10g}, {self.high:.10g}]"
+        is_half = (self.low, self.high) == (0, math.inf) and self.prior.half_text
+        return is_half or f"{self.prior}[{self.low:.10g}, {self.high:.10g}]"
 
     @cached_property
     def _kept(self) -> tuple[float, float]:
@@ -156,6 +167,9 @@ class Truncated(Prior):
 
     def widened(self, factor: float) -> Prior:
         return replace(self, prior=self.prior.widened(factor))
+
+    def mass(self, low: float, high: float) -> float:
+        return self.prior.mass(*np.clip([low, high], *self.support)) / self._kept[1]
 
     def _logpdf(self, x: Floats) -> Floats:
         return self.prior.logpdf(x) - math.log(self._kept[1])

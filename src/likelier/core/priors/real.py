@@ -12,8 +12,17 @@ from likelier.core.logs import log_normal_density
 from likelier.core.priors.base import Prior
 
 
+class _Symmetric(Prior):
+    def mass(self, low: float, high: float) -> float:
+        # Far above the centre both cdfs round to 1; their mirror images keep their digits.
+        centre = float(self.quantile(0.5))
+        if low > centre:
+            low, high = 2 * centre - high, 2 * centre - low
+        return super().mass(low, high)
+
+
 @dataclass(frozen=True)
-class Normal(Prior):
+class Normal(_Symmetric):
     """Given by its standard deviation, never a precision."""
 
     mean: float
@@ -33,13 +42,20 @@ class Normal(Prior):
 
 
 @dataclass(frozen=True)
-class StudentT(Prior):
+class StudentT(_Symmetric):
     df: float
     location: float
     scale: float
     name = "t"
     positive = ("df", "scale")
     width = "scale"
+
+    @property
+    def half_text(self) -> str | None:
+        if self.location != 0:
+            return None
+        start = "halfcauchy(" if self.df == 1 else f"halft({self.df:.10g}, "
+        return f"{start}{self.scale:.10g})"
 
     @property
     def tail_rate(self) -> float:
@@ -58,7 +74,7 @@ class StudentT(Prior):
 
 
 @dataclass(frozen=True)
-class Logistic(Prior):
+class Logistic(_Symmetric):
     """`Logistic(0, 1)` on a log odds is a uniform prior on the risk."""
 
     location: float
@@ -98,8 +114,9 @@ class Uniform(Prior):
         return self.low, self.high
 
     def widened(self, factor: float) -> Prior:
-        middle, reach = (self.low + self.high) / 2, factor * (self.high - self.low) / 2
-        return Uniform(middle - reach, middle + reach)
+        # A prior that starts at no effect is one-sided, and stays so.
+        fixed = 0.0 if 0 in self.support else (self.low + self.high) / 2
+        return Uniform(*(fixed + factor * (limit - fixed) for limit in self.support))
 
     def _logpdf(self, x: Floats) -> Floats:
         return np.full_like(x, -math.log(self.high - self.low))

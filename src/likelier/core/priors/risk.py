@@ -155,6 +155,10 @@ class OnLogRiskRatio(Prior):
     def widened(self, factor: float) -> Prior:
         return replace(self, prior=self.prior.widened(factor))
 
+    def mass(self, low: float, high: float) -> float:
+        ratio, possible = self._link
+        return possible.mass(*ratio.log_forward(np.array([low, high])))
+
     def _logpdf(self, x: Floats) -> Floats:
         ratio, possible = self._link
         log_ratio = ratio.log_forward(x)

@@ -55,7 +55,7 @@ def to_csv(result: Result) -> str:
 
 
 def main_tables(result: Result) -> list[Table]:
-    """The estimates, then the tables of what was asked besides; for several fits, the overview."""
+    """The estimates, then the tables of what was asked besides; for several fits, overviews."""
     if isinstance(result, Fits):
         overview = result.overview()
         lost = "".join(f" Not analysed: {result.label(f)} ({f.error})." for f in result.failures)
@@ -67,7 +67,8 @@ def main_tables(result: Result) -> list[Table]:
                 overview,
                 title=f"Results by {result.label_heading.lower()}",
                 footnote=overview.footnote + lost + warned,
-            )
+            ),
+            *result.section_overviews(),
         ]
     assert isinstance(result, Fit)
     words = result.describe()

@@ -145,5 +145,7 @@ def _overview(fits: Fits, described: list[Description], pictures: list[Picture])
         title=f"Overview of {plural(len(fits), what)}",
         read=common,
         warnings=warnings,
-        parts=[Part("", [fits.overview(), *pictures])] if fits.fits else [],
+        parts=[Part("", [fits.overview(), *pictures, *fits.section_overviews()])]
+        if fits.fits
+        else [],
     )

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from likelier.core.version import __version__
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
-from likelier.results.numbers import format_level, format_number
+from likelier.results.numbers import first_few, format_level, format_number
 from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
 MOST_DIAGNOSED = 30
 GOOD_RHAT = 1.01
-MOST_NAMED = 6
 SPREADS = "Normal priors are written with their standard deviation, not their variance."
 DIRECTIONS = {
     "good": "The event was specified as desirable.",
@@ -38,8 +37,7 @@ def shared_methods(
         accuracy = _in_full(accuracies[0])
         if len(set(accuracies)) > 1:
             accuracy = "The numerical accuracy is given with each result."
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        heading = "; ".join(names[:MOST_NAMED]) + more if len(groups) > 1 else ""
+        heading = first_few(names) if len(groups) > 1 else ""
         paragraphs.append((heading, _sentences(design, accuracy, software)))
     return paragraphs
 
