@@ -275,3 +275,8 @@ def test_predictions_for_patients_stay_out_of_a_report():
     fit = lk.logistic("y ~ x", {"y": [0, 1, 0, 1], "x": [1, 2, 3, 4]}, predict={"x": [2]})
     assert "Predicted risks" in str(fit)
     assert "Predicted risks" not in fit.report()
+
+
+def test_the_report_of_a_treatment_varies_its_prior_unasked():
+    assert "As analysed" in lk.logistic("low ~ smoke", BIRTHS, arm="smoke").report()
+    assert not lk.logistic("low ~ smoke*age", BIRTHS, arm="smoke").for_report

@@ -1,6 +1,7 @@
 """`logistic`: Bayesian logistic regression from a formula."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -153,6 +154,11 @@ def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
         if reported.treatment is None and len(reported.readable) > 1:
             message = f"Sensitivity is for the first slope, {effect.term}; --arm chooses another."
             fit.remarks.append(Note("sensitivity-term", message))
+    elif reported.treatment and reported.estimate.method == "importance":
+        # Refits by chains are too slow unasked, and an interaction has no one prior to vary.
+        with suppress(OptionError):
+            effect = refits.effect()
+            fit.for_report.append(partial(sensitivity_section, effect, questions, fit.wording))
     fit.remarks += refits.troubles[:1]
 
 

@@ -28,7 +28,8 @@ def study_counts(assembly: Assembly) -> Floats:
 
 def read_counts(table: Table, roles: Roles, options: Mapping[str, Any]) -> list[Item]:
     single = "events" in roles
-    assembly = Assembly(table, roles, options, "single arms" if single else "a row per study")
+    row = "outcome" if "outcome" in roles and "study" not in roles else "study"
+    assembly = Assembly(table, roles, options, "single arms" if single else f"a row per {row}")
     counts = study_counts(assembly)
 
     def build(rows: Ints, outcome: str | None) -> StudyData:

@@ -84,7 +84,7 @@ class Refits:
         return Effect(
             contrasts=_contrasts(self.reported, j, step),
             refit=partial(self._under_effect_prior, j, step),
-            prior=rescaled(own.prior, step * (1 if own.per_sd else fixed.scales[j])),
+            prior=rescaled(own.prior, step * (1 if own.per_sd else fixed.scales[j]), digits=4),
             unit=unit,
             term=fixed.names[j] if treatment is None else None,
         )

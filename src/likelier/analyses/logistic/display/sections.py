@@ -1,6 +1,5 @@
 """Further answers that a regression gives on request, as words, tables and JSON."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,11 @@ from likelier.analyses.logistic.answers.risks import require_risks
 from likelier.analyses.logistic.parameters import Reported
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import Scale
-from likelier.analyses.questions.thresholds import rope_log_probabilities, rope_values
+from likelier.analyses.questions.thresholds import (
+    rope_log_probabilities,
+    rope_values,
+    threshold_values,
+)
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
 from likelier.results.numbers import (
@@ -33,12 +36,10 @@ def thresholds_section(reported: Reported, questions: Questions) -> Section:
     for threshold in questions.thresholds:
         scale, value, rows = threshold.scale, threshold.value, []
         for name, each in _on_scale(reported, scale, "--threshold").items():
-            rows.append(
-                (each.label, *(format_tail(each.marginal, value, above=a) for a in (False, True)))
-            )
-            below, above = map(math.exp, each.marginal.log_sides(value))
-            entry = {"parameter": name, "scale": scale.key, "value": value}
-            values.setdefault("thresholds", []).append(entry | {"p_above": above, "p_below": below})
+            sides = (format_tail(each.marginal, value, above=above) for above in (False, True))
+            rows.append((each.label, *sides))
+            entry = {"parameter": name, **threshold_values(each.marginal, threshold)}
+            values.setdefault("thresholds", []).append(entry)
         title = f"Probability that the {scale.name} is on each side of {scale.value_text(value)}"
         tables.append(Table(("", "Below", "Above"), rows, title))
     if rope := questions.rope:

@@ -99,13 +99,15 @@ def supported(value: Prior | str, option: str) -> Prior:
     return prior
 
 
-def rescaled(prior: Prior, factor: float) -> Prior:
-    """The prior of `factor` times the coefficient."""
-    if isinstance(prior, Normal):
-        return Normal(prior.mean * factor + 0.0, prior.sd * abs(factor))
-    if isinstance(prior, StudentT):
-        return StudentT(prior.df, prior.location * factor + 0.0, prior.scale * abs(factor))
-    return prior
+def rescaled(prior: Prior, factor: float, digits: int = 17) -> Prior:
+    """The prior of `factor` times the coefficient, to so many significant digits."""
+    centre, spread, df = _parameters(prior)
+    if math.isinf(spread):
+        return prior
+    centre, spread = (
+        float(f"{x:.{digits}g}") for x in (centre * factor + 0.0, spread * abs(factor))
+    )
+    return Normal(centre, spread) if isinstance(prior, Normal) else StudentT(df, centre, spread)
 
 
 def _parameters(prior: Prior) -> tuple[float, float, float]:
