@@ -6,7 +6,12 @@ import pytest
 
 import likelier as lk
 from likelier.results.files import replacing
-from likelier.results.numbers import format_log_probability, format_number, format_probability
+from likelier.results.numbers import (
+    format_interval,
+    format_log_probability,
+    format_number,
+    format_probability,
+)
 from likelier.results.sections import Table
 from likelier.results.terminal import printable, table
 
@@ -28,6 +33,19 @@ from likelier.results.terminal import printable, table
 )
 def test_numbers_show_the_digits_that_matter(value, unit, width, text):
     assert format_number(value, unit, width) == text
+
+
+@pytest.mark.parametrize(
+    ("limits", "unit", "text"),
+    [
+        ((1.004, 2.5), "ratio", "1.004 to 2.50"),
+        ((0.4, 0.9996), "ratio", "0.40 to 0.9996"),
+        ((-0.0003, 0.055), "difference", "-0.03 to 5.5"),
+        ((0.0, 1.0), "plain", "0.00 to 1.00"),
+    ],
+)
+def test_a_limit_beside_no_effect_shows_its_side(limits, unit, text):
+    assert format_interval(*limits, unit) == text
 
 
 def test_a_probability_is_never_shown_as_certain():

@@ -28,6 +28,12 @@ class Axis:
     categories: Sequence[str] = ()
     whole: bool = False
 
+    @classmethod
+    def of(cls, label: str, unit: str) -> "Axis":
+        """For a quantity reported in one of the units of `results.numbers`."""
+        label = f"{label} (%)" if unit == "risk" else label
+        return cls(label, log=unit == "ratio", percent=unit in ("risk", "difference"))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Titled:

@@ -39,7 +39,7 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
     estimates = [text(row.estimate) for row in chart.rows]
     observations = [text(row.observed) for row in chart.rows]
     if any(observations):
-        absent = ("–" * (row.kind == "item") for row in chart.rows)
+        absent = ("–" if row.kind == "item" else "" for row in chart.rows)
         observations = [given or dash for given, dash in zip(observations, absent, strict=True)]
     return estimates, observations
 
@@ -52,11 +52,11 @@ def forest_table(chart: Forest) -> Table:
     def cells(headings: list[str], texts: list[list[str]]) -> list[tuple[str, list[str]]]:
         return [(h, [t[c] if c < len(t) else "" for t in texts]) for c, h in enumerate(headings)]
 
+    intervals = (chart.observed_heading, observations), (chart.estimate_heading, estimates)
     columns = [
         (chart.label_heading, [row.label for row in rows]),
         *cells(list(chart.columns), [list(row.cells) for row in rows]),
-        *[(chart.observed_heading, observations)] * any(observations),
-        *[(chart.estimate_heading, estimates)] * any(estimates),
+        *((heading, texts) for heading, texts in intervals if any(texts)),
         *cells(list(chart.columns_after), [list(row.after) for row in rows]),
     ]
     headings, texts = zip(*columns, strict=True)

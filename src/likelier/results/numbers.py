@@ -35,7 +35,7 @@ def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -
 
 
 def format_interval(lower: float, upper: float, unit: Unit = "plain") -> str:
-    return " to ".join(format_number(limit, unit, upper - lower) for limit in (lower, upper))
+    return " to ".join(_limit(limit, unit, upper - lower) for limit in (lower, upper))
 
 
 def format_estimate(marginal: Marginal, unit: Unit = "plain", level: float = 0.95) -> str:
@@ -91,6 +91,16 @@ def plural(count: float, one: str, many: str | None = None) -> str:
 def first_few(names: Sequence[str], separator: str = "; ", most: int = 6) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return separator.join(names[:most]) + more
+
+
+def _limit(value: float, unit: Unit, width: float) -> str:
+    """With a digit or two more if it would seem to touch no effect, yet lies to one side of it."""
+    null = "1" if unit == "ratio" else "0"
+    for finer in (1, 10, 100):
+        text = format_number(value, unit, width / finer)
+        if text.rstrip("0") != f"{null}." and text != null:
+            return text
+    return format_number(value, unit, width)
 
 
 def _exponent(value: float) -> int:

@@ -88,7 +88,8 @@ def _source(value: object) -> str:
     if isinstance(value, dict) and all(isinstance(item, Prior | str) for item in value.values()):
         return repr({name: str(item) for name, item in value.items()})
     if inspect.isfunction(value):
-        return "lk." * value.__module__.startswith("likelier.") + value.__name__
+        is_ours = value.__module__.startswith("likelier.")
+        return f"lk.{value.__name__}" if is_ours else value.__name__
     return "data"
 
 

@@ -30,7 +30,9 @@ def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, na
         groups.setdefault(fit.event_is, []).append(entry)
     rows = []
     for direction, members in groups.items():
-        rows += [ForestRow(HEADINGS[direction], kind="heading")] * (len(groups) > 1) + members
+        if len(groups) > 1:
+            rows.append(ForestRow(HEADINGS[direction], kind="heading"))
+        rows += members
     # "Favours" would be wrong for some rows unless every event has the same meaning.
     sides = _own_sides(fits[0]) if len(groups) == 1 else NEUTRAL_SIDES
     return Forest(
@@ -38,11 +40,7 @@ def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, na
         title=f"{first.label} by {heading.lower()}",
         caption=f"Posterior medians with equal-tailed {level} credible intervals (CrI).",
         rows=rows,
-        axis=Axis(
-            first.label + " (%)" * (first.unit == "risk"),
-            log=first.unit == "ratio",
-            percent=first.unit in ("risk", "difference"),
-        ),
+        axis=Axis.of(first.label, first.unit),
         null=first.null,
         sides=sides,
         label_heading=heading,

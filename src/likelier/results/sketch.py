@@ -109,7 +109,9 @@ def _density(panel: DensityPanel, columns: int, width: int) -> list[str]:
         "".join(BLOCKS[step] for step in np.clip(eighths - 8 * line, 0, 8))
         for line in reversed(range(DENSITY_LINES))
     ]
-    notes = [area.label for area in panel.areas] + [curve.label] * (len(panel.curves) > 1)
+    notes = [area.label for area in panel.areas]
+    if len(panel.curves) > 1:
+        notes.append(curve.label)
     axis = _axis(scale, panel.null, panel.sides, 0, columns, width)
     return [*lines, *axis, *(_centred(note, columns, width) for note in notes if note)]
 

@@ -61,7 +61,8 @@ def table(content: Table, width: int) -> list[str]:
 
     lines = paragraph(content.title, width)
     for block, columns in enumerate(_blocks(widths, width)):
-        lines += [""] * (block > 0)
+        if block:
+            lines.append("")
         lines += filter(None, (line(cells, columns) for cells in [*head, *body]))
     return lines + paragraph(content.footnote, width, GAP)
 

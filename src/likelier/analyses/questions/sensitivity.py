@@ -68,7 +68,10 @@ def _panel(
     }
     if planned is not None:
         if effect.scale.key != "or":
-            raise OptionError(f"--planned-odds-ratio does not apply to a {effect.scale.name}")
+            raise OptionError(
+                f"--planned-odds-ratio needs odds ratios, and this is on the {effect.scale.name}; "
+                "use --sensitivity alone, or give such a prior as --prior-effect"
+            )
         hoped = math.log(planned)
         if event_is:  # one planned size then serves a trial's wanted and unwanted events alike
             hoped = abs(hoped) if event_is == "good" else -abs(hoped)
@@ -190,7 +193,7 @@ def _chart(rows: list[_Row], effect: Effect, wording: Wording) -> Densities:
         curves.append(posterior)
         if row.prior is not None:
             curves.append(prior_over(row.prior, posterior, "", log=log, group=row.name))
-    axis = Axis(scale.label, log=log, percent=scale.unit == "difference")
+    axis = Axis.of(scale.label, scale.unit)
     return Densities(
         name="sensitivity",
         title="Priors and posteriors",

@@ -47,7 +47,7 @@ def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
     chance = parameter.tail_text(above=above)
     label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
     area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)
-    axis = Axis(parameter.label, log=log, percent=parameter.unit == "difference")
+    axis = Axis.of(parameter.label, parameter.unit)
     curve = density_of(parameter.marginal, log=log)
     return DensityPanel(axis, [curve], [area], null, wording.sides)
 

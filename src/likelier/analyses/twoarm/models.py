@@ -1,8 +1,8 @@
 """The two models of one trial: a prior on each risk, or a prior on the effect."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from scipy import special
 
@@ -15,6 +15,8 @@ from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
+from likelier.core.joint import Joint
+from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Beta, Normal, Point, Prior, RiskPrior, effect_prior, risk_prior
 from likelier.results.fit import EvidenceBasis, fingerprint
@@ -48,75 +50,97 @@ class TrialPriors:
         return cls(each, own, effect, WIDE_BASELINE if baseline is None else baseline)
 
 
+@dataclass(frozen=True)
+class _Posterior:
+    """What either model finds. `vague` holds the priors that are there only to be wide."""
+
+    model: str
+    priors: dict[str, Prior]
+    marginals: dict[str, Marginal]
+    log_evidence: float | None
+    build_joint: Callable[[], Joint]
+    error: float | None = None
+    vague: dict[str, str] = field(default_factory=dict)
+
+
 def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[CompareFit, Effect]:
     shift = questions.log_odds_shift(*trial.total)
-    sample_risk = (trial.control.events + 1) / (trial.control.n + 2)
-    corrected = float(special.expit(special.logit(sample_risk) + shift))
-    control_risk = None if questions.withholds_risks else corrected
+    control_risk = None if questions.withholds_risks else _control_risk(trial, shift)
     arms = BetaArms(trial.treatment, trial.control, shift)
     with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
     linked = LinkedArms(trial.treatment, trial.control, priors.baseline, shift, with_risks)
-
-    prior = None
-    vague: dict[str, str] = {}
-    used: dict[str, Prior | str]
     if priors.effect is None:
-        treatment, control, log_evidence = arms.posterior(priors.treatment, priors.control)
-        marginals = contrasts(treatment, control)
-        used = {"risk": priors.treatment}
-        if priors.control != priors.treatment:
-            used["control"] = priors.control
-        found: dict[str, Any] = {
-            "model": "independent",
-            "log_evidence": log_evidence,
-            "build_joint": partial(independent_joint, treatment, control),
-        }
+        found = _independent(arms, priors)
     else:
-        prior = effect_prior(priors.effect, "--prior-effect", control_risk)
-        if isinstance(prior, Point):
-            raise PriorError(f"--prior-effect {prior} leaves nothing to estimate; use --test")
-        joined = linked.trial(prior)
-        marginals = linked.marginals(joined)
-        used = {"effect": prior, "baseline": linked.baseline}
-        vague = {"baseline": str(linked.baseline)}
-        found = {
-            "model": "common",
-            "log_evidence": linked.log_evidence(joined, prior),
-            "numerical_error": joined.error,
-            "build_joint": partial(linked.joint, joined),
-        }
+        found = _common(linked, effect_prior(priors.effect, "--prior-effect", control_risk))
 
-    fit = CompareFit(
+    effect = Effect(
+        contrasts=contrasts_in(found.marginals),
+        refit=linked.refit,
+        prior=found.priors.get("effect"),
+        risks=arms.separate_risks(priors.treatment, priors.control),
+        control_risk=control_risk,
+    )
+    if priors.control != priors.treatment:
+        keeps = f"the prior {priors.control} on the control risk"
+        effect = replace(
+            effect, refit=AnchoredArms(linked, priors.control).refit, refit_keeps=keeps
+        )
+    elif priors.effect is None:
+        keeps = f"the prior {priors.baseline} on the mean of the arms' log odds"
+        effect = replace(effect, refit_keeps=keeps)
+    return _fit(trial, found, questions), effect
+
+
+def _control_risk(trial: Trial, shift: float) -> float:
+    sample_risk = (trial.control.events + 1) / (trial.control.n + 2)
+    return float(special.expit(special.logit(sample_risk) + shift))
+
+
+def _independent(arms: BetaArms, priors: TrialPriors) -> _Posterior:
+    treatment, control, log_evidence = arms.posterior(priors.treatment, priors.control)
+    used: dict[str, Prior] = {"risk": priors.treatment}
+    if priors.control != priors.treatment:
+        used["control"] = priors.control
+    joint = partial(independent_joint, treatment, control)
+    return _Posterior("independent", used, contrasts(treatment, control), log_evidence, joint)
+
+
+def _common(linked: LinkedArms, prior: Prior) -> _Posterior:
+    if isinstance(prior, Point):
+        raise PriorError(f"--prior-effect {prior} leaves nothing to estimate; use --test")
+    joined = linked.trial(prior)
+    return _Posterior(
+        model="common",
+        priors={"effect": prior, "baseline": linked.baseline},
+        marginals=linked.marginals(joined),
+        log_evidence=linked.log_evidence(joined, prior),
+        build_joint=partial(linked.joint, joined),
+        error=joined.error,
+        vague={"baseline": str(linked.baseline)},
+    )
+
+
+def _fit(trial: Trial, found: _Posterior, questions: Questions) -> CompareFit:
+    return CompareFit(
         analysis="compare",
+        model=found.model,
         method="quadrature",
         trial=trial,
         sampling=_sampling_sentence(questions),
-        parameters=risk_parameters(marginals, trial.wording),
-        priors=used,
+        parameters=risk_parameters(found.marginals, trial.wording),
+        priors=found.priors,
         data=trial.to_dict(),
         outcome=trial.outcome,
         event_is=trial.wording.event_is,
         level=questions.level,
         lead="odds_ratio" if questions.withholds_risks else "risk_ratio",
-        evidence_basis=EvidenceBasis(fingerprint(*trial.treatment, *trial.control), vague),
+        log_evidence=found.log_evidence,
+        evidence_basis=EvidenceBasis(fingerprint(*trial.treatment, *trial.control), found.vague),
+        numerical_error=found.error,
         remarks=[*trial.notes, *_prior_notes(trial)],
-        **found,
+        build_joint=found.build_joint,
     )
-    effect = Effect(
-        contrasts=contrasts_in(marginals),
-        refit=linked.refit,
-        prior=prior,
-        risks=arms.separate_risks(priors.treatment, priors.control),
-        control_risk=control_risk,
-    )
-    if priors.control != priors.treatment:
-        refit = AnchoredArms(linked, priors.control).refit
-        keeps = f"the prior {priors.control} on the control risk"
-        return fit, replace(effect, refit=refit, refit_keeps=keeps)
-    if prior is None:
-        keeps = f"the prior {priors.baseline} on the mean of the arms' log odds"
-        return fit, replace(effect, refit_keeps=keeps)
-    return fit, effect
 
 
 def _sampling_sentence(questions: Questions) -> str:
@@ -142,6 +166,7 @@ def _prior_notes(trial: Trial) -> list[Note]:
     if notes or 0 < events < n:
         return notes
     who = "Nobody" if events == 0 else "Everybody"
-    cause = "the prior" + (" and the unequal arm sizes" * (trial.treatment.n != trial.control.n))
+    unequal = trial.treatment.n != trial.control.n
+    cause = "the prior and the unequal arm sizes" if unequal else "the prior"
     message = f"{who} had the event, so this comparison comes from {cause}, not from the outcomes."
-    return [Note("prior-dominates", message, urgent=trial.treatment.n != trial.control.n)]
+    return [Note("prior-dominates", message, urgent=unequal)]

@@ -141,8 +141,9 @@ class Truncated(Prior):
             raise PriorError(f"{self} leaves almost nothing of the prior; widen the limits")
 
     def __str__(self) -> str:
-        is_half = (self.low, self.high) == (0, math.inf) and self.prior.half_text
-        return is_half or f"{self.prior}[{self.low:.10g}, {self.high:.10g}]"
+        if (self.low, self.high) == (0, math.inf) and self.prior.half_text:
+            return self.prior.half_text
+        return f"{self.prior}[{self.low:.10g}, {self.high:.10g}]"
 
     @cached_property
     def _kept(self) -> tuple[float, float]:

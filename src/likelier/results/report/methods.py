@@ -69,12 +69,13 @@ def diagnostics_table(fit: Fit) -> Table | None:
         for name, each in found.items()
         if name in worst
     ]
-    footnote = _sentences(
-        "ESS is the effective sample size, and MCSE the Monte Carlo standard error of the mean.",
-        f"R-hat is rank-normalised and split, and should be below {GOOD_RHAT}." * ("rhat" in shown),
-        f"These are the {len(worst)} of {len(sizes):,} parameters that fare worst."
-        * (len(worst) < len(sizes)),
+    footnote = (
+        "ESS is the effective sample size, and MCSE the Monte Carlo standard error of the mean."
     )
+    if "rhat" in shown:
+        footnote += f" R-hat is rank-normalised and split, and should be below {GOOD_RHAT}."
+    if len(worst) < len(sizes):
+        footnote += f" These are the {len(worst)} of {len(sizes):,} parameters that fare worst."
     return Table(("", *(heading for heading, _ in shown.values())), rows, footnote=footnote)
 
 
