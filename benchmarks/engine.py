@@ -15,6 +15,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import harness
 import numpy as np
@@ -68,7 +69,12 @@ def worst_ess(draws: Floats) -> float:
 def time_jags(case: Case, least: int, most: int, seconds: float) -> Timing:
     timings = []
     for glm in (True, False):
-        run = run_jags(replace(case, glm=glm), least, most, seconds)
+        try:
+            run = run_jags(replace(case, glm=glm), least, most, seconds)
+        except CalledProcessError:
+            if not glm:
+                raise
+            continue  # the module cannot run every model
         label = " (glm)" * run.used_glm
         timings.append(Timing(run.seconds, worst_ess(run.draws), run.iterations, label))
         if not run.used_glm:

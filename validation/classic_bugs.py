@@ -51,7 +51,9 @@ def jags_summary(case: Case, seconds: float, run_missing: bool = True) -> Summar
     path = CACHE / f"{case.name.replace('/', '-')}.json"
     kept = json.loads(path.read_text()) if path.exists() else {"seconds": 0, "summary": {}}
     if kept["seconds"] < seconds and run_missing:
-        run = run_jags(case, 1000, 100 * case.iterations, seconds)
+        # With no benchmark, this run alone says what the means are, however long it takes.
+        least = 1000 if case.benchmark else 2 * case.iterations
+        run = run_jags(case, least, 100 * case.iterations, seconds)
         summary = summarise(list(run.names), run.draws)
         kept = {"seconds": seconds, "iterations": run.iterations, "summary": summary}
         CACHE.mkdir(parents=True, exist_ok=True)
