@@ -52,8 +52,7 @@ class Measure:
 
     @property
     def axis(self) -> Axis:
-        label = self.label + " (%)" * (self.unit == "risk")
-        return Axis(label, log=self.unit == "ratio", percent=self.unit in ("risk", "difference"))
+        return Axis.of(self.label, self.unit)
 
     def natural(self, linear: Marginal) -> Marginal:
         return linear if self.is_linear else linear.transform(self.transform)
