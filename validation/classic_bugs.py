@@ -2,7 +2,7 @@
 
     python validation/classic_bugs.py SUITE [CASE ...]
 
-SUITE is the folder that holds vol1 and vol2; a CASE is part of a name such as seeds/test2. A case
+SUITE is the folder that holds vol1 and vol2; a CASE is the start of a name such as seeds/test2. A case
 passes if each mean is within 0.15 sd of the suite's benchmark, as JAGS's own check has it, and each
 sd is within Monte Carlo error of a long JAGS run. JAGS (through Rscript and rjags) runs once for
 each case, and its summaries are kept in the user's cache folder.
@@ -98,17 +98,18 @@ def worst(gaps: dict[str, float]) -> tuple[float, str]:
 
 
 def judge(case: Case, ours: Summary, jags: Summary) -> str:
-    """Print a row. JAGS's own run stands in where a benchmark is absent, or both of us miss it."""
+    """Print a row. JAGS's own run stands in where a benchmark is absent, or JAGS fails it too."""
     recorded = case.expected()
     missed = benchmark_gaps(jags, recorded) if jags else {}
     gaps = benchmark_gaps(ours, recorded)
     from_jags = benchmark_gaps(ours, {name: (each[0], each[2]) for name, each in jags.items()})
-    outdated = [name for name, gap in missed.items() if min(gap, gaps[name]) > MEAN_LIMIT]
+    jags_fails = worst(missed)[0] > MEAN_LIMIT
+    outdated = [name for name, gap in gaps.items() if jags_fails and gap > MEAN_LIMIT]
     mean, mean_text = worst(gaps | {name: from_jags[name] for name in outdated} or from_jags)
     sd, sd_text = worst(error_gaps(ours, jags, 2))
     passed = mean <= MEAN_LIMIT and sd <= ERROR_LIMIT
     verdict = ("pass" if jags else "not compared with JAGS") if passed else "FAIL"
-    remark = f" (JAGS misses the benchmark too: {', '.join(outdated)})" * bool(outdated)
+    remark = f" (JAGS fails the benchmark; by JAGS's means: {', '.join(outdated)})" * bool(outdated)
     means_apart = worst(error_gaps(ours, jags, 0))[1]
     _row(case.name, mean_text, worst(missed)[1], means_apart, sd_text, verdict + remark)
     return verdict

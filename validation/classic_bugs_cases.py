@@ -53,9 +53,9 @@ class JagsRun:
 
 
 def read_cases(suite: Path, patterns: Sequence[str] = ()) -> list[Case]:
-    """The cases whose names, such as "seeds/test2", contain any of the patterns."""
+    """The cases whose names, such as "seeds/test2", start with any of the patterns."""
     cases = map(_read_script, sorted(suite.glob("*/*/test*.cmd")))
-    return [case for case in cases if any(each in case.name for each in patterns or [""])]
+    return [case for case in cases if case.name.startswith(tuple(patterns) or "")]
 
 
 def _read_script(script: Path) -> Case:
