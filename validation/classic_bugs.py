@@ -2,7 +2,7 @@
 
     python validation/classic_bugs.py SUITE [CASE ...]
 
-SUITE is the folder that holds vol1 and vol2; a CASE is the start of a name such as seeds/test2. A case
+SUITE is the folder that holds vol1 and vol2; a CASE begins a name such as seeds/test2. A case
 passes if each mean is within 0.15 sd of the suite's benchmark, as JAGS's own check has it, and each
 sd is within Monte Carlo error of a long JAGS run. JAGS (through Rscript and rjags) runs once for
 each case, and its summaries are kept in the user's cache folder.
