@@ -3,6 +3,7 @@
 from .analyses.each import each
 from .analyses.logistic.api import logistic
 from .analyses.meta.api import meta
+from .analyses.meta.turner import turner_prior
 from .analyses.planning.api import plan
 from .analyses.planning.simulation import simulate
 from .analyses.questions.decide import bayes_factor, decide
@@ -98,4 +99,5 @@ __all__ = [
     "read_table",
     "run",
     "simulate",
+    "turner_prior",
 ]
