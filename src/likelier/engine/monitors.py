@@ -44,7 +44,7 @@ class Monitors:
         self._graph, self._slots, self._roles = graph, system.slots, roles
         known = self._slots.mask(*(step.out for step in system.functions if plan.current))
         self._functions = [
-            part for step in graph.functions for part in where(step, ~touches(known, step.out))
+            part for step in roles.functions for part in where(step, ~touches(known, step.out))
         ]
         self._recovery = plan.recovery
         self._made: dict[tuple[str, ...] | None, Monitor] = {}

@@ -120,7 +120,9 @@ def _solve_observed(
         message = "the parts of an observed sum must be data or scalar `~` nodes"
         fix = "Give each total at least one unobserved part that no other total shares."
         raise ModelError(step.span.show(message, fix))
-    last = parts.shape[1] - 1 - (scalar & alone)[rows, ::-1].argmax(axis=1)
+    # Solving for the deepest part keeps it after the others, and its children after them all.
+    depths = np.where(scalar & alone, slots.depth[parts], -1)
+    last = parts.shape[1] - 1 - depths[rows, ::-1].argmax(axis=1)
     chosen = np.arange(parts.shape[1]) == last[:, None]
     solved = parts[rows][chosen][:, None]
     others = np.where(chosen, slots.constant(0.0), parts[rows])

@@ -15,6 +15,7 @@ from likelier.engine.lowering.terms import Term, likelihood, mass, on_link_scale
 from likelier.engine.lowering.tracing import (
     ancestry,
     downstream,
+    interleave,
     mark_inputs,
     reading,
     touches,
@@ -64,12 +65,14 @@ class Roles:
 
     `sampled` nodes have an observed descendant. `censored` ones are integrated out, and drawn
     between their bounds when monitored. `predictive` ones are drawn forward when monitored.
+    `functions` are the graph's, and those that solve for one part of each fixed total.
     """
 
     observed: list[Step]
     sampled: list[Step]
     censored: list[Step]
     predictive: list[Step]
+    functions: list[Step]
 
 
 def lower(graph: Graph) -> tuple[System, Roles]:
@@ -91,8 +94,16 @@ def lower(graph: Graph) -> tuple[System, Roles]:
         gone = slots.mask(*(step.out for step in censored))
         factors += [mass(slots, step, -1.0) for step in writing(truncated, gone)]
     parts = [step.args[0] for step in remainders if step.op == "sum"]
-    system = simplify(System(slots, remainders + functions, nodes, factors, parts))
-    return system, Roles(observed, sampled, censored, predictive)
+    system = simplify(System(slots, _among(slots, remainders, functions), nodes, factors, parts))
+    every = _among(slots, remainders, graph.functions)
+    return system, Roles(observed, sampled, censored, predictive, every)
+
+
+def _among(slots: Slots, remainders: Sequence[Step], functions: Sequence[Step]) -> list[Step]:
+    """Both in running order: a total may itself be a function, or part of another total."""
+    if not remainders:
+        return list(functions)
+    return [Step(**vars(step)) for step in interleave(remainders, functions, slots.depth)]
 
 
 def _terms(
