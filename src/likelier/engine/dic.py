@@ -44,6 +44,11 @@ class Dic:
         row = [*(f"{x:,.1f}" for x in numbers.values()), format_number(self.mcse)]
         columns = ("Mean deviance", "Penalty (pD)", "DIC", "Monte Carlo error")
         footnote = "Lower is preferred, among models of the same data."
+        if not np.isfinite(self.penalty):
+            footnote = (
+                "The penalty is infinite, because which values the data can take depends on an "
+                "unknown node, such as a number of trials. The DIC cannot compare such models."
+            )
         return Section(
             title="Deviance information criterion",
             content=[Table(columns, [row], labels=0, footnote=footnote)],

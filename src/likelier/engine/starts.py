@@ -99,6 +99,7 @@ class Starter:
             if floor < self._move(chain, free, reach) < np.inf:
                 return
         self._move(chain, free, SPREAD / 2)
+        self._cover_counts(chain, free)
         self._share_out_totals(chain, free)
         self._search(chain, self._system.slots.mask(free), bool(len(given)))
 
@@ -139,6 +140,17 @@ class Starter:
             else:
                 chain.v[:] = before
         return free, centre
+
+    def _cover_counts(self, chain: Chain, free: Ints) -> None:
+        """Raise each unknown number of trials to its largest count, which redrawing from the
+        prior might never reach. Those numbers can be counts too, hence the passes."""
+        slots = self._system.slots
+        movable = slots.mask(free)
+        binomials = [s for s in (*self._roles.observed, *self._nodes) if s.op == "dbin"]
+        for _ in binomials:
+            for step in binomials:
+                for part in where(step, touches(movable, step.args[1])):
+                    np.maximum.at(chain.v, part.args[1], chain.v[part.out])
 
     def _share_out_totals(self, chain: Chain, free: Ints) -> None:
         movable = self._system.slots.mask(free)

@@ -1,14 +1,15 @@
 """The updates that suit any scalar: enumeration if it has few values, and otherwise slicing."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.slots import Slots
-from likelier.engine.lowering.system import System, free
+from likelier.engine.lowering.slots import Slots, distinct, repeated
+from likelier.engine.lowering.system import Blanket, System, free
 from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import where
 from likelier.engine.machine import assembly
@@ -43,12 +44,37 @@ def univariate(system: System, node: Term) -> Iterator[Update]:
         for column in free(part).T:
             for lanes in independent_sets(system, column):
                 nodes, states = column[lanes.rows], counts[lanes.rows].max()
-                fields = _fields(slots, lanes, forward) | {step.NODES: nodes}
+                blanket = lanes.blanket
+                if states > MAX_STATES:
+                    blanket = _with_weights_looked_up(slots, blanket, nodes)
+                fields = _fields(slots, replace(lanes, blanket=blanket), forward)
+                fields |= {step.NODES: nodes}
                 fields |= {step.LOWER: lower[lanes.rows, 0], step.UPPER: upper[lanes.rows, 0]}
                 if states:
                     yield _enumeration(fields, nodes, states)
                 else:
                     yield _slice(slots, fields, nodes, family(part).discrete)
+
+
+def _with_weights_looked_up(slots: Slots, blanket: Blanket, nodes: Ints) -> Blanket:
+    """The blanket of `dcat` nodes, with any fixed prior read from a table of its probabilities.
+
+    Adding the weights up again for each state would take the square of their number.
+    """
+    own, lookups, terms = slots.mask(nodes[:, None]), [], []
+    for term in blanket.terms:
+        if term.op != "dcat" or not (own[term.out].all() and slots.fixed[term.args[0]].all()):
+            terms.append(term)
+            continue
+        weights = slots.values[distinct(term.args[0])]
+        table = slots.constants(weights / weights.sum(axis=1, keepdims=True))
+        table = table if len(table) == len(term) else repeated(table, len(term))
+        chance, one = slots.new(len(term)), slots.constant(1.0, len(term))
+        lookups.append(Step("select", chance, (term.out, table), ((), *term.shapes), term.span))
+        terms.append(replace(term, op="dbern", out=one, args=(chance,), shapes=((),)))
+    varying = slots.mask(*(lookup.out for lookup in lookups))
+    varying[: len(blanket.varying)] |= blanket.varying
+    return Blanket(varying, [*blanket.functions, *lookups], terms)
 
 
 def exchanges(system: System) -> Iterator[Update]:
