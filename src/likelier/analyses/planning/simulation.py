@@ -15,10 +15,10 @@ from likelier.analyses.planning.performance import Simulation
 from likelier.core.arrays import Floats
 from likelier.core.errors import LikelierError, LimitError, OptionError
 from likelier.core.notes import Note
+from likelier.core.seeds import DEFAULT_SEED
 from likelier.results.fit import Fit
 from likelier.results.outputs import public_analysis
 
-DEFAULT_SEED = 1
 Truths = Mapping[str, float]
 
 
