@@ -43,6 +43,7 @@ from .engine.model import Model
 from .engine.run import run
 from .results.fit import Fit
 from .results.fits import Failure, Fits
+from .tables.examples import examples
 from .tables.layouts.recognition import read_studies
 from .tables.modeldata import read_inits, read_model_data
 from .tables.reading import read_table
@@ -87,6 +88,7 @@ __all__ = [
     "compare",
     "decide",
     "each",
+    "examples",
     "graph",
     "list_analyses",
     "logistic",

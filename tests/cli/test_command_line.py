@@ -88,3 +88,12 @@ def test_help_lists_each_option_once(command):
 def test_help_groups_the_options():
     priors = invoke("compare", "--help").stdout.partition("\nPriors:\n")[2].partition("\n\n")[0]
     assert ("--prior-risk" in priors, "--prior-odds" in priors) == (True, False)
+
+
+def test_the_examples_ship_with_the_package_and_overwrite_nothing(tmp_path):
+    folder = tmp_path / "examples"
+    assert invoke("examples", str(folder)).exit_code == 0
+    assert "13 studies" in invoke("meta", str(folder / "bcg.csv")).stdout
+    (folder / "bcg.csv").write_text("edited")
+    assert invoke("examples", str(folder)).exit_code == 2
+    assert (folder / "bcg.csv").read_text() == "edited"

@@ -23,6 +23,7 @@ COMMANDS = {
     "decide": "Turn a Bayes factor into a decision.",
     "plan": "Find a trial's power, assurance or sample size.",
     "analyses": "List the analyses in a RevMan or Cochrane export.",
+    "examples": "Copy the example data into a folder.",
 }
 
 

@@ -36,5 +36,5 @@ class MissingExtraError(LikelierError, ImportError):
     def of(cls, feature: str, extra: str) -> "MissingExtraError":
         return cls(
             f"{feature} needs the '{extra}' extra: "
-            f"in a clone of likelier, run pip install \".[{extra}]\""
+            f'in a clone of likelier, run pip install ".[{extra}]"'
         )

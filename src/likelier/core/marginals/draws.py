@@ -36,8 +36,9 @@ class PointsMarginal(Marginal):
 
     def points(self) -> tuple[Floats, Floats]:
         values = self.values.ravel()
-        equal = self.weights is None
-        return values, np.full(values.size, 1 / values.size) if equal else np.ravel(self.weights)
+        if self.weights is None:
+            return values, np.full(values.size, 1 / values.size)
+        return values, self.weights.ravel()
 
     @cached_property
     def _order(self) -> Ints:
@@ -122,8 +123,9 @@ class DrawsMarginal(PointsMarginal):
         if self.weights is None:
             from likelier.core.diagnostics import chain_diagnostics
 
-            found = chain_diagnostics(np.atleast_2d(self.values))
-            ess_bulk, ess_tail, rhat, mcse = found.ess_bulk, found.ess_tail, found.rhat, found.mcse
+            ess_bulk, ess_tail, rhat, mcse = map(
+                float, chain_diagnostics(np.atleast_2d(self.values))
+            )
         else:
             ess_bulk, ess_tail, rhat, mcse = self._importance_diagnostics()
         mcse = mcse if math.isfinite(self.variance) else math.nan
@@ -138,5 +140,5 @@ class DrawsMarginal(PointsMarginal):
         tails = (values < lower, values > upper)
         worst_tail = max(squares @ (tail - 0.05) ** 2 for tail in tails)
         with np.errstate(all="ignore"):
-            mcse = np.sqrt(squares @ (values - self.mean) ** 2)
+            mcse = math.sqrt(squares @ (values - self.mean) ** 2)
         return 1 / squares.sum(), 0.05 * 0.95 / worst_tail, math.nan, mcse
