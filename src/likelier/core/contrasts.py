@@ -16,11 +16,12 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Mixture, Moments, SmoothMarginal, mixture
-from likelier.core.quadrature import FINE_STEP, STEP, log_integrals
+from likelier.core.quadrature import GENERAL, NEARLY_NORMAL, THOROUGH, log_integrals
 from likelier.core.risk_scales import DIFFERENCE, LOG_ODDS_RATIO, LOG_RATIO, RiskScale, Window
 from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
 
 Z95 = float(special.ndtri(0.975))
+MANY_EVENTS = 40
 
 
 def contrasts(treatment: Marginal, control: Marginal) -> dict[str, Marginal]:
@@ -145,9 +146,14 @@ class Contrast(SmoothMarginal):
         inner_above = upper if self._layout.sign > 0 else ~upper
         (log_tail, log_density), window = self._integrate(x, inner_above)
         # Outer risks that the curve never reaches lie wholly on one side of it.
-        edge = window.end(~inner_above)
+        edge, outer = window.end(~inner_above), self._layout.outer
         if (cut := np.isfinite(edge)).any():
-            beyond = self._layout.outer.log_tail(edge[cut], ~inner_above[cut])
+            # Past an arm's interval, its tail is less than its density times that interval.
+            low, _, high = outer.estimate()
+            is_far = np.where(inner_above, edge < low, edge > high)
+            cut &= ~(is_far & (outer.log_density(edge) + math.log(high - low) < log_tail - 40))
+        if cut.any():
+            beyond = outer.log_tail(edge[cut], ~inner_above[cut])
             log_tail[cut] = np.logaddexp(log_tail[cut], beyond)
         return log_tail, log_density
 
@@ -171,5 +177,8 @@ class Contrast(SmoothMarginal):
 
         low, median, high = outer.estimate()
         centre, width = outer_window.locate(median, min(median - low, high - median) / Z95)
-        strict, step = inner_above is not None, FINE_STEP if x.size <= 3 else STEP
-        return log_integrals(integrands, centre, width, strict=strict, step=step), outer_window
+        # A beta's tail rates are its shapes; a grid's are infinite, and say nothing of its skew.
+        is_plain = MANY_EVENTS < min(*outer.tail_rates, *inner.tail_rates) < math.inf
+        rule = GENERAL if x.size > 3 else NEARLY_NORMAL if is_plain else THOROUGH
+        strict = inner_above is not None
+        return log_integrals(integrands, centre, width, strict=strict, rule=rule), outer_window

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,19 @@ from likelier.core.errors import NumericalError
 # there. Further layers, stacked in front, are integrated on the first layer's points.
 LogIntegrands = Callable[[Ints, Floats], Floats]
 
-STEP, REACH, BEND = 0.3, 9.6, 3.0
-# For a few integrals a pass costs more than its points, and this step seldom needs a second.
-FINE_STEP = 0.17
+
+class Rule(NamedTuple):
+    """The first try's spacing and extent, in widths of the peak, before it is bent."""
+
+    step: float
+    reach: float
+
+
+GENERAL = Rule(0.3, 9.6)
+# For a few integrals a pass costs more than its points, and this one seldom needs a second.
+THOROUGH = Rule(0.17, 9.6)
+NEARLY_NORMAL = Rule(0.29, 6.4)
+BEND = 3.0
 # The rule with every other node must agree this well. The full rule is far better: on smooth
 # integrands, halving the step squares the trapezoid rule's error.
 AGREEMENT = 1e-6
@@ -24,13 +35,13 @@ MOST_MOVES, MOST_HALVINGS = 60, 8
 
 
 @cache
-def _rule(first_step: float, level: int) -> tuple[Floats, Floats]:
+def _nodes(rule: Rule, level: int) -> tuple[Floats, Floats]:
     """Trapezoid nodes and log weights, bent by sinh to reach into exponential tails.
 
     Each level halves the step and reaches e times as far.
     """
-    step = first_step / 2**level
-    half_count = 2 * round((REACH + level * BEND) / first_step / 2) * 2**level
+    step = rule.step / 2**level
+    half_count = 2 * round((rule.reach + level * BEND) / rule.step / 2) * 2**level
     t = np.arange(-half_count, half_count + 1) * step / BEND
     return BEND * np.sinh(t), np.log(step * np.cosh(t))
 
@@ -42,7 +53,7 @@ def log_integrals(
     *,
     strict: bool = True,
     halvings: int = MOST_HALVINGS,
-    step: float = STEP,
+    rule: Rule = GENERAL,
 ) -> Floats:
     """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
 
@@ -53,7 +64,7 @@ def log_integrals(
     results = None
     level = moves = 0
     while True:
-        nodes, log_weights = _rule(step, level)
+        nodes, log_weights = _nodes(rule, level)
         points = centre[:, None] + width[:, None] * nodes
         heights = integrands(rows, points)
         found, error = _trapezoid(heights + log_weights)
@@ -82,7 +93,7 @@ def log_integrals(
 
 def _trapezoid(terms: Floats) -> tuple[Floats, Floats]:
     """The log sums, and for the first layer a bound on their relative error."""
-    top = np.maximum(terms.max(axis=-1, keepdims=True), np.finfo(float).min)
+    top = np.maximum(terms.max(axis=-1, keepdims=True), -1e308)
     scaled = np.exp(terms - top)
     total = scaled.sum(axis=-1)
     first = scaled[0]

@@ -17,6 +17,7 @@ from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS, Function
 
 _LARGEST_EXPONENT = 600.0
 _SMALLEST_TRUSTED = 1e-200
+_LAGUERRE = np.polynomial.laguerre.laggauss(6)
 
 
 class LogitBeta(SmoothMarginal):
@@ -62,7 +63,7 @@ class LogitBeta(SmoothMarginal):
     def _log_far_tail(self, x: Floats) -> Floats:
         """Where doubles underflow the density is nearly exponential, which suits Gauss-Laguerre."""
         slope = self.a * special.expit(-x) - self.b * special.expit(x)
-        nodes, weights = np.polynomial.laguerre.laggauss(6)
+        nodes, weights = _LAGUERRE
         terms = self.log_density(x[:, None] - nodes / slope[:, None]) + nodes + np.log(weights)
         return log_sum_exp(terms) - np.log(np.abs(slope))
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import NumericalError
@@ -78,33 +79,39 @@ class GridMarginal(SmoothMarginal):
         x = start[..., None] + width * _FRACTIONS
         return x, self._interpolate(cells[..., None], x) + np.log(np.abs(width)) + _LOG_WEIGHTS
 
-    def _locate(self, x: Floats) -> tuple[Ints, Floats, Floats]:
-        """Each cell, the nearest point on the grid, and the fall in log density beyond it."""
-        held = np.clip(x, self.nodes[0], self.nodes[-1])
-        fall = np.where(x == held, 0.0, np.abs(x - held) * np.where(x < held, *self._falls))
-        return np.searchsorted(self.nodes[1:-1], held), held, fall
-
     def log_density(self, x: Floats) -> Floats:
-        cells, held, fall = self._locate(x)
-        return self._interpolate(cells, held) - fall - self._log_total
+        held = self._held(x)
+        heights = self._interpolate(self.nodes[1:-1].searchsorted(held), held)
+        return heights - self._fall(x, held) - self._log_total
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
-        cells, held, fall = self._locate(x)
+        held = self._held(x)
+        cells = self.nodes[1:-1].searchsorted(held)
         edges = cells + upper
         whole = np.where(upper, self._above[edges], self._below[edges])
-        part = log_sum_exp(self._gauss_terms(cells, self.nodes[edges], held)[1])
+        part = np.logaddexp.reduce(self._gauss_terms(cells, self.nodes[edges], held)[1], axis=-1)
         inside = np.logaddexp(whole, part) - self._log_total
-        if not fall.any():
+        if (x == held).all():
             return inside
-        right = x > held
+        right, fall = x > held, self._fall(x, held)
         outer = np.where(right, self._above[-1], self._below[0]) - fall - self._log_total
         return np.where(fall > 0, np.where(right == upper, outer, np.log1p(-np.exp(outer))), inside)
 
+    def _held(self, x: Floats) -> Floats:
+        """The nearest points on the grid."""
+        return np.minimum(np.maximum(x, self.nodes[0]), self.nodes[-1])
+
+    def _fall(self, x: Floats, held: Floats) -> Floats:
+        """How far the log density has fallen beyond the grid."""
+        return np.where(x == held, 0.0, np.abs(x - held) * np.where(x < held, *self._falls))
+
     def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
-        log_odds = np.clip(self._below - self._above, -800, 800)
-        low, high = np.interp([-1.7, 1.7], log_odds, self.nodes)
-        start = np.interp(np.log(p) - np.log1p(-p), log_odds, self.nodes)
-        return np.clip(start, self._points[0, 0], self._points[-1, -1]), (high - low) / 2
+        """Interpolated in normal scores, in which the nodes lie nearly on a line."""
+        smaller = special.ndtri_exp(np.minimum(self._below, self._above) - self._log_total)
+        scores = np.copysign(np.maximum(smaller, -40), self._below - self._above)
+        found = np.interp(np.append(special.ndtri(p), (-1, 1)), scores, self.nodes)
+        start = np.minimum(np.maximum(found[:-2], self._points[0, 0]), self._points[-1, -1])
+        return start, (found[-1] - found[-2]) / 2
 
     def points(self) -> tuple[Floats, Floats]:
         return self._points.ravel(), self._weights.ravel() / self._weights.sum()

@@ -1,4 +1,4 @@
-"""A normal posterior."""
+"""A normal posterior, and a mixture of many."""
 
 import math
 
@@ -6,9 +6,12 @@ import numpy as np
 from scipy import special
 
 from likelier.core.arrays import Bools, Floats
-from likelier.core.logs import log_normal_density
+from likelier.core.logs import log_normal_density, log_sum_exp
 from likelier.core.marginals.base import Marginal, Moments
+from likelier.core.marginals.smooth import SmoothMarginal
 from likelier.core.transforms import EXP, Function
+
+_HERMITE = np.polynomial.hermite_e.hermegauss(40)
 
 
 class NormalMarginal(Marginal):
@@ -31,3 +34,28 @@ class NormalMarginal(Marginal):
         with np.errstate(over="ignore"):
             mean = np.exp(self.mean + self.variance / 2)
             return Moments(float(mean), float(mean**2 * np.expm1(self.variance)))
+
+
+class NormalMixture(SmoothMarginal):
+    """As a `Mixture` of `NormalMarginal`s, but with all the parts handled at once."""
+
+    def __init__(self, weights: Floats, means: Floats, sds: Floats) -> None:
+        self.weights, self.means, self.sds = weights / weights.sum(), means, sds
+        self._log_weights = np.log(self.weights)
+
+    def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        z = (x[:, None] - self.means) / self.sds
+        return log_sum_exp(special.log_ndtr(np.where(upper[:, None], -z, z)) + self._log_weights)
+
+    def log_density(self, x: Floats) -> Floats:
+        z = (x[:, None] - self.means) / self.sds
+        return log_sum_exp(log_normal_density(z) - np.log(self.sds) + self._log_weights)
+
+    def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
+        typical = float(np.exp(self.weights @ np.log(self.sds)))
+        return self.weights @ self.means + typical * special.ndtri(p), typical
+
+    def points(self) -> tuple[Floats, Floats]:
+        scores, weights = _HERMITE
+        nodes = self.means[:, None] + self.sds[:, None] * scores
+        return nodes.ravel(), np.outer(self.weights, weights / weights.sum()).ravel()

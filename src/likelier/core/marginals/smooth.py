@@ -10,8 +10,9 @@ from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.core.marginals.base import Marginal
 
-# One more Newton step follows, which squares this error in the normal score.
-CLOSE_ENOUGH = 1e-5
+# One more Newton step follows, which squares this error in the normal score. Once two points
+# give the curvature too, that step does better still, and can start from further off.
+CLOSE_ENOUGH, CLOSE_WITH_CURVATURE = 1e-5, 5e-4
 NEWTON_STEPS = 8
 MOST_STEPS = 200
 
@@ -35,14 +36,21 @@ class SmoothMarginal(Marginal):
         upper, goal = p > 0.5, special.ndtri(p)
         sign = np.where(upper, -1.0, 1.0)
         low, high = np.full_like(p, self.support[0]), np.full_like(p, self.support[1])
+        last_miss = last_slope = np.full_like(p, np.nan)
         for step in range(MOST_STEPS):
             log_tail, log_density = self.log_tail_and_density(x, upper)
             score = sign * special.ndtri_exp(np.minimum(log_tail, 0.0))
             miss = score - goal
-            newton = x - miss * np.exp(log_normal_density(score) - log_density)
-            close = np.abs(miss) < CLOSE_ENOUGH
-            if close.all() and np.isfinite(newton).all():
-                return np.clip(newton, *self.support)
+            slope = np.exp(log_normal_density(score) - log_density)
+            newton = x - miss * slope
+            size = np.abs(miss)
+            close = size < CLOSE_ENOUGH
+            if size.max() < CLOSE_WITH_CURVATURE:
+                bend = np.where(close, 0.0, (slope - last_slope) / (miss - last_miss))
+                found = newton + bend * miss * miss / 2
+                if np.isfinite(found).all():
+                    return np.clip(found, *self.support)
+            last_miss, last_slope = miss, slope
 
             low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
             reach = spread * 2.0 ** (step + 1)

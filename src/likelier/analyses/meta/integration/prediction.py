@@ -11,14 +11,15 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
+from likelier.analyses.meta.integration.curves import NormalCurves
 from likelier.analyses.meta.integration.grids import Coordinate
 from likelier.analyses.meta.integration.lattices import Lattice, held_range, quantiles, tabulate
 from likelier.analyses.meta.integration.marginals import EDGE_SHARE, Contained, from_log_moments
 from likelier.analyses.meta.integration.posterior import Posterior
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
-from likelier.core.marginals import Marginal, Moments
-from likelier.core.priors import Flat
+from likelier.core.marginals import Marginal, Moments, NormalMixture
+from likelier.core.priors import Flat, Normal
 
 _Z, _weights = hermegauss(5)
 _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
@@ -30,6 +31,12 @@ _BATCH = 48
 
 def new_study_marginal(posterior: Posterior) -> Marginal:
     """The true value in a further study from the same population."""
+    curves, prior = posterior.surface.curves, posterior.mean.prior
+    if isinstance(curves, NormalCurves) and isinstance(prior, Normal | Flat):
+        # At each spread the mean is then exactly normal, and so is the new value.
+        weights, (centres, variances) = posterior.mass.sum(axis=1), posterior.mean_given_spread
+        held, sds = weights > 0, np.sqrt(variances + posterior.spreads**2)
+        return NormalMixture(weights[held], centres[held], sds[held])
     prediction = _Prediction(posterior, None)
     lattice, (y,) = prediction.tabulated()
     return prediction.marginal(lattice, y)
