@@ -10,6 +10,7 @@ from scipy import special
 
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.scales import Scale
 from likelier.analyses.questions.thresholds import threshold_values
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
@@ -26,6 +27,7 @@ SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
 # The share of each prior that lies across zero from its centre (after Zampieri et al. 2021).
 OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
 NARROWEST_SD = 1e-3
+BRACKET_STEP = 0.75  # in the log of the sd, when bracketing the tipping point
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,15 @@ def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
     }
 
 
+def _normal_tipping_point(contrast: Marginal, scale: Scale, level: float) -> float:
+    """The log of that sd if the likelihood were normal."""
+    lower, median, upper = map(scale.linear, contrast.estimate(level))
+    nearer = min(lower, upper, key=abs)
+    reach = abs(median - nearer)
+    error = reach / special.ndtri((1 + level) / 2)
+    return math.log(error) - 0.5 * math.log(max((median / reach) ** 2 - 1, 1e-2))
+
+
 def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
     """The sd of the prior centred on no effect under which the interval just touches it."""
     from scipy.optimize import brentq  # slow to import, and needed nowhere else in a fit
@@ -163,17 +174,20 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
             f"There is no tipping point: even under the vague prior, {interval} "
             f"includes {scale.null:g}."
         )
-    # Step down from the vague prior, since a needlessly narrow one is the hardest to fit.
-    high = math.log(VAGUE_SD * effect.unit)
-    low = math.log(SCEPTICAL_SD * effect.unit)
+    widest = math.log(VAGUE_SD * effect.unit)
+    # Start on the wide side, since a needlessly narrow prior is the hardest to fit.
+    guess = _normal_tipping_point(vague.contrasts[scale.key], scale, level)
+    low = high = min(guess + 0.9 * BRACKET_STEP, widest)
+    while margin(high) <= 0 and high < widest:
+        low, high = high, min(high + BRACKET_STEP, widest)
     while margin(low) > 0:
         if low < math.log(NARROWEST_SD * effect.unit):
             return None, (
                 f"There is no tipping point in reach: even under normal(0, {math.exp(low):.1g}), "
                 f"{interval} excludes {scale.null:g}."
             )
-        low, high = low - 1.5, low
-    sd = math.exp(brentq(margin, low, high, xtol=1e-3))
+        low, high = low - BRACKET_STEP, low
+    sd = math.exp(brentq(margin, low, high, xtol=2e-3))
     belief: Marginal = NormalMarginal(0, sd)
     limits = (belief.transform(EXP) if scale.unit == "ratio" else belief).interval()
     return sd, (
