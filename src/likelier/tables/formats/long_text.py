@@ -3,8 +3,10 @@
 import io
 import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ from likelier.tables.table import Table
 _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
+_BLOCK_CHARACTERS = 1 << 18
 _MANY_FRACTIONS = 20
 _LEAD = "lead"
 _UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
@@ -36,8 +39,8 @@ def read_long_text(text: str, separator: str, source: str, decimal: Decimal | No
     # Some programs end each row but the header with a separator.
     width = max(map(len, [header.names, *sample]))
     length, footnotes = _cut_footnotes(text, separator, header)
-    data = text[_offset(top, separator, header.end) : length].encode()
-    check_shape(source, _count_lines(data), width)
+    data = _Stretch(text, _offset(top, separator, header.end), length)
+    check_shape(source, data.count_lines(), width)
 
     found = decimal or infer_decimal(set(chain.from_iterable(sample)), DECIMALS[separator])
     varied = _varied_cells(sample, width)
@@ -81,12 +84,37 @@ def _offset(top: str, separator: str, rows: int) -> int:
     return sum(map(len, islice(io.StringIO(top, newline=""), parser.line_num)))
 
 
-def _count_lines(data: bytes) -> int:
-    """The line ends, counted in blocks that fit the processor's cache."""
-    end = ord("\n" if b"\n" in data else "\r")
-    codes, block = np.frombuffer(data, np.uint8), 1 << 18
-    starts = range(0, len(data), block)
-    return sum(int(np.count_nonzero(codes[start : start + block] == end)) for start in starts)
+@dataclass(frozen=True)
+class _Stretch:
+    """Part of a text, served in blocks: whole copies of a long file cost as much as parsing it."""
+
+    text: str
+    start: int
+    end: int
+
+    def blocks(self) -> Iterator[bytes]:
+        for start in range(self.start, self.end, _BLOCK_CHARACTERS):
+            yield self.text[start : min(start + _BLOCK_CHARACTERS, self.end)].encode()
+
+    def count_lines(self) -> int:
+        end = ord("\n" if "\n" in self.text else "\r")
+        return sum(np.count_nonzero(np.frombuffer(b, np.uint8) == end) for b in self.blocks())
+
+
+class _Stream(io.RawIOBase):
+    """Blocks of bytes as a file."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = blocks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
 
 
 def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list[list[str]]]:
@@ -125,7 +153,7 @@ def _are_measurements(cells: set[str], mark: str) -> bool:
 class _Body:
     """The rows between the header, which takes `start` rows, and the footnotes."""
 
-    data: bytes
+    data: _Stretch
     source: str
     separator: str
     mark: str
@@ -137,21 +165,22 @@ class _Body:
         """Those in `numeric` as pandas infers them, and the rest as text."""
         # A first row of words stops pandas from making numbers of categories, and 7 of 007.
         lead = self.separator.join("0" if i in numeric else _LEAD for i in range(self.width))
-        frame = self._parse(lead.encode() + b"\n" + self.data, numeric)
+        frame = self._parse(lead.encode() + b"\n", numeric)
         return [
             Column(series.to_numpy()[1:]) if i in self.varied else _coded(series)
             for i, series in frame.items()
         ]
 
-    def _parse(self, data: bytes, numeric: set[int]) -> pd.DataFrame:
+    def _parse(self, lead: bytes, numeric: set[int]) -> pd.DataFrame:
         # pandas is far slower when told to skip spaces or rows, so it is told only if need be.
-        unquoted = b"".join(data[:_TAIL_CHARACTERS].split(b'"')[::2])
+        top = next(self.data.blocks(), b"")[:_TAIL_CHARACTERS]
+        unquoted = b"".join(top.split(b'"')[::2])
         spaced = self.separator == " " or f"{self.separator} ".encode() in unquoted
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 return pd.read_csv(
-                    io.BytesIO(data),
+                    io.BufferedReader(_Stream(chain([lead], self.data.blocks()))),
                     sep=self.separator,
                     decimal=self.mark,
                     header=None,

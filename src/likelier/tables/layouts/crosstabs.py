@@ -1,6 +1,5 @@
 """Cross-tabulations written out a row per cell, which must not pass for a row per patient."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -31,10 +30,14 @@ def refuse_frequencies(
 
 def _is_crossed(table: Table, names: list[str]) -> bool:
     """Whether no row repeats, and the rows hold most combinations of these columns' values."""
-    columns = [table[name].distinct for name in names]
-    if not len(table) <= math.prod(len(cells) for cells, _ in columns) < 2 * len(table):
-        return False
-    return len({*zip(*(codes.tolist() for _, codes in columns), strict=True)}) == len(table)
+    combinations = 1
+    for name in names:
+        combinations *= len(table[name].distinct[0])
+        # Stop early: listing the distinct values of many measurements is slow and bulky.
+        if combinations >= 2 * len(table):
+            return False
+    rows = zip(*(table[name].distinct[1].tolist() for name in names), strict=True)
+    return combinations >= len(table) and len(set(rows)) == len(table)
 
 
 def margin_rows(table: Table, counts: Floats) -> Bools:
