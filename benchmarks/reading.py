@@ -52,7 +52,8 @@ def long_files(folder: Path, rng: np.random.Generator) -> harness.Report:
         rows.append([name, harness.duration(bare), *cells])
     return harness.Report(
         "Reading a CSV file of a million rows",
-        "pandas is told the separator and decimal mark; likelier finds them. The last column "
+        "pandas is told the separator and decimal mark; likelier finds them. Both may use every "
+        "core. The last column "
         "also validates every column but the identifier, as numbers or as a factor.",
         ["File", "pandas.read_csv", "read_table", "and typed"],
         rows,

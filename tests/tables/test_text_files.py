@@ -7,7 +7,7 @@ import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError
-from likelier.tables.formats import delimited
+from likelier.tables.formats import delimited, long_text
 from likelier.tables.reading import read_table
 from likelier.tables.text import read_text
 
@@ -46,11 +46,13 @@ DRESSED = {
 }
 
 
-@pytest.fixture(params=["short", "long"])
+@pytest.fixture(params=["short", "long", "in blocks"])
 def either_length(request, monkeypatch):
     """Long files go through pandas, and must come out the same."""
-    if request.param == "long":
+    if request.param != "short":
         monkeypatch.setattr(delimited, "LONG_TEXT", 0)
+    if request.param == "in blocks":
+        monkeypatch.setattr(long_text, "_BLOCK_CHARACTERS", 1)
 
 
 @pytest.mark.usefixtures("either_length")

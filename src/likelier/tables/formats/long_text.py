@@ -1,15 +1,16 @@
 """Long delimited text: its two ends are examined here, and pandas reads the body."""
 
 import io
+import os
 import re
-import warnings
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
-from typing import Any
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise, zip_longest
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from likelier.core.errors import DataError
 from likelier.tables.cells import Decimal, infer_decimal
@@ -24,7 +25,8 @@ from likelier.tables.table import Table
 _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
-_BLOCK_CHARACTERS = 1 << 18
+_BLOCK_CHARACTERS = 1 << 23
+_MOST_THREADS = 4
 _MANY_FRACTIONS = 20
 _LEAD = "lead"
 _UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
@@ -39,13 +41,13 @@ def read_long_text(text: str, separator: str, source: str, decimal: Decimal | No
     # Some programs end each row but the header with a separator.
     width = max(map(len, [header.names, *sample]))
     length, footnotes = _cut_footnotes(text, separator, header)
-    data = _Stretch(text, _offset(top, separator, header.end), length)
-    check_shape(source, data.count_lines(), width)
+    blocks = _blocks(text, _offset(top, separator, header.end), length)
+    check_shape(source, _count_lines(text, blocks), width)
 
     found = decimal or infer_decimal(set(chain.from_iterable(sample)), DECIMALS[separator])
     varied = _varied_cells(sample, width)
     numeric = {i for i, cells in varied.items() if _are_measurements(cells, found.mark)}
-    body = _Body(data, source, separator, found.mark, header.end, width, set(varied))
+    body = _Body(text, blocks, source, separator, found.mark, header.end, width, set(varied))
     columns = body.columns(numeric)
     # Text turned up among the numbers, or a row of NAs must be told from an empty one.
     again = {i for i in numeric if not columns[i].holds_numbers}
@@ -84,37 +86,19 @@ def _offset(top: str, separator: str, rows: int) -> int:
     return sum(map(len, islice(io.StringIO(top, newline=""), parser.line_num)))
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    """Part of a text, served in blocks: whole copies of a long file cost as much as parsing it."""
-
-    text: str
-    start: int
-    end: int
-
-    def blocks(self) -> Iterator[bytes]:
-        for start in range(self.start, self.end, _BLOCK_CHARACTERS):
-            yield self.text[start : min(start + _BLOCK_CHARACTERS, self.end)].encode()
-
-    def count_lines(self) -> int:
-        end = ord("\n" if "\n" in self.text else "\r")
-        return sum(np.count_nonzero(np.frombuffer(b, np.uint8) == end) for b in self.blocks())
+def _blocks(text: str, start: int, end: int) -> list[slice]:
+    """Runs of whole lines, to be parsed on threads without copying all the text at once."""
+    edges = [start]
+    while 0 < (edge := text.find("\n", edges[-1] + _BLOCK_CHARACTERS, end) + 1) < end:
+        edges.append(edge)
+    return [slice(*pair) for pair in pairwise([*edges, end])]
 
 
-class _Stream(io.RawIOBase):
-    """Blocks of bytes as a file."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._rest = blocks, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._blocks, b""))
-        size = min(len(buffer), len(rest))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size
+def _count_lines(text: str, blocks: list[slice]) -> int:
+    """NumPy counts bytes several times faster than `str.count` counts characters."""
+    end = ord("\n" if "\n" in text else "\r")
+    codes = (np.frombuffer(text[block].encode(), np.uint8) for block in blocks)
+    return sum(int(np.count_nonzero(each == end)) for each in codes)
 
 
 def _cut_footnotes(text: str, separator: str, header: Header) -> tuple[int, list[list[str]]]:
@@ -153,7 +137,8 @@ def _are_measurements(cells: set[str], mark: str) -> bool:
 class _Body:
     """The rows between the header, which takes `start` rows, and the footnotes."""
 
-    data: _Stretch
+    text: str
+    blocks: list[slice]
     source: str
     separator: str
     mark: str
@@ -163,47 +148,60 @@ class _Body:
 
     def columns(self, numeric: set[int]) -> list[Column]:
         """Those in `numeric` as pandas infers them, and the rest as text."""
-        # A first row of words stops pandas from making numbers of categories, and 7 of 007.
-        lead = self.separator.join("0" if i in numeric else _LEAD for i in range(self.width))
-        frame = self._parse(lead.encode() + b"\n", numeric)
-        return [
-            Column(series.to_numpy()[1:]) if i in self.varied else _coded(series)
-            for i, series in frame.items()
-        ]
-
-    def _parse(self, lead: bytes, numeric: set[int]) -> pd.DataFrame:
-        # pandas is far slower when told to skip spaces or rows, so it is told only if need be.
-        top = next(self.data.blocks(), b"")[:_TAIL_CHARACTERS]
-        unquoted = b"".join(top.split(b'"')[::2])
-        spaced = self.separator == " " or f"{self.separator} ".encode() in unquoted
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                return pd.read_csv(
-                    io.BufferedReader(_Stream(chain([lead], self.data.blocks()))),
-                    sep=self.separator,
-                    decimal=self.mark,
-                    header=None,
-                    skip_blank_lines=False,
-                    skipinitialspace=spaced,
-                    dtype={
-                        i: object if i in self.varied else "category"
-                        for i in range(self.width)
-                        if i not in numeric
-                    },
-                    keep_default_na=False,
-                    na_values=dict.fromkeys(numeric, _MISSING),
-                )
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+                frames = list(threads.map(partial(self._parse, numeric), self.blocks))
+        except pd.errors.ParserError:
+            # A block may have ended inside a quoted cell; if not, this finds the row at fault.
+            frames = [self._parse_whole(numeric)]
+        parts = {i: [frame[i] for frame in frames] for i in range(self.width)}
+        return [_plain(parts[i]) if i in self.varied else _coded(parts[i]) for i in parts]
+
+    def _parse_whole(self, numeric: set[int]) -> pd.DataFrame:
+        try:
+            return self._parse(numeric, slice(self.blocks[0].start, self.blocks[-1].stop))
         except pd.errors.ParserError as error:
             if found := re.search(r"line (\d+), saw (\d+)", str(error)):
                 row = self.start + int(found[1]) - 1
                 raise too_many_cells(self.source, row, int(found[2]), self.width) from None
             raise DataError(f"{self.source} {_UNCLOSED_QUOTE}") from None
 
+    @cached_property
+    def _is_spaced(self) -> bool:
+        """pandas is far slower when told to skip spaces, so it is told only if need be."""
+        start = self.blocks[0].start
+        unquoted = "".join(self.text[start : start + _TAIL_CHARACTERS].split('"')[::2])
+        return self.separator == " " or f"{self.separator} " in unquoted
 
-def _coded(series: pd.Series) -> Column:
-    levels, codes = series.cat.categories.tolist(), series.array.codes
-    lead, codes = codes[0], codes[1:]
+    def _parse(self, numeric: set[int], block: slice) -> pd.DataFrame:
+        # A first row of words stops pandas from making numbers of categories, and 7 of 007.
+        lead = self.separator.join("0" if i in numeric else _LEAD for i in range(self.width))
+        return pd.read_csv(
+            io.BytesIO(f"{lead}\n{self.text[block]}".encode()),
+            sep=self.separator,
+            decimal=self.mark,
+            header=None,
+            skip_blank_lines=False,
+            skipinitialspace=self._is_spaced,
+            dtype={
+                i: object if i in self.varied else "category"
+                for i in range(self.width)
+                if i not in numeric
+            },
+            keep_default_na=False,
+            na_values=dict.fromkeys(numeric, _MISSING),
+            low_memory=False,
+        )
+
+
+def _plain(parts: list[pd.Series]) -> Column:
+    return Column(np.concatenate([part.to_numpy()[1:] for part in parts]))
+
+
+def _coded(parts: list[pd.Series]) -> Column:
+    joined = union_categoricals([part.array[1:] for part in parts], sort_categories=True)
+    levels, codes = joined.categories.tolist(), joined.codes
+    lead = levels.index(_LEAD)
     if not (codes == lead).any():
         del levels[lead]
         codes = codes - (codes > lead)
