@@ -171,3 +171,8 @@ def test_initial_values_for_each_chain(saved, text, name):
         {"a": [1]},
         {"a": [2]},
     ]
+
+
+def test_a_very_long_run_of_digits_is_refused_without_backtracking(saved):
+    with pytest.raises(DataError, match="line 1"):
+        read_model_data(saved(f"list(N = {'2' * 200_000}x)"))

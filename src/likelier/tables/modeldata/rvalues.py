@@ -18,7 +18,7 @@ _STRING = re.compile(_QUOTED)
 _TAG = re.compile(rf"({NAME})\s*=")
 _CALL = re.compile(r"([A-Za-z][\w.]*+)\s*\(")
 _NUMBER = re.compile(
-    r"([-+−]?)\s*(?:((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?"
+    r"([-+−]?)\s*(?:((?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)L?"
     r"|(NA_real_|NA_integer_|NA|NaN|Inf|TRUE|FALSE|T|F))(?![\w.])"
 )
 _WORDS = {"Inf": math.inf, "TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0}
