@@ -115,3 +115,12 @@ def test_many_empty_arms_need_no_great_number_of_nodes():
     fit = meta_of([(0, 20, 0, 20)] * 30 + [(1, 25, 2, 22)], model="hierarchical")
     assert fit.numerical_error < 1e-4
     assert max(posterior.surface.size for posterior in fit.posteriors) < 200
+
+
+def test_a_case_control_review_refuses_a_prior_on_the_risk_ratio():
+    counts = {"rt": [40, 30], "nt": [60, 50], "rc": [60, 70], "nc": [140, 150]}
+    with pytest.raises(lk.PriorError, match="--prior-effect"):
+        lk.meta(counts, case_control=True, prior_effect="rr:normal(0, 0.5)")
+    assert "risk_ratio" in lk.meta(
+        counts, case_control=True, prevalence=0.01, prior_effect="rr:normal(0, 0.5)"
+    )

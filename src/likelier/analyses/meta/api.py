@@ -21,6 +21,7 @@ from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.outputs import public_analysis
@@ -64,13 +65,16 @@ def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fi
         return _fit(data, settings, questions)
     fits = []
     for model in MODELS if isinstance(data, TwoArms) else STRATIFIED:
-        unused = ["prior_risk"] * (isinstance(data, TwoArms) and model in STRATIFIED)
+        unused = ["prior_risk"] if isinstance(data, TwoArms) and model in STRATIFIED else []
         asked = questions
         if model == "hierarchical":  # which has no prior on an effect to test under, or to vary
             asked = replace(questions, sensitivity=False, test_prior=None)
         elif model in STRATIFIED and questions.test_prior == "independent":
             asked = replace(questions, test_prior=None)
         fits.append(_fit(data, settings.for_model(model, *unused), asked))
+        if questions.sensitivity and not asked.sensitivity:
+            message = "This model has no prior on the effect, so it has no sensitivity table."
+            fits[-1].remarks.append(Note("no-sensitivity", message))
     return Fits(fits)
 
 

@@ -102,7 +102,8 @@ def _counts(data: TwoArms, settings: Settings, questions: Questions) -> Review:
         baseline = baseline_prior(settings.prior_baseline, treatment, control)
         risk = _control_risk(data, settings, questions)
         curves = OddsRatioCurves.of(treatment, control, baseline)
-        effect = _effect_prior(settings, measure, risk)
+        # A case-control sample's share of cases is no risk to tie a risk ratio to.
+        effect = _effect_prior(settings, measure, None if questions.withholds_risks else risk)
         return Review(
             data, measure, curves, np.arange(len(data)), seen, effect, tau, baseline, risk
         )
