@@ -26,7 +26,7 @@ _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
 _BLOCK_CHARACTERS = 1 << 23
-_MOST_THREADS = 4
+_THREADS = min(os.cpu_count() or 1, 4)
 _MANY_FRACTIONS = 20
 _LEAD = "lead"
 _UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
@@ -87,9 +87,10 @@ def _offset(top: str, separator: str, rows: int) -> int:
 
 
 def _blocks(text: str, start: int, end: int) -> list[slice]:
-    """Runs of whole lines, to be parsed on threads without copying all the text at once."""
-    edges = [start]
-    while 0 < (edge := text.find("\n", edges[-1] + _BLOCK_CHARACTERS, end) + 1) < end:
+    """Runs of whole lines, as many for each thread, so that the text is never copied whole."""
+    rounds = 1 + (end - start) // (_THREADS * _BLOCK_CHARACTERS)
+    edges, size = [start], (end - start) // (_THREADS * rounds)
+    while 0 < (edge := text.find("\n", edges[-1] + size, end) + 1) < end:
         edges.append(edge)
     return [slice(*pair) for pair in pairwise([*edges, end])]
 
@@ -149,7 +150,7 @@ class _Body:
     def columns(self, numeric: set[int]) -> list[Column]:
         """Those in `numeric` as pandas infers them, and the rest as text."""
         try:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+            with ThreadPoolExecutor(_THREADS) as threads:
                 frames = list(threads.map(partial(self._parse, numeric), self.blocks))
         except pd.errors.ParserError:
             # A block may have ended inside a quoted cell; if not, this finds the row at fault.
