@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
+from likelier.core.cores import available_cores
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.seeds import DEFAULT_SEED
@@ -70,7 +71,9 @@ class Model:
         limits.check_count("--chains", chains, 1, MAX_CHAINS)
         self.adapt = self.iteration = limits.check_count("--adapt", adapt, 0)
         self.seed = DEFAULT_SEED if seed is None else limits.check_count("--seed", seed, 0, None)
-        self.threads = _cores() if threads is None else limits.check_count("--threads", threads, 1)
+        self.threads = (
+            available_cores() if threads is None else limits.check_count("--threads", threads, 1)
+        )
         self.method, self._progress = method, progress
         self._graph = graph = (
             model if isinstance(model, ir.Graph) else graph_of(model, data, self.seed)
@@ -252,10 +255,6 @@ def _stream(seed: int, chain: int, inits: dict[str, Floats]) -> np.random.SeedSe
     """Chains differ even if they share a `.RNG.seed`, which in JAGS would make them identical."""
     own = np.asarray(inits.get(".RNG.seed", ()), dtype=float).ravel().view(np.uint64)
     return np.random.SeedSequence([seed, *own.tolist()], spawn_key=(chain,))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -11,7 +11,6 @@ from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.hierarchical import HierarchicalArms
 from likelier.analyses.meta.integration.curves import Binomials
 from likelier.analyses.meta.options import Settings
-from likelier.analyses.meta.priors import DEFAULT_BASELINE
 from likelier.analyses.meta.study_data import data_fingerprint, data_values
 from likelier.analyses.questions.effect import Effect, SeparateRisks
 from likelier.analyses.questions.options import Questions
@@ -19,7 +18,7 @@ from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import risk_parameters
-from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import DEFAULT_BASELINE, AnchoredArms, LinkedArms
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.analyses.meta.integration.curves import Binomials
+from likelier.analyses.twoarm.linked import DEFAULT_BASELINE
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
-from likelier.core.priors import Normal, Prior, RiskPrior, parse_prior, real_prior
-
-DEFAULT_BASELINE = Normal(0, 10)
+from likelier.core.priors import Prior, RiskPrior, parse_prior, real_prior
 
 
 @dataclass(frozen=True)

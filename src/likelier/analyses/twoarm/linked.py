@@ -22,6 +22,8 @@ from likelier.tables.counts import Counts
 if TYPE_CHECKING:
     from likelier.analyses.meta.single_trial import SingleTrial
 
+DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between the arms, in `meta` too
+
 
 @dataclass(frozen=True)
 class LinkedArms:

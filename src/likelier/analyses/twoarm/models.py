@@ -11,18 +11,17 @@ from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import CompareFit, risk_parameters
-from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import DEFAULT_BASELINE, AnchoredArms, LinkedArms
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
-from likelier.core.priors import Beta, Normal, Point, Prior, RiskPrior, effect_prior, risk_prior
+from likelier.core.priors import Beta, Point, Prior, RiskPrior, effect_prior, risk_prior
 from likelier.results.fit import EvidenceBasis, fingerprint
 
 UNIFORM = Beta(1, 1)
-WIDE_BASELINE = Normal(0, 10)
 
 Given = Prior | str | None
 
@@ -47,7 +46,7 @@ class TrialPriors:
             raise OptionError("--prior-control takes the place of --prior-baseline; give only one")
         each = UNIFORM if risk is None else risk_prior(risk, "--prior-risk")
         own = each if control is None else risk_prior(control, "--prior-control")
-        return cls(each, own, effect, WIDE_BASELINE if baseline is None else baseline)
+        return cls(each, own, effect, DEFAULT_BASELINE if baseline is None else baseline)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Long delimited text: its two ends are examined here, and pandas reads the body."""
 
 import io
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from likelier.core.cores import available_cores
 from likelier.core.errors import DataError
 from likelier.tables.cells import Decimal, infer_decimal
 from likelier.tables.column import Column
@@ -26,7 +26,7 @@ _HEAD_CHARACTERS = 200_000
 _HEAD_ROWS = 200
 _TAIL_CHARACTERS = 10_000
 _BLOCK_CHARACTERS = 1 << 23
-_THREADS = min(os.cpu_count() or 1, 4)
+_THREADS = min(available_cores(), 4)
 _MANY_FRACTIONS = 20
 _LEAD = "lead"
 _UNCLOSED_QUOTE = "cannot be split into rows. Look for a quotation mark that is never closed."
