@@ -30,6 +30,7 @@ PARTS = {
     "planning": ["planning.py"],
     "reading": ["reading.py"],
     "figures": ["figures.py"],
+    "scaling": ["scaling.py"],
 }
 
 
