@@ -7,12 +7,12 @@ from scipy import integrate as quadpack
 from scipy import special, stats
 
 import likelier as lk
-from likelier.analyses.meta.integration.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
-from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.odds_curves import OddsRatioCurves
-from likelier.analyses.meta.integration.posterior import integrate
-from likelier.analyses.meta.integration.prediction import new_study_marginal, study_marginals
-from likelier.analyses.meta.single_trial import SingleTrial
+from likelier.analyses.integration.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
+from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.integration.odds_curves import OddsRatioCurves
+from likelier.analyses.integration.posterior import integrate
+from likelier.analyses.integration.prediction import new_study_marginal, study_marginals
+from likelier.analyses.twoarm.single_trial import SingleTrial
 from likelier.core.transforms import EXP
 
 Y, SE = np.array([-0.9, -0.4, -1.3, -0.6, -0.8]), np.array([0.05, 0.3, 0.5, 0.1, 0.2])

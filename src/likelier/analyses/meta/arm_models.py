@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.integration.curves import Binomials
 from likelier.analyses.meta.arms_fit import ArmsFit
 from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.hierarchical import HierarchicalArms
-from likelier.analyses.meta.integration.curves import Binomials
 from likelier.analyses.meta.options import Settings
 from likelier.analyses.meta.study_data import data_fingerprint, data_values
 from likelier.analyses.questions.effect import Effect, SeparateRisks
@@ -18,11 +18,12 @@ from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import risk_parameters
-from likelier.analyses.twoarm.linked import DEFAULT_BASELINE, AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.core.priors import Beta, HalfNormal, Point, Prior, RiskPrior, risk_prior, spread_prior
+from likelier.core.priors.roles import DEFAULT_BASELINE
 from likelier.results.fit import EvidenceBasis
 from likelier.tables.counts import Counts
 from likelier.tables.studies import TwoArms

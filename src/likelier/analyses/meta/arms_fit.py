@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from likelier.analyses.integration.marginals import mean_marginal
+from likelier.analyses.integration.posterior import Posterior, integrate
+from likelier.analyses.integration.prediction import study_estimates, study_marginals
 from likelier.analyses.meta import effect_words
 from likelier.analyses.meta.cautions import disagreement_notes
 from likelier.analyses.meta.effect_charts import forest_of, study_row
 from likelier.analyses.meta.frequentist import cells_of, observed
 from likelier.analyses.meta.hierarchical import ARMS, difference
-from likelier.analyses.meta.integration.marginals import mean_marginal
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
-from likelier.analyses.meta.integration.prediction import study_estimates, study_marginals
 from likelier.analyses.meta.measures import ODDS_RATIO, RISK_DIFFERENCE, interval_of
 from likelier.analyses.meta.options import Settings
 from likelier.analyses.meta.review import review_of

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from likelier.analyses.integration.marginals import mean_marginal
+from likelier.analyses.integration.posterior import Posterior
 from likelier.analyses.meta.frequentist import cells_of, dersimonian_laird
-from likelier.analyses.meta.integration.marginals import mean_marginal
-from likelier.analyses.meta.integration.posterior import Posterior
 from likelier.analyses.meta.review import TAU_SCALE, Review
 from likelier.analyses.questions.wording import Wording
 from likelier.core.marginals import Marginal

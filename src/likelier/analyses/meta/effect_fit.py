@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.analyses.meta import effect_charts, effect_words
-from likelier.analyses.meta.cautions import few_studies_notes, heterogeneity_notes
-from likelier.analyses.meta.historical import VAGUE_WEIGHT, HistoricalPrior, historical_prior
-from likelier.analyses.meta.integration.points import even_points, mean_and_spread
-from likelier.analyses.meta.integration.posterior import Posterior
-from likelier.analyses.meta.integration.prediction import (
+from likelier.analyses.integration.points import even_points, mean_and_spread
+from likelier.analyses.integration.posterior import Posterior
+from likelier.analyses.integration.prediction import (
     new_study_marginal,
     study_estimates,
     study_marginals,
 )
+from likelier.analyses.meta import effect_charts, effect_words
+from likelier.analyses.meta.cautions import few_studies_notes, heterogeneity_notes
+from likelier.analyses.meta.historical import VAGUE_WEIGHT, HistoricalPrior, historical_prior
 from likelier.analyses.meta.measures import interval_of
 from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import by_label, interval_values, study_values

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from likelier.analyses.meta.cautions import accuracy_notes, data_notes
-from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.frequentist import typical_variance
-from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
-from likelier.analyses.meta.integration.prediction import (
+from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.integration.posterior import Posterior, integrate
+from likelier.analyses.integration.prediction import (
     new_study_marginal,
     new_study_ratio_moments,
 )
+from likelier.analyses.meta.cautions import accuracy_notes, data_notes
+from likelier.analyses.meta.effect_fit import EffectFit
+from likelier.analyses.meta.frequentist import typical_variance
 from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import data_fingerprint, data_values
 from likelier.analyses.questions.effect import Effect, Refit

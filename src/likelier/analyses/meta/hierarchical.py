@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from likelier.analyses.meta.integration.curves import RiskCurves
-from likelier.analyses.meta.integration.grids import Coordinate, Windows, hunt, peak_shape
-from likelier.analyses.meta.integration.lattices import Lattice, tabulate
-from likelier.analyses.meta.integration.marginals import free_mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.points import even_points, mean_and_spread
-from likelier.analyses.meta.integration.posterior import TOLERANCE, Posterior, integrate
-from likelier.analyses.meta.integration.prediction import new_study_marginal
+from likelier.analyses.integration.curves import RiskCurves
+from likelier.analyses.integration.grids import Coordinate, Windows, hunt, peak_shape
+from likelier.analyses.integration.lattices import Lattice, tabulate
+from likelier.analyses.integration.marginals import free_mean_marginal, spread_marginal
+from likelier.analyses.integration.points import even_points, mean_and_spread
+from likelier.analyses.integration.posterior import TOLERANCE, Posterior, integrate
+from likelier.analyses.integration.prediction import new_study_marginal
 from likelier.analyses.questions.effect import Refit
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from likelier.analyses.integration.baselines import OnLogOdds, baseline_prior, log_odds_prior
+from likelier.analyses.integration.curves import ArmCurves, Binomials, Curves, NormalCurves
+from likelier.analyses.integration.odds_curves import OddsRatioCurves
 from likelier.analyses.meta import measures
 from likelier.analyses.meta.frequentist import Observed, cells_of, observed
-from likelier.analyses.meta.integration.curves import ArmCurves, Binomials, Curves, NormalCurves
-from likelier.analyses.meta.integration.odds_curves import OddsRatioCurves
 from likelier.analyses.meta.measures import Measure
 from likelier.analyses.meta.options import Settings
-from likelier.analyses.meta.priors import OnLogOdds, baseline_prior, log_odds_prior
 from likelier.analyses.meta.turner import read_turner
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Ints

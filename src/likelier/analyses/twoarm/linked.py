@@ -20,9 +20,7 @@ from likelier.core.transforms import EXP
 from likelier.tables.counts import Counts
 
 if TYPE_CHECKING:
-    from likelier.analyses.meta.single_trial import SingleTrial
-
-DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between the arms, in `meta` too
+    from likelier.analyses.twoarm.single_trial import SingleTrial
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class LinkedArms:
     @cached_property
     def _first(self) -> "SingleTrial":
         # Imported late, so that the usual comparison does not load the integrator.
-        from likelier.analyses.meta.single_trial import SingleTrial
+        from likelier.analyses.twoarm.single_trial import SingleTrial
 
         return SingleTrial.of(self.treatment, self.control, Normal(0, 2.5), self.prior_baseline)
 

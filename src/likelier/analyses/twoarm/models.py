@@ -11,7 +11,7 @@ from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import CompareFit, risk_parameters
-from likelier.analyses.twoarm.linked import DEFAULT_BASELINE, AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
@@ -19,6 +19,7 @@ from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Beta, Point, Prior, RiskPrior, effect_prior, risk_prior
+from likelier.core.priors.roles import DEFAULT_BASELINE
 from likelier.results.fit import EvidenceBasis, fingerprint
 
 UNIFORM = Beta(1, 1)

@@ -2,9 +2,11 @@
 
 from likelier.core.errors import PriorError
 from likelier.core.priors.base import Prior, Truncated
-from likelier.core.priors.real import Uniform
+from likelier.core.priors.real import Normal, Uniform
 from likelier.core.priors.risk import Beta, OnLogRiskRatio, RiskPrior
 from likelier.core.priors.text import parse_prior
+
+DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arms
 
 
 def risk_prior(value: Prior | str, option: str) -> RiskPrior:

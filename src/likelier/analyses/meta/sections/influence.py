@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.integration.posterior import Posterior, integrate
 from likelier.analyses.meta.effect_charts import forest_of
 from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
 from likelier.analyses.meta.measures import interval_of
 from likelier.analyses.meta.study_data import interval_values
 from likelier.core.arrays import Floats, Ints

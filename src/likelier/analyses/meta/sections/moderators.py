@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likelier.analyses.integration.regression import Regression, regress
 from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.integration.regression import Regression, regress
 from likelier.analyses.meta.options import Given
 from likelier.analyses.meta.review import EFFECT_SD
 from likelier.analyses.meta.study_data import columns_of

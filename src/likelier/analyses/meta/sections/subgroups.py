@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.integration.posterior import integrate
 from likelier.analyses.meta.effect_charts import forest, study_rows
 from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.posterior import integrate
 from likelier.analyses.meta.measures import Measure, interval_of
 from likelier.analyses.meta.study_data import count_cells
 from likelier.core.joint import lattice, many_quantiles

@@ -9,8 +9,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from likelier.analyses.meta.integration.curves import Binomials, LogitCurves
-from likelier.analyses.meta.integration.peaks import find_modes, rules
+from likelier.analyses.integration.curves import Binomials, LogitCurves
+from likelier.analyses.integration.peaks import find_modes, rules
 from likelier.core.arrays import Floats, Ints
 from likelier.core.priors import Normal, Prior
 

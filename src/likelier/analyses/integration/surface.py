@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from likelier.analyses.meta.integration.curves import Curves
-from likelier.analyses.meta.integration.grids import Coordinate, Windows, chebyshev_points, hunt
+from likelier.analyses.integration.curves import Curves
+from likelier.analyses.integration.grids import Coordinate, Windows, chebyshev_points, hunt
 from likelier.core.arrays import Floats, Ints
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_ndtr
 
-from likelier.analyses.meta.integration.curves import Curves, LogitCurves
-from likelier.analyses.meta.integration.grids import DEPTH, Coordinate, Windows, hunt, peak_shape
-from likelier.analyses.meta.integration.lattices import Lattice, held_range
+from likelier.analyses.integration.curves import Curves, LogitCurves
+from likelier.analyses.integration.grids import DEPTH, Coordinate, Windows, hunt, peak_shape
+from likelier.analyses.integration.lattices import Lattice, held_range
 from likelier.core.arrays import Floats, Ints
 from likelier.core.priors import Prior
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.meta.integration.grids import DEPTH
-from likelier.analyses.meta.integration.lattices import held_range
-from likelier.analyses.meta.integration.posterior import ROUGH, Posterior, integrate
+from likelier.analyses.integration.grids import DEPTH
+from likelier.analyses.integration.lattices import held_range
+from likelier.analyses.integration.posterior import ROUGH, Posterior, integrate
 from likelier.core.arrays import Bools, Floats
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, Moments

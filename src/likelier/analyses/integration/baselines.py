@@ -1,14 +1,14 @@
-"""The priors that only a meta-analysis has: on baselines, and on the log odds of a risk."""
+"""Priors on a log odds: a study's baseline, or a risk stated as a beta."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.meta.integration.curves import Binomials
-from likelier.analyses.twoarm.linked import DEFAULT_BASELINE
+from likelier.analyses.integration.curves import Binomials
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.priors import Prior, RiskPrior, parse_prior, real_prior
+from likelier.core.priors.roles import DEFAULT_BASELINE
 
 
 @dataclass(frozen=True)

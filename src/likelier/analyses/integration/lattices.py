@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri, softmax
 
-from likelier.analyses.meta.integration.grids import DEPTH
+from likelier.analyses.integration.grids import DEPTH
 from likelier.core.arrays import Floats
 
 _MAX_WIDENINGS = 80

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from likelier.analyses.meta.integration.curves import Curves
-from likelier.analyses.meta.integration.grids import Coordinate, Windows, hunt
-from likelier.analyses.meta.integration.guess import like_normal
-from likelier.analyses.meta.integration.points import even_points
+from likelier.analyses.integration.curves import Curves
+from likelier.analyses.integration.grids import Coordinate, Windows, hunt
+from likelier.analyses.integration.guess import like_normal
+from likelier.analyses.integration.points import even_points
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.logs import log_sum_exp

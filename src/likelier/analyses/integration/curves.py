@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import erf, expit, gammaln, logit
 
-from likelier.analyses.meta.integration.peaks import integrate_peaks
+from likelier.analyses.integration.peaks import integrate_peaks
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI
 

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from likelier.analyses.meta.integration.curves import NormalCurves
-from likelier.analyses.meta.integration.grids import Coordinate
-from likelier.analyses.meta.integration.lattices import Lattice, held_range, quantiles, tabulate
-from likelier.analyses.meta.integration.marginals import EDGE_SHARE, Contained, from_log_moments
-from likelier.analyses.meta.integration.posterior import Posterior
+from likelier.analyses.integration.curves import NormalCurves
+from likelier.analyses.integration.grids import Coordinate
+from likelier.analyses.integration.lattices import Lattice, held_range, quantiles, tabulate
+from likelier.analyses.integration.marginals import EDGE_SHARE, Contained, from_log_moments
+from likelier.analyses.integration.posterior import Posterior
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal, Moments, NormalMixture

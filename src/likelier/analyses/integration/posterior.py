@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from likelier.analyses.meta.integration.curves import Curves
-from likelier.analyses.meta.integration.grids import DEPTH, Coordinate, peak_shape
-from likelier.analyses.meta.integration.guess import Guess
-from likelier.analyses.meta.integration.lattices import Lattice, held_range
-from likelier.analyses.meta.integration.surface import Surface
+from likelier.analyses.integration.curves import Curves
+from likelier.analyses.integration.grids import DEPTH, Coordinate, peak_shape
+from likelier.analyses.integration.guess import Guess
+from likelier.analyses.integration.lattices import Lattice, held_range
+from likelier.analyses.integration.surface import Surface
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.priors import Prior

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.analyses.meta.integration.grids import Windows
-from likelier.analyses.meta.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.meta.integration.posterior import Posterior
+from likelier.analyses.integration.grids import Windows
+from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
+from likelier.analyses.integration.posterior import Posterior
 from likelier.core.arrays import Floats
 from likelier.core.joint import many_quantiles
 

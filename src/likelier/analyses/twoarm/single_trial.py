@@ -12,20 +12,20 @@ from typing import Self
 import numpy as np
 from scipy.special import log_expit
 
-from likelier.analyses.meta.integration.curves import Binomials
-from likelier.analyses.meta.integration.grids import Windows, hunt
-from likelier.analyses.meta.integration.lattices import Lattice, tabulate
-from likelier.analyses.meta.integration.marginals import Contained, mean_marginal
-from likelier.analyses.meta.integration.odds_curves import Baseline, OddsRatioCurves
-from likelier.analyses.meta.integration.peaks import find_modes
-from likelier.analyses.meta.integration.points import (
+from likelier.analyses.integration.baselines import baseline_prior
+from likelier.analyses.integration.curves import Binomials
+from likelier.analyses.integration.grids import Windows, hunt
+from likelier.analyses.integration.lattices import Lattice, tabulate
+from likelier.analyses.integration.marginals import Contained, mean_marginal
+from likelier.analyses.integration.odds_curves import Baseline, OddsRatioCurves
+from likelier.analyses.integration.peaks import find_modes
+from likelier.analyses.integration.points import (
     conditional_quantiles,
     even_points,
     fine_nodes,
     quantile_table,
 )
-from likelier.analyses.meta.integration.posterior import Posterior, integrate
-from likelier.analyses.meta.priors import baseline_prior
+from likelier.analyses.integration.posterior import Posterior, integrate
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.contrasts import risk_columns
 from likelier.core.joint import Joint, lattice, many_quantiles
