@@ -7,6 +7,7 @@ from .analyses.meta.turner import turner_prior
 from .analyses.planning.api import plan
 from .analyses.planning.simulation import simulate
 from .analyses.questions.decide import bayes_factor, decide
+from .analyses.run import run
 from .analyses.twoarm.api import compare
 from .core.errors import (
     DataError,
@@ -40,7 +41,6 @@ from .core.priors import (
 from .core.version import __version__
 from .engine.graph.queries import Graph, graph
 from .engine.model import Model
-from .engine.run import run
 from .results.fit import Fit
 from .results.fits import Failure, Fits
 from .tables.examples import examples

@@ -139,6 +139,6 @@ def test_the_command_recovers_the_exact_log_odds_ratio(tmp_path):
     ],
 )
 def test_a_bad_option_stops_the_run_before_the_chains_start(arguments, said, monkeypatch):
-    monkeypatch.setattr("likelier.engine.run.Model", None)
+    monkeypatch.setattr("likelier.analyses.run.Model", None)
     result = run(*arguments)
     assert result.exit_code == 2 and said in result.stderr

@@ -60,7 +60,8 @@ question_options = together(
         "--threshold",
         metavar="SCALE:X",
         multiple=True,
-        help="Probability on each side of a value, such as rd:0.02, rr:0.8 or or:1.25.",
+        help="Probability on each side of a value, such as rd:0.02, rr:0.8 or or:1.25; "
+        "benefit:rd:0.02 or harm:rd:0.02 takes its sign from --event-is.",
     ),
     click.option(
         "--rope",

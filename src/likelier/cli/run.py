@@ -42,6 +42,10 @@ from likelier.cli.table_options import file_options
 @click.option("--coda", metavar="STEM", help="Save the draws as STEMindex.txt, STEMchain1.txt...")
 @click.option("--save-draws", metavar="FILE.csv", help="Save the draws, one in each row.")
 @level_option
+@click.option(
+    "--threshold", metavar="NODE:X", multiple=True, help="Probability on each side, such as OR:2."
+)
+@click.option("--rope", metavar="NODE:LOW,HIGH", help="Probability within, such as OR:0.9,1.1.")
 @output_options
 @file_options
 def run(model: str, **options: Any) -> None:

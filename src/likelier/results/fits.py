@@ -11,7 +11,7 @@ from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
 from likelier.results.overview import overview_forest
 from likelier.results.result import DEFAULT_WIDTH, Result
-from likelier.results.sections import Table
+from likelier.results.sections import Overview, Table
 from likelier.results.text import fits_text
 
 
@@ -76,12 +76,16 @@ class Fits(Result):
 
     def section_overviews(self) -> list[Table]:
         """A table for each further question, with a row for each fit that answers it."""
-        by_title: dict[str, list[tuple[Fit, Mapping[str, str]]]] = {}
+        by_title: dict[str, list[tuple[Fit, Overview]]] = {}
         for fit in self.fits:
-            for section in fit.sections:
-                if section.overview:
-                    by_title.setdefault(section.title, []).append((fit, section.overview))
-        return [replace(self._side_by_side(rows), title=title) for title, rows in by_title.items()]
+            for overview in (each for section in fit.sections for each in section.overviews):
+                by_title.setdefault(overview.title, []).append((fit, overview))
+        tables = []
+        for title, rows in by_title.items():
+            table = self._side_by_side([(fit, overview.cells) for fit, overview in rows])
+            said = dict.fromkeys(note for _, overview in rows for note in overview.footnotes)
+            tables.append(replace(table, title=title, footnote=" ".join(said)))
+        return tables
 
     def _side_by_side(self, cells: Sequence[tuple[Fit, Mapping[str, str]]]) -> Table:
         columns = list(dict.fromkeys(column for _, row in cells for column in row))

@@ -18,14 +18,23 @@ class Table:
     footnote: str = ""
 
 
+@dataclass(frozen=True)
+class Overview:
+    """One fit's cells, by column heading, in the table of several fits that has this title."""
+
+    title: str
+    cells: Mapping[str, str]
+    footnotes: Sequence[str] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Section:
     """A further answer, such as a test or a sensitivity table.
 
     `content` is paragraphs and tables in reading order, `values` is merged into the fit's JSON,
-    and `methods` joins its methods paragraph. When several fits are printed together, their
-    `overview` cells, by column heading, make one table; a section then follows in full only if it
-    was `asked` for and is not `only_overview`. One `about_patients` never enters a report.
+    and `methods` joins its methods paragraph. When several fits are printed together, a section
+    gives way to its `overviews`; one without any is printed only if it was `asked` for. One
+    `about_patients` never enters a report.
     """
 
     title: str
@@ -33,8 +42,7 @@ class Section:
     charts: Sequence[Chart] = ()
     values: Mapping[str, Any] = field(default_factory=dict)
     methods: str = ""
-    overview: Mapping[str, str] = field(default_factory=dict)
-    only_overview: bool = False
+    overviews: Sequence[Overview] = ()
     asked: bool = True
     about_patients: bool = False
 

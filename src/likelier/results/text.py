@@ -40,7 +40,7 @@ def fits_text(fits: "Fits", width: int) -> str:
         block
         for fit in fits.fits
         for section in fit.sections
-        if section.asked and not section.only_overview
+        if section.asked and not section.overviews
         for block in _section(section, width, f"{fits.label(fit)}: ")
     ]
 

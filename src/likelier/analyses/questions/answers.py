@@ -18,6 +18,7 @@ from likelier.results.fit import Fit
 
 def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> None:
     """For an analysis of two arms. Given a prevalence, it has already corrected its risks."""
+    questions = questions.directed(wording.event_is)
     if questions.case_control:
         effect = _sampled_by_outcome(fit, effect, questions)
     fit.remarks += _one_sided_notes(effect)

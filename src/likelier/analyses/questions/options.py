@@ -3,10 +3,10 @@
 import difflib
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from likelier.analyses.questions.scales import Rope, Threshold
+from likelier.analyses.questions.scales import Rope, ScaleReader, Threshold, effect_scale
 from likelier.core.decision import Stakes
 from likelier.core.errors import OptionError
 from likelier.core.marginals.base import check_level
@@ -67,8 +67,6 @@ class Questions:
 
     @classmethod
     def _parse(cls, given: dict[str, Any]) -> "Questions":
-        thresholds = given.get("threshold", ())
-        thresholds = thresholds if isinstance(thresholds, list | tuple) else [thresholds]
         planned, prevalence = given.get("planned_odds_ratio"), given.get("prevalence")
         if planned is not None and not (0 < planned < math.inf and planned != 1):
             raise OptionError("--planned-odds-ratio must be above zero and not 1, such as 0.66")
@@ -79,7 +77,7 @@ class Questions:
         return cls(
             level=check_level(given.get("level", cls.level)),
             event_is=_choice(given, "event_is", ("good", "bad")),
-            thresholds=tuple(map(Threshold.parse, thresholds)),
+            thresholds=parse_thresholds(given.get("threshold")),
             rope=Rope.parse(given["rope"]) if "rope" in given else None,
             test=any(given.get(name, False) is not False for name in _IMPLY_TEST),
             test_prior=given.get("test_prior"),
@@ -101,6 +99,15 @@ class Questions:
             )
         return self.event_is or in_data
 
+    def directed(self, event_is: str | None) -> "Questions":
+        """With each threshold of benefit or harm on the side that this kind of event gives it."""
+        return replace(self, thresholds=tuple(each.directed(event_is) for each in self.thresholds))
+
+    @property
+    def has_risk_threshold(self) -> bool:
+        """Whether refits need the risk difference or ratio, which cost more than the odds ratio."""
+        return any(threshold.scale.key != "or" for threshold in self.thresholds)
+
     @property
     def withholds_risks(self) -> bool:
         return self.case_control and self.prevalence is None
@@ -112,6 +119,13 @@ class Questions:
         if not 0 < cases < subjects:
             raise OptionError("--prevalence needs data with both cases and controls")
         return math.log(self.prevalence / (1 - self.prevalence) * (subjects - cases) / cases)
+
+
+def parse_thresholds(
+    given: str | Sequence[str] | None, read_scale: ScaleReader = effect_scale
+) -> tuple[Threshold, ...]:
+    texts = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    return tuple(Threshold.parse(text, read_scale) for text in texts)
 
 
 def parse_stakes(prior_odds: float | None, loss: Loss | None) -> Stakes:

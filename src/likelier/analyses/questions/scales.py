@@ -1,8 +1,8 @@
 """The scales on which an effect is stated, and thresholds and ranges on them."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
@@ -12,14 +12,25 @@ from likelier.results.parameter import Parameter
 
 @dataclass(frozen=True)
 class Scale:
+    """`null` is the value of no effect; it is NaN for a node of a JAGS model, which has none."""
+
     key: str
     parameter: str
     unit: Unit
     null: float
 
+    @classmethod
+    def of_node(cls, node: str) -> "Scale":
+        return cls(node, node, "plain", math.nan)
+
     @property
     def name(self) -> str:
         return self.parameter.replace("_", " ")
+
+    @property
+    def subject(self) -> str:
+        """What a sentence calls it."""
+        return self.key if math.isnan(self.null) else f"the {self.name}"
 
     @property
     def label(self) -> str:
@@ -33,6 +44,11 @@ class Scale:
             return f"{value:.6g}"
         points = f"{100 * value:.6g}"
         return f"{points} point" if points in ("1", "-1") else f"{points} points"
+
+    def on_side(self, value: float, *, above: bool) -> float:
+        """The effect of the same size that lies above, or below, no effect."""
+        mirror = 1 / value if self.unit == "ratio" else 0.0 - value
+        return max(value, mirror) if above else min(value, mirror)
 
     def linear(self, value: float) -> float:
         """The value on the scale that takes a prior: the log, for a ratio."""
@@ -59,21 +75,68 @@ def contrasts_in(marginals: Mapping[str, Marginal]) -> dict[str, Marginal]:
     return {key: marginals[s.parameter] for key, s in SCALES.items() if s.parameter in marginals}
 
 
+# From the name before the colon to its scale, or to None if there is no such scale.
+ScaleReader = Callable[[str], Scale | None]
+
+
+def effect_scale(name: str) -> Scale | None:
+    return SCALES.get(name.lower())
+
+
 @dataclass(frozen=True)
 class Threshold:
+    """One given `towards` benefit or harm has a size, but no side until it is `directed`."""
+
     scale: Scale
     value: float
+    towards: str | None = None
+    above: bool = True  # whether the side that is asked about, and reported first, is the upper
 
     @classmethod
-    def parse(cls, text: str) -> "Threshold":
-        scale, (value,) = _scaled_numbers(text, "--threshold", "rd:0.02")
-        return cls(scale, value)
+    def parse(cls, text: str, read_scale: ScaleReader = effect_scale) -> "Threshold":
+        name, (value,) = _named_numbers(text, "--threshold", "rd:0.02")
+        first, _, rest = name.partition(":")
+        towards = first.lower() if rest and first.lower() in ("benefit", "harm") else None
+        scale = _checked(
+            read_scale(rest.strip() if towards else name), [value], f"--threshold {text}"
+        )
+        if towards and scale.unit != "ratio" and value < 0:
+            raise OptionError(f"--threshold {text}: give the size of the {towards} without a sign")
+        return cls(scale, value, towards)
+
+    def directed(self, event_is: str | None) -> "Threshold":
+        """On the side of no effect where its benefit or harm lies, for a good or a bad event."""
+        if self.towards is None:
+            return self
+        if event_is is None:
+            raise OptionError(
+                f"--threshold {self.towards}: needs to know whether the event is wanted; "
+                "add --event-is good or --event-is bad"
+            )
+        above = (self.towards == "benefit") == (event_is == "good")
+        return replace(self, value=self.scale.on_side(self.value, above=above), above=above)
+
+    @property
+    def sides(self) -> tuple[bool, bool]:
+        """Whether each side, in the order of reporting, is the one above."""
+        return self.above, not self.above
+
+    def claim(self, *, above: bool) -> str:
+        """That the effect lies on one side, in words."""
+        side = "above" if above else "below"
+        words = f"{self.scale.name.capitalize()} {side} {self.scale.value_text(self.value)}"
+        return f"{words} ({self.towards})" if self.towards and above == self.above else words
 
     def heading(self, *, above: bool) -> str:
-        """For a column of the probabilities of one side."""
-        name = self.scale.key.upper() if self.scale.key in ("rd", "rr", "or") else self.scale.name
-        gap = "\n" if self.scale.unit == "difference" else " "
-        return f"P({name} {'>' if above else '<'}{gap}{self.scale.value_text(self.value)})"
+        """For a column of the probabilities of one side. It does not depend on the direction."""
+        scale = self.scale
+        name = scale.key.upper() if scale.key in ("rd", "rr", "or") else scale.name
+        if self.towards is None:
+            gap = "\n" if scale.unit == "difference" else " "
+            return f"P({name} {'>' if above else '<'}{gap}{scale.value_text(self.value)})"
+        size = scale.value_text(float(f"{scale.on_side(self.value, above=True):.3g}"))
+        size += f"-fold in {name}" if scale.unit == "ratio" else ""
+        return f"P({self.towards} {'>' if above == self.above else '<'}\n{size})"
 
 
 @dataclass(frozen=True)
@@ -85,12 +148,14 @@ class Rope:
     high: float
 
     @classmethod
-    def parse(cls, text: str) -> "Rope":
-        scale, (low, high) = _scaled_numbers(text, "--rope", "or:0.9,1.1")
-        if not (low <= scale.null <= high and low < high):
+    def parse(cls, text: str, read_scale: ScaleReader = effect_scale) -> "Rope":
+        name, (low, high) = _named_numbers(text, "--rope", "or:0.9,1.1")
+        scale = _checked(read_scale(name), [low, high], f"--rope {text}")
+        if low >= high:
+            raise OptionError(f"--rope {text}: give the lower limit and then the upper")
+        if low > scale.null or high < scale.null:
             raise OptionError(
-                f"--rope {text}: give the lower limit and then the upper, "
-                f"on either side of {scale.null:g}, which is no effect"
+                f"--rope {text}: give limits on either side of {scale.null:g}, which is no effect"
             )
         return cls(scale, low, high)
 
@@ -98,19 +163,27 @@ class Rope:
         return f"between {self.scale.value_text(self.low)} and {self.scale.value_text(self.high)}"
 
 
-def _scaled_numbers(text: str, option: str, example: str) -> tuple[Scale, list[float]]:
-    key, _, rest = str(text).replace("−", "-").partition(":")
-    scale = SCALES.get(key.strip().lower())
+def _named_numbers(text: str, option: str, example: str) -> tuple[str, list[float]]:
+    name, _, numbers = str(text).replace("−", "-").rpartition(":")
     try:
-        values = [float(part) for part in rest.split(",")]
+        values = [float(part) for part in numbers.split(",")]
     except ValueError:
         values = []
-    if scale is None or len(values) != example.count(",") + 1:
-        raise OptionError(f"{option} {text}: write it like {example}, on the scale rd, rr or or")
+    if not name.strip() or len(values) != example.count(",") + 1:
+        raise OptionError(
+            f"{option} {text}: write it like {example}, on the scale rd, rr or or; "
+            "for a JAGS model, a node takes the place of the scale"
+        )
     if not all(map(math.isfinite, values)):
         raise OptionError(f"{option} {text}: give finite numbers, like {example}")
+    return name.strip(), values
+
+
+def _checked(scale: Scale | None, values: list[float], given: str) -> Scale:
+    if scale is None:
+        raise OptionError(f"{given}: the scale must be rd, rr or or")
     if scale.unit == "ratio" and min(values) <= 0:
-        raise OptionError(f"{option} {text}: a ratio is above zero; give the ratio, not its log")
+        raise OptionError(f"{given}: a ratio is above zero; give the ratio, not its log")
     if scale.unit == "difference" and max(map(abs, values)) >= 1:
-        raise OptionError(f"{option} {text}: give a proportion; 2 percentage points is rd:0.02")
-    return scale, values
+        raise OptionError(f"{given}: give a proportion; 2 percentage points is rd:0.02")
+    return scale

@@ -20,14 +20,19 @@ from likelier.core.transforms import EXP
 from likelier.results.charts import Axis, Densities, DensityPanel
 from likelier.results.curves import density_of, prior_over
 from likelier.results.numbers import format_estimate, format_interval, format_level, format_tail
-from likelier.results.sections import Section, Table
+from likelier.results.sections import Overview, Section, Table
 
+TITLE = "Sensitivity to the prior"
 VAGUE_SD = 10.0
 SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
 # The share of each prior that lies across zero from its centre (after Zampieri et al. 2021).
 OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
 NARROWEST_SD = 1e-3
 BRACKET_STEP = 0.75  # in the log of the sd, when bracketing the tipping point
+TIPPING_POINT = (
+    "The tipping point is the sd of the normal prior, centred on no effect, under which the "
+    "interval would just reach no effect. --report and --json give the estimate under each prior."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,21 @@ class _Row:
     prior: Prior | None
     tau_prior: Prior | None
     contrasts: Mapping[str, Marginal]
+
+
+@dataclass(frozen=True)
+class _Tail:
+    """A column of probabilities: those of one side of a value."""
+
+    heading: str
+    scale: str
+    value: float
+    above: bool
+
+    def chance(self, row: _Row) -> str:
+        if self.scale not in row.contrasts:
+            return ""
+        return format_tail(row.contrasts[self.scale], self.value, above=self.above)
 
 
 def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) -> Section:
@@ -47,11 +67,15 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
     tipping_sd, tipping_text = _tipping_point(effect, rows[1], questions.level)
     listed = "; ".join(f"{row.name.lower()} {_varied(row, effect)}" for row in rows[1:])
     repeated = f"The analysis was repeated under other priors on the {effect.name}: {listed}."
-    table = _table(rows, effect, questions, wording)
+    tails = _tails(effect, questions, wording)
+    table = _table(rows, tails, effect, questions.level)
+    footnotes = [repeated, table.footnote]
+    if questions.planned_odds_ratio and wording.event_is:
+        footnotes[0] = f"Where the event is {wording.event_is}, t{repeated[1:]}"
     return Section(
-        title="Sensitivity to the prior",
+        title=TITLE,
         content=[table, tipping_text],
-        overview={f"{table.columns[3]}\n{cells[0].lower()}": cells[3] for cells in table.rows},
+        overviews=_overviews(rows, tails[:-1], tipping_sd, footnotes),
         charts=[_chart(rows, effect, wording)],
         values={
             "sensitivity": [_values(row, effect, questions) for row in rows],
@@ -103,30 +127,52 @@ def _varied(row: _Row, effect: Effect) -> str:
     return "on the risks" if row.prior is None else str(row.prior)
 
 
-def _table(rows: list[_Row], effect: Effect, questions: Questions, wording: Wording) -> Table:
+def _tails(effect: Effect, questions: Questions, wording: Wording) -> list[_Tail]:
+    """One direction, then each threshold, then the other direction."""
     scale, good = effect.scale, wording.event_is != "bad"
-    first, second = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
-    tails = [(first, scale.key, scale.null, good)]
+    first, last = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
+    tails = [_Tail(first, scale.key, scale.null, good)]
     for threshold in questions.thresholds:
-        above = good if wording.event_is else threshold.value > threshold.scale.null
-        tails.append((threshold.heading(above=above), threshold.scale.key, threshold.value, above))
-    tails.append((second, scale.key, scale.null, not good))
+        if threshold.towards:
+            above = threshold.above
+        else:
+            above = good if wording.event_is else threshold.value > threshold.scale.null
+        heading = threshold.heading(above=above)
+        tails.append(_Tail(heading, threshold.scale.key, threshold.value, above))
+    return [*tails, _Tail(last, scale.key, scale.null, not good)]
+
+
+def _table(rows: list[_Row], tails: list[_Tail], effect: Effect, level: float) -> Table:
+    scale = effect.scale
     cells = [
         (
             row.name,
             _varied(row, effect),
-            format_estimate(row.contrasts[scale.key], scale.unit, questions.level),
-            *(
-                format_tail(row.contrasts[key], x, above=above) if key in row.contrasts else ""
-                for _, key, x, above in tails
-            ),
+            format_estimate(row.contrasts[scale.key], scale.unit, level),
+            *(tail.chance(row) for tail in tails),
         )
         for row in rows
     ]
-    size = f"{scale.label}\n({format_level(questions.level)} interval)"
-    columns = ("", f"Prior on the\n{effect.name}", size, *(tail[0] for tail in tails))
+    size = f"{scale.label}\n({format_level(level)} interval)"
+    columns = ("", f"Prior on the\n{effect.name}", size, *(tail.heading for tail in tails))
     footnote = f"The other priors go with {effect.refit_keeps}." if effect.refit_keeps else ""
     return Table(columns, cells, labels=2, footnote=footnote)
+
+
+def _overviews(
+    rows: list[_Row], tails: list[_Tail], tipping_sd: float | None, footnotes: list[str]
+) -> list[Overview]:
+    """Among several fits, each probability is a table with a column for each prior."""
+    first, *others = (
+        Overview(
+            f"{TITLE}: {' '.join(tail.heading.split())}",
+            {row.name.replace(" ", "\n"): tail.chance(row) for row in rows},
+        )
+        for tail in tails
+    )
+    tipping = {"Tipping\npoint": "none" if tipping_sd is None else f"{tipping_sd:.3g}"}
+    notes = [TIPPING_POINT, *filter(None, footnotes)]
+    return [Overview(first.title, {**first.cells, **tipping}, notes), *others]
 
 
 def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:

@@ -70,5 +70,5 @@ class Wording:
 
     def overview(self, effect: Marginal, null: float) -> dict[str, str]:
         """The first of those probabilities as a cell in a table of several outcomes."""
-        heading = "P(better)" if self.event_is else "P(higher)"
+        heading = "P(benefit)" if self.event_is else "P(higher)"
         return {heading: format_tail(effect, null, above=self.event_is != "bad")}

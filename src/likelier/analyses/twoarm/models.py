@@ -67,7 +67,7 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
     shift = questions.log_odds_shift(*trial.total)
     control_risk = None if questions.withholds_risks else _control_risk(trial, shift)
     arms = BetaArms(trial.treatment, trial.control, shift)
-    with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
+    with_risks = questions.has_risk_threshold
     linked = LinkedArms(trial.treatment, trial.control, priors.baseline, shift, with_risks)
     if priors.effect is None:
         found = _independent(arms, priors)

@@ -1,8 +1,13 @@
-"""A model from its file to its result, in one call."""
+"""`run`: a JAGS model from its file to its result, in one call."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from likelier.analyses.questions.options import Questions, parse_thresholds
+from likelier.analyses.questions.scales import Rope, Scale
+from likelier.analyses.questions.thresholds import thresholds_by_parameter
+from likelier.core.errors import OptionError
 from likelier.core.marginals.base import check_level
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.engine import limits
@@ -10,10 +15,11 @@ from likelier.engine.coda import FilePath, coda_paths
 from likelier.engine.fit import ModelFit
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import Graph
-from likelier.engine.graph.names import resolve, split_names
+from likelier.engine.graph.names import labels, resolve, split_names
 from likelier.engine.model import Model
 from likelier.results.files import check_writable
 from likelier.results.outputs import public_analysis
+from likelier.results.parameter import Parameter
 from likelier.tables.modeldata import read_inits, read_model_data
 
 DEFAULT_CHAINS = 4
@@ -35,6 +41,8 @@ def run(
     seed: int = DEFAULT_SEED,
     method: str = "auto",
     level: float = 0.95,
+    threshold: str | Sequence[str] | None = None,
+    rope: str | None = None,
     samplers: bool = False,
     dic: bool = False,
     evidence: bool = False,
@@ -45,8 +53,9 @@ def run(
 ) -> ModelFit:
     """Build a model (its text, or a file), adapt, burn in, and keep `draws` from each chain.
 
-    There are four chains, or one for each set of `inits` if there are several. Whatever can be
-    checked is checked before the chains start.
+    There are four chains, or one for each set of `inits` if there are several. A `threshold` or
+    `rope` names a node, as in "OR:2", which is then monitored too. Whatever can be checked is
+    checked before the chains start.
     """
     starts = read_inits(inits)
     if chains is None:
@@ -55,10 +64,19 @@ def run(
         limits.check_count(option, count, 1)
     limits.check_count("--burn-in", burn_in, 0)
     limits.check_count("--seed", seed, 0, None)
-    check_level(level)
+    questions = Questions(
+        level=check_level(level),
+        thresholds=parse_thresholds(threshold, Scale.of_node),
+        rope=None if rope is None else Rope.parse(rope, Scale.of_node),
+    )
+    if any(each.towards for each in questions.thresholds):
+        raise OptionError("--threshold: a node has no side of benefit or harm; write it like OR:2")
+    asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
     for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
         check_writable(path)
     graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)
+    if asked:
+        monitor = [*(_unobserved(graph) if monitor is None else split_names(monitor)), *asked]
     limits.check_draws(chains, draws, _columns(graph, monitor))
 
     running = Model(
@@ -66,6 +84,8 @@ def run(
     )
     running.update(burn_in)
     fit = running.sample(monitor, draws * thin, thin, level=level, dic=dic, evidence=evidence)
+    if asked:
+        fit.add(thresholds_by_parameter(questions, partial(_elements, graph, fit)))
     if samplers:
         fit.add(fit.for_report.pop(0))
     if coda:
@@ -80,3 +100,17 @@ def _columns(graph: Graph, monitor: str | Sequence[str] | None) -> int:
     if monitor is None:
         return sum(step.out.size for step in graph.densities if not graph.fixed[step.out[0, 0]])
     return sum(len(resolve(graph, name)[1]) for name in split_names(monitor) if name != "deviance")
+
+
+def _unobserved(graph: Graph) -> list[str]:
+    """The names of the `~` nodes that are monitored by default."""
+    names = []
+    for name, drawn in graph.drawn.items():
+        slots = graph.variables[name].T[drawn.T]
+        names += labels(graph, slots[~graph.fixed[slots]])
+    return names
+
+
+def _elements(graph: Graph, fit: ModelFit, scale: Scale, option: str) -> dict[str, Parameter]:
+    names = [scale.key] if scale.key in fit else resolve(graph, scale.key)[0]
+    return {name: fit.parameters[name] for name in names}
