@@ -124,7 +124,9 @@ class Questions:
 def parse_thresholds(
     given: str | Sequence[str] | None, read_scale: ScaleReader = effect_scale
 ) -> tuple[Threshold, ...]:
-    texts = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    if given is None:
+        return ()
+    texts = given if isinstance(given, list | tuple) else [str(given)]
     return tuple(Threshold.parse(text, read_scale) for text in texts)
 
 
