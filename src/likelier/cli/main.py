@@ -9,7 +9,6 @@ import click
 from likelier.cli.help import GroupedCommand
 from likelier.core.errors import LikelierError
 from likelier.core.version import __version__
-from likelier.results.terminal import printable
 
 BAD_INPUT = 2
 
@@ -48,6 +47,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except LikelierError as error:
+            from likelier.results.terminal import printable  # late, so --help loads no NumPy
+
             message = "\n".join(map(printable, str(error).split("\n")))
             click.echo(f"Error: {message}", err=True)
             ctx.exit(BAD_INPUT)
