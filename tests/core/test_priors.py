@@ -97,3 +97,9 @@ PIECES = [
 def test_any_text_gives_a_prior_or_our_own_error(text):
     with contextlib.suppress(lk.PriorError):
         assert isinstance(parse_prior(text), lk.Prior)
+
+
+def test_a_half_normal_keeps_its_far_tail():
+    assert lk.HalfNormal(0.1).mass(1, np.inf) == pytest.approx(
+        2 * stats.norm.sf(10), rel=1e-12, abs=0
+    )

@@ -39,6 +39,15 @@ def test_expected_losses_have_a_closed_form_for_one_patient_each():
     assert losses == pytest.approx({"treatment": 11 / 30, "control": 1 / 30})
 
 
+@pytest.mark.parametrize(
+    "table", [("252/304", "238/303"), ("0/20", "5/20"), ("0/1", "176296/22013139"), ("3/3", "9/9")]
+)
+def test_the_two_expected_excesses_differ_by_the_mean(table):
+    difference = lk.compare(*table, prior_risk="beta(0.5, 0.5)")["risk_difference"]
+    above, below = difference.expected_excess(1), difference.expected_excess(-1)
+    assert above - below == pytest.approx(difference.mean, abs=1e-6 * (above + below))
+
+
 def test_the_number_needed_to_treat_passes_through_infinity():
     fit = lk.compare("5/35", "12/40", event_is="bad")
     needed = fit.to_dict()["number_needed_to_treat"]

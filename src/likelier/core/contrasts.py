@@ -22,6 +22,9 @@ from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
 
 Z95 = float(special.ndtri(0.975))
 MANY_EVENTS = 40
+# A tail is at most 1, and at least its density over the number of patients (under e³⁰). So a node
+# whose log weight is this far below the top of weight × density adds nothing, whatever its tail.
+NEGLIGIBLE = 65.0
 
 
 def contrasts(treatment: Marginal, control: Marginal) -> dict[str, Marginal]:
@@ -130,6 +133,21 @@ class Contrast(SmoothMarginal):
         start = np.minimum(np.maximum(start, low * (1 - 1e-12)), high * (1 - 1e-12))
         return start, max(layout.reach_down, layout.reach_up, 1e-300)
 
+    def expected_excess(self, sign: int) -> float:
+        """E[max(sign × contrast, 0)]: the chance that a value lies between the arms, integrated."""
+        higher, lower = (self.treatment, self.control)[::sign]
+
+        def integrand(rows: Ints, v: Floats) -> Floats:
+            between = lower.log_prob_below(v) + higher.log_prob_above(v)
+            return (between + self.scale.log_slope(v))[None]
+
+        limits = np.array([higher.interval(), lower.interval()])
+        precisions = (2 * Z95 / np.diff(limits).ravel()) ** 2
+        centre = np.average(limits.mean(axis=1), weights=precisions, keepdims=True)
+        width = precisions.sum(keepdims=True) ** -0.5
+        with np.errstate(all="ignore"):
+            return math.exp(log_integrals(integrand, centre, width, strict=False).item())
+
     def log_sides(self, x: float) -> tuple[float, float]:
         if x == 0 and self.same_sign is not None:
             return self.same_sign.log_sides(0.0)
@@ -168,11 +186,14 @@ class Contrast(SmoothMarginal):
             outer_odds, log_slope = outer_window.at(rows, v)
             inner_odds, _ = inner_window.at(rows, v)
             weight = outer.log_density(outer_odds) + log_slope
-            density = inner.log_density(inner_odds) - self.scale.log_slope(inner_odds)
+            height = inner.log_density(inner_odds)
+            density = height - self.scale.log_slope(inner_odds)
             if inner_above is None:
                 return (weight + density)[None]
-            sides = np.repeat(inner_above[rows], v.shape[1])
-            tail = inner.log_tail(inner_odds.ravel(), sides).reshape(v.shape)
+            counts = weight > (weight + height).max(axis=1, keepdims=True) - NEGLIGIBLE
+            sides = np.repeat(inner_above[rows], counts.sum(axis=1))
+            tail = np.full(v.shape, -np.inf)
+            tail[counts] = inner.log_tail(inner_odds[counts], sides)
             return np.array([tail, density]) + weight
 
         low, median, high = outer.estimate()

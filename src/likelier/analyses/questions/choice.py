@@ -8,6 +8,7 @@ from scipy import special
 
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats, Ints
+from likelier.core.contrasts import Contrast
 from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.core.quadrature import log_integrals
 from likelier.core.transforms import EXPIT
@@ -50,6 +51,8 @@ def expected_shortfalls(difference: Marginal) -> tuple[float, float]:
     if isinstance(difference, PointsMarginal):
         values, weights = difference.points()
         smaller = float(weights @ np.maximum(sign * values, 0))
+    elif isinstance(difference, Contrast):
+        smaller = difference.expected_excess(sign)
     else:
         smaller = _area_under_tail(difference, sign)
     larger = smaller + abs(mean)

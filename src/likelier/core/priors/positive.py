@@ -27,6 +27,11 @@ class HalfNormal(PositivePrior):
     positive = ("scale",)
     width = "scale"
 
+    def mass(self, low: float, high: float) -> float:
+        # Far out both cdfs round to 1; the upper tails keep their digits.
+        beyond = special.erfc(np.maximum([low, high], 0) / (self.scale * math.sqrt(2)))
+        return float(beyond[0] - beyond[1])
+
     def _logpdf(self, x: Floats) -> Floats:
         return log_normal_density(x / self.scale) + math.log(2 / self.scale)
 
