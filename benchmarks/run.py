@@ -9,6 +9,7 @@ Run it on an idle machine. The peers that it needs are listed on the page.
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -17,6 +18,8 @@ from pathlib import Path
 import harness
 
 HERE = Path(__file__).parent
+PAGE = harness.ROOT / "docs" / "performance.md"
+MARK = re.compile(r"^<!-- ([\w-]+) -->\n", re.MULTILINE)  # stands above each part's tables
 PARTS = {
     "compare": ["compare.py"],
     "meta": ["meta.py"],
@@ -58,24 +61,33 @@ def peer_versions() -> str:
     return subprocess.check_output([os.environ["LIKELIER_PEER_PYTHON"], "-c", script], text=True)
 
 
-def page() -> str:
+def introduction() -> str:
     ours = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "pandas"))
     machine = (
         f"{processor()}, {os.cpu_count()} cores, {platform.system()}; Python "
         f"{platform.python_version()}, {ours}; {r_versions()}, {peer_versions()}"
     )
-    tables = [
-        harness.Report(**report).markdown()
-        for part in PARTS
-        if (saved := harness.RESULTS / f"{part}.json").exists()
-        for report in json.loads(saved.read_text())
-    ]
-    introduction = (HERE / "introduction.txt").read_text().format(machine=machine)
-    return "\n".join([introduction, *tables])
+    return (HERE / "introduction.txt").read_text().format(machine=machine)
+
+
+def measure(part: str) -> str:
+    script, *arguments = PARTS[part]
+    subprocess.run([sys.executable, HERE / script, *arguments], check=True)
+    reports = json.loads((harness.RESULTS / f"{part}.json").read_text())
+    return "\n".join(harness.Report(**report).markdown() for report in reports)
+
+
+def main(chosen: list[str]) -> None:
+    if unknown := [part for part in chosen if part not in PARTS]:
+        sys.exit(f"There is no part {unknown[0]}; choose from {', '.join(PARTS)}.")
+    top = introduction()
+    _, *marked = MARK.split(PAGE.read_text())
+    tables = dict(zip(marked[::2], marked[1::2], strict=True))
+    for part in chosen:
+        tables[part] = measure(part)
+        parts = [f"<!-- {name} -->\n{tables[name].strip()}\n" for name in PARTS if name in tables]
+        PAGE.write_text("\n".join([top, *parts]))
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
-        script, *arguments = PARTS[part]
-        subprocess.run([sys.executable, HERE / script, *arguments], check=True)
-    (harness.ROOT / "docs" / "performance.md").write_text(page())
+    main(sys.argv[1:] or list(PARTS))
