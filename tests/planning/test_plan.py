@@ -47,6 +47,23 @@ def test_non_inferiority_is_judged_at_the_margin():
     assert "the risk difference is below 5 points" in " ".join(str(plan).split())
 
 
+@pytest.mark.parametrize(
+    ("event_is", "threshold", "risk_at_margin"),
+    [
+        ("bad", "harm:rd:0.05", 0.45),
+        ("good", "harm:rd:0.05", 0.35),
+        ("bad", "benefit:rr:1.25", 0.32),
+        ("good", "benefit:rr:1.25", 0.5),
+    ],
+)
+def test_a_margin_of_harm_or_benefit_takes_its_side_from_the_event(
+    event_is, threshold, risk_at_margin
+):
+    plan = lk.plan(patients=400, risk_control=0.4, event_is=event_is, threshold=threshold)
+    assert plan.false_positive_rate == pytest.approx(plan.at(risk_at_margin, 0.4).p_success)
+    assert plan.design.claim.above == (event_is == "good")
+
+
 def test_the_size_for_an_assurance():
     options = {"risk_control": 0.3, "design_effect": "normal(-0.5, 0.2)"}
     plan = lk.plan(**options, assurance=0.75)
@@ -150,6 +167,7 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         (f"{BASE} --patients 100 --success 0.9 --alpha 0.02", "not both"),
         (f"{BASE} --patients 100 --prior-risk beta(0,0)", "improper"),
         (f"{BASE} --patients 100 --threshold rr:4", "no treatment risk"),
+        (f"{BASE} --patients 100 --threshold harm:rd:0.05", "--event-is"),
         (f"{BASE} --patients 100 --design-effect flat", "give a spread"),
         ("3/20 --patients 100 --event-is bad", "both arms"),
         ("3/60 4/20 --patients 100 --event-is bad", "already has 60"),

@@ -21,7 +21,11 @@ from likelier.cli.output import run
 @prior_option("--design-control", "The same for control.")
 @prior_option("--design-effect", "Or a prior on the true log odds ratio.")
 @event_is_option
-@click.option("--threshold", metavar="SCALE:X", help="A margin to pass, such as rd:0.05 or rr:0.9.")
+@click.option(
+    "--threshold",
+    metavar="SCALE:X",
+    help="A margin to pass, such as rr:0.9, benefit:rd:0.02 or, for non-inferiority, harm:rd:0.05.",
+)
 @click.option("--success", type=float, metavar="P", help="Probability to exceed.  [default: 0.975]")
 @click.option("--alpha", type=float, metavar="P", help="Or find it, from a false-positive rate.")
 @click.option("--looks", metavar="N|SHARE,..", help="Interim looks: how many, or 0.5,0.75.")

@@ -177,7 +177,8 @@ def _sizes(given: Given) -> Arms[int]:
 
 
 def _claim(questions: Questions, truth: Truth) -> Claim:
-    threshold, *others = questions.thresholds or [Threshold(SCALES["rd"], 0.0)]
+    thresholds = questions.directed(questions.event_is).thresholds
+    threshold, *others = thresholds or [Threshold(SCALES["rd"], 0.0)]
     if others or threshold.scale.key not in ("rd", "rr", "or"):
         raise OptionError("a plan takes one --threshold, on the scale rd, rr or or")
     claim = Claim(threshold, questions.event_is != "bad", questions.event_is)
