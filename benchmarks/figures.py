@@ -11,7 +11,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import likelier as lk
-from likelier.core.diagnostics import chain_diagnostics, psis
+from likelier.core.diagnostics import chain_diagnostics
+from likelier.core.pareto import psis
 
 
 def review(studies: int) -> lk.Fit:

@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import genpareto, rankdata
 
-from likelier.core.diagnostics import chain_diagnostics, ess_mean, mean_ranks, pareto_k, psis
+from likelier.core.diagnostics import chain_diagnostics, ess_mean, mean_ranks
+from likelier.core.pareto import pareto_k, psis
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,11 @@ def test_leading_axes_are_kept_and_each_parameter_stands_alone():
     assert together.rhat.shape == (3, 40)
     assert alone.rhat.shape == ()
     assert [x[2, 37] for x in together] == pytest.approx([float(x) for x in alone])
+
+
+def test_threads_change_nothing():
+    draws = autoregressive(np.random.default_rng(6), 0.5, (100, 4, 1000))
+    np.testing.assert_array_equal(chain_diagnostics(draws, threads=3), chain_diagnostics(draws))
 
 
 def test_constants_gaps_and_short_chains_are_undefined():

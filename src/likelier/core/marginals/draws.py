@@ -1,12 +1,14 @@
 """Posteriors known through points: lattice points, Markov chain draws or importance draws."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.diagnostics import ChainDiagnostics, chain_diagnostics
 from likelier.core.marginals.base import Marginal, Moments
 from likelier.core.transforms import Transform
 
@@ -115,22 +117,22 @@ class PointsMarginal(Marginal):
 class DrawsMarginal(PointsMarginal):
     """Markov chain draws shaped (chain, draw), or independent draws with importance weights.
 
-    Whoever has diagnosed many parameters in one batch may assign `diagnostics`.
+    Whoever has diagnosed many parameters in one batch may assign each its `measures`.
     """
 
     @cached_property
-    def diagnostics(self) -> dict[str, float | None]:
+    def measures(self) -> Iterable[float | Floats]:
+        """The fields of `ChainDiagnostics`, NaN where undefined."""
         if self.weights is None:
-            from likelier.core.diagnostics import chain_diagnostics
+            return chain_diagnostics(np.atleast_2d(self.values))
+        return self._importance_diagnostics()
 
-            ess_bulk, ess_tail, rhat, mcse = map(
-                float, chain_diagnostics(np.atleast_2d(self.values))
-            )
-        else:
-            ess_bulk, ess_tail, rhat, mcse = self._importance_diagnostics()
-        mcse = mcse if math.isfinite(self.variance) else math.nan
-        named = {"ess_bulk": ess_bulk, "ess_tail": ess_tail, "rhat": rhat, "mcse": mcse}
-        return {name: float(value) if np.isfinite(value) else None for name, value in named.items()}
+    @cached_property
+    def diagnostics(self) -> dict[str, float | None]:
+        named = dict(zip(ChainDiagnostics._fields, map(float, self.measures), strict=True))
+        if not math.isfinite(self.variance):
+            named["mcse"] = math.nan
+        return {name: value if math.isfinite(value) else None for name, value in named.items()}
 
     def _importance_diagnostics(self) -> tuple[float, float, float, float]:
         """From the weights themselves, so that resampling can never flatter them."""
