@@ -118,9 +118,17 @@ def test_a_loop_that_stops_short_of_the_data_is_reported():
     assert "3 rows of y, but the model stops at 2" in note.message
 
 
-def test_a_model_with_its_own_n_does_not_take_the_row_count(table):
-    graph = build_graph("model { N ~ dpois(9); y[1] ~ dbin(0.5, N) }", table)
-    assert not graph.fixed[graph.variables["N"]]
+def test_columns_that_no_loop_reaches_are_reported_unless_they_are_padding():
+    text = "model { for (i in 1:2) { for (j in 1:2) { y[i, j] ~ dbern(0.5) } } }"
+    (note,) = build_graph(text, {"y": [[1, 0, 1], [1, 1, None]]}).notes
+    assert "3 columns of y, but the model stops at 2" in note.message
+    assert not build_graph(text, {"y": [[1, 0, None], [1, 1, None]]}).notes
+
+
+@pytest.mark.parametrize("node", ["N", "N[3]"])
+def test_a_model_with_its_own_n_does_not_take_the_row_count(table, node):
+    graph = build_graph(f"model {{ {node} ~ dpois(9); y[1] ~ dbin(0.5, {node}) }}", table)
+    assert not graph.fixed[graph.drawn_slots("N")]
 
 
 @pytest.mark.parametrize(

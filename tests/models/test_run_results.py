@@ -16,6 +16,7 @@ from likelier.core.errors import NumericalError
 from likelier.engine.draws import Draws, Sampler
 from likelier.engine.fit import model_fit
 from likelier.engine.graph.build import build_graph
+from likelier.engine.graph.inputs import priors
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = "model { b ~ dnorm(0, 1); s ~ dexp(1); for (i in 1:3) { y[i] ~ dnorm(b, s) } }"
@@ -100,6 +101,27 @@ def test_counts_get_intervals_but_no_density():
     assert [row.label for row in charts["intervals"].rows] == ["b", "n"]
 
 
+def test_a_long_array_hides_no_scalar_and_has_an_axis_of_its_own():
+    short = {f"p[{k + 1}]": normal(k)[:, :10] for k in range(510)}
+    fit = fit_of(**short, b=normal()[:, :10] + 100)
+    (table,) = fit.describe().tables
+    assert [row[0] for row in table.rows] == [*list(short)[:499], "b"]
+    charts = {chart.name: chart for chart in fit.charts()}
+    assert charts["trace"].parameters[0] == charts["posterior"].panels[0].axis.label == "b"
+    assert [row.label for row in charts["intervals"].rows] == list(short)[:60]
+
+
+def test_priors_that_differ_between_loops_are_all_reported():
+    text = """model {
+      for (j in 1:2) { b[j] ~ dnorm(0, 1); s[j] ~ dexp(1) }
+      for (j in 3:4) { b[j] ~ dnorm(0, 9); s[j] ~ dexp(1) } }"""
+    assert priors(build_graph(text)) == {
+        "b[j] (j in 1:2)": "dnorm(0, 1)",
+        "b[j] (j in 3:4)": "dnorm(0, 9)",
+        "s[j]": "dexp(1)",
+    }
+
+
 def test_a_report_holds_the_model_and_a_call_that_repeats_the_draws():
     text = (EXAMPLES / "exposure.bug").read_text()
     names = {"lk": lk, "text": text, "data": EXAMPLES / "exposure.csv", "inits": None}
@@ -108,7 +130,7 @@ def test_a_report_holds_the_model_and_a_call_that_repeats_the_draws():
     model.update(20)
     fit = model.sample(["OR"], 400, thin=2)
     assert "beta_0 ~ dnorm(0, 0.0001)" in fit.report()
-    setup, _, last = fit.command.rpartition("; ")
+    setup, _, last = fit.command.rpartition("\n")
     exec(setup, names)
     assert eval(last, names)["OR"].mean == fit["OR"].mean
 

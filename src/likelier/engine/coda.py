@@ -5,15 +5,11 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
 from likelier.core.arrays import Floats
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
 
 FilePath = str | os.PathLike[str]
-
-_AS_R_WRITES = {"nan": "NA", "inf": "Inf", "-inf": "-Inf"}
 
 
 def coda_paths(stem: FilePath, chains: int) -> list[Path]:
@@ -26,33 +22,32 @@ def coda_paths(stem: FilePath, chains: int) -> list[Path]:
 
 
 def write_coda(draws: Draws, stem: FilePath) -> list[Path]:
-    chains, kept, _ = draws.values.shape
-    paths, iterations = coda_paths(stem, chains), _iterations(draws)
+    kept, paths = draws.kept, coda_paths(stem, draws.chains)
+    template = "".join(f"{iteration} %r\n" for iteration in _iterations(draws))
     with ExitStack() as stack:  # no file takes its place until all are written
         index, *files = (stack.enter_context(replacing(path)) for path in paths)
         lines = (f"{name} {k * kept + 1} {(k + 1) * kept}\n" for k, name in enumerate(draws.names))
         index.write_text("".join(lines), encoding="utf-8")
         for file, chain in zip(files, draws.values, strict=True):
             with file.open("w", encoding="utf-8") as stream:
-                for column in chain.T:
-                    stream.writelines(map("{} {}\n".format, iterations, _texts(column)))
+                stream.writelines(_filled(template, column) for column in chain.T)
     return paths
 
 
 def write_csv(draws: Draws, path: FilePath) -> None:
     """A row for each draw. The dots keep the first two headings apart from any node's name."""
+    template = ",%r" * len(draws.names) + "\n"
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow([".chain", ".iteration", *draws.names])
+        csv.writer(stream, lineterminator="\n").writerow([".chain", ".iteration", *draws.names])
         for number, chain in enumerate(draws.values, 1):
-            rows = zip(_iterations(draws), chain, strict=True)
-            writer.writerows([number, iteration, *_texts(row)] for iteration, row in rows)
+            for iteration, row in zip(_iterations(draws), chain, strict=True):
+                stream.write(f"{number},{iteration}{_filled(template, row)}")
 
 
 def _iterations(draws: Draws) -> range:
-    return range(draws.start, draws.start + draws.values.shape[1] * draws.thin, draws.thin)
+    return range(draws.start, draws.start + draws.kept * draws.thin, draws.thin)
 
 
-def _texts(numbers: Floats) -> list[str]:
-    texts = list(map(repr, numbers.tolist()))
-    return texts if np.isfinite(numbers).all() else [_AS_R_WRITES.get(text, text) for text in texts]
+def _filled(template: str, numbers: Floats) -> str:
+    """A number in place of each %r, with R's spelling of those that are not finite."""
+    return (template % tuple(numbers.tolist())).replace("nan", "NA").replace("inf", "Inf")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likelier.core.arrays import Floats
 from likelier.core.diagnostics import MIN_DRAWS, ChainDiagnostics
 from likelier.core.notes import Note
 from likelier.engine.draws import Draws
@@ -17,6 +18,7 @@ MIN_ESS = 400
 APART_RHAT = 1.1
 TOLERATED_DIVERGENCES = 0.001
 _MOST_NAMED = 5
+_TOO_FEW = "There are too few draws to tell whether the chains have converged. Raise --draws."
 
 
 @dataclass(frozen=True)
@@ -35,29 +37,30 @@ class Convergence:
 def assess(draws: Draws, found: ChainDiagnostics, stuck: Sequence[str]) -> Convergence:
     """`stuck` names the nodes that ought to have moved and never did, and so have no R-hat."""
     ess = np.fmin(found.ess_bulk, found.ess_tail)
-    notes = [*_mixing(draws.names, found.rhat, ess, draws), *_divergences(draws)]
-    if stuck and draws.values.shape[1] >= MIN_DRAWS:
-        message = (
-            f"The chains never moved {listed(stuck, _MOST_NAMED)}, so these numbers are wrong."
-        )
-        notes.append(
-            Note("not-converged", f"{message} Try other --inits or another --method.", True)
-        )
+    if draws.kept < MIN_DRAWS:
+        notes = [_not_converged(_TOO_FEW)]
+    else:
+        notes = [*_mixing(draws, found.rhat, ess), *_never_moved(stuck)]
+    notes += _divergences(draws)
     if np.isnan(found.rhat).all() or np.isnan(ess).all():
         return Convergence(None, None, notes)
     return Convergence(float(np.nanmax(found.rhat)), float(np.nanmin(ess)), notes)
 
 
-def _mixing(
-    names: Sequence[str], rhat: np.ndarray, ess: np.ndarray, draws: Draws
-) -> Iterator[Note]:
-    kept = draws.values.shape[1]
-    if kept < MIN_DRAWS:
-        message = (
-            "There are too few draws to tell whether the chains have converged. Raise --draws."
+def _not_converged(message: str) -> Note:
+    return Note("not-converged", message, urgent=True)
+
+
+def _never_moved(stuck: Sequence[str]) -> Iterator[Note]:
+    if stuck:
+        yield _not_converged(
+            f"The chains never moved {listed(stuck, _MOST_NAMED)}, so these numbers are wrong. "
+            "Try other --inits or another --method."
         )
-        yield Note("not-converged", message, urgent=True)
-        return
+
+
+def _mixing(draws: Draws, rhat: Floats, ess: Floats) -> Iterator[Note]:
+    names, kept = draws.names, draws.kept
     apart = [k for k in np.argsort(-rhat) if rhat[k] > MAX_RHAT]
     sparse = [k for k in np.argsort(ess) if ess[k] < MIN_ESS]
     findings = []
@@ -71,6 +74,7 @@ def _mixing(
         )
     if not findings:
         return
+    # Aim for twice the least size, since an estimate from a short run is apt to flatter it.
     factor = max(2 * MIN_ESS / ess[sparse[0]] if sparse else 0, 4)
     remedy = f"Run longer, with about --draws {_rounded_up(kept * factor)}."
     if apart and rhat[apart[0]] > APART_RHAT and kept * draws.thin >= MIN_ESS:
@@ -80,7 +84,7 @@ def _mixing(
             "parameter: constrain it, narrow its prior, or give --inits."
         )
     message = "The chains have not converged, so do not report these numbers"
-    yield Note("not-converged", f"{message}: {', and '.join(findings)}. {remedy}", urgent=True)
+    yield _not_converged(f"{message}: {', and '.join(findings)}. {remedy}")
 
 
 def _divergences(draws: Draws) -> Iterator[Note]:
@@ -90,7 +94,8 @@ def _divergences(draws: Draws) -> Iterator[Note]:
             "may be missing a narrow part of the posterior. Raise --adapt, use less vague priors, "
             "or check the result with --method gibbs."
         )
-        yield Note("divergences", message, count > TOLERATED_DIVERGENCES * draws.diverging.size)
+        many = count > TOLERATED_DIVERGENCES * draws.diverging.size
+        yield Note("divergences", message, urgent=many)
 
 
 def format_rhat(rhat: float) -> str:

@@ -39,6 +39,20 @@ class Draws:
     notes: Sequence[Note] = ()
 
     @property
+    def chains(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def kept(self) -> int:
+        """The number of draws in each chain."""
+        return self.values.shape[1]
+
+    @property
+    def discarded(self) -> int:
+        """The iterations that came before this run: adaptation, burn-in and any earlier runs."""
+        return self.start - self.thin
+
+    @property
     def divergences(self) -> int:
         return int(self.diverging.sum())
 

@@ -26,10 +26,10 @@ def _named(graph: Graph, nodes: Ints) -> tuple[str, ...]:
     chosen = np.zeros(len(graph.values), dtype=bool)
     chosen[nodes] = True
     found = []
-    for name, drawn in graph.drawn.items():
-        slots = graph.variables[name]
-        mine = slots.T[(drawn & chosen[slots]).T]
-        if len(mine) == np.count_nonzero(slots != HOLE):
+    for name in graph.drawn:
+        slots = graph.drawn_slots(name)
+        mine = slots[chosen[slots]]
+        if len(mine) == np.count_nonzero(graph.variables[name] != HOLE):
             found.append(name)
         elif len(mine) > _MOST_NAMED:
             found.append(f"{len(mine):,} elements of {name}")

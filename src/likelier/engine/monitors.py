@@ -8,7 +8,7 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
 from likelier.engine.graph.ir import Graph, Step
-from likelier.engine.graph.names import labels, resolve, split_names
+from likelier.engine.graph.names import labels, resolve, split_names, unobserved
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.system import Roles, System, flat, simplify
 from likelier.engine.lowering.terms import likelihood
@@ -59,14 +59,12 @@ class Monitors:
         return self._made[key]
 
     def _latent(self) -> Monitor:
-        graph, columns, chosen, count = self._graph, {}, [], 0
-        for name, drawn in graph.drawn.items():
-            slots = graph.variables[name].T[drawn.T]
-            if len(slots := slots[~graph.fixed[slots]]):
-                columns[name], count = list(range(count, count + len(slots))), count + len(slots)
-                chosen.append(slots)
-        slots = flat(chosen)
-        return Monitor(labels(graph, slots), slots, columns, Tape(self.computing(slots)))
+        chosen, columns, count = unobserved(self._graph), {}, 0
+        for name, own in chosen.items():
+            columns[name] = list(range(count, count + len(own)))
+            count += len(own)
+        slots = flat(list(chosen.values()))
+        return Monitor(labels(self._graph, slots), slots, columns, Tape(self.computing(slots)))
 
     def _make(self, requests: Sequence[str]) -> Monitor:
         slot_of: dict[str, int] = {}

@@ -9,7 +9,7 @@ from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.engine.draws import Draws
 from likelier.engine.graph.ir import Graph, Step
-from likelier.engine.graph.names import labels
+from likelier.engine.graph.names import labels, variable_of
 from likelier.engine.kernels import batches, random
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.results.fit import fingerprint
@@ -24,8 +24,9 @@ _PRIOR_DRAWS = 2000
 
 def data_fingerprint(graph: Graph) -> str:
     """A digest of each observed variable's values in order, whatever its name."""
-    observed = (graph.variables[name].T[drawn.T] for name, drawn in graph.drawn.items())
-    values = (graph.values[slots[graph.fixed[slots]]] for slots in observed)
+    values = (
+        graph.values[slots[graph.fixed[slots]]] for slots in map(graph.drawn_slots, graph.drawn)
+    )
     return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
 
 
@@ -64,7 +65,7 @@ def vague_priors(
         elif high - low >= 2 * WIDE:
             wide[name] = text, middle, (high - low) / 2
     if wide:
-        posterior = draw(sorted({name.partition("[")[0] for name in wide}))
+        posterior = draw(sorted(set(map(variable_of, wide))))
         columns = dict(zip(posterior.names, np.moveaxis(posterior.values, 2, 0), strict=True))
         for name, (text, middle, width) in wide.items():
             size = min(np.sqrt(np.mean((columns[name] - origin) ** 2)) for origin in (0, middle))

@@ -59,14 +59,12 @@ def build_block(recipe: Recipe, block: tuple[Statement, ...], *, wired: bool = F
 def _load(evaluator: Evaluator, block: tuple[Statement, ...]) -> None:
     """Make variables of the data that the block mentions, then of its declarations."""
     scope, recipe = evaluator.scope, evaluator.scope.recipe
-    scope.targets = {relation.target.name for relation, _ in syntax.relations(block)}
+    scope.targets = syntax.targets(block)
     mentioned = syntax.mentioned(block)
     declared = [item for item in recipe.program.declarations if item.name in mentioned]
     mentioned = {found.name: found for found in syntax.references(*declared)} | mentioned
     for name, reference in mentioned.items():
-        # The row count gives way to a model that has an N of its own.
-        supplied = name in recipe.data and name not in recipe.data.implied & scope.targets
-        if name in recipe.computed or supplied:
+        if name in recipe.computed or name in recipe.supplied:
             array = recipe.computed[name] if name in recipe.computed else recipe.data[name]
             with limited(scope.source, reference.span):
                 if array.ndim > limits.MAX_DIMENSIONS:

@@ -9,7 +9,7 @@ import numpy as np
 from likelier.engine.graph.ir import Graph
 from likelier.engine.graph.names import labels
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
-from likelier.engine.language.syntax import Draw, mentioned, relations
+from likelier.engine.language.syntax import Draw, Loop, mentioned, relations
 
 
 def data_read(graph: Graph) -> dict[str, dict[str, Any]]:
@@ -21,16 +21,15 @@ def data_read(graph: Graph) -> dict[str, dict[str, Any]]:
     if graph.recipe is None:
         return {}
     data, program = graph.recipe.data, graph.recipe.program
-    defined = {relation.target.name for relation, _ in relations(program.data + program.model)}
     read: dict[str, dict[str, Any]] = {}
     for name in mentioned(program.data + program.model):
-        if name not in data or name in data.implied & defined:
+        if name not in graph.recipe.supplied:
             continue
         read[name] = {"source": data.source(name), "shape": list(data[name].shape)}
         if name in data.implied:
             read[name]["rows"] = int(data[name][0])
         if name in graph.drawn:
-            fixed = graph.fixed[graph.variables[name][graph.drawn[name]]]
+            fixed = graph.fixed[graph.drawn_slots(name)]
             read[name] |= {"observed": int(fixed.sum()), "imputed": int((~fixed).sum())}
     return read
 
@@ -40,18 +39,26 @@ def priors(graph: Graph) -> dict[str, str]:
     if graph.recipe is None:
         return {}
     quote = graph.recipe.program.source.quote
-    return {
-        quote(draw.target.span): quote((draw.distribution.span[0], draw.span[1]))
-        for draw in _draws(graph)
-        if not np.any(graph.fixed[graph.variables[draw.target.name][graph.drawn[draw.target.name]]])
-    }
+    by_target: dict[str, list[tuple[str, tuple[Loop, ...]]]] = {}
+    for draw, loops in _draws(graph):
+        if not graph.fixed[graph.drawn_slots(draw.target.name)].any():
+            prior = quote((draw.distribution.span[0], draw.span[1]))
+            by_target.setdefault(quote(draw.target.span), []).append((prior, loops))
+    found = {}
+    for target, written in by_target.items():
+        # b[j] may have one prior in one loop, and another in the next.
+        differ = len({prior for prior, _ in written}) > 1
+        for prior, loops in written:
+            ranges = ", ".join(f"{loop.counter} in {quote(loop.values.span)}" for loop in loops)
+            found[f"{target} ({ranges})" if differ else target] = prior
+    return found
 
 
 def signed_variables(graph: Graph) -> set[str]:
     """The variables whose distributions allow either sign."""
     return {
         draw.target.name
-        for draw in _draws(graph)
+        for draw, _ in _draws(graph)
         if DISTRIBUTIONS[draw.distribution.name].lower == -math.inf and not draw.bounds
     }
 
@@ -66,9 +73,9 @@ def continuous_unknowns(graph: Graph, names: list[str]) -> list[str]:
     return [name for name in names if name in continuous]
 
 
-def _draws(graph: Graph) -> Iterator[Draw]:
-    for relation, _ in relations(graph.recipe.program.model if graph.recipe else ()):
+def _draws(graph: Graph) -> Iterator[tuple[Draw, tuple[Loop, ...]]]:
+    for relation, loops in relations(graph.recipe.program.model if graph.recipe else ()):
         # A relation in a loop with no iterations is neither built nor checked.
         drawn = relation.target.name in graph.drawn
         if drawn and isinstance(relation, Draw) and relation.distribution.name in DISTRIBUTIONS:
-            yield relation
+            yield relation, loops

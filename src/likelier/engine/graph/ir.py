@@ -113,3 +113,7 @@ class Graph:
     notes: tuple[Note, ...] = ()
     drawn: Mapping[str, Bools] = field(default_factory=dict)
     recipe: "Recipe | None" = None
+
+    def drawn_slots(self, name: str) -> Ints:
+        """The slots of a variable's `~` elements, column-major."""
+        return self.variables[name].T[self.drawn[name].T]

@@ -62,6 +62,17 @@ def resolve(graph: Graph, text: str) -> tuple[list[str], Ints]:
     return element_names(name, variable.shape, elements[defined]), slots[defined]
 
 
+def unobserved(graph: Graph) -> dict[str, Ints]:
+    """The slots of each variable's `~` nodes that have no data: what is monitored by default."""
+    drawn = {name: graph.drawn_slots(name) for name in graph.drawn}
+    latent = {name: slots[~graph.fixed[slots]] for name, slots in drawn.items()}
+    return {name: slots for name, slots in latent.items() if len(slots)}
+
+
+def variable_of(node: str) -> str:
+    return node.partition("[")[0]
+
+
 def split_names(texts: str | Iterable[str]) -> list[str]:
     """`a, S[1,2] b` as three names: commas and spaces separate, except inside brackets."""
     each = [texts] if isinstance(texts, str) else map(str, texts)

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from likelier.core.arrays import Ints
 from likelier.core.notes import Note
 from likelier.engine.graph.scope import Scope
 from likelier.engine.language import syntax
 from likelier.tables.cells import listed, name_key
+
+_AXES = ("rows", "columns", "layers")
 
 
 def remarks(scope: Scope) -> tuple[Note, ...]:
@@ -38,7 +41,7 @@ def _unused(scope: Scope, unused: list[str]) -> Iterator[Note]:
     without_data = {
         name_key(definition.name): definition.name
         for definition in scope.definitions
-        if definition.drawn and definition.name not in scope.recipe.data
+        if definition.drawn and definition.name not in scope.recipe.supplied
     }
     slips = [
         f" The model has {without_data[name_key(name)]}, not {name}: names must match exactly."
@@ -51,17 +54,17 @@ def _unused(scope: Scope, unused: list[str]) -> Iterator[Note]:
 
 def _left_over(scope: Scope) -> Iterator[Note]:
     """A loop that stops short of the data drops observations without a word in JAGS."""
-    last: dict[str, int] = {}
+    reached: dict[str, Ints] = {}
     for definition in scope.definitions:
-        variable = scope.variables[definition.name]
-        if definition.drawn and definition.name in scope.recipe.data:
-            assert definition.elements is not None
-            row = int((definition.elements % variable.shape[0]).max()) + 1
-            last[variable.name] = max(last.get(variable.name, 0), row)
-    for name, row in last.items():
+        if definition.drawn and definition.name in scope.recipe.supplied:
+            shape = scope.variables[definition.name].shape
+            indices = np.unravel_index(np.ravel(definition.elements), shape, order="F")
+            ends = [index.max() + 1 for index in indices]
+            reached[definition.name] = np.maximum(reached.get(definition.name, 0), ends)
+    for name, extents in reached.items():
         array = scope.recipe.data[name].reshape(scope.variables[name].shape, order="F")
-        if not np.isnan(array[row:]).all():
-            message = (
-                f"The data give {len(array):,} rows of {name}, but the model stops at {row:,}."
-            )
-            yield Note("data-left-over", f"{message} Check the loop's upper bound.")
+        for axis, extent in enumerate(extents):
+            if not np.isnan(np.moveaxis(array, axis, 0)[extent:]).all():
+                given = f"{array.shape[axis]:,} {_AXES[min(axis, 2)]} of {name}"
+                message = f"The data give {given}, but the model stops at {extent:,}."
+                yield Note("data-left-over", f"{message} Check the loop's upper bound.")

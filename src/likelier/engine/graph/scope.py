@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from likelier.engine.graph.ordering import union
 from likelier.engine.graph.variables import PENDING, Variable
 from likelier.engine.graph.wiring import Wiring
 from likelier.engine.kernels.catalogue import Shape
-from likelier.engine.language.syntax import Program, Relation
+from likelier.engine.language.syntax import Program, Relation, targets
 from likelier.tables.modeldata import ModelData
 
 
@@ -24,11 +25,24 @@ class Recipe:
     data: ModelData
     computed: Mapping[str, Floats] = field(default_factory=dict)
 
+    @cached_property
+    def supplied(self) -> set[str]:
+        """The names in the data. A table's row count gives way to an N that the program defines."""
+        return set(self.data) - (
+            self.data.implied & targets(self.program.data + self.program.model)
+        )
+
+    @property
+    def known(self) -> set[str]:
+        """The variables that the model block defines and that have some values before it runs."""
+        given = targets(self.program.model) & self.supplied
+        return {name for name in given if not np.isnan(self.data[name]).all()} | set(self.computed)
+
     def origin(self, name: str, element: int) -> str | None:
         """Where an element of the data came from; None if `name` is not data."""
         if name in self.computed:
             return "the data block"
-        return self.data.origin(name, element) if name in self.data else None
+        return self.data.origin(name, element) if name in self.supplied else None
 
 
 @dataclass(eq=False)

@@ -133,13 +133,18 @@ def relations(
             yield statement, loops
 
 
+def targets(block: tuple[Statement, ...]) -> set[str]:
+    """The names on the left of a block's relations."""
+    return {relation.target.name for relation, _ in relations(block)}
+
+
 def mentioned(block: tuple[Statement, ...]) -> dict[str, Reference]:
     """A reference to each variable that a block reads or defines. Loop counters are left out."""
     found: dict[str, Reference] = {}
     for statement in block:
         if isinstance(statement, Loop):
             inner = mentioned(statement.body)
-            if not any(r.target.name == statement.counter for r, _ in relations(statement.body)):
+            if statement.counter not in targets(statement.body):
                 inner.pop(statement.counter, None)
             seen = [*references(statement.values), *inner.values()]
         else:

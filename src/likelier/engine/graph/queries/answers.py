@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from likelier.core.errors import OptionError
-from likelier.engine.graph.names import split_names
+from likelier.engine.graph.names import split_names, variable_of
 from likelier.engine.graph.queries.api import Graph, Nodes, Source
 from likelier.engine.graph.queries.network import Kind
-from likelier.engine.graph.queries.statements import as_set, brief, elided, variable_of
+from likelier.engine.graph.queries.statements import as_set, brief, elided
 from likelier.results.charts import Chart
 from likelier.results.outputs import public_analysis
 from likelier.results.result import Result
@@ -44,7 +44,7 @@ class Answers(Result):
         self._marked_label = ""
 
     def to_dict(self) -> dict[str, Any]:
-        notes = [{"code": "no-data", "message": _COLLAPSED}] * self.graph.collapsed
+        notes = [{"code": "no-data", "message": _COLLAPSED}] if self.graph.collapsed else []
         return {"analysis": "graph", **self.values, "notes": notes}
 
     def entries(self) -> list[dict[str, Any]]:
@@ -56,7 +56,7 @@ class Answers(Result):
     def text(self, width: int = 88) -> str:
         if "dot" in self.values:
             return "\n".join(map(printable, self.values["dot"].split("\n")))
-        blocks = self._blocks + [[_COLLAPSED]] * self.graph.collapsed
+        blocks = [*self._blocks, [_COLLAPSED]] if self.graph.collapsed else self._blocks
         return "\n\n".join(
             "\n".join(row for line in block for row in _folded(line, width)) for block in blocks
         )

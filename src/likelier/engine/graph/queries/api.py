@@ -14,17 +14,16 @@ from likelier.core.errors import LimitError, OptionError
 from likelier.engine import limits
 from likelier.engine.graph import ir
 from likelier.engine.graph.build import prepare, read_model
-from likelier.engine.graph.names import split_names
+from likelier.engine.graph.names import split_names, variable_of
 from likelier.engine.graph.ordering import STUCK, union, without
 from likelier.engine.graph.queries.edges import outline_of_edges, parse_edges
 from likelier.engine.graph.queries.elements import network_of
 from likelier.engine.graph.queries.network import Kind, Network
 from likelier.engine.graph.queries.outline import Outline, outline_of_program
 from likelier.engine.graph.queries.statements import Factor, Independence, Path, Product
-from likelier.engine.graph.scope import Recipe
 from likelier.engine.graph.unknowns import NeedsDataError, check_names
 from likelier.engine.language.parser import parse
-from likelier.engine.language.syntax import Program, relations
+from likelier.engine.language.syntax import Program, targets
 from likelier.tables.modeldata import read_model_data
 from likelier.tables.text import source_name
 
@@ -57,13 +56,13 @@ class Graph:
             return
         try:
             recipe = prepare(parsed, read_model_data(data))
-            self.network, self.outline = network_of(recipe), _outline(recipe)
+            self.network = network_of(recipe)
+            self.outline = outline_of_program(parsed, recipe.known)
         except NeedsDataError:
             if data is not None:
                 raise
             check_names(parsed)
-            computed = {relation.target.name for relation, _ in relations(parsed.data)}
-            self.outline = outline_of_program(parsed, computed)
+            self.outline = outline_of_program(parsed, targets(parsed.data))
             self.network, self.collapsed = self.outline.network(), True
 
     @property
@@ -173,7 +172,7 @@ class Graph:
         found = [np.empty(0, dtype=np.int64)]
         for text in map(str, [nodes] if isinstance(nodes, str | int) else nodes):
             for name in [text] if text in self.network.shapes else split_names(text):
-                if self.collapsed and name.partition("[")[0] in self.network.shapes and "[" in name:
+                if self.collapsed and variable_of(name) in self.network.shapes and "[" in name:
                     raise OptionError(f"To ask about {name}, not the whole array, give --data.")
                 found.append(self.network.find(name, whole=whole))
         return union(*found)
@@ -218,7 +217,7 @@ class ModelGraph(Graph):
     def __init__(self, built: ir.Graph) -> None:
         assert built.recipe is not None
         self._recipe = built.recipe
-        self.outline = _outline(built.recipe)
+        self.outline = outline_of_program(built.recipe.program, built.recipe.known)
 
     @cached_property
     def network(self) -> Network:  # type: ignore[override]
@@ -232,13 +231,6 @@ def _listed(nodes: Ints, limit: int) -> Ints:
             "Leave out --data to treat each array as one node."
         )
     return nodes
-
-
-def _outline(recipe: Recipe) -> Outline:
-    defined = {relation.target.name for relation, _ in relations(recipe.program.model)}
-    supplied = {name for name in defined - recipe.data.implied if name in recipe.data}
-    observed = {name for name in supplied if not np.isnan(recipe.data[name]).all()}
-    return outline_of_program(recipe.program, observed | set(recipe.computed))
 
 
 def _read(source: Source) -> Program | Outline:

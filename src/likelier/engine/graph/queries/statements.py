@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeVar
 
+from likelier.engine.graph.names import variable_of
+
 Item = TypeVar("Item")
 
 _ELEMENT = re.compile(r"(.+)\[([0-9]{1,18}(?:[:,][0-9]{1,18})*)\]")
@@ -55,10 +57,6 @@ class Path:
             f" {arrow} {node}" for arrow, node in zip(self.arrows, self.nodes[1:], strict=True)
         )
         return self.nodes[0] + "".join(steps)
-
-
-def variable_of(node: str) -> str:
-    return node.partition("[")[0]
 
 
 def elided(items: Iterable[Item], node: Callable[[Item], str]) -> list[str]:
