@@ -1,8 +1,11 @@
 """Runs one function over many items: in this process, on local workers or on a cluster."""
 
 import math
+import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
@@ -12,6 +15,7 @@ from likelier.results.progress import Progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -65,7 +69,7 @@ class Workers:
         """`work` on each item, in order, under a progress bar. Both must pickle, to travel."""
         with self._open(len(items)) as executor, Progress(title, len(items)) as progress:
             if executor is not None:
-                return _in_batches(executor, work, items, progress)
+                return self._in_batches(executor, work, items, progress)
             answers = []
             for item in items:
                 answers.append(work(item))
@@ -83,30 +87,35 @@ class Workers:
         else:
             yield self.executor
 
+    def _in_batches(
+        self,
+        executor: "Executor",
+        work: Callable[[Item], Answer],
+        items: Sequence[Item],
+        progress: Progress,
+    ) -> list[Answer]:
+        from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-def _in_batches(
-    executor: "Executor", work: Callable[[Item], Answer], items: Sequence[Item], progress: Progress
-) -> list[Answer]:
-    from concurrent.futures import FIRST_COMPLETED, wait
-
-    size = max(1, min(math.ceil(len(items) / BATCHES), LARGEST_BATCH))
-    # One opaque callable, or Dask would search the items for the names of its own tasks.
-    pending = {
-        executor.submit(partial(_batch, work, items[start : start + size])): start
-        for start in range(0, len(items), size)
-    }
-    batches: dict[int, list[Answer]] = {}
-    try:
-        while pending:
-            # The timeout shows the bar even while a cluster has no worker yet.
-            done, _ = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
-            progress.advance(sum(len(future.result()) for future in done))
-            # A cluster keeps a batch, and would redo it if lost, until its future is dropped.
-            batches |= {pending.pop(future): future.result() for future in done}
-    finally:
-        for future in pending:
-            future.cancel()
-    return [answer for start in sorted(batches) for answer in batches[start]]
+        size = max(1, min(math.ceil(len(items) / BATCHES), LARGEST_BATCH))
+        pending: dict[Future[list[Answer]], int] = {}
+        batches: dict[int, list[Answer]] = {}
+        try:
+            for start in range(0, len(items), size):
+                # One opaque callable, or Dask would search the items for the names of its tasks.
+                pending[executor.submit(partial(_batch, work, items[start : start + size]))] = start
+            while pending:
+                # The timeout shows the bar even while a cluster has no worker yet.
+                done, _ = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
+                progress.advance(sum(len(future.result()) for future in done))
+                # A cluster keeps a batch, and would redo it if lost, until its future is dropped.
+                batches |= {pending.pop(future): future.result() for future in done}
+        finally:
+            # Closing our own executors ends their work, and loky cannot kill its workers once a
+            # future has been cancelled.
+            if executor is self.executor:
+                for future in pending:
+                    future.cancel()
+        return [answer for start in sorted(batches) for answer in batches[start]]
 
 
 def _batch(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
@@ -116,21 +125,44 @@ def _batch(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer
 @contextmanager
 def _local_processes(count: int) -> Iterator["Executor"]:
     """Loky's workers need no `__main__` guard, and take functions defined in a notebook."""
+    from multiprocessing import Pipe
+
     import loky
 
-    executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
-    try:
-        yield executor
-    except loky.BrokenProcessPool as error:
-        raise LikelierError(
-            "a worker process died, perhaps for want of memory; try fewer --workers"
-        ) from error
-    finally:
-        executor.shutdown(kill_workers=True)
+    lifeline, held_end = Pipe(duplex=False)
+    executor = loky.ProcessPoolExecutor(
+        count, initializer=_follow_parent, initargs=(lifeline,), env=_ONE_THREAD
+    )
+    with lifeline, held_end:
+        try:
+            yield executor
+        except loky.BrokenProcessPool as error:
+            raise LikelierError(
+                "a worker process died, perhaps for want of memory; try fewer --workers"
+            ) from error
+        except BaseException:
+            executor.shutdown(kill_workers=True)
+            raise
+        finally:
+            executor.shutdown()
+
+
+def _follow_parent(lifeline: "Connection") -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+
+    def exit_when_closed() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_when_closed, daemon=True).start()
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator["Executor"]:
+    from concurrent.futures import CancelledError
+
     try:
         import distributed
     except ImportError:
@@ -145,4 +177,15 @@ def _cluster(address: str) -> Iterator["Executor"]:
             "Give the address that `dask scheduler` printed, such as tcp://HOST:8786"
         ) from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except CancelledError as error:
+            raise LikelierError(
+                f"--scheduler {address}: the scheduler stopped, or cancelled the work; "
+                "see its log, and run again"
+            ) from error
+        except distributed.KilledWorker as error:
+            raise LikelierError(
+                f"--scheduler {address}: several workers died on the same batch, perhaps for want "
+                "of memory; see their logs"
+            ) from error
