@@ -1,7 +1,9 @@
 """Many analyses: grouping, failures, and the same results wherever they run."""
 
+import multiprocessing
 import os
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +57,17 @@ def test_outcomes_come_from_any_layout_that_the_reader_knows():
     assert lk.each(partial(lk.compare, **options), births).to_json() == expected
 
 
+def test_options_that_read_a_further_column_work_as_they_do_alone(review):
+    table = review[:6].assign(rank=[3, 1, 2] * 2)
+    fits = lk.each(lk.meta, table, model="common", cumulative_by="rank")
+    assert not fits.failures
+    assert fits.to_json() == lk.meta(table, model="common", cumulative_by="rank").to_json()
+
+
+def test_a_single_outcome_still_comes_in_a_set(review):
+    assert [fit.outcome for fit in lk.each(lk.meta, review[:3], model="pooled")] == ["h"]
+
+
 def test_a_formula_goes_ahead_of_each_groups_rows():
     births = pd.read_csv(EXAMPLES / "birthwt.csv")
     fits = lk.each(lk.logistic, births, by="smoke", formula="low ~ age")
@@ -89,6 +102,28 @@ def test_local_workers_take_a_lambda_and_have_one_thread_each(monkeypatch):
 def test_a_local_worker_that_dies_is_reported():
     with pytest.raises(lk.LikelierError, match="worker process died"):
         Workers(workers=2).map(os._exit, [1, 1], "")
+
+
+def test_a_fault_leaves_no_local_worker_behind():
+    def faulty(item):
+        time.sleep(600 if item else 0)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        Workers(workers=2).map(faulty, range(100), "")
+    assert not multiprocessing.active_children()
+
+
+def test_local_workers_end_when_their_parent_is_killed():
+    script = (
+        "import time; from likelier.analyses.batches import Workers; "
+        "Workers(workers=2).map(lambda _: (print(flush=True), time.sleep(100)), [1, 2], '')"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
+        assert parent.stdout.readline()
+        parent.kill()
+        parent.communicate(timeout=60)  # the output stays open for as long as a worker lives
 
 
 def test_a_fault_cancels_the_batches_still_waiting():

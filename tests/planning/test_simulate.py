@@ -56,6 +56,12 @@ def test_results_depend_on_the_seed_alone():
     assert run(**options, seed=2).performance != run(**options).performance
 
 
+def test_a_sampled_analysis_has_fresh_draws_in_every_run():
+    rows = {"y": [0, 1, 0, 1, 1, 0, 0, 1], "x": [1, 2, 3, 4, 5, 2, 4, 6]}
+    found = lk.simulate(lk.logistic, lambda rng: ("y ~ x", rows), 3, truth={"x": 0})
+    assert len(set(found.estimates["x"][:, 1])) == 3
+
+
 def test_failed_runs_are_counted_and_announced():
     found = lk.simulate(lk.compare, lambda rng: ((rng.integers(8), 5), (2, 5)), 40)
     assert 0 < found.failures == 40 - len(found.estimates["odds_ratio"])

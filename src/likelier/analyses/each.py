@@ -1,24 +1,22 @@
 """`each`: one analysis for every outcome, or for every group of rows."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack, get_args, get_origin
 
-from likelier.analyses.batches import Workers
+from likelier.analyses.batches import WorkerOptions, Workers
 from likelier.core.errors import LikelierError, OptionError
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
 from likelier.results.outputs import public_analysis
 from likelier.tables import limits
-from likelier.tables.options import FileOptions, TableOptions
+from likelier.tables.options import FileOptions
 from likelier.tables.studies import Unreadable
 
 Item = TypeVar("Item")
 Analysis = Callable[..., Fit | Fits]
-
-# These take one outcome's studies as well as a table, so the reader can find their outcomes.
-_READ_STUDIES = ("likelier.analyses.meta.api", "likelier.analyses.twoarm.api")
 
 
 @public_analysis
@@ -30,25 +28,35 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     `scheduler` says where to run; `plot`, `report` and `table` save the whole; and every other
     keyword goes to the analysis. A group that fails becomes a `Failure`.
     """
-    from likelier.tables.layouts.recognition import read_studies
     from likelier.tables.reading import read_table
 
     if not callable(analysis):
         raise OptionError("give the analysis first, as in lk.each(lk.meta, table)")
-    workers = Workers.take(options)
-    if "formula" in options:
-        analysis = partial(analysis, options.pop("formula"))
-    bound = partial(analysis, **options)  # nested partials are flattened
-    if by == "outcome" and bound.func.__module__ in _READ_STUDIES:
-        reading = {k: v for k, v in bound.keywords.items() if k in TableOptions.__annotations__}
-        return analyse_all(bound, read_studies(table, **reading), workers)
+    if by == "outcome" and keywords_of(analysis) >= WorkerOptions.__annotations__.keys():
+        # An analysis that can share out outcomes also finds them, in layouts that have no column.
+        result = analysis(table, **options)
+        return result if isinstance(result, Fits) else Fits([result])
 
+    workers = Workers.take(options)
+    formula = [options.pop("formula")] if "formula" in options else []
+    bound = partial(analysis, *formula, **options)  # nested partials are flattened
     opening = {k: bound.keywords.pop(k) for k in FileOptions.__annotations__ if k in bound.keywords}
     rows = read_table(table, **opening)
     groups = rows.groups(by)
     remedy = "Give a column that says which analysis each row belongs to."
     limits.check_limit(rows.where(by), len(groups), limits.MAX_OUTCOMES, "values", remedy)
     return analyse_all(bound, [rows.take(part) for part in groups.values()], workers, list(groups))
+
+
+def keywords_of(analysis: Callable[..., Any]) -> set[str]:
+    """The arguments that it names, in its signature or in `**options: Unpack[SomeOptions]`."""
+    names: set[str] = set()
+    for name, parameter in inspect.signature(analysis).parameters.items():
+        if get_origin(parameter.annotation) is Unpack:
+            names.update(get_args(parameter.annotation)[0].__annotations__)
+        else:
+            names.add(name)
+    return names
 
 
 def analyse_all(
@@ -61,7 +69,7 @@ def analyse_all(
 
     Items are named by their own `outcome`, unless there are `labels`.
     """
-    jobs = [(labels[index] if labels else None, item) for index, item in enumerate(items)]
+    jobs = list(zip(labels or [None] * len(items), items, strict=True))
     results = workers.map(partial(_analyse, analysis), jobs, "Analyses")
     fits = Fits(entry for result in results for entry in result)
     complaints = [each.error for each in fits.failures if isinstance(each.error, OptionError)]

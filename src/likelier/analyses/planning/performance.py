@@ -92,13 +92,16 @@ class Simulation(Fit):
             for name, found in self.performance.items()
             for key, each in found.items()
         ]
-        level = f"Intervals are equal-tailed {format_level(self.level)} credible intervals. "
-        footnote = level * bool(self.estimates) + "MCSE is the Monte Carlo standard error."
+        footnote = "MCSE is the Monte Carlo standard error."
+        if self.estimates:
+            level = format_level(self.level)
+            footnote = f"Intervals are equal-tailed {level} credible intervals. {footnote}"
+        columns = ("Quantity", "Measure", "Value", "MCSE")
         repeated = f"The analysis ({self.model}) was repeated on {self.runs:,} simulated data sets."
         return Description(
             title="Simulation",
             read=[repeated],
-            tables=[Table(("Quantity", "Measure", "Value", "MCSE"), rows, "", 2, footnote)],
+            tables=[Table(columns, rows, labels=2, footnote=footnote)],
             accuracy=f"Computed by simulation, with seed {self.seed}.",
             methods=repeated,
         )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from likelier.analyses.batches import Workers
+from likelier.analyses.each import keywords_of
 from likelier.analyses.planning.limits import MAX_RUNS
 from likelier.analyses.planning.performance import Simulation
 from likelier.core.arrays import Floats
@@ -39,8 +40,8 @@ def simulate(
     `truth` gives parameters' true values, for bias and coverage. If it is a function, it draws
     them from `rng`, and they are passed on as `generate(rng, truth)`. Each of `measures` takes a
     fit to a number or a yes or no, to be averaged. `executor`, `workers` or `scheduler` says where
-    to run, and other keywords go to the analysis. Each run has a generator of its own, so results
-    depend on `seed` alone.
+    to run, and other keywords go to the analysis. Each run has a generator of its own, which also
+    seeds an analysis that takes a `seed`, so results depend on `seed` alone.
     """
     workers = Workers.take(options)
     seed = DEFAULT_SEED if seed is None else seed
@@ -52,7 +53,8 @@ def simulate(
     if runs > MAX_RUNS:
         raise LimitError(f"runs is limited to {MAX_RUNS:,}; pool several seeds for more")
 
-    experiment = _Experiment(partial(analysis, **options), generate, truth, measures or {}, seed)
+    bound, takes_seed = partial(analysis, **options), "seed" in keywords_of(analysis)
+    experiment = _Experiment(bound, takes_seed, generate, truth, measures or {}, seed)
     results = workers.map(experiment.run, range(runs), "Simulations")
     done = [result for result in results if isinstance(result, _Run)]
     errors = [result for result in results if isinstance(result, LikelierError)]
@@ -86,6 +88,7 @@ class _Run:
 @dataclass(frozen=True)
 class _Experiment:
     analysis: Callable[..., Fit]
+    takes_seed: bool
     generate: Callable[..., Any]
     truth: Truths | Callable[[np.random.Generator], Truths] | None
     measures: Mapping[str, Callable[[Fit], float]]
@@ -98,8 +101,11 @@ class _Experiment:
             data = self.generate(rng, truth)
         else:
             truth, data = self.truth or {}, self.generate(rng)
+        arguments = data if isinstance(data, tuple) else (data,)
+        # Under one seed every fit would share its sampling error, which would never average out.
+        seeding = {"seed": int(rng.integers(2**31))} if self.takes_seed else {}
         try:
-            fit = self.analysis(*data) if isinstance(data, tuple) else self.analysis(data)
+            fit = self.analysis(*arguments, **seeding)
             if not isinstance(fit, Fit):
                 raise TypeError(f"an analysis must return one Fit, not {type(fit).__name__}")
             return self._record(fit, truth)
@@ -108,13 +114,11 @@ class _Experiment:
 
     def _record(self, fit: Fit, truth: Truths) -> _Run:
         estimates = {}
-        for name in truth if truth or self.measures else fit.parameters:
-            limits, null = fit[name].estimate(fit.level), fit.parameters[name].null
-            estimates[name] = (
-                *limits,
-                truth.get(name, math.nan),
-                math.nan if null is None else null,
-            )
+        asked_for_nothing = not (truth or self.measures)
+        for name in fit.parameters if asked_for_nothing else truth:
+            estimate, null = fit[name].estimate(fit.level), fit.parameters[name].null
+            known = truth.get(name, math.nan), math.nan if null is None else null
+            estimates[name] = (*estimate, *known)
         values = {name: float(measure(fit)) for name, measure in self.measures.items()}
         warned = any(note.urgent for note in fit.remarks)
         return _Run(fit.analysis, fit.level, estimates, values, warned)
