@@ -20,6 +20,10 @@ def texts_of(figure):
     return [text for text in (*figure.texts, *within, *ticks) if text.get_text()]
 
 
+def wording(figure):
+    return " ".join(text.get_text() for text in texts_of(figure))
+
+
 def faults(figure):
     """Text that runs off the figure, into other text, or onto a plot that it is not part of."""
     renderer = FigureCanvasAgg(figure).get_renderer()

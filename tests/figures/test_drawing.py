@@ -1,5 +1,6 @@
 import io
 import pickle
+import re
 import warnings
 from dataclasses import replace
 from itertools import combinations
@@ -28,8 +29,10 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import chain_charts, density_of, prior_over
 from likelier.results.figures import draw, save
-from likelier.results.figures.drawing import draw_pages, encode
+from likelier.results.figures.canvas import to_figure
+from likelier.results.figures.drawing import compose, compose_pages, encode
 from likelier.results.figures.graph_layout import lay_out
+from likelier.results.figures.shapes import Marks
 from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import Scale, density_peak, density_scale, forest_scale, placed_density
 
@@ -48,12 +51,12 @@ def test_no_text_overlaps_or_is_cut_off(name, narrow):
 
 def test_a_long_forest_is_paged_with_every_study_once_on_one_axis():
     chart = specimens.studies(150)
-    pages = draw_pages(chart)
+    pages = compose_pages(chart)
     labels = [row.label for row in chart.rows]
-    assert [word for page in pages for word in words(page) if word in labels] == labels
-    assert len({page.axes[0].get_xlim() for page in pages}) == 1
-    assert all(page.get_figheight() < 9.5 for page in pages)
-    assert faults(pages[-1]) == []
+    assert [w.text for page in pages for w in page.words if w.text in labels] == labels
+    assert len({page.plots[0].x.scale for page in pages}) == 1
+    assert all(page.height < 9.5 for page in pages)
+    assert faults(to_figure(pages[-1])) == []
 
 
 def test_each_square_sits_at_its_estimate_level_with_its_label():
@@ -71,10 +74,11 @@ def test_each_square_sits_at_its_estimate_level_with_its_label():
 def test_an_interval_that_leaves_the_axis_ends_in_an_arrow_and_is_printed_whole():
     chart = specimens.studies(2)
     rows = [replace(chart.rows[0], observed=Interval(np.inf, 0.2, np.inf)), *chart.rows[1:]]
-    figure = draw(replace(chart, rows=rows))
-    arrows = [line for line in figure.axes[0].lines if line.get_marker() == ">"]
-    assert [line.get_xdata()[0] for line in arrows] == [figure.axes[0].get_xlim()[1]]
-    assert any(word.startswith("∞ (0.2") and word.endswith(" to ∞)") for word in words(figure))
+    sheet = compose(replace(chart, rows=rows))
+    (plot,) = sheet.plots
+    (arrow,) = (s for s in plot.shapes if isinstance(s, Marks) and s.marker.shape == ">")
+    assert arrow.x.tolist() == [plot.x.scale.limits[1]]
+    assert any(w.text.startswith("∞ (0.2") and w.text.endswith(" to ∞)") for w in sheet.words)
 
 
 def test_the_axis_holds_the_null_and_the_whole_prediction_interval():
@@ -89,9 +93,11 @@ def test_the_shaded_share_of_the_picture_is_the_probability(log):
     ratio = NormalMarginal(0.3, 0.35).transform(EXP)
     panel = DensityPanel(Axis("", log=log), [density_of(ratio, log=log)], [Area(1, np.inf, "P")], 1)
     axes = draw(Densities(name="", title="", panels=[panel])).axes[0]
-    on_page = (axes.transData + axes.transAxes.inverted()).transform(axes.lines[0].get_xydata())
-    x, y = axes.collections[0].get_paths()[0].vertices.T
-    shaded = abs(np.trapezoid(y, x)) / np.trapezoid(on_page[:, 1], on_page[:, 0])
+    curve, area = (
+        axes.transData.transform(points) - axes.bbox.p0
+        for points in (axes.lines[-1].get_xydata(), axes.patches[0].get_xy())
+    )
+    shaded = abs(np.trapezoid(area[:, 1], area[:, 0])) / np.trapezoid(curve[:, 1], curve[:, 0])
     assert shaded == pytest.approx(stats.norm.cdf(0.3 / 0.35), abs=0.003)
 
 
@@ -133,15 +139,17 @@ def test_a_thinned_trace_keeps_a_single_spike():
 def test_of_many_parameters_the_worst_are_drawn_and_the_figure_says_so():
     draws = np.random.default_rng(3).normal(size=(20, 2, 200))
     draws[17] = draws[17].cumsum(axis=1)
-    shown = words(draw(chain_charts([f"b[{i}]" for i in range(20)], draws)[2]))
-    assert "b[17]" in shown
-    assert any("12 of 20 parameters" in word for word in shown)
+    draws[18, 0, 5], draws[0] = np.nan, 1
+    shown = compose(chain_charts([f"b[{i}]" for i in range(20)], draws)[2]).wording()
+    assert "b[17]" in shown and "b[18]" in shown and "b[0]" not in shown
+    assert "12 of 20 parameters" in shown
 
 
 @pytest.mark.parametrize("draws", [[[1.0]], [[np.nan] * 5], [[1, np.inf, 2, 3, 1e300]]])
 def test_degenerate_chains_can_still_be_looked_at(draws):
     for chart in chain_charts(["x"], np.array([draws], dtype=float)):
         assert faults(draw(chart)) == []
+        assert not re.search(rb"nan|inf", encode(compose(chart), "svg"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -179,22 +187,22 @@ def test_a_graph_with_a_cycle_is_drawn_and_a_huge_one_refused():
 )
 def test_files_are_of_their_kind_and_the_same_every_time(tmp_path, kind, start):
     for name in "ab":
-        save(draw(specimens.studies(1)), tmp_path / f"{name}.{kind}")
+        save(specimens.studies(1), tmp_path / f"{name}.{kind}")
     first, second = (path.read_bytes() for path in tmp_path.iterdir())
     assert first.startswith(start) and first == second
 
 
 def test_an_unknown_kind_of_file_is_refused(tmp_path):
     with pytest.raises(OptionError, match=r"\.svg"):
-        save(draw(specimens.studies(1)), tmp_path / "forest.gif")
+        save(specimens.studies(1), tmp_path / "forest.gif")
     assert not list(tmp_path.iterdir())
 
 
 def test_the_users_matplotlib_settings_are_neither_used_nor_changed():
-    plain = encode(draw(specimens.densities()), "svg")
+    plain = encode(compose(specimens.densities()), "pdf")
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "axes.grid": True}):
         before = dict(matplotlib.rcParams)
-        assert encode(draw(specimens.densities()), "svg") == plain
+        assert encode(compose(specimens.densities()), "pdf") == plain
         assert dict(matplotlib.rcParams) == before
 
 
@@ -208,9 +216,9 @@ def test_letters_without_a_font_stay_text_in_svg_and_draw_one_warning_in_png():
     label = "Trial \U0003fff0"
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure = draw(specimens.forest([label]))
-        assert label in svg_texts(encode(figure, "svg"))
-        encode(figure, "png", 50)
+        sheet = compose(specimens.forest([label]))
+        assert label in svg_texts(encode(sheet, "svg"))
+        encode(sheet, "png")
     assert [str(w.message)[:17] for w in caught] == ["No installed font"]
 
 

@@ -6,7 +6,7 @@ import json
 import re
 
 import pytest
-from figures.inspection import Html, svg_texts
+from figures.inspection import Html, svg_texts, wording
 from figures.specimens import ESCAPED, MARKUP
 
 import likelier as lk
@@ -93,11 +93,11 @@ def test_no_verdict_is_given_before_the_direction_is_known(awkward_page, awkward
 @pytest.mark.parametrize(("event_is", "left"), [("bad", "treatment"), ("good", "control")])
 def test_the_favoured_arm_follows_the_direction(examples, event_is, left):
     figure = lk.meta(examples / "lidocaine.csv", event_is=event_is).plot()
-    assert f"←\N{NO-BREAK SPACE}Favours {left}" in figure.wording()
+    assert f"←\N{NO-BREAK SPACE}Favours {left}" in wording(figure)
 
 
 def test_outcomes_of_opposite_meaning_share_no_favours_label(examples):
-    wording = lk.compare(examples / "cosgod3.csv").plot().wording()
-    assert "Favours" not in wording
+    said = wording(lk.compare(examples / "cosgod3.csv").plot())
+    assert "Favours" not in said
     order = ["higher is better", "Survival", "lower is better", "Death"]
-    assert sorted(order, key=wording.index) == order
+    assert sorted(order, key=said.index) == order

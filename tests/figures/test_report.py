@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
-from figures.inspection import Html
+from figures.inspection import Html, wording
 
 import likelier as lk
 from likelier.core.notes import Note
@@ -67,7 +67,7 @@ def test_many_outcomes_give_one_report_with_the_overview_and_failures_first(exam
 
 def test_a_figure_is_chosen_by_name(examples):
     fits = lk.meta(examples / "lidocaine.csv", all_models=True)
-    assert "Standard error" in fits.plot("random/funnel").wording()
+    assert "Standard error" in wording(fits.plot("random/funnel"))
     with pytest.raises(lk.OptionError, match=r"forest.*funnel"):
         fits["random"].plot("funel")
     with pytest.raises(lk.OptionError, match=r"path='forest\.pdf'"):
@@ -89,11 +89,13 @@ def run(*arguments):
 run("compare", "1/9", "2/9", "--sensitivity", "--table", "table.csv")
 run("meta", {str(examples / "lidocaine.csv")!r}, "--table", "table.md")
 assert "matplotlib" not in sys.modules
-run("compare", "1/9", "2/9", "--plot", "figure.svg")
-assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
+run("compare", "1/9", "2/9", "--plot", "figure.svg", "--report", "report.html")
+assert "matplotlib.figure" not in sys.modules
+run("compare", "1/9", "2/9", "--plot", "figure.png")
+assert "matplotlib.figure" in sys.modules and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 5
 
 
 def test_text_of_several_lines_keeps_its_layout_and_stays_text():

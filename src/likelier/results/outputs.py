@@ -52,13 +52,16 @@ class Outputs:
         return outputs
 
     def write(self, result: Result) -> None:
-        if self.plot:
-            result.plot(self.figure, self.plot)
-        if self.report:
-            result.report(self.report)
+        # The plot comes last, so that a misspelt `figure` does not cost the other files.
         if self.table:
             writers = {".csv": result.to_csv, ".md": result.to_markdown, ".tex": result.to_latex}
             writers[Path(self.table).suffix.lower()](self.table)
+        if self.report:
+            result.report(self.report)
+        if self.plot:
+            from likelier.results.figures import choose, save
+
+            save(choose(result, self.figure), self.plot)
 
 
 def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:

@@ -70,9 +70,12 @@ class Result(ABC):
 
     def plot(self, name: str | None = None, path: FilePath | None = None) -> "Figure":
         """The main figure, or the one named, saved as SVG, PDF or PNG if a path is given."""
-        from likelier.results.figures import plot
+        from likelier.results.figures import choose, draw, save
 
-        return plot(self, name, path)
+        chart = choose(self, name)
+        if path is not None:
+            save(chart, path)
+        return draw(chart)
 
     def report(self, path: FilePath | None = None) -> str:
         """A self-contained HTML report, saved too if a path is given."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Bools, Floats
 from likelier.results.charts import Axis, Density, DensityPanel, Forest
 
 Ticks = list[tuple[float, str]]
@@ -72,10 +72,16 @@ class Scale:
 
     @property
     def limits(self) -> tuple[float, float]:
-        return self.value(self.low), self.value(self.high)
+        return float(self.value(self.low)), float(self.value(self.high))
 
-    def value(self, at: float) -> float:
-        return 10.0**at if self.axis.log else at
+    def value(self, places: ArrayLike) -> Floats:
+        """The inverse of `place`."""
+        places = np.asarray(places, dtype=float)
+        return 10.0**places if self.axis.log else places
+
+    def holds(self, values: ArrayLike) -> Bools:
+        """Whether each value lies on the axis, to within rounding."""
+        return np.abs(self.share(values) - 0.5) <= 0.5 + 1e-9
 
     def share(self, values: ArrayLike) -> Floats:
         """How far along the values lie: 0 at the low end and 1 at the high."""
@@ -87,7 +93,7 @@ class Scale:
             return [(float(i), name) for i, name in enumerate(self.axis.categories)]
         chosen: Ticks = []
         for values in self._log_candidates() if self.axis.log else _even(self.low, self.high):
-            inside = [v for v in values if -1e-9 <= self.share(v) <= 1 + 1e-9]
+            inside = np.compress(self.holds(values), values).tolist()
             if not inside or (self.axis.whole and any(v % 1 for v in inside)):
                 continue
             chosen = list(zip(inside, self._labels(inside), strict=True))

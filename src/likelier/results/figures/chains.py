@@ -1,51 +1,41 @@
 """Pictures of Markov chains: traces beside densities, ranks, and autocorrelations."""
 
 import math
-from functools import partial
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import autocovariance, chain_diagnostics, mean_ranks
 from likelier.results.charts import Axis, Chains
-from likelier.results.figures.grid import Cell, add_legend, arrange, draw_cells
+from likelier.results.figures.grid import Cell, arrange, draw_cells
+from likelier.results.figures.shapes import Pen, Stroke, segments
 from likelier.results.figures.sheet import Key, Sheet
-from likelier.results.figures.style import (
-    COLOURS,
-    DASHES,
-    GREY,
-    INK,
-    NARROW_WIDTH,
-    PAGE_WIDTH,
-    Figure,
-)
+from likelier.results.figures.style import GREY, NARROW_WIDTH, PAGE_WIDTH, colour_of, dashes_of
 from likelier.results.scales import Scale
 
 MOST_PARAMETERS = 12
 TRACES_PER_PAGE = 5
 MOST_KEYS = 8
-TRACE_SLICES = 600
+TRACE_SLICES = 300
 RANK_BINS = 20
 LAGS = 40
 DENSITY_BINS = 256
 FEW_VALUES = 30
 
 
-def draw_chains(chart: Chains, title: str, narrow: bool) -> Figure:
+def draw_chains(chart: Chains, title: str, narrow: bool) -> Sheet:
     shown = _worst_mixing(chart)
     return _draw(chart, shown, len(shown), title, narrow)
 
 
-def draw_chain_pages(chart: Chains) -> list[Figure]:
+def draw_chain_pages(chart: Chains) -> list[Sheet]:
     """The same without a title, in parts that each fit a page."""
     shown = _worst_mixing(chart)
     pages = math.ceil(len(shown) / TRACES_PER_PAGE) if chart.view == "trace" else 1
     return [_draw(chart, part, len(shown), "", False) for part in np.array_split(shown, pages)]
 
 
-def _draw(chart: Chains, shown: Ints, in_all: int, title: str, narrow: bool) -> Figure:
+def _draw(chart: Chains, shown: Ints, in_all: int, title: str, narrow: bool) -> Sheet:
     pairs = [(chart.parameters[i], np.asarray(chart.draws[i], dtype=float)) for i in shown]
     if chart.view == "trace":
         across, columns = NARROW_WIDTH if narrow else PAGE_WIDTH, 1 if narrow else 2
@@ -57,15 +47,15 @@ def _draw(chart: Chains, shown: Ints, in_all: int, title: str, narrow: bool) -> 
     chains = len(pairs[0][1])
     if 1 < chains <= MOST_KEYS:
         dashed = chart.view != "trace"
-        add_legend(sheet, [Key(f"Chain {c + 1}", _style(c, dashed)) for c in range(chains)])
+        sheet.add_legend([Key(f"Chain {c + 1}", _pen(c, dashed)) for c in range(chains)])
     draw_cells(sheet, cells, columns, 0.85 if chart.view == "trace" or narrow else 1.15)
     if in_all < len(chart.parameters):
         sheet.top += 0.08
-        sheet.paragraph(
+        sheet.add_paragraph(
             f"Shown are the {in_all} of {len(chart.parameters):,} parameters "
             "with the fewest effective draws."
         )
-    return sheet.finish()
+    return sheet
 
 
 def _worst_mixing(chart: Chains) -> Ints:
@@ -74,34 +64,35 @@ def _worst_mixing(chart: Chains) -> Ints:
     sizes = chart.ess
     if sizes is None:
         sizes = [float(chain_diagnostics(draws).ess_bulk) for draws in chart.draws]
-    return np.sort(np.argsort(np.asarray(sizes, dtype=float), kind="stable")[:MOST_PARAMETERS])
+    sizes = np.array(sizes, dtype=float)
+    # Only a constant has a good reason to have no effective sample size.
+    for i in np.flatnonzero(np.isnan(sizes)).tolist():
+        sizes[i] = math.inf if _is_constant(chart.draws[i]) else 0
+    return np.sort(np.argsort(sizes, kind="stable")[:MOST_PARAMETERS])
 
 
-def _style(chain: int, dashed: bool = True) -> dict[str, Any]:
-    dash = DASHES[chain % len(DASHES)] if dashed else "solid"
-    return {"color": COLOURS[chain % len(COLOURS)], "linestyle": dash, "linewidth": 0.9}
+def _is_constant(draws: Floats) -> bool:
+    return bool(draws.min() == draws.max())
 
 
-def _paint_lines(x: Floats, ys: Floats, level: float | None, axes: Axes, *_size: float) -> None:
-    """A line for each chain, and the level that they should all keep to."""
-    if level is not None:
-        axes.axhline(level, color=INK, linewidth=0.5)
-    for chain, y in enumerate(ys):
-        axes.plot(x, y, **_style(chain))
+def _pen(chain: int, dashed: bool) -> Pen:
+    return Pen(colour_of(chain), 0.9, dashes_of(chain) if dashed else ())
+
+
+def _lines_about(level: float, scale: Scale, x: Floats, ys: Floats) -> list[Stroke]:
+    """The level that all chains should keep to, and a line for each."""
+    lines = [Stroke(x, y, _pen(chain, dashed=True)) for chain, y in enumerate(ys)]
+    return [Stroke(scale.limits, [level, level], Pen(width=0.5)), *lines]
 
 
 def _trace(chart: Chains, name: str, draws: Floats) -> Cell:
-    iterations = chart.start + chart.thin * np.arange(draws.shape[1])
-
-    def paint(axes: Axes, *_size: float) -> None:
-        for chain, values in enumerate(draws):
-            kept = _extremes(values)
-            style = {**_style(chain, dashed=False), "linewidth": 0.35, "alpha": 0.7}
-            axes.plot(iterations[kept], values[kept], rasterized=True, **style)
-
+    iterations = chart.start + chart.thin * np.arange(draws.shape[1], dtype=float)
+    lines = []
+    for chain, values in enumerate(draws):
+        kept = _extremes(values)
+        lines.append(Stroke(iterations[kept], values[kept], Pen(colour_of(chain), 0.35, (), 0.7)))
     x = Scale.around(Axis("Iteration", whole=True), iterations, margin=0)
-    y = Scale.around(Axis(""), draws)
-    return Cell(x, y, paint, f"Trace of {name}")
+    return Cell(x, Scale.around(Axis(""), draws), lines, f"Trace of {name}")
 
 
 def _extremes(values: Floats) -> Ints:
@@ -116,28 +107,20 @@ def _density(name: str, draws: Floats) -> Cell:
     finite = draws[np.isfinite(draws)]
     values, counts = np.unique(finite, return_counts=True)
     if len(values) <= FEW_VALUES:
-        shares = counts / draws.size
-
-        def paint(axes: Axes, *_size: float) -> None:
-            axes.vlines(values, 0, shares, color=GREY, linewidth=3, clip_on=False)
-
-        room = 0.5 * (np.diff(values).min() if len(values) > 1 else 1)
-        ends = (values[0] - room, values[-1] + room) if len(values) else (0, 1)
-        y = Scale.around(Axis(""), [0, *shares])
-        return Cell(
-            Scale(Axis("", whole=not np.any(values % 1)), *ends),
-            y,
-            paint,
-            f"Probability of each value of {name}",
-        )
+        return _bars(name, values, counts / draws.size)
     x, heights = _smoothed(draws, finite)
-
-    def paint_curves(axes: Axes, *_size: float) -> None:
-        for chain, height in enumerate(heights):
-            axes.plot(x, height, **_style(chain, dashed=False))
-
+    lines = [Stroke(x, height, _pen(chain, dashed=False)) for chain, height in enumerate(heights)]
     y = Scale(Axis(""), 0, 1.05 * heights.max())
-    return Cell(Scale.around(Axis(""), x), y, paint_curves, f"Density of {name}", y_ticks=False)
+    return Cell(Scale.around(Axis(""), x), y, lines, f"Density of {name}", y_ticks=False)
+
+
+def _bars(name: str, values: Floats, shares: Floats) -> Cell:
+    axis = Axis("", whole=not np.any(values % 1))
+    room = np.diff(values).min() / 2 if len(values) > 1 else 0.5
+    x = Scale.around(axis, [*(values - room), *(values + room)], margin=0.01)
+    bars = segments(values, 0, values, shares, Pen(GREY, 3))
+    y = Scale.around(Axis(""), [0, *shares])
+    return Cell(x, y, [bars], f"Probability of each value of {name}")
 
 
 def _smoothed(draws: Floats, finite: Floats) -> tuple[Floats, Floats]:
@@ -166,7 +149,7 @@ def _ranks(name: str, draws: Floats) -> Cell:
     middles = (np.flatnonzero(used) + 0.5) / RANK_BINS
     x = Scale(Axis("Rank among all draws (%)", percent=True), 0, 1)
     y = Scale(Axis("Share of draws (%)", percent=True), 0, 1.04 * max(2 * even, shares.max()))
-    return Cell(x, y, partial(_paint_lines, middles, shares, even), _heading(name, draws))
+    return Cell(x, y, _lines_about(even, x, middles, shares), _heading(name, draws))
 
 
 def _correlations(name: str, draws: Floats) -> Cell:
@@ -178,9 +161,9 @@ def _correlations(name: str, draws: Floats) -> Cell:
     lowest = np.min(correlation, initial=-0.1, where=np.isfinite(correlation))
     x = Scale(Axis("Lag (kept draws)", whole=True), 0, max(lags - 1, 1))
     y = Scale(Axis("Autocorrelation"), lowest - 0.05, 1.03)
-    paint = partial(_paint_lines, np.arange(lags, dtype=float), correlation, 0.0)
-    return Cell(x, y, paint, _heading(name, draws))
+    lines = _lines_about(0, x, np.arange(lags, dtype=float), correlation)
+    return Cell(x, y, lines, _heading(name, draws))
 
 
 def _heading(name: str, draws: Floats) -> str:
-    return f"{name} (constant)" if draws.min() == draws.max() else name
+    return f"{name} (constant)" if _is_constant(draws) else name

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from likelier.results.charts import Forest, ForestRow
+from likelier.results.charts import Axis, Forest, ForestRow
 from likelier.results.figures.forest_marks import ForestMarks
-from likelier.results.figures.grid import add_legend
-from likelier.results.figures.lettering import line_count, width, wrap
-from likelier.results.figures.sheet import Bottom, Sheet
-from likelier.results.figures.style import EDGE, GREY, INK, LINE, NARROW_WIDTH, PAGE_WIDTH, Figure
+from likelier.results.figures.lettering import height, width, wrap
+from likelier.results.figures.margins import Bottom
+from likelier.results.figures.shapes import Align, Pen, Plot, Ruler, Stroke, Words
+from likelier.results.figures.sheet import Sheet
+from likelier.results.figures.style import EDGE, GREY, INK, NARROW_WIDTH, PAGE_WIDTH
 from likelier.results.forest_numbers import interval_texts
-from likelier.results.scales import forest_scale
+from likelier.results.scales import Scale, forest_scale
 
 GAP = 0.14
 LABEL_ROOM = 1.9
@@ -19,6 +20,8 @@ CELL_ROOM = 1.6
 PLOT_WIDTHS = (2.1, 3.4)
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
+ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
+PAGE_HEIGHT = 7.2  # of the rows that fit on A4 or Letter, under a heading
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Column:
 
     heading: str
     texts: list[str]
-    align: str = "right"
+    align: Align = "right"
     colour: str = INK
     left: float = 0.0
     width: float = 0.0
@@ -37,22 +40,22 @@ class Column:
         return self.left + (self.width if self.align == "right" else 0)
 
 
-def draw_forest(chart: Forest, title: str, narrow: bool) -> Figure:
+def draw_forest(chart: Forest, title: str, narrow: bool) -> Sheet:
     return ForestLayout(chart, narrow).draw(title, range(len(chart.rows)))
 
 
-def draw_forest_pages(chart: Forest, tallest: float) -> list[Figure]:
-    """The forest in parts with the same columns and axis, each with rows `tallest` high at most."""
+def draw_forest_pages(chart: Forest) -> list[Sheet]:
+    """The forest in parts with the same columns and axis, each short enough for a page."""
     layout = ForestLayout(chart, narrow=False)
     total = sum(layout.heights)
-    share = total / (total // tallest + 1)
+    share = total / (total // PAGE_HEIGHT + 1)
     starts, used = [0], 0.0
-    for i, (row, height) in enumerate(zip(chart.rows, layout.heights, strict=True)):
+    for i, (row, tall) in enumerate(zip(chart.rows, layout.heights, strict=True)):
         # Neither leave a heading at the foot of a page, nor part a summary from its items.
         may_break = row.kind in ("item", "heading") and chart.rows[i - 1].kind != "heading"
         if may_break and used >= share * len(starts):
             starts.append(i)
-        used += height
+        used += tall
     ends = [*starts[1:], len(chart.rows)]
     return [layout.draw("", range(a, b)) for a, b in zip(starts, ends, strict=True)]
 
@@ -63,9 +66,8 @@ class ForestLayout:
     def __init__(self, chart: Forest, narrow: bool) -> None:
         self.chart, self.narrow = chart, narrow
         self.scale = forest_scale(chart)
-        self.marks = ForestMarks(chart, self.scale)
         grouped = any(row.kind == "heading" for row in chart.rows)
-        self.indents = [INDENT * (grouped and row.kind == "item") for row in chart.rows]
+        self.indents = [INDENT if grouped and row.kind == "item" else 0 for row in chart.rows]
         before, after = self._narrow_columns() if narrow else self._columns()
         self.columns = [*before, *after]
         for column in self.columns:
@@ -76,31 +78,34 @@ class ForestLayout:
         self.width = NARROW_WIDTH if narrow else text + self.plot_width
         self.plot_left = _set_side_by_side(before, EDGE)
         _set_side_by_side(after, self.plot_left + self.plot_width + GAP)
+        self.marks = ForestMarks(chart, self.scale, self.plot_width)
         self._wrap_headings()
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
-    def draw(self, title: str, rows: range) -> Figure:
+    def draw(self, title: str, rows: range) -> Sheet:
         sheet, chart = Sheet(self.width, title), self.chart
         self._write_header(sheet)
         top, middles = sheet.top, []
         for i in rows:
-            sheet.top += BREAK * (i > rows.start and self._starts_group(i))
+            if i > rows.start and self._starts_group(i):
+                sheet.top += BREAK
             middles.append(sheet.top + self.heights[i] / 2)
             sheet.top += self.heights[i]
             self._write_row(sheet, i, middles[-1])
-        down = sheet.top + 0.05 - top
-        axes = sheet.axes(self.plot_left, top, self.plot_width, down)
-        spare = (self.plot_left - EDGE, self.width - self.plot_left - self.plot_width - EDGE / 2)
-        bottom = Bottom(self.scale, self.plot_width, chart.null, chart.sides, spare)
-        bottom.draw(sheet, axes, self.plot_left, top + down)
-        axes.set_ylim(top + down, top)
-        self.marks.paint(axes, [chart.rows[i] for i in rows], middles, self.plot_width)
-        sheet.top = top + down + bottom.height + 0.04
-        if keys := self.marks.keys():
-            add_legend(sheet, keys)
-        if chart.footnote and rows.stop == len(chart.rows):
-            sheet.paragraph(chart.footnote)
-        return sheet.finish()
+        left, across, end = self.plot_left, self.plot_width, sheet.top + 0.05
+        spare = (left - EDGE, self.width - left - across - EDGE / 2)
+        bottom = Bottom(self.scale, across, spare, chart.null, chart.sides)
+        rulers = bottom.ruler(sheet, left), Ruler(Scale(Axis(""), top, end), drawn=False)
+        marks = self.marks.shapes([chart.rows[i] for i in rows], middles)
+        shapes = [*self.marks.guides(top, end), *marks]
+        plot = Plot(left, top, across, end - top, *rulers, downward=True, shapes=shapes)
+        sheet.plots.append(plot)
+        bottom.write(sheet, plot)
+        sheet.top = end + bottom.height + 0.04
+        sheet.add_legend(self.marks.keys())
+        if rows.stop == len(chart.rows):
+            sheet.add_paragraph(chart.footnote)
+        return sheet
 
     def _labels(self, room: float) -> list[str]:
         return [
@@ -138,7 +143,7 @@ class ForestLayout:
 
     def _measure(self, column: Column, indented: bool) -> float:
         widths = (
-            width(text, bold=_is_bold(row)) + indent * indented
+            width(text, bold=_is_bold(row)) + (indent if indented else 0)
             for text, row, indent in zip(column.texts, self.chart.rows, self.indents, strict=True)
         )
         return max([width(column.heading, bold=True), *widths])
@@ -154,28 +159,27 @@ class ForestLayout:
 
     def _row_height(self, i: int) -> float:
         row = self.chart.rows[i]
-        lines = max(line_count(column.texts[i]) for column in self.columns)
-        marks = 0.23 if self.marks.paired and row.kind == "item" else 0.19
-        return max(lines * LINE + (0.08 if self.narrow else 0.05), marks)
+        text = max(height(column.texts[i]) for column in self.columns)
+        marks = PAIRED_ROW if self.marks.paired and row.kind == "item" else ROW
+        return max(text + (0.08 if self.narrow else 0.05), marks)
 
     def _starts_group(self, i: int) -> bool:
         above, kind = self.chart.rows[i - 1].kind, self.chart.rows[i].kind
         return kind == "heading" or (kind == "summary" and above != "heading")
 
     def _write_header(self, sheet: Sheet) -> None:
-        sheet.top += max(line_count(column.heading) for column in self.columns) * LINE
+        sheet.top += max(height(column.heading) for column in self.columns)
         for column in self.columns:
-            middle = sheet.top - line_count(column.heading) * LINE / 2
-            sheet.write(column.anchor, middle, column.heading, ha=column.align, bold=True)
-        sheet.top += 0.04
-        sheet.rule(sheet.top, INK)
-        sheet.top += 0.04
+            middle = sheet.top - height(column.heading) / 2
+            sheet.write(Words(column.anchor, middle, column.heading, column.align, bold=True))
+        sheet.shapes.append(Stroke([EDGE, self.width - EDGE], [sheet.top + 0.04] * 2, Pen()))
+        sheet.top += 0.08
 
     def _write_row(self, sheet: Sheet, i: int, middle: float) -> None:
         bold = _is_bold(self.chart.rows[i])
         for column in self.columns:
             x = column.anchor + (self.indents[i] if column is self.columns[0] else 0)
-            sheet.write(x, middle, column.texts[i], ha=column.align, color=column.colour, bold=bold)
+            sheet.write(Words(x, middle, column.texts[i], column.align, column.colour, bold=bold))
 
 
 def _is_bold(row: ForestRow) -> bool:

@@ -1,31 +1,42 @@
 """The squares, diamonds, bars and arrows of a forest plot."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import Polygon
 
+from likelier.core.arrays import Floats
 from likelier.results.charts import Forest, ForestRow, Interval
+from likelier.results.figures.shapes import (
+    Fill,
+    Marker,
+    Marks,
+    Patch,
+    Pen,
+    Shape,
+    Stroke,
+    rectangle,
+    segments,
+)
 from likelier.results.figures.sheet import Key
-from likelier.results.figures.style import ACCENT, GREY, INK, MAIN
+from likelier.results.figures.style import ACCENT, GREY, INK, MAIN, WHITE
 from likelier.results.scales import Scale
 
 PAIR_OFFSET = 0.042  # inches above and below the middle of the row
 DIAMOND = 0.06
 BAR = 0.022
-SQUARE_AREA = 17.0
-SQUARE_AREAS = (5.0, 50.0)  # square points, for the lightest that can be seen and the heaviest
-ESTIMATE: dict[str, Any] = {"color": MAIN, "marker": "s", "mfc": MAIN, "linewidth": 1.0}
-OBSERVED: dict[str, Any] = {"color": GREY, "marker": "o", "mfc": "white", "linewidth": 0.7}
+SLIM = 0.03  # a diamond or bar that is shorter needs an outline to be seen
+# Points across: the lightest square that can be seen, and the heaviest, alone or under a circle.
+SMALLEST, LARGEST, LARGEST_PAIRED = 2.2, 7.0, 5.7
+ESTIMATE = Pen(MAIN, 1.0), Marker("s", 4.1, Fill(MAIN), Pen(MAIN, 0.7))
+OBSERVED = Pen(GREY, 0.7), Marker("o", 3.5, Fill(WHITE), Pen(GREY, 0.7))
 
 
 class ForestMarks:
-    """Paints rows on axes whose y is in inches. An arrow ends whatever runs off the axis."""
+    """Shapes for a plot `across` wide whose y is in inches. An arrow ends what runs off it."""
 
-    def __init__(self, chart: Forest, scale: Scale) -> None:
-        self.chart, self.scale = chart, scale
+    def __init__(self, chart: Forest, scale: Scale, across: float) -> None:
+        self.chart, self.scale, self.across = chart, scale, across
         items = [row for row in chart.rows if row.kind == "item"]
         self.paired = any(r.estimate for r in items) and any(r.observed for r in items)
         self.heaviest = max((row.weight or 0 for row in items), default=0)
@@ -34,83 +45,67 @@ class ForestMarks:
         if not self.paired:
             return []
         return [
-            Key(" ".join(heading.split()), {**style, "markersize": 3.8, "mew": 0.7})
-            for heading, style in (
-                (self.chart.observed_heading, OBSERVED),
-                (self.chart.estimate_heading, ESTIMATE),
-            )
+            Key(" ".join(self.chart.observed_heading.split()), *OBSERVED),
+            Key(" ".join(self.chart.estimate_heading.split()), *ESTIMATE),
         ]
 
-    def paint(
-        self, axes: Axes, rows: Sequence[ForestRow], middles: Sequence[float], across: float
-    ) -> None:
-        axes.spines["left"].set_visible(False)
-        axes.set_yticks([])
+    def guides(self, top: float, bottom: float) -> Iterator[Shape]:
+        """Lines at no effect, and at the overall estimate if there is just one."""
         if self.chart.null is not None:
-            axes.axvline(self.chart.null, color=INK, linewidth=0.6, zorder=1)
+            yield Stroke([self.chart.null] * 2, [top, bottom], Pen())
         overall = [row.estimate for row in self.chart.rows if row.kind == "summary"]
-        if len(overall) == 1 and overall[0] and np.isfinite(self.scale.share(overall[0].centre)):
-            axes.axvline(overall[0].centre, color=GREY, lw=0.6, linestyle=(0, (1, 2)), zorder=1)
+        if len(overall) == 1 and overall[0] and self.scale.holds(overall[0].centre):
+            yield Stroke([overall[0].centre] * 2, [top, bottom], Pen(GREY, dashes=(1, 2)))
+
+    def shapes(self, rows: Sequence[ForestRow], middles: Sequence[float]) -> Iterator[Shape]:
         estimates, observations = [], []
         for row, y in zip(rows, middles, strict=True):
-            offset = PAIR_OFFSET * (self.paired and (row.kind == "item" or bool(row.observed)))
+            offset = PAIR_OFFSET if self.paired and (row.kind == "item" or row.observed) else 0
             if row.observed:
-                area = 12.0 if self.paired else self._area(row)
-                observations.append((row.observed, y - offset, area))
+                size = OBSERVED[1].size if self.paired else self._size(row)
+                observations.append((*row.observed, y - offset, size))
             if row.estimate and row.kind == "item":
-                estimates.append((row.estimate, y + offset, self._area(row)))
+                estimates.append((*row.estimate, y + offset, self._size(row)))
             elif row.estimate:
-                self._paint_shape(axes, row.estimate, y + offset, row.kind == "summary", across)
-        self._paint_intervals(axes, observations, OBSERVED if self.paired else ESTIMATE)
-        self._paint_intervals(axes, estimates, ESTIMATE)
+                yield from self._summary(row.estimate, y + offset, row.kind == "summary")
+        yield from self._intervals(observations, *(OBSERVED if self.paired else ESTIMATE))
+        yield from self._intervals(estimates, *ESTIMATE)
 
-    def _area(self, row: ForestRow) -> float:
+    def _size(self, row: ForestRow) -> float:
         if not self.heaviest or row.weight is None:
-            return SQUARE_AREA
-        largest = SQUARE_AREAS[1] * (0.65 if self.paired else 1)
-        return max(largest * row.weight / self.heaviest, SQUARE_AREAS[0])
+            return ESTIMATE[1].size
+        largest = LARGEST_PAIRED if self.paired else LARGEST
+        return max(largest * math.sqrt(row.weight / self.heaviest), SMALLEST)
 
-    def _paint_intervals(
-        self, axes: Axes, marks: list[tuple[Interval, float, float]], style: dict[str, Any]
-    ) -> None:
+    def _intervals(
+        self, marks: Sequence[Sequence[float]], pen: Pen, marker: Marker
+    ) -> Iterator[Shape]:
         if not marks:
             return
-        values = np.array([interval for interval, _, _ in marks], dtype=float)
-        y, areas = np.array([(y, area) for _, y, area in marks]).T
-        ends = np.clip(values[:, 1:], *self.scale.limits)
-        colour = style["color"]
-        axes.hlines(y, ends[:, 0], ends[:, 1], color=colour, linewidth=style["linewidth"], zorder=2)
-        shown = np.abs(self.scale.share(values[:, 0]) - 0.5) <= 0.5
-        axes.scatter(
-            values[shown, 0],
-            y[shown],
-            s=areas[shown],
-            marker=style["marker"],
-            facecolors=style["mfc"],
-            edgecolors=colour,
-            linewidths=0.7,
-            zorder=3,
-            clip_on=False,
-        )
-        self._paint_arrows(axes, values, y, colour)
+        centres, lowers, uppers, y, sizes = np.array(marks, dtype=float).T
+        starts, ends = np.clip([lowers, uppers], *self.scale.limits)
+        yield segments(starts, y, ends, y, pen)
+        yield from self._arrows(lowers, uppers, y, pen.colour)
+        shown = self.scale.holds(centres)
+        yield Marks(centres[shown], y[shown], marker, sizes[shown])
 
-    def _paint_shape(
-        self, axes: Axes, interval: Interval, y: float, diamond: bool, across: float
-    ) -> None:
+    def _summary(self, interval: Interval, y: float, diamond: bool) -> Iterator[Shape]:
         centre, lower, upper = np.clip(interval, *self.scale.limits)
-        if diamond:
-            corners = [(lower, y), (centre, y - DIAMOND), (upper, y), (centre, y + DIAMOND)]
-        else:
-            corners = [(lower, y - BAR), (upper, y - BAR), (upper, y + BAR), (lower, y + BAR)]
         colour = INK if diamond else ACCENT
-        # An outline keeps a very narrow interval visible, but would lengthen a wider one's tips.
-        slim = np.ptp(self.scale.share([lower, upper])) * across < 0.03
-        axes.add_patch(Polygon(corners, color=colour, linewidth=0.6 * slim, zorder=3))
-        self._paint_arrows(axes, np.array([interval], dtype=float), np.array([y]), colour)
+        # An outline would lengthen the tips of any wider interval.
+        slim = np.ptp(self.scale.share([lower, upper])) * self.across < SLIM
+        look = Fill(colour), Pen(colour) if slim else None
+        if diamond:
+            yield Patch([lower, centre, upper, centre], [y, y - DIAMOND, y, y + DIAMOND], *look)
+        else:
+            yield rectangle(lower, y - BAR, upper, y + BAR, *look)
+        lowers, uppers, middles = np.array([[interval.lower], [interval.upper], [y]])
+        yield from self._arrows(lowers, uppers, middles, colour)
 
-    def _paint_arrows(self, axes: Axes, values: Any, y: Any, colour: str) -> None:
-        shares = self.scale.share(values)
-        for beyond, edge, marker in ((shares[:, 1] < 0, 0, "<"), (shares[:, 2] > 1, 1, ">")):
+    def _arrows(self, lowers: Floats, uppers: Floats, y: Floats, colour: str) -> Iterator[Shape]:
+        low, high = self.scale.limits
+        for beyond, edge, shape in ((lowers < low, low, "<"), (uppers > high, high, ">")):
             if beyond.any():
-                x = np.full(beyond.sum(), self.scale.limits[edge])
-                axes.plot(x, y[beyond], marker, color=colour, ms=3.5, mew=0, clip_on=False)
+                yield Marks(
+                    np.full(beyond.sum(), edge), y[beyond], Marker(shape, 3.5, Fill(colour))
+                )

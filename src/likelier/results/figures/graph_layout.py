@@ -49,6 +49,16 @@ class Placement:
     paths: dict[tuple[str, str], list[Point]]
     plates: list[Frame]
 
+    def moved(self, dx: float, dy: float) -> "Placement":
+        return Placement(
+            {name: (x + dx, y + dy) for name, (x, y) in self.centres.items()},
+            {edge: [(x + dx, y + dy) for x, y in path] for edge, path in self.paths.items()},
+            [
+                Frame(label, on_top, left + dx, top + dy, right + dx, bottom + dy)
+                for label, on_top, left, top, right, bottom in self.plates
+            ],
+        )
+
 
 def lay_out(
     sizes: Mapping[str, Point],

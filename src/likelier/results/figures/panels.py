@@ -1,63 +1,70 @@
 """Plots of one quantity against another: curves, bands, points and reference lines."""
 
-from functools import partial
-from itertools import count
-from typing import Any
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.patches import Rectangle
 
 from likelier.results.charts import Line, Panel, Panels, Points, Region, Rule
 from likelier.results.figures.grid import Cell, arrange, draw_cells
+from likelier.results.figures.shapes import (
+    Fill,
+    Marker,
+    Marks,
+    Patch,
+    Pen,
+    Shape,
+    Stroke,
+    band,
+    segments,
+)
 from likelier.results.figures.sheet import Key, Sheet
 from likelier.results.figures.style import (
-    COLOURS,
-    DASHES,
     GREY,
     LINE,
-    MARKERS,
     PAGE_WIDTH,
     WASH,
-    Figure,
+    WHITE,
+    colour_of,
+    dashes_of,
+    marker_of,
 )
 from likelier.results.scales import MARGIN, Scale, place
 
 Layer = Line | Points | Region | Rule
 
-GUIDE_DASHES = ((0, (4, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)))
+GUIDE_DASHES = ((4, 2), (1, 1.5), (6, 2, 1, 2))
 REGION_FILLS = (WASH, "#dddddd", "#cccccc")
-BUBBLE_AREAS = (6.0, 260.0)  # square points: the least that can be seen, and the largest
+BACK_TO_FRONT = (Region, Rule, Line, Points)
+BUBBLE_SIZES = (2.5, 16.0)  # points across: the least that can be seen, and the largest
+CROWD = 20  # more markers than this let each other show through
+HEIGHTS = {1: 2.8, 2: 2.2}  # by the number of plots
+SMALL_HEIGHT = 1.5
+NARROW_HEIGHT = 1.9
 
 
-def draw_panels(chart: Panels, title: str, narrow: bool) -> Figure:
+def draw_panels(chart: Panels, title: str, narrow: bool) -> Sheet:
     across, columns = arrange(len(chart.panels), narrow)
     # Fewer plots share a row when one needs the room to name each of its categories.
     needed = 1 + LINE * max(len(panel.x.categories) for panel in chart.panels)
     across = PAGE_WIDTH if needed > across and not narrow else across
     columns = max(min(columns, int(across / needed)), 1)
     sheet = Sheet(across, title)
-    down = (
-        1.9 if narrow else 2.8 if len(chart.panels) == 1 else 2.2 if len(chart.panels) == 2 else 1.5
-    )
-    draw_cells(sheet, [panel_cell(panel) for panel in chart.panels], columns, down)
-    return sheet.finish()
+    down = NARROW_HEIGHT if narrow else HEIGHTS.get(len(chart.panels), SMALL_HEIGHT)
+    draw_cells(sheet, [_cell(panel) for panel in chart.panels], columns, down)
+    return sheet
 
 
-def panel_cell(panel: Panel) -> Cell:
-    xs, ys = _coordinates(panel)
-    bubbles = any(isinstance(layer, Points) and layer.sizes is not None for layer in panel.layers)
-    curves_only = not any(isinstance(layer, Points) for layer in panel.layers)
-    margin = 2 * MARGIN if bubbles else MARGIN
-    x = Scale.around(panel.x, place(panel.x, xs), 0 if curves_only else margin)
-    y = Scale.around(panel.y, place(panel.y, ys), margin)
-    styles = _styles(panel)
-    keys = [_key(layer, s) for layer, s in zip(panel.layers, styles, strict=True) if layer.label]
-    return Cell(x, y, partial(_paint, panel, styles), panel.title, keys)
+def _cell(panel: Panel) -> Cell:
+    x, y = _scales(panel)
+    keyed = list(zip(panel.layers, _keys(panel), strict=True))
+    stacked = sorted(keyed, key=lambda pair: BACK_TO_FRONT.index(type(pair[0])))
+    shapes = [shape for layer, key in stacked for shape in _shapes(layer, key, x, y)]
+    keys = [key for _, key in keyed if key.label]
+    return Cell(x, y, shapes, panel.title, keys, downward=panel.downward)
 
 
-def _coordinates(panel: Panel) -> tuple[list[float], list[float]]:
+def _scales(panel: Panel) -> tuple[Scale, Scale]:
     found: dict[str, list[float]] = {"x": [], "y": []}
     for layer in panel.layers:
         if isinstance(layer, Rule):
@@ -67,86 +74,71 @@ def _coordinates(panel: Panel) -> tuple[list[float], list[float]]:
         found["y"].extend(layer.y)
         if not isinstance(layer, Region) and layer.lower is not None and layer.upper is not None:
             found["y"].extend([*layer.lower, *layer.upper])
-    return found["x"], found["y"]
-
-
-def _styles(panel: Panel) -> list[dict[str, Any]]:
-    """Each kind of layer counts its own colours and patterns. Guides without a label look alike."""
-    lines, points, guides, regions = count(), count(), count(), count()
-    styles: list[dict[str, Any]] = []
-    for layer in panel.layers:
-        if isinstance(layer, Region):
-            styles.append({"color": REGION_FILLS[next(regions) % 3]})
-        elif isinstance(layer, Points):
-            i = next(points)
-            colour = COLOURS[i % len(COLOURS)]
-            face = "white" if layer.hollow else colour
-            styles.append({"color": colour, "marker": MARKERS[i % len(MARKERS)], "mfc": face})
-        elif isinstance(layer, Rule) or layer.guide:
-            dash = GUIDE_DASHES[next(guides) % 3] if layer.label else "solid"
-            styles.append(
-                {"color": GREY, "linestyle": dash, "linewidth": 0.8 if layer.label else 0.5}
-            )
-        else:
-            i = next(lines)
-            styles.append(
-                {"color": COLOURS[i % len(COLOURS)], "linestyle": DASHES[i % len(DASHES)]}
-            )
-    return styles
-
-
-def _key(layer: Layer, style: dict[str, Any]) -> Key:
-    if isinstance(layer, Region):
-        return Key(layer.label, box={"fc": style["color"]})
-    if isinstance(layer, Points):
-        return Key(layer.label, {**style, "linestyle": "none", "markersize": 4})
-    banded = isinstance(layer, Line) and layer.lower is not None
-    return Key(layer.label, style, {"fc": _band_colour(style)} if banded else None)
-
-
-def _band_colour(style: dict[str, Any]) -> tuple[float, ...]:
-    return to_rgba(style["color"], 0.16)
-
-
-def _paint(panel: Panel, styles: list[dict[str, Any]], axes: Axes, *_size: float) -> None:
-    for layer, style in zip(panel.layers, styles, strict=True):
-        if isinstance(layer, Region):
-            axes.fill(layer.x, layer.y, linewidth=0, zorder=0, **style)
-        elif isinstance(layer, Rule):
-            (axes.axvline if layer.axis == "x" else axes.axhline)(layer.value, zorder=1.5, **style)
-        elif isinstance(layer, Points):
-            _paint_points(axes, layer, style)
-        else:
-            (line,) = axes.plot(layer.x, layer.y, **style)
-            # A curve that runs along the edge, as power does at 100%, keeps its full thickness.
-            line.set_clip_path(Rectangle((0, -0.006), 1, 1.012, transform=axes.transAxes))
-            if layer.lower is not None and layer.upper is not None:
-                axes.fill_between(layer.x, layer.lower, layer.upper, fc=_band_colour(style), lw=0)
-    if panel.downward:
-        axes.invert_yaxis()
-
-
-def _paint_points(axes: Axes, points: Points, style: dict[str, Any]) -> None:
-    x, y = np.asarray(points.x, dtype=float), np.asarray(points.y, dtype=float)
-    if points.lower is not None and points.upper is not None:
-        ends = np.clip([points.lower, points.upper], *axes.get_ylim())
-        axes.vlines(x, ends[0], ends[1], color=style["color"], linewidth=0.9, zorder=3)
-    areas, opacity = np.full(len(x), 16.0), 0.75 if len(x) > 20 else 1.0
-    if points.sizes is not None and len(x):
-        sizes = np.asarray(points.sizes, dtype=float)
-        areas = np.fmax(BUBBLE_AREAS[1] * sizes / np.nanmax(sizes), BUBBLE_AREAS[0])
-        opacity = 0.35
-    # A marker on the edge is drawn whole; one beyond it is not drawn at all.
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    shown = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
-    axes.scatter(
-        x[shown],
-        y[shown],
-        s=areas[shown],
-        marker=style["marker"],
-        facecolors=[to_rgba(style["mfc"], opacity)],
-        edgecolors=style["color"],
-        linewidths=0.7,
-        zorder=4,
-        clip_on=False,
+    points = [layer for layer in panel.layers if isinstance(layer, Points)]
+    margin = 2 * MARGIN if any(layer.sizes is not None for layer in points) else MARGIN
+    return (
+        Scale.around(panel.x, place(panel.x, found["x"]), margin if points else 0),
+        Scale.around(panel.y, place(panel.y, found["y"]), margin),
     )
+
+
+def _keys(panel: Panel) -> list[Key]:
+    """How each layer looks. Each kind counts its own colours and patterns."""
+    keys, seen = [], Counter[object]()
+    for layer in panel.layers:
+        is_guide = isinstance(layer, Rule) or (isinstance(layer, Line) and layer.guide)
+        kind = ("guide", bool(layer.label)) if is_guide else type(layer)
+        keys.append(_guide_key(layer.label, seen[kind]) if is_guide else _key(layer, seen[kind]))
+        seen[kind] += 1
+    return keys
+
+
+def _guide_key(label: str, series: int) -> Key:
+    dashes = GUIDE_DASHES[series % len(GUIDE_DASHES)]
+    return Key(label, Pen(GREY, 0.8, dashes) if label else Pen(GREY, 0.5))
+
+
+def _key(layer: Layer, series: int) -> Key:
+    colour = colour_of(series)
+    if isinstance(layer, Points):
+        fill = Fill(WHITE if layer.hollow else colour)
+        return Key(layer.label, marker=Marker(marker_of(series), 4, fill, Pen(colour, 0.7)))
+    if isinstance(layer, Line):
+        wash = None if layer.lower is None else Fill(colour, 0.16)
+        return Key(layer.label, Pen(colour, 1.3, dashes_of(series)), fill=wash)
+    return Key(layer.label, fill=Fill(REGION_FILLS[series % len(REGION_FILLS)]))
+
+
+def _shapes(layer: Layer, key: Key, x: Scale, y: Scale) -> list[Shape]:
+    if isinstance(layer, Region):
+        return [Patch(layer.x, layer.y, key.fill)]
+    if isinstance(layer, Points):
+        assert key.marker
+        return _points(layer, key.marker, x, y)
+    assert key.pen
+    if isinstance(layer, Rule):
+        at = [layer.value] * 2
+        return [
+            Stroke(at, y.limits, key.pen) if layer.axis == "x" else Stroke(x.limits, at, key.pen)
+        ]
+    curve = Stroke(layer.x, layer.y, key.pen)
+    if key.fill and layer.lower is not None and layer.upper is not None:
+        lower, upper = np.clip([layer.lower, layer.upper], *y.limits)
+        return [band(layer.x, lower, upper, key.fill), curve]
+    return [curve]
+
+
+def _points(points: Points, marker: Marker, x_scale: Scale, y_scale: Scale) -> list[Shape]:
+    x, y = np.asarray(points.x, dtype=float), np.asarray(points.y, dtype=float)
+    shapes: list[Shape] = []
+    if marker.pen and points.lower is not None and points.upper is not None:
+        lower, upper = np.clip([points.lower, points.upper], *y_scale.limits)
+        shapes.append(segments(x, lower, x, upper, replace(marker.pen, width=0.9)))
+    shown = x_scale.holds(x) & y_scale.holds(y)
+    sizes, opacity = None, 0.75 if len(x) > CROWD else 1.0
+    if points.sizes is not None and len(x):
+        areas = np.asarray(points.sizes, dtype=float)
+        sizes = np.fmax(BUBBLE_SIZES[1] * np.sqrt(areas / np.nanmax(areas)), BUBBLE_SIZES[0])[shown]
+        opacity = 0.35
+    marker = replace(marker, fill=replace(marker.fill, opacity=opacity))
+    return [*shapes, Marks(x[shown], y[shown], marker, sizes)]

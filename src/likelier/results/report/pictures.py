@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from likelier.core.errors import LimitError
 from likelier.results.charts import Chart, Digraph, Forest
-from likelier.results.figures.drawing import draw, draw_pages, encode
-from likelier.results.figures.style import Figure
+from likelier.results.figures.drawing import compose, compose_pages
+from likelier.results.figures.sheet import Sheet
+from likelier.results.figures.svg import to_svg
 from likelier.results.forest_numbers import forest_table
 from likelier.results.sections import Table
 
 PIXELS_PER_INCH = 118  # shows the figures' 8-point type at 13 pixels
-TRACE_DOTS_PER_INCH = 150
 MOST_ROWS = 600
 
 
@@ -40,16 +40,16 @@ def picture(chart: Chart, *, for_phones: bool = True) -> Picture:
         excuse = f"Its {len(numbers.rows):,} rows are too many to draw here; --plot draws them."
         return Picture(chart.title, excuse, numbers=numbers)
     try:
-        pieces = [_image(figure) for figure in draw_pages(chart)]
+        pieces = [_image(sheet) for sheet in compose_pages(chart)]
     except LimitError as error:
         return Picture(chart.title, str(error))
     redraw = for_phones and not isinstance(chart, Digraph)
-    narrow = _image(draw(chart, titled=False, narrow=True)) if redraw else None
+    narrow = _image(compose(chart, titled=False, narrow=True)) if redraw else None
     return Picture(chart.title, chart.caption, pieces, narrow, numbers)
 
 
-def _image(figure: Figure) -> Image:
+def _image(sheet: Sheet) -> Image:
     # As an image, an SVG can neither run nor fetch anything, and its styles stay its own.
-    data = base64.b64encode(encode(figure, "svg", TRACE_DOTS_PER_INCH)).decode()
-    width, height = (round(side * PIXELS_PER_INCH) for side in figure.get_size_inches())
+    data = base64.b64encode(to_svg(sheet)).decode()
+    width, height = (round(side * PIXELS_PER_INCH) for side in (sheet.width, sheet.height))
     return Image(f"data:image/svg+xml;base64,{data}", width, height)
