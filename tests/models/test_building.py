@@ -12,6 +12,7 @@ from likelier.engine.graph.faults import FaultError
 from likelier.engine.graph.ir import HOLE
 from likelier.engine.graph.names import label, resolve, split_names
 from likelier.engine.graph.operations import fold_step
+from likelier.engine.graph.ordering import levels
 
 
 def build(body, **data):
@@ -199,6 +200,27 @@ def test_one_subscript_out_of_range_never_passes_for_another_cell():
     assert computed(graph, k=1, z=2)["a"] == M[1, 1]
     with pytest.raises(FaultError, match="out of range"):
         computed(graph, k=2, z=1)
+
+
+def test_rounding_error_does_not_stop_a_subscript_or_a_count_from_being_whole():
+    graph = build(
+        """data { y <- 0.07 * 100; n <- 0.29 * 100 }
+           model { y ~ dbin(0.5, n); for (i in 1:3) { a[i] <- v[i * 0.1 * 30] } }""",
+        v=np.arange(1, 10),
+    )
+    found = computed(graph)
+    assert (found["y"], found["n"], found["a"].tolist()) == (7, 29, [3, 6, 9])
+
+
+@pytest.mark.parametrize("edges", [60, 400, 4000])
+def test_levels_are_the_longest_paths_whether_the_graph_is_narrow_or_wide(edges):
+    rng = np.random.default_rng(edges)
+    pairs = np.sort(rng.choice(200, (edges, 2)), axis=1)
+    pairs = np.concatenate([pairs[pairs[:, 0] < pairs[:, 1]], [[k, k + 1] for k in range(50)]])
+    expected = np.zeros(200, dtype=int)
+    for tail, head in sorted(pairs.tolist()):
+        expected[head] = max(expected[head], expected[tail] + 1)
+    assert levels(200, *pairs.T).tolist() == expected.tolist()
 
 
 def test_missing_outcomes_become_latent_nodes():

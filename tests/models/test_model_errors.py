@@ -87,6 +87,8 @@ def test_errors_name_the_node_its_values_and_the_fix(table, body, said):
         ("model { a ~ dnorm(b, 1); b ~ dnorm(a, 1) }", {"a": 1, "b": 2}, "depends on itself"),
         ("model { n <- 2; for (i in 1:n) { a[i] <- 1 } }", {}, "data { } block"),
         ("model { for (i in 1:(n / 2)) { a[i] <- 1 } }", {"n": 3}, "but is 1.5"),
+        ("model { a ~ dmulti(c(1, 1), sum(a)) }", {"a": [2, 2]}, "a total or a mean of the data"),
+        ("model { a <- v[order(c(b, 0))]; b ~ dexp(1) }", {"v": [1, 2]}, "one by one"),
         ("model { a[1] <- 1; a[3] <- 1; b <- sum(a) }", {}, r"a\[2\] is needed here"),
         ("model { a[1:2] <- 0 }", {}, "the left side is a vector of 2"),
         ("model { a[] ~ ddirch(c(1, 1)) }", {}, "size of a is not known"),

@@ -135,6 +135,15 @@ def test_a_report_holds_the_model_and_a_call_that_repeats_the_draws():
     assert eval(last, names)["OR"].mean == fit["OR"].mean
 
 
+def test_the_dic_says_that_it_leaves_out_censored_times():
+    text = """model { for (i in 1:4) { late[i] ~ dinterval(t[i], 2); t[i] ~ dexp(rate) }
+                      rate ~ dgamma(1, 1) }"""
+    data = {"late": [0, 0, 0, 1], "t": [0.5, 1, 1.5, None]}
+    fit = lk.Model(text, data, chains=2, adapt=100).sample("rate", 100, dic=True)
+    assert fit.to_dict()["dic"]["censored_left_out"] == 1
+    assert "leaves out 1 observation" in fit.text()
+
+
 def run(*arguments):
     given = ["run", EXAMPLES / "exposure.bug", "--data", EXAMPLES / "exposure.csv", *arguments]
     return CliRunner().invoke(likelier, list(map(str, given)), catch_exceptions=False)

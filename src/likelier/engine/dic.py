@@ -21,7 +21,7 @@ from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Instruction, Tape
 from likelier.engine.monitors import Monitors
-from likelier.results.numbers import format_number
+from likelier.results.numbers import format_number, plural
 from likelier.results.sections import Section, Table
 
 _BATCH = 2_000_000  # numbers held at a time
@@ -29,11 +29,12 @@ _BATCH = 2_000_000  # numbers held at a time
 
 @dataclass(frozen=True)
 class Dic:
-    """`mcse` is the Monte Carlo error of `dic`."""
+    """`mcse` is the Monte Carlo error of `dic`. `censored` counts the observations left out."""
 
     mean_deviance: float
     penalty: float
     mcse: float
+    censored: int = 0
 
     @property
     def dic(self) -> float:
@@ -44,6 +45,12 @@ class Dic:
         row = [*(f"{x:,.1f}" for x in numbers.values()), format_number(self.mcse)]
         columns = ("Mean deviance", "Penalty (pD)", "DIC", "Monte Carlo error")
         footnote = "Lower is preferred, among models of the same data."
+        if self.censored:
+            footnote = (
+                f"As in JAGS, this leaves out {plural(self.censored, 'observation')} known only "
+                "through dinterval or dround, so it can favour the wrong model. Compare such "
+                "models by --evidence."
+            )
         if not np.isfinite(self.penalty):
             footnote = (
                 "The penalty is infinite, because which values the data can take depends on an "
@@ -52,7 +59,7 @@ class Dic:
         return Section(
             title="Deviance information criterion",
             content=[Table(columns, [row], labels=0, footnote=footnote)],
-            values={"dic": numbers | {"mcse": self.mcse}},
+            values={"dic": numbers | {"mcse": self.mcse, "censored_left_out": self.censored}},
             methods="The penalty of the DIC is the mean Kullback-Leibler divergence between the "
             "chains' distributions for each observation.",
         )
@@ -62,7 +69,7 @@ class Penalty:
     """Keep the slots `kept`, which `tape` computes, and `add` each batch of their draws."""
 
     def __init__(self, slots: Slots, monitors: Monitors) -> None:
-        self._slots = slots
+        self._slots, self._censored = slots, monitors.censored()
         observed = monitors.observations()
         simulated = [
             s for s in observed if s.lower is not None or not table.has(s.op, "divergence")
@@ -108,7 +115,7 @@ class Penalty:
         with np.errstate(invalid="ignore"):
             both = deviance + penalty
             mcse = both.std() / np.sqrt(ess_mean(both))
-        return Dic(float(deviance.mean()), float(penalty.mean()), float(mcse))
+        return Dic(float(deviance.mean()), float(penalty.mean()), float(mcse), self._censored)
 
     def _exact(self, term: Term) -> tuple[list[Instruction], Ints, Floats]:
         out, args = self._slots.new(len(term)), (*term.args, *(self._twin[a] for a in term.args))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,7 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95, threads: int =
         has_null = lowest[k] < highest[k] and (either_sign or _is_indicator(columns[k], highest[k]))
         parameters[name] = Parameter(marginal, name, null=0.0 if has_null else None)
     # A constant 0 is no sign of trouble: ddirch pins a share there if its weight is 0.
-    still = [draws.names[k] for k in np.flatnonzero((lowest == highest) & (lowest != 0))]
+    still = list(compress(draws.names, (lowest == highest) & (lowest != 0)))
     convergence = assess(draws, found, inputs.continuous_unknowns(graph, still))
     source = graph.recipe.program.source.name if graph.recipe else None
     fit = ModelFit(
@@ -133,7 +134,7 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95, threads: int =
 def _undefined(names: Sequence[str], ever_nan: Bools) -> list[Note]:
     if not ever_nan.any():
         return []
-    culprits = listed([names[k] for k in np.flatnonzero(ever_nan)], 10)
+    culprits = listed(list(compress(names, ever_nan)), 10)
     reason = f"{culprits} had no value in some draws, as with log(-1) or 0/0"
     if ever_nan.all():
         raise NumericalError(f"Nothing monitored can be summarised. {reason}.")

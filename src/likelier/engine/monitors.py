@@ -116,6 +116,11 @@ class Monitors:
         """The observed statements that have a density; an observed function adds 0."""
         return [step for step in self._roles.observed if not DISTRIBUTIONS[step.op].observes]
 
+    def censored(self) -> int:
+        """How many unknown values the data place only within an interval."""
+        steps = [step for step in self._roles.observed if step.op in ("dinterval", "dround")]
+        return sum(int((~self._graph.fixed[step.args[0]]).sum()) for step in steps)
+
     def likelihood(self, observed: Sequence[Step]) -> System:
         return simplify(System(self._slots, self._functions, [], likelihood(self._slots, observed)))
 

@@ -24,9 +24,8 @@ _PRIOR_DRAWS = 2000
 
 def data_fingerprint(graph: Graph) -> str:
     """A digest of each observed variable's values in order, whatever its name."""
-    values = (
-        graph.values[slots[graph.fixed[slots]]] for slots in map(graph.drawn_slots, graph.drawn)
-    )
+    drawn = map(graph.drawn_slots, graph.drawn)
+    values = (graph.values[slots[graph.fixed[slots]]] for slots in drawn)
     return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
 
 

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from likelier.core.errors import ModelError
 from likelier.engine import limits
 from likelier.engine.graph.densities import add_density, check_density
 from likelier.engine.graph.expressions import Evaluator
-from likelier.engine.graph.faults import CycleError, FaultError, TooLargeError, limited
+from likelier.engine.graph.faults import (
+    MOST_ON_CYCLE,
+    CycleError,
+    FaultError,
+    TooLargeError,
+    limited,
+    show_cycle,
+)
 from likelier.engine.graph.frames import Frame, Result, Value, by_shape
 from likelier.engine.graph.ir import Span
 from likelier.engine.graph.rearranging import whole_numbers
@@ -21,8 +27,6 @@ from likelier.engine.kernels.catalogue import FUNCTIONS, Distribution, Shape, Sh
 from likelier.engine.kernels.catalogue.checks import describe, dropped
 from likelier.engine.language import syntax
 from likelier.engine.language.syntax import Draw, Reference, Statement
-
-_MOST_ON_CYCLE = 12
 
 
 def build_block(recipe: Recipe, block: tuple[Statement, ...], *, wired: bool = False) -> Scope:
@@ -116,18 +120,13 @@ def _define(evaluator: Evaluator, definition: Definition, recurrence: Recurrence
         distribution = distribution_of(scope.source, call)
         results = [evaluator.evaluate(argument, frame) for argument in call.arguments]
         results += _bounds(evaluator, relation, distribution, frame)
-        if distribution.observes and (definition.elements is None or not definition.drawn):
+        if distribution.observes and (definition.shapeless or not definition.drawn):
             definition.drawn = False
             operation = evaluator.function(FUNCTIONS[distribution.observes], call)
-            _assign(
-                evaluator,
-                definition,
-                evaluator.combine(call, frame, results, operation),
-                recurrence,
-            )
+            result = evaluator.combine(call, frame, results, operation)
+            _assign(evaluator, definition, result, recurrence)
         else:
             _draw(evaluator, definition, relation, distribution, results)
-    assert definition.elements is not None
     scope.wiring.end(scope.variables[definition.name], definition.elements, frame)
 
 
@@ -154,7 +153,6 @@ def _assign(
     scope = evaluator.scope
     for rows, piece, (value,) in by_shape(definition.frame, [result]):
         variable = _variable_for(scope, definition, value.shape, piece)
-        assert definition.elements is not None
         elements = definition.elements if rows is None else definition.elements[rows]
         recurrence.assign(variable, elements, scope.buffer.slots(value))
 
@@ -173,7 +171,6 @@ def _draw(
                 raise ShapeError(f"{call.name} is given an empty vector")
             shape = distribution.shape(*(value.shape for value in values[: len(call.arguments)]))
             variable = _variable_for(scope, definition, shape, piece)
-            assert definition.elements is not None
             out = variable.slots[definition.elements if rows is None else definition.elements[rows]]
             add_density(scope.buffer, distribution, out, values, Span(scope.source, relation.span))
         except ShapeError as fault:
@@ -183,7 +180,7 @@ def _draw(
 def _variable_for(scope: Scope, definition: Definition, shape: Shape, frame: Frame) -> Variable:
     """The variable on the left, which must have the right side's shape, or else takes it."""
     name, target = definition.name, definition.relation.target
-    if definition.elements is None and 0 not in shape:
+    if definition.shapeless and 0 not in shape:
         shaped_by = f"its definition on line {scope.source.line(target.span)}"
         variable = scope.variables[name] = Variable.empty(name, shape, shaped_by, scope.buffer)
         size = len(variable.slots)
@@ -220,9 +217,11 @@ def _check_acyclic(scope: Scope) -> None:
     cycle = scope.wiring.cycle()
     if not cycle:
         return
-    labels = [variable.label(element) for variable, element in cycle[:_MOST_ON_CYCLE]]
-    path = " -> ".join([*labels, *["..."] * (len(cycle) > _MOST_ON_CYCLE), labels[0]])
+    labels = [variable.label(element) for variable, element in cycle[: MOST_ON_CYCLE + 1]]
     found = scope.definition_of(cycle[0][0].name, cycle[0][1])
     assert found is not None
-    message = f"{labels[0]} depends on itself: {path}"
-    raise ModelError(scope.source.point(found[0].relation.span, message, CYCLE_FIX))
+    fix = CYCLE_FIX
+    if len(cycle) == 1 and found[0].drawn and found[0].name in scope.recipe.supplied:
+        fix = "To use a total or a mean of the data here, compute it in a data { } block."
+    message = f"{labels[0]} depends on itself: {show_cycle(labels)}"
+    raise scope.source.error(found[0].relation.span, message, fix)

@@ -46,7 +46,7 @@ def build_graph(text: str, data: Any = None, *, source: str = "model", seed: int
     """
     recipe = prepare(parse(text, source), read_model_data(data), seed)
     scope = build_block(recipe, recipe.program.model)
-    values = scope.buffer.values[: scope.buffer.size].copy()
+    values = scope.buffer.values[: scope.buffer.size]
     fixed = ~np.isnan(values)
     steps = scope.buffer.steps
     return Graph(

@@ -14,6 +14,7 @@ from likelier.engine.graph.frames import Value, spread, unspread
 from likelier.engine.graph.ir import Span, Step
 from likelier.engine.graph.operations import batch, joined, unrolled
 from likelier.engine.graph.reach import reach
+from likelier.engine.graph.rearranging import snapped
 from likelier.engine.graph.scope import Definition
 from likelier.engine.graph.variables import node_name
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Check, Distribution
@@ -75,9 +76,8 @@ def add_density(
     name, count = distribution.name, len(distribution.parameters)
     if distribution.variadic:
         if name == "dsum":
-            rows_, width = out.shape
-            full = [Value(spread(v.cells, rows_), v.shape, v.slotted) for v in values]
-            values, out = unrolled(buffer, full, width), out.reshape(-1, 1)
+            full = [Value(spread(v.cells, len(out)), v.shape, v.slotted) for v in values]
+            values, out = unrolled(buffer, full, out.shape[1]), out.reshape(-1, 1)
         name, values = "dsum", [joined(buffer, values)]
     for bound in values[count:]:
         require_scalar(bound.shape, "a bound")
@@ -97,6 +97,11 @@ def check_density(evaluator: Evaluator, step: Step) -> None:
     slots = dict(zip(names, (step.out, *step.inputs), strict=False))
     shapes = dict(zip(names, (_value_shape(distribution, step), *step.shapes, (), ()), strict=True))
     numbers = {name: buffer.values[unspread(cells)] for name, cells in slots.items()}
+    counts = ("x", *distribution.whole) if distribution.discrete else distribution.whole
+    for name in counts:
+        # A count that was worked out as 0.07 * 100 is not quite 7.
+        if (np.floor(numbers[name]) < numbers[name]).any():
+            buffer.values[unspread(slots[name])] = numbers[name] = snapped(numbers[name])
     fixed = {name: ~np.isnan(cells).any(axis=1) for name, cells in numbers.items()}
     usable = {name for name in fixed if fixed[name].any()}
     for check, needed in _checks(distribution, step):
@@ -162,7 +167,7 @@ def _violation(
 def _node(evaluator: Evaluator, slot: int) -> tuple[Definition, str, int]:
     """The definition of a `~` slot, the name of its node, and its row."""
     for definition in evaluator.scope.definitions:
-        if definition.drawn and definition.elements is not None:
+        if definition.drawn:
             variable = evaluator.scope.variables[definition.name]
             found = np.flatnonzero((variable.slots[definition.elements] == slot).any(axis=1))
             if len(found):

@@ -16,6 +16,7 @@ from likelier.engine.graph.scope import Scope
 from likelier.engine.graph.subscripts import Reading, check_rank, fixed_elements
 from likelier.engine.graph.variables import Variable
 from likelier.engine.kernels.catalogue import FUNCTIONS, Function, ShapeError
+from likelier.engine.kernels.catalogue.checks import dropped
 from likelier.engine.language import syntax
 from likelier.engine.language.syntax import Call, Chain, Expression, Number, Reference
 
@@ -73,7 +74,7 @@ class Evaluator:
         except FaultError as fault:
             raise self.error(fault, reference.span, (), frame) from None
         return [
-            Value(np.arange(1, extent + 1)[None], (extent,) * (extent != 1))
+            Value(np.arange(1, extent + 1)[None], dropped(extent))
             if subscript is None
             else self.evaluate(subscript, frame)
             for subscript, extent in zip(given, variable.shape, strict=True)
@@ -159,8 +160,8 @@ class Evaluator:
         for operator, argument in zip(chain.operators, chain.arguments[1:], strict=True):
             wider = used | self._counters(argument, frame)
             here = frame.onto(wider)[0]
-            if used and used != wider:
-                total = total.take(here.onto(used)[1])  # type: ignore[arg-type]
+            if used and (rows := here.onto(used)[1]) is not None:
+                total = total.take(rows)
             operands = [total, self.evaluate(argument, here)]
             if operator == "%*%":
                 self._check_product(argument, operands[1])

@@ -1,6 +1,6 @@
 """Failures found deep in the builder. The caller, which knows the place in the text, words them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from likelier.core.arrays import Floats
 from likelier.core.errors import LimitError
 from likelier.engine.language.source import Source, Span
+
+MOST_ON_CYCLE = 12
+_MOST_NUMBERS = 8
 
 
 class FaultError(Exception):
@@ -40,5 +43,13 @@ def limited(source: Source, span: Span) -> Iterator[None]:
 def show_numbers(numbers: Floats | float) -> str:
     """A number, or the start of a vector, as a message shows it."""
     flat = np.ravel(numbers)
-    shown = ["?" if np.isnan(number) else f"{number + 0.0:.10g}" for number in flat[:8]]
-    return shown[0] if len(flat) == 1 else f"({', '.join(shown)}{', ...' * (len(flat) > 8)})"
+    shown = ["?" if np.isnan(x) else f"{x + 0.0:.10g}" for x in flat[:_MOST_NUMBERS]]
+    if len(flat) > _MOST_NUMBERS:
+        shown.append("...")
+    return shown[0] if len(flat) == 1 else f"({', '.join(shown)})"
+
+
+def show_cycle(nodes: Sequence[str]) -> str:
+    """Such as "a -> b -> a"."""
+    shown = nodes if len(nodes) <= MOST_ON_CYCLE else [*nodes[:MOST_ON_CYCLE], "..."]
+    return " -> ".join([*shown, nodes[0]])

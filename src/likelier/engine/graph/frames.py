@@ -77,6 +77,8 @@ def distinct(columns: Sequence[Ints], size: int) -> tuple[Ints, Ints]:
 
 def groups(keys: Ints) -> list[Ints]:
     """The rows that share each key, in the order of the keys."""
+    if len(keys) == 1:
+        return [np.zeros(1, dtype=np.int64)]
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
@@ -130,10 +132,11 @@ def by_shape(
     frame: Frame, results: Sequence[Result]
 ) -> Iterator[tuple[Ints | None, Frame, list[Value]]]:
     """Each set of rows (None: all of them) on which every result has a single shape."""
-    ragged = [result.piece for result in results if isinstance(result, Ragged)]
-    if not ragged:
-        yield None, frame, list(results)  # type: ignore[arg-type]
+    values = [result for result in results if isinstance(result, Value)]
+    if len(values) == len(results):
+        yield None, frame, values
         return
+    ragged = [result.piece for result in results if isinstance(result, Ragged)]
     for rows in groups(distinct(ragged, frame.size)[1]):
         yield rows, frame.take(rows), [_piece(result, rows) for result in results]
 

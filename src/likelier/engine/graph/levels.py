@@ -12,7 +12,7 @@ from likelier.engine.graph.frames import groups, spread, unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.graph.ordering import STUCK, levels, union
 
-_UNKNOWN = 2**40
+_UNKNOWN = np.iinfo(np.int32).max
 
 
 def in_levels(steps: Sequence[Step]) -> Iterator[Step]:
@@ -31,7 +31,7 @@ def depths(values: Floats, steps: Sequence[Step]) -> Ints:
 
     `steps` write the slots that are not fixed. Those that come after their inputs cost one pass.
     """
-    depth = np.where(np.isnan(values), _UNKNOWN, 0)
+    depth = np.where(np.isnan(values), np.int32(_UNKNOWN), np.int32(0))
     waiting, deepest = [], 0
     for step in steps:
         each = (depth[unspread(slots)] for slots in step.inputs)

@@ -102,6 +102,5 @@ def _index_of(text: str, extent: int) -> Ints:
     """A subscript's values; none if it is malformed or out of range."""
     match = _SUBSCRIPT.fullmatch(text or f"1:{extent}")
     first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-    return (
-        np.arange(first, last + 1)[None] if 1 <= first <= last <= extent else np.empty((1, 0), int)
-    )
+    inside = 1 <= first <= last <= extent
+    return np.arange(first, last + 1)[None] if inside else np.empty((1, 0), dtype=np.int64)

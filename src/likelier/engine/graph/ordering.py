@@ -1,5 +1,6 @@
 """Orders and levels in a directed graph whose vertices are numbers."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from likelier.core.arrays import Ints
 Item = TypeVar("Item", bound=Hashable)
 
 STUCK = -1
-_NARROW = 32  # below this many edges, a Python loop beats NumPy's overhead
+_NARROW = 32  # below this many vertices or edges, a Python loop beats NumPy's overhead
 
 
 def needs_first(
@@ -50,18 +51,22 @@ class Adjacency:
     def of(self, vertex: int) -> Ints:
         return self.heads[self.starts[vertex] : self.starts[vertex + 1]]
 
+    def degrees(self, vertices: Ints) -> Ints:
+        return self.starts[vertices + 1] - self.starts[vertices]
+
     def of_all(self, vertices: Ints) -> Ints:
         """The heads for several vertices, with repeats."""
         if len(vertices) == 1:
             return self.of(vertices[0])
-        first = self.starts[vertices]
-        return self.heads[runs(first, self.starts[vertices + 1] - first)]
+        return self.heads[runs(self.starts[vertices], self.degrees(vertices))]
 
 
 def union(*vertices: Ints) -> Ints:
     """Sorted, without repeats. On a million numbers, np.unique's hashing is many times slower."""
     ordered = np.sort(np.concatenate(vertices), kind="stable")
-    return ordered[np.diff(ordered, prepend=-1) > 0]
+    first = np.ones(len(ordered), dtype=bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[first]
 
 
 def without(vertices: Ints, others: Ints) -> Ints:
@@ -77,30 +82,30 @@ def levels(size: int, tails: Ints, heads: Ints) -> Ints:
     """The longest path into each vertex (Kahn's algorithm); `STUCK` on or below a cycle."""
     children = Adjacency(size, tails, heads)
     waiting = np.bincount(heads, minlength=size)
-    level = np.full(size, STUCK)
-    # A time series is a million levels of one vertex each, so narrow levels avoid NumPy calls.
+    level = np.zeros(size, dtype=np.int64)
+    # A time series is a million levels of one vertex each, which are taken one by one through
+    # memory views, since those index far faster than arrays do.
     starts, targets = children.starts.data, children.heads.data
     waiting_at, level_at = waiting.data, level.data
-    frontier: list[int] = np.flatnonzero(waiting == 0).tolist()
-    height = 0
-    while frontier:
-        if len(frontier) > _NARROW or sum(starts[v + 1] - starts[v] for v in frontier) > _NARROW:
-            vertices = np.array(frontier)
-            level[vertices] = height
-            reached, counts = np.unique(children.of_all(vertices), return_counts=True)
-            waiting[reached] -= counts
-            frontier = reached[waiting[reached] == 0].tolist()
-        else:
-            freed = []
-            for vertex in frontier:
-                level_at[vertex] = height
-                for child in targets[starts[vertex] : starts[vertex + 1]]:
-                    waiting_at[child] -= 1
-                    if not waiting_at[child]:
-                        freed.append(child)
-            frontier = freed
-        height += 1
-    return level
+    ready = deque(np.flatnonzero(waiting == 0).tolist())
+    while ready:
+        first, last = starts[ready[0]], starts[ready[0] + 1]
+        if len(ready) > _NARROW or last - first > _NARROW:
+            vertices = np.array(ready)
+            reached = children.of_all(vertices)
+            offered = np.repeat(level[vertices] + 1, children.degrees(vertices))
+            np.maximum.at(level, reached, offered)
+            np.subtract.at(waiting, reached, 1)
+            ready = deque(union(reached[waiting[reached] == 0]).tolist())
+            continue
+        below = level_at[ready.popleft()] + 1
+        for child in targets[first:last]:
+            if level_at[child] < below:
+                level_at[child] = below
+            waiting_at[child] -= 1
+            if not waiting_at[child]:
+                ready.append(child)
+    return np.where(waiting > 0, STUCK, level)
 
 
 def find_cycle(size: int, tails: Ints, heads: Ints) -> list[int]:

@@ -8,6 +8,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.buffer import UNMADE, Buffer
 from likelier.engine.graph.frames import groups
 from likelier.engine.graph.ir import Step
+from likelier.engine.graph.ordering import union
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS
 
 _TRUTH_VALUED = {
@@ -44,7 +45,7 @@ class _Walk:
         self.visits = 0
 
     def of(self, slots: Ints) -> Reach:
-        distinct, back = np.unique(slots, return_inverse=True)
+        distinct = union(slots.ravel())
         values = self.buffer.values[distinct]
         free = np.isnan(values)
         low, high = np.where(free, -np.inf, values), np.where(free, np.inf, values)
@@ -57,10 +58,12 @@ class _Walk:
             step, density = self.buffer.made[makers[members[0]]]
             order = np.argsort(step.out[:, 0])
             rows = order[np.searchsorted(step.out[order, 0], distinct[members], "right") - 1]
-            facts = self._density(step.take(rows)) if density else self._function(step.take(rows))
+            makes = step if len(step) == len(rows) == 1 else step.take(rows)
+            facts = self._density(makes) if density else self._function(makes)
             for field, fact in zip(found.fields(), facts, strict=True):
                 field[members] = fact
-        return Reach(*(field[back].reshape(slots.shape) for field in found.fields()))
+        back = distinct.searchsorted(slots)
+        return Reach(*(field[back] for field in found.fields()))
 
     def _density(self, step: Step) -> tuple:
         if not DISTRIBUTIONS[step.op].discrete:

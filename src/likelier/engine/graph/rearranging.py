@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Floats, Ints
 from likelier.engine import limits
 from likelier.engine.graph.buffer import Buffer
 from likelier.engine.graph.faults import FaultError, TooLargeError, show_numbers
@@ -15,6 +15,13 @@ from likelier.engine.graph.operations import joined
 from likelier.engine.kernels.catalogue.checks import describe, dropped, require_scalar
 
 _LARGEST_WHOLE = 2.0**53
+_ROUNDING_ERROR = 1e-7
+
+
+def snapped(numbers: Floats) -> Floats:
+    """The numbers, with those that miss a whole one only by rounding error made whole."""
+    nearest = np.rint(numbers)
+    return np.where(np.isclose(numbers, nearest, rtol=0, atol=_ROUNDING_ERROR), nearest, numbers)
 
 
 def whole_numbers(buffer: Buffer, value: Value, what: str) -> Ints:
@@ -24,12 +31,16 @@ def whole_numbers(buffer: Buffer, value: Value, what: str) -> Ints:
     numbers = buffer.numbers(value)
     if numbers.size == 1 and abs(one := numbers.item()) < _LARGEST_WHOLE and one.is_integer():
         return numbers.astype(np.int64)
+    if (np.floor(numbers) < numbers).any():
+        numbers = snapped(numbers)
     whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < _LARGEST_WHOLE)
     if whole.all():
         return numbers.astype(np.int64)
     row, column = np.argwhere(~whole)[0]
     if np.isnan(numbers[row, column]):
         fix = "To cut a sum short, keep the range fixed and multiply each term by step(k - j)."
+        if value.shape:
+            fix = "Only a single subscript may be random: take the elements one by one in a loop."
         raise FaultError(f"{what} must be fixed, not random", fix, row)
     shown = show_numbers(numbers[row, column])
     raise FaultError(f"{what} must be a whole number, but is {shown}", row=row)

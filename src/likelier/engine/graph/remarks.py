@@ -58,7 +58,7 @@ def _left_over(scope: Scope) -> Iterator[Note]:
     for definition in scope.definitions:
         if definition.drawn and definition.name in scope.recipe.supplied:
             shape = scope.variables[definition.name].shape
-            indices = np.unravel_index(np.ravel(definition.elements), shape, order="F")
+            indices = np.unravel_index(definition.elements.ravel(), shape, order="F")
             ends = [index.max() + 1 for index in indices]
             reached[definition.name] = np.maximum(reached.get(definition.name, 0), ends)
     for name, extents in reached.items():

@@ -1,5 +1,6 @@
 """The order in which to evaluate a block's definitions, judged by variable names alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from likelier.engine.graph.ordering import needs_first
@@ -25,25 +26,30 @@ def schedule(scope: Scope) -> Schedule:
     for definition in sorted(reads, key=lambda definition: definition.name in reads[definition]):
         writers.setdefault(definition.name, []).append(definition)
 
-    def ordered(items: list, among: set[Definition]) -> tuple[list[Definition], list]:
-        def needs(item: Definition | str) -> list:
+    def ordered(
+        items: Sequence[Definition | str], among: set[Definition]
+    ) -> tuple[list[Definition], list[str]]:
+        """A definition needs the names that it reads, and a name its writers `among` those."""
+
+        def needs(item: Definition | str) -> Sequence[Definition | str]:
             if isinstance(item, str):
                 return [writer for writer in writers.get(item, ()) if writer in among]
             return reads[item]
 
         order, looped = needs_first(items, needs)
-        return [item for item in order if isinstance(item, Definition)], looped
+        names = [item if isinstance(item, str) else item.name for item in looped]
+        return [item for item in order if isinstance(item, Definition)], names
 
     order, looped = ordered(scope.definitions, set(reads))
     if not looped:
         return Schedule(order, set())
     # A `~` node has its slots from the start, so only `<-` results need be waited for.
     # A bare name has not even a shape until it is evaluated, so it must be waited for.
-    shapeless = {definition for definition in reads if definition.elements is None}
+    shapeless = {definition for definition in reads if definition.shapeless}
     order, _ = ordered(order, shapeless | {d for d in reads if not d.drawn})
     order, stuck = ordered(order, shapeless)
     if stuck:
-        name = stuck[0] if isinstance(stuck[0], str) else stuck[0].name
+        name = stuck[0]
         raise scope.source.error(
             writers[name][0].relation.span,
             f"{name} depends on itself{_through(name, reads, shapeless)}",
@@ -58,7 +64,7 @@ def _names_read(definition: Definition) -> list[str]:
 
 
 def _between(
-    looped: list, reads: dict[Definition, list[str]], writers: dict[str, list[Definition]]
+    looped: list[str], reads: dict[Definition, list[str]], writers: dict[str, list[Definition]]
 ) -> set[str]:
     """The names that both lead to and follow from a name at which a loop closes."""
     parents = {name: [n for d in own for n in reads[d]] for name, own in writers.items()}
@@ -66,9 +72,8 @@ def _between(
     for name, own in parents.items():
         for parent in own:
             children.setdefault(parent, []).append(name)
-    names = [item if isinstance(item, str) else item.name for item in looped]
-    above, _ = needs_first(names, lambda name: parents.get(name, ()))
-    below, _ = needs_first(names, lambda name: children.get(name, ()))
+    above, _ = needs_first(looped, lambda name: parents.get(name, ()))
+    below, _ = needs_first(looped, lambda name: children.get(name, ()))
     return set(above) & set(below)
 
 

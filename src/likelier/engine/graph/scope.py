@@ -28,9 +28,8 @@ class Recipe:
     @cached_property
     def supplied(self) -> set[str]:
         """The names in the data. A table's row count gives way to an N that the program defines."""
-        return set(self.data) - (
-            self.data.implied & targets(self.program.data + self.program.model)
-        )
+        defined = targets(self.program.data + self.program.model)
+        return set(self.data) - (self.data.implied & defined)
 
     @property
     def known(self) -> set[str]:
@@ -49,19 +48,23 @@ class Recipe:
 class Definition:
     """A relation on the rows where its target has one shape.
 
-    `elements`, (rows, width), is None for a bare name until the right side has given it a shape.
+    `elements`, (rows, width), is empty for a bare name until the right side has given it a shape.
     An observable function without data is written with `~`, but is not `drawn`.
     """
 
     relation: Relation
     frame: Frame
     drawn: bool
-    elements: Ints | None = None
+    elements: Ints = field(default_factory=lambda: np.empty((0, 0), dtype=np.int64))
     shape: Shape = ()
 
     @property
     def name(self) -> str:
         return self.relation.target.name
+
+    @property
+    def shapeless(self) -> bool:
+        return not self.elements.size
 
 
 class Scope:
@@ -94,7 +97,7 @@ class Scope:
     def definition_of(self, name: str, element: int) -> tuple[Definition, int] | None:
         """The relation that defines an element, and on which of its rows."""
         for definition in self.definitions:
-            if definition.name == name and definition.elements is not None:
+            if definition.name == name:
                 rows = np.flatnonzero((definition.elements == element).any(axis=1))
                 if len(rows):
                     return definition, int(rows[0])

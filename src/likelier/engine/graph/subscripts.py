@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from likelier.engine.graph.scope import Scope
 from likelier.engine.graph.variables import Variable, elements_at
 from likelier.engine.kernels.catalogue import FUNCTIONS, Shape
 from likelier.engine.kernels.catalogue.checks import describe, dropped
+from likelier.results.numbers import plural
 
 _RANGE_FIX = "Subscripts start at 1, and 1:k-1 means (1:k)-1: write 1:(k-1)."
 
@@ -23,7 +25,7 @@ _RANGE_FIX = "Subscripts start at 1, and 1:k-1 means (1:k)-1: write 1:(k-1)."
 def check_rank(name: str, shape: Shape, count: int) -> None:
     if count != len(shape):
         brackets = ", ".join("ijklmnopqrstuvwxyzab"[: len(shape)])
-        message = f"{name} is {describe(shape)}, but has {count} subscript{'s' * (count > 1)} here"
+        message = f"{name} is {describe(shape)}, but has {plural(count, 'subscript')} here"
         raise FaultError(message, f"Write {name}[{brackets}], or check the shape of its data.")
 
 
@@ -181,10 +183,9 @@ class Reading:
             )
             offset = offset - stride * window.index[:, :1]
             stride *= window.index.shape[1]
-        index = parts[0]
-        for part in parts[1:] + [Value(offset)] * bool(offset.any()):
-            index = self._apply("+", index, part)
-        return index
+        if offset.any():
+            parts.append(Value(offset))
+        return reduce(partial(self._apply, "+"), parts)
 
     def _without_holes(
         self, index: Value, elements: Ints, choices: Ints, shape: Shape, certain: bool

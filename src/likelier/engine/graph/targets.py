@@ -1,6 +1,5 @@
 """The left sides of a block: which elements each relation defines, and so each array's shape."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -101,7 +100,6 @@ def _claim(evaluator: Evaluator, variable: Variable, targets: list[_Target]) -> 
     for target in targets:
         definition = _definition(evaluator, variable, target)
         elements = definition.elements
-        assert elements is not None
         places = np.arange(elements.size).reshape(elements.shape)
         clashes = claims[elements] >= 0
         claims[elements] = places
@@ -153,7 +151,6 @@ def _redefinition(
 def _reserve(scope: Scope, variable: Variable, definition: Definition) -> Iterator[Definition]:
     """Give slots to latent nodes, and mark computed ones as pending."""
     relation, elements = definition.relation, definition.elements
-    assert elements is not None
     given = variable.slots[elements] >= 0
     if not isinstance(relation, Draw):
         if given.any():
@@ -172,9 +169,7 @@ def _reserve(scope: Scope, variable: Variable, definition: Definition) -> Iterat
         )
     latent = elements[~observed]
     if not distribution_of(scope.source, relation.distribution).observes:
-        variable.slots[latent] = scope.buffer.allocate(math.prod(latent.shape)).reshape(
-            latent.shape
-        )
+        variable.slots[latent] = scope.buffer.allocate(latent.size).reshape(latent.shape)
         yield definition
         return
     variable.slots[latent] = PENDING

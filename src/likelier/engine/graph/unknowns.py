@@ -9,6 +9,7 @@ from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribu
 from likelier.engine.language import syntax
 from likelier.engine.language.source import Source, closest
 from likelier.engine.language.syntax import Call, Draw, Program, Reference
+from likelier.results.numbers import plural
 from likelier.tables.cells import listed
 
 _VARIABLES = {
@@ -55,7 +56,9 @@ def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) ->
     name, data = reference.name, scope.recipe.data
     if name in scope.targets and not scope.definitions:
         message = f"{name} is defined in this block, so it cannot set a loop's or an array's size"
-        fix = "Give it as data, or compute it in a data { } block before the model."
+        fix = "Write its expression in its place, as in 1:length(y), or give it as data."
+        if name not in syntax.targets(scope.recipe.program.data):
+            fix += " A data { } block before the model may also compute it."
         return NeedsDataError(scope.source.point(reference.span, message, fix))
     if name in scope.targets:
         message = f"{name} is never defined, because the loop that defines it has no iterations"
@@ -96,6 +99,8 @@ def _unknown_function(source: Source, call: Call, is_variable: bool) -> ModelErr
         fix = f"Subscripts go in square brackets: {call.name}[i]."
     elif call.name in DISTRIBUTIONS:
         fix = f"{call.name} is a distribution: write ~ before it, not <-."
+        if (density := DISTRIBUTIONS[call.name].name) in FUNCTIONS:
+            fix += f" Its density at x is {density}(x, ...)."
     else:
         fix = _FUNCTIONS.get(call.name) or _guess(call.name, [*FUNCTIONS, *REARRANGEMENTS])
     return source.error(_name_span(call), f"there is no function called {call.name}", fix)
@@ -123,7 +128,7 @@ def _check_arity(source: Source, call: Call, signature: str) -> None:
         ("rank", 2): "Write r <- rank(v), then r[i].",
         ("log", 2): "Write log(x) / log(base).",
     }
-    message = f"{call.name} takes ({signature}), but is given {given} argument{'s' * (given != 1)}"
+    message = f"{call.name} takes ({signature}), but is given {plural(given, 'argument')}"
     fix = fixes.get((call.name, given))
     if call.name in DISTRIBUTIONS and signature == f"x, {DISTRIBUTIONS[call.name].signature}":
         fix = "After <- it is the density at x. To draw from it, write ~ instead."

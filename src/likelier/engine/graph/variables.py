@@ -56,6 +56,8 @@ def element_names(name: str, shape: Shape, elements: Ints) -> list[str]:
     """As JAGS names them: `b[2]`, `S[1,2]`, and plain `x` for an array of one element."""
     if math.prod(shape) == 1:
         return [name] * len(elements)
+    if len(shape) == 1:
+        return [f"{name}[{index}]" for index in (elements + 1).tolist()]
     indices = [map(str, (k + 1).tolist()) for k in np.unravel_index(elements, shape, order="F")]
     return [f"{name}[{','.join(index)}]" for index in zip(*indices, strict=True)]
 

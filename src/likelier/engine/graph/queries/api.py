@@ -149,7 +149,8 @@ class Graph:
         # Where the path turns inside an expression, that expression is shown as "(...)".
         turns = [a[1] != b[1] for a, b in pairwise(steps)] + [False]
         kept = [step for step, turn in zip(steps, turns, strict=True) if net.named[step[0]] or turn]
-        names = [net.labels(np.array([v]))[0] if net.named[v] else "(...)" for v, _ in kept]
+        labels = iter(net.labels(np.array([v for v, _ in kept if net.named[v]])))
+        names = [next(labels) if net.named[v] else "(...)" for v, _ in kept]
         return Path(names, ["->" if entered else "<-" for _, entered in kept[1:]])
 
     def dot(self) -> str:
@@ -207,8 +208,13 @@ class Graph:
     def _product(self, nodes: Ints) -> Product:
         net = self.network
         each = _listed(nodes, limits.MAX_FACTORS)[:, None]
-        parents = (without(net.nearest(net.up, node, net.random), node) for node in each)
-        return Product(map(Factor, net.labels(nodes), map(net.labels, parents)))
+        parents = [net.nearest(net.up, node, net.random) for node in each]
+        mentioned = union(nodes, *parents)
+        names = dict(zip(mentioned.tolist(), net.labels(mentioned), strict=True))
+        return Product(
+            Factor(names[node], [names[parent] for parent in own.tolist() if parent != node])
+            for node, own in zip(nodes.tolist(), parents, strict=True)
+        )
 
 
 class ModelGraph(Graph):

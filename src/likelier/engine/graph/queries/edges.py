@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from likelier.core.errors import ModelError
+from likelier.engine.graph.faults import show_cycle
 from likelier.engine.graph.ordering import find_cycle
 from likelier.engine.graph.queries.network import Kind, Network
 from likelier.engine.graph.queries.outline import Outline
@@ -18,7 +19,6 @@ _TOKEN = re.compile(
 _FIX = (
     "Write edges as A -> B; B -> C, with no spaces inside a name. Every edge needs one direction."
 )
-_MOST_ON_CYCLE = 20
 
 
 def parse_edges(text: str, name: str | None = None) -> Outline:
@@ -66,7 +66,6 @@ def outline_of_edges(edges: Iterable[tuple[str, str]], nodes: Iterable[str] = ()
     network = Network.of_names(kinds, pairs)
     if cycle := find_cycle(network.size, network.tails, network.heads):
         names = list(kinds)
-        shown = [names[vertex] for vertex in cycle[:_MOST_ON_CYCLE]]
-        path = " -> ".join([*shown, *["..."] * (len(cycle) > _MOST_ON_CYCLE), shown[0]])
+        path = show_cycle([names[vertex] for vertex in cycle])
         raise ModelError(f"the edges form a cycle: {path}. Remove or reverse one of them.")
     return Outline(kinds, list(dict.fromkeys(pairs)))

@@ -25,7 +25,6 @@ def network_of(recipe: Recipe) -> Network:
     kinds, node = np.full(wiring.size, Kind.NAMELESS), np.arange(wiring.size)
     kinds[np.flatnonzero(np.concatenate([v.slots for v in variables]) != HOLE)] = Kind.CONSTANT
     for definition in scope.definitions:
-        assert definition.elements is not None
         vertices = first[definition.name] + definition.elements
         kinds[vertices] = Kind.DETERMINISTIC
         if definition.drawn:

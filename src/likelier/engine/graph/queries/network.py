@@ -138,14 +138,13 @@ class Network:
         targets = np.concatenate([target[allowed] for _, target, allowed in moves])
         goal = np.zeros(2 * size, dtype=bool)
         goal[y] = goal[y + size] = free[y]
-        waves: list[Ints] = []
-        for wave in _waves(Adjacency(2 * size, sources, targets), x[free[x]]):
+        distance = np.full(2 * size, -1)
+        for steps, wave in enumerate(_waves(Adjacency(2 * size, sources, targets), x[free[x]])):
+            distance[wave] = steps
             if goal[wave].any():
-                path, back = [int(wave[goal[wave]][0])], Adjacency(2 * size, targets, sources)
-                for earlier in reversed(waves):
-                    path.append(int(earlier[np.isin(earlier, back.of(path[-1]))][0]))
+                back = Adjacency(2 * size, targets, sources)
+                path = _way_back(back, distance, int(wave[goal[wave]][0]))
                 return [(state % size, state >= size) for state in reversed(path)]
-            waves.append(wave)
         return None
 
     def _free(self, given: Ints) -> Bools:
@@ -166,6 +165,15 @@ def _waves(direction: Adjacency, start: Ints, stop: Bools | None = None) -> Iter
         yield wave
         following = direction.of_all(wave if stop is None else wave[~stop[wave]])
         wave = union(following[~seen[following]])
+
+
+def _way_back(back: Adjacency, distance: Ints, end: int) -> list[int]:
+    """From `end` to a vertex at distance 0, one step nearer each time."""
+    path = [end]
+    for nearer in reversed(range(distance[end])):
+        before = back.of(path[-1])
+        path.append(int(before[distance[before] == nearer].min()))
+    return path
 
 
 def _reached(direction: Adjacency, start: Ints, stop: Bools | None = None) -> Ints:

@@ -74,28 +74,51 @@ def as_set(nodes: Sequence[str]) -> str:
 
 def brief(nodes: Sequence[str]) -> str:
     """Names with commas between them, and ranges for runs: `y[1:331]`."""
-    boxes: list[tuple[str, list[list[int]]]] = []
+    blocks: list[_Block] = []
     for node in nodes:
-        match = _ELEMENT.fullmatch(node)
-        parts = [part.split(":") for part in match[2].split(",")] if match else []
-        box = (match[1] if match else node, [[int(part[0]), int(part[-1])] for part in parts])
-        while boxes and _extend(boxes[-1], box):
-            box = boxes.pop()
-        boxes.append(box)
-    return ", ".join(
-        f"{name}[{','.join(f'{a}:{b}' if a < b else str(a) for a, b in ranges)}]"
-        if ranges
-        else name
-        for name, ranges in boxes
-    )
+        if blocks and blocks[-1].takes_next(node):
+            continue
+        block = _Block.of(node)
+        while blocks and blocks[-1].absorbs(block):
+            block = blocks.pop()
+        blocks.append(block)
+    return ", ".join(map(str, blocks))
 
 
-def _extend(box: tuple[str, list[list[int]]], by: tuple[str, list[list[int]]]) -> bool:
-    """Stretch a block of elements over the next, if together they make a block."""
-    if box[0] != by[0] or len(box[1]) != len(by[1]):
-        return False
-    unequal = [(a, b) for a, b in zip(box[1], by[1], strict=True) if a != b]
-    if len(unequal) != 1 or unequal[0][0][1] + 1 != unequal[0][1][0]:
-        return False
-    unequal[0][0][1] = unequal[0][1][1]
-    return True
+@dataclass
+class _Block:
+    """Part of an array, with the first and last subscript on each axis; none for a plain name."""
+
+    name: str
+    ranges: list[list[int]]
+
+    @classmethod
+    def of(cls, node: str) -> "_Block":
+        if not (match := _ELEMENT.fullmatch(node)):
+            return cls(node, [])
+        ends = [part.split(":") for part in match[2].split(",")]
+        return cls(match[1], [[int(end[0]), int(end[-1])] for end in ends])
+
+    def takes_next(self, node: str) -> bool:
+        """Stretch a vector over its next element: the usual case, which needs no parsing."""
+        follows = len(self.ranges) == 1 and node == f"{self.name}[{self.ranges[0][1] + 1}]"
+        if follows:
+            self.ranges[0][1] += 1
+        return follows
+
+    def absorbs(self, other: "_Block") -> bool:
+        """Stretch this block over the other, if together they make a block."""
+        if self.name != other.name or len(self.ranges) != len(other.ranges):
+            return False
+        unequal = [(a, b) for a, b in zip(self.ranges, other.ranges, strict=True) if a != b]
+        if len(unequal) != 1:
+            return False
+        ((ours, theirs),) = unequal
+        adjoins = ours[1] + 1 == theirs[0]
+        if adjoins:
+            ours[1] = theirs[1]
+        return adjoins
+
+    def __str__(self) -> str:
+        subscripts = ",".join(f"{a}:{b}" if a < b else str(a) for a, b in self.ranges)
+        return f"{self.name}[{subscripts}]" if subscripts else self.name
