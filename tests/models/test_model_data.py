@@ -1,3 +1,5 @@
+import gzip
+import io
 import json
 
 import numpy as np
@@ -82,6 +84,20 @@ def test_a_table_gives_its_number_of_rows_unless_n_is_given(saved):
     assert read_model_data([table, {"N": 2}])["N"] == 2
     with pytest.raises(DataError, match="row 2: 'Ann' is not a number"):
         data["name"]
+
+
+def test_the_contents_and_not_the_name_say_how_a_file_is_read(saved, tmp_path):
+    assert_holds(read_model_data(saved("x\ty\n1,234\t2\n"), decimal="comma"), N=1, x=1.234, y=2)
+    assert_holds(read_model_data(saved("sep=;\n[x];y\n1;2\n")), N=1, y=2, **{"[x]": 1})
+    (tmp_path / "packed").write_bytes(gzip.compress(b"x <- 1:2"))
+    assert_holds(read_model_data(tmp_path / "packed"), x=[1, 2])
+    assert_holds(read_model_data(io.StringIO('{"x": 3}')), x=3)
+
+
+def test_an_empty_row_moves_later_rows_up_and_is_reported(saved):
+    data = read_model_data(saved("y,z\n1,2\n,\n3,4\nNA,NA\n", "d.csv"))
+    assert_holds(data, N=3, y=[1, 3, NA], z=[2, 4, NA])
+    assert "follow row 2" in data.notes[0].message
 
 
 def test_a_list_and_tables_in_one_file_are_merged(saved):

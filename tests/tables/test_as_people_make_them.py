@@ -1,6 +1,7 @@
 """Tables as statistics programs write them and as papers print them."""
 
 import io
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -131,5 +132,9 @@ def test_a_dash_among_labels_is_missing_unless_it_is_a_result(cells, missing):
 
 
 def test_an_open_file_is_read():
+    with tempfile.NamedTemporaryFile() as wrapper:
+        wrapper.write((HEADER + BODY).encode())
+        wrapper.seek(0)
+        assert counts_of(read_one(wrapper)) == COUNTS
     for stream in (io.StringIO(HEADER + BODY), io.BytesIO((HEADER + BODY).encode())):
         assert counts_of(read_one(stream)) == COUNTS

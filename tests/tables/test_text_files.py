@@ -7,7 +7,7 @@ import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError
-from likelier.tables.formats import delimited, long_text
+from likelier.tables.formats import blocks, delimited
 from likelier.tables.reading import read_table
 from likelier.tables.text import read_text
 
@@ -52,7 +52,7 @@ def either_length(request, monkeypatch):
     if request.param != "short":
         monkeypatch.setattr(delimited, "LONG_TEXT", 0)
     if request.param == "in blocks":
-        monkeypatch.setattr(long_text, "_BLOCK_CHARACTERS", 1)
+        monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 1)
 
 
 @pytest.mark.usefixtures("either_length")
@@ -125,6 +125,19 @@ class TestEitherLength:
         with pytest.raises(DataError, match=cause):
             read_one(saved(text))
 
+    def test_two_stray_quotes_do_not_swallow_the_rows_between(self, saved):
+        with pytest.raises(DataError, match="row 3: a quotation mark"):
+            read_table(saved('y,note\n1,well\n0,"dizzy\n1,well\n0,"ill" she said\n1,well\n'))
+
+    def test_cells_of_several_lines_and_spare_separators(self, saved):
+        table = read_table(saved('y,note\n1,"one\ntwo"\n2,well,,\n3,"a ""b""\n\nc"\n4,\n'))
+        assert table.labels("note") == ["one two", "well", 'a "b" c', ""]
+        assert (table.numbers("y").tolist(), table.rows.tolist()) == ([1, 2, 3, 4], [2, 3, 4, 5])
+
+    def test_long_identifiers_stay_distinct(self, saved):
+        ids = [str(10**17 + k) for k in range(3)]
+        assert read_table(saved("id,y\n" + "".join(f"{x},1\n" for x in ids))).labels("id") == ids
+
     def test_rows_of_words_are_not_taken_for_titles_or_notes(self, saved):
         text = "ill,site\nyes,Ward: east wing B\n\nno,Ward: west wing C\nno,Ward: east wing B\n"
         assert read_table(saved(text)).labels("ill") == ["yes", "no", "no"]
@@ -150,12 +163,13 @@ def test_surprises_far_down_a_long_file(saved, monkeypatch):
     with pytest.raises(DataError, match="column 'z', row 1005: 'about 3' is not a number"):
         table.numbers("z", True)
     assert len(read_table(saved(top + "NA,NA\n\n1,2\n"))) == 1002
+    assert len(read_table(saved(top + "1,2,,\n"))) == 1001
     with pytest.raises(DataError, match="row 1002: there are 3 cells"):
         read_table(saved(top + "1,200,7\n"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("label", ["Müller", "€5", "Ødegård ±2 µg"])
+@pytest.mark.parametrize("label", ["Müller", "€5", "Ødegård ±2 µg", "½ × †"])
 def test_encodings(encoding, label, saved):
     text = f"{HEADER}{label},1,2,3,4\r\n"
     assert read_text(saved(text, encoding=encoding)) == text

@@ -40,10 +40,14 @@ class CellError(ValueError):
 
 @dataclass(frozen=True)
 class Decimal:
-    """A file's decimal mark. Unless `certain`, the other mark is not taken to group thousands."""
+    """A file's decimal mark. Unless `certain`, the other mark is not taken to group thousands.
+
+    One that the user `stated` is never overruled, neither by other cells nor to make a count whole.
+    """
 
     mark: str = "."
     certain: bool = False
+    stated: bool = False
 
 
 def text_of(cell: object) -> str:
@@ -110,6 +114,8 @@ def looks_numeric(cell: object) -> bool:
 
 def infer_decimal(cells: Iterable[object], otherwise: Decimal) -> Decimal:
     """The decimal mark of the cells that only one mark can spell, such as 0,435 or 12.5."""
+    if otherwise.stated:
+        return otherwise
     votes = {".": 0, ",": 0}
     for cell in cells:
         if isinstance(cell, str) and ("." in cell or "," in cell):

@@ -1,6 +1,5 @@
 """The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
 
-import io
 import os
 from typing import Any
 
@@ -10,7 +9,7 @@ from likelier.tables.formats.delimited import read_delimited
 from likelier.tables.formats.frames import from_memory
 from likelier.tables.formats.grid import with_decimal
 from likelier.tables.table import Table
-from likelier.tables.text import read_bytes, source_name
+from likelier.tables.text import decode, is_open_file, read_bytes, source_name
 
 Source = Any
 """A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
@@ -28,46 +27,61 @@ def read_table(
 
     `sheet` is a name or a number from 1; `decimal` is "point" or "comma".
     """
-    if decimal is not None and decimal not in _MARKS:
-        raise OptionError(f"--decimal is point or comma, not {quoted(decimal)}.")
-    mark = None if decimal is None else Decimal(_MARKS[decimal], certain=True)
-    if isinstance(source, str | os.PathLike):
-        return read_file(read_bytes(source), source_name(source), sheet, mark)
-    if isinstance(source, io.IOBase):
-        content = source.read()
-        data = content.encode() if isinstance(content, str) else content
-        return read_file(data, str(getattr(source, "name", "the file")), sheet, mark)
+    mark = stated_decimal(decimal)
+    if isinstance(source, str | os.PathLike) or is_open_file(source):
+        content = table_or_text(read_bytes(source), source_name(source), sheet, mark)
+        if isinstance(content, Table):
+            return content
+        return table_in_text(content, source_name(source), sheet, mark)
     table = source if isinstance(source, Table) else from_memory(source)
     return with_decimal(table, mark) if mark else table
 
 
-def read_file(
+def stated_decimal(decimal: str | None) -> Decimal | None:
+    """The mark that --decimal names."""
+    if decimal is not None and decimal not in _MARKS:
+        raise OptionError(f"--decimal is point or comma, not {quoted(decimal)}.")
+    return None if decimal is None else Decimal(_MARKS[decimal], certain=True, stated=True)
+
+
+def table_or_text(
     data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool = False
-) -> Table:
-    """The table in a file's bytes; messages call the file `source`."""
+) -> Table | str:
+    """The table in a binary file, or else the file's text. Messages call the file `source`."""
     # Each library is imported only for the files that need it.
     if data.startswith(_GZIP) and not packed:
         from likelier.tables.formats.archives import gunzip
 
-        return read_file(gunzip(data, source), source, sheet, decimal, packed=True)
+        return table_or_text(gunzip(data, source), source, sheet, decimal, packed=True)
     if data.startswith(_ZIP):
         return _read_zip(data, source, sheet, decimal, packed)
     if data.startswith(_OLD_EXCEL):
         from likelier.tables.formats.workbooks import read_workbook
 
         return read_workbook(data, source, sheet, decimal)
-    if sheet is not None:
-        raise OptionError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
     if data.startswith(_STATA + _SPSS):
         from likelier.tables.formats.labelled import read_labelled
 
+        _refuse_sheet(source, sheet)
         return read_labelled(data, source, "spss" if data.startswith(_SPSS) else "stata")
-    return read_delimited(data, source, decimal)
+    return decode(data, source)
+
+
+def table_in_text(
+    text: str, source: str, sheet: str | int | None, decimal: Decimal | None
+) -> Table:
+    _refuse_sheet(source, sheet)
+    return read_delimited(text, source, decimal)
+
+
+def _refuse_sheet(source: str, sheet: str | int | None) -> None:
+    if sheet is not None:
+        raise OptionError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
 
 
 def _read_zip(
     data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool
-) -> Table:
+) -> Table | str:
     from likelier.tables.formats.archives import Archive
     from likelier.tables.formats.extent import check_extent
     from likelier.tables.formats.workbooks import read_workbook
@@ -84,4 +98,4 @@ def _read_zip(
             f"{source} is neither a workbook nor a Cochrane data package: it holds "
             f"{listed([quoted(name) for name in archive.names], 5)}. Unpack it and give one table."
         )
-    return read_file(archive.read(archive.names[0]), source, sheet, decimal, packed=True)
+    return table_or_text(archive.read(archive.names[0]), source, sheet, decimal, packed=True)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -14,7 +15,6 @@ from likelier.tables.cells import Decimal
 from likelier.tables.formats.grid import from_rows
 from likelier.tables.formats.margins import SAMPLE_ROWS, is_figure
 from likelier.tables.table import Table
-from likelier.tables.text import decode
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -25,7 +25,7 @@ _SAMPLE_CHARACTERS = 200_000
 _NOT_A_TABLE = re.compile(r'[^\r\n]*\0|\s*(<\?xml|<!doctype|<html|%PDF|\{\s*"|\[\s*\{)', re.I)
 
 # What each separator says of the decimal mark. The order settles ties between separators.
-DECIMALS = {
+_DECIMALS = {
     "\t": Decimal("."),
     ";": Decimal(","),
     ",": Decimal(".", certain=True),
@@ -34,8 +34,7 @@ DECIMALS = {
 }
 
 
-def read_delimited(data: bytes, source: str, decimal: Decimal | None = None) -> Table:
-    text = decode(data, source)
+def read_delimited(text: str, source: str, decimal: Decimal | None = None) -> Table:
     sample = text[:_SAMPLE_CHARACTERS]
     if _NOT_A_TABLE.match(sample):
         raise DataError(
@@ -43,37 +42,44 @@ def read_delimited(data: bytes, source: str, decimal: Decimal | None = None) -> 
             "Save it as CSV, or as an Excel, OpenDocument, Stata or SPSS file."
         )
     separator = find_separator(sample)
+    decimal = decimal or _DECIMALS[separator]
     if len(text) > LONG_TEXT:
         from likelier.tables.formats.long_text import read_long_text
 
         return read_long_text(text, separator, source, decimal)
-    rows = with_corner(split_rows(text, separator, source), separator)
-    return from_rows(rows, source, decimal or DECIMALS[separator], infer=decimal is None)
+    rows = list(strict_rows(lines_of(text), separator, source))
+    limits.check_shape(source, 1, max(map(len, rows), default=0))
+    return from_rows(with_corner(rows, separator), source, decimal)
 
 
-def split_rows(text: str, separator: str, source: str) -> list[list[str]]:
-    """Every row's cells. Quoting is strict, for a stray quote would swallow the rows after it."""
-    rows: list[list[str]] = []
+def strict_rows(
+    lines: Iterable[str], separator: str, source: str, first: int = 1
+) -> Iterator[list[str]]:
+    """The cells of row `first` and all after it, unless a stray quote would swallow some."""
+    number = first
     try:
-        for row in reader(text, separator, strict=True):
-            rows.append(row)
+        for row in reader(lines, separator, strict=True):
+            yield row
+            number += 1
     except csv.Error as error:
         raise DataError(
-            f"{source}, row {len(rows) + 1}: a quotation mark is out of place or never closed "
+            f"{source}, row {number}: a quotation mark is out of place or never closed "
             f'({error}). Remove it, or write the cell as "a ""quoted"" word".'
         ) from None
-    limits.check_shape(source, 1, max(map(len, rows), default=0))
-    return rows
 
 
-def reader(text: str, separator: str, strict: bool = False) -> "Reader":
-    lines = io.StringIO(text, newline="")
+def lines_of(text: str) -> Iterator[str]:
+    """The lines with their ends. `str.splitlines` would also cut at form feeds and the like."""
+    return io.StringIO(text, newline="")
+
+
+def reader(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def find_separator(sample: str) -> str:
     """Of the separators that cut most rows into as many cells, the one that frees most figures."""
-    cuts = {s: _sample_rows(sample, s) for s in DECIMALS if s in sample and s != " "}
+    cuts = {s: _sample_rows(sample, s) for s in _DECIMALS if s in sample and s != " "}
     regular = {separator: _regular_rows(rows) for separator, rows in cuts.items()}
     most = max(regular.values(), default=0)
     if most < 2 and " " in sample:
@@ -92,7 +98,7 @@ def first_rows(text: str, separator: str, number: int) -> list[list[str]]:
     """Up to `number` rows, as far as the text can be read."""
     rows = []
     with suppress(csv.Error):
-        for row in islice(reader(text, separator), number):
+        for row in islice(reader(lines_of(text), separator), number):
             rows.append(row)
     return rows
 

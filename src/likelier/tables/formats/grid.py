@@ -17,28 +17,27 @@ from likelier.tables.table import Table, distinct_names
 from likelier.tables.totals import without_final_total
 
 
-def from_rows(rows: Sequence[Row], source: str, decimal: Decimal, infer: bool = True) -> Table:
-    """The table among `rows`. If `infer`, its cells may overrule the `decimal` mark."""
+def from_rows(rows: Sequence[Row], source: str, decimal: Decimal) -> Table:
+    """The table among `rows`, whose cells may overrule the `decimal` mark."""
     header = find_header(rows, source)
     end = len(rows) - count_footnotes(rows[header.end :], header)
     body = rows[header.end : end]
     width = len(header.names)
     check_cells(source, len(body), width)
-    check_widths(body, header, source)
+    for number, row in enumerate(body, header.end + 1):
+        check_width(row, number, header, source)
     cells = list(zip_longest(*(row[:width] for row in body), fillvalue=""))
     cells += [("",) * len(body)] * (width - len(cells))
-    if infer:
-        decimal = infer_decimal(set(chain.from_iterable(cells)), decimal)
+    decimal = infer_decimal(set(chain.from_iterable(cells)), decimal)
     columns = [Column(objects(column), decimal=decimal) for column in cells]
     return assemble(source, header, columns, rows[end:])
 
 
-def check_widths(body: Sequence[Row], header: Header, source: str) -> None:
+def check_width(row: Row, number: int, header: Header, source: str) -> None:
     """Stop at a row that runs past the header: its cells are under the wrong names."""
     width = len(header.names)
-    for number, row in enumerate(body, header.end + 1):
-        if len(row) > width and filled(row[width:]):
-            raise too_many_cells(source, number, len(row), width)
+    if len(row) > width and filled(row[width:]):
+        raise too_many_cells(source, number, len(row), width)
 
 
 def too_many_cells(source: str, row: int, cells: int, width: int) -> DataError:
@@ -56,8 +55,8 @@ def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequ
     table = Table(source, {names[i]: columns[i] for i in kept}, rows)
     # In a lone column, an empty row is a missing value.
     if len(kept) > 1:
-        table = _without(table, _reading(table, [""] * len(kept)))
-        repeats = _reading(table, [header.names[i] for i in kept])
+        table = _without(table, rows_reading(list(table.columns.values()), [""] * len(kept)))
+        repeats = rows_reading(list(table.columns.values()), [header.names[i] for i in kept])
         if repeats.any():
             message = f"Left out {table.row_list(np.flatnonzero(repeats))}: the header again."
             table = _without(table, repeats).noted(Note("repeated-header", message))
@@ -79,11 +78,11 @@ def _blank(column: Column) -> Bools:
     return column.missing if column.holds_numbers else column.where("".__eq__)
 
 
-def _reading(table: Table, texts: list[str]) -> Bools:
+def rows_reading(columns: list[Column], texts: list[str]) -> Bools:
     """The rows whose cells are just these texts."""
-    found = np.ones(len(table), bool)
+    found = np.ones(len(columns[0]), bool)
     # Plain text is slow to examine, so it goes last, when few rows are left in question.
-    pairs = zip(table.columns.values(), texts, strict=True)
+    pairs = zip(columns, texts, strict=True)
     for column, text in sorted(pairs, key=lambda pair: _is_plain_text(pair[0])):
         if column.holds_numbers:
             found &= column.missing & (not text)

@@ -38,7 +38,7 @@ def read_workbook(
         raise damaged(source, error) from None
     if len(names) > 1:
         source = f"{source}, sheet {quoted(name)}"
-    return from_rows(rows, source, decimal or Decimal(), infer=decimal is None)
+    return from_rows(rows, source, decimal or Decimal())
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:

@@ -15,7 +15,7 @@ from likelier.tables.modeldata.arrays import column_values, to_array
 from likelier.tables.modeldata.files import read_sets
 from likelier.tables.reading import read_table
 from likelier.tables.table import Table
-from likelier.tables.text import source_name
+from likelier.tables.text import is_open_file, source_name
 
 ROW_COUNT = "N"
 
@@ -125,7 +125,7 @@ def read_inits(source: Any) -> list[dict[str, Floats]]:
 def _parts(source: Any, sheet: str | int | None, decimal: str | None) -> list[_Part]:
     if source is None:
         return []
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) or is_open_file(source):
         content = read_sets(source, sheet, decimal)
         if isinstance(content, Table):
             return [content]

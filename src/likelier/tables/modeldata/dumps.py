@@ -11,6 +11,7 @@ from likelier.tables.modeldata.rvalues import NAME, RList, RReader, unquoted
 from likelier.tables.modeldata.scanner import Scanner
 
 _ASSIGNMENT = re.compile(rf"({NAME})\s*(?:<-|=)")
+_EXCEL_SEPARATOR = re.compile(r"sep=\W\s")
 _LIST = re.compile(r"list\s*\(")
 _HEADING = re.compile(r"([A-Za-z][\w.]*+)\[[ \t]*((?:,[ \t]*[1-9][0-9]{0,8}[ \t]*)*+)\]")
 _ROW = re.compile(r"[^\n#]+")
@@ -21,6 +22,8 @@ Variables = dict[str, Any]
 
 def is_dump(text: str) -> bool:
     """Whether text begins as one of these formats does, rather than as a plain table."""
+    if _EXCEL_SEPARATOR.match(text):
+        return False
     scanner = Scanner(text[:100_000], "")
     if scanner.peek(_ASSIGNMENT) or scanner.peek(_LIST):
         return True

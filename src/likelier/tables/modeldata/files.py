@@ -1,43 +1,59 @@
 """What a data file holds, whichever format it is in."""
 
 import json
-import os
 import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from likelier.core.errors import DataError
+from likelier.core.notes import Note
 from likelier.tables.cells import quoted
 from likelier.tables.modeldata.dumps import Variables, is_dump, parse_dump
-from likelier.tables.reading import read_file, read_table
+from likelier.tables.reading import stated_decimal, table_in_text, table_or_text
 from likelier.tables.table import Table
-from likelier.tables.text import decode, read_bytes, source_name
+from likelier.tables.text import File, read_bytes, source_name
 
-_TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".dta", ".sav", ".zsav", ".zip", ".gz"}
 _R_BINARY = {".rds", ".rdata", ".rda"}
+_JSON = re.compile(r"\s*(\{|\[\s*[-\d\[\]{])")
 
 
 def read_sets(
-    path: str | os.PathLike[str], sheet: str | int | None = None, decimal: str | None = None
+    file: File, sheet: str | int | None = None, decimal: str | None = None
 ) -> list[Variables] | Table:
-    """A plain table, or the sets of variables in JSON, an R dump or a WinBUGS file."""
-    name, suffix = source_name(path), Path(path).suffix.lower()
-    if suffix in _TABLES:
-        return read_table(path, sheet=sheet, decimal=decimal)
+    """A plain table, or the sets of variables in JSON, an R dump or a WinBUGS file.
+
+    The contents say which it is. A suffix counts too, so that a faulty file gets the right message.
+    """
+    name, mark = source_name(file), stated_decimal(decimal)
+    suffix = Path(name).suffix.lower()
     if suffix in _R_BINARY:
         raise DataError(
             f'{name} is in R\'s binary format. In R, save it with dump(names, "data.R").'
         )
-    data = read_bytes(path)
-    text = decode(data, name)
-    if not text.strip():
-        raise DataError(f"{name} is empty.")
-    if suffix == ".json" or re.match(r"\s*[{[]", text):
-        return _parse_json(text, name)
-    if suffix == ".r" or is_dump(text):
-        return parse_dump(text, name)
-    return read_file(data, name, sheet, None)
+    content = table_or_text(read_bytes(file), name, sheet, mark)
+    if isinstance(content, Table):
+        return _noting_empty_rows(content)
+    if suffix not in (".csv", ".tsv") and content.strip():
+        if suffix == ".json" or _JSON.match(content):
+            return _parse_json(content, name)
+        if suffix == ".r" or is_dump(content):
+            return parse_dump(content, name)
+    return _noting_empty_rows(table_in_text(content, name, sheet, mark))
+
+
+def _noting_empty_rows(table: Table) -> Table:
+    """A model refers to rows by their place, so even an empty one must not go unremarked."""
+    skips = np.flatnonzero(np.diff(table.rows) > 1)
+    if not len(skips):
+        return table
+    message = (
+        f"{table.source}: left out the rows without data that follow {table.row_list(skips)}, so "
+        "later rows move up. To keep a row whose values are all missing, write NA in it."
+    )
+    return table.noted(Note("empty-rows", message))
 
 
 def _parse_json(text: str, name: str) -> list[Variables]:

@@ -22,6 +22,7 @@ from likelier.tables.reviews.listing import (
     with_columns,
 )
 from likelier.tables.table import Table
+from likelier.tables.text import decode
 
 if TYPE_CHECKING:
     from likelier.tables.formats.archives import Archive
@@ -65,7 +66,8 @@ def _member(archive: "Archive", ending: str) -> Table | None:
     names = [name for name in archive.names if name.endswith(ending)]
     if len(names) > 1:
         raise DataError(f"{archive.source} holds several reviews. Unpack it and give one of them.")
-    return read_delimited(archive.read(names[0]), f"{archive.source}, {ending}") if names else None
+    source = f"{archive.source}, {ending}"
+    return read_delimited(decode(archive.read(names[0]), source), source) if names else None
 
 
 def _keys(table: Table) -> list[str]:
