@@ -105,6 +105,12 @@ def test_a_list_and_tables_in_one_file_are_merged(saved):
     assert_holds(read_model_data(saved(text)), N=2, x=[1, 3], y=[NA, 4], z=7)
 
 
+def test_a_data_frame_as_dput_writes_it(saved):
+    text = r"""structure(list(y = c(1, 0), note = c("a \"b\"", NA_character_)),
+    class = "data.frame", row.names = c(NA, -2L))"""
+    assert read_model_data(saved(text))["y"].tolist() == [1, 0]
+
+
 def test_json_records_are_a_table(saved):
     records = saved(json.dumps([{"y": 1, "x": 0.5}, {"y": None, "x": 2}]), "d.json")
     assert_holds(read_model_data(records), N=2, y=[1, NA], x=[0.5, 2])

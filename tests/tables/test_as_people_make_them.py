@@ -30,6 +30,16 @@ def test_row_names_end_marks_and_annotations_leave_the_counts(saved, text):
     assert counts_of(read_one(saved(text))) == COUNTS
 
 
+@pytest.mark.parametrize(
+    "header", ["events,n,events_control,n_control", "Events,Total,Events.1,Total.1", "r,n,r0,n0"]
+)
+def test_half_of_a_two_arm_table_does_not_pass_for_single_arms(saved, header):
+    path = saved(f"study,{header}\n{BODY}")
+    with pytest.raises(DataError, match="second arm"):
+        read_one(path)
+    assert read_one(path, events=header.split(",")[0]).events.tolist() == [4, 15]
+
+
 def test_a_whole_number_in_brackets_is_not_taken_for_a_percentage(saved):
     with pytest.raises(DataError, match=r"'50 \(48\)' is not a number"):
         read_one(saved(HEADER + "A,4,50 (48),12,50\n"))

@@ -93,7 +93,7 @@ def test_levels():
 
 
 def test_a_word_is_one_level_or_group_in_any_case():
-    table = read_table({"sex": ["Male", "female", "male ", "FEMALE"]})
+    table = read_table({"sex": ["Male", "female", "male. ", "ＦＥＭＡＬＥ"]})
     assert table.factor("sex").levels == ("female", "Male")
     assert [len(part) for part in table.split("sex").values()] == [2, 2]
 

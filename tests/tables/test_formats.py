@@ -59,6 +59,11 @@ def test_categories_keep_their_order_and_nulls_are_missing():
         assert (factor.levels, factor.codes.tolist()) == (("none", "low", "high"), [2, 0, 1])
 
 
+def test_a_missing_date_is_not_a_level():
+    frame = pd.DataFrame({"day": pd.to_datetime(["2020-01-01", None])})
+    assert read_table(frame)["day"].missing.tolist() == [False, True]
+
+
 def test_a_frames_rows_are_called_by_its_index():
     with pytest.raises(DataError, match="row 17"):
         read_table(pd.DataFrame({"x": [1, None]}, index=[4, 17])).numbers("x")
@@ -97,6 +102,12 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
     assert counts_of(read_one(workbook(tmp_path, merged="A2:A3", Arms=rows))) == COUNTS[:1]
 
 
+def test_a_failed_formula_is_not_a_missing_value(tmp_path):
+    path = workbook(tmp_path, Doses=[["y", "x"], [1, 2], [0, "#DIV/0!"], [1, "#N/A"], [1, 3]])
+    with pytest.raises(DataError, match=r"'x', row 3: '#DIV/0!' is not a number\.$"):
+        read_table(path).numbers("x", allow_missing=True)
+
+
 def test_only_workbooks_have_sheets(saved):
     with pytest.raises(OptionError, match="not a workbook"):
         read_table(saved(HEADER + BODY), sheet="Trials")
@@ -119,6 +130,7 @@ def test_value_labels_and_declared_missing_codes(program, tmp_path):
     assert table.factor("arm").levels == ("Placebo", "Drug")
     assert table.numbers("arm").tolist() == [1, 2, 2, 1]
     assert table.complete(["age"], "drop").numbers("age").tolist() == [50, 60, 70]
+    assert [table.yes_no("cured", event).event for event in (1, "0", True)] == ["No", "Yes", "Yes"]
     for control in ("placebo", 1):
         assert read_one(path, response="cured", control=control).control_name == "Placebo"
 

@@ -73,6 +73,21 @@ def test_by_default_every_binary_analysis_runs_as_the_review_pooled_it(saved):
     assert "1.2, 1.4" in found[0].reading.sentences()[-1]
 
 
+def test_revman_settings_and_subgroups_that_state_their_type(saved):
+    text = (
+        "Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,Totals,"
+        "Swap event and non-event,Events 1,Total 1,Events 2,Total 2\n"
+        "1,0,0,Drug against placebo,,,,,,,\n"
+        "1,1,0,Relapse,DIC,SUB,Yes,4,100,7,100\n"
+        "1,1,1,At one year,DIC,,,1,50,2,50\n1,1,1,Adams,,,,1,50,2,50\n"
+        "1,1,2,At two years,,,,0,0,0,0\n1,1,2,Adams,,,,3,50,5,50\n"
+    )
+    first, second = read_studies(saved(text))
+    assert (counts_of(first), counts_of(second)) == ([[1, 50, 2, 50]], [[3, 50, 5, 50]])
+    assert second.outcome == "1.1.2 Relapse: At two years"
+    assert codes_of(first) == ["not-pooled", "events-swapped"]
+
+
 def test_an_export_without_data_types(saved):
     bare = REVMAN.replace("DIC", "").replace("CON", "")
     kinds = [(each.kind, len(each.rows)) for each in list_analyses(saved(bare))]

@@ -29,6 +29,7 @@ DRESSED = {
     "header in words": HEADER.title().replace("_", " ") + BODY,
     "commented header": "# " + PLAIN,
     "units": HEADER + ",(n),(N),(n),(N)\n" + BODY,
+    "no units": HEADER + ",-,-,-,-\n" + BODY,
     "empty rows": HEADER + "\n" + BODY.replace("\n", "\n,,,,\n  \n"),
     "empty columns": "".join(f",{line},,\n" for line in PLAIN.splitlines()),
     "separator after each row": HEADER + BODY.replace("\n", ",\n"),
@@ -124,6 +125,26 @@ class TestEitherLength:
     def test_faults_name_their_cause(self, text, cause, saved):
         with pytest.raises(DataError, match=cause):
             read_one(saved(text))
+
+    @pytest.mark.parametrize(("no", "yes"), [("-", "+"), ("(-)", "(+)")])
+    def test_a_first_row_of_negative_results_is_not_units(self, no, yes, saved):
+        table = read_table(saved(f"swab,culture\n{no},{no}\n{yes},{no}\n"))
+        assert table.labels("swab") == [no, yes]
+
+    def test_a_row_of_units_is_reported(self, saved):
+        assert codes_of(read_one(saved(DRESSED["units"]))) == ["units-row"]
+
+    @pytest.mark.parametrize(
+        ("text", "decimal"),
+        [("y,n\n1,16.667\n0,50\n", None), ("y;n\n1;2,333\n", None), ("y,n\n1,1.200\n", "point")],
+    )
+    def test_a_fraction_of_a_count_is_not_taken_for_thousands(self, text, decimal, saved):
+        with pytest.raises(DataError, match=r"row 2: .* is not a whole number"):
+            read_table(saved(text), decimal=decimal).counts("n")
+
+    def test_data_with_gaps_are_neither_the_header_nor_a_footnote(self, saved):
+        table = read_table(saved("id,,sex,age\na,yes,m,NA\nb,no,f,3\nEND,no,f,4\n"))
+        assert table.labels("id") == ["a", "b", "END"]
 
     def test_two_stray_quotes_do_not_swallow_the_rows_between(self, saved):
         with pytest.raises(DataError, match="row 3: a quotation mark"):

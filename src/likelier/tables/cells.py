@@ -19,8 +19,10 @@ TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 
 _LONGEST_NUMBER = 64
 _INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
-_ASCII_DIGITS = str.maketrans("−–０１２３４５６７８９．，", "--0123456789.,")
+_ASCII_DIGITS = str.maketrans("−–－＋０１２３４５６７８９．，", "---+0123456789.,")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# The commonest kind of measurement, which needs none of the other patterns.
+_ONLY_POINT = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 _SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '’][0-9]{3})+([.,][0-9]+)?")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?"),
@@ -70,10 +72,13 @@ def quoted(cell: object) -> str:
 
 
 def word_key(text: str) -> str:
-    """The same for Male, male and MALE. Case can matter in short codes, such as genotype Aa."""
+    """The same for Male, MALE and "male.". Case can matter in short codes, such as genotype Aa."""
     plainly_cased = text in (text.lower(), text.upper(), text.capitalize(), text.title())
     is_word = plainly_cased and len(set(filter(str.isalpha, text.casefold()))) > 2
-    return text.casefold() if is_word or text.casefold() in TRUTHS else text
+    if is_word or text.casefold() in TRUTHS:
+        # This form makes the full-width letters of East Asian keyboards plain.
+        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+    return text
 
 
 def listed(items: Sequence[str], most: int = 20) -> str:
@@ -93,6 +98,8 @@ def readings(text: str) -> dict[str, float]:
         return {}
     if text.isascii() and text.isdigit():
         return dict.fromkeys(".,", float(text))
+    if _ONLY_POINT.fullmatch(text):
+        return {".": float(text)}
     text = text.translate(_ASCII_DIGITS)
     if _SPACED.fullmatch(text):
         text = re.sub("[ '’]", "", text)
@@ -177,10 +184,18 @@ def without_annotation(text: str) -> str:
 
 
 def count_decimal(cells: Iterable[object], decimal: Decimal) -> str | None:
-    """The decimal mark of a column of counts padded to three places, as in 12.000; else None."""
+    """The decimal mark, if it is one among these counts too and does not group thousands.
+
+    It is if the user said so, or the counts are padded to three places (12.000), or one of them
+    is a third of an arm that was shared out (16.667).
+    """
+    if decimal.stated:
+        return decimal.mark
+    texts = [t for t in map(text_of, cells) if t.casefold() not in MISSING_NUMBERS]
+    if any(text.endswith((f"{decimal.mark}333", f"{decimal.mark}667")) for text in texts):
+        return decimal.mark
     if decimal.mark == "," and not decimal.certain:
         return None
-    texts = [t for t in map(text_of, cells) if t.casefold() not in MISSING_NUMBERS]
     if not all(text[-4:-3] == decimal.mark for text in texts):
         return None
     padded = all(text.endswith("000") for text in texts)
@@ -201,6 +216,8 @@ def to_count(cell: object, mark: str | None = None) -> float:
         raise CellError("is negative; a count is 0 or more")
     if value > MAX_COUNT:
         raise CellError(f"is above the largest count, {MAX_COUNT:,}")
+    if value % 1 > 0 and len(found) > 1:
+        raise CellError("is not a whole number; if the mark is for thousands, leave it out")
     if value % 1 > 0:
         raise CellError("is not a whole number; give the count of patients, not a rate or share")
     return value

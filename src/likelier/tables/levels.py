@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -42,12 +43,15 @@ class Factor:
         return listed([f"{quoted(x)} ({n:,})" for x, n in zip(self.levels, rows, strict=True)])
 
     def search(self, level: Level) -> int | None:
-        """The code of the level that a user named: exactly, else in any case, else by its value."""
+        """The code of the level that a user named: by its label, else its value, else its sense.
+
+        Where a file has 1 = No and 2 = Yes, the level 1 is No, although elsewhere 1 means yes.
+        """
         text = text_of(level)
         if text in self.levels:
             return self.levels.index(text)
-        for spellings in (self.levels, self.values):
-            found = [code for code, name in enumerate(spellings) if _same(name, text)]
+        for meaning, spellings in product((_spelling, _truth), (self.levels, self.values)):
+            found = [code for code, name in enumerate(spellings) if meaning(name) == meaning(text)]
             if len(found) == 1:
                 return found[0]
         return None
@@ -134,12 +138,14 @@ def _merge_spellings(texts: list[str], numbers: list[float]) -> list[str]:
     ]
 
 
-def _same(first: str, second: str) -> bool:
-    if first.casefold() == second.casefold():
-        return True
-    if TRUTHS.get(first.casefold(), "first") == TRUTHS.get(second.casefold(), "second"):
-        return True
-    return readings(first).get(".", math.nan) == readings(second).get(".")
+def _spelling(text: str) -> float | str:
+    """The same for 1 and 1.0, and for a word in any case."""
+    return readings(text).get(".", text.casefold())
+
+
+def _truth(text: str) -> bool | str:
+    """The same for 1, true and yes."""
+    return TRUTHS.get(text.casefold(), text)
 
 
 def _case_notes(levels: tuple[str, ...], where: str) -> tuple[Note, ...]:

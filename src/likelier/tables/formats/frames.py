@@ -94,6 +94,8 @@ def _pandas_column(series: Any) -> Column:
         return _categorical(array.categories.tolist(), array.codes)
     if dtype.kind in "iuf":
         return Column(series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind in "mM":  # For dates and durations, pandas ignores `na_value`.
+        series = series.astype(object)
     return Column(series.to_numpy(object, na_value=None), textual=True)
 
 

@@ -53,6 +53,9 @@ def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequ
     kept = [i for i, column in enumerate(columns) if header.names[i] or not _blank(column).all()]
     rows = np.arange(len(columns[0])) + header.end + 1
     table = Table(source, {names[i]: columns[i] for i in kept}, rows)
+    if header.units:
+        message = f"Left out row {header.end}, as units: {listed([*map(quoted, header.units)], 5)}."
+        table = table.noted(Note("units-row", message))
     # In a lone column, an empty row is a missing value.
     if len(kept) > 1:
         table = _without(table, rows_reading(list(table.columns.values()), [""] * len(kept)))

@@ -4,20 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from likelier.core.errors import DataError
-from likelier.tables.cells import MISSING_LEVELS, listed, looks_numeric, quoted, text_of
+from likelier.tables.cells import MISSING_NUMBERS, listed, looks_numeric, quoted, text_of
 from likelier.tables.counts import split_fraction
 
 Row = Sequence[object]
+Sample = dict[int, dict[int, str]]
+"""The first rows that are not empty: their texts by row and then by column."""
 
 SAMPLE_ROWS = 100
 _PREAMBLE = re.compile(r"#\s*\S|sep=|.*:$")
-# What sits between a header and its data: units, or a rule.
-_UNDERLINE = re.compile(r"\(\D+\)|\[\D+\]|[-=:_]{3,}")
-_SURELY_NOTE = re.compile(
-    r"[*†‡#]+ |```|(?-i:END$)|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE
-)
+# What may sit between a header and its data.
+_RULE = re.compile(r"[-=:_]{3,}")
+_UNIT = re.compile(r"\(\D+\)|\[\D+\]|[-–—]")
+_SURELY_NOTE = re.compile(r"[*†‡#]+ |```|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE)
 _LIKELY_NOTE = re.compile(
     r"[*†‡§¶#©¹²³ᵃᵇᶜ]|\(?[a-z0-9]\) |\(?\d+ (rows?|records?)\b|.*(: |=|:$)"
     r"|(?i:(foot)?notes?|sources?|abbreviations?|legend|generated|exported|end of)\b"
@@ -27,10 +29,11 @@ _SPACES_IN_PROSE = 6
 
 @dataclass(frozen=True)
 class Header:
-    """The names of the columns; the data start at index `end` of the sheet's rows."""
+    """The names of the columns, and any `units` below them; the data start at row index `end`."""
 
     names: list[str]
     end: int
+    units: tuple[str, ...] = ()
 
 
 def is_figure(cell: object) -> bool:
@@ -56,38 +59,61 @@ def find_header(rows: Sequence[Row], source: str) -> Header:
             f"{source} has no header: row {index + 1} holds {listed([*map(quoted, cells)], 6)}. "
             "Add a row of column names above the data."
         )
-    below = sample.get(index + 1, {}).values()
-    underlined = bool(below) and all(map(_UNDERLINE.fullmatch, below))
-    return Header(_names(rows, index), index + (2 if underlined else 1))
+    names, below = _names(rows, index), sample.get(index + 1, {})
+    if below and all(map(_RULE.fullmatch, below.values())):
+        return Header(names, index + 2)
+    # Only above figures, for elsewhere (-) or a dash may be the result of a test.
+    data = next((cells for row, cells in sample.items() if row > index + 1), {})
+    above_figures = any(is_figure(data.get(column, "")) for column in below)
+    if above_figures and all(map(_UNIT.fullmatch, below.values())):
+        return Header(names, index + 2, units=tuple(below.values()))
+    return Header(names, index + 1)
 
 
-def _header_row(sample: dict[int, dict[int, str]]) -> int:
+def _header_row(sample: Sample) -> int:
     """The fullest row of words above the first row of figures."""
-    columns = _body_columns(list(sample.values()))
-    # The corner above the row labels is often blank, so it does not count.
-    counted = set(sorted(columns)[1:]) or columns
-    ranks = {}
-    first_data = None
-    for index, cells in sample.items():
-        covered = len(counted & cells.keys())
-        preamble = bool(_PREAMBLE.match(next(iter(cells.values()))))
-        figures = any(map(is_figure, cells.values()))
-        if figures and not preamble and 2 * covered > len(counted):
-            first_data = index
-            break
-        if 2 * covered >= len(counted) and not figures:
-            ranks[index] = (covered, not preamble)
+    ranks, first_data = _rows_of_words(sample)
     if not ranks:
         return next(iter(sample)) if first_data is None else first_data
     best = max(ranks.values())
     tied = [index for index, rank in ranks.items() if rank == best]
-    if first_data is not None and (not best[1] or _starts_block(tied[-1], sample)):
-        return tied[-1]
-    stacked = tied[1:2] == [tied[0] + 1] and _repeats(list(sample[tied[0]].values()))
-    return tied[1] if stacked and first_data == tied[0] + 2 else tied[0]
+    first, last = tied[0], tied[-1]
+    if first_data is None:
+        return first
+    # Details of an export come before the header, as does whatever an empty row sets apart.
+    if not best.plain or _starts_block(last, sample):
+        return last
+    # Headings that repeat (Control, Control) stand above the names (Events, Total).
+    stacked = tied == [first, first + 1] and first_data == first + 2
+    return last if stacked and _repeats(list(sample[first].values())) else first
 
 
-def _first_filled(rows: Sequence[Row]) -> dict[int, dict[int, str]]:
+class _Rank(NamedTuple):
+    """How like a header a row is: the columns it has words for, and whether it is no preamble."""
+
+    words: int
+    plain: bool
+
+
+def _rows_of_words(sample: Sample) -> tuple[dict[int, _Rank], int | None]:
+    """The rows that could be the header, and the first row of figures, which ends them."""
+    columns = _body_columns(list(sample.values()))
+    # The corner above the row labels is often blank, so it does not count.
+    counted = set(sorted(columns)[1:]) or columns
+    ranks: dict[int, _Rank] = {}
+    for index, cells in sample.items():
+        covering = [cells[column] for column in counted & cells.keys()]
+        plain = not _PREAMBLE.match(next(iter(cells.values())))
+        if any(map(is_figure, cells.values())):
+            if plain and 2 * len(covering) > len(counted):
+                return ranks, index
+        elif 2 * len(covering) >= len(counted):
+            words = sum(text.casefold() not in MISSING_NUMBERS for text in covering)
+            ranks[index] = _Rank(words, plain)
+    return ranks, None
+
+
+def _first_filled(rows: Sequence[Row]) -> Sample:
     sample = {}
     for index, row in enumerate(rows):
         if cells := filled(row):
@@ -107,9 +133,9 @@ def _body_columns(rows: list[dict[int, str]]) -> set[int]:
     return {index for index, count in times.items() if 2 * count > len(wide)} or set(times)
 
 
-def _starts_block(index: int, sample: dict[int, dict[int, str]]) -> bool:
+def _starts_block(index: int, sample: Sample) -> bool:
     """Whether a row of words follows an empty row, and is not just data with gaps in it."""
-    gaps = any(text.casefold() in MISSING_LEVELS for text in sample[index].values())
+    gaps = any(text.casefold() in MISSING_NUMBERS for text in sample[index].values())
     return index - 1 not in sample and not gaps
 
 
@@ -139,7 +165,7 @@ def count_footnotes(rows: Sequence[Row], header: Header) -> int:
         if not cells:
             # Loose words below an empty row are notes, whatever they say.
             start = index
-        elif _SURELY_NOTE.match(cells[0]) and sum(map(is_figure, cells)) < 2:
+        elif _is_surely_note(cells):
             start = index if start == index + 1 else start
         elif not _is_loose(cells, width):
             break
@@ -155,6 +181,13 @@ def _is_loose(cells: list[str], width: int) -> bool:
     if len(cells) == 2 and cells[0].endswith(":"):
         return True
     return not any(map(is_figure, cells)) and (len(cells) == 1 or _spaces(cells) >= 3)
+
+
+def _is_surely_note(cells: list[str]) -> bool:
+    """WinBUGS closes its tables with END."""
+    return cells == ["END"] or (
+        bool(_SURELY_NOTE.match(cells[0])) and sum(map(is_figure, cells)) < 2
+    )
 
 
 def _is_likely_note(cells: list[str]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    CellError,
     MergedCellsNotSupported,
     SheetVisibleEnum,
 )
@@ -45,11 +46,15 @@ def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
+    except MergedCellsNotSupported:  # OpenDocument
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     last_row, last_column = sheet.end or (0, 0)
     limits.check_cells(source, last_row + 1, last_column + 1)
-    rows: Rows = sheet.to_python(skip_empty_area=False)
+    # By default a formula that failed (#DIV/0!) would come as an empty cell, and pass for missing.
+    rows: Rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row in rows:
+        if CellError in map(type, row):
+            row[:] = [cell.value if isinstance(cell, CellError) else cell for cell in row]
     # A label merged down several rows belongs to each. A merged count does not.
     for (top, left), (bottom, right) in merged:
         if left == right <= last_column and top < len(rows) and not is_figure(rows[top][left]):

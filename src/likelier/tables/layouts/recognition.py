@@ -20,6 +20,7 @@ from likelier.tables.layouts.roles import (
     named_roles,
     no_arm_column,
     one_arm_roles,
+    refuse_second_arm,
     two_arm_roles,
     unrecognised,
     with_descriptions,
@@ -88,6 +89,8 @@ def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> lis
         raise no_arm_column(table)
     if one:
         _allow_only(given, {*QUANTITIES, *_GROUPING}, table, "single arms")
+        if "events" not in given:
+            refuse_second_arm(table, named | one)
         return read_counts(table, with_descriptions(table, named | one, True), given)
     raise unrecognised(table, named)
 

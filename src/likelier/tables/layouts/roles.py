@@ -1,6 +1,7 @@
 """Which column holds what: as the options say, or else as the headers do."""
 
 import re
+import string
 from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
@@ -66,6 +67,22 @@ def one_arm_roles(table: Table, named: Roles) -> Roles | None:
     """The counts of a single arm, or of a row per arm."""
     found = _arm_roles(table, named, _candidates(table, headers.ONE_ARM, named), "")
     return _settled(table, found) if found else None
+
+
+def refuse_second_arm(table: Table, roles: Roles) -> None:
+    """Stop if another arm's counts stand beside a single arm's: events and n, then r0 and n0."""
+    others = {}
+    for name in table.names:
+        key = name_key(name)
+        role = headers.BY_ARM.get(key) or headers.ONE_ARM.get(key.rstrip(string.digits))
+        if role and name not in roles.values():
+            others[name] = role.startswith("events")
+    if len(set(others.values())) == 2:
+        raise DataError(
+            f"{table.source}: {listed([quoted(name) for name in others])} look like the counts of "
+            "a second arm. If they are, name the columns with --events-treatment, --n-treatment, "
+            "--events-control and --n-control; if not, name the single arm's with --events."
+        )
 
 
 def estimate_roles(table: Table, named: Roles) -> Roles | None:

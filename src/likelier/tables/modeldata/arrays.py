@@ -78,4 +78,4 @@ def _number(cell: Any) -> float | None:
 def _kind(cell: Any) -> str:
     if isinstance(cell, str):
         return f"the text {quoted(cell)}"
-    return "a list" if hasattr(cell, "items") else f"a {type(cell).__name__}"
+    return "a list of named values" if hasattr(cell, "items") else f"a {type(cell).__name__}"

@@ -13,6 +13,8 @@ from likelier.tables.modeldata.scanner import Scanner
 _ASSIGNMENT = re.compile(rf"({NAME})\s*(?:<-|=)")
 _EXCEL_SEPARATOR = re.compile(r"sep=\W\s")
 _LIST = re.compile(r"list\s*\(")
+# What R's dput writes for a data frame.
+_FRAME = re.compile(r"structure\s*\(\s*list\s*\(")
 _HEADING = re.compile(r"([A-Za-z][\w.]*+)\[[ \t]*((?:,[ \t]*[1-9][0-9]{0,8}[ \t]*)*+)\]")
 _ROW = re.compile(r"[^\n#]+")
 _END = re.compile(r"END\b")
@@ -25,7 +27,7 @@ def is_dump(text: str) -> bool:
     if _EXCEL_SEPARATOR.match(text):
         return False
     scanner = Scanner(text[:100_000], "")
-    if scanner.peek(_ASSIGNMENT) or scanner.peek(_LIST):
+    if any(map(scanner.peek, (_ASSIGNMENT, _LIST, _FRAME))):
         return True
     return bool(scanner.peek(_HEADING)) and not scanner.peek(re.compile(r"[^\n]*\][,;]"))
 
@@ -38,7 +40,7 @@ def parse_dump(text: str, name: str) -> list[Variables]:
     assigned: list[tuple[str, Any]] = []
     while not scanner.finished:
         reader.in_winbugs_list = bool(scanner.peek(_LIST))
-        if reader.in_winbugs_list:
+        if reader.in_winbugs_list or scanner.peek(_FRAME):
             sets += _sets(reader.value(), scanner)
         elif scanner.peek(_HEADING):
             sets.append(_table(scanner))
@@ -51,8 +53,10 @@ def parse_dump(text: str, name: str) -> list[Variables]:
     return [*sets, _variables(assigned, scanner)] if assigned else sets
 
 
-def _sets(value: RList, scanner: Scanner) -> list[Variables]:
+def _sets(value: Any, scanner: Scanner) -> list[Variables]:
     """A list of variables, or a list of such lists."""
+    if not isinstance(value, RList):
+        raise scanner.error("expected a list of variables, as in list(N = 10).")
     if value.items and all(not name and isinstance(item, RList) for name, item in value.items):
         return [_variables(item.items, scanner) for _, item in value.items]
     return [_variables(value.items, scanner)]

@@ -11,7 +11,7 @@ from likelier.core.arrays import Floats
 from likelier.tables import limits
 from likelier.tables.modeldata.scanner import Scanner
 
-_QUOTED = r""""[^"\n]*"|'[^'\n]*'|`[^`\n]*`|[“‘][^”’\n]*[”’]"""
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|`[^`\n]*`|[“‘][^”’\n]*[”’]"""
 NAME = rf"(?:[^\W\d]|\.(?!\d))[\w.]*+|{_QUOTED}"
 
 _STRING = re.compile(_QUOTED)
@@ -19,7 +19,7 @@ _TAG = re.compile(rf"({NAME})\s*=")
 _CALL = re.compile(r"([A-Za-z][\w.]*+)\s*\(")
 _NUMBER = re.compile(
     r"([-+−]?)\s*(?:((?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)L?"
-    r"|(NA_real_|NA_integer_|NA|NaN|Inf|TRUE|FALSE|T|F))(?![\w.])"
+    r"|(NA_real_|NA_integer_|NA_character_|NA|NaN|Inf|TRUE|FALSE|T|F))(?![\w.])"
 )
 _WORDS = {"Inf": math.inf, "TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0}
 _PLAIN_VECTOR = re.compile(r"c\(([-+0-9.eE,\sNAL]++)\)")

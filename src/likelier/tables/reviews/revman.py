@@ -29,6 +29,8 @@ _COUNTS = {
     "n_control": "Total 2",
 }
 _NUMBERS = ("Comparison Number", "Outcome Number", "Subgroup Number")
+_SWAP = "Swap event and non-event"
+_TEXTS = ("Name", "Data Type", "Totals", _SWAP, "Group Label 1", "Group Label 2", "Q", "df")
 _KINDS = {"DIC": BINARY, "CON": "continuous", "IV": "inverse variance", "IPD": "O-E and variance"}
 
 
@@ -61,10 +63,7 @@ class _Export:
         numbers = [table.counts(x) if x in table else np.zeros(len(table), int) for x in _NUMBERS]
         self.keys = list(zip(*(column.tolist() for column in numbers), strict=True))
         self._blocks = grouped(self.keys)
-        self._texts = {
-            name: texts(table, name)
-            for name in ("Name", "Data Type", "Group Label 1", "Group Label 2", "Q", "df")
-        }
+        self._texts = {name: texts(table, name) for name in _TEXTS}
         counts = [
             table[x].counts.values if x in table else np.zeros(len(table)) for x in _COUNTS.values()
         ]
@@ -87,6 +86,7 @@ class _Export:
             comparison=self._heading((comparison, 0, 0), "Name"),
             treatment=self._heading(key, "Group Label 1"),
             control=self._heading(key, "Group Label 2"),
+            swapped=self._heading(key, _SWAP).casefold() == "yes",
         )
         parts = grouped([self.keys[row] for row in studies.tolist()])
         subgroups = tuple(
@@ -121,14 +121,17 @@ class _Export:
             if not key[1] or (not key[2] and key[:2] in divided):
                 headings[rows] = True
             elif not headings[rows].any():
-                rest = self._counts[rows[1:]].sum(axis=0)
-                headings[rows[0]] = np.array_equal(self._counts[rows[0]], rest)
+                first, rest = self._counts[rows[0]], self._counts[rows[1:]].sum(axis=0)
+                # With totals switched off, the row holds zeros instead.
+                headings[rows[0]] = np.array_equal(first, rest) or not first.any()
         return headings
 
     def _is_pooled(self, key: tuple[int, ...], studies: Ints) -> bool:
-        """With totals switched off, an outcome's row lacks its studies' patients or weight."""
+        """With totals off, an outcome's row says so, or lacks its studies' patients or weight."""
         row = self._heading_row(key)
         if row is None:
             return True
+        if self._texts["Totals"][row].casefold().startswith(("no", "sub")):
+            return False
         patients = self._counts[row].any() or not self._counts[studies].any()
         return bool(patients and (self._weights[row] or not self._weights[studies].any()))
