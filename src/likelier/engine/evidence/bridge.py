@@ -35,11 +35,11 @@ class Evidence:
     notes: tuple[Note, ...] = ()
 
 
-def log_evidence(model: "Model", draws: int = DRAWS, seed: int | None = 0) -> Evidence:
+def log_evidence(model: "Model", draws: int = DRAWS, seed: int = 0) -> Evidence:
     """Bridge sampling on `draws` further iterations of each of the model's chains."""
     target = model.unconstrained()
     draws = max(_LEAST_DRAWS, min(draws, _MOST_VALUES // (model.chains * target.dimension)))
-    found = bridge(target.draw(draws), target.log_density, np.random.default_rng(seed or 0))
+    found = bridge(target.draw(draws), target.log_density, np.random.default_rng(seed))
     if found.rhat > MOST_RHAT:
         reason = f"the chains behind it disagree (R-hat {found.rhat:.2f})"
     elif found.error > MOST_ERROR:
