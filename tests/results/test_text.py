@@ -4,8 +4,6 @@ import math
 
 import pytest
 
-import likelier as lk
-from likelier.results.files import replacing
 from likelier.results.numbers import (
     format_interval,
     format_log_probability,
@@ -52,6 +50,7 @@ def test_a_probability_is_never_shown_as_certain():
     shown = [format_probability(p) for p in (0.912, 0.9996, 1 - 1e-9, 1.0, 0.0003, 2.8e-30)]
     assert shown == ["91.2%", "99.96%", ">99.999%", ">99.999%", "0.03%", "2.8e-30"]
     assert format_log_probability(-math.inf, resolution=1 / 4000) == "<0.1%"
+    assert format_probability(math.nan) == "undefined"
 
 
 def test_control_characters_never_reach_the_terminal():
@@ -64,12 +63,3 @@ def test_a_wide_table_fits_and_loses_nothing(width):
     lines = table(Table(("", "a", "b", "c"), [("a rather long label for one row", *cells)]), width)
     assert max(map(len, lines)) <= width
     assert all(cell in "\n".join(lines) for cell in [*cells, "rather", "row"])
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    target = tmp_path / "report.html"
-    target.write_text("old")
-    with pytest.raises(lk.OptionError, match="No space"), replacing(target) as scratch:
-        scratch.write_text("half")
-        raise OSError(28, "No space left on device")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

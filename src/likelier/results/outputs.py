@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec, TypedDict, TypeVar
 
+import numpy as np
+
 from likelier.core.errors import OptionError
 from likelier.core.priors import Prior
 from likelier.results.files import check_writable
@@ -21,6 +23,8 @@ SUFFIXES = {
     "report": (".html", ".htm"),
     "table": (".csv", ".md", ".tex"),
 }
+
+LONGEST_LIST = 10  # a longer one may be a column of patients
 
 
 class OutputOptions(TypedDict, total=False):
@@ -38,8 +42,8 @@ class Outputs:
     table: FilePath | None = None
 
     @classmethod
-    def take(cls, options: dict[str, Any]) -> "Outputs":
-        """Remove these options from the rest, and check them before any work is done."""
+    def take(cls, options: dict[str, Any], arguments: Sequence[object] = ()) -> "Outputs":
+        """Remove these options from the rest of a call, and check them before any work is done."""
         outputs = cls(**{name: options.pop(name, None) for name in OutputOptions.__annotations__})
         if outputs.figure and not outputs.plot:
             raise OptionError("--figure chooses what --plot draws; add --plot FILE")
@@ -48,7 +52,7 @@ class Outputs:
                 continue
             if Path(path).suffix.lower() not in suffixes:
                 raise OptionError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
-            check_writable(path)
+            check_writable(path, [*arguments, *options.values()])
         return outputs
 
     def write(self, result: Result) -> None:
@@ -69,7 +73,7 @@ def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(analysis)
     def recorded(*arguments: P.args, **options: P.kwargs) -> R:
-        outputs = Outputs.take(options)
+        outputs = Outputs.take(options, arguments)
         result = analysis(*arguments, **options)
         named = [f"{name}={_source(v)}" for name, v in options.items() if name != "executor"]
         shown = [*map(_source, arguments), *named]
@@ -82,12 +86,15 @@ def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:
 
 def _source(value: object) -> str:
     """Python for an argument. Tables are only named, so that no patient reaches a report."""
-    if isinstance(value, Prior | PathLike):
-        return repr(str(value))
-    if value is None or isinstance(value, str | int | float):
-        return repr(value)
-    if isinstance(value, tuple | list) and len(value) <= 10 and _all_plain(value):
-        return repr(value)
+    if _is_plain(value):
+        return repr(_plain(value))
+    if (
+        isinstance(value, tuple | list)
+        and len(value) <= LONGEST_LIST
+        and all(map(_is_plain, value))
+    ):
+        items = [_plain(item) for item in value]
+        return repr(tuple(items) if isinstance(value, tuple) else items)
     if isinstance(value, dict) and all(isinstance(item, Prior | str) for item in value.values()):
         return repr({name: str(item) for name, item in value.items()})
     if inspect.isfunction(value):
@@ -96,5 +103,12 @@ def _source(value: object) -> str:
     return "data"
 
 
-def _all_plain(values: Sequence[object]) -> bool:
-    return all(isinstance(value, str | int | float) for value in values)
+def _is_plain(value: object) -> bool:
+    return value is None or isinstance(value, str | int | float | np.generic | Prior | PathLike)
+
+
+def _plain(value: object) -> object:
+    """In one of Python's own types, whose repr needs no import."""
+    if isinstance(value, Prior | PathLike):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
