@@ -36,7 +36,9 @@ from likelier.results.figures.shapes import Marks
 from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import Scale, density_peak, density_scale, forest_scale, placed_density
 
-pytestmark = pytest.mark.filterwarnings("ignore:Glyph|Matplotlib currently")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Glyph|Matplotlib currently", "error::matplotlib.MatplotlibDeprecationWarning"
+)
 
 
 def words(figure):
@@ -227,6 +229,7 @@ def test_letters_without_a_font_stay_text_in_svg_and_draw_one_warning_in_png():
     [
         ((0.4712, 0.3249, 0.6851), "0.47 (0.32 to 0.69)"),
         ((0.62, 0.391, 0.9962), "0.62 (0.39 to 0.996)"),
+        ((0.62, 0.391, 0.99996), "0.62 (0.39 to 0.99996)"),
         ((0.04, 0.00123, 412.3), "0.04 (0.001 to 412)"),
         ((1.00021, 1.00012, 1.00031), "1.00021 (1.00012 to 1.00031)"),
     ],
@@ -234,3 +237,21 @@ def test_letters_without_a_font_stay_text_in_svg_and_draw_one_warning_in_png():
 def test_ratios_have_two_decimals_unless_that_would_mislead(interval, text):
     chart = replace(specimens.studies(1), rows=[ForestRow("", Interval(*interval))])
     assert interval_texts(chart)[0] == [text]
+
+
+def test_a_forest_prints_no_negative_zero_and_no_empty_digits():
+    intervals = [(-0.0001, -0.03, 0.03), (0.1, 0.07, 0.13), (57.7961, 20.2171, 144.0281)]
+    rows = [ForestRow("", Interval(*interval)) for interval in intervals]
+    chart = replace(specimens.studies(1), rows=rows, axis=Axis(""), null=0)
+    assert interval_texts(chart)[0][::2] == ["0.000 (−0.030 to 0.030)", "57.8 (20.2 to 144.0)"]
+
+
+def test_a_character_that_xml_forbids_does_not_spoil_an_svg():
+    assert "ab" in svg_texts(encode(compose(specimens.forest(["a\uffffb"])), "svg"))
+
+
+def test_each_chains_density_follows_its_own_draws():
+    draws = np.random.default_rng(4).normal([[0], [1]], size=(2, 20_000))
+    density = compose(chain_charts(["x"], draws[None])[0]).plots[1]
+    for mean, (x, y, _) in enumerate(density.shapes):
+        np.testing.assert_allclose(y / (x[1] - x[0]), stats.norm(mean).pdf(x), atol=0.025)

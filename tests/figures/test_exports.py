@@ -1,4 +1,6 @@
 import io
+import shutil
+import subprocess
 import warnings
 from types import SimpleNamespace
 
@@ -44,6 +46,17 @@ def test_latex_sets_notation_as_mathematics_and_leaves_words_alone():
     assert r"$\tau$ & ατ \\" in text
     assert r"{[}a{]}-1 & $-$0.5 to $-$1e-3 \\" in text
     assert text.startswith(r"\begin{longtable}{lr}")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_latex_compiles_and_keeps_a_wide_table_on_the_page(examples, tmp_path):
+    tables = lk.compare(examples / "cosgod3.csv").to_latex()
+    tables += latex_table(Table(["", "Δ"], [["Interferon γ, " * 4, "-1 to ∞"]] * 50))
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}"
+    source = rf"{preamble}\begin{{document}}{tables}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-draftmode", "-halt-on-error", "paper.tex"]
+    assert b"Overfull" not in subprocess.check_output(command, cwd=tmp_path)
 
 
 def test_arviz_summarises_an_integrated_posterior(arviz):

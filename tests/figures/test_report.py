@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from figures.inspection import Html, wording
@@ -37,6 +38,11 @@ def test_the_methods_cover_what_reviewers_ask_for():
         assert asked in methods
 
 
+def test_the_recorded_call_is_python_that_runs():
+    fit = lk.compare(tuple(np.array([12, 40])), (5, 35), level=np.float64(0.9))
+    assert fit.command == "lk.compare((12, 40), (5, 35), level=0.9)"
+
+
 def test_a_warning_comes_before_the_answer_and_travels_with_the_table():
     fit = lk.compare((12, 40), (5, 35))
     fit.remarks.append(Note("unsound", "Do not trust these numbers.", urgent=True))
@@ -62,6 +68,7 @@ def test_many_outcomes_give_one_report_with_the_overview_and_failures_first(exam
     text = Html(fits.report()).text
     order = ["Overview of 3 outcomes", "9 events in 8", *(f.describe().answer for f in fits.fits)]
     assert sorted(order, key=text.index) == order
+    assert text.count("Two arms compared") == 1
     assert text.count("We used likelier") <= 2
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -112,6 +112,9 @@ class Fit(Result):
 
     def __contains__(self, name: str) -> bool:
         return name in self.parameters
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parameters)
 
     def derive(self, function: Callable[[Mapping[str, Floats]], ArrayLike]) -> Marginal:
         """The posterior of any elementwise function of the parameters."""

@@ -27,10 +27,13 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
             return ""
         centre, lower, upper = (factor * value for value in interval)
         width = upper - lower
-        decimals = max(usual, _decimals(2 * width)) if 0 < width < math.inf else usual
-        # A limit must not seem to touch the null when it lies to one side of it.
+        decimals = usual
+        if 0 < width < math.inf:
+            decimals = max(usual, _decimals(2 * width))
+            if not chart.axis.log:  # a far wider interval than the rest needs no more than 4 digits
+                decimals = min(decimals, _decimals(width / 100))
         ends = (
-            _number(x, decimals + (x != null == round(x, decimals)), width, chart.axis.log)
+            _number(x, _decimals_beside(null, x, decimals), width, chart.axis.log)
             for x in (lower, upper)
         )
         middle = _number(centre, decimals, width, chart.axis.log)
@@ -68,6 +71,12 @@ def _decimals(size: float) -> int:
     return max(1 - math.floor(math.log10(size)), 0)
 
 
+def _decimals_beside(null: float, limit: float, decimals: int) -> int:
+    """More than usual if the limit would seem to touch the null, yet lies to one side of it."""
+    enough = (d for d in range(decimals, MOST_DECIMALS + 1) if round(limit, d) != null)
+    return next(enough, decimals)
+
+
 def _number(value: float, decimals: int, width: float, ratio: bool) -> str:
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
@@ -77,4 +86,4 @@ def _number(value: float, decimals: int, width: float, ratio: bool) -> str:
         decimals = 0
     if abs(value) >= LARGE or decimals > MOST_DECIMALS or math.isnan(value):
         return format_number(value, "ratio" if ratio else "plain", width)
-    return f"{value:.{decimals}f}"
+    return f"{value:z.{decimals}f}"

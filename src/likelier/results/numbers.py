@@ -11,6 +11,8 @@ from likelier.core.marginals import Marginal
 # quantity read by its leading digits.
 Unit = Literal["plain", "ratio", "risk", "difference"]
 
+LEAST_PERCENTAGE = 1e-5  # a smaller probability is written with a power of ten
+
 
 def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -> str:
     """A value, precise enough to show its place in an interval of the given `width`."""
@@ -49,13 +51,15 @@ def format_level(level: float) -> str:
 
 
 def format_probability(p: float, resolution: float = 0.0) -> str:
-    return format_log_probability(math.log(p) if p > 0 else -math.inf, resolution)
+    return format_log_probability(-math.inf if p <= 0 else math.log(p), resolution)
 
 
 def format_log_probability(log_p: float, resolution: float = 0.0) -> str:
     """A probability; `resolution` is the smallest that the method could have told from zero."""
+    if math.isnan(log_p):
+        return "undefined"
     p, rest = math.exp(log_p), -math.expm1(min(log_p, 0.0))
-    floor = 10.0 ** math.ceil(math.log10(max(resolution, 1e-5)) - 1e-9)
+    floor = 10.0 ** math.ceil(math.log10(max(resolution, LEAST_PERCENTAGE)) - 1e-9)
     if rest < floor:
         return f">{100 - 100 * floor:.10g}%"
     if p < floor:
@@ -71,6 +75,8 @@ def format_tail(marginal: Marginal, x: float, *, above: bool) -> str:
 
 def format_from_log(log_value: float, digits: int = 3) -> str:
     """A positive number from its log, which may lie beyond the range of floating point."""
+    if math.isnan(log_value):
+        return "undefined"
     if math.isinf(log_value):
         return "infinite" if log_value > 0 else "0"
     log10 = log_value / LOG_TEN

@@ -8,8 +8,10 @@ from rich.cells import cell_len
 
 from likelier.results.sections import Table
 
-# Control characters, and the marks that reorder text on screen.
-_UNSAFE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, the marks that reorder text on screen, and what UTF-8 or XML cannot hold.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _BREAKS = re.compile("[\t-\r\u2028\u2029]")
 GAP = "  "
 NARROWEST_LABEL = 20

@@ -1,4 +1,4 @@
-"""Tables as LaTeX, for the booktabs package, and longtable where one outgrows a page."""
+"""Tables as LaTeX, for booktabs, with graphicx or longtable where one outgrows a page."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,14 @@ from likelier.results.sections import Table
 from likelier.results.terminal import printable
 
 PAGE_ROWS = 40
-GREEK = {"α": "alpha", "β": "beta", "δ": "delta", "θ": "theta", "μ": "mu", "σ": "sigma", "τ": "tau"}
+PAGE_CHARACTERS = 60  # across the text of an ordinary article
+SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+SMALL_TYPE = r"{\scriptsize\setlength{\tabcolsep}{3pt}"  # a longtable cannot be put in a box
+GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Pi Sigma Phi Psi Omega"
+)
+GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΠΣΦΨΩ", GREEK_NAMES.split(), strict=True))
 SYMBOLS = {"≥": r"\ge", "≤": r"\le", "≠": r"\ne", "≈": r"\approx", "∞": r"\infty", "−": "-"}
 ESCAPES = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -39,21 +46,24 @@ def latex_table(table: Table) -> str:
         if table.footnote
         else []
     )
+    wide = _characters_across(table) > PAGE_CHARACTERS
     if len(table.rows) > PAGE_ROWS:
         first = [*(line + r" \\" for line in caption), *head, r"\endfirsthead", *head, r"\endhead"]
         lines = [rf"\begin{{longtable}}{{{layout}}}", *first, *body, r"\end{longtable}", *note]
+        if wide:
+            lines = [SMALL_TYPE, *lines, "}"]
     else:
         tabular = [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\end{tabular}"]
-        lines = [
-            r"\begin{table}[htbp]",
-            r"\centering",
-            *caption,
-            r"\smallskip",
-            *tabular,
-            *note,
-            r"\end{table}",
-        ]
+        if wide:
+            tabular = [SHRINK_TO_FIT, *tabular, "}"]
+        opening = [r"\begin{table}[htbp]", r"\centering", *caption, r"\smallskip"]
+        lines = [*opening, *tabular, *note, r"\end{table}"]
     return "\n".join(lines) + "\n"
+
+
+def _characters_across(table: Table) -> int:
+    columns = zip(table.columns, *table.rows, strict=True)
+    return sum(max(map(len, [*heading.split("\n"), *cells])) + 2 for heading, *cells in columns)
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -200,4 +200,6 @@ def _font(families: tuple[str, ...], size: float, bold: bool) -> FontProperties:
     # Asked for a weight that a font lacks, matplotlib complains on standard error.
     weight = "bold" if bold and have_bold(families) else "normal"
     # The generic family is for the reader of an SVG that the user saves from the figure.
-    return FontProperties([*families, "sans-serif"], style="normal", weight=weight, size=size)
+    return FontProperties(
+        family=[*families, "sans-serif"], style="normal", weight=weight, size=size
+    )

@@ -125,8 +125,6 @@ def _bars(name: str, values: Floats, shares: Floats) -> Cell:
 
 def _smoothed(draws: Floats, finite: Floats) -> tuple[Floats, Floats]:
     """Each chain's kernel density, reflected at the ends so that a bounded one does not sag."""
-    from scipy.ndimage import gaussian_filter1d
-
     least, low, high, most = np.quantile(finite, [0, 0.05, 0.95, 1])
     reach = 1.5 * (high - low) or math.inf
     edges = np.linspace(max(least, low - reach), min(most, high + reach), DENSITY_BINS + 1)
@@ -135,8 +133,14 @@ def _smoothed(draws: Floats, finite: Floats) -> tuple[Floats, Floats]:
         counts = np.histogram(chain, edges)[0] / len(chain)
         quartiles = np.searchsorted(np.cumsum(counts), [0.25, 0.75])
         bandwidth = 0.9 * np.ptp(quartiles) / 1.34 * len(chain) ** -0.2  # Silverman's, in bins
-        heights.append(gaussian_filter1d(counts, max(1.3 * bandwidth, 1), mode="reflect"))
+        heights.append(_blurred(counts, max(1.3 * bandwidth, 1)))
     return (edges[1:] + edges[:-1]) / 2, np.array(heights)
+
+
+def _blurred(counts: Floats, sd: float) -> Floats:
+    reach = math.ceil(4 * sd)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd) ** 2)
+    return np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum(), "valid")
 
 
 def _ranks(name: str, draws: Floats) -> Cell:

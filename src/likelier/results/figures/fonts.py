@@ -54,7 +54,7 @@ def in_truetype(text: str) -> bool:
 def _font(family: str, bold: bool) -> FT2Font:
     """The face that matplotlib will choose when it draws."""
     weight = BOLD if bold else REGULAR
-    wanted = FontProperties([family], style="normal", weight=weight, stretch="normal")
+    wanted = FontProperties(family=[family], style="normal", weight=weight, stretch="normal")
     return get_font(fontManager.findfont(wanted))
 
 

@@ -6,13 +6,13 @@ layer that it spans, so that no other node can stray into it.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from itertools import combinations, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import coo_array
@@ -28,6 +28,7 @@ PLATE_PAD = 0.09
 LABEL_RIM = 0.2
 SWEEPS = 4
 STARTS = 8  # for a small graph that still has crossings
+LARGE = 300  # nodes and bends, beyond which tidying takes seconds and is cut short
 
 
 class Frame(NamedTuple):
@@ -72,16 +73,33 @@ def lay_out(
 
 def _layers(names: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[Hashable, int]:
     """Parents above children, and close to them; an edge that would close a loop runs upward."""
-    graph = nx.DiGraph()
-    graph.add_nodes_from(names)
-    for parent, child in edges:
-        graph.add_edge(*((child, parent) if nx.has_path(graph, child, parent) else (parent, child)))
-    generations = list(nx.topological_generations(graph))
-    layer = {node: depth for depth, nodes in enumerate(generations) for node in nodes}
-    for node in reversed([node for nodes in generations for node in nodes]):
-        if graph.out_degree(node) >= max(graph.in_degree(node), 1):
-            layer[node] = min(layer[child] for child in graph[node]) - 1
+    parents: dict[Hashable, list[Hashable]] = {name: [] for name in names}
+    children: dict[Hashable, list[Hashable]] = {name: [] for name in names}
+    for above, below in edges:
+        if above in _depth_first([below], children):
+            above, below = below, above
+        parents[below].append(above)
+        children[above].append(below)
+    order = list(TopologicalSorter(parents).static_order())
+    layer: dict[Hashable, int] = {}
+    for node in order:
+        layer[node] = max((layer[parent] + 1 for parent in parents[node]), default=0)
+    for node in reversed(order):
+        if len(children[node]) >= max(len(parents[node]), 1):
+            layer[node] = min(layer[child] for child in children[node]) - 1
     return layer
+
+
+def _depth_first(
+    starts: Iterable[Hashable], neighbours: Mapping[Hashable, Sequence[Hashable]]
+) -> Iterator[Hashable]:
+    """All that can be reached. Importing networkx for this would take longer than the layout."""
+    waiting, seen = list(starts)[::-1], set()
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            yield node
+            waiting += reversed(neighbours[node])
 
 
 class _Layout:
@@ -157,10 +175,14 @@ class _Layout:
 
     def _untangle(self) -> dict[Hashable, float]:
         """The tidiest result from a few starting orders, which are the same every time."""
-        walk = nx.dfs_preorder_nodes(nx.compose(nx.empty_graph(self.layer), nx.Graph(self.links)))
+        neighbours = defaultdict(list)
+        for above, below in self.links:
+            neighbours[above].append(below)
+            neighbours[below].append(above)
+        walk = _depth_first(self.layer, neighbours)
         best = self._sweep({node: float(i) for i, node in enumerate(walk)})
         rng = np.random.default_rng(0)
-        for _ in range(min(STARTS, 300 // len(self.layer))):
+        for _ in range(min(STARTS, LARGE // len(self.layer))):
             if self._untidiness(best)[0]:
                 shuffled = self._sweep({node: rng.random() for node in self.layer})
                 best = min(best, shuffled, key=self._untidiness)
@@ -169,7 +191,7 @@ class _Layout:
     def _sweep(self, start: dict[Hashable, float]) -> dict[Hashable, float]:
         """Go up and down the layers, pulling each node toward its neighbours."""
         tries = [self._straighten(start)]
-        for sweep in range(SWEEPS):
+        for sweep in range(SWEEPS if len(self.layer) <= LARGE else 1):
             upward, wish = sweep % 2 == 0, dict(tries[-1])
             pulls = defaultdict(list)
             for above, below in self.links:

@@ -1,7 +1,7 @@
 """What goes on the page, and in what order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from likelier.results.charts import Chains, Chart
 from likelier.results.fit import Fit
@@ -45,7 +45,7 @@ class Page:
 
     main: Article
     further: Sequence[Article] = ()
-    methods: Sequence[tuple[str, str]] = field(default_factory=list)
+    methods: Sequence[tuple[str, str]] = ()
     command: str = ""
 
 
@@ -68,7 +68,7 @@ def full_contents(result: Result) -> Page:
     sections = [_sections(fit, extras=most != 0) for fit in result.fits]
     further = []
     for fit, words, own in zip(result.fits, described, sections, strict=True):
-        read = [line for line in (words.title, *words.read) if line not in overview.read]
+        read = [line for line in _opening(fit, words) if line not in overview.read]
         further.append(replace(_article(fit, words, own, most), title=result.label(fit), read=read))
     return Page(overview, further, shared_methods(result, described, sections), result.command)
 
@@ -134,11 +134,16 @@ def _around(fit: Fit, words: Description, parts: Sequence[Part]) -> Article:
     )
 
 
+def _opening(fit: Fit, words: Description) -> list[str]:
+    """The kind of analysis and what it read, for a fit whose heading already names its outcome."""
+    return [words.title.removesuffix(f": {fit.outcome}"), *words.read]
+
+
 def _overview(fits: Fits, described: list[Description], pictures: list[Picture]) -> Article:
     warnings = [f"{fits.label(each)} was not analysed: {each.error}" for each in fits.failures]
     for fit in fits.fits:
         warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.notes if note.urgent]
-    lines = [(words.title, *words.read) for words in described]
+    lines = [_opening(fit, words) for fit, words in zip(fits.fits, described, strict=True)]
     common = [line for first in lines[:1] for line in first if all(line in each for each in lines)]
     what = "result" if "," in fits.label_heading else fits.label_heading.lower()
     return Article(
