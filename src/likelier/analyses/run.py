@@ -7,7 +7,6 @@ from typing import Any
 from likelier.analyses.questions.options import Questions, parse_thresholds
 from likelier.analyses.questions.scales import Rope, Scale
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
-from likelier.core.errors import OptionError
 from likelier.core.marginals.base import check_level
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.engine import limits
@@ -15,7 +14,7 @@ from likelier.engine.coda import FilePath, coda_paths
 from likelier.engine.fit import ModelFit
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import Graph
-from likelier.engine.graph.names import labels, resolve, split_names
+from likelier.engine.graph.names import labels, resolve, split_names, unobserved
 from likelier.engine.model import Model
 from likelier.results.files import check_writable
 from likelier.results.outputs import public_analysis
@@ -69,14 +68,12 @@ def run(
         thresholds=parse_thresholds(threshold, Scale.of_node),
         rope=None if rope is None else Rope.parse(rope, Scale.of_node),
     )
-    if any(each.towards for each in questions.thresholds):
-        raise OptionError("--threshold: a node has no side of benefit or harm; write it like OR:2")
     asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
     for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
         check_writable(path)
     graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)
     if asked:
-        monitor = [*(_unobserved(graph) if monitor is None else split_names(monitor)), *asked]
+        monitor = [*_monitored(graph, monitor), *asked]
     limits.check_draws(chains, draws, _columns(graph, monitor))
 
     running = Model(
@@ -98,17 +95,14 @@ def run(
 def _columns(graph: Graph, monitor: str | Sequence[str] | None) -> int:
     """How many values are monitored. A misspelt name is an error now, not after the burn-in."""
     if monitor is None:
-        return sum(step.out.size for step in graph.densities if not graph.fixed[step.out[0, 0]])
+        return sum(map(len, unobserved(graph).values()))
     return sum(len(resolve(graph, name)[1]) for name in split_names(monitor) if name != "deviance")
 
 
-def _unobserved(graph: Graph) -> list[str]:
-    """The names of the `~` nodes that are monitored by default."""
-    names = []
-    for name, drawn in graph.drawn.items():
-        slots = graph.variables[name].T[drawn.T]
-        names += labels(graph, slots[~graph.fixed[slots]])
-    return names
+def _monitored(graph: Graph, monitor: str | Sequence[str] | None) -> list[str]:
+    if monitor is not None:
+        return split_names(monitor)
+    return [name for slots in unobserved(graph).values() for name in labels(graph, slots)]
 
 
 def _elements(graph: Graph, fit: ModelFit, scale: Scale, option: str) -> dict[str, Parameter]:

@@ -1,5 +1,6 @@
 """The `likelier` command: finds the subcommand, and turns errors into messages."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -67,4 +68,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    likelier(prog_name="likelier")
+    try:
+        likelier(prog_name="likelier")
+    finally:
+        gc.freeze()  # or Python searches all of NumPy and SciPy for garbage on its way out

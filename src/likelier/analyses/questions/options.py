@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from likelier.analyses.questions.scales import Rope, ScaleReader, Threshold, effect_scale
+from likelier.analyses.questions.scales import Rope, ScaleReader, Threshold, named_scale
 from likelier.core.decision import Stakes
 from likelier.core.errors import OptionError
 from likelier.core.marginals.base import check_level
@@ -122,7 +122,7 @@ class Questions:
 
 
 def parse_thresholds(
-    given: str | Sequence[str] | None, read_scale: ScaleReader = effect_scale
+    given: str | Sequence[str] | None, read_scale: ScaleReader = named_scale
 ) -> tuple[Threshold, ...]:
     if given is None:
         return ()

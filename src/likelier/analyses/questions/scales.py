@@ -12,7 +12,7 @@ from likelier.results.parameter import Parameter
 
 @dataclass(frozen=True)
 class Scale:
-    """`null` is the value of no effect; it is NaN for a node of a JAGS model, which has none."""
+    """`null` is the value of no effect; NaN where there is none, as for a JAGS model's node."""
 
     key: str
     parameter: str
@@ -30,7 +30,7 @@ class Scale:
     @property
     def subject(self) -> str:
         """What a sentence calls it."""
-        return self.key if math.isnan(self.null) else f"the {self.name}"
+        return f"the {self.name}" if self in (*SCALES.values(), RISK) else self.key
 
     @property
     def label(self) -> str:
@@ -40,6 +40,8 @@ class Scale:
         return Parameter(marginal, self.label, self.unit, self.null)
 
     def value_text(self, value: float) -> str:
+        if self.unit == "risk":
+            return f"{100 * value:.6g}%"
         if self.unit != "difference":
             return f"{value:.6g}"
         points = f"{100 * value:.6g}"
@@ -68,6 +70,7 @@ SCALES = {
         Scale("effect", "effect", "plain", 0.0),
     )
 }
+RISK = Scale("risk", "risk", "risk", math.nan)  # for single arms, which have no effect
 
 
 def contrasts_in(marginals: Mapping[str, Marginal]) -> dict[str, Marginal]:
@@ -79,8 +82,8 @@ def contrasts_in(marginals: Mapping[str, Marginal]) -> dict[str, Marginal]:
 ScaleReader = Callable[[str], Scale | None]
 
 
-def effect_scale(name: str) -> Scale | None:
-    return SCALES.get(name.lower())
+def named_scale(name: str) -> Scale | None:
+    return RISK if name.lower() == RISK.key else SCALES.get(name.lower())
 
 
 @dataclass(frozen=True)
@@ -93,13 +96,17 @@ class Threshold:
     above: bool = True  # whether the side that is asked about, and reported first, is the upper
 
     @classmethod
-    def parse(cls, text: str, read_scale: ScaleReader = effect_scale) -> "Threshold":
+    def parse(cls, text: str, read_scale: ScaleReader = named_scale) -> "Threshold":
         name, (value,) = _named_numbers(text, "--threshold", "rd:0.02")
         first, _, rest = name.partition(":")
         towards = first.lower() if rest and first.lower() in ("benefit", "harm") else None
         scale = _checked(
             read_scale(rest.strip() if towards else name), [value], f"--threshold {text}"
         )
+        if towards and math.isnan(scale.null):
+            raise OptionError(
+                f"--threshold {text}: {scale.subject} has no such side; drop '{first}:'"
+            )
         if towards and scale.unit != "ratio" and value < 0:
             raise OptionError(f"--threshold {text}: give the size of the {towards} without a sign")
         return cls(scale, value, towards)
@@ -148,7 +155,7 @@ class Rope:
     high: float
 
     @classmethod
-    def parse(cls, text: str, read_scale: ScaleReader = effect_scale) -> "Rope":
+    def parse(cls, text: str, read_scale: ScaleReader = named_scale) -> "Rope":
         name, (low, high) = _named_numbers(text, "--rope", "or:0.9,1.1")
         scale = _checked(read_scale(name), [low, high], f"--rope {text}")
         if low >= high:
@@ -186,4 +193,6 @@ def _checked(scale: Scale | None, values: list[float], given: str) -> Scale:
         raise OptionError(f"{given}: a ratio is above zero; give the ratio, not its log")
     if scale.unit == "difference" and max(map(abs, values)) >= 1:
         raise OptionError(f"{given}: give a proportion; 2 percentage points is rd:0.02")
+    if scale.unit == "risk" and not 0 < min(values) <= max(values) < 1:
+        raise OptionError(f"{given}: give a proportion; 20% is risk:0.2")
     return scale
