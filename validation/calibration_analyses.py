@@ -60,7 +60,9 @@ def studies(rng, treatment, control):
 
 def meta_stratified(model, rng):
     """The default priors, but for baselines: normal(0, 10) would leave most studies empty."""
-    effect, tau = rng.normal(0, 2.5), abs(rng.normal(0, 0.5)) * (model == "random")
+    effect, tau = rng.normal(0, 2.5), abs(rng.normal(0, 0.5))
+    if model == "common":
+        tau = 0.0
     baselines, (new, *own) = rng.normal(-2, 1.5, STUDIES), rng.normal(effect, tau, STUDIES + 1)
     data = studies(rng, *special.expit(baselines + np.outer([0.5, -0.5], own)))
     fit = lk.meta(data, model=model, prior_baseline="normal(-2, 1.5)")

@@ -48,7 +48,9 @@ def loopback_cluster():
         shared = ("--scheduler-file", str(contact))
         stack.enter_context(dask_process(folder, "scheduler", "--port", "0", *shared))
         own = ("--nthreads", "1", "--no-nanny", "--local-directory", folder)
-        workers = [stack.enter_context(dask_process(folder, "worker", *own, *shared)) for _ in "12"]
+        workers = [
+            stack.enter_context(dask_process(folder, "worker", *own, *shared)) for _ in range(2)
+        ]
         deadline = time.monotonic() + START_SECONDS
         while not (contact.exists() and contact.read_text().endswith("}")):
             if time.monotonic() > deadline:

@@ -8,7 +8,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import likelier as lk
-from likelier.analyses.planning.laws import Arms
+from likelier.analyses.planning.laws import Arms, BetaRisk, KnownRisk
+from likelier.analyses.planning.moves import moves_between
 
 MIXTURE = "0.7*beta(18, 42) + 0.3*beta(1, 1)"
 PARAMETERS = {"rd": "risk_difference", "rr": "risk_ratio", "or": "odds_ratio"}
@@ -181,6 +182,22 @@ def test_assurance_with_looks_agrees_with_simulated_trials():
     risks = np.column_stack([rng.beta(50, 150, 20_000), rng.beta(90, 210, 20_000)])
     plan = lk.plan(**LARGE, design_treatment="beta(50, 150)", design_control="beta(90, 210)")
     assert_near(plan.assurance, simulated_trials(risks, 20_000, rng)[0])
+
+
+@pytest.mark.parametrize("uncertain", [False, True])
+def test_moving_by_way_of_thinned_counts_gives_the_binomial_or_beta_binomial(uncertain):
+    hits, before, more = range(800, 1100), 3000, 3001
+    law = BetaRisk(lk.parse_prior("beta(3, 7)"), 1) if uncertain else KnownRisk(special.logit(0.3))
+    thinning, spreading = moves_between(law, hits, before, before + more)
+    assert thinning.totals.step > 1
+    found = spreading.apply(thinning.apply(np.eye(len(hits))))
+    starts = np.array(hits[::23])
+    added = np.array(spreading.totals)[:, None] - starts
+    expected = stats.binom.pmf(added, more, 0.3)
+    if uncertain:
+        expected = stats.betabinom.pmf(added, more, 3 + starts, 7 + before - starts)
+    np.testing.assert_allclose(found[:, ::23], expected, atol=1e-12, rtol=1e-9)
+    np.testing.assert_allclose(found.sum(axis=0), 1, atol=1e-10)
 
 
 def test_assurance_under_uniform_priors_is_the_share_of_winning_results():

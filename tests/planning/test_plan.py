@@ -32,6 +32,25 @@ def test_the_size_found_reaches_the_target_and_stays_there(allocation, step):
     assert onward[0] == plan.power
 
 
+@pytest.mark.parametrize("power", [0.75, 0.8])
+def test_with_rare_events_power_does_not_fall_back_in_a_later_tooth(power):
+    options = {"risk_treatment": 0.004, "risk_control": 0.02, "prior_control": "beta(200, 9800)"}
+    plan = lk.plan(**options, power=power)
+    onward = range(plan.patients, plan.patients + 300, 6)
+    assert min(lk.plan(**options, patients=patients).power for patients in onward) >= power
+    assert lk.plan(**options, patients=plan.patients - 2).power < power
+
+
+@pytest.mark.parametrize(
+    ("risks", "power", "per_arm"),
+    # R 4.2.2: power.prop.test(p1 = 0.2, p2 = 0.3, power = 0.8)$n, and so on.
+    [((0.2, 0.3), 0.8, 293.2), ((0.85, 0.8), 0.9, 1211.5), ((0.05, 0.1), 0.8, 434.4)],
+)
+def test_sizes_are_close_to_those_of_the_usual_test(risks, power, per_arm):
+    plan = lk.plan(risk_treatment=risks[0], risk_control=risks[1], power=power)
+    assert plan.patients == pytest.approx(2 * per_arm, rel=0.02)
+
+
 def test_a_large_size_is_close_to_the_normal_approximation():
     z = stats.norm.ppf([0.975, 0.9]).sum()
     per_arm = z**2 * (0.1 * 0.9 + 0.09 * 0.91) / 0.01**2
@@ -85,6 +104,30 @@ def test_size_and_cutoff_together_meet_both_even_if_futility_is_overruled():
     plan = lk.plan(**RISKS, power=0.8, alpha=0.025, looks=1, futility=0.6)
     assert plan.power >= 0.8
     assert plan.false_positive_rate < plan.false_positive_rate_without_futility <= 0.025
+
+
+def test_the_cutoff_comes_down_again_when_a_smaller_trial_allows_it():
+    options = {"risk_treatment": 0.15, "risk_control": 0.3, "prior_control": "beta(20, 80)"}
+    plan = lk.plan(**options, power=0.8, alpha=0.025)
+    assert plan.power >= 0.8
+    assert plan.false_positive_rate <= 0.025
+    assert lk.plan(**options, patients=plan.patients - 12, alpha=0.025).power < 0.8
+
+
+def test_futility_is_judged_against_the_cutoff_that_is_found():
+    plan = lk.plan(**RISKS, patients=200, looks=1, futility=0.98, alpha=0.001)
+    assert plan.design.success > 0.999
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict"),
+    [(("20/150", "50/150"), "success"), (("55/150", "40/150"), "futility")],
+)
+def test_a_running_trial_is_told_when_it_meets_the_rule_of_its_look(counts, verdict):
+    options = {"patients": 600, "event_is": "bad", "looks": 1, "futility": 0.2}
+    (note,) = (note for note in lk.plan(*counts, **options).notes if note.urgent)
+    assert f"stop for {verdict}" in note.message
+    assert "stops-now" not in codes(lk.plan("40/150", "45/150", **options))
 
 
 def test_looks_that_never_stop_change_nothing():
@@ -161,6 +204,9 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         (f"{BASE} --patients 100 --looks 0.7,0.5", "rising shares"),
         (f"{BASE} --patients 100 --looks 1e9", "limited to"),
         (f"{BASE} --patients 4 --looks 5", "adds no patient"),
+        ("--risk-control 0.9 --risk-treatment 0.1 --power 0.8 --looks 20", "adds no patient"),
+        ("--risk-control 0.1 --design-effect normal(0,1) --patients 200", "--event-is"),
+        (f"{BASE} --patients 600 --looks 1 --futility 0.9 --alpha 0.3", "below the cutoff"),
         (f"{BASE} --patients 100 --looks 2 --futility 0.1,0.2,0.3", "each of the 2 looks"),
         (f"{BASE} --patients 100 --looks 1 --futility 0.99", "below the cutoff"),
         (f"{BASE} --patients 400 --looks 1 --interim-success 0.8 --alpha 0.02", "no cutoff"),

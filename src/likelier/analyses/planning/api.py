@@ -1,34 +1,34 @@
 """`plan`: what will this two-arm design do, and how large must it be?"""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 from likelier.analyses.planning.design import Design
-from likelier.analyses.planning.enumeration import enumerate_trials, known_risks
 from likelier.analyses.planning.fit import PlanFit
 from likelier.analyses.planning.laws import Arms
 from likelier.analyses.planning.options import (
     Given,
     PlanOptions,
-    Truth,
     allocation_of,
+    alpha_of,
     proportion,
-    read_design,
 )
 from likelier.analyses.planning.running import RunningFit
 from likelier.analyses.planning.search import Target, find_both, find_cutoff, find_size
+from likelier.analyses.planning.specification import check_looks, read_design
+from likelier.analyses.planning.truth import Truth
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.core.errors import DataError, OptionError
 from likelier.results.outputs import public_analysis
 from likelier.tables.counts import Counts, parse_counts
 from likelier.tables.options import flag
 
-SMALLEST_ALPHA = 1e-6
+CountsSoFar = tuple[int, int] | str | None
 
 
 @public_analysis
 def plan(
-    treatment_so_far: tuple[int, int] | str | None = None,
-    control_so_far: tuple[int, int] | str | None = None,
+    treatment_so_far: CountsSoFar = None,
+    control_so_far: CountsSoFar = None,
     /,
     **options: Unpack[PlanOptions],
 ) -> PlanFit | RunningFit:
@@ -55,16 +55,17 @@ def plan(
         raise OptionError("give the control arm's true risk, such as --risk-control 0.3")
 
     design = read_design(given, questions, truth)
-    target, alpha, allocation = _target(given, design, truth), _alpha(given), allocation_of(given)
+    target, alpha, allocation = _target(given, design, truth), alpha_of(given), allocation_of(given)
     if target and alpha:
         design = find_both(design, target, allocation, alpha, truth.risks.control[0])
     elif target:
         design = find_size(design, target, allocation)
     elif alpha:
         design = find_cutoff(design, alpha, truth.risks.control[0])
+    check_looks(design)
     if running:
         return RunningFit.of(design, truth, _so_far(treatment_so_far, control_so_far, design))
-    return PlanFit.of(design, truth, (target.name, target.level) if target else None, alpha)
+    return PlanFit.of(design, truth, target, alpha)
 
 
 def _target(given: Given, design: Design, truth: Truth) -> Target | None:
@@ -74,7 +75,7 @@ def _target(given: Given, design: Design, truth: Truth) -> Target | None:
                 "--assurance averages over a design prior; "
                 "add --design-effect, --design-treatment or --design-control"
             )
-        return Target("assurance", level, lambda d: enumerate_trials(d, truth.laws(d)).p_success)
+        return Target("assurance", level, truth)
     if not (level := proportion(given, "power")):
         return None
     if truth.assumed is None:
@@ -84,18 +85,10 @@ def _target(given: Given, design: Design, truth: Truth) -> Target | None:
             f"--power: at these true risks it is not so that {design.claim}, and no size helps; "
             "check --event-is, --threshold and the order of the risks"
         )
-    risks = known_risks(design, *truth.assumed)
-    return Target("power", level, lambda d: enumerate_trials(d, risks).p_success)
+    return Target("power", level, truth)
 
 
-def _alpha(given: Given) -> float | None:
-    alpha = proportion(given, "alpha")
-    if alpha is not None and not SMALLEST_ALPHA <= alpha < 0.5:
-        raise OptionError(f"--alpha must be from {SMALLEST_ALPHA:g} to below 0.5, such as 0.025")
-    return alpha
-
-
-def _so_far(treatment: Any, control: Any, design: Design) -> Arms[Counts]:
+def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: Design) -> Arms[Counts]:
     if treatment is None or control is None:
         raise DataError("give both arms' counts so far, treatment first, such as 18/100 27/100")
     seen = Arms(parse_counts(treatment, "Treatment"), parse_counts(control, "Control"))

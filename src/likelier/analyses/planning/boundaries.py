@@ -30,6 +30,9 @@ class Boundary:
         joined = np.concatenate([self._blocks[block] for block in range(first, last + 1)])
         return joined[control.start - first * BLOCK :][: len(control)]
 
+    def needed_beside(self, control: int) -> int:
+        return int(self.needed(range(control, control + 1))[0])
+
     def _follow(self, block: int) -> Ints:
         sizes = self.chances.sizes
         control = range(sizes.control + 1)[block * BLOCK : (block + 1) * BLOCK]

@@ -54,7 +54,9 @@ class Claim:
         return round(float(special.expit(self._moved(special.logit(control_risk), 1))), 14)
 
     def holds(self, treatment_risk: float, control_risk: float) -> bool:
-        return self.sign * (treatment_risk - self.null_risk(control_risk)) > 0
+        """A risk that differs from the null one only by rounding fails the claim."""
+        null = self.null_risk(control_risk)
+        return self.sign * (treatment_risk - null) > 0 and not math.isclose(treatment_risk, null)
 
     def _moved(self, log_odds: Floats, direction: int) -> Floats:
         """Log odds a margin away; infinite where the risk would leave the range 0 to 1."""

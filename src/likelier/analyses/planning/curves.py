@@ -7,9 +7,8 @@ from scipy import special
 
 from likelier.analyses.planning.boundaries import Boundary
 from likelier.analyses.planning.design import Design
-from likelier.analyses.planning.enumeration import enumerate_trials, known_risks
+from likelier.analyses.planning.enumeration import enumerate_trials
 from likelier.analyses.planning.limits import MAX_PER_ARM
-from likelier.analyses.planning.search import resized
 from likelier.analyses.planning.words import percent, risks_text
 from likelier.core.errors import LimitError
 from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Points, Rule
@@ -73,10 +72,9 @@ def _sample_size(fit: "PlanFit") -> Panels:
     stretch = min(1.6, MAX_PER_ARM / max(design.sizes))
     smaller = np.ceil(min(design.sizes) * np.linspace(0.1, stretch, SIZES)).astype(int)
     allocation = design.sizes.treatment / design.sizes.control
-    designs = [
-        resized(design, n, allocation) for n in sorted({*smaller.tolist(), min(design.sizes)})
-    ]
-    patients, risks = [each.patients for each in designs], known_risks(design, *truth.assumed)
+    sizes = sorted({*smaller.tolist(), min(design.sizes)})
+    designs = [design.resized(n, allocation) for n in sizes]
+    patients, risks = [each.patients for each in designs], truth.known(design)
     power = [enumerate_trials(each, risks).p_success for each in designs]
     layers: list[Line | Rule] = [Line(patients, power, "Power"), Rule("x", fit.patients, "Planned")]
     if truth.design_priors:
@@ -88,7 +86,7 @@ def _sample_size(fit: "PlanFit") -> Panels:
             pass  # the curve ends where sizes beyond the plan's own pass the limit
         layers.append(Line(patients[: len(assurance)], assurance, "Assurance"))
     if fit.target:
-        layers.append(Rule("y", fit.target[1], "Target"))
+        layers.append(Rule("y", fit.target.level, "Target"))
     return Panels(
         name="sample-size",
         title="Sample size",
@@ -101,11 +99,11 @@ def _boundaries(fit: "PlanFit") -> Panels:
     design, layers = fit.design, []
     success = [look.success for look in design.looks]
     futility = [look.futility for look in design.looks if look.futility]
-    for label, boundaries, offset in (("Success", success, 0), ("Futility", futility, -1)):
-        marks = [_mark(design, each, fit.risk_control, offset) for each in boundaries]
+    for label, boundaries, futile in (("Success", success, False), ("Futility", futility, True)):
+        marks = [_mark(design, each, fit.risk_control, futile) for each in boundaries]
         if reachable := [mark for mark in marks if mark]:
             patients, risks = zip(*reachable, strict=True)
-            layers.append(Points(patients, risks, label, hollow=bool(offset)))
+            layers.append(Points(patients, risks, label, hollow=futile))
     side = "above" if design.claim.above else "below"
     panel = Panel(
         Axis("Patients in both arms", whole=True),
@@ -120,12 +118,13 @@ def _boundaries(fit: "PlanFit") -> Panels:
 
 
 def _mark(
-    design: Design, boundary: Boundary, control_risk: float, offset: int
+    design: Design, boundary: Boundary, control_risk: float, futile: bool
 ) -> tuple[int, float] | None:
     """The patients at a look, and the observed treatment risk at which it stops, if any does."""
     claim, sizes = design.claim, boundary.chances.sizes
     control = claim.hits(round(control_risk * sizes.control), sizes.control)
-    hits = int(boundary.needed(range(control, control + 1))[0]) + offset
+    needed = boundary.needed_beside(control)
+    hits = needed - 1 if futile else needed
     if not 0 <= hits <= sizes.treatment or not sizes.treatment:
         return None
     return sum(sizes), claim.hits(hits, sizes.treatment) / sizes.treatment

@@ -70,6 +70,14 @@ class Design:
     def without_futility(self) -> "Design":
         return replace(self, futility=()) if self.futility else self
 
+    def without_looks(self) -> "Design":
+        return replace(self, fractions=(), interim_success=(), futility=())
+
+    def resized(self, smaller_arm: int, allocation: float) -> "Design":
+        if allocation >= 1:
+            return replace(self, sizes=Arms(round(smaller_arm * allocation), smaller_arm))
+        return replace(self, sizes=Arms(smaller_arm, round(smaller_arm / allocation)))
+
 
 def split(patients: int, allocation: float) -> Arms[int]:
     """`allocation` is the number given treatment for each one given control."""

@@ -1,7 +1,7 @@
 """Carries the probability of every possible result from look to look."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,9 @@ from scipy import special
 
 from likelier.analyses.planning.chances import Predictive, chance_at
 from likelier.analyses.planning.design import Design, Look
-from likelier.analyses.planning.laws import (
-    BLOCK,
-    NEGLIGIBLE,
-    Arms,
-    KnownRisk,
-    Law,
-    as_array,
-    bulk,
-    transition,
-)
+from likelier.analyses.planning.laws import NEGLIGIBLE, Arms, KnownRisk, Law, as_array, bulk
 from likelier.analyses.planning.limits import MAX_STATES
+from likelier.analyses.planning.moves import moves_between
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import LimitError
 
@@ -97,15 +89,21 @@ class _Running:
     sizes: Arms[int]
 
     def recruit(self, laws: Arms[Law], sizes: Arms[int]) -> None:
-        moves = [_Moves.of(*arm) for arm in zip(laws, self.hits, self.sizes, sizes, strict=True)]
-        treatment, control = moves
-        if len(treatment.totals) * len(control.totals) > MAX_STATES:
+        arms = zip(laws, self.hits, self.sizes, sizes, strict=True)
+        treatment, control = (moves_between(*arm) for arm in arms)
+        totals = Arms(treatment[-1].totals, control[-1].totals)
+        if len(totals.treatment) * len(totals.control) > MAX_STATES:
             raise LimitError(
                 f"a look at {sum(sizes):,} patients has more than {MAX_STATES:,} possible results, "
                 "which is the limit; narrow the design priors, or leave out --looks"
             )
-        self.mass = control.apply(treatment.apply(self.mass.T).T)
-        self.hits, self.sizes = Arms(treatment.totals, control.totals), sizes
+        # The arms move in turn, so that both are thinned before either is spread out again.
+        for across, down in zip_longest(treatment, control):
+            if across:
+                self.mass = across.apply(self.mass.T).T
+            if down:
+                self.mass = down.apply(self.mass)
+        self.hits, self.sizes = totals, sizes
 
     def stop(self, look: Look) -> tuple[float, float]:
         """Remove the trials that succeed and then those that are futile, and total each."""
@@ -123,32 +121,9 @@ class _Running:
     def trim(self) -> bool:
         """Drop the counts that have no chance left, and say whether any remain."""
         by_control = self.mass.sum(axis=1)
-        if by_control.sum() < 4 * NEGLIGIBLE:
+        if by_control.sum() < 4 * NEGLIGIBLE:  # the tails that are cut off could overlap
             return False
         rows, columns = bulk(by_control), bulk(self.mass.sum(axis=0))
         self.mass = self.mass[rows, columns]
         self.hits = Arms(self.hits.treatment[columns], self.hits.control[rows])
         return True
-
-
-@dataclass(frozen=True)
-class _Moves:
-    """One arm's transition matrix. It is a band, so it is held as blocks of rows."""
-
-    totals: range
-    blocks: Sequence[tuple[range, Floats]]
-
-    @classmethod
-    def of(cls, law: Law, hits: range, before: int, after: int) -> "_Moves":
-        starts = range(0, len(hits), BLOCK)
-        blocks = [transition(law, hits[row : row + BLOCK], before, after) for row in starts]
-        reached = [totals for totals, _ in blocks]
-        return cls(range(min(r.start for r in reached), max(r.stop for r in reached)), blocks)
-
-    def apply(self, mass: Floats) -> Floats:
-        """Move along the first axis."""
-        moved = np.zeros((len(self.totals), mass.shape[1]))
-        for index, (totals, matrix) in enumerate(self.blocks):
-            start = totals.start - self.totals.start
-            moved[start : start + len(totals)] += matrix.T @ mass[index * BLOCK :][:BLOCK]
-        return moved

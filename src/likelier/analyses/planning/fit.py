@@ -1,4 +1,4 @@
-"""The result of `plan`: a design's operating characteristics, in numbers and words."""
+"""The result of `plan`: a design's operating characteristics."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,29 +10,29 @@ from scipy import special
 
 from likelier.analyses.batches import Workers
 from likelier.analyses.planning import words
+from likelier.analyses.planning.cautions import plan_notes
+from likelier.analyses.planning.curves import plan_charts
+from likelier.analyses.planning.description import describe_plan
 from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.enumeration import (
-    NOBODY,
     Characteristics,
     enumerate_trials,
     false_positive_rate,
     known_risks,
 )
 from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import Truth, proportion
-from likelier.analyses.planning.search import STEADY
-from likelier.analyses.planning.words import chance, percent
-from likelier.core.notes import Note
+from likelier.analyses.planning.options import proportion
+from likelier.analyses.planning.search import Target
+from likelier.analyses.planning.truth import Truth
 from likelier.results.charts import Chart
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_level
-from likelier.results.sections import Description, Table
+from likelier.results.sections import Description
 
 # Unless risks are listed: shares of the assumed effect, and shifts in control's log odds.
 EFFECT_SHARES = (0.5, 0.75, 1.25)
 CONTROL_SHIFTS = (-1.0, -0.5, 0.5, 1.0)
-# A false-positive rate this many times what the cutoff suggests earns a note.
-INFLATED = 1.25
+# An effect of this many standard errors has about 80% power under the usual cutoff.
+DETECTABLE = 2.8
 
 # By true risks, treatment first.
 Scenarios = dict[tuple[float, float], Characteristics]
@@ -40,20 +40,20 @@ Scenarios = dict[tuple[float, float], Characteristics]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PlanFit(Fit):
-    """`target` is the name and level that set the size, and `alpha` what set the cutoff."""
+    """`target` is what set the size, and `alpha` what set the cutoff, if they were found."""
 
     design: Design
     truth: Truth
-    target: tuple[str, float] | None
+    target: Target | None
     alpha: float | None
     _found: Scenarios = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
-        cls, design: Design, truth: Truth, target: tuple[str, float] | None, alpha: float | None
+        cls, design: Design, truth: Truth, target: Target | None, alpha: float | None
     ) -> "PlanFit":
         fit = cls(**words.fit_fields(design), truth=truth, target=target, alpha=alpha)
-        fit.remarks = fit._cautions()
+        fit.remarks = plan_notes(fit)
         return fit
 
     def at(self, risk_treatment: float, risk_control: float) -> Characteristics:
@@ -100,10 +100,12 @@ class PlanFit(Fit):
 
     @cached_property
     def false_positive_rate_without_futility(self) -> float:
+        if not self.design.futility:
+            return self.false_positive_rate
         return false_positive_rate(self.design.without_futility(), self.risk_control)
 
     @cached_property
-    def _averaged(self) -> Characteristics | None:
+    def averaged(self) -> Characteristics | None:
         if not self.truth.design_priors:
             return None
         return enumerate_trials(self.design, self.truth.laws(self.design))
@@ -111,7 +113,7 @@ class PlanFit(Fit):
     @property
     def assurance(self) -> float | None:
         """The chance of success, averaged over the design priors."""
-        return self._averaged.p_success if self._averaged else None
+        return self.averaged.p_success if self.averaged else None
 
     @property
     def effect_in_view(self) -> float:
@@ -122,9 +124,10 @@ class PlanFit(Fit):
             return assumed.treatment - null
         arms = zip((null, self.risk_control), self.design.sizes, strict=True)
         error = math.sqrt(sum(risk * (1 - risk) / n for risk, n in arms))
-        return claim.sign * min(2.8 * error, 0.75 * (1 - null if claim.above else null))
+        room = 1 - null if claim.above else null
+        return claim.sign * min(DETECTABLE * error, 0.75 * room)
 
-    def _by_treatment_risk(self) -> Scenarios:
+    def by_treatment_risk(self) -> Scenarios:
         claim, risks = self.design.claim, list(self.truth.risks.treatment)
         null = claim.null_risk(self.risk_control)
         if len(risks) < 2:
@@ -135,7 +138,7 @@ class PlanFit(Fit):
         risks = sorted({risk for risk in (null, *risks) if 0 < risk < 1}, reverse=not claim.above)
         return self.over([(risk, self.risk_control) for risk in risks])
 
-    def _by_control_risk(self) -> Scenarios:
+    def by_control_risk(self) -> Scenarios:
         risks = list(self.truth.risks.control)
         if len(risks) < 2:
             log_odds = special.logit(self.risk_control)
@@ -156,151 +159,17 @@ class PlanFit(Fit):
             "false_positive_rate": self.false_positive_rate,
             "false_positive_rate_without_futility": self.false_positive_rate_without_futility,
             "assurance": self.assurance,
-            "by_treatment_risk": entries(self._by_treatment_risk()),
-            "by_control_risk": entries(self._by_control_risk()),
+            "by_treatment_risk": entries(self.by_treatment_risk()),
+            "by_control_risk": entries(self.by_control_risk()),
         }
 
     def describe(self) -> Description:
-        read = words.design_sentences(self.design)
-        tables = [self._power_table(), self._false_positive_table()]
-        return Description(
-            title="Trial plan",
-            read=read,
-            answer=" ".join(self._answer()),
-            tables=[*tables, self._looks_table()] if self.design.fractions else tables,
-            accuracy=words.ACCURACY,
-            methods=" ".join([*read, words.METHODS]),
-            overview={
-                "Patients": f"{self.patients:,}",
-                "Power": "" if self.power is None else chance(self.power),
-                "False positives": chance(self.false_positive_rate),
-            },
-        )
-
-    def _answer(self) -> list[str]:
-        design, assumed, sentences = self.design, self.truth.assumed, []
-        if self.target:
-            name, level = self.target
-            needs = f"needs {'up to ' * bool(design.fractions)}{words.sizes_text(design.sizes)}"
-            sentences.append(f"For {format_level(level)} {name}, the trial {needs}.")
-        if assumed:
-            found = self.at(*assumed)
-            sentences.append(
-                f"If the true risks are {words.risks_text(assumed)}, its chance of success"
-                f"{' (power)' * design.claim.holds(*assumed)} is {self._outlook(found)}."
-            )
-        null = "treatment makes no difference"
-        if design.claim.has_margin:
-            null = "the effect is just at the threshold"
-        sentences.append(
-            f"If {null}, the chance of success (false-positive "
-            f"rate) is {self._outlook(self.at_null(self.risk_control))}."
-        )
-        if self._averaged:
-            sentences.append(
-                f"Averaged over the design prior ({words.design_priors_text(self.truth)}), "
-                f"the chance of success (assurance) is {self._outlook(self._averaged)}."
-            )
-        return sentences
-
-    def _outlook(self, found: Characteristics) -> str:
-        size = f", with {found.expected_patients:,.0f} patients on average"
-        return chance(found.p_success) + size * bool(self.design.fractions)
-
-    def _power_table(self) -> Table:
-        columns = ["Treatment\nrisk", "Chance of\nsuccess"]
-        columns += ["Early\nsuccess", "Stop for\nfutility", "Expected\npatients"]
-        rows = []
-        for (risk, _), found in self._by_treatment_risk().items():
-            early = chance(sum(found.success[:-1])), chance(sum(found.futility[:-1]))
-            rows.append(
-                (percent(risk), chance(found.p_success), *early, f"{found.expected_patients:,.0f}")
-            )
-        early_success = any(look.cutoff < 1 for look in self.design.looks[:-1])
-        shown = (True, True, early_success, self.design.futility, self.design.fractions)
-        columns, *cells = (
-            [c for c, s in zip(r, shown, strict=True) if s] for r in (columns, *rows)
-        )
-        title = f"Chance of success when the control risk is {percent(self.risk_control)}"
-        return Table(columns, cells, title, labels=0, footnote=self._example())
-
-    def _example(self) -> str:
-        final = self.design.looks[-1]
-        events = round(self.risk_control * final.sizes.control)
-        wins = words.winning_events(self.design, final, events)
-        needs = "no result succeeds" if wins == "none" else f"success takes {wins} with treatment"
-        return f"At the end, beside {events:,} events with control, {needs}."
-
-    def _false_positive_table(self) -> Table:
-        rows = [
-            (percent(control), percent(treatment), chance(found.p_success))
-            for (treatment, control), found in self._by_control_risk().items()
-        ]
-        columns = ("Control\nrisk", "Treatment\nrisk", "False-positive\nrate")
-        return Table(columns, rows, "False positives by control risk", labels=0)
-
-    def _looks_table(self) -> Table:
-        null = "at threshold" if self.design.claim.has_margin else "no effect"
-        found = {null: self.at_null(self.risk_control)}
-        if self.truth.assumed:
-            found = {"as assumed": self.at(*self.truth.assumed)} | found
-        columns = [f"{end},\n{name}" for name in found for end in ("Success", "Failure")]
-        rows = []
-        for index, look in enumerate(self.design.looks):
-            label = "Final" if look is self.design.looks[-1] else str(index + 1)
-            can_fail = label == "Final" or bool(self.design.futility)
-            cells = [
-                chance(ends[index]) if possible else "–"
-                for each in found.values()
-                for ends, possible in ((each.success, look.cutoff < 1), (each.futility, can_fail))
-            ]
-            rows.append((label, f"{sum(look.sizes):,}", *cells))
-        return Table(("Look", "Patients", *columns), rows, "Chance of ending at each look")
-
-    def _cautions(self) -> list[Note]:
-        design, assumed, notes = self.design, self.truth.assumed, []
-        if (before := design.probability(NOBODY, NOBODY)) > design.success:
-            message = f"The priors alone give {chance(before)}, which passes the rule with no data."
-            notes.append(Note("prior-dominates", message, urgent=True))
-        if assumed and not design.claim.holds(*assumed) and self.assurance is None:
-            message = (
-                f"At the risks assumed it is not so that {design.claim}, so any success is false. "
-                "Check --event-is, --threshold and the order of the risks."
-            )
-            notes.append(Note("claim-false", message, urgent=True))
-        rate = self.false_positive_rate_without_futility
-        if self.alpha:
-            message = (
-                f"The cutoff of {format_level(design.success)} was chosen to keep false positives "
-                f"within {format_level(self.alpha)} at a control risk of "
-                f"{percent(self.risk_control)}."
-            )
-            notes.append(Note("cutoff-found", message))
-        elif rate > INFLATED * (1 - design.success):
-            message = (
-                f"False positives exceed the {format_level(round(1 - design.success, 12))} that "
-                "the cutoff may suggest. --alpha finds the cutoff that holds them to a given rate."
-            )
-            notes.append(Note("false-positives-inflated", message))
-        if design.futility:
-            message = (
-                f"If stops for futility are overruled, false positives rise to {chance(rate)}."
-            )
-            notes.append(Note("futility-binding", message))
-        if self.target:
-            message = (
-                f"Counts are whole numbers, so {self.target[0]} rises unevenly with size. The "
-                f"next {STEADY} sizes also reach the target. No dropout is allowed for."
-            )
-            notes.append(Note("sawtooth", message))
-        return notes
+        return describe_plan(self)
 
     def sketched_chart(self) -> None:
         return None
 
     def main_charts(self) -> Sequence[Chart]:
-        from likelier.analyses.planning.curves import plan_charts
-
         return plan_charts(self)
 
 

@@ -1,5 +1,6 @@
 """How one arm's hits come about: from a known risk, or from a risk that is itself uncertain."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -16,6 +17,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 # The probability that may be cut from each tail at each step.
 NEGLIGIBLE = 1e-13
+# Counts are taken this many at a time, so that the work stays near a boundary or a band.
 BLOCK = 128
 _FARTHEST_LOG_ODDS = 40.0
 
@@ -101,19 +103,22 @@ def log_likelihood(hits: Ints, n: int, log_odds: Floats) -> Floats:
     return np.outer(hits, hit) + np.outer(n - hits, miss)
 
 
-def transition(law: Law, hits: range, before: int, after: int) -> tuple[range, Floats]:
+def transition(
+    law: Law, hits: range, before: int, after: int, stride: int = 1
+) -> tuple[range, Floats]:
     """The totals that `hits` in `before` patients can grow to in `after`, and their chances.
 
-    The matrix has a row for each of `hits`, and a column for each total.
+    The matrix has a row for each of `hits`, and a column for each total that `stride` divides.
     """
     more, counts = after - before, as_array(hits)
     log_choose = _log_choose(more)
     log_now = law.log_sequence(counts, before)
-    log_then = law.log_sequence(np.arange(hits.start, hits.stop + more), after)
+    log_then = law.log_sequence(np.arange(hits.start, hits[-1] + more + 1), after)
     # More hits now mean more hits later, so the first and last rows bound all the others.
     lowest = bulk(np.exp(log_choose[1:-1] + log_then[: more + 1] - log_now[0]))
     highest = bulk(np.exp(log_choose[1:-1] + log_then[-more - 1 :] - log_now[-1]))
-    totals = range(hits.start + lowest.start, hits[-1] + highest.stop)
+    first = math.ceil((hits.start + lowest.start) / stride) * stride
+    totals = range(first, hits[-1] + highest.stop, stride)
     columns = as_array(totals)
     ways = log_choose.take(columns - counts[:, None] + 1, mode="clip")
     return totals, np.exp(ways + log_then[columns - hits.start] - log_now[:, None])
@@ -127,7 +132,7 @@ def bulk(masses: Floats) -> slice:
 
 
 def as_array(counts: range) -> Ints:
-    return np.arange(counts.start, counts.stop)
+    return np.arange(counts.start, counts.stop, counts.step)
 
 
 @lru_cache(maxsize=16)

@@ -12,7 +12,7 @@ from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.enumeration import Characteristics, enumerate_trials, known_risks
 from likelier.analyses.planning.laws import Arms, Law
 from likelier.analyses.planning.limits import MAX_PER_ARM
-from likelier.analyses.planning.options import Truth
+from likelier.analyses.planning.truth import Truth
 from likelier.analyses.planning.words import chance, percent
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.notes import Note
@@ -36,6 +36,12 @@ class RunningFit(Fit):
     @classmethod
     def of(cls, design: Design, truth: Truth, seen: Arms[Counts]) -> "RunningFit":
         fit = cls(**words.fit_fields(design), truth=truth, seen=seen, data=Trial(*seen).to_dict())
+        if verdict := fit._verdict_now():
+            message = (
+                f"The trial is at an interim look, and these counts meet its rule to stop for "
+                f"{verdict}. The chances shown are those of going on regardless."
+            )
+            fit.remarks.append(Note("stops-now", message, urgent=True))
         if design.fractions:
             ahead = ", ".join(f"{patients:,}" for patients in fit._predicted.patients)
             message = f"Only the looks still ahead are applied: at {ahead} patients."
@@ -46,6 +52,16 @@ class RunningFit(Fit):
     def _state(self) -> tuple[Arms[int], Arms[int]]:
         hits = Arms(*(self.design.claim.hits(*counts) for counts in self.seen))
         return hits, Arms(*(counts.n for counts in self.seen))
+
+    def _verdict_now(self) -> str | None:
+        """The reason to stop, if the trial is exactly at an interim look and there is one."""
+        hits, sizes = self._state
+        look = next((look for look in self.design.looks[:-1] if look.sizes == sizes), None)
+        if look and hits.treatment >= look.success.needed_beside(hits.control):
+            return "success"
+        if look and look.futility and hits.treatment < look.futility.needed_beside(hits.control):
+            return "futility"
+        return None
 
     def _onward(self, laws: Arms[Law]) -> Characteristics:
         return enumerate_trials(self.design, laws, *self._state)
@@ -123,7 +139,7 @@ class RunningFit(Fit):
 
     def main_charts(self) -> Sequence[Chart]:
         now, planned = np.array(self._state[1]), np.array(self.design.sizes)
-        once = replace(self.design, fractions=(), interim_success=(), futility=())
+        once = self.design.without_looks()
         stretch = min(2, MAX_PER_ARM / planned.max())
         ends = np.unique(np.linspace(now, stretch * planned, CURVE_POINTS).astype(int), axis=0)
         chances = [

@@ -1,11 +1,12 @@
 """A design in words and as JSON, for a plan and for a running trial alike."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
-from likelier.analyses.planning.design import Design, Look
+from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import Truth
+from likelier.analyses.planning.truth import Truth
 from likelier.results.numbers import format_level, format_probability, plural
 
 ACCURACY = "Computed by enumerating the possible results, with no simulation."
@@ -69,16 +70,6 @@ def design_priors_text(truth: Truth) -> str:
     return "; ".join(f"{names[name]} {prior}" for name, prior in truth.design_priors.items())
 
 
-def winning_events(design: Design, look: Look, control_events: int) -> str:
-    """The treatment events that succeed beside these control events: "at most 85"."""
-    claim, (n_treatment, n_control) = design.claim, look.sizes
-    hits = claim.hits(control_events, n_control)
-    needed = int(look.success.needed(range(hits, hits + 1))[0])
-    if needed > n_treatment:
-        return "none"
-    return f"at {'least' if claim.above else 'most'} {claim.hits(needed, n_treatment):,}"
-
-
 def fit_fields(design: Design) -> dict[str, Any]:
     """What the `Fit` of any design holds."""
     priors = {f"risk_{arm}": law.prior for arm, law in design.priors._asdict().items()}
@@ -88,7 +79,7 @@ def fit_fields(design: Design) -> dict[str, Any]:
 
 def design_values(design: Design, truth: Truth) -> dict[str, Any]:
     threshold = design.claim.threshold
-    futility = [*design.futility, *[None] * len(design.looks)]
+    futility_on = "predictive" if design.predictive else "posterior"
     return {
         "patients": design.patients,
         "claim": {
@@ -96,9 +87,7 @@ def design_values(design: Design, truth: Truth) -> dict[str, Any]:
             "side": "above" if design.claim.above else "below",
             "value": threshold.value,
         },
-        "futility_on": ("predictive" if design.predictive else "posterior")
-        if design.futility
-        else None,
+        "futility_on": futility_on if design.futility else None,
         "looks": [
             {
                 "n_treatment": look.sizes.treatment,
@@ -106,7 +95,7 @@ def design_values(design: Design, truth: Truth) -> dict[str, Any]:
                 "success": look.cutoff,
                 "futility": cutoff,
             }
-            for look, cutoff in zip(design.looks, futility, strict=False)
+            for look, cutoff in zip_longest(design.looks, design.futility)
         ],
         "design_priors": truth.design_priors,
     }
