@@ -69,7 +69,7 @@ def analyse_all(
 
     Items are named by their own `outcome`, unless there are `labels`.
     """
-    jobs = list(zip(labels or [None] * len(items), items, strict=True))
+    jobs = [(labels[index] if labels else None, item) for index, item in enumerate(items)]
     results = workers.map(partial(_analyse, analysis), jobs, "Analyses")
     fits = Fits(entry for result in results for entry in result)
     complaints = [each.error for each in fits.failures if isinstance(each.error, OptionError)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from likelier.analyses.planning.design import Design
@@ -77,7 +78,7 @@ def _median(prior: RiskPrior | None) -> tuple[float, ...]:
     return () if prior is None else (_possible(prior.quantile(0.5)),)
 
 
-def _possible(risk: float) -> float:
+def _possible(risk: ArrayLike) -> float:
     return float(np.clip(risk, SMALLEST_RISK, 1 - SMALLEST_RISK))
 
 
