@@ -7,8 +7,10 @@ from scipy import special, stats
 import likelier as lk
 from likelier.engine.graph.build import build_graph
 from likelier.engine.lowering.system import lower
+from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.independence import independent_sets
+from likelier.engine.samplers.normals import NormalForm
 
 RANDOM = np.random.default_rng(4)
 
@@ -69,6 +71,9 @@ SMOOTH = {
     "recentred hierarchy": """m ~ dnorm(0, 1); t ~ dgamma(2, 2); s ~ dunif(0, 3)
         for (j in 1:4) { u[j] ~ dnorm(m, t); b[j] ~ dnorm(u[j], 1 / s^2)
             k[j] ~ dpois(exp(b[j])) }""",
+    "other families": """W[1:3, 1:3] ~ dwish(I, 4); s ~ dlnorm(0, 1)
+        for (j in 1:4) { u[j, 1:3] ~ dmnorm(c(s, 0, 1), W); b[j] ~ dt(u[j, 2], s, 2 + s)
+            c[j] ~ dlogis(b[j], s); k[j] ~ dpois(exp(c[j] / 9 + u[j, 1] / 9)) }""",
     "moving bounds": """a ~ dnorm(0, 1); b ~ dnorm(1, 1) T(a, ); c ~ dunif(a, b); p ~ dbeta(2, 2)
         for (j in 1:4) { k[j] ~ dbin(p * ilogit(c), 6) }""",
     "summed out": """w[1:2] ~ ddirch(c(1, 3)); for (c in 1:2) { l[c] ~ dgamma(2 * c, 1) }
@@ -79,7 +84,11 @@ SMOOTH = {
 @pytest.mark.parametrize("case", SMOOTH)
 def test_the_gradient_matches_differences(case):
     model = lk.Model(
-        f"model {{ {SMOOTH[case]} }}", {"k": [1, 3, 1, 5]}, chains=1, adapt=60, method="nuts"
+        f"model {{ {SMOOTH[case]} }}",
+        {"k": [1, 3, 1, 5], "I": np.eye(3)},
+        chains=1,
+        adapt=60,
+        method="nuts",
     )
     nuts, chain = model._plan.nuts, model._chains[0]
     free = nuts.coordinates.free
@@ -104,3 +113,23 @@ def test_the_unconstrained_density_integrates_to_the_evidence():
 
     assert found == pytest.approx(stats.beta(2, 3).expect(likelihood), rel=1e-7)
     assert target.draw(7).shape == (2, 7, 1)
+
+
+def test_conditional_normals_and_tails_keep_the_joint_density():
+    text = """model { s ~ dnorm(0, 1); t ~ dt(s, exp(s), 3); y ~ dnorm(t + sum(u), 1)
+        for (j in 1:2) { u[j, 1:4] ~ dmnorm(m * s, P * exp(j * s)) } }"""
+    root, m = RANDOM.normal(size=(4, 6)), np.arange(4.0)
+    model = lk.Model(text, {"y": 1, "m": m, "P": root @ root.T}, chains=1, method="gibbs", adapt=0)
+    system, chain = model._system, model._chains[0]
+    normal = NormalForm(system.slots)
+    terms = [*normal.rewrite(system.nodes), *normal.tails]
+    assert {term.op for term in terms} == {"dnorm", "dt"}
+    densities, _ = assembly.log_densities(system.slots, terms)
+    found = chain.play(Tape([*assembly.forward(normal.functions), *densities]))
+
+    (s,), (t,), u = (chain.v[model._graph.variables[name]] for name in "stu")
+    expected = stats.norm.logpdf(s) + stats.t.logpdf(t, 3, s, np.exp(-s / 2))
+    for j, row in enumerate(u, start=1):
+        variance = np.linalg.inv(root @ root.T * np.exp(j * s))
+        expected += stats.multivariate_normal.logpdf(row, m * s, variance)
+    assert found == pytest.approx(expected, rel=1e-10)

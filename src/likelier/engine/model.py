@@ -24,6 +24,7 @@ from likelier.engine.lowering.system import lower
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.monitors import Monitors
+from likelier.engine.samplers.tuning import Tuner
 from likelier.engine.samplers.warmup import WarmUp
 from likelier.engine.starts import Starter, given_values
 from likelier.engine.target import Target, split_integrable
@@ -90,9 +91,8 @@ class Model:
             starter = Starter(graph, self._system, self._roles)
             for chain, (slots, values, _) in zip(self._chains, given, strict=True):
                 starter.start(chain, slots, values)
-            self._plan = WarmUp(self._system, self._chains, self.threads, report).choose(
-                method, adapt
-            )
+            tuner = Tuner(self._system, self._chains, self.threads, report)
+            self._plan = WarmUp(self._system, tuner, adapt).choose(method)
         for chain in self._chains:
             chain.registers[[runtime.REJECTED, runtime.CULPRIT]] = 0.0
         self._monitors = Monitors(graph, self._system, self._roles, self._plan)
@@ -143,7 +143,7 @@ class Model:
         if evidence:
             split_integrable(self._system)
         draws = self.draw(monitor, iterations, thin)
-        fit = model_fit(draws, self._graph, level=level)
+        fit = model_fit(draws, self._graph, level=level, threads=self.threads)
         if draws.values.shape[1] < iterations // thin:
             return fit
         if dic:

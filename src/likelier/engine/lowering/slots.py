@@ -5,13 +5,16 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Graph
 
+# Depths are spread this far apart, so that a rewrite can put steps between a node and its parents.
+ROOM = 32
+
 
 class Slots:
     """A graph's `values`, `fixed` and `depth`, extended. Each chain copies `values` once."""
 
     def __init__(self, graph: Graph) -> None:
         self.size = len(graph.values)
-        self._stores: list[np.ndarray] = [graph.values, graph.fixed, graph.depth]
+        self._stores: list[np.ndarray] = [graph.values, graph.fixed, ROOM * graph.depth]
         self._scalars: dict[float, Ints] = {}
         self._reserve(self.size + 1024)
         self.new(0)

@@ -129,15 +129,16 @@ def simplify(system: System) -> System:
     nodes = on_link_scale(slots, system.functions, system.nodes)
     factors = on_link_scale(slots, system.functions, system.factors)
     readers = [*nodes, *factors]
-    functions = _needed(slots, system.functions, readers)
-    functions = _needed(slots, fuse_linear(slots, functions, readers), readers)
+    functions = needed(slots, system.functions, readers)
+    functions = needed(slots, fuse_linear(slots, functions, readers), readers)
     merger = Merger(slots)
     functions = merger.functions(functions)
     nodes, factors = [*map(merger.node, nodes)], [*map(merger.factor, factors)]
     return System(slots, functions, nodes, factors, system.parts)
 
 
-def _needed(slots: Slots, functions: Sequence[Step], readers: Sequence[Step]) -> list[Step]:
+def needed(slots: Slots, functions: Sequence[Step], readers: Sequence[Step]) -> list[Step]:
+    """The rows of the functions that the readers depend on."""
     return upstream(functions, mark_inputs(readers, slots.mask()))
 
 

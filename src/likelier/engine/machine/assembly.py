@@ -19,7 +19,9 @@ from likelier.engine.machine.tape import Instruction
 # Counted work, in rough nanoseconds: a call, each operand, each slot read, and each row's formula.
 _CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
 _CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "recentre"}
-_MASS = 150.0
+_MASS, _FACTORIALS = 150.0, 50.0
+# The inputs (0 is the value) of counts that enter a gamma function, to be redone if they vary.
+_FACTORIAL_INPUTS = {"dbin": (0, 2), "dnegbin": (0, 2), "dpois": (0,)}
 
 
 def instruction(
@@ -52,10 +54,20 @@ def apply(
     if varying is not None:
         flagged = (k for k in range(len(leading), len(operands)) if reaches(varying, operands[k]))
         bits = sum({1 << min(k, 62) for k in flagged})
-    formula = _DRAW if role == "draw" else 0.0 if step.op in _CHEAP else _FORMULA
-    formula = _MASS if step.op.startswith("mass.") else formula * step.out.shape[1]
     kernel = kernel or table.address(step.op, role)
-    return instruction(kernel, operands, bits, extents, formula, step)
+    return instruction(kernel, operands, bits, extents, _formula(step, role, varying), step)
+
+
+def _formula(step: Step, role: str, varying: Bools | None) -> float:
+    """The counted work of one row."""
+    if step.op.startswith("mass."):
+        return _MASS
+    if role == "draw":
+        return _DRAW * step.out.shape[1]
+    inputs = _FACTORIAL_INPUTS.get(step.op.partition("_")[0], ())
+    if varying is not None and any(reaches(varying, step.inputs[k]) for k in inputs):
+        return _FACTORIALS
+    return 0.0 if step.op in _CHEAP else _FORMULA * step.out.shape[1]
 
 
 def in_role(made: Instruction, role: str) -> Instruction:
@@ -102,10 +114,8 @@ def sample(node: Step, role: str = "draw") -> Instruction:
 
 def clear(marked: Bools) -> Instruction:
     """Zero the adjoints of the marked slots."""
-    edges = np.flatnonzero(marked[1:] != marked[:-1]) + 1
-    first, last = [0] * bool(marked[0]), [len(marked)] * bool(marked[-1])
-    runs = np.array([(len(edges) + len(first) + len(last)) // 2, *first], dtype=np.int64)
-    op = np.concatenate([runs, edges, np.array(last, dtype=np.int64)])
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    op = np.concatenate([[len(edges) // 2], edges], dtype=np.int64)
     return Instruction(compiled(runtime.clear), op, _CALL + 0.1 * np.count_nonzero(marked))
 
 

@@ -11,8 +11,9 @@ from likelier.engine.kernels.compile import helper, inline, primitive
 # Registers lie just below a chain's first slot. SPENT counts work, in rough nanoseconds, so that
 # choices made from it repeat exactly. CULPRIT is the op of the first instruction found invalid.
 # STRAINED counts large errors in energy, which come more often than divergences and foretell them.
+# WALLED counts trajectories that met the edge of the posterior.
 REGISTERS = 8
-SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, STRAINED = -1, -2, -3, -4, -5, -6
+SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, STRAINED, WALLED = range(-1, -8, -1)
 
 # The fields of the records of `advance` and `replay`.
 SWEEP, MONITOR, MONITOR_RNG, THIN, DONE, TOTAL, BUDGET, KEPT, KEPT_COUNT, OUT = range(10)

@@ -53,7 +53,7 @@ def conjugate(system: System, node: Term) -> Update | None:
     blanket = Blanket.of(system.functions, others, system.slots.mask(node.out))
     if any(reaches(blanket.varying, arg) for arg in node.args):
         return None
-    if not _is_conjugate(system.slots, prior, blanket):
+    if not is_conjugate(system.slots, prior, blanket):
         return None
     return _Builder(system.slots, prior, blanket).update()
 
@@ -71,7 +71,7 @@ def _as_family(slots: Slots, node: Term) -> Step | None:
     return None
 
 
-def _is_conjugate(slots: Slots, prior: Step, blanket: Blanket) -> bool:
+def is_conjugate(slots: Slots, prior: Step, blanket: Blanket) -> bool:
     children, varying = _CHILDREN[prior.op], blanket.varying
     for term in blanket.terms:
         if term.op not in children:

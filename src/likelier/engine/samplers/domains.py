@@ -19,6 +19,7 @@ from likelier.engine.lowering.tracing import mark_inputs, touches, upstream, whe
 _OPEN = {
     "dgamma": ("dgamma_log", "exp", "above", (0.0,)),
     "dbeta": ("dbeta_logit", "ilogit", "between", (0.0, 1.0)),
+    "dlnorm": ("dnorm", "exp", "above", (0.0,)),
 }
 _UNBOUNDED = {name: DISTRIBUTIONS["dnorm"] for name, *_ in _OPEN.values()}
 
@@ -77,9 +78,9 @@ def split_smooth(system: System) -> tuple[list[Term], list[Term]]:
 
 @dataclass
 class OpenScale:
-    """Swaps gamma and beta nodes for their logs and logits.
+    """Swaps gamma, log-normal and beta nodes for their logs and logits.
 
-    With a shape below 1, much of their mass lies nearer the boundary than a double can tell.
+    With a shape below 1, much of their mass can lie nearer the boundary than a double can tell.
     `functions` lead back to the original nodes, and the inverses of `bijections` lead in.
     """
 
@@ -92,7 +93,7 @@ class OpenScale:
 
     def _open(self, node: Term) -> Term:
         density, back, bijection, bounds = _OPEN[node.op]
-        free = self.slots.new(len(node))
+        free = self.slots.new(len(node), depth=self.slots.depth[node.out] - 1)
         args = (free, *(self.slots.constant(bound, len(node)) for bound in bounds))
         self.functions.append(Step(back, node.out, (free,), ((),), node.span))
         self.bijections.append(Step(bijection, node.out, args, ((),) * len(args), node.span))

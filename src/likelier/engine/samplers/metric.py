@@ -30,8 +30,13 @@ def first_metric(gradients: Floats) -> Metric:
     return _diagonal(np.clip(steepness, 1.0, 1e20) ** -0.5)
 
 
-def estimate(draws: Floats, gradients: Floats, previous: Metric, max_rank: int) -> Metric:
-    """Both arrays are (chain, draw, coordinate). Chains need not have met."""
+def estimate(
+    draws: Floats, gradients: Floats, previous: Metric, max_rank: int, walled: bool
+) -> Metric:
+    """Both arrays are (chain, draw, coordinate). Chains need not have met.
+
+    Gradients know nothing of walls, so a `walled` posterior is held to the width of its draws.
+    """
     with np.errstate(all="ignore"):
         x, g = (each - each.mean(axis=1, keepdims=True) for each in (draws, gradients))
         logs = np.log(np.einsum("cni,cni->ci", x, x) / np.einsum("cni,cni->ci", g, g)) / 4
@@ -40,11 +45,15 @@ def estimate(draws: Floats, gradients: Floats, previous: Metric, max_rank: int) 
         mean = np.where(usable, logs, 0.0).sum(axis=0) / usable.sum(axis=0)
         scale = np.exp(np.clip(mean, -70.0, 70.0))
     scale = np.where(np.isfinite(scale), scale, previous.scale)
+    if walled:
+        scale = np.where(usable.any(axis=0), np.minimum(scale, x.std(axis=(0, 1))), scale)
     x, g = (x / scale).reshape(-1, len(scale)), (g * scale).reshape(-1, len(scale))
     if max_rank == 0 or len(scale) == 1 or not (usable.all() and np.isfinite(g).all()):
         return _diagonal(scale)
     basis = _subspace(x, g)
     variances, directions = np.linalg.eigh(_geometric_mean(x @ basis, g @ basis))
+    if walled:
+        variances = np.minimum(variances, (x @ basis @ directions).var(axis=0))
     size = np.abs(np.log(np.maximum(variances, _RIDGE)))
     kept = np.argsort(-size)[: min(max_rank, np.count_nonzero(size > np.log(WORTHWHILE)))]
     stretch = np.sqrt(np.maximum(variances[kept], _RIDGE)) - 1

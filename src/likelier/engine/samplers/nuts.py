@@ -10,7 +10,8 @@ from likelier.engine.lowering.system import flat
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, address_of, record
 from likelier.engine.samplers import metric
-from likelier.engine.samplers.steps import nuts as step
+from likelier.engine.samplers.steps import dynamics as step
+from likelier.engine.samplers.steps import nuts
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
 
@@ -21,6 +22,16 @@ CHEAP_ACCEPTANCE, _CHEAP = 0.88, 500
 CAUTIOUS_TRUST = 0.15
 _PROBES, _NUDGE = 24, 1e-4
 _MIN_DRAWS_FOR_DIRECTIONS = 20
+# A short trajectory keeps the energy if as many of NUTS's steps would span the first of these
+# times, and saves little if they would span the second.
+_LEAST_SPAN, _MOST_SPAN = 1.3, 3.0
+_STAGES = (2, 3, 6, 9, 12)
+# The integrators of Blanes, Casas and Sanz-Serna (2014). On a nearly normal posterior they keep
+# the energy far better than as many leapfrog steps.
+_TWO_STAGES = np.array([[0.21178, 0.5, 0.57644], [0.0, 0.5, 0.21178]])
+_THREE_STAGES = np.array(
+    [[0.11888, 0.29620, 0.38112], [0.0, 0.40760, 0.38112], [0.0, 0.29620, 0.11888]]
+)
 
 
 class Nuts:
@@ -44,6 +55,7 @@ class Nuts:
             step.ENTER: self._enter,
             step.GRADIENT: self.gradient,
             step.LEAVE: Tape(coordinates.setting(nodes) if alone else coordinates.forward),
+            step.NORMAL: Tape(coordinates.wall_normal()),
             step.ALONE: int(alone),
             step.SCALE: self._metric.scale,
             step.RANK: 0,
@@ -51,9 +63,21 @@ class Nuts:
             step.STRETCH: 0,
             step.DEPTH: step.MAX_DEPTH,
             step.STATE: self._state[0],
+            step.STAGES: 0,
+            step.SCHEDULE: 0,
         }
-        self._instruction = record(step.transition, fields, 60 + 8 * size, step.VECTORS * size)
+        self._instruction = record(nuts.transition, fields, 60 + 8 * size, step.VECTORS * size)
         self.update = Update("NUTS", nodes, [self._instruction])
+
+    def promising_stages(self, chains: Sequence[Chain]) -> list[int]:
+        """The numbers of gradients worth trying for a short trajectory, judged by the step size."""
+        size = chains[0].v[self._state[step.STEP]]
+        return [stages for stages in _STAGES if _LEAST_SPAN < stages * size < _MOST_SPAN][:2]
+
+    def shorten_trajectories(self, stages: int) -> None:
+        """Cut most trajectories to this many gradients, or with 0 leave them all to NUTS again."""
+        self._schedule = _schedule(stages)
+        self._instruction.op[[step.STAGES, step.SCHEDULE]] = stages, address_of(self._schedule)
 
     def limit_depth(self, depth: int) -> None:
         self._instruction.op[step.DEPTH] = min(depth, self.deepest)
@@ -75,10 +99,18 @@ class Nuts:
         """From now on, other updates come between the steps."""
         self._instruction.op[step.ALONE] = 0
 
-    def retune(self, chains: Sequence[Chain], entry: Tape, nodes: Ints, states: Floats) -> None:
+    def retune(
+        self,
+        chains: Sequence[Chain],
+        entry: Tape,
+        nodes: Ints,
+        states: Floats,
+        walled: bool = False,
+    ) -> None:
         """Fit the coordinates to `states`: (chain, draw, slot) values of `nodes`.
 
-        `entry` brings the rest of the system into line with the nodes.
+        `entry` brings the rest of the system into line with the nodes. `walled` says that
+        trajectories have met the edge of the posterior.
         """
         count, draws = states.shape[:2]
         points, free = states.reshape(count * draws, -1), self.coordinates.free
@@ -88,7 +120,8 @@ class Nuts:
             self._metric = metric.first_metric(found.adjoints)
         else:
             u, slopes = (each.reshape(count, draws, -1) for each in (found.values, found.adjoints))
-            self._metric = metric.estimate(u, slopes, self._metric, self._affordable_rank(draws))
+            rank = self._affordable_rank(draws)
+            self._metric = metric.estimate(u, slopes, self._metric, rank, walled)
         op = self._instruction.op
         op[[step.SCALE, step.DIRECTIONS, step.STRETCH]] = [*map(address_of, self._metric)]
         op[step.RANK] = len(self._metric.stretch)
@@ -124,7 +157,10 @@ class Nuts:
         free, chain = self.coordinates.free, chains[0]
         if not (levels := self.coordinates.recentred):
             return
-        locate, slopes = Tape([*entry, *self._enter]), Tape([*entry, *self.gradient])
+        locate, slopes = (
+            Tape([*entry, *self._enter]),
+            Tape([*entry, *self.coordinates.gradient(as_if_normal=True)]),
+        )
         for level in reversed(levels):
             x, (u, _, _, information, pull, _) = level.out[:, 0], (a[:, 0] for a in level.args)
             coordinates = flat([free, u])
@@ -142,3 +178,9 @@ class Nuts:
             for each in chains:
                 each.v[information] = np.where(usable, self._trust * curvature, 0.0)
                 each.v[pull] = np.where(usable, self._trust * drawn, 0.0)
+
+
+def _schedule(stages: int) -> Floats:
+    """The kick, drift and kick of each stage, as shares of a trajectory's duration."""
+    steps = _THREE_STAGES if stages % 3 == 0 else _TWO_STAGES
+    return np.tile(steps, (stages // len(steps), 1)) * len(steps) / max(stages, 1)

@@ -9,10 +9,12 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
+from likelier.engine.samplers.collapsing import collapse
 from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import OpenScale
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
+from likelier.engine.samplers.normals import NormalForm
 from likelier.engine.samplers.nuts import Nuts
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.univariate import exchanges, univariate
@@ -27,8 +29,8 @@ class Plan:
     """`entry` brings a chain into the plan's terms, given only the values of its nodes.
 
     `current` says that a sweep leaves the results of all the system's functions up to date.
-    `recovery` draws the nodes that the sweep has summed out, given the rest. An iteration is
-    `repeats` passes over the updates.
+    `recovery` draws the nodes that the sweep has summed or integrated out, given the rest. An
+    iteration is `repeats` passes over the updates.
     """
 
     updates: Sequence[Update]
@@ -98,6 +100,21 @@ def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
     return _plan(system, Claims([], [], smooth + rough), joint)
 
 
+def collapsed(system: System) -> Plan | None:
+    """NUTS on what is left of a smooth system once the risks and rates of counts are gone."""
+    if not (found := collapse(system)):
+        return None
+    return replace(hamiltonian(found.system, found.system.nodes, []), recovery=found.recovery)
+
+
+def shortened(plan: Plan, stages: int) -> Plan:
+    """The plan, whose NUTS update is told to cut most trajectories to this many gradients."""
+    assert plan.nuts is not None
+    plan.nuts.shorten_trajectories(stages)
+    *others, last = plan.updates
+    return replace(plan, updates=[*others, replace(last, name="NUTS and HMC")])
+
+
 def alternating(first: Plan, second: Plan) -> Plan:
     """A sweep of one plan, then a sweep of the other."""
     updates = []
@@ -115,9 +132,13 @@ def _plan(
 ) -> Plan:
     scale = OpenScale(system.slots)
     single = scale.open([node for node in claims.rest if node not in joint])
-    joint = scale.open(joint)
+    normal = NormalForm(system.slots)
+    joint = normal.rewrite(scale.open(joint))
     nodes = [*claims.claimed, *joint, *single]
-    opened = replace(system, functions=scale.functions + system.functions, nodes=nodes)
+    functions = scale.functions + system.functions + normal.functions
+    opened = replace(
+        system, functions=functions, nodes=nodes, factors=system.factors + normal.tails
+    )
     updates = [update for node in single for update in univariate(opened, node)]
     updates += exchanges(opened)
     alone = not (updates or claims.updates)
@@ -126,7 +147,8 @@ def _plan(
     nuts = None
     if joint:
         moved = scale.original(flat([node.out for node in joint]))
-        nuts = Nuts(Coordinates(opened, joint, mixtures), system.slots, moved, alone)
+        coordinates = Coordinates(opened, joint, mixtures, normal.tails)
+        nuts = Nuts(coordinates, system.slots, moved, alone)
         updates.append(nuts.update)
     inward = [assembly.apply(step, "inverse") for step in scale.bijections]
     entry = Tape([*inward, *assembly.forward(opened.functions)])

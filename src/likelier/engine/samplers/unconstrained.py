@@ -28,6 +28,7 @@ from likelier.engine.machine.tape import Instruction
 from likelier.engine.samplers.domains import limits
 from likelier.engine.samplers.mixtures import Mixture
 from likelier.engine.samplers.steps import recentring
+from likelier.engine.samplers.walls import pushes
 
 # Each level of a statement that refers to itself is an instruction, so long series stay centred.
 MAX_RECENTRED_LEVELS = 500
@@ -41,16 +42,31 @@ _RECENTRING = {
 
 
 class Coordinates:
-    """`free` holds the coordinates of `nodes`; the rest of the system stays where it is."""
+    """`free` holds the coordinates of `nodes`; the rest of the system stays where it is.
 
-    def __init__(self, system: System, nodes: Sequence[Term], mixtures: Sequence[Mixture]) -> None:
-        self._system, self._mixtures = system, mixtures
+    `tails` are those of the system's factors that make a node other than normal.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        nodes: Sequence[Term],
+        mixtures: Sequence[Mixture],
+        tails: Sequence[Term],
+    ) -> None:
+        self._system, self._mixtures, self._tails = system, mixtures, tails
         slots = system.slots
         moved = [free(node) for node in nodes]
         varying = slots.mask(*moved)
         self._functions = downstream(system.functions, varying)
         recentred = [node for node in nodes if _is_worth_recentring(slots, node, varying)]
-        terms = reading((term for term in system.terms if term not in recentred), varying)
+        self.has_centred_effects = any(
+            node.out.size > 1 and reaches(varying, node.args[-1])
+            for node in nodes
+            if node not in recentred
+        )
+        apart = [*recentred, *tails]
+        terms = reading((term for term in system.terms if term not in apart), varying)
         self._bijections = [
             step
             for node in nodes
@@ -89,19 +105,34 @@ class Coordinates:
         steps = upstream(self._steps, needed)
         return [made.get(step) or self._apply(step, "forward") for step in steps]
 
-    def gradient(self) -> list[Instruction]:
-        """The log density, up to a constant, and its gradient."""
-        backward = [
-            made
-            for each in reversed(self.forward)
-            for made in (
-                [_as(each, "reverse")]
-                if isinstance(each.step, Source)
-                else assembly.reverse([each])
-            )
-        ]
+    def gradient(self, as_if_normal: bool = False) -> list[Instruction]:
+        """The log density, up to a constant, and its gradient.
+
+        `as_if_normal` leaves out the tails. The adjoints of recentred nodes then come from their
+        children alone.
+        """
+        tails = [] if as_if_normal else assembly.score(self._tails, self._varying)
+        return [*self.forward, *self._scores, *tails, *self._backward]
+
+    @cached_property
+    def _scores(self) -> list[Instruction]:
         mixed = [each.score(self._system.slots, self._varying) for each in self._mixtures]
-        return [*self.forward, *assembly.gradient(self._blanket, ()), *mixed, *backward]
+        return [*assembly.gradient(self._blanket, ()), *mixed]
+
+    def wall_normal(self) -> list[Instruction]:
+        """After `gradient` at an impossible point: a normal of the wall, and a total above 0."""
+        seeds = pushes(self._system.slots, self._blanket)
+        return [assembly.clear(self._varying), *seeds, *self._backward] if seeds else []
+
+    @cached_property
+    def _backward(self) -> list[Instruction]:
+        made = []
+        for each in reversed(self.forward):
+            if isinstance(each.step, Source):
+                made.append(_as(each, "reverse"))
+            else:
+                made += assembly.reverse([each])
+        return made
 
     def log_density(self) -> list[Instruction]:
         """The log density with every constant."""

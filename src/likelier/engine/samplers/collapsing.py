@@ -1,0 +1,147 @@
+"""Integrate out the beta risks and gamma rates of observed counts.
+
+Left in the chain, many such nodes pin down the parameters of their own prior, which then move
+slowly. Both marginal densities can be written with negative binomials.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.engine.graph.ir import Step
+from likelier.engine.lowering.merging import Merger
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import Blanket, System, flat, needed
+from likelier.engine.lowering.terms import Term, mass
+from likelier.engine.lowering.tracing import reaches, without
+from likelier.engine.machine import assembly
+from likelier.engine.samplers.conjugate import is_conjugate
+from likelier.engine.samplers.independence import owners
+from likelier.engine.samplers.update import Update
+
+_COUNTS = {"dbeta": ("dbern", "dbin"), "dgamma": ("dpois",)}
+# Any probability cancels out of a beta-binomial. With this one, huge shapes lose no digits.
+_NEARLY_ONE = 1 - 2.0**-52
+
+
+@dataclass(frozen=True)
+class Collapsed:
+    """The `system` without some nodes, and the exact draw that brings them back."""
+
+    system: System
+    recovery: Update
+
+
+def collapse(system: System) -> Collapsed | None:
+    """None if there is no node to integrate out, or none would be left."""
+    slots = system.slots
+    found = [(node, counts) for node in system.nodes if (counts := _counts_of(system, node))]
+    if not 0 < len(found) < len(system.nodes):
+        return None
+    gone = flat([node.out for node, _ in found])
+    marginals = [_Marginal(slots, node, counts) for node, counts in found]
+    parameters = [step for each in marginals for step in each.functions]
+    merger = Merger(slots)
+    functions = system.functions + merger.functions(parameters)
+    added = [merger.factor(term) for each in marginals for term in each.terms]
+    varying = system.blanket(gone).varying
+    nodes, factors = without(system.nodes, varying), without(system.factors, varying) + added
+    posteriors = [each.posterior for each in marginals]
+    draws = [
+        *assembly.forward(needed(slots, system.functions + parameters, posteriors)),
+        *map(assembly.sample, posteriors),
+    ]
+    reduced = System(slots, needed(slots, functions, nodes + factors), nodes, factors)
+    return Collapsed(reduced, Update("collapsed", gone, draws))
+
+
+def _counts_of(system: System, node: Term) -> Blanket | None:
+    """The node's children, if they are all observed counts whose marginal density is known."""
+    if node.op not in _COUNTS:
+        return None
+    slots = system.slots
+    others = [term for term in system.terms if term is not node]
+    blanket = Blanket.of(system.functions, others, slots.mask(node.out))
+    own_bounds = [
+        term
+        for term in blanket.terms
+        if term.op == "within" and not any(reaches(blanket.varying, arg) for arg in term.args)
+    ]
+    counts = replace(blanket, terms=[term for term in blanket.terms if term not in own_bounds])
+    observed = all(
+        term.op in _COUNTS[node.op] and slots.fixed[flat([term.out, *term.args[1:]])].all()
+        for term in counts.terms
+    )
+    if not (counts.terms and observed and is_conjugate(slots, node, counts)):
+        return None
+    if any(reaches(counts.varying, arg) for arg in node.args):
+        return None
+    if any(step.op == "select" for step in counts.functions):
+        return None
+    if node.op == "dbeta":
+        return counts
+    first, *others = counts.terms
+    one_each = np.array_equal(np.sort(owners(counts, node.out[:, 0])), np.arange(len(node)))
+    return counts if one_each and not others and slots.holds(first.weight, 1.0) else None
+
+
+class _Marginal:
+    """The `terms` that stand for a node and its counts, up to a constant, and its `posterior`
+    given the rest. Both read the results of `functions`."""
+
+    def __init__(self, slots: Slots, node: Term, counts: Blanket) -> None:
+        self._slots, self._node = slots, node
+        self.functions: list[Step] = []
+        self.terms: list[Term] = []
+        parameters = self._beta(counts) if node.op == "dbeta" else self._gamma(counts)
+        self.posterior = Step(
+            node.op, node.out, parameters, node.shapes, node.span, node.lower, node.upper
+        )
+        if node.lower is not None:
+            self.terms.append(mass(slots, self.posterior, 1.0))
+
+    def _beta(self, counts: Blanket) -> tuple[Ints, Ints]:
+        """Two negative binomials of shapes a and b, given their total, are beta-binomial."""
+        slots, (a, b) = self._slots, self._node.args
+        events = self._totals(counts, [term.out for term in counts.terms])
+        one_or_many = [(*term.args, slots.constant(1.0, len(term)))[1] for term in counts.terms]
+        trials = self._totals(counts, one_or_many)
+        successes, failures = slots.constants(events), slots.constants(trials - events)
+        chance = slots.constant(_NEARLY_ONE, len(self._node))
+        self._add_term(successes, chance, a, 1.0)
+        self._add_term(failures, chance, b, 1.0)
+        self._add_term(slots.constants(trials), chance, self._computed("add", a, b), -1.0)
+        return self._computed("add", a, successes), self._computed("add", b, failures)
+
+    def _gamma(self, counts: Blanket) -> tuple[Ints, Ints]:
+        """A count's mean is a multiple of its node, so its exposure is that mean at a node of 1."""
+        slots, (shape, rate) = self._slots, self._node.args
+        at_one = np.arange(slots.size)
+        at_one[self._node.out] = slots.constant(1.0)
+        for step in counts.functions:
+            at_one[step.out] = slots.new(len(step))
+            args = tuple(at_one[arg] for arg in step.args)
+            self.functions.append(replace(step, out=at_one[step.out], args=args))
+        child = counts.terms[0].take(np.argsort(owners(counts, self._node.out[:, 0])))
+        new_rate = self._computed("add", rate, at_one[child.args[0]])
+        self._add_term(child.out, self._computed("divide", rate, new_rate), shape, 1.0)
+        return self._computed("add", shape, child.out), new_rate
+
+    def _totals(self, counts: Blanket, operands: Sequence[Ints]) -> Floats:
+        """For each node, the sum over its children of one operand of each term."""
+        values, weights = self._slots.values, flat([term.weight for term in counts.terms])
+        amounts = values[flat(operands)] * values[weights]
+        totals = np.zeros((len(self._node), 1))
+        np.add.at(totals[:, 0], owners(counts, self._node.out[:, 0]), amounts)
+        return totals
+
+    def _computed(self, op: str, first: Ints, second: Ints) -> Ints:
+        out = self._slots.new(len(self._node))
+        self.functions.append(Step(op, out, (first, second), ((), ()), self._node.span))
+        return out
+
+    def _add_term(self, count: Ints, chance: Ints, shape: Ints, weight: float) -> None:
+        weights, span = self._slots.constant(weight, len(count)), self._node.span
+        self.terms.append(Term("dnegbin", count, (chance, shape), ((), ()), span, weight=weights))

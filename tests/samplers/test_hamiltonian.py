@@ -1,0 +1,142 @@
+"""Walls, short trajectories and collapsed nodes, against exact posteriors."""
+
+import numpy as np
+import pytest
+from samplers.monte_carlo import assert_mean, assert_moments, midpoints, on_grid, sampler_names
+from scipy import special, stats
+
+import likelier as lk
+
+VAGUE = "for (k in 1:2) { b[k] ~ dnorm(0, 1e-6) }"
+
+
+def run(text, data, monitor, draws=5000, **options):
+    model = lk.Model(f"model {{ {text} }}", data, chains=2, **options)
+    return model, model.draw(monitor, draws)
+
+
+@pytest.mark.parametrize(
+    ("link", "events", "prior_shape"),
+    [("log", [20, 30], 0), ("log", [28, 29], 0), ("", [5, 0], 1), ("", [1, 29], 1)],
+)
+def test_risks_against_a_wall_are_exact_and_raise_no_alarm(link, events, prior_shape):
+    """A flat prior on either scale leaves each risk with a beta posterior."""
+    risk = f"{link}(p[i])" if link else "p[i]"
+    text = f"for (i in 1:2) {{ y[i] ~ dbin(p[i], 30); {risk} <- b[1] + b[2] * (i - 1) }} {VAGUE}"
+    _, draws = run(text, {"y": events}, "p", 20_000, method="nuts")
+    assert draws.divergences == 0
+    for k, count in enumerate(events):
+        exact = stats.beta(count + prior_shape, 31 - count)
+        assert_moments(draws["p"][..., k], exact.mean(), exact.std())
+
+
+def test_a_relative_risk_regression_slides_along_its_walls_to_the_posterior():
+    random = np.random.default_rng(1)
+    age, exposed = random.integers(30, 90, 300), random.integers(2, size=(300, 3))
+    y = random.binomial(1, special.expit(0.08 * (age - 60) + 0.4 * exposed.sum(axis=1) - 1))
+    text = """for (i in 1:300) { y[i] ~ dbern(exp(inprod(X[i, ], b))) }
+        for (k in 1:5) { b[k] ~ dnorm(0, 1e-4) }"""
+    data = {"y": y, "X": np.column_stack([np.ones(300), age, exposed])}
+    fit = lk.Model(f"model {{ {text} }}", data, chains=2).sample("b", 2000)
+    assert [note.code for note in fit.notes] == ["rejected-proposals"]
+
+
+def test_data_bound_an_unknown_limit():
+    _, draws = run("y ~ dunif(0, x); x ~ dgamma(3, 1)", {"y": 2}, "x", method="nuts")
+    assert draws.divergences == 0
+    assert_moments(draws["x"][..., 0], *on_grid(lambda x: np.log(x) - x, midpoints(2, 40)))
+
+
+def test_a_funnel_still_diverges():
+    text = """s ~ dnorm(0, 0.1)
+        for (k in 1:4) { b[k] ~ dnorm(0, exp(2 * s)) T(-99,); y[k] ~ dnorm(b[k], 1) }"""
+    _, draws = run(text, {"y": [0.1, -0.3, 0.2, 0]}, "s", method="nuts")
+    assert draws.divergences > 0
+
+
+EFFECTS = np.array([0.1, -0.3, 0.2, 0, 0.9, -0.5])
+# How b[k] is drawn, given s, and the distribution of b[k] * exp(s).
+FUNNELS = {
+    "b[k] ~ dt(0, exp(2 * s), 4)": stats.t(4),
+    "b[k] ~ dlogis(0, exp(s))": stats.logistic,
+    "b[k] <- log(e[k]); e[k] ~ dlnorm(0, exp(2 * s))": stats.norm,
+    "b[k] <- e[k, 1] - e[k, 3]; e[k, 1:3] ~ dmnorm.vcov(c(1, 2, 1), V / exp(2 * s))": stats.norm,
+}
+
+
+@pytest.mark.parametrize("effect", FUNNELS)
+def test_the_neck_of_a_funnel_is_reached_whatever_the_family(effect):
+    text = f"s ~ dnorm(0, 0.1); for (k in 1:6) {{ y[k] ~ dnorm(b[k], 1); {effect} }}"
+    variance = [[1, 0.3, 0.75], [0.3, 2, -0.4], [0.75, -0.4, 1.5]]
+    _, draws = run(text, {"y": EFFECTS, "V": variance}, "s")
+    standard = FUNNELS[effect].ppf(midpoints(0, 1, 1000))[:, None]
+
+    def log_density(s):
+        each = stats.norm.pdf(EFFECTS[:, None, None] - standard * np.exp(-s)).mean(axis=1)
+        return np.log(each).sum(axis=0) - 0.05 * s**2
+
+    assert_moments(draws["s"][..., 0], *on_grid(log_density, midpoints(-3, 16, 100)))
+
+
+def test_short_trajectories_keep_a_skewed_posterior():
+    counts = np.arange(300) % 5 + 2
+    text = """for (i in 1:300) { y[i] ~ dpois(exp(b[i])); b[i] ~ dnorm(0, 1e-6) }"""
+    model, draws = run(text, {"y": counts}, "b", 1500)
+    assert sampler_names(model) == {"NUTS and HMC"}
+    scores = (draws["b"] - special.digamma(counts)) / np.sqrt(special.polygamma(1, counts))
+    assert_mean(scores.mean(axis=2), 0)
+    assert_mean((scores**2).mean(axis=2), 1)
+
+
+EVENTS, SIZES = np.array([[3, 0, 9, 4, 3, 10], [9, 7, 12, 8, 9, 10]])[:, :, None]
+
+
+@pytest.mark.parametrize("upper", [1, 0.7])
+def test_collapsed_risks_have_their_exact_posterior(upper):
+    truncation = "" if upper == 1 else f"T(, {upper})"
+    text = f"""x ~ dgamma(2, 1); first ~ dbern(p[1])
+        for (i in 1:6) {{ y[i] ~ dbin(p[i], n[i]); p[i] ~ dbeta(x, 1.5) {truncation} }}"""
+    data = {"y": EVENTS[:, 0], "n": SIZES[:, 0], "first": 1}
+    model, draws = run(text, data, "x, p[1]")
+    assert "collapsed" in sampler_names(model)
+
+    x, extra = midpoints(0, 20), np.eye(6, 1)
+    a, b = x + EVENTS + extra, 1.5 + SIZES - EVENTS
+
+    def log_integral(a, b):
+        return special.betaln(a, b) + np.log(special.betainc(a, b, upper))
+
+    logs = (log_integral(a, b) - log_integral(x, 1.5)).sum(axis=0) + np.log(x) - x
+    assert_moments(draws["x"][..., 0], *on_grid(lambda _: logs, x))
+    risk = np.exp(log_integral(a[0] + 1, b[0]) - log_integral(a[0], b[0]))
+    together = draws["x"][..., 0] * draws["p[1]"][..., 0]
+    assert_mean(together, np.average(x * risk, weights=np.exp(logs)))
+
+
+def test_collapsed_rates_have_their_exact_posterior():
+    text = """x ~ dnorm(0, 1); for (i in 1:6) { h[i] ~ dgamma(2, 3) }
+        for (i in 1:6) { y[i] ~ dpois(m[i]); m[i] <- h[7 - i] * n[i] * exp(x) }"""
+    data = {"y": EVENTS[:, 0], "n": SIZES[:, 0]}
+    model, draws = run(text, data, "x, m[1]")
+    assert "collapsed" in sampler_names(model)
+    assert np.array_equal(draws["x"], run(text, data, "x")[1]["x"])
+
+    x = midpoints(-6, 6)
+    exposure = SIZES * np.exp(x)
+    logs = stats.nbinom.logpmf(EVENTS, 2, 3 / (3 + exposure)).sum(axis=0) - x**2 / 2
+    assert_moments(draws["x"][..., 0], *on_grid(lambda _: logs, x))
+    mean = exposure[0] * (2 + EVENTS[0]) / (3 + exposure[0])
+    assert_mean(draws["m[1]"][..., 0], np.average(mean, weights=np.exp(logs)))
+
+
+def test_sweeps_are_repeated_where_the_chain_crawls():
+    text = "n ~ dpois(400); p ~ dunif(0, 1); y ~ dbin(p, n); z ~ dbin(p, n)"
+    _, draws = run(text, {"y": 396, "z": 396}, "n", 4000)
+    assert_mean(draws["n"][..., 0], _mean_trials())
+
+
+def _mean_trials():
+    n = np.arange(396, 900)
+    logs = stats.poisson.logpmf(n, 400) + 2 * np.log(special.comb(n, 396))
+    logs += special.betaln(793, 2 * n - 791)
+    return np.average(n, weights=np.exp(logs - logs.max()))
