@@ -9,7 +9,8 @@ import pytest
 from kernel_runs import Run, result
 from scipy import special, stats
 
-from likelier.engine.kernels import batches, random, store
+from likelier.core.errors import LikelierError
+from likelier.engine.kernels import backend, batches, linear, native, random, store, translation
 from likelier.engine.kernels.catalogue import FUNCTIONS
 
 RANDOM = np.random.default_rng(5)
@@ -43,6 +44,7 @@ def test_vectorised_functions_are_good_to_the_last_places(name, reference, x):
     ("name", "role", "operands"),
     [
         ("dbin_logit", "score", (2.0, RANDOM.integers(4, size=ROWS), RANDOM.normal(size=ROWS), 3)),
+        ("dbeta", "score", (2.0, RANDOM.random(ROWS), *RANDOM.gamma(2, 4, (2, ROWS)))),
         ("dnorm", "score", (1.0, *RANDOM.normal(size=(2, ROWS)), 2.0)),
         ("dnorm", "draw", (RANDOM.normal(size=ROWS), 2.0)),
         ("linear", "forward", (0.3, 2.0, *RANDOM.normal(size=(3, ROWS)))),
@@ -81,30 +83,45 @@ def test_only_the_first_run_compiles_and_says_so(tmp_path):
 @pytest.fixture
 def fresh_folder(monkeypatch, tmp_path):
     monkeypatch.setenv(store.VARIABLE, str(tmp_path))
-    monkeypatch.setattr(store.tempfile, "gettempdir", lambda: str(tmp_path))
-    store.folder.cache_clear()
-    yield tmp_path
-    store.folder.cache_clear()
+    return tmp_path
 
 
 def test_a_damaged_entry_is_not_loaded(fresh_folder):
-    entry = store.Entry("symbol", b"some\ncode")
-    store.write("kernel", entry)
-    assert store.read("kernel") == entry
+    store.write("kernel", b"some\ncode")
+    assert store.read("kernel") == b"some\ncode"
     (fresh_folder / "kernel").write_bytes((fresh_folder / "kernel").read_bytes()[:-1])
     assert store.read("kernel") is None
 
 
-@pytest.mark.skipif(os.name != "posix", reason="tests POSIX permissions")
-def test_without_a_cache_folder_only_a_private_one_will_do(fresh_folder, monkeypatch):
+def test_a_folder_that_cannot_be_written_is_reported_once(fresh_folder, monkeypatch):
     (fresh_folder / "file").touch()
     monkeypatch.setenv(store.VARIABLE, str(fresh_folder / "file" / "cannot-exist"))
-    entry = store.Entry("symbol", b"code")
-    store.write("kernel", entry)
-    assert store.read("kernel") == entry
-    store.folder().chmod(0o777)
-    store.folder.cache_clear()
-    assert store.read("kernel") is None
+    with pytest.warns(UserWarning, match="Set LIKELIER_CACHE") as caught:
+        store.write("first", b"code")
+        store.write("second", b"code")
+    assert len(caught) == 1
+    assert store.read("first") is None
+
+
+def test_only_old_versions_of_the_same_kernel_are_deleted(fresh_folder):
+    old, recent, new = (store.key("log", [], platform) for platform in "abc")
+    others = {store.key("logit", [], "a"), "log-of-my-own.txt"}
+    for name in (old, *others):
+        (fresh_folder / name).touch()
+        os.utime(fresh_folder / name, (0, 0))
+    store.write(recent, b"code")
+    store.write(new, b"code")
+    assert {file.name for file in fresh_folder.iterdir()} == {recent, new, *others}
+
+
+def test_a_library_that_has_changed_is_named(monkeypatch):
+    with pytest.raises(LikelierError, match="which scipy"):
+        native.from_scipy("gammaln", 5)
+    with pytest.raises(LikelierError, match="which numpy"):
+        native.from_numpy("random_nothing", 0)
+    monkeypatch.delattr(translation.compiler, "compile_extra")
+    with pytest.raises(LikelierError, match='pip install "numba=='):
+        backend.machine_code(linear.forward)
 
 
 def test_an_edit_to_an_imported_module_changes_the_key(tmp_path, monkeypatch):

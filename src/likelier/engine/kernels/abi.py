@@ -47,8 +47,7 @@ Kernel = Callable[[Pointer, Pointer, Pointer, Pointer, Pointer], float]
 
 Roles = dict[str, Kernel]
 
-# numba's convention: a status comes back, and two leading pointers take the result or an exception.
-_NATIVE = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 7)
+_NATIVE = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 5)
 
 WORK = 8192
 ALL = -1
@@ -94,15 +93,7 @@ def slot(op: Pointer, k: int, row: int, element: int) -> int:
 
 def entry(address: int) -> Callable[[int, int, int, int, int], float]:
     """A kernel as a Python function of five addresses, which lets go of the GIL while it runs."""
-    native = _NATIVE(address)
-
-    def run(op: int, v: int, g: int, work: int, rng: int) -> float:
-        result, exception = ctypes.c_double(), ctypes.c_void_p()
-        if native(ctypes.byref(result), ctypes.byref(exception), op, v, g, work, rng):
-            raise RuntimeError("a kernel raised an exception")
-        return result.value
-
-    return run
+    return _NATIVE(address)
 
 
 @primitive

@@ -1,58 +1,49 @@
-"""Turn a kernel into machine code with numba. Imported only when the cache lacks one."""
+"""Turn a kernel into machine code. Imported only when the cache lacks one."""
 
+import inspect
 from collections.abc import Callable
 from functools import cache
-from math import nan
 from types import FunctionType
 from typing import Any
 
-import numba
+import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, typeof_impl
 
-from likelier.engine.kernels.compile import CALLED, INLINED, PRIMITIVES, REORDERED
+from likelier.engine.kernels.compile import (
+    CALLED,
+    ENTRY,
+    INLINED,
+    PRIMITIVES,
+    REORDERED,
+    target_machine,
+)
 from likelier.engine.kernels.native import Native
-from likelier.engine.kernels.store import Entry
+from likelier.engine.kernels.translation import Translation, type_of, unsupported
 
 _POINTERS = tuple(map(types.CPointer, (types.int64, *[types.float64] * 3, types.uint64)))
-_SIGNATURE = types.float64(*_POINTERS)
 _DOUBLE = ir.DoubleType()
 
-# Fused multiply-adds are allowed, but nothing that assumes away NaN or infinity.
-# Without numba's runtime, code that allocates does not compile.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "_nrt": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
 
-# Making the context hands numba's C library to LLVM.
-_CONTEXT = cpu_target.target_context
-
-
-def machine_code(kernel: Callable[..., float]) -> Entry:
-    result: Any
-    (result,) = numba.njit(_SIGNATURE, **_OPTIONS)(kernel).overloads.values()
-    _, _, (code, _) = result.library.serialize_using_object_code()
-    return Entry(result.fndesc.mangled_name, code)
-
-
-@cache
-def _counterpart(function: Callable[..., Any]) -> Any:
-    """What stands for one of our functions in compiled code."""
-    if isinstance(function, Native):
-        return _native(function)
-    if function in PRIMITIVES:
-        return globals()[function.__name__]
-    options = dict(_OPTIONS)
-    if function in REORDERED:
-        options["fastmath"] = {"contract", "reassoc"}
-    return numba.njit(forceinline=function in INLINED, **options)(function)
+def machine_code(kernel: Callable[..., float]) -> bytes:
+    """An object file that exports the kernel as ENTRY."""
+    try:
+        module = Translation(kernel, _POINTERS, inline=True, reorder=False).as_c_function(ENTRY)
+    except (AttributeError, TypeError) as error:
+        # numba reports a fault in the kernel itself with errors of its own.
+        raise unsupported(error) from error
+    # LLVM drops a private definition once it has been copied into its callers.
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != ENTRY:
+            value.linkage = "internal"
+    machine = target_machine()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    return machine.emit_object(module)
 
 
 _typeof_others = typeof_impl.dispatch(FunctionType)
@@ -61,14 +52,34 @@ _typeof_others = typeof_impl.dispatch(FunctionType)
 @typeof_impl.register(FunctionType)
 @typeof_impl.register(Native)
 def _typeof(function: Any, context: Any) -> Any:
-    marked = any(function in kind for kind in (INLINED, CALLED, REORDERED, PRIMITIVES))
-    if not (marked or isinstance(function, Native)):
-        return _typeof_others(function, context)
-    counterpart = _counterpart(function)
-    cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(counterpart)
+    """Tell numba what stands for each of our functions in compiled code."""
+    if isinstance(function, Native):
+        return type_of(_native(function))
+    if function in PRIMITIVES:
+        return type_of(globals()[function.__name__])
+    if function in INLINED or function in CALLED or function in REORDERED:
+        return type_of(_translated(function))
+    return _typeof_others(function, context)
 
 
+@cache
+def _translated(function: FunctionType) -> Any:
+    named, starred = function.__code__.co_argcount, function.__code__.co_flags & inspect.CO_VARARGS
+
+    def typed(_: Any, *arguments: Any) -> Any:
+        if starred:
+            arguments = (*arguments[:named], types.StarArgTuple.from_types(arguments[named:]))
+        translation = Translation(function, arguments, function in INLINED, function in REORDERED)
+        return translation.signature, lambda *given: translation.call(*given)
+
+    # numba packs a call's arguments as this signature asks, and skips its first parameter.
+    first = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_ONLY)
+    parameters = [first, *inspect.signature(function).parameters.values()]
+    typed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return intrinsic(typed)
+
+
+@cache
 def _native(native: Native) -> Any:
     def build(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         given = zip(cgutils.unpack_tuple(builder, packed[0]), signature.args[0], strict=True)
@@ -104,11 +115,8 @@ def shift(_: Any, pointer: Any, offset: Any) -> Any:
 @intrinsic
 def call(_: Any, address: Any, op: Any, v: Any, g: Any, work: Any, rng: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = context.call_conv.get_function_type(types.float64, _POINTERS)
-        result, exception = (cgutils.alloca_once(builder, arg.pointee) for arg in kind.args[:2])
-        kernel = builder.inttoptr(args[0], kind.as_pointer())
-        status = builder.call(kernel, [result, exception, *args[1:]])
-        return builder.select(cgutils.is_null(builder, status), builder.load(result), _DOUBLE(nan))
+        kind = ir.FunctionType(_DOUBLE, [pointer.type for pointer in args[1:]])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
 
     return types.float64(types.int64, *_POINTERS), build
 

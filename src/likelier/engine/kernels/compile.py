@@ -23,6 +23,9 @@ CALLED: set[Callable[..., Any]] = set()
 REORDERED: set[Callable[..., Any]] = set()
 PRIMITIVES: set[Callable[..., Any]] = set()
 
+# The name of the kernel in its object file.
+ENTRY = "kernel"
+
 _lock = threading.RLock()
 _announcements: list[Callable[[], None]] = []
 _loaded: list[llvm.ExecutionEngine] = []
@@ -71,36 +74,46 @@ def compiled(kernel: Callable[..., float], name: str = "", modules: tuple[str, .
     A kernel made by a factory needs a `name` of its own, and the `modules` of its parts.
     """
     sources = (f"{__package__}.backend", kernel.__module__, *modules)
-    key = store.key(name or kernel.__qualname__, sources, _platform())
+    platform = repr((sys.hexversion, llvm.llvm_version_info, _host()))
+    key = store.key(name or kernel.__qualname__, sources, platform)
     with _lock:
-        entry = store.read(key)
-        if entry is None:
+        code = store.read(key)
+        if code is None:
             while _announcements:
                 _announcements.pop()()
             from likelier.engine.kernels.backend import machine_code
 
-            entry = machine_code(kernel)
-            store.write(key, entry)
-        return _load(entry)
+            code = machine_code(kernel)
+            store.write(key, code)
+        return _load(code)
+
+
+def target_machine() -> llvm.TargetMachine:
+    """This computer, as LLVM sees it. An engine takes over the one it is given, so each is new."""
+    triple, processor, features = _host()
+    target = llvm.Target.from_triple(triple)
+    # As in numba: the loader cannot handle position-independent code on x86, and needs it on POWER.
+    relocation = {"x86": "static", "ppc": "pic"}.get(target.name[:3], "default")
+    return target.create_target_machine(processor, features, opt=3, reloc=relocation, jit=True)
 
 
 @cache
-def _platform() -> str:
-    """All that machine code depends on, apart from our sources."""
+def _host() -> tuple[str, str, str]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    return repr((sys.hexversion, llvm.llvm_version_info, llvm.get_process_triple(), processor))
+    features = llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
-def _load(entry: store.Entry) -> int:
-    if b"numba_" in entry.code:
+def _load(code: bytes) -> int:
+    if b"numba_" in code:
         # It refers to numba's C library, as a few of numba's built-in functions do.
-        from likelier.engine.kernels import backend  # noqa: F401
-    # An engine for each kernel, so that the private symbols of two can never be confused.
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(entry.code))
+        from likelier.engine.kernels.translation import expose_c_library
+
+        expose_c_library()
+    # An engine for each kernel, since all have the same name.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _loaded.append(engine)
-    return engine.get_function_address(entry.symbol)
+    return engine.get_function_address(ENTRY)

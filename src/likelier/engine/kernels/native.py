@@ -6,10 +6,14 @@ Compiled code refers to them by name, not by address, so it can be cached.
 import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
+import scipy
 from llvmlite.binding import add_symbol
 from scipy.special import cython_special
+
+from likelier.core.errors import LikelierError
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -17,6 +21,7 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+# The library that NumPy's guide "Extending via CFFI" opens.
 _numpy_random = ctypes.CDLL(np.random._generator.__file__)
 
 
@@ -40,7 +45,9 @@ def from_scipy(name: str, arity: int) -> Native:
     # A function of several types is exported once for each, behind a numbered prefix.
     exported = cython_special.__pyx_capi__
     variants = (exported.get(key) for key in (name, *(f"__pyx_fuse_{i}{name}" for i in range(4))))
-    capsule = next(each for each in variants if each and _capsule_name(each) == wanted)
+    capsule = next((each for each in variants if each and _capsule_name(each) == wanted), None)
+    if capsule is None:
+        raise _missing(name, scipy)
     address = _capsule_pointer(capsule, wanted)
     prototype = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * arity, ctypes.c_int)
     return Native(_export(name, address), prototype(address), sampler=False)
@@ -48,10 +55,19 @@ def from_scipy(name: str, arity: int) -> Native:
 
 def from_numpy(name: str, arity: int, whole: bool = False) -> Native:
     """A sampler of numpy.random's C interface. A `whole` one returns a 64-bit integer."""
+    if not hasattr(_numpy_random, name):
+        raise _missing(name, np)
     address = ctypes.cast(_numpy_random[name], ctypes.c_void_p).value or 0
     result = ctypes.c_int64 if whole else ctypes.c_double
     prototype = ctypes.CFUNCTYPE(result, ctypes.c_void_p, *[ctypes.c_double] * arity)
     return Native(_export(name, address), prototype(address), sampler=True, whole=whole)
+
+
+def _missing(name: str, library: ModuleType) -> LikelierError:
+    return LikelierError(
+        f"models need the C function {name}, which {library.__name__} {library.__version__} "
+        f"does not export. Upgrade likelier, or install an earlier {library.__name__}."
+    )
 
 
 def _export(name: str, address: int) -> str:

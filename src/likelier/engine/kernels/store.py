@@ -4,33 +4,26 @@ An entry is named after a hash of its sources and of every engine module that th
 edit or an upgrade can never meet stale code. Nothing is written where the package is installed.
 """
 
-import getpass
 import hashlib
 import os
 import re
 import sys
-import tempfile
 import time
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
 VARIABLE = "LIKELIER_CACHE"
 
+_DIGITS = 24
+_KEPT_SECONDS = 30 * 24 * 3600
 _STARTED = time.time()
 _ENGINE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from likelier\.engine([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-
-
-class Entry(NamedTuple):
-    """An object file, and the name of the kernel in it."""
-
-    symbol: str
-    code: bytes
 
 
 def key(name: str, modules: Iterable[str], platform: str) -> str:
@@ -39,39 +32,45 @@ def key(name: str, modules: Iterable[str], platform: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_]', '-', name)}-{digest}"
 
 
-def read(key: str) -> Entry | None:
-    """The entry, unless it is absent or damaged."""
+def read(key: str) -> bytes | None:
+    """The entry, unless it is absent, damaged, or half written by another process."""
     with suppress(OSError):
-        checksum, _, content = (folder() / key).read_bytes().partition(b"\n")
-        if checksum == _hash(content).encode():
-            symbol, _, code = content.partition(b"\n")
-            return Entry(symbol.decode(), code)
+        checksum, _, code = (folder() / key).read_bytes().partition(b"\n")
+        if checksum == _hash(code).encode():
+            return code
     return None
 
 
-def write(key: str, entry: Entry) -> None:
+def write(key: str, code: bytes) -> None:
     """Keep an entry if the disk allows: the run does not depend on it."""
-    content = entry.symbol.encode() + b"\n" + entry.code
-    with suppress(OSError):
-        (folder() / key).write_bytes(_hash(content).encode() + b"\n" + content)
+    try:
+        folder().mkdir(parents=True, exist_ok=True)
+        (folder() / key).write_bytes(_hash(code).encode() + b"\n" + code)
+    except OSError:
+        _warn_of(folder())
+    else:
+        _forget_old_versions(key)
+
+
+def folder() -> Path:
+    return Path(os.environ.get(VARIABLE) or user_cache_path("likelier", appauthor=False))
 
 
 @cache
-def folder() -> Path:
-    """The user's cache folder or, if that cannot be written, a private temporary one."""
-    chosen = Path(os.environ.get(VARIABLE) or user_cache_path("likelier", appauthor=False))
-    with suppress(OSError):
-        chosen.mkdir(parents=True, exist_ok=True)
-    if os.access(chosen, os.W_OK) and chosen.is_dir():
-        return chosen
-    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    spare = Path(tempfile.gettempdir()) / f"likelier-{user}"
-    spare.mkdir(mode=0o700, exist_ok=True)
-    status = spare.lstat()
-    # Whoever can write to the cache can run code as this user.
-    if hasattr(os, "getuid") and (status.st_uid != user or status.st_mode & 0o077):
-        raise PermissionError(f"{spare} is not private")
-    return spare
+def _warn_of(unwritable: Path) -> None:
+    warnings.warn(
+        f"{unwritable} cannot be written, so every run will compile again. "
+        f"Set {VARIABLE} to a folder of your own.",
+        stacklevel=1,
+    )
+
+
+def _forget_old_versions(key: str) -> None:
+    """Recent ones stay, since another environment or computer may share the folder."""
+    for version in folder().glob(key[:-_DIGITS] + "[0-9a-f]" * _DIGITS):
+        with suppress(OSError):
+            if time.time() - version.stat().st_mtime > _KEPT_SECONDS:
+                version.unlink()
 
 
 @cache
@@ -86,7 +85,7 @@ def sources_digest(*files: Path) -> str:
 
 
 def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]
 
 
 def _file_of(module: str) -> Path:
