@@ -7,15 +7,13 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.engine.kernels import abi, random, table
+from likelier.engine.kernels.catalogue import FUNCTIONS
 from likelier.engine.kernels.catalogue.checks import Shape, rows
 
 
 def evaluate(name: str, *arguments: Floats) -> Floats:
     """A density, distribution function or quantile, for each instance."""
-    if (
-        table.has(f"density.{name.removeprefix('logdensity.')}", "forward")
-        or "logdensity" not in name
-    ):
+    if FUNCTIONS[name].elementwise:
         # Functions of scalars apply element by element.
         spread = np.broadcast_arrays(*arguments)
         flat = [argument.ravel() for argument in spread]

@@ -61,7 +61,7 @@ def invert(factor: Pointer, n: int, out: Pointer) -> None:
     for j in range(n):
         column = shift(out, j * n)
         for i in range(n):
-            column[i] = i == j
+            column[i] = 1.0 if i == j else 0.0
         solve_lower(factor, n, column)
         solve_upper(factor, n, column)
         for i in range(j):

@@ -1,10 +1,12 @@
 """Fused linear predictors. The operands are out, offset, a1, b1, a2, b2 and so on."""
 
+import numpy as np
+
 from likelier.engine.kernels.abi import FIRST, OPERANDS, ROWS, Pointer, field, shift
 from likelier.engine.kernels.compile import helper, inline, reduction
 from likelier.engine.kernels.operands import at, column, gather, least, scalar, varies
 from likelier.engine.kernels.special import choose, times
-from likelier.engine.kernels.vectors import PITCH, SPAN, dense, shared, spread
+from likelier.engine.kernels.vectors import PITCH, SPAN, add_up, dense, scatter, shared, spread
 
 # Below this many rows, setting up vector loops costs more than it saves.
 _FEW = 6
@@ -44,9 +46,11 @@ def forward(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) ->
         gather(op, 1, start, count, v, work)
         for k in range(2, op[OPERANDS], 2):
             _add_term(op, k, start, count, v, work)
-        for i in range(count):
+        if np.isnan(add_up(work, count)):
             # A NaN may come from 0 times infinity, which is 0 in the model language.
-            v[at(out, start + i)] = work[i] if work[i] == work[i] else _row(op, start + i, v)
+            for i in range(count):
+                work[i] = _row(op, start + i, v)
+        scatter(op, 0, start, count, work, v)
     return 0.0
 
 

@@ -35,8 +35,13 @@ def least(a: int, b: int) -> int:
 
 
 @inline
+def marked(bits: int, k: int) -> bool:
+    return (bits >> k) & 1 == 1
+
+
+@inline
 def varies(op: Pointer, k: int) -> bool:
-    return (op[VARYING] >> least(k, 62)) & 1 == 1
+    return marked(op[VARYING], least(k, 62))
 
 
 @inline

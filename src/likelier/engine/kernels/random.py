@@ -13,6 +13,9 @@ _uniform = from_numpy("random_standard_uniform", 0)
 _gamma = from_numpy("random_standard_gamma", 1)
 _poisson = from_numpy("random_poisson", 1, whole=True)
 
+# Up to about this mean, counting events one by one is quicker than drawing a beta variate.
+_FEW_EVENTS = 30.0
+
 
 def generator(seed: np.random.SeedSequence | int) -> np.random.Generator:
     """A generator on the fastest of NumPy's streams."""
@@ -64,9 +67,10 @@ def poisson(rng: Pointer, mean: float) -> float:
 
 @helper
 def binomial(rng: Pointer, p: float, n: float) -> float:
-    """Halve the trials at their median uniform until few are left (Devroye 1986, X.4.3)."""
+    """Halve the trials at their median uniform until few events are expected (Devroye 1986,
+    X.4.3). Then count those, or the non-events if they are the rarer."""
     successes = 0.0
-    while n > 16.0:
+    while n * p > _FEW_EVENTS and n * (1.0 - p) > _FEW_EVENTS:
         half = np.floor((n + 1.0) / 2.0)
         median = beta(rng, half, n + 1.0 - half)
         if median <= p:
@@ -74,7 +78,15 @@ def binomial(rng: Pointer, p: float, n: float) -> float:
             n, p = n - half, (p - median) / (1.0 - median)
         else:
             n, p = half - 1.0, p / median
-    while n > 0.0:
-        n -= 1.0
-        successes += _uniform(rng) < p
-    return successes
+    return successes + (_few_events(rng, p, n) if p < 0.5 else n - _few_events(rng, 1.0 - p, n))
+
+
+@helper
+def _few_events(rng: Pointer, p: float, n: float) -> float:
+    """A binomial variate, by adding up the probabilities from 0."""
+    events, odds, chance, rest = 0.0, p / (1.0 - p), np.exp(n * np.log1p(-p)), _uniform(rng)
+    while rest > chance > 0.0 and events < n:
+        rest -= chance
+        chance *= odds * (n - events) / (events + 1.0)
+        events += 1.0
+    return events

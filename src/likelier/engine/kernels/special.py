@@ -18,13 +18,12 @@ TINY = float(np.finfo(float).tiny)
 HUGE = float(np.finfo(float).max)
 EPSILON = float(np.finfo(float).eps)
 BELOW_ONE = 1 - EPSILON / 2
+# A term this small beside the largest adds nothing to a sum.
+NEGLIGIBLE = 1e-17
 LOG_2 = math.log(2)
 LOG_PI = math.log(math.pi)
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
-lgamma = from_scipy("gammaln", 1)
-digamma = from_scipy("psi", 1)
-log_beta = from_scipy("betaln", 2)
 log_ndtr = from_scipy("log_ndtr", 1)
 ndtri = from_scipy("ndtri", 1)
 ndtri_exp = from_scipy("ndtri_exp", 1)
@@ -35,6 +34,7 @@ _LOG_2_LOW = 1.9082149292705877e-10
 # Adding this rounds to a whole number, and leaves that number in the low bits.
 _ROUNDER = 1.5 * 2**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+_ROOT_2 = math.sqrt(2)
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _EXP = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH = tuple(2 / (2 * k + 3) for k in range(10))
@@ -128,13 +128,19 @@ def log1p(x: float) -> float:
 
 
 @inline
+def log1p_of_fraction(x: float) -> float:
+    """log(1 + x) for x from 0 to 1."""
+    halved = x > _ROOT_2 - 1.0
+    return _log_near_one(choose(halved, 0.5 * x - 0.5, x)) + choose(halved, LOG_2, 0.0)
+
+
+@inline
 def logistic_parts(eta: float) -> tuple[float, float, float]:
     """ilogit(eta), ilogit(-eta) and log(1 + exp(-|eta|)), from one exponential."""
     e = exp(-abs(eta))
     larger = 1.0 / (1.0 + e)
     smaller = e * larger
-    halved = e > 0.41
-    excess = _log_near_one(choose(halved, 0.5 * e - 0.5, e)) + choose(halved, LOG_2, 0.0)
+    excess = log1p_of_fraction(e)
     return choose(eta > 0.0, larger, smaller), choose(eta > 0.0, smaller, larger), excess
 
 
@@ -155,7 +161,8 @@ def logit(p: float) -> float:
 
 
 @inline
-def _eight_terms(c: tuple[float, ...], t: float) -> float:
+def eight_terms(c: tuple[float, ...], t: float) -> float:
+    """The polynomial c[0] + c[1] t + ... + c[7] t^7."""
     t2 = t * t
     low, high = (
         (c[0] + c[1] * t) + (c[2] + c[3] * t) * t2,
@@ -171,7 +178,7 @@ def normal_parts(x: float) -> tuple[float, float]:
     t = 1.0 - 2.0 * _MILLS_CENTRE / (a + _MILLS_CENTRE)
     t4 = (t * t) * (t * t)
     t8, c = t4 * t4, _MILLS
-    series = _eight_terms(c[:8], t) + t8 * (_eight_terms(c[8:16], t) + t8 * _eight_terms(c[16:], t))
+    series = eight_terms(c[:8], t) + t8 * (eight_terms(c[8:16], t) + t8 * eight_terms(c[16:], t))
     return -0.5 * a * a - LOG_ROOT_2PI, series / (1.0 + a)
 
 
@@ -197,13 +204,3 @@ def log1mexp(x: float) -> float:
 def log_add(a: float, b: float) -> float:
     """log(exp(a) + exp(b))."""
     return a + LOG_2 if a == b else choose(a > b, a, b) + np.log1p(np.exp(-abs(a - b)))
-
-
-@helper
-def log_choose(n: float, k: float) -> float:
-    """The log binomial coefficient; -inf outside 0..n."""
-    if k == 0.0 or k == n:
-        return 0.0
-    if k < 0.0 or k > n:
-        return -INF
-    return -np.log1p(n) - log_beta(k + 1.0, n - k + 1.0)

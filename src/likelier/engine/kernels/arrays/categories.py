@@ -6,6 +6,7 @@ from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
 from likelier.engine.kernels.arrays.rows import Writer, distribution
 from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.gammas import digamma, lgamma
 from likelier.engine.kernels.operands import (
     CHUNK,
     LANES,
@@ -14,6 +15,7 @@ from likelier.engine.kernels.operands import (
     column,
     least,
     load,
+    marked,
     scalar,
     slots,
     varies,
@@ -28,8 +30,6 @@ from likelier.engine.kernels.special import (
     as_integer,
     choose,
     clip,
-    digamma,
-    lgamma,
     log,
     log_add,
     times,
@@ -63,19 +63,16 @@ def _chance(x: float, places: P, count: int, total: float, v: P, g: P, scale: fl
 
 def _categorical(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
     x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), _total(op, k + 1, row, v)
-    return np.log(_chance(x, places, width(op, k + 1), total, v, g, scale * varies(op, k + 1)))
+    scale = scale if varies(op, k + 1) else 0.0
+    return np.log(_chance(x, places, width(op, k + 1), total, v, g, scale))
 
 
 def _categorical_rows(gradient: bool) -> Kernel:
     """As `_categorical` on every row, but with the logs taken several at a time."""
 
     def kernel(op: P, v: P, g: P, work: P, rng: P) -> float:
-        out, weights, x, (places, stride, wanted) = (
-            column(op, 0),
-            column(op, 1),
-            column(op, 2),
-            column(op, 3),
-        )
+        out, weights, x = column(op, 0), column(op, 1), column(op, 2)
+        places, stride, wanted = column(op, 3)
         rows, count, total, result = op[ROWS], width(op, 3), NAN, 0.0
         for start in range(0, rows, CHUNK):
             size = least(CHUNK, rows - start)
@@ -138,7 +135,7 @@ def _multinomial(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, nee
     n, total = scalar(op, k + 2, row, v), _total(op, k + 1, row, v)
     if total != total or not is_count(n):
         return NAN
-    with_coefficient = needs & 0b101 != 0
+    with_coefficient = marked(needs, 0) or marked(needs, 2)
     value, seen = (lgamma(n + 1.0) if with_coefficient else 0.0), 0.0
     for j in range(width(op, k)):
         x, w = v[counts[j]], v[weights[j]]
@@ -181,7 +178,7 @@ def _dirichlet(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs
     shares, shapes, total = slots(op, k, row), slots(op, k + 1, row), _total(op, k + 1, row, v)
     if total != total:
         return NAN
-    with_constant = needs & 0b10 != 0
+    with_constant = marked(needs, 1)
     value, whole = (lgamma(total) if with_constant else 0.0), 0.0
     for j in range(width(op, k)):
         x, a = v[shares[j]], v[shapes[j]]
@@ -267,8 +264,7 @@ def _sample_value(drawn: bool) -> Writer:
             log_odds = np.log(work[j]) + _log_subsets(work, j, n - 1, sums) - without
             u = random.uniform(rng) if drawn else 0.5
             taken = log_odds > np.log(u / (1.0 - u))
-            v[out[j]] = taken
-            n -= taken
+            v[out[j]], n = (1.0, n - 1) if taken else (0.0, n)
         return log_total == log_total
 
     return write
@@ -290,8 +286,16 @@ KERNELS = {
         divergence=_multinomial_divergence,
     ),
     **distribution(
-        "ddirch", _dirichlet, draw=_dirichlet_value(True), typical=_dirichlet_value(False)
+        "ddirch",
+        _dirichlet,
+        draw=_dirichlet_value(drawn=True),
+        typical=_dirichlet_value(drawn=False),
     ),
-    **distribution("dsample", _sample, draw=_sample_value(True), typical=_sample_value(False)),
+    **distribution(
+        "dsample", _sample, draw=_sample_value(drawn=True), typical=_sample_value(drawn=False)
+    ),
 }
-KERNELS["dcat"] |= {"logp": _categorical_rows(False), "score": _categorical_rows(True)}
+KERNELS["dcat"] |= {
+    "logp": _categorical_rows(gradient=False),
+    "score": _categorical_rows(gradient=True),
+}

@@ -7,18 +7,19 @@ from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.arrays.rows import LogDensity, Writer, changed, distribution, side
 from likelier.engine.kernels.catalogue.checks import SYMMETRY_TOLERANCE
 from likelier.engine.kernels.compile import helper, inline
-from likelier.engine.kernels.operands import add_to, load, save, scalar, slots, varies, width
-from likelier.engine.kernels.scalars.family import positive
-from likelier.engine.kernels.special import (
-    INF,
-    LOG_2,
-    LOG_PI,
-    LOG_ROOT_2PI,
-    NAN,
-    digamma,
-    lgamma,
-    times,
+from likelier.engine.kernels.gammas import digamma, lgamma
+from likelier.engine.kernels.operands import (
+    add_to,
+    load,
+    marked,
+    save,
+    scalar,
+    slots,
+    varies,
+    width,
 )
+from likelier.engine.kernels.scalars.family import positive
+from likelier.engine.kernels.special import INF, LOG_2, LOG_PI, LOG_ROOT_2PI, NAN, times
 
 P = Pointer
 
@@ -68,7 +69,7 @@ def _elliptical(covariance: bool, student: bool) -> LogDensity:
         inverse = shift(matrix, n * n)
         if changed(op, k + 2, needs):
             work[0] = 0.0
-            if covariance or needs & 0b100:
+            if covariance or marked(needs, 2):
                 work[0] = factorise(op, k + 2, row, v, matrix, inverse, covariance or wanted)
             load(op, k + 2, row, v, matrix)
         square = _quadratic(op, k, row, v, inverse if covariance else matrix, gap, pull)
@@ -145,7 +146,7 @@ def _wishart(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: 
     n, size, freedom = side(op, k), width(op, k), scalar(op, k + 2, row, v)
     x_inverse, r_inverse = shift(work, size), shift(work, 2 * size)
     log_r = 0.0
-    if needs & 0b110:
+    if marked(needs, 1) or marked(needs, 2):
         log_r = factorise(op, k + 1, row, v, work, r_inverse, scale != 0.0)
     if log_r != log_r or not n <= freedom < INF:
         return NAN
@@ -160,7 +161,7 @@ def _wishart(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: 
         if scale != 0.0:
             add_to(op, k, row, i, g, 0.5 * scale * ((freedom - n - 1) * x_inverse[i] - v[r[i]]))
             add_to(op, k + 1, row, i, g, 0.5 * scale * (freedom * r_inverse[i] - v[x[i]]))
-    if needs & 0b100:
+    if marked(needs, 2):
         for i in range(n):
             value -= lgamma(0.5 * (freedom - i))
             by_freedom -= 0.5 * digamma(0.5 * (freedom - i))

@@ -126,12 +126,8 @@ def _ordering(place: Callable[[P, P, P, int, int], None]) -> Kernel:
     place = inline(place)
 
     def write(op: P, row: int, v: P, work: P, rng: P) -> bool:
-        order, out, x, valid = (
-            _argsort(op, row, v, work),
-            slots(op, 0, row),
-            slots(op, 1, row),
-            True,
-        )
+        order, out, x = _argsort(op, row, v, work), slots(op, 0, row), slots(op, 1, row)
+        valid = True
         for i in range(width(op, 1)):
             place(v, out, x, i, as_integer(order[i]))
             valid &= v[x[i]] == v[x[i]]

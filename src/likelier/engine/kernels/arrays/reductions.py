@@ -13,8 +13,8 @@ from likelier.engine.kernels.special import INF, NAN, as_integer, choose
 
 P = Pointer
 
-# How far an observed total or rounded value may lie from the computed one, relative to its size.
-_MATCH = 1e-8
+# How far an observed total or rounded value may lie from the computed one.
+_ABSOLUTE_GAP, _RELATIVE_GAP = 1e-8, 1e-12
 
 
 def reducing(
@@ -75,12 +75,15 @@ def _spread_sum(op: P, row: int, v: P, g: P, y: float, adjoint: float) -> None:
 def _spread_product(op: P, row: int, v: P, g: P, y: float, adjoint: float) -> None:
     places, zeros, rest = slots(op, 1, row), 0, adjoint
     for j in range(width(op, 1)):
-        zeros += v[places[j]] == 0.0
-        rest *= choose(v[places[j]] == 0.0, 1.0, v[places[j]])
+        if v[places[j]] == 0.0:
+            zeros += 1
+        else:
+            rest *= v[places[j]]
     for j in range(width(op, 1)):
-        x = v[places[j]]
-        if zeros == (x == 0.0):
-            g[places[j]] += rest / choose(x == 0.0, 1.0, x)
+        if zeros == 0:
+            g[places[j]] += rest / v[places[j]]
+        elif zeros == 1 and v[places[j]] == 0.0:
+            g[places[j]] += rest
 
 
 def _spread_extreme(op: P, row: int, v: P, g: P, y: float, adjoint: float) -> None:
@@ -166,7 +169,7 @@ def _spread_interpolation(op: P, row: int, v: P, g: P, y: float, adjoint: float)
 
 @inline
 def _matches(x: float, computed: float) -> float:
-    near = abs(x - computed) <= _MATCH * (1.0 + abs(x) * 1e-4)
+    near = abs(x - computed) <= _ABSOLUTE_GAP + _RELATIVE_GAP * abs(x)
     return choose(computed == computed, choose(near, 0.0, -INF), NAN)
 
 

@@ -5,25 +5,18 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
 from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.gammas import (
+    beta_tail,
+    digamma,
+    gamma_tail,
+    lgamma,
+    log_beta,
+    log_choose,
+)
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, half_line, is_count, positive
-from likelier.engine.kernels.scalars.tails import beta_tail, gamma_tail
-from likelier.engine.kernels.special import (
-    INF,
-    NAN,
-    choose,
-    clip,
-    digamma,
-    lgamma,
-    log,
-    log1p,
-    log_beta,
-    log_choose,
-    times,
-)
-
-_RESCALE = 2.0**600
+from likelier.engine.kernels.special import INF, NAN, NEGLIGIBLE, choose, clip, log, log1p, times
 
 
 @inline
@@ -109,9 +102,8 @@ def _negative_binomial(x: float, p: float, r: float) -> Values:
 
 
 def _negative_binomial_constant(x: float, p: float, r: float) -> Values:
-    if x <= 0.0:
-        return 0.0, 0.0, 0.0, 0.0
-    return -np.log(x) - log_beta(x, r), 0.0, 0.0, digamma(x + r) - digamma(r)
+    value, by_r = -log(x) - log_beta(x, r), digamma(x + r) - digamma(r)
+    return choose(x > 0.0, value, 0.0), 0.0, 0.0, choose(x > 0.0, by_r, 0.0)
 
 
 def _negative_binomial_draw(rng: Pointer, p: float, r: float) -> float:
@@ -144,22 +136,32 @@ def _are_margins(n1: float, n2: float, m1: float, psi: float) -> bool:
     return is_count(n1) & is_count(n2) & is_count(m1) & (m1 <= n1 + n2) & positive(psi)
 
 
+@inline
+def _next_table(x: float, theta: Values) -> float:
+    """The weight of the table x + 1 over that of the table x."""
+    n1, n2, m1, psi = theta
+    return psi * ((n1 - x) * (m1 - x) / ((x + 1.0) * (n2 - m1 + x + 1.0)))
+
+
 @helper
 def _table_sum(low: float, high: float, theta: Values) -> tuple[float, float]:
     """The log of the total weight of the tables from `low` to `high`, and their mean."""
     n1, n2, m1, psi = theta
     if not _are_margins(*theta):
         return NAN, NAN
-    offset = log_choose(n1, low) + log_choose(n2, m1 - low) + low * np.log(psi)
-    x, weight, total, moment = low, 1.0, 1.0, low
-    while x < high:
-        weight *= psi * (n1 - x) * (m1 - x) / ((x + 1.0) * (n2 - m1 + x + 1.0))
-        x += 1.0
-        total, moment = total + weight, moment + weight * x
-        if total > _RESCALE:
-            offset += np.log(total)
-            weight, total, moment = weight / total, 1.0, moment / total
-    return offset + np.log(total), moment / total
+    # The weights fall away on both sides of the likeliest table, so only those near it count.
+    peak, above = low, high
+    while peak < above:
+        middle = np.floor(0.5 * (peak + above))
+        peak, above = (middle + 1.0, above) if _next_table(middle, theta) > 1.0 else (peak, middle)
+    total, moment = 1.0, peak
+    for step in (1.0, -1.0):
+        x, weight = peak, 1.0
+        while low <= x + step <= high and weight > NEGLIGIBLE:
+            weight *= _next_table(x, theta) if step > 0.0 else 1.0 / _next_table(x - 1.0, theta)
+            x += step
+            total, moment = total + weight, moment + weight * x
+    return _hypergeometric(peak, n1, n2, m1, psi)[0] + np.log(total), moment / total
 
 
 def _hypergeometric(x: float, n1: float, n2: float, m1: float, psi: float) -> Values:

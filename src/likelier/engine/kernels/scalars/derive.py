@@ -8,7 +8,7 @@ from likelier.engine.kernels.loops import scaled
 from likelier.engine.kernels.operands import ZEROS, Values
 from likelier.engine.kernels.scalars.family import Family
 from likelier.engine.kernels.scalars.tails import Tails
-from likelier.engine.kernels.special import INF, NAN
+from likelier.engine.kernels.special import EPSILON, INF, NAN
 
 
 def kernels(*families: Family) -> dict[str, Roles]:
@@ -104,9 +104,13 @@ def _distribution_function(tails: Tails) -> Roles:
 def _quantile_function(tails: Tails) -> Roles:
     family, quantile, mass_slopes = tails.family, tails.quantile, tails.mass_slopes
     valid, count = family.valid, family.parameters
+    # An atom's probability near 1 may have been rounded up, and must still lead back to that atom.
+    rounding = 2 * EPSILON if family.discrete else 0.0
 
     def value(p: float, *theta: float) -> float:
-        return quantile(False, np.log(p), theta) if valid(*theta) and 0.0 <= p <= 1.0 else NAN
+        if not (valid(*theta) and 0.0 <= p <= 1.0):
+            return NAN
+        return quantile(False, np.log(p) - (rounding if p < 1.0 else 0.0), theta)
 
     def slopes(x: float, p: float, *theta: float) -> Values:
         """From differentiating log F(x; theta) = log p."""

@@ -46,6 +46,7 @@ class Family:
     typical(*parameters): the median if not given.
     divergence(*parameters, *others): Kullback and Leibler's.
     vector: `terms` has no branch or call, and is costly enough to run on several rows at once.
+        There are then at most two parameters.
     """
 
     name: str

@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from likelier.engine.kernels.compile import inline
-from likelier.engine.kernels.loops import Terms
+from likelier.engine.kernels.loops import Formula, Terms, mapping
 from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.scalars import logit
 from likelier.engine.kernels.scalars.counts import BINOMIAL, POISSON, binomial_divergence
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, half_line, is_count
@@ -29,6 +30,9 @@ from likelier.engine.kernels.special import (
     times,
 )
 
+# The logs of p and 1 - p, from the linear predictor.
+Logs = Callable[[float], tuple[float, float]]
+
 
 @inline
 def _logit_logs(eta: float) -> tuple[float, float]:
@@ -40,12 +44,6 @@ def _logit_logs(eta: float) -> tuple[float, float]:
 def _cloglog_logs(eta: float) -> tuple[float, float]:
     hazard = exp(eta)
     return (log1mexp(-hazard) if eta > -40.0 else eta), -hazard
-
-
-def _logit(x: float, eta: float, n: float) -> Values:
-    p, q, excess = logistic_parts(eta)
-    against = choose(eta > 0.0, n - x, x)
-    return -choose(against == 0.0, 0.0, against * abs(eta)) - n * excess, 0.0, x * q - (n - x) * p
 
 
 def _probit(x: float, eta: float, n: float) -> Values:
@@ -64,12 +62,14 @@ def _cloglog(x: float, eta: float, n: float) -> Values:
     return times(x, log_p) + times(n - x, log_q), 0.0, slope
 
 
-def _binomial(
-    link: str, terms: Terms, logs: Callable[[float], tuple[float, float]], vector: bool = False
-) -> Family:
+def _divergence(logs: Logs) -> Formula:
     def divergence(eta: float, n: float, other: float, other_n: float) -> float:
         return binomial_divergence(*logs(eta), n, *logs(other), other_n)
 
+    return divergence
+
+
+def _binomial(link: str, terms: Terms, logs: Logs, vector: bool = False) -> Family:
     return Family(
         f"dbin_{link}",
         2,
@@ -78,7 +78,7 @@ def _binomial(
         constant=BINOMIAL.constant,
         uses=BINOMIAL.uses,
         support=BINOMIAL.support,
-        divergence=divergence,
+        divergence=_divergence(logs),
         discrete=True,
         vector=vector,
     )
@@ -95,12 +95,11 @@ def _beta(u: float, a: float, b: float) -> Values:
 
 
 def _gamma(u: float, r: float, rate: float) -> Values:
-    x = exp(u)
-    return r * u - rate * x, r - rate * x, u, -x
+    x, log_scaled = exp(u), u + log(rate)
+    return r * log_scaled - rate * x, r - rate * x, log_scaled, r / rate - x
 
 
 KERNELS = kernels(
-    _binomial("logit", _logit, _logit_logs, vector=True),
     _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta))), vector=True),
     _binomial("cloglog", _cloglog, _cloglog_logs),
     Family(
@@ -119,3 +118,4 @@ KERNELS = kernels(
     Family("dgamma_log", 2, GAMMA.valid, _gamma, GAMMA.constant, GAMMA.uses),
     Family("within", 2, lambda a, b: True, lambda x, a, b: (0.0,), support=lambda a, b: (a, b)),
 )
+KERNELS["dbin_logit"] = logit.ROLES | {"divergence": mapping(_divergence(_logit_logs), 4)}

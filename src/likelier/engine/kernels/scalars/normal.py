@@ -6,8 +6,9 @@ from likelier.engine.kernels.abi import ROWS, Pointer, shift
 from likelier.engine.kernels.compile import inline, reduction
 from likelier.engine.kernels.operands import at, column, least, scalar, varies
 from likelier.engine.kernels.special import LOG_ROOT_2PI, NAN, choose, times
-from likelier.engine.kernels.vectors import PITCH, SPAN, dense, spread
+from likelier.engine.kernels.vectors import PITCH, SPAN, dense, shared, spread
 
+_OUT, _WEIGHT, _X, _MU, _TAU = range(5)
 # From this many rows on, vector loops repay their set-up.
 _MANY = 16
 
@@ -18,21 +19,13 @@ def log_normaliser(tau: float) -> float:
 
 
 def _log_density(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    out, weights, x, mu, tau = (
-        column(op, 0),
-        column(op, 1),
-        column(op, 2),
-        column(op, 3),
-        column(op, 4),
-    )
-    total, last, normaliser = 0.0, NAN, 0.0
+    out, weights = column(op, _OUT), column(op, _WEIGHT)
+    x, mu, tau = column(op, _X), column(op, _MU), column(op, _TAU)
+    total, last, normaliser, normalising = 0.0, NAN, 0.0, varies(op, _TAU)
     for row in range(op[ROWS]):
-        weight, gap, precision = (
-            v[at(weights, row)],
-            v[at(x, row)] - v[at(mu, row)],
-            v[at(tau, row)],
-        )
-        if tau[2] and precision != last:
+        weight, precision = v[at(weights, row)], v[at(tau, row)]
+        gap = v[at(x, row)] - v[at(mu, row)]
+        if normalising and precision != last:
             last, normaliser = precision, log_normaliser(precision)
         value = weight * (normaliser - 0.5 * precision * gap * gap) if weight != 0.0 else 0.0
         v[at(out, row)] = value
@@ -53,23 +46,24 @@ def _gaps(x: Pointer, mu: Pointer, count: int, gaps: Pointer) -> float:
 @inline
 def _pull_together(op: Pointer, v: Pointer, g: Pointer, work: Pointer) -> tuple[float, float]:
     """As `_pull_each`, for rows that share their weight and precision."""
-    rows, weight, squares = op[ROWS], scalar(op, 1, 0, v), 0.0
-    strength = weight * scalar(op, 4, 0, v)
+    rows, weight, squares = op[ROWS], scalar(op, _WEIGHT, 0, v), 0.0
+    strength = weight * scalar(op, _TAU, 0, v)
     for start in range(0, rows, SPAN):
         count = least(SPAN, rows - start)
-        x = dense(op, 2, start, count, v, shift(work, PITCH))
-        squares += _gaps(x, dense(op, 3, start, count, v, shift(work, 2 * PITCH)), count, work)
-        for k in range(2, 4):
+        x = dense(op, _X, start, count, v, shift(work, PITCH))
+        squares += _gaps(x, dense(op, _MU, start, count, v, shift(work, 2 * PITCH)), count, work)
+        for k in range(_X, _MU + 1):
             if varies(op, k):
-                spread(op, k, start, count, work, strength if k == 3 else -strength, g)
+                spread(op, k, start, count, work, strength if k == _MU else -strength, g)
     return times(strength, squares), weight * rows
 
 
 @inline
 def _pull_each(op: Pointer, v: Pointer, g: Pointer) -> tuple[float, float]:
     """Add the gradient in x and mu. Return the weighted sums of tau (x - mu)^2 and of 1."""
-    weights, x, mu, tau = column(op, 1), column(op, 2), column(op, 3), column(op, 4)
-    to_x, to_mu = x[2] & (x[1] != 0), mu[2] & (mu[1] != 0)
+    weights, x, mu, tau = column(op, _WEIGHT), column(op, _X), column(op, _MU), column(op, _TAU)
+    to_x = varies(op, _X) and not shared(op, _X)
+    to_mu = varies(op, _MU) and not shared(op, _MU)
     squares, pulls, count = 0.0, 0.0, 0.0
     for row in range(op[ROWS]):
         weight, here, centre = v[at(weights, row)], at(x, row), at(mu, row)
@@ -81,31 +75,28 @@ def _pull_each(op: Pointer, v: Pointer, g: Pointer) -> tuple[float, float]:
                 g[here] -= pull
             if to_mu:
                 g[centre] += pull
-    if x[2] and not to_x:
+    if varies(op, _X) and not to_x:
         g[at(x, 0)] -= pulls
-    if mu[2] and not to_mu:
+    if varies(op, _MU) and not to_mu:
         g[at(mu, 0)] += pulls
     return squares, count
 
 
 def _score(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    weights, x, mu, tau = column(op, 1), column(op, 2), column(op, 3), column(op, 4)
-    together = op[ROWS] >= _MANY and weights[1] == 0 and tau[1] == 0
+    weights, x, mu, tau = column(op, _WEIGHT), column(op, _X), column(op, _MU), column(op, _TAU)
+    together = op[ROWS] >= _MANY and shared(op, _WEIGHT) and shared(op, _TAU)
     squares, count = _pull_together(op, v, g, work) if together else _pull_each(op, v, g)
     total = -0.5 * squares
-    if not tau[2]:
+    if not varies(op, _TAU):
         return total
-    if tau[1] == 0:
+    if shared(op, _TAU):
         precision = v[at(tau, 0)]
         g[at(tau, 0)] += times(0.5 * (count - squares), 1.0 / precision)
         return total + times(count, log_normaliser(precision))
     last, normaliser = NAN, 0.0
     for row in range(op[ROWS]):
-        weight, gap, precision = (
-            v[at(weights, row)],
-            v[at(x, row)] - v[at(mu, row)],
-            v[at(tau, row)],
-        )
+        weight, precision = v[at(weights, row)], v[at(tau, row)]
+        gap = v[at(x, row)] - v[at(mu, row)]
         if weight != 0.0:
             if precision != last:
                 last, normaliser = precision, log_normaliser(precision)

@@ -5,6 +5,7 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
 from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.gammas import beta_tail, digamma, gamma_tail, lgamma, log_beta
 from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
@@ -17,20 +18,19 @@ from likelier.engine.kernels.scalars.real import (
     normal_tail,
     normal_terms,
 )
-from likelier.engine.kernels.scalars.tails import beta_tail, from_survival, gamma_tail
+from likelier.engine.kernels.scalars.tails import from_survival
 from likelier.engine.kernels.special import (
     HUGE,
     INF,
     LOG_2,
     NAN,
+    NEGLIGIBLE,
     TINY,
     choose,
     clip,
-    digamma,
     exp,
-    lgamma,
     log,
-    log_beta,
+    log1mexp,
     times,
 )
 
@@ -67,13 +67,15 @@ LOGNORMAL = Family(
 )
 
 
+@inline
 def _gamma(x: float, r: float, rate: float) -> Values:
-    log_x = log(x)
-    return times(r - 1.0, log_x) - rate * x, times(r - 1.0, 1.0 / x) - rate, log_x, -x
+    log_x, log_rate = log(x), log(rate)
+    value = r * log_rate + times(r - 1.0, log_x) - rate * x
+    return value, times(r - 1.0, 1.0 / x) - rate, log_x + log_rate, r / rate - x
 
 
-def _gamma_constant(x: float, r: float, rate: float) -> Values:
-    return r * log(rate) - lgamma(r), 0.0, log(rate) - digamma(r), r / rate
+def _gamma_constant(x: float, r: float, *others: float) -> Values:
+    return -lgamma(r), 0.0, -digamma(r)
 
 
 def _gamma_divergence(r: float, rate: float, other_r: float, other_rate: float) -> float:
@@ -87,7 +89,7 @@ GAMMA = Family(
     BETA.valid,
     _gamma,
     constant=_gamma_constant,
-    uses=(1, 2),
+    uses=(1,),
     support=half_line,
     log_tail=lambda upper, x, r, rate: gamma_tail(upper, rate * x, r),
     drifts=lambda x, r, rate: (NAN, -x / rate),
@@ -139,6 +141,7 @@ WEIBULL = Family(
     quantile=lambda upper, log_p, v, rate: (-from_survival(upper, log_p) / rate) ** (1.0 / v),
     drifts=lambda x, v, rate: (-x * np.log(x) / v, -x / (v * rate)),
     draw=lambda rng, v, rate: _representable((random.exponential(rng) / rate) ** (1.0 / v)),
+    typical=lambda v, rate: _representable((LOG_2 / rate) ** (1.0 / v)),
     divergence=_weibull_divergence,
     vector=True,
 )
@@ -156,15 +159,24 @@ def _generalised(x: float, r: float, rate: float, b: float) -> Values:
     )
 
 
+def _generalised_tail(upper: bool, x: float, r: float, rate: float, b: float) -> float:
+    power = (rate * x) ** b
+    if power >= TINY:
+        return gamma_tail(upper, power, r)
+    # Under a small shape, much of the distribution lies where the power underflows.
+    below = r * b * np.log(rate * x) - lgamma(r + 1.0)
+    return log1mexp(below) if upper else below
+
+
 GENERALISED_GAMMA = Family(
     "dgen.gamma",
     3,
     lambda r, rate, b: positive(r) & positive(rate) & positive(b),
     _generalised,
-    constant=lambda x, r, rate, b: (-lgamma(r), 0.0, -digamma(r)),
+    constant=_gamma_constant,
     uses=(1,),
     support=half_line,
-    log_tail=lambda upper, x, r, rate, b: gamma_tail(upper, (rate * x) ** b, r),
+    log_tail=_generalised_tail,
     drifts=lambda x, r, rate, b: (NAN, -x / rate, -x * np.log(rate * x) / b),
     draw=lambda rng, r, rate, b: _representable(np.exp(random.log_gamma(rng, r) / b) / rate),
     typical=lambda r, rate, b: _representable(r ** (1.0 / b) / rate),
@@ -182,7 +194,7 @@ CHI_SQUARE = Family(
     1,
     positive,
     lambda x, k: _by_freedom(_gamma(x, 0.5 * k, 0.5)),
-    constant=lambda x, k: _by_freedom(_gamma_constant(x, 0.5 * k, 0.5)),
+    constant=lambda x, k: _by_freedom(_gamma_constant(x, 0.5 * k)),
     uses=(1,),
     support=half_line,
     log_tail=lambda upper, x, k: gamma_tail(upper, 0.5 * x, 0.5 * k),
@@ -201,7 +213,7 @@ def _bessel_series(shape: float, z: float) -> Values:
     total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
     for side in range(2):
         j, term = peak, 1.0
-        while 1e-17 < term < INF and (side or j > 0.0):
+        while NEGLIGIBLE < term < INF and (side or j > 0.0):
             term *= z / ((j + 1.0) * (shape + j)) if side else j * (shape + j - 1.0) / z
             j += 1.0 if side else -1.0
             total += term
@@ -299,6 +311,7 @@ PARETO = Family(
     quantile=lambda upper, log_p, alpha, c: c * np.exp(-from_survival(upper, log_p) / alpha),
     drifts=lambda x, alpha, c: (x * np.log(c / x) / alpha, x / c),
     draw=lambda rng, alpha, c: _representable(c * np.exp(random.exponential(rng) / alpha)),
+    typical=lambda alpha, c: _representable(c * np.exp(LOG_2 / alpha)),
 )
 
 KERNELS = kernels(

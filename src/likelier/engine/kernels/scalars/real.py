@@ -5,27 +5,25 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
 from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.gammas import beta_tail, digamma, lgamma, log_beta
 from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, positive
 from likelier.engine.kernels.scalars.normal import ROLES, log_normaliser
-from likelier.engine.kernels.scalars.tails import beta_tail
 from likelier.engine.kernels.special import (
     BELOW_ONE,
     INF,
     LOG_2,
     LOG_PI,
     NAN,
+    NEGLIGIBLE,
     TINY,
     choose,
     clip,
-    digamma,
-    lgamma,
     log,
     log1mexp,
     log1p,
-    log_beta,
     log_ndtr,
     logistic_parts,
     logit,
@@ -34,7 +32,6 @@ from likelier.engine.kernels.special import (
     times,
 )
 
-_stdtr = from_scipy("stdtr", 2)
 _nctdtr = from_scipy("nctdtr", 3)
 
 
@@ -104,6 +101,16 @@ def _student_constant(x: float, mu: float, tau: float, k: float) -> Values:
     return 0.5 * np.log(tau / k) - log_beta(0.5, 0.5 * k), 0.0, 0.0, 0.5 / tau, by_k
 
 
+def _student_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> float:
+    t = _signed(upper, (x - mu) * np.sqrt(tau))
+    excess = t * t / k
+    if excess < INF:
+        beyond = beta_tail(False, 1.0 / (1.0 + excess), excess / (1.0 + excess), 0.5 * k, 0.5)
+    else:
+        beyond = 0.5 * k * np.log(k) - k * np.log(abs(t)) - log_beta(0.5 * k, 0.5) - np.log(0.5 * k)
+    return beyond - LOG_2 if t < 0.0 else log1mexp(beyond - LOG_2)
+
+
 @inline
 def _student_divisor(rng: Pointer, k: float) -> float:
     return np.sqrt(2.0 * random.gamma(rng, 0.5 * k) / k)
@@ -116,9 +123,7 @@ STUDENT = Family(
     _student,
     constant=_student_constant,
     uses=(2, 3),
-    log_tail=lambda upper, x, mu, tau, k: np.log(
-        _stdtr(k, _signed(upper, (x - mu) * np.sqrt(tau)))
-    ),
+    log_tail=_student_tail,
     drifts=lambda x, mu, tau, k: (1.0, 0.5 * (mu - x) / tau, NAN),
     draw=lambda rng, mu, tau, k: (
         mu + random.normal(rng) / (np.sqrt(tau) * _student_divisor(rng, k))
@@ -142,7 +147,7 @@ def _tilted_integral(k: float, a: float) -> Values:
             u = node * (step if side else -step)
             rise = np.expm1(u)
             height = np.exp((k + 1.0) * (u - rise) - 0.5 * (peak * rise) ** 2)
-            if not height > 1e-17:
+            if not height > NEGLIGIBLE:
                 break
             total, mean_u = total + height, mean_u + height * u
             mean_y += height * peak * (1.0 + rise)

@@ -8,7 +8,6 @@ import numpy as np
 from likelier.engine.kernels.abi import Pointer
 from likelier.engine.kernels.compile import helper, inline
 from likelier.engine.kernels.loops import Formula, Terms
-from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.operands import ZEROS, Values
 from likelier.engine.kernels.random import uniform
 from likelier.engine.kernels.scalars.family import Family
@@ -26,10 +25,6 @@ from likelier.engine.kernels.special import (
     times,
 )
 
-_gammainc = from_scipy("gammainc", 2)
-_gammaincc = from_scipy("gammaincc", 2)
-_betainc = from_scipy("betainc", 3)
-
 # The cube root of machine precision balances the two errors of a central difference.
 _RELATIVE_STEP = 6e-6
 # A truncated draw tries this many plain ones before it inverts the distribution function.
@@ -37,17 +32,6 @@ _TRIES = 4
 _UNKNOWN = (NAN,) * 4
 # Lets a discrete quantile find the atom that a probability was computed from.
 _SLACK = 1e-13
-
-
-@helper
-def gamma_tail(upper: bool, x: float, shape: float) -> float:
-    return np.log(_gammaincc(shape, x) if upper else _gammainc(shape, x))
-
-
-@helper
-def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
-    """`rest` is 1 - x, which the caller may know to more digits."""
-    return np.log(_betainc(b, a, rest) if upper else _betainc(a, b, x))
 
 
 @inline

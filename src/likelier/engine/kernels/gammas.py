@@ -1,0 +1,135 @@
+"""The gamma function's relatives: log beta, digamma, and the tails of gamma and beta variates.
+
+`digamma` and `log_beta` have no branch and no call, so a loop over them uses vector instructions.
+"""
+
+import numpy as np
+
+from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.special import (
+    EPSILON,
+    INF,
+    LOG_ROOT_2PI,
+    choose,
+    eight_terms,
+    log,
+    log1p,
+)
+
+lgamma = from_scipy("gammaln", 1)
+_betaln = from_scipy("betaln", 2)
+_gammainc = from_scipy("gammainc", 2)
+_gammaincc = from_scipy("gammaincc", 2)
+_betainc = from_scipy("betainc", 3)
+_betaincc = from_scipy("betaincc", 3)
+
+# Stirling's series is good to 1e-15 from here on. A smaller argument is raised by this much.
+_LARGE = 8.0
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+_LGAMMA = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1))
+_DIGAMMA = tuple(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1))
+
+# SciPy's tail probabilities underflow below this, and a continued fraction takes over.
+_FAR = 1e-280
+_MAX_TERMS = 10_000
+
+
+@inline
+def _raised(x: float) -> tuple[float, float, float]:
+    """How far x is raised, the product x (x + 1) ... that it passes, and that product's slope."""
+    # The eight factors pair up as u, u + 6, u + 10 and u + 12.
+    u = x * (x + 7.0)
+    left, right = u * (u + 6.0), (u + 10.0) * (u + 12.0)
+    slope = (2.0 * x + 7.0) * ((2.0 * u + 6.0) * right + left * (2.0 * u + 22.0))
+    small = x < _LARGE
+    return choose(small, _LARGE, 0.0), choose(small, left * right, 1.0), choose(small, slope, 0.0)
+
+
+@inline
+def _stirling(x: float) -> float:
+    """What Stirling's formula leaves out of lgamma(x)."""
+    inverse = 1.0 / x
+    return inverse * eight_terms(_LGAMMA, inverse * inverse)
+
+
+@inline
+def digamma(x: float) -> float:
+    """For positive x, to within 1e-15 or as many significant digits."""
+    rise, product, slope = _raised(x)
+    inverse = 1.0 / (x + rise)
+    square = inverse * inverse
+    return log(x + rise) - 0.5 * inverse - square * eight_terms(_DIGAMMA, square) - slope / product
+
+
+@inline
+def log_beta(a: float, b: float) -> float:
+    """For positive a and b. The large terms of Stirling's formula are cancelled beforehand."""
+    a, b = choose(a < b, a, b), choose(a < b, b, a)
+    (rise_a, past_a, _), (rise_b, past_b, _) = _raised(a), _raised(b)
+    rise_sum, past_sum, _ = _raised(a + b)
+    low, high, both = a + rise_a, b + rise_b, a + b + rise_sum
+    gap = a + (rise_sum - rise_b)
+    value = (low - 0.5) * log(low) - gap * log(both) - (high - 0.5) * log1p(gap / high)
+    value += log(past_sum / past_b) - log(past_a) + (rise_sum - rise_a - rise_b)
+    return value + LOG_ROOT_2PI + _stirling(low) + _stirling(high) - _stirling(both)
+
+
+@helper
+def log_choose(n: float, k: float) -> float:
+    """The log binomial coefficient; -inf outside 0..n."""
+    if k == 0.0 or k == n:
+        return 0.0
+    if k < 0.0 or k > n:
+        return -INF
+    return -np.log1p(n) - _betaln(k + 1.0, n - k + 1.0)
+
+
+@inline
+def _lentz(c: float, d: float, numerator: float, denominator: float) -> tuple[float, float]:
+    """Take in one more level of a continued fraction, which multiplies its value by c d."""
+    return denominator + numerator / c, 1.0 / (denominator + numerator * d)
+
+
+@helper
+def gamma_tail(upper: bool, x: float, shape: float) -> float:
+    """The log of either tail of a gamma of rate 1. Far out, by DLMF 8.9.1 and 8.9.2 (even part)."""
+    p = _gammaincc(shape, x) if upper else _gammainc(shape, x)
+    if not (p < _FAR and 0.0 < x < INF and (x > shape + 1.0) == upper):
+        return np.log(p)
+    fraction = c = x + 1.0 - shape if upper else shape
+    d = 0.0
+    for level in range(1, _MAX_TERMS):
+        if upper:
+            c, d = _lentz(c, d, level * (shape - level), x + 1.0 - shape + 2.0 * level)
+        else:
+            factor = -(shape + 0.5 * (level - 1)) if level & 1 else 0.5 * level
+            c, d = _lentz(c, d, factor * x, shape + level)
+        fraction *= c * d
+        if abs(c * d - 1.0) <= EPSILON:
+            break
+    return shape * np.log(x) - x - lgamma(shape) - np.log(fraction)
+
+
+@helper
+def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
+    """The log of either tail of a beta. Far out, by DLMF 8.17.22.
+
+    `rest` is 1 - x. Only the smaller of the two is trusted, since the other may have rounded to 1.
+    """
+    if upper:
+        x, rest, a, b = rest, x, b, a
+    p = _betainc(a, b, x) if x < rest else _betaincc(b, a, rest)
+    if not (p < _FAR and x > 0.0 and x * (b + 1.0) < rest * (a + 1.0)):
+        return np.log(p)
+    fraction, c, d = 1.0, 1.0, 0.0
+    for level in range(1, _MAX_TERMS):
+        m = level >> 1
+        factor = -(a + m) * (a + b + m) if level & 1 else m * (b - m)
+        c, d = _lentz(c, d, factor * x / ((a + level - 1.0) * (a + level)), 1.0)
+        fraction *= c * d
+        if level & 1 and abs(c * d - 1.0) <= EPSILON:
+            break
+    log_x = np.log(x) if x < rest else np.log1p(-rest)
+    log_rest = np.log1p(-x) if x < rest else np.log(rest)
+    return a * log_x + b * log_rest - log_beta(a, b) - np.log(a * fraction)
