@@ -23,7 +23,7 @@ class Column:
     """A product of parts: each a piece of the formula, and which level or basis column of it.
 
     A `baseline` has a log odds for its coefficient, not a log odds ratio: it is the intercept, or
-    a level of the factor that stands in for one.
+    a cell of the factors that stand in for one.
     """
 
     name: str
@@ -59,14 +59,15 @@ class Encoder:
             choices = [list(self._choices(node, term, spanned)) for node in term]
             self._check_size(len(columns) + math.prod(map(len, choices)), term)
             title = ":".join(map(_title, term)) or INTERCEPT
-            factor = len(term) == 1 and isinstance(self.value(term[0]), Factor)
-            baseline = not term or (factor and frozenset() not in spanned)
+            # The cells of one factor or of several add up to an intercept.
+            cells = all(isinstance(self.value(node), Factor) for node in term)
+            baseline = not term or (cells and frozenset() not in spanned)
             for reverse in product(*reversed(choices)):
                 name = ":".join(label for label, _ in reversed(reverse)) or INTERCEPT
                 parts = tuple(zip(term, (k for _, k in reversed(reverse)), strict=True))
                 columns.append(Column(name, title, parts, baseline))
-            if factor:
-                spanned.add(frozenset())  # all the levels of one factor add up to an intercept
+            if cells:
+                spanned.add(frozenset())
         names = [column.name for column in columns]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -101,10 +102,9 @@ class Encoder:
         value, title = self.value(node), _title(node)
         if isinstance(value, Factor):
             # The reference level gets a column only if the rest of the term is not in the model.
-            first = int(frozenset(term) - {node} in spanned and len(value.levels) > 1)
-            yield from (
-                (f"{title}[{level}]", k) for k, level in enumerate(value.levels) if k >= first
-            )
+            has_reference = frozenset(term) - {node} in spanned and len(value.levels) > 1
+            levels = [(f"{title}[{level}]", k) for k, level in enumerate(value.levels)]
+            yield from levels[1:] if has_reference else levels
         elif value.ndim == 2:
             yield from ((f"{title}[{k + 1}]", k) for k in range(value.shape[1]))
         else:

@@ -92,6 +92,8 @@ class Evaluator:
         """Any piece as a factor, with the levels that these rows hold."""
         if node.kind == "name":
             return self.table.factor(node.value)
+        if node.calls("C", "factor", "as.factor"):
+            return self.levels(_arguments(node, ("ref",))["x"])
         value = self.value(node)
         if isinstance(value, Factor):
             return value
@@ -200,8 +202,9 @@ class Evaluator:
         if breaks is None or not finite:
             raise ModelError(f"{node.text} needs its breaks in c(...), as in cut(age, c(40, 60)).")
         edges = np.unique(_constants(replace(breaks, children=tuple(finite))))
-        inner = (f"{low:g} to <{high:g}" for low, high in pairwise(edges))
-        labels = [f"<{edges[0]:g}", *inner, f">={edges[-1]:g}"]
+        texts = [f"{edge:.15g}" for edge in edges]
+        inner = (f"{low} to <{high}" for low, high in pairwise(texts))
+        labels = [f"<{texts[0]}", *inner, f">={texts[-1]}"]
         bands, codes = np.unique(np.digitize(self.numbers(x), edges), return_inverse=True)
         return self._recoded(node, self._made(node, codes, (labels[band] for band in bands)))
 

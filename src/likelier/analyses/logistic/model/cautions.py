@@ -130,7 +130,10 @@ def tail_orders(regression: Regression, posterior: Posterior) -> tuple[Floats, F
     loose, tied = gaps.loose, bool(gaps.dependent)
     own[loose], ratio[heavy] = priors.df[loose], 0
     # A separating coefficient may run off downwards only; the others are judged without it.
-    for columns in (np.setdiff1d(heavy, loose), heavy if loose.size and not tied else heavy[:0]):
+    subsets = [np.setdiff1d(heavy, loose)]
+    if loose.size and not tied:
+        subsets.append(heavy)
+    for columns in subsets:
         if columns.size:
             likelihood, rates = _part(regression.likelihood, columns), 1 / regression.fixed.scales
             moments = exponential_moments(likelihood, posterior.mode.point[columns], rates[columns])

@@ -19,6 +19,7 @@ from likelier.tables.table import Table
 MAX_GROUP_EFFECTS = 8
 # A column whose range is this small a share of its size differs only by rounding.
 CONSTANT = 1e-13
+MANY_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -163,9 +164,9 @@ class Rows:
         """
         groups = [column for m in self.memberships for column in (m.codes, *m.z.T)]
         columns, key = [*self.x.T, self.offset, *groups, *also], np.zeros(len(self))
-        for weight, values in zip(np.sqrt(np.arange(len(columns)) + np.pi), columns, strict=True):
-            key += weight * values
-        if np.count_nonzero(np.diff(np.sort(key))) > 0.9 * len(self) > 10_000:
+        for k, values in enumerate(columns):
+            key += np.sqrt(k + np.pi) * values  # irrational, so that unequal rows seldom tie
+        if len(self) > MANY_ROWS and np.count_nonzero(np.diff(np.sort(key))) > 0.9 * len(self):
             return np.arange(len(self)), np.arange(len(self))
         order, kind = np.argsort(key), np.empty(len(self), int)
         new = np.arange(len(self)) == 0

@@ -10,6 +10,7 @@ from likelier.core.arrays import Floats, Ints
 
 # A column is a combination of others if they leave less than this share of its sum of squares.
 DEPENDENT = 1e-11
+# A Newton step that moves no logit further than this proves that there is a maximum; see `escape`.
 SAFE_REACH = 0.25
 
 
@@ -17,14 +18,14 @@ def dependencies(x: Floats) -> dict[int, list[int]]:
     """Each column that is a combination of earlier ones, with those that it is made of."""
     gram = x.T @ x
     size = np.sqrt(np.diag(gram))
-    gram = gram / np.outer(*[np.where(size > 1e-9, size, np.inf)] * 2)
-    if np.linalg.eigvalsh(gram).min(initial=1) > 1e-6:
+    size[size <= 1e-9] = np.inf  # a column of zeros stays zero, and depends on nothing
+    if np.linalg.eigvalsh(gram / np.outer(size, size)).min(initial=1) > 1e-6:
         return {}
     # Squaring lost half the digits, so settle it on a triangular factor of the columns themselves.
     triangle = np.zeros((x.shape[1], x.shape[1]))
     for rows in blocks(len(x)):
         triangle = np.asarray(np.linalg.qr(np.vstack([triangle, x[rows]]), mode="r"))
-    triangle /= np.where(size > 1e-9, size, np.inf)
+    triangle /= size
     kept: list[int] = []
     found: dict[int, list[int]] = {}
     basis = np.zeros((len(triangle), 0))

@@ -32,11 +32,10 @@ class CoefficientPriors:
 
     def logpdf(self, draws: Floats) -> Floats:
         """Summed over the last axis; a flat prior counts as density 1."""
-        squares, t = np.square((draws - self.centre) / self.scale), self.student
-        df = self.df[t]
-        return (
-            self._constant - (squares @ (1.0 - t) + np.log1p(squares[..., t] / df) @ (df + 1)) / 2
-        )
+        squares, student = np.square((draws - self.centre) / self.scale), self.student
+        df = self.df[student]
+        squares[..., student] = (df + 1) * np.log1p(squares[..., student] / df)
+        return self._constant - squares.sum(axis=-1) / 2
 
     @cached_property
     def _constant(self) -> float:
