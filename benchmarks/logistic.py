@@ -24,6 +24,7 @@ from scipy.special import expit
 
 import likelier as lk
 from likelier.core.diagnostics import chain_diagnostics
+from likelier.core.marginals import DrawsMarginal
 
 PEERS = Path(__file__).with_name("peers")
 COLUMNS = ("nutpie", "rstanarm", "MCMClogit", "JAGS")
@@ -148,14 +149,12 @@ def worst_ess(draws: np.ndarray) -> float:
 
 def our_rate(case: Case) -> tuple[float, float]:
     seconds, fit = harness.seconds(case.fit), case.fit()
-    if fit.method == "importance":
-        sampled = [fit[name] for name in ("Intercept", *case.predictors)]
-        sizes = [
-            min(m.diagnostics["ess_bulk"], (m.sd / m.diagnostics["mcse"]) ** 2) for m in sampled
-        ]
-        return min(sizes) / seconds, seconds
     draws = [values for name, values in fit.joint.columns.items() if "odds_ratio" not in name]
-    return worst_ess(np.array(draws)) / seconds, seconds
+    if fit.method != "importance":
+        return worst_ess(np.array(draws)) / seconds, seconds
+    sampled = [DrawsMarginal(values, fit.joint.weights) for values in draws]
+    sizes = [min(m.diagnostics["ess_bulk"], (m.sd / m.diagnostics["mcse"]) ** 2) for m in sampled]
+    return min(sizes) / seconds, seconds
 
 
 def peer_rate(

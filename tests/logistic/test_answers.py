@@ -76,6 +76,57 @@ def test_bayes_factors_match_quadrature_with_the_test_prior_per_sd():
     assert bayes_factor(rope=rope) == pytest.approx(expected, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("y", "n", "limit"),
+    [((100, 200), 400, 1.1), ((100, 110), 400, 5), ((100, 110), 400, 1.001), ((3, 0), 10, 50)],
+    ids=["far from the range", "deep inside it", "a tiny range", "separated"],
+)
+def test_a_range_is_tested_even_where_no_draws_fall(y, n, limit):
+    edge, intercept = math.log(limit), np.linspace(-8, 4, 601)[:, None]
+
+    def log_mass(low, high):
+        step = (high - low) / 600
+        slope = low + step * (np.arange(600) + 0.5)
+        logits = [intercept - slope / 2, intercept + slope / 2]
+        logs = sum(
+            k * log_expit(x) + (n - k) * log_expit(-x) for k, x in zip(y, logits, strict=True)
+        )
+        logs += stats.norm(0, 10).logpdf(intercept) + stats.norm.logpdf(slope)
+        return logsumexp(logs) + math.log(step)
+
+    outside = np.logaddexp(log_mass(-edge - 2, -edge), log_mass(edge, edge + 2))
+    before = 2 * stats.norm.sf(edge)
+    expected = outside - log_mass(-edge, edge) - math.log(before / (1 - before))
+    data = {"x": [0, 1], "y": y, "n": [n, n]}
+    fit = lk.logistic("prop(y, n) ~ x", data, test=True, rope=f"or:{1 / limit},{limit}")
+    test = fit.to_dict()["tests"]["x"]
+    error = test["log_bayes_factor_error"]
+    assert 0.005 < error < 0.05
+    assert math.log(test["bayes_factor_10"]) == pytest.approx(expected, abs=4 * error)
+    assert "point-null" not in [note.code for note in fit.notes]
+
+
+def test_the_side_that_the_data_rule_out_is_tested_too():
+    data = {"x": [0, 1], "y": [10, 40], "n": [60, 60]}
+    fit = lk.logistic("prop(y, n) ~ 0 + x", data, test=True, alternative="lower")
+    slope = -(np.arange(2000) + 0.5) / 1000
+    likelihood_ratio = (2 * expit(slope)) ** 40 * (2 * expit(-slope)) ** 20
+    expected = 2 * stats.norm.pdf(slope) @ likelihood_ratio / 1000
+    test = fit.to_dict()["tests"]["x"]
+    assert test["bayes_factor_10"] == pytest.approx(
+        expected, rel=4 * test["log_bayes_factor_error"]
+    )
+
+
+def test_a_threshold_of_risk_is_given_under_every_prior():
+    options = {"arm": "smoke", "threshold": "rd:0.1"}
+    rows = lk.logistic("low ~ smoke", BIRTHS, sensitivity=True, **options).to_dict()["sensitivity"]
+    for row in rows[1:]:
+        again = lk.logistic("low ~ smoke", BIRTHS, prior_slope=row["prior"], **options)
+        expected = again["risk_difference"].prob_above(0.1)
+        assert row["thresholds"][0]["p_above"] == pytest.approx(expected, abs=0.028)  # 4 errors
+
+
 def test_a_factor_is_tested_as_one_term_on_the_same_rows():
     fit = lk.logistic("low ~ smoke + C(race)", BIRTHS, test=True)
     tests = fit.to_dict()["tests"]
@@ -234,6 +285,7 @@ def test_no_direction_is_called_better_until_the_user_says_which():
     [
         ({"prior_slope": "agee=normal(0, 1)"}, "no slope is called agee. There are age, smoke"),
         ({"prior_slope": "uniform(-1, 1)"}, "normal, t or flat"),
+        ({"prior_group": "flat"}, "--prior-group needs a proper prior"),
         ({"method": "mle"}, "--method is one of"),
         ({"draws": 0}, "--draws is a whole number"),
         ({"arm": "ht"}, "not a predictor"),
@@ -262,7 +314,9 @@ def test_the_command_prints_what_the_library_gives():
 
 def test_the_usual_fit_needs_no_compiler_and_no_plots():
     code = (
-        "import sys, likelier as lk; str(lk.logistic('y ~ x', {'x': [1, 2, 3], 'y': [1, 0, 1]}));"
+        "import sys, likelier as lk; "
+        "data = {'x': [1, 2, 2], 'y': [1, 0, 1]};"
+        "[str(lk.logistic(formula, data)) for formula in ('y ~ x', 'y ~ (1|x)')];"
         "print(*{'numba', 'matplotlib', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
     )
     assert (

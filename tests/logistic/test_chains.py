@@ -91,17 +91,22 @@ def test_crossed_groups_with_an_offset(method):
     assert_matches_weighted_prior(fit, logits, draws)
 
 
-def test_predictions_use_a_known_group_and_draw_an_unknown_one():
+@pytest.mark.parametrize("method", ["auto", "nuts"])
+def test_predictions_use_a_known_group_and_draw_an_unknown_one(method):
     data = TINY | {"site": ["a; b", "a; b", "a; b", "}", "}", "}", "[j]", "[j]"]}
     fit = pickle.loads(
-        pickle.dumps(lk.logistic("prop(y, n) ~ x + (1|site)", data, draws=1000, arm="x"))
+        pickle.dumps(
+            lk.logistic("prop(y, n) ~ x + (1|site)", data, draws=1000, arm="x", method=method)
+        )
     )
     known = fit.derive(lambda p: expit(p["Intercept"] + p["x"] + p["Intercept|site[}]"]))
     assert fit.risk(x=1, site="}").estimate() == pytest.approx(known.estimate())
     assert fit.risk(x=1, site="new").estimate() == fit.risk(x=1).estimate()
     assert fit.risk(x=1).sd > known.sd
     assert list(fit.group_effects().index.get_level_values("group")) == sorted(set(data["site"]))
-    assert {"risk", "calibration", "trace"} <= {chart.name for chart in fit.charts()}
+    names = {chart.name for chart in fit.charts()}
+    assert {"risk", "calibration"} <= names
+    assert ("trace" in names) == (method == "nuts")
     assert "few-groups" in [note.code for note in fit.notes]
 
 
@@ -130,7 +135,8 @@ def test_nuts_takes_over_when_importance_sampling_fails():
 
 
 def test_results_do_not_depend_on_threads():
-    one, two = (lk.logistic("prop(y, n) ~ (1|site)", TINY, draws=200, threads=k) for k in (1, 2))
+    options = {"draws": 200, "method": "nuts"}
+    one, two = (lk.logistic("prop(y, n) ~ (1|site)", TINY, threads=k, **options) for k in (1, 2))
     assert one.to_dict() == two.to_dict()
 
 

@@ -55,6 +55,26 @@ def test_levels_that_stand_in_for_the_intercept_have_no_odds_ratios():
     assert "smoke" in str(fit)
 
 
+def test_cells_that_stand_in_for_the_intercept_have_no_odds_ratios():
+    fit = mle("low ~ 0 + C(smoke):C(ui) + age")
+    assert [name for name in fit.parameters if "odds_ratio" in name] == ["odds_ratio[age]"]
+
+
+def test_groups_written_as_a_factor_may_be_new_or_missing_in_predictions():
+    new = {"age": [20, 20, 20], "race": [1, 9, None]}
+    plain, wrapped = (
+        lk.logistic(f"low ~ age + (1|{by})", BIRTHS, predict=new, missing="drop", draws=500)
+        for by in ("race", "factor(race)")
+    )
+    assert len(plain.to_dict()["predictions"]) == 2
+    assert wrapped.to_dict()["predictions"] == plain.to_dict()["predictions"]
+
+
+def test_bands_are_named_by_their_whole_breaks():
+    fit = mle("low ~ cut(lwt*10000, c(1200001))")
+    assert fit.lead == "odds_ratio[cut(lwt*10000)[>=1200001]]"
+
+
 def test_an_effect_for_each_arm_gives_a_new_group_their_gap():
     # Baselines differ widely and the odds ratio is 3 throughout, so a new study's is near 3 too.
     control = np.tile([50, 100, 250, 500, 750], 2)

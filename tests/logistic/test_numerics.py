@@ -34,6 +34,17 @@ def normal_priors(size):
     return CoefficientPriors(np.zeros(size), np.full(size, 2.5), np.full(size, np.inf))
 
 
+def weighted_both_ways(data, rng):
+    """The same draws by the stand-in and exactly, and the largest gap in a mean, in sds."""
+    posterior = Posterior(data, normal_priors(data.x.shape[1]))
+    proposal = Proposal.fitted_to(posterior)
+    draws, log_density = proposal.draw(rng, 4000)
+    ratio = posterior.priors.logpdf(draws) - log_density
+    quick = WeightedDraws(draws, *Surrogate.of(data, proposal).weigh(draws, ratio))
+    exact = WeightedDraws(draws, *[data.at(draws, proposal.centre) + ratio] * 2)
+    return quick, exact, np.abs((quick.weights - exact.weights) @ draws / posterior.mode.sd).max()
+
+
 def assert_derivatives(expand, point):
     at, steps = expand(point), 1e-5 * np.eye(len(point))
     pairs = [(expand(point + step), expand(point - step)) for step in steps]
@@ -103,16 +114,24 @@ def test_large_data_weights_agree_with_exact_weights_of_the_same_draws(rare):
     data = simulated(rng, 12_000, 4)
     if rare:
         data.x[:, 3] = np.arange(12_000) < 8
-    posterior = Posterior(data, normal_priors(4))
-    proposal = Proposal.fitted_to(posterior)
-    draws, log_density = proposal.draw(rng, 4000)
-    ratio = posterior.priors.logpdf(draws) - log_density
-    quick = WeightedDraws(draws, *Surrogate.of(data, proposal).weigh(draws, ratio))
-    exact = WeightedDraws(draws, *[data.at(draws, proposal.centre) + ratio] * 2)
+    quick, exact, gap = weighted_both_ways(data, rng)
     assert len(quick.checked) < 1500
     # Far inside the Monte Carlo error of 4,000 draws, which is 0.016 sd.
-    assert np.abs((quick.weights - exact.weights) @ draws / posterior.mode.sd).max() < 0.005
+    assert gap < 0.005
     assert quick.log_evidence == pytest.approx(exact.log_evidence, abs=0.003)
+
+
+def test_many_matched_sets_get_the_weights_that_the_exact_likelihood_gives():
+    rng = np.random.default_rng(10)
+    x, case = rng.standard_normal((1200, 3)), np.arange(1200) % 4 == 0
+    x[:, 0] += case
+    x[:, 2] = np.arange(1200) < 23
+    x[4:23:5, 2] = 0  # so that six sets alone inform this column
+    data = Conditional.of(x, np.zeros(1200), case, np.arange(1200) // 4)
+    quick, exact, gap = weighted_both_ways(data, rng)
+    assert len(quick.checked) < 4000
+    assert gap < 0.008
+    assert quick.log_evidence == pytest.approx(exact.log_evidence, abs=0.008)
 
 
 def test_a_poor_stand_in_is_checked_against_every_draw():

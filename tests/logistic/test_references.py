@@ -70,12 +70,13 @@ def test_leave_one_out_agrees_with_rstanarm():
     assert loo.p_loo == pytest.approx(R["loo"]["p_loo"], abs=0.15)
 
 
-def test_group_effects_agree_with_rstanarm():
+@pytest.mark.parametrize("method", ["auto", "nuts"])
+def test_group_effects_agree_with_rstanarm(method):
     formula = "prop(incidence, size) ~ C(period) + (1|herd)"
-    fit = lk.logistic(formula, EXAMPLES / "cbpp.csv", prior_group="exponential(1)")
+    fit = lk.logistic(formula, EXAMPLES / "cbpp.csv", prior_group="exponential(1)", method=method)
     ours, theirs = coefficients(fit), R["stan_glmer"]
-    assert fit.method == "nuts"
-    assert all(each["mcse"] < 0.0101 * each["sd"] and each["rhat"] < 1.01 for each in ours)
+    assert fit.method == method.replace("auto", "importance")
+    assert all(each["mcse"] < 0.0101 * each["sd"] and (each["rhat"] or 1) < 1.01 for each in ours)
     errors = np.hypot([each["mcse"] for each in ours], theirs["mcse"])
     assert (np.abs(np.subtract([each["mean"] for each in ours], theirs["mean"])) < 4 * errors).all()
     assert [each["sd"] for each in ours] == pytest.approx(theirs["sd"], rel=0.04)

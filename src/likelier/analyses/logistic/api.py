@@ -28,6 +28,7 @@ from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
+from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.verdicts import term_tests_section
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
@@ -108,17 +109,14 @@ def logistic(
         fit.crude = crude_odds_ratios(reported, priors, settings)
         fit.add(crude_section(fit.crude, reported, fit.level))
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
-    _answer(fit, Refits(reported, priors, settings), questions)
+    _answer(fit, Refits(reported, priors, settings, questions))
     if loo or rivals:
         others = {rival.text: _rival(fit, rival, priors, controls) for rival in rivals}
         fit.add(sections.loo_section({own.text: fit.loo()} | others))
     if calibration:
         fit.add(sections.calibration_section(fit.calibration(), fit.level))
     if predict is not None:
-        new = read_table(predict, decimal=file_options["decimal"])
-        new = new.complete(own.predictors(groups=False), missing)
-        fit.remarks += [replace(note, message=f"To predict: {note.message}") for note in new.notes]
-        fit.add(sections.predictions_section(new.rows, fit.risks_of(new), fit.level))
+        _predict(fit, read_table(predict, decimal=file_options["decimal"]), missing)
     return fit
 
 
@@ -135,14 +133,14 @@ def _read_formulas(
     return own, rivals
 
 
-def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
-    reported = fit.reported
+def _answer(fit: LogisticFit, refits: Refits) -> None:
+    reported, questions = fit.reported, refits.questions
     if questions.thresholds or questions.rope:
-        fit.add(sections.thresholds_section(reported, questions))
+        fit.add(thresholds_by_parameter(questions, reported.on_scale))
     if questions.event_is and reported.risks:
         fit.add(partial(choice_section, fit["risk_difference"], fit.wording, fit.level))
     if questions.test:
-        tests, notes = refits.tests(questions)
+        tests, notes = refits.tests()
         fit.add(term_tests_section(tests))
         fit.remarks += notes
     if questions.sensitivity:
@@ -160,6 +158,14 @@ def _answer(fit: LogisticFit, refits: Refits, questions: Questions) -> None:
             effect = refits.effect()
             fit.for_report.append(partial(sensitivity_section, effect, questions, fit.wording))
     fit.remarks += refits.troubles[:1]
+
+
+def _predict(fit: LogisticFit, new: Table, missing: Missing | None) -> None:
+    formula = fit.reported.regression.encoding.formula
+    needed = formula.predictors(groups=False)  # without a column of groups, all are new ones
+    new = new.complete([x for x in formula.predictors() if x in needed or x in new], missing)
+    fit.remarks += [replace(note, message=f"To predict: {note.message}") for note in new.notes]
+    fit.add(sections.predictions_section(new.rows, fit.risks_of(new), fit.level))
 
 
 def _rival(fit: LogisticFit, formula: Formula, priors: Priors, controls: dict[str, str]) -> Loo:

@@ -85,8 +85,10 @@ class LogisticFit(Fit):
         effects = self.reported.group_effects()
         if not effects:
             raise OptionError("This model has no group effects. Add some, as in + (1|study).")
+        weights = self.reported.estimate.sample.weights
         rows = [
-            Parameter(PointsMarginal(draws), "").summary(self.level) for draws in effects.values()
+            Parameter(PointsMarginal(draws, weights), "").summary(self.level)
+            for draws in effects.values()
         ]
         return pd.DataFrame(
             rows, pd.MultiIndex.from_tuples(effects, names=["by", "group", "effect"])

@@ -8,16 +8,16 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr
 
-from likelier.analyses.logistic.answers.risks import Population
+from likelier.analyses.logistic.answers.risks import Population, require_risks
 from likelier.analyses.logistic.answers.treatment import Treatment
 from likelier.analyses.logistic.methods.estimation import Estimate
 from likelier.analyses.logistic.methods.sample import GroupDraws
 from likelier.analyses.logistic.model.cautions import tail_orders
 from likelier.analyses.logistic.model.encoding import Grouping
 from likelier.analyses.logistic.model.regression import Regression
-from likelier.analyses.questions.scales import SCALES
+from likelier.analyses.questions.scales import SCALES, Scale
 from likelier.core.arrays import Floats
-from likelier.core.errors import ModelError
+from likelier.core.errors import ModelError, OptionError
 from likelier.core.marginals import DrawsMarginal, Marginal, Moments, NormalMarginal
 from likelier.core.transforms import EXP
 from likelier.results.parameter import Parameter
@@ -150,6 +150,15 @@ class Reported:
             "risk_difference": SCALES["rd"].parameter_of(difference),
             "risk_ratio": SCALES["rr"].parameter_of(ratio),
         }
+
+    def on_scale(self, scale: Scale, option: str) -> dict[str, Parameter]:
+        """What a threshold or range applies to: every odds ratio, or the treatment's contrast."""
+        if scale.key == "or":
+            return self.odds_ratios
+        if scale.parameter not in self.risks:
+            require_risks(self.population, f"{option} {scale.key}:")
+            raise OptionError(f"{option}: for a {scale.name}, name the treatment with --arm.")
+        return {scale.parameter: self.risks[scale.parameter]}
 
     def odds_ratio(self, j: int, step: float) -> Marginal:
         """The odds ratio of `step` times standardised coefficient j."""

@@ -1,7 +1,6 @@
 """Leave-one-out cross-validation by Pareto-smoothed importance sampling (Vehtari et al. 2017)."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +18,11 @@ from likelier.core.pareto import psis
 from likelier.results.numbers import plural
 
 MOST_DRAWS, FEWEST_DRAWS = 10_000, 400
+# Rows times draws. With many rows each has little influence, and few draws measure it.
 BUDGET = 100_000_000
 # Leaving out a row whose log likelihood varies less than this needs no smoothing.
 MILD_RANGE = 1.0
+MAX_EXPONENT = 700
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,30 +83,35 @@ class Loo:
 def leave_one_out(regression: Regression, sample: Sample) -> Loo:
     data, likelihood = regression.observations, regression.likelihood
     sample = sample.thinned(min(MOST_DRAWS, max(FEWEST_DRAWS, BUDGET // len(likelihood.x))))
-    if isinstance(likelihood, Conditional):
-        parts, kind = likelihood.by_set(sample.coefficients.T), np.arange(likelihood.sets)
-        frequency, unit = np.ones(likelihood.sets), "matched set"
-    else:
-        parts, kind = _by_row(regression, sample)
-        frequency, unit = data.frequency, "row"
     log_weights = np.log(np.maximum(sample.weights, 1e-300))
-    pointwise, fitted, k = np.concatenate([_leave_out(part, log_weights) for part in parts], axis=1)
+    if isinstance(likelihood, Conditional):
+        parts = [_leave_out(part, log_weights) for part in likelihood.by_set(sample.coefficients.T)]
+        kind, frequency, unit = np.arange(likelihood.sets), np.ones(likelihood.sets), "matched set"
+    else:
+        parts, kind = _by_row(regression, sample, log_weights)
+        frequency, unit = data.frequency, "row"
+    pointwise, fitted, k = np.hstack(parts)
     outcomes = np.concatenate([data.table.rows, data.events, data.trials, frequency])
     fingerprint = hashlib.sha256(outcomes.tobytes()).hexdigest()  # in this order of rows
     return Loo(pointwise[kind], fitted[kind], k[kind], frequency, unit, fingerprint)
 
 
-def _by_row(regression: Regression, sample: Sample) -> tuple[Iterator[Floats], Ints]:
-    """Log likelihoods shaped (kind of row, draw), a few at a time, and the kind of each row."""
+def _by_row(
+    regression: Regression, sample: Sample, log_weights: Floats
+) -> tuple[list[Floats], Ints]:
+    """Each kind of row left out, a few kinds at a time, and the kind of each row."""
     data, rows = regression.observations, regression.rows()
     first, kind = rows.kinds(data.events, data.trials)
-
-    def part(block: Ints) -> Floats:
+    parts = []
+    for block in (first[kinds] for kinds in sample.row_blocks(len(first))):
         events, trials = data.events[block, None], data.trials[block, None]
         logits = sample.logits(rows[block])
-        return log_choose(trials, events) + events * logits - trials * softplus(logits)
-
-    return (part(first[block]) for block in sample.row_blocks(len(first))), kind
+        if (trials == 1).all():
+            parts.append(_leave_out_subjects(logits, events, log_weights))
+        else:
+            logs = log_choose(trials, events) + events * logits - trials * softplus(logits)
+            parts.append(_leave_out(logs, log_weights))
+    return parts, kind
 
 
 def _leave_out(log_likelihood: Floats, log_weights: Floats) -> Floats:
@@ -119,4 +125,20 @@ def _leave_out(log_likelihood: Floats, log_weights: Floats) -> Floats:
     if not mild.all():
         smoothed, found[2, ~mild] = psis(log_weights - log_likelihood[~mild])
         found[0, ~mild] = log_sum_exp(smoothed + log_likelihood[~mild], axis=1)
+    return found
+
+
+def _leave_out_subjects(logits: Floats, events: Floats, log_weights: Floats) -> Floats:
+    """`_leave_out` for rows of one subject each, with far fewer logarithms. Uses up `logits`."""
+    against = np.multiply(logits, np.where(events, -1, 1), out=logits)
+    least, most = softplus(against.min(axis=1)), softplus(against.max(axis=1))
+    wild = (most - least >= MILD_RANGE) | (most > MAX_EXPONENT)
+    found, weights = np.full((3, len(against)), np.nan), np.exp(log_weights)
+    smoothed = _leave_out(-softplus(against[wild]), log_weights)
+    with np.errstate(all="ignore"):
+        reciprocals = np.exp(against, out=against)
+        reciprocals += 1
+        found[0] = -np.log(reciprocals @ weights)
+        found[1] = np.log(np.reciprocal(reciprocals, out=reciprocals) @ weights)
+    found[:, wild] = smoothed
     return found

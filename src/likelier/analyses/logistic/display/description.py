@@ -169,9 +169,9 @@ def _computation(fit: "LogisticFit") -> str:
             f"{details['pareto_k']:.2f}){error}."
         )
     rhat, ess = fit.convergence
+    sampler = "Gibbs sampling" if estimate.method == "gibbs" else ", ".join(details["samplers"])
     return (
-        f"{'Gibbs sampling' if estimate.method == 'gibbs' else 'NUTS'}: "
-        f"{plural(details['chains'], 'chain')} of {details['draws']:,} draws after "
+        f"{sampler}: {plural(details['chains'], 'chain')} of {details['draws']:,} draws after "
         f"{details['adapt'] + details['burn_in']:,} discarded; R-hat at most {rhat:.3f}, "
         f"at least {ess:,.0f} effective draws{error}."
     )

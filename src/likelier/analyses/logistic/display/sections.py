@@ -1,67 +1,18 @@
 """Further answers that a regression gives on request, as words, tables and JSON."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from likelier.analyses.logistic.answers.calibration import Calibration
 from likelier.analyses.logistic.answers.loo import Loo
-from likelier.analyses.logistic.answers.risks import require_risks
-from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Scale
-from likelier.analyses.questions.thresholds import (
-    rope_log_probabilities,
-    rope_values,
-    threshold_values,
-)
 from likelier.core.arrays import Floats, Ints
-from likelier.core.errors import OptionError
 from likelier.results.numbers import (
     format_level,
-    format_log_probability,
     format_number,
-    format_tail,
     plural,
 )
-from likelier.results.parameter import Parameter
 from likelier.results.sections import Section, Table
 
 MOST_ROWS_SHOWN = 30
-
-
-def thresholds_section(reported: Reported, questions: Questions) -> Section:
-    """A threshold or range of odds ratios applies to every one of them."""
-    tables = []
-    values: dict[str, Any] = {}
-    for threshold in questions.thresholds:
-        scale, value, rows = threshold.scale, threshold.value, []
-        for name, each in _on_scale(reported, scale, "--threshold").items():
-            sides = (format_tail(each.marginal, value, above=above) for above in (False, True))
-            rows.append((each.label, *sides))
-            entry = {"parameter": name, **threshold_values(each.marginal, threshold)}
-            values.setdefault("thresholds", []).append(entry)
-        title = f"Probability that the {scale.name} is on each side of {scale.value_text(value)}"
-        tables.append(Table(("", "Below", "Above"), rows, title))
-    if rope := questions.rope:
-        places, rows = ("within", "outside", "below", "above"), []
-        for name, each in _on_scale(reported, rope.scale, "--rope").items():
-            logs, resolution = rope_log_probabilities(each.marginal, rope), each.marginal.resolution
-            rows.append(
-                (each.label, *(format_log_probability(logs[p], resolution) for p in places))
-            )
-            values.setdefault("rope", {})[name] = rope_values(each.marginal, rope)
-        title = f"Probability that the {rope.scale.name} is {rope}"
-        tables.append(Table(("", *map(str.capitalize, places)), rows, title))
-    return Section(title="Thresholds", content=tables, values=values)
-
-
-def _on_scale(reported: Reported, scale: Scale, option: str) -> dict[str, Parameter]:
-    if scale.key == "or":
-        return reported.odds_ratios
-    if scale.parameter not in reported.risks:
-        require_risks(reported.population, f"{option} {scale.key}:")
-        raise OptionError(f"{option}: for a {scale.name}, name the treatment with --arm.")
-    return {scale.parameter: reported.risks[scale.parameter]}
 
 
 def loo_section(models: Mapping[str, Loo]) -> Section:

@@ -45,6 +45,7 @@ class Chains:
     def start(
         cls, regression: Regression, posterior: Posterior, group: priors.Prior, settings: Settings
     ) -> "Chains":
+        """Under the method "auto", the engine chooses its samplers."""
         gibbs, memberships = settings.method == "gibbs", regression.memberships
         if memberships:
             summary = summarise(posterior, memberships)
@@ -61,7 +62,7 @@ class Chains:
             chains=len(inits),
             adapt=ADAPT,
             seed=settings.seed,
-            method="gibbs" if gibbs else "nuts",
+            method=settings.method,
             threads=settings.threads,
         )
         usual = GIBBS_BURN_IN if gibbs else 0
@@ -96,7 +97,13 @@ class Chains:
 
     def details(self, sample: Sample) -> dict[str, Any]:
         draws = len(sample) // sample.chains
-        return {"chains": sample.chains, "draws": draws, "adapt": ADAPT, "burn_in": self.burn_in}
+        return {
+            "samplers": list(dict.fromkeys(sampler.name for sampler in self.model.samplers)),
+            "chains": sample.chains,
+            "draws": draws,
+            "adapt": ADAPT,
+            "burn_in": self.burn_in,
+        }
 
     def evidence(self, sample: Sample) -> Bridged:
         """By bridge sampling. In these coordinates a third as many draws again are plenty."""

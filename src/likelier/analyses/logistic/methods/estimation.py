@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.logistic.formula.design import INTERCEPT
+from likelier.analyses.logistic.methods.groups.weights import sample_groups
 from likelier.analyses.logistic.methods.importance import (
     MAX_VALUES,
     TARGET_ESS,
@@ -15,12 +17,15 @@ from likelier.analyses.logistic.methods.sample import Sample
 from likelier.analyses.logistic.model.cautions import Gaps, require_proper, separation
 from likelier.analyses.logistic.model.identification import dependencies
 from likelier.analyses.logistic.model.mode import Mode, find_mode
-from likelier.analyses.logistic.model.posterior import Posterior
+from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
 from likelier.analyses.logistic.model.priors import Priors
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.settings import Settings
-from likelier.core.errors import DataError, LimitError, OptionError
+from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
+
+# Fewer than this are taken only on request.
+FEWEST_DRAWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,37 @@ def estimate(regression: Regression, priors: Priors, settings: Settings) -> Esti
     return Estimate(settings.method, posterior, sample, evidence, {}, exact.notes, normal, exact)
 
 
+def reweighted(found: Estimate, priors: CoefficientPriors) -> Estimate | None:
+    """The same importance draws under other priors, if they are about as good as new ones.
+
+    A t prior may make a peak or a tail where there are no draws to show it, so it always refits.
+    """
+    if found.method != "importance" or found.evidence is None or priors.student.any():
+        return None
+    draws, weights = found.sample.coefficients.T, found.sample.weights
+    before = np.log(np.maximum(weights * len(weights), 1e-300)) + found.evidence.value
+    after = before + priors.logpdf(draws) - found.posterior.priors.logpdf(draws)
+    old, new = WeightedDraws(draws, before, before), WeightedDraws(draws, after, after)
+    if new.worst_ess < min(TARGET_ESS, 0.95 * old.worst_ess):
+        return None
+    return Estimate(
+        "importance",
+        replace(found.posterior, priors=priors),
+        replace(found.sample, weights=new.weights),
+        replace(found.evidence, value=new.log_evidence, error=new.log_evidence_error),
+    )
+
+
 def _check(regression: Regression, settings: Settings) -> None:
     if settings.approximate and regression.memberships:
         raise OptionError(f"--method {settings.method} cannot fit group effects. Leave it out.")
-    if (settings.independent_draws or 0) * len(regression.fixed.columns) > MAX_VALUES:
-        raise LimitError(f"The draws would hold over {MAX_VALUES:,} numbers. Lower --draws.")
+    effects = sum(each.groups * each.z.shape[1] for each in regression.memberships)
+    parameters = len(regression.fixed.columns) + effects
+    if (settings.independent_draws or FEWEST_DRAWS) * parameters > MAX_VALUES:
+        raise LimitError(
+            f"With {parameters:,} coefficients and group effects there is room for "
+            f"{MAX_VALUES // parameters:,} draws in all. Ask for no more with --draws."
+        )
 
 
 def without_aliased(regression: Regression) -> Regression:
@@ -99,44 +130,73 @@ def _exact(
     regression: Regression, posterior: Posterior, priors: Priors, settings: Settings
 ) -> Estimate:
     """Importance sampling where it can be trusted; it then gives the chains their evidence too."""
+    if regression.memberships and not _has_one_group_intercept(regression):
+        return _by_chains(regression, posterior, priors, settings)
     forced = settings.method in ("gibbs", "nuts")
-    evidence, notes = None, []
-    if not regression.memberships:
-        found = _by_importance(posterior, replace(settings, draws=None) if forced else settings)
-        if isinstance(found, Estimate) and not forced:
-            return found
-        if isinstance(found, Estimate):
-            evidence = found.evidence
-        elif not forced:
-            notes.append(Note("importance-failed", f"NUTS was used, since {found}."))
+    count = None if forced else settings.independent_draws
+    try:
+        found = _by_importance(regression, posterior, priors, settings.rng("importance"), count)
+    except NumericalError as failure:
+        if forced:
+            return _by_chains(regression, posterior, priors, settings)
+        found = _by_chains(regression, posterior, priors, replace(settings, method="nuts"))
+        why = Note("importance-failed", f"NUTS was used, since {failure}.")
+        return replace(found, notes=(why, *found.notes))
+    return _by_chains(regression, posterior, priors, settings, found.evidence) if forced else found
 
+
+def _by_chains(
+    regression: Regression,
+    posterior: Posterior,
+    priors: Priors,
+    settings: Settings,
+    evidence: Evidence | None = None,
+) -> Estimate:
     from likelier.analyses.logistic.methods.chains import Chains  # only here is the engine needed
 
     chains = Chains.start(regression, posterior, priors.group, settings)
-    sample, troubles = chains.sample()
+    sample, notes = chains.sample()
     if evidence is None and not posterior.priors.flat.any():
         bridged = chains.evidence(sample)
         evidence = Evidence(bridged.log_evidence, bridged.error, "bridge sampling")
-        troubles += bridged.notes
-    method, details = settings.method if forced else "nuts", chains.details(sample)
-    return Estimate(method, posterior, sample, evidence, details, (*notes, *troubles))
+        notes += bridged.notes
+    details = chains.details(sample)
+    method = "nuts" if any("NUTS" in name for name in details["samplers"]) else "gibbs"
+    return Estimate(method, posterior, sample, evidence, details, tuple(notes))
 
 
-def _by_importance(posterior: Posterior, settings: Settings) -> Estimate | str:
-    """The estimate, or the reason that there is none."""
+def _has_one_group_intercept(regression: Regression) -> bool:
+    first, *others = regression.encoding.groupings
+    return not others and first.effects.names == [INTERCEPT]
+
+
+def _by_importance(
+    regression: Regression,
+    posterior: Posterior,
+    priors: Priors,
+    rng: np.random.Generator,
+    count: int | None,
+) -> Estimate:
+    """Raises a NumericalError, with the reason, if the draws could not be trusted."""
     if (student := posterior.priors.student).any():
         # Draws may never reach such a tail, and their weights would then show nothing wrong.
         gaps = Gaps.among(posterior.likelihood, np.arange(len(student)), posterior.mode.point)
         if student[gaps.loose].any():
-            return "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
-    weighted = importance_sample(posterior, settings.rng("importance"), settings.independent_draws)
+            raise NumericalError(
+                "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
+            )
+    if regression.memberships:
+        codes = regression.memberships[0].codes
+        weighted, sample = sample_groups(posterior, codes, priors.group, rng, count)
+    else:
+        weighted = importance_sample(posterior, rng, count)
+        sample = Sample(weighted.draws.T, weighted.weights)
     if not weighted.reliable:
-        return (
+        raise NumericalError(
             f"importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}; "
             f"{weighted.ess:,.0f} effective draws of {len(weighted.draws):,})"
         )
     evidence = Evidence(weighted.log_evidence, weighted.log_evidence_error, "importance sampling")
-    sample = Sample(weighted.draws.T, weighted.weights)
     return Estimate("importance", posterior, sample, evidence, _details(weighted))
 
 

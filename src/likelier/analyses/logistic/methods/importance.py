@@ -1,14 +1,13 @@
 """Importance sampling that checks itself, and goes on until its error is small enough."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from likelier.analyses.logistic.methods import surrogate
 from likelier.analyses.logistic.methods.proposal import Proposal
-from likelier.analyses.logistic.model.likelihood import Binomial, Likelihood
+from likelier.analyses.logistic.methods.surrogate import Surrogate
 from likelier.analyses.logistic.model.posterior import Posterior
 from likelier.core.arrays import Floats
 from likelier.core.pareto import pareto_k
@@ -21,25 +20,30 @@ MAX_VALUES = 40_000_000
 GOOD_PARETO_K, MAX_PARETO_K = 0.5, 0.7
 # Pareto k ignores scale: where no weight is this many times the mean, any k is harmless.
 HARMLESS_WEIGHT = 4.0
+# In rows. Below this, weighting every draw exactly takes a few hundredths of a second.
+MIN_SURROGATE_WORK = 2_000
 # For each proposal in turn: the draws that try it out, and the efficiency that it must show.
 ATTEMPTS = ((1_000, 0.5), (4_000, 0.2), (10_000, 0.05))
-
-Weigh = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
 class WeightedDraws:
-    """Draws shaped (draw, coefficient). `checked` holds the log weights that are exact."""
+    """Draws shaped (draw, coefficient). `checked` holds the log weights that are exact.
+
+    `effects`, shaped (group, draw), are group effects that were drawn along with the weights.
+    """
 
     draws: Floats
     log_weights: Floats
     checked: Floats
+    effects: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     def __add__(self, other: "WeightedDraws") -> "WeightedDraws":
         return WeightedDraws(
             np.concatenate([self.draws.T, other.draws.T], axis=1).T,
             np.concatenate([self.log_weights, other.log_weights]),
             np.concatenate([self.checked, other.checked]),
+            np.hstack([self.effects, other.effects]),
         )
 
     @cached_property
@@ -55,7 +59,7 @@ class WeightedDraws:
     def worst_ess(self) -> float:
         """The smallest of the weights' effective size and that of each coefficient's mean."""
         squares = np.square(self.draws - self.weights @ self.draws)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             sizes = (self.weights @ squares) / (np.square(self.weights) @ squares)
         return float(np.fmin.reduce(sizes, initial=self.ess))
 
@@ -81,20 +85,43 @@ class WeightedDraws:
         return float(np.sqrt(max(1 / self.ess - 1 / len(self.weights), 0.0)))
 
 
+Weigh = Callable[[Floats, Floats], WeightedDraws]
+"""From draws, and the proposal's log density at each."""
+
+
 def importance_sample(
     posterior: Posterior, rng: np.random.Generator, count: int | None = None
 ) -> WeightedDraws:
-    """`count` draws, or by default enough for TARGET_ESS. See `reliable` before using them."""
-    proposal = Proposal.fitted_to(posterior)
-    weigh = _weigher(posterior.likelihood, proposal)
-    most = min(MAX_DRAWS, MAX_VALUES // len(proposal.centre))
+    """Of a regression with no group effects."""
+    proposal, likelihood = Proposal.fitted_to(posterior), posterior.likelihood
+    large = likelihood.work >= MIN_SURROGATE_WORK
+    surrogate = Surrogate.of(likelihood, proposal) if large else None
+
+    def weigh(draws: Floats, log_proposal: Floats) -> WeightedDraws:
+        log_ratio = posterior.priors.logpdf(draws) - log_proposal
+        if surrogate:
+            return WeightedDraws(draws, *surrogate.weigh(draws, log_ratio))
+        log_weights = likelihood.at(draws, proposal.centre) + log_ratio
+        return WeightedDraws(draws, log_weights, log_weights)
+
+    return sample_until_accurate(proposal, weigh, rng, count, len(proposal.centre))
+
+
+def sample_until_accurate(
+    proposal: Proposal, weigh: Weigh, rng: np.random.Generator, count: int | None, values: int
+) -> WeightedDraws:
+    """`count` draws, or by default enough for TARGET_ESS. See `reliable` before using them.
+
+    Each draw holds `values` numbers. A proposal that does poorly is refitted to its own draws.
+    """
+    most = min(MAX_DRAWS, MAX_VALUES // values)
 
     def batch(size: int) -> WeightedDraws:
-        draws, log_density = proposal.draw(rng, size)
-        return WeightedDraws(draws, *weigh(draws, posterior.priors.logpdf(draws) - log_density))
+        return weigh(*proposal.draw(rng, size))
 
     passable = None
-    for trial, efficiency in ATTEMPTS:
+    for size, efficiency in ATTEMPTS:
+        trial = min(size, most)
         sample = batch(trial)
         if sample.ess >= efficiency * trial:
             if count is not None:
@@ -109,16 +136,3 @@ def importance_sample(
             passable = sample if sample.reliable else passable
         proposal = proposal.refitted(sample.draws, sample.weights)
     return passable or sample
-
-
-def _weigher(likelihood: Likelihood, proposal: Proposal) -> Weigh:
-    if isinstance(likelihood, Binomial) and len(likelihood.x) >= surrogate.MIN_ROWS:
-        return surrogate.Surrogate.of(likelihood, proposal).weigh
-    return partial(_weigh_exactly, likelihood, proposal.centre)
-
-
-def _weigh_exactly(
-    likelihood: Likelihood, centre: Floats, draws: Floats, log_ratio: Floats
-) -> tuple[Floats, Floats]:
-    log_weights = likelihood.at(draws, centre) + log_ratio
-    return log_weights, log_weights

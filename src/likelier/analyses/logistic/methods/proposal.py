@@ -40,8 +40,12 @@ class Proposal:
             centre = centre + root @ step / max(1.0, length / np.sqrt(size))
             if length < 0.1:
                 break
-        # These degrees of freedom cost about 5% of the draws, in any dimension.
-        return cls(centre, root, 10.0 + 3 * size)
+        return cls.like_normal(centre, root)
+
+    @classmethod
+    def like_normal(cls, centre: Floats, root: Floats) -> "Proposal":
+        """With tails as heavy as about 5% of the draws will pay for, in any dimension."""
+        return cls(centre, root, 10.0 + 3 * len(centre))
 
     @classmethod
     def _spanning(cls, posterior: Posterior) -> "Proposal":

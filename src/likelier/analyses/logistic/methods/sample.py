@@ -12,7 +12,10 @@ from likelier.core.arrays import Floats, Ints
 
 # An average over more rows than this is taken exactly in its linear part only.
 EXACT_ROWS = 2_000
+# Draws whose average is taken over every row, to remove the bias of the rest.
 CORRECTING_DRAWS = 64
+# Single precision overflows at exp(88).
+MAX_QUICK_LOGIT = 80
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Sample:
 
     def logits(self, rows: Rows) -> Floats:
         """Shaped (row, draw). Rows that have no memberships are in an average group."""
-        logits = rows.x @ self.coefficients + rows.offset[:, None]
+        logits = rows.x @ self.coefficients
+        logits += rows.offset[:, None]
         for membership, group in zip(rows.memberships, self.groups, strict=False):
             for z, effects in zip(membership.z.T, group.effects, strict=True):
                 logits += z[:, None] * effects[membership.codes]
@@ -90,10 +94,18 @@ class Sample:
         return np.clip(rough + (exact - rough[checked]).mean(), 1e-300, 1)
 
     def _total_risk(self, rows: Rows, weights: Floats) -> Floats:
-        parts = (
-            weights[block] @ expit(self.logits(rows[block])) for block in self.row_blocks(len(rows))
-        )
-        return sum(parts, np.zeros(len(self)))
+        """In single precision, which is four times as fast, unless a risk is too small for it."""
+        total = np.zeros(len(self))
+        for block in self.row_blocks(len(rows)):
+            logits = self.logits(rows[block])
+            if logits.min() > -MAX_QUICK_LOGIT:
+                odds = np.negative(logits, dtype=np.float32)
+                np.exp(odds, out=odds)
+                odds += 1
+                total += weights[block] @ np.divide(1, odds, out=logits)
+            else:
+                total += weights[block] @ expit(logits)
+        return total
 
     def _total_logit(self, rows: Rows, weights: Floats) -> Floats:
         """`weights @ logits` but for a constant, without forming the logits."""

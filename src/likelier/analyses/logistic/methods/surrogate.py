@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.analyses.logistic.methods.proposal import Proposal
-from likelier.analyses.logistic.model.likelihood import Binomial, Expansion, blocks, logit_sd
+from likelier.analyses.logistic.model.likelihood import Expansion, Likelihood, blocks, logit_sd
 from likelier.core.arrays import Floats
 
-MIN_ROWS = 10_000
 FIRST_CHECKS = 192
+# The share of the total weight that may be negative, and is then taken as 0.
 NEGLIGIBLE = 1e-4
 
 
@@ -23,13 +23,13 @@ NEGLIGIBLE = 1e-4
 class Surrogate:
     """A parabola for most rows, and the exact likelihood of the few whose logits are uncertain."""
 
-    exact: Binomial
-    influential: Binomial
+    exact: Likelihood
+    influential: Likelihood
     centre: Floats
     parabola: Expansion
 
     @classmethod
-    def of(cls, likelihood: Binomial, proposal: Proposal) -> "Surrogate":
+    def of(cls, likelihood: Likelihood, proposal: Proposal) -> "Surrogate":
         centre, root, count = proposal.centre, proposal.root, len(likelihood.x)
         spread = np.concatenate([logit_sd(likelihood.x[rows], root) for rows in blocks(count)])
         typical, extreme = np.quantile(spread, [0.5, 0.95])

@@ -1,5 +1,6 @@
 """The binomial likelihood of a design matrix, for one point or for thousands at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -10,8 +11,9 @@ from scipy.special import expit, gammaln
 
 from likelier.core.arrays import Floats, Ints
 
-# Rows taken at a time, so that no temporary is the size of the data.
-ROWS = 8192
+# Rows taken at a time, so that no temporary is the size of the data. Columns whose length is a
+# power of two would compete for the same lines of the processor's cache.
+ROWS = 4_000
 # Rows by draws in a tile that stays in the processor's cache.
 TILE = 1 << 16
 # Terms multiplied together before one logarithm is taken of them.
@@ -40,6 +42,10 @@ class Likelihood(Protocol):
     @property
     def x(self) -> Floats: ...
 
+    @property
+    def work(self) -> int:
+        """What one evaluation costs, in rows of a binomial likelihood."""
+
     def expand(self, point: Floats) -> Expansion: ...
 
     def smoothed(self, centre: Floats, root: Floats) -> Expansion:
@@ -50,6 +56,9 @@ class Likelihood(Protocol):
 
     def of_columns(self, columns: Ints) -> Self:
         """The same data with every other coefficient held at 0."""
+
+    def of_rows(self, rows: Ints) -> "Likelihood":
+        """The factors of the likelihood that these rows are in, up to a constant."""
 
     def without_offset(self) -> Self: ...
 
@@ -65,9 +74,9 @@ def softplus(eta: Floats) -> Floats:
 
 
 def logit_sd(x: Floats, root: Floats) -> Floats:
-    """The sd of each row's logit when the coefficients have covariance root @ root.T."""
-    spread = x @ root
-    return np.sqrt(np.vecdot(spread, spread))
+    """The sd of each row's logit when the coefficients have covariance root @ root.T, roughly."""
+    spread = x.astype(np.float32) @ root.astype(np.float32)
+    return np.linalg.norm(spread, axis=1)
 
 
 def log_choose(n: Floats, k: Floats) -> Floats:
@@ -84,13 +93,17 @@ class Binomial:
     trials: Floats
     constant: float = 0.0
 
+    @property
+    def work(self) -> int:
+        return len(self.x)
+
     def of_columns(self, columns: Ints) -> Self:
         return replace(self, x=self.x[:, columns])
 
     def without_offset(self) -> Self:
         return replace(self, offset=np.zeros(len(self.x)))
 
-    def of_rows(self, rows: Ints) -> "Binomial":
+    def of_rows(self, rows: Ints | slice) -> "Binomial":
         return Binomial(self.x[rows], self.offset[rows], self.events[rows], self.trials[rows])
 
     def expand(self, point: Floats) -> Expansion:
@@ -154,7 +167,7 @@ def _quick_softplus_sum(x: NDArray[np.float32], steps: Floats) -> Floats:
     Single precision, with one logarithm for FOLD terms. The rare draw may overflow.
     """
     total = np.zeros(steps.shape[1])
-    padded = np.zeros((-(-len(x) // FOLD) * FOLD, x.shape[1]), np.float32)
+    padded = np.zeros((math.ceil(len(x) / FOLD) * FOLD, x.shape[1]), np.float32)
     padded[: len(x)] = x
     padded[len(x) :, -1] = -80.0  # the last step is 1, so a padding row adds log(1 + exp(-80))
     with np.errstate(over="ignore", invalid="ignore"):

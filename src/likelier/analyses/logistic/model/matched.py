@@ -14,6 +14,8 @@ from likelier.core.logs import log_sum_exp
 
 # Members times cases of one set; a set of a hundred with fifty cases takes 5,000.
 MAX_SET_WORK = 250_000
+# A step of the recursion, in double precision, costs about this many binomial rows.
+STEP_WORK = 4
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,17 @@ class Conditional:
     @cached_property
     def sets(self) -> int:
         return sum(shape.members.shape[1] for shape in self.shapes)
+
+    @property
+    def work(self) -> int:
+        return sum(shape.members.size * shape.cases for shape in self.shapes) * STEP_WORK
+
+    def of_rows(self, rows: Ints) -> Self:
+        shapes = (
+            Shape(shape.members[:, np.isin(shape.members, rows).any(axis=0)], shape.cases)
+            for shape in self.shapes
+        )
+        return replace(self, shapes=tuple(shapes))
 
     def of_columns(self, columns: Ints) -> Self:
         return replace(self, x=self.x[:, columns])

@@ -10,7 +10,16 @@ from likelier.analyses.logistic.formula.design import Column
 from likelier.analyses.logistic.model.encoding import Scaled
 from likelier.analyses.logistic.model.posterior import CoefficientPriors
 from likelier.core.errors import PriorError
-from likelier.core.priors import Flat, HalfNormal, Normal, Prior, StudentT, real_prior, spread_prior
+from likelier.core.priors import (
+    Flat,
+    HalfNormal,
+    Normal,
+    Point,
+    Prior,
+    StudentT,
+    real_prior,
+    spread_prior,
+)
 from likelier.tables.cells import listed, name_key
 
 DEFAULT_SLOPE = Normal(0, 2.5)
@@ -56,11 +65,17 @@ class Priors:
             _find(name, fixed) if name else "": Choice(supported(prior, "--prior-slope"), False)
             for name, prior in _by_name(slope)
         }
+        spread = DEFAULT_GROUP if group is None else spread_prior(group, "--prior-group")
+        if not spread.proper or isinstance(spread, Point):
+            raise PriorError(
+                f"--prior-group needs a proper prior with some width, such as {DEFAULT_GROUP}, "
+                f"not {group}."
+            )
         return cls(
             DEFAULT_INTERCEPT if intercept is None else supported(intercept, "--prior-intercept"),
             choices.pop("", Choice(DEFAULT_SLOPE, per_sd=True)),
             choices,
-            DEFAULT_GROUP if group is None else spread_prior(group, "--prior-group"),
+            spread,
         )
 
     def with_slopes(self, names: Sequence[str], choice: Choice) -> "Priors":

@@ -1,0 +1,118 @@
+"""The probability that a coefficient lies in a range that few of its draws reach, or none.
+
+A test of a range or a side needs it, however small it is. The model is refitted under a prior that
+tilts the posterior to the range's nearer edge, and those draws are reweighted to the real prior.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from likelier.analyses.logistic.parameters import Reported
+from likelier.core.arrays import Floats
+from likelier.core.diagnostics import ess_mean
+from likelier.core.errors import NumericalError
+from likelier.core.logs import log_sum_exp
+from likelier.core.marginals.base import Transformed
+from likelier.core.priors import Normal, Prior
+from likelier.core.transforms import EXP
+
+# Of a probability, as a share of it. Beyond this, a tilted fit is worth its time.
+MAX_ERROR = 0.05
+# Per sd of the column: wide, so that the tilted posterior has the tails that the data give it.
+TILTED_SD = 5.0
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The log of a probability, and the Monte Carlo error of that log."""
+
+    log: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Tilts:
+    """Fits that put one standardised coefficient near a range. Each serves every test prior."""
+
+    column: int
+    refit: Callable[[Prior], Reported]
+    made: dict[Span, tuple[Normal, Reported]] = field(default_factory=dict)
+
+    def chance(self, span: Span, prior: Prior, fitted: Reported) -> Chance:
+        """Of the span, in the model that was `fitted` under `prior`."""
+        direct = self._average(fitted, span, np.zeros_like)
+        if direct.error < MAX_ERROR:
+            return direct
+        if span not in self.made:
+            tilting = self._tilting(span, fitted)
+            self.made[span] = tilting, self.refit(tilting)
+        tilting, tilted = self.made[span]
+        found = self._average(tilted, span, lambda x: prior.logpdf(x) - tilting.logpdf(x))
+        if found.log == direct.log == -math.inf:
+            raise NumericalError("no draws reach one of the hypotheses; raise --draws")
+        above, below = tilted.estimate.evidence, fitted.estimate.evidence
+        assert above is not None
+        assert below is not None
+        error = math.hypot(found.error, above.error, below.error)
+        if direct.error < error:
+            return direct
+        return Chance(min(found.log + above.value - below.value, 0.0), error)
+
+    def _tilting(self, span: Span, fitted: Reported) -> Normal:
+        """A prior whose slope at the edge cancels that of the log likelihood.
+
+        A narrow prior pins the coefficient there, and how far the data drag it gives that slope.
+        """
+        posterior = fitted.marginal(self._draws(fitted))
+        edge = float(np.clip(posterior.mean, *span))
+        pin = posterior.sd / (2 * math.sqrt(1 + abs(edge - posterior.mean) / posterior.sd))
+        pinned = self.refit(Normal(edge, pin))
+        slope = (pinned.marginal(self._draws(pinned)).mean - edge) / pin**2
+        sd = min(TILTED_SD, span[1] - span[0])
+        return Normal(edge - slope * sd**2, sd)
+
+    def _average(
+        self, fitted: Reported, span: Span, log_factor: Callable[[Floats], Floats]
+    ) -> Chance:
+        """The posterior mean of a factor that is 0 outside the span."""
+        sample, draws = fitted.estimate.sample, self._draws(fitted)
+        logs = np.where((span[0] <= draws) & (draws <= span[1]), log_factor(draws), -np.inf)
+        if logs.max() == -np.inf:
+            return Chance(-math.inf, math.inf)
+        factors = np.exp(logs - logs.max())
+        mean = sample.weights @ factors
+        error = float(np.linalg.norm(sample.weights * (factors - mean)) / mean)
+        if sample.chains and error:
+            error *= math.sqrt(len(sample) / ess_mean(fitted.shaped(factors)))
+        return Chance(float(logs.max() + np.log(mean)), error)
+
+    def _draws(self, fitted: Reported) -> Floats:
+        return fitted.estimate.sample.coefficients[self.column]
+
+
+class PreciseOddsRatio(Transformed):
+    """An odds ratio per sd, which can give the probability of any range, and notes their errors."""
+
+    def __init__(self, tilts: Tilts, prior: Prior, fitted: Reported) -> None:
+        super().__init__(fitted.marginal(fitted.estimate.sample.coefficients[tilts.column]), EXP)
+        self.tilts, self.prior, self.fitted, self.resolution = tilts, prior, fitted, 0.0
+        self.asked: dict[Span, Chance] = {}
+
+    def log_prob_between(self, low: float, high: float) -> float:
+        span = (math.log(low) if low > 0 else -math.inf, math.log(high))
+        self.asked[span] = self.tilts.chance(span, self.prior, self.fitted)
+        return self.asked[span].log
+
+    @property
+    def error(self) -> float:
+        """Of the log odds of the tails that were asked about against the range between them."""
+        tails = [chance for span, chance in self.asked.items() if np.isinf(span).any()]
+        within = [chance.error for span, chance in self.asked.items() if np.isfinite(span).all()]
+        logs = np.array([chance.log for chance in tails])
+        shares = np.exp(logs - log_sum_exp(logs))
+        return math.hypot(*within, *(shares * [chance.error for chance in tails]))

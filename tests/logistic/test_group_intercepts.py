@@ -1,0 +1,103 @@
+"""One intercept per group, by importance sampling, against dense quadrature."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit, log_expit
+
+import likelier as lk
+from likelier.analyses.logistic.methods.groups import weights
+from likelier.analyses.logistic.model.likelihood import Binomial
+
+MEANS, SCORES = np.linspace(-6, 4, 101), np.linspace(-7, 7, 141)
+
+
+def exact(size, groups_with, sd_prior):
+    """Of groups of `size`, `groups_with[k]` have k events. The first group has the fewest.
+
+    Gives the log evidence, and the mean and sd of the intercept, the sd and that group's effect.
+    """
+    low, high = np.minimum(sd_prior.support(), 6)
+    nodes, shares = np.polynomial.legendre.leggauss(50)
+    sds, widths = low + (high - low) * (nodes + 1) / 2, (high - low) * shares / 2
+    effects = sds[:, None] * SCORES
+    logits, normal = MEANS[:, None, None] + effects, stats.norm.pdf(SCORES) * 0.1
+    mass = np.outer(stats.norm.pdf(MEANS), sd_prior.pdf(sds) * widths) * 0.1
+    up, down, own = log_expit(logits), log_expit(-logits), None
+    for k, count in sorted(groups_with.items()):
+        joint = math.comb(size, k) * np.exp(k * up + (size - k) * down) * normal
+        own = joint / joint.sum(axis=2, keepdims=True) if own is None else own
+        mass *= joint.sum(axis=2) ** count
+    posterior, moments = mass[..., None] * own / mass.sum(), {}
+    names = ("Intercept", "sd[Intercept|g]", "Intercept|g[0]")
+    for name, values in zip(names, (MEANS[:, None, None], sds[:, None], effects), strict=True):
+        mean = (posterior * values).sum()
+        moments[name] = mean, math.sqrt((posterior * (values - mean) ** 2).sum())
+    return math.log(mass.sum()), moments
+
+
+def assert_exact(size, groups_with, prior="halfnormal(1)", sd_prior=stats.halfnorm):
+    y = np.repeat(list(groups_with), list(groups_with.values()))
+    data = {"y": y, "n": np.full(len(y), size), "g": np.arange(len(y))}
+    fit = lk.logistic("prop(y, n) ~ (1|g)", data, prior_intercept="normal(0, 1)", prior_group=prior)
+    log_evidence, moments = exact(size, groups_with, sd_prior)
+    assert fit.method == "importance"
+    assert fit.log_evidence == pytest.approx(log_evidence, abs=4 * fit.log_evidence_error)
+    for name, (mean, sd) in moments.items():
+        found = fit.derive(lambda p, name=name: p[name])
+        assert found.diagnostics["mcse"] < 0.013 * sd
+        assert found.mean == pytest.approx(mean, abs=4 * found.diagnostics["mcse"]), name
+        assert found.sd == pytest.approx(sd, rel=0.05), name
+    first = fit.group_effects().iloc[0]
+    assert first["mean"] == pytest.approx(fit.derive(lambda p: p["Intercept|g[0]"]).mean)
+    return fit
+
+
+def test_many_pairs_that_differ_widely():
+    """Laplace's approximation to each group's integral is badly biased here."""
+    assert_exact(2, {0: 60, 1: 15, 2: 25})
+
+
+def test_three_groups_whose_sd_may_be_zero():
+    assert_exact(20, {4: 1, 6: 1, 9: 1})
+
+
+def test_a_bounded_prior_that_the_data_press_against():
+    assert_exact(10, {0: 4, 3: 2, 8: 3}, "uniform(0.25, 1)", stats.uniform(0.25, 0.75))
+
+
+def test_too_few_nodes_cost_draws_and_not_accuracy(monkeypatch):
+    monkeypatch.setattr(weights, "NODE_COUNTS", (2,))
+    fit = assert_exact(2, {0: 36, 1: 9, 2: 15})
+    assert fit.computation["effective_draws"] < 0.7 * fit.computation["draws"]
+
+
+@pytest.mark.parametrize("spread", [1, 30, 1000])
+def test_single_precision_likelihood_is_right_far_into_the_tails(spread):
+    rng = np.random.default_rng(1)
+    x, offset, trials = rng.normal(size=(21, 2)), rng.normal(size=21), rng.integers(1, 9, 21)
+    group = Binomial(x, offset, 1.0 * rng.binomial(trials, 0.4), 1.0 * trials)
+    coefficients, intercepts = spread * rng.standard_normal((2, 2, 300))
+    logits = (x @ coefficients).T + offset + intercepts[..., None]
+    expected = log_expit(logits) @ group.events + log_expit(-logits) @ (trials - group.events)
+    found = weights._log_likelihood(group, np.vstack([coefficients, np.ones(300)]), intercepts)
+    assert found == pytest.approx(expected, rel=1e-5)
+
+
+def test_nuts_takes_over_when_the_sd_is_far_beyond_its_prior():
+    data = {
+        "g": np.arange(20),
+        "y": (1000 * expit(np.linspace(-4, 4, 20))).round(),
+        "n": [1000] * 20,
+    }
+    fit = lk.logistic("prop(y, n) ~ (1|g)", data, prior_group="halfnormal(0.05)", draws=200)
+    assert fit.method == "nuts"
+    assert "importance-failed" in [note.code for note in fit.notes]
+
+
+def test_more_groups_than_there_is_room_for_are_refused():
+    rows = np.arange(50_000)
+    with pytest.raises(lk.LimitError, match="room for 799 draws"):
+        lk.logistic("y ~ (1|g)", {"y": rows % 2, "g": rows})
