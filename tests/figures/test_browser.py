@@ -1,6 +1,5 @@
-"""Reports and SVG figures as Chromium shows them. Skipped where there is no Chromium."""
+"""A report as Chromium shows it. Skipped where there is no Chromium."""
 
-import io
 import json
 import re
 import shutil
@@ -8,14 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from figures.specimens import SPECIMENS
-from matplotlib.image import imread
-from scipy.ndimage import uniform_filter
-
-from likelier.results.figures.canvas import to_bytes, to_figure
-from likelier.results.figures.drawing import compose, encode
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 ROWS = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
@@ -98,16 +90,3 @@ def test_nothing_runs_off_the_side_and_every_figure_is_legible(browser, review, 
     scales = page.evaluate(IMAGES)
     assert len(scales) == page.locator("figure").count() >= 3
     assert min(scales) > 0.75
-
-
-@pytest.mark.parametrize("name", ["thirteen studies", "awkward densities", "panels", "graph"])
-def test_our_svg_shows_what_matplotlib_draws(browser, tmp_path, name):
-    sheet, path = compose(SPECIMENS[name]()), tmp_path / "figure.svg"
-    path.write_bytes(encode(sheet, "svg"))
-    drawn = imread(io.BytesIO(to_bytes(to_figure(sheet), "png", 96)))[..., :3]
-    page = browser.new_page(viewport={"width": drawn.shape[1], "height": drawn.shape[0]})
-    page.goto(path.as_uri())
-    shown = imread(io.BytesIO(page.screenshot()))[..., :3]
-    # Blurring forgives a shift of a pixel, but not a missing mark or word.
-    difference = np.abs(uniform_filter(shown - drawn, (12, 12, 0))).max()
-    assert difference < 0.15

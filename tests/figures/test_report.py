@@ -31,6 +31,7 @@ def test_the_methods_cover_what_reviewers_ask_for():
         "undesirable",
         "loss 4",
         "sceptical",
+        "their standard deviation",
         "numerical integration",
         f"likelier {lk.__version__}",
         "lk.compare((12, 40), (5, 35)",
@@ -96,13 +97,11 @@ def run(*arguments):
 run("compare", "1/9", "2/9", "--sensitivity", "--table", "table.csv")
 run("meta", {str(examples / "lidocaine.csv")!r}, "--table", "table.md")
 assert "matplotlib" not in sys.modules
-run("compare", "1/9", "2/9", "--plot", "figure.svg", "--report", "report.html")
-assert "matplotlib.figure" not in sys.modules
-run("compare", "1/9", "2/9", "--plot", "figure.png")
-assert "matplotlib.figure" in sys.modules and "matplotlib.pyplot" not in sys.modules
+run("compare", "1/9", "2/9", "--plot", "figure.svg")
+assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert len(list(tmp_path.iterdir())) == 5
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_text_of_several_lines_keeps_its_layout_and_stays_text():

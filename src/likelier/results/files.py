@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from likelier.core.errors import OptionError
@@ -62,9 +63,8 @@ def _obstacle(target: Path, inputs: Iterable[object]) -> str | None:
 
 
 def _is_named(target: Path, arguments: Iterable[object]) -> bool:
-    for argument in arguments:
-        if isinstance(argument, list | tuple) and _is_named(target, argument):
-            return True
+    groups = (given if isinstance(given, list | tuple) else [given] for given in arguments)
+    for argument in chain.from_iterable(groups):
         if isinstance(argument, str | os.PathLike):
             with suppress(OSError, ValueError, RuntimeError):  # most arguments name no file
                 if target.samefile(Path(argument).expanduser()):

@@ -70,7 +70,8 @@ def format_log_probability(log_p: float, resolution: float = 0.0) -> str:
 
 def format_tail(marginal: Marginal, x: float, *, above: bool) -> str:
     """The probability of lying above, or below, `x`."""
-    return format_log_probability(marginal.log_sides(x)[above], marginal.resolution)
+    log_below, log_above = marginal.log_sides(x)
+    return format_log_probability(log_above if above else log_below, marginal.resolution)
 
 
 def format_from_log(log_value: float, digits: int = 3) -> str:

@@ -63,9 +63,7 @@ class Outputs:
         if self.report:
             result.report(self.report)
         if self.plot:
-            from likelier.results.figures import choose, save
-
-            save(choose(result, self.figure), self.plot)
+            result.plot(self.figure, self.plot)
 
 
 def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:

@@ -70,12 +70,9 @@ class Result(ABC):
 
     def plot(self, name: str | None = None, path: FilePath | None = None) -> "Figure":
         """The main figure, or the one named, saved as SVG, PDF or PNG if a path is given."""
-        from likelier.results.figures import choose, draw, save
+        from likelier.results.figures import plot
 
-        chart = choose(self, name)
-        if path is not None:
-            save(chart, path)
-        return draw(chart)
+        return plot(self, name, path)
 
     def report(self, path: FilePath | None = None) -> str:
         """A self-contained HTML report, saved too if a path is given."""

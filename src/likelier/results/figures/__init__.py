@@ -1,11 +1,9 @@
-"""Charts as figures.
+"""Charts drawn with matplotlib, which is imported along with this package and not before.
 
-A chart is first composed on a `Sheet` of plain shapes. `svg` writes that directly, and `canvas`
-hands it to matplotlib, for PDF, PNG and the user's own changes. Only `canvas` pays for importing
-matplotlib's figures; the rest use just its list of fonts.
+A chart is first laid out on a `Sheet` of plain shapes, and `canvas` then hands those to matplotlib.
 """
 
 from likelier.results.figures.drawing import draw
-from likelier.results.figures.plotting import choose, save
+from likelier.results.figures.plotting import plot, save
 
-__all__ = ["choose", "draw", "save"]
+__all__ = ["draw", "plot", "save"]

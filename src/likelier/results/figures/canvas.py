@@ -2,9 +2,9 @@
 
 import io
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -30,19 +30,18 @@ from matplotlib.transforms import (
 )
 
 from likelier.results.figures.fonts import families_for, have_bold, in_truetype
-from likelier.results.figures.shapes import SPILL, Fill, Marks, Pen, Plot, Ruler, Shape, Stroke
+from likelier.results.figures.shapes import Fill, Marks, Pen, Plot, Ruler, Shape, Stroke
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import (
     DOTS_PER_INCH,
     FAMILIES,
     INK,
-    POINT,
-    TICK,
-    TICK_GAP,
     TYPE,
     WHITE,
 )
 
+TICK, TICK_GAP = 3, 2.5  # points
+SPILL = 0.01  # inches; lets a curve along a plot's edge, as power is at 100%, keep its thickness
 SETTINGS = {
     "font.sans-serif": list(FAMILIES),
     "font.size": TYPE,
@@ -52,6 +51,11 @@ SETTINGS = {
     "axes.spines.right": False,
     "axes.linewidth": Pen().width,
     "axes.edgecolor": INK,
+    "axes.titley": 1.0,  # or each drawing measures every tick label, to place an empty title
+    **{f"{axis}tick.major.size": TICK for axis in "xy"},
+    **{f"{axis}tick.major.pad": TICK_GAP for axis in "xy"},
+    **{f"{axis}tick.major.width": Pen().width for axis in "xy"},
+    **{f"{axis}tick.color": INK for axis in "xy"},
     "hatch.linewidth": 0.5,
     "lines.solid_capstyle": "butt",
     "lines.scale_dashes": False,
@@ -62,24 +66,36 @@ SETTINGS = {
     "svg.hashsalt": "likelier",
 }
 
-_settings_in_use = threading.RLock()
+_settings_in_use = threading.Lock()
+_in_house_style = ContextVar("in_house_style", default=False)
 
 
 @contextmanager
-def _house_style(changes: dict[str, Any] | None = None) -> Iterator[None]:
-    """Our settings in place of the user's, which come back afterwards."""
-    with _settings_in_use, matplotlib.style.context(SETTINGS | (changes or {}), after_reset=True):
+def house_style() -> Iterator[None]:
+    """Our settings in place of the user's, which come back afterwards.
+
+    Swapping them takes milliseconds, so hold this round many figures: within it, it is free.
+    """
+    if _in_house_style.get():
         yield
+        return
+    with _settings_in_use, matplotlib.style.context(SETTINGS, after_reset=True):
+        token = _in_house_style.set(True)
+        try:
+            yield
+        finally:
+            _in_house_style.reset(token)
 
 
 class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that saves in the house style and shows in a notebook without pyplot."""
 
-    # matplotlib would embed a font of PostScript outlines as if it were TrueType.
-    all_truetype = True
+    letters = ""  # those of its text, which decide the fonts that it needs
 
     def savefig(self, *args: Any, **options: Any) -> None:
-        with _house_style(None if self.all_truetype else {"pdf.fonttype": 3}):
+        # matplotlib would embed a font of PostScript outlines as if it were TrueType.
+        font_type = SETTINGS["pdf.fonttype"] if in_truetype(self.letters) else 3
+        with house_style(), matplotlib.rc_context({"pdf.fonttype": font_type}):
             super().savefig(*args, **options)
 
     def show(self, warn: bool = True) -> None:
@@ -96,9 +112,9 @@ class Figure(matplotlib.figure.Figure):
 
 
 def to_figure(sheet: Sheet) -> Figure:
-    with _house_style():
+    with house_style():
         figure = Figure(figsize=(sheet.width, sheet.height), facecolor=WHITE)
-        figure.all_truetype = in_truetype(sheet.wording())
+        figure.letters = "".join(sorted(set(sheet.wording())))
         # Positions go through the figure's own transform, so they survive a later resizing.
         shares = Affine2D().scale(1 / sheet.width, -1 / sheet.height).translate(0, 1)
         inches = shares + figure.transFigure
@@ -120,29 +136,22 @@ def to_figure(sheet: Sheet) -> Figure:
     return figure
 
 
-def to_bytes(figure: Figure, kind: str, dots_per_inch: float) -> bytes:
-    """The figure as a "pdf" or "png" file, without a date, so that it is the same every time."""
-    file, metadata = io.BytesIO(), {"CreationDate": None} if kind == "pdf" else {}
-    with warnings.catch_warnings():
-        # matplotlib warns of each missing letter each time it meets it; the caller does so once.
-        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
-        figure.savefig(file, format=kind, dpi=dots_per_inch, metadata=metadata)
-    return file.getvalue()
-
-
 def _add_axes(figure: Figure, plot: Plot, shares: Transform) -> None:
     corners = [(plot.left, plot.top + plot.down), (plot.left + plot.across, plot.top)]
     axes = figure.add_axes(Bbox(shares.transform(corners)).bounds, facecolor="none")
-    axes.set_xscale("log" if plot.x.scale.axis.log else "linear")
-    axes.set_yscale("log" if plot.y.scale.axis.log else "linear")
+    if plot.x.scale.axis.log:
+        axes.set_xscale("log")
+    if plot.y.scale.axis.log:
+        axes.set_yscale("log")
     _set_ticks(axes.xaxis, plot.x)
     _set_ticks(axes.yaxis, plot.y)
-    for tick, label in zip(plot.x.ticks, axes.get_xticklabels(), strict=True):
+    for i, tick in enumerate(plot.x.ticks):
         if tick.nudge:
+            label = axes.get_xticklabels()[i]
             nudge = ScaledTranslation(tick.nudge, 0, figure.dpi_scale_trans)
             label.set_transform(label.get_transform() + nudge)
-    axes.set(xlim=plot.x.scale.limits, ylim=plot.y.scale.limits)
-    axes.yaxis.set_inverted(plot.downward)
+    axes.set_xlim(plot.x.scale.limits)
+    axes.set_ylim(*sorted(plot.y.scale.limits, reverse=plot.downward))
     axes.spines["left"].set_visible(plot.y.drawn)
     spill = SPILL / plot.down
     clip = TransformedBbox(Bbox([(0, -spill), (1, 1 + spill)]), axes.transAxes)
@@ -154,7 +163,6 @@ def _add_axes(figure: Figure, plot: Plot, shares: Transform) -> None:
 def _set_ticks(axis: Axis, ruler: Ruler) -> None:
     values, labels = [tick.value for tick in ruler.ticks], [tick.label for tick in ruler.ticks]
     axis.set_minor_locator(NullLocator())
-    axis.set_tick_params(length=TICK / POINT, pad=TICK_GAP / POINT, width=Pen().width, colors=INK)
     font = _font(families_for("".join(labels)), TYPE, bold=False)
     axis.set_ticks(values, labels, fontproperties=font, rotation=90 if ruler.upward else 0)
 

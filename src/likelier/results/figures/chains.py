@@ -1,20 +1,20 @@
 """Pictures of Markov chains: traces beside densities, ranks, and autocorrelations."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import autocovariance, chain_diagnostics, mean_ranks
 from likelier.results.charts import Axis, Chains
-from likelier.results.figures.grid import Cell, arrange, draw_cells
+from likelier.results.figures.grid import Cell, Grid, arrange
 from likelier.results.figures.shapes import Pen, Stroke, segments
-from likelier.results.figures.sheet import Key, Sheet
+from likelier.results.figures.sheet import Key
 from likelier.results.figures.style import GREY, NARROW_WIDTH, PAGE_WIDTH, colour_of, dashes_of
 from likelier.results.scales import Scale
 
 MOST_PARAMETERS = 12
-TRACES_PER_PAGE = 5
 MOST_KEYS = 8
 TRACE_SLICES = 300
 RANK_BINS = 20
@@ -23,39 +23,25 @@ DENSITY_BINS = 256
 FEW_VALUES = 30
 
 
-def draw_chains(chart: Chains, title: str, narrow: bool) -> Sheet:
+def chains_grid(chart: Chains, narrow: bool) -> Grid:
     shown = _worst_mixing(chart)
-    return _draw(chart, shown, len(shown), title, narrow)
-
-
-def draw_chain_pages(chart: Chains) -> list[Sheet]:
-    """The same without a title, in parts that each fit a page."""
-    shown = _worst_mixing(chart)
-    pages = math.ceil(len(shown) / TRACES_PER_PAGE) if chart.view == "trace" else 1
-    return [_draw(chart, part, len(shown), "", False) for part in np.array_split(shown, pages)]
-
-
-def _draw(chart: Chains, shown: Ints, in_all: int, title: str, narrow: bool) -> Sheet:
     pairs = [(chart.parameters[i], np.asarray(chart.draws[i], dtype=float)) for i in shown]
     if chart.view == "trace":
-        across, columns = NARROW_WIDTH if narrow else PAGE_WIDTH, 1 if narrow else 2
+        across, columns = (NARROW_WIDTH, 1) if narrow else (PAGE_WIDTH, 2)
         cells = [c for name, x in pairs for c in (_trace(chart, name, x), _density(name, x))]
     else:
         across, columns = arrange(len(pairs), narrow)
         cells = [(_ranks if chart.view == "rank" else _correlations)(*pair) for pair in pairs]
-    sheet = Sheet(across, title)
-    chains = len(pairs[0][1])
-    if 1 < chains <= MOST_KEYS:
-        dashed = chart.view != "trace"
-        sheet.add_legend([Key(f"Chain {c + 1}", _pen(c, dashed)) for c in range(chains)])
-    draw_cells(sheet, cells, columns, 0.85 if chart.view == "trace" or narrow else 1.15)
-    if in_all < len(chart.parameters):
-        sheet.top += 0.08
-        sheet.add_paragraph(
-            f"Shown are the {in_all} of {len(chart.parameters):,} parameters "
+    if 1 < (chains := len(pairs[0][1])) <= MOST_KEYS:
+        keys = [Key(f"Chain {c + 1}", _pen(c, chart.view != "trace")) for c in range(chains)]
+        cells = [replace(cell, keys=keys) for cell in cells]
+    note = ""
+    if len(shown) < len(chart.parameters):
+        note = (
+            f"Shown are the {len(shown)} of {len(chart.parameters):,} parameters "
             "with the fewest effective draws."
         )
-    return sheet
+    return Grid(cells, across, columns, 0.85 if chart.view == "trace" or narrow else 1.15, note)
 
 
 def _worst_mixing(chart: Chains) -> Ints:

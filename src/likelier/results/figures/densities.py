@@ -6,9 +6,9 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.results.charts import Area, Axis, Densities, Density, DensityPanel
-from likelier.results.figures.grid import Callout, Cell, arrange, draw_cells
+from likelier.results.figures.grid import Callout, Cell, Grid, arrange
 from likelier.results.figures.shapes import Fill, Marker, Marks, Pen, Shape, Stroke, band
-from likelier.results.figures.sheet import Key, Sheet
+from likelier.results.figures.sheet import Key
 from likelier.results.figures.style import GREY, PRIOR_DASH, colour_of, dashes_of, marker_of
 from likelier.results.scales import (
     Scale,
@@ -27,12 +27,10 @@ HEIGHTS = Scale(Axis("Probability density"), 0, 1)
 OFF_THE_TOP = 2.0
 
 
-def draw_densities(chart: Densities, title: str, narrow: bool) -> Sheet:
+def densities_grid(chart: Densities, narrow: bool) -> Grid:
     across, columns = arrange(len(chart.panels), narrow)
-    sheet = Sheet(across, title)
     down = 1.3 if columns > 2 else 1.5 if narrow else 1.9
-    draw_cells(sheet, [_cell(panel) for panel in chart.panels], columns, down)
-    return sheet
+    return Grid([_cell(panel) for panel in chart.panels], across, columns, down)
 
 
 def _cell(panel: DensityPanel) -> Cell:

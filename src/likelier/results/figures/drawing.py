@@ -1,30 +1,32 @@
-"""From a chart to a sheet, and from a sheet to a matplotlib figure or the bytes of a file."""
+"""From a chart to a figure, and from a figure to the bytes of a file."""
 
+import io
 import math
 import warnings
-from typing import TYPE_CHECKING
+from typing import Any
 
-from likelier.results.charts import Chains, Chart, Densities, Forest, Panels
-from likelier.results.figures.chains import draw_chain_pages, draw_chains
-from likelier.results.figures.densities import draw_densities
+from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Panels
+from likelier.results.figures.canvas import Figure, to_figure
+from likelier.results.figures.chains import chains_grid
+from likelier.results.figures.densities import densities_grid
 from likelier.results.figures.fonts import unprintable
 from likelier.results.figures.forest import draw_forest, draw_forest_pages
-from likelier.results.figures.panels import draw_panels
+from likelier.results.figures.grid import Grid
+from likelier.results.figures.panels import panels_grid
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import DOTS_PER_INCH
-from likelier.results.figures.svg import to_svg
 
-if TYPE_CHECKING:
-    from likelier.results.figures.canvas import Figure
-
-KINDS = ("svg", "pdf", "png")
 MOST_PIXELS = 1e8  # a PNG of thousands of rows gives up resolution rather than fill the memory
+# No date, so that the same result gives the same bytes.
+FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},  # on line art, quicker and no larger
+}
 
 
-def draw(chart: Chart, *, titled: bool = True, narrow: bool = False) -> "Figure":
+def draw(chart: Chart, *, titled: bool = True, narrow: bool = False) -> Figure:
     """The chart as a matplotlib figure; `narrow` fits it to one column of a journal, or a phone."""
-    from likelier.results.figures.canvas import to_figure
-
     return to_figure(compose(chart, titled=titled, narrow=narrow))
 
 
@@ -32,36 +34,41 @@ def compose(chart: Chart, *, titled: bool = True, narrow: bool = False) -> Sheet
     title = chart.title if titled else ""
     if isinstance(chart, Forest):
         return draw_forest(chart, title, narrow)
-    if isinstance(chart, Densities):
-        return draw_densities(chart, title, narrow)
-    if isinstance(chart, Panels):
-        return draw_panels(chart, title, narrow)
-    if isinstance(chart, Chains):
-        return draw_chains(chart, title, narrow)
-    from likelier.results.figures.digraph import draw_digraph  # imports scipy.optimize
+    if isinstance(chart, Digraph):
+        from likelier.results.figures.digraph import draw_digraph  # imports scipy.optimize
 
-    return draw_digraph(chart, title)
+        return draw_digraph(chart, title)
+    return _grid(chart, narrow).sheet(title)
 
 
-def compose_pages(chart: Chart) -> list[Sheet]:
-    """The chart without its title, cut between rows if it is too long for a page."""
+def compose_pieces(chart: Chart) -> list[Sheet]:
+    """The chart without its title, for a report: a forest in pages, and plots each on its own."""
     if isinstance(chart, Forest):
         return draw_forest_pages(chart)
-    return draw_chain_pages(chart) if isinstance(chart, Chains) else [compose(chart, titled=False)]
+    if isinstance(chart, Digraph):
+        return [compose(chart, titled=False)]
+    return _grid(chart, narrow=False).tiles()
 
 
-def encode(sheet: Sheet, kind: str) -> bytes:
-    """The sheet as a file of one of the `KINDS`."""
-    if kind == "svg":
-        return to_svg(sheet)
-    from likelier.results.figures.canvas import to_bytes, to_figure
-
+def encode(figure: Figure, kind: str) -> bytes:
+    """The figure as an "svg", "pdf" or "png" file."""
     # An SVG leaves its letters to the reader's fonts; the others must find them here.
-    if lost := unprintable(sheet.wording()):
+    if kind != "svg" and (lost := unprintable(figure.letters)):
         warnings.warn(
             f"No installed font has the characters {lost[:20]}, so this {kind.upper()} shows boxes "
             "for them. Install a font that has them, such as Noto, or save the figure as SVG.",
             stacklevel=2,
         )
-    dots_per_inch = min(DOTS_PER_INCH, math.sqrt(MOST_PIXELS / (sheet.width * sheet.height)))
-    return to_bytes(to_figure(sheet), kind, dots_per_inch)
+    dpi = min(DOTS_PER_INCH, math.sqrt(MOST_PIXELS / figure.get_size_inches().prod()))
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        # matplotlib would warn again of each missing letter, each time that it meets it.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
+        figure.savefig(file, format=kind, dpi=dpi, **FILE_OPTIONS[kind])
+    return file.getvalue()
+
+
+def _grid(chart: Densities | Panels | Chains, narrow: bool) -> Grid:
+    if isinstance(chart, Densities):
+        return densities_grid(chart, narrow)
+    return panels_grid(chart, narrow) if isinstance(chart, Panels) else chains_grid(chart, narrow)

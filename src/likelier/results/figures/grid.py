@@ -1,16 +1,18 @@
 """Plots in rows and columns, each with its title, legend and callouts above it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from likelier.results.figures.lettering import height, width, wrap
 from likelier.results.figures.margins import Bottom, Side
 from likelier.results.figures.shapes import Fill, Marker, Marks, Pen, Plot, Shape, Stroke, Words
 from likelier.results.figures.sheet import Key, Legend, Sheet
-from likelier.results.figures.style import EDGE, GREY, NARROW_WIDTH, PAGE_WIDTH, PANEL_WIDTH
+from likelier.results.figures.style import EDGE, GREY, LINE, NARROW_WIDTH, PAGE_WIDTH, PANEL_WIDTH
 from likelier.results.scales import Scale
 
+TILE_WIDTH = PAGE_WIDTH / 2  # the widest plot that can still be read on a phone
 GUTTER = 0.3
 ROW_GAP = 0.16
 OVERHANG = 0.06  # right of the last plot, for half a tick label
@@ -49,30 +51,92 @@ def arrange(count: int, narrow: bool) -> tuple[float, int]:
     return PAGE_WIDTH, 2 if count in (2, 4) else 3
 
 
-def draw_cells(sheet: Sheet, cells: Sequence[Cell], columns: int, down: float) -> None:
-    """Draw plots `down` high, level along each row and flush down each column."""
-    if len(cells) > 1 and all(cell.keys == cells[0].keys for cell in cells):
-        sheet.add_legend(cells[0].keys)
-        cells = [replace(cell, keys=()) for cell in cells]
-    each = (sheet.width - 2 * EDGE - OVERHANG - (columns - 1) * GUTTER) / columns
-    sides = [Side(cell.y, down, cell.y_ticks) for cell in cells]
-    indents = [max((side.width for side in sides[c::columns]), default=0) for c in range(columns)]
-    for first in range(0, len(cells), columns):
-        row = cells[first : first + columns]
-        heads = [_Head(cell, each, indent) for cell, indent in zip(row, indents, strict=False)]
-        top, depth = sheet.top + max(head.height for head in heads) + 0.06, 0.0
-        for column, (cell, head) in enumerate(zip(row, heads, strict=True)):
-            side, indent = sides[first + column], indents[column]
-            left, across = EDGE + column * (each + GUTTER) + indent, each - indent
-            bottom = Bottom(cell.x, across, (indent, OVERHANG), cell.null, cell.sides)
-            rulers = bottom.ruler(sheet, left), side.ruler
-            plot = Plot(left, top, across, down, *rulers, cell.downward, cell.shapes)
-            sheet.plots.append(plot)
-            for margin in (head, side, bottom):
-                margin.write(sheet, plot)
-            depth = max(depth, bottom.height)
-        sheet.top = top + down + depth + ROW_GAP
-    sheet.top -= ROW_GAP
+def room_for_categories(count: int) -> float:
+    """The width of a plot that can name each of them."""
+    return 1 + LINE * count
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Plots `down` high, in rows that are `across` wide, and a note to follow them."""
+
+    cells: Sequence[Cell]
+    across: float
+    columns: int
+    down: float
+    note: str = ""
+
+    def sheet(self, title: str) -> Sheet:
+        """All the plots as one figure, level along each row and flush down each column."""
+        sheet, cells = Sheet(self.across, title), self.cells
+        if self._share_keys():
+            sheet.add_legend(cells[0].keys)
+            cells = [replace(cell, keys=()) for cell in cells]
+        each = (self.across - 2 * EDGE - OVERHANG - (self.columns - 1) * GUTTER) / self.columns
+        for row in self._rows(cells, each):
+            ends = [
+                placed.draw(sheet, EDGE + column * (each + GUTTER))
+                for column, placed in enumerate(row)
+            ]
+            sheet.top = max(ends) + ROW_GAP
+        sheet.top -= ROW_GAP
+        return self._with_note(sheet)
+
+    def tiles(self) -> list[Sheet]:
+        """A sheet for each plot, so that a page can set them in rows, or on a phone in a column."""
+        cells, across = self.cells, self.across / self.columns
+        if self._share_keys():
+            cells = [cells[0], *(replace(cell, keys=()) for cell in cells[1:])]
+        names = max(len(cell.x.axis.categories) for cell in cells)
+        across = min(across, max(TILE_WIDTH, room_for_categories(names)))
+        sheets = []
+        for placed in chain.from_iterable(self._rows(cells, across - 2 * EDGE - OVERHANG)):
+            sheets.append(sheet := Sheet(across))
+            sheet.top = placed.draw(sheet, EDGE)
+        return [*sheets[:-1], self._with_note(sheets[-1])]
+
+    def _share_keys(self) -> bool:
+        return len(self.cells) > 1 and all(cell.keys == self.cells[0].keys for cell in self.cells)
+
+    def _with_note(self, sheet: Sheet) -> Sheet:
+        if self.note:
+            sheet.top += 0.08
+            sheet.add_paragraph(self.note)
+        return sheet
+
+    def _rows(self, cells: Sequence[Cell], room: float) -> Iterator[list["_Placed"]]:
+        columns = self.columns
+        sides = [Side(cell.y, self.down, cell.y_ticks) for cell in cells]
+        indents = [max((s.width for s in sides[c::columns]), default=0) for c in range(columns)]
+        heads = [_Head(cell, room, indents[i % columns]) for i, cell in enumerate(cells)]
+        for first in range(0, len(cells), columns):
+            row = range(first, min(first + columns, len(cells)))
+            drop = max(heads[i].height for i in row) + 0.06
+            yield [_Placed(cells[i], heads[i], sides[i], drop, room, self.down) for i in row]
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A plot that starts `drop` below the top of its row, in a column that is `room` wide."""
+
+    cell: Cell
+    head: "_Head"
+    side: Side
+    drop: float
+    room: float
+    down: float
+
+    def draw(self, sheet: Sheet, start: float) -> float:
+        """Draw it in the column that begins at `start`, and return how far down it reaches."""
+        cell, indent = self.cell, self.head.indent
+        left, top, across = start + indent, sheet.top + self.drop, self.room - indent
+        bottom = Bottom(cell.x, across, (indent, OVERHANG), cell.null, cell.sides)
+        rulers = bottom.ruler(sheet, left), self.side.ruler
+        plot = Plot(left, top, across, self.down, *rulers, cell.downward, cell.shapes)
+        sheet.plots.append(plot)
+        for margin in (self.head, self.side, bottom):
+            margin.write(sheet, plot)
+        return top + self.down + bottom.height
 
 
 class _Head:

@@ -66,7 +66,7 @@ class Bottom:
         ticks = []
         for value, label in self.ticks:
             x = left + float(self.scale.share(value)) * self.across
-            half = (LINE if self.upward else width(label)) / 2 + 0.02
+            half = (LINE if self.upward else width(label)) / 2 + GAP
             ticks.append(Tick(value, label, min(max(x, half), sheet.width - half) - x))
         return Ruler(self.scale, ticks, upward=self.upward)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.results.charts import Line, Panel, Panels, Points, Region, Rule
-from likelier.results.figures.grid import Cell, arrange, draw_cells
+from likelier.results.figures.grid import Cell, Grid, arrange, room_for_categories
 from likelier.results.figures.shapes import (
     Fill,
     Marker,
@@ -18,10 +18,9 @@ from likelier.results.figures.shapes import (
     band,
     segments,
 )
-from likelier.results.figures.sheet import Key, Sheet
+from likelier.results.figures.sheet import Key
 from likelier.results.figures.style import (
     GREY,
-    LINE,
     PAGE_WIDTH,
     WASH,
     WHITE,
@@ -43,16 +42,14 @@ SMALL_HEIGHT = 1.5
 NARROW_HEIGHT = 1.9
 
 
-def draw_panels(chart: Panels, title: str, narrow: bool) -> Sheet:
+def panels_grid(chart: Panels, narrow: bool) -> Grid:
     across, columns = arrange(len(chart.panels), narrow)
     # Fewer plots share a row when one needs the room to name each of its categories.
-    needed = 1 + LINE * max(len(panel.x.categories) for panel in chart.panels)
+    needed = room_for_categories(max(len(panel.x.categories) for panel in chart.panels))
     across = PAGE_WIDTH if needed > across and not narrow else across
     columns = max(min(columns, int(across / needed)), 1)
-    sheet = Sheet(across, title)
     down = NARROW_HEIGHT if narrow else HEIGHTS.get(len(chart.panels), SMALL_HEIGHT)
-    draw_cells(sheet, [_cell(panel) for panel in chart.panels], columns, down)
-    return sheet
+    return Grid([_cell(panel) for panel in chart.panels], across, columns, down)
 
 
 def _cell(panel: Panel) -> Cell:

@@ -5,23 +5,31 @@ from pathlib import Path
 
 from likelier.core.errors import OptionError
 from likelier.results.charts import Chart
-from likelier.results.figures.drawing import KINDS, compose, encode
+from likelier.results.figures.canvas import Figure
+from likelier.results.figures.drawing import FILE_OPTIONS, draw, encode
 from likelier.results.files import replacing
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.result import FilePath, Result
 
 
-def save(chart: Chart, path: FilePath) -> None:
+def plot(result: Result, name: str | None = None, path: FilePath | None = None) -> Figure:
+    """The main figure or the one named. Among several fits, "death/funnel" names one's own."""
+    figure = draw(_choose(result, name))
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def save(figure: Figure, path: FilePath) -> None:
     """Write an SVG, PDF or PNG file, as the name says."""
-    if (kind := _kind(path)) not in KINDS:
+    if (kind := _kind(path)) not in FILE_OPTIONS:
         raise OptionError(f"--plot {path}: the name must end in .svg or .pdf or .png")
     with replacing(path) as scratch:
-        scratch.write_bytes(encode(compose(chart), kind))
+        scratch.write_bytes(encode(figure, kind))
 
 
-def choose(result: Result, name: str | None) -> Chart:
-    """The main chart or the one named. Among several fits, "death/funnel" names one's own."""
+def _choose(result: Result, name: str | None) -> Chart:
     if isinstance(result, Fits) and name and "/" in name:
         label, _, name = name.rpartition("/")
         result = result[label]
@@ -40,7 +48,8 @@ def choose(result: Result, name: str | None) -> Chart:
         if name is None
         else f"there is no figure {name!r}"
     )
-    hint = f"; to save the main one, use plot(path={name!r})" if _kind(name or "") in KINDS else ""
+    is_file = _kind(name or "") in FILE_OPTIONS
+    hint = f"; to save the main one, use plot(path={name!r})" if is_file else ""
     raise OptionError(f"{problem}; --figure takes {', '.join(names)}{hint}")
 
 

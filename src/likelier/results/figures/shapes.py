@@ -13,13 +13,12 @@ from numpy.typing import ArrayLike
 
 from likelier.core.arrays import Floats
 from likelier.results.charts import Numbers
-from likelier.results.figures.style import INK, LINE, POINT, TYPE
+from likelier.results.figures.style import INK, LINE, TYPE
 from likelier.results.scales import Scale
 
 Align = Literal["left", "center", "right"]
 
 BASELINE = 0.29  # how far below the middle of its line text stands, as a share of the line
-SPILL = 0.7 * POINT  # lets a curve along a plot's edge, as power is at 100%, keep its thickness
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
-"""A figure laid out in inches from its top left corner, ready for any kind of file.
+"""A figure laid out in inches from its top left corner.
 
-Every label is measured and given its room before anything is drawn, so none can overlap another.
+Every label is measured and given its room before anything is drawn, so none can overlap another,
+and matplotlib need not render the figure to find a layout.
 """
 
 from collections.abc import Sequence

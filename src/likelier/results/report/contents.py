@@ -57,13 +57,12 @@ def full_contents(result: Result) -> Page:
     assert isinstance(result, Fits)
     described = [fit.describe() for fit in result.fits]
     overview = _overview(result, described, [picture(chart) for chart in result.charts()])
-    most = None if len(result) <= ALL_FIGURES else int(len(result) <= MAIN_FIGURES)
+    most: int | None = None  # figures for each fit
+    if len(result) > MAIN_FIGURES:
+        most, kept = 0, "The results below have no figures"
+    elif len(result) > ALL_FIGURES:
+        most, kept = 1, "Each result below has only its main figure"
     if most is not None:
-        kept = (
-            "Each result below has only its main figure"
-            if most
-            else "The results below have no figures"
-        )
         overview = replace(overview, notes=[f"{kept}; a report of one result has them all."])
     sections = [_sections(fit, extras=most != 0) for fit in result.fits]
     further = []

@@ -85,13 +85,14 @@ def _design(fit: Fit, words: Description, sections: Sequence[Section]) -> str:
         f"Posteriors are summarised by their median and equal-tailed {format_level(fit.level)} "
         "credible interval."
     )
+    further = [section.methods for section in sections]
     return _sentences(
         words.methods,
         "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
-        SPREADS if any("normal(" in prior for prior in priors) else "",
         DIRECTIONS.get(fit.event_is or "", ""),
         summaries if fit.parameters and "equal-tailed" not in words.methods else "",
-        *(section.methods for section in sections),
+        *further,
+        SPREADS if any("normal(" in text for text in (*priors, *further)) else "",
     )
 
 
