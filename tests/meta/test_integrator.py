@@ -110,7 +110,7 @@ def test_single_arms_average_over_their_population(events, n, spread):
     curves, at = ArmCurves.of(*counts), (FIRST, np.array([-1.0]), np.array([10 * spread]))
     error = curves.log_marginal(*at) - np.log(np.trapezoid(terms, z))
     assert abs(error) < 2e-4
-    assert curves.log_marginal_error(*at) == approx(error, abs=3e-6)
+    assert curves.finer_log_marginal(*at) == approx(curves.log_marginal(*at) - error, abs=3e-6)
 
 
 def test_a_ratios_moments_are_found_beyond_the_grid_or_declared_infinite():

@@ -7,9 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import erf, expit, gammaln, logit
 
+from likelier.analyses.integration.grids import Coordinate
 from likelier.analyses.integration.peaks import integrate_peaks
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI
+from likelier.core.priors import Flat
 
 _MANY = 200  # with more studies their errors add up, and it pays to start with a finer rule
 _BATCH = 8192  # integrals at a time, so that their nodes stay in the processor's cache
@@ -27,7 +29,9 @@ class Curves(ABC):
     error: Floats
     level: int
 
-    support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    # The true value's range, and the free coordinate on which its curve is smooth.
+    scale: ClassVar[Coordinate] = Coordinate.of(Flat())
+    has_closed_form: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return self.estimate.size
@@ -44,10 +48,9 @@ class Curves(ABC):
         """The log likelihood of the population's mean and spread; the three broadcast."""
         return self._log_marginal(study, mean, spread, self.level)
 
-    def log_marginal_error(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
-        """An estimate of the signed numerical error of `log_marginal`."""
-        finer = self._log_marginal(study, mean, spread, self.level + 1)
-        return self.log_marginal(study, mean, spread) - finer
+    def finer_log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
+        """The same by finer rules, to measure its error."""
+        return self._log_marginal(study, mean, spread, self.level + 1)
 
     def log_share_inside(self, mean: Floats, spread: Floats) -> Floats:
         """The log of the part of normal(mean, spread) that lies within the support."""
@@ -60,7 +63,8 @@ class Curves(ABC):
         shape = np.broadcast_shapes(study.shape, mean.shape, spread.shape)
         if not spread.any():
             return self.log_likelihood(study, np.broadcast_to(mean, shape))
-        level += 0.7 * (len(self) > _MANY)
+        if len(self) > _MANY:
+            level += 0.7
         spread = np.maximum(spread, 1e-100)
         study = np.broadcast_to(study, shape).ravel()
         mean, spread = (np.broadcast_to(a, shape).ravel() for a in (mean, spread))
@@ -75,6 +79,8 @@ class Curves(ABC):
 
 class NormalCurves(Curves):
     """Estimates with known standard errors, for which everything has a closed form."""
+
+    has_closed_form = True
 
     @classmethod
     def of(cls, estimate: Floats, error: Floats) -> Self:
@@ -185,7 +191,7 @@ class RiskCurves(Curves):
     counts: Binomials
     constant: Floats
 
-    support: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    scale: ClassVar[Coordinate] = Coordinate(Flat(), 0.0, 1.0)
 
     @classmethod
     def of(cls, events: Ints, n: Ints) -> Self:

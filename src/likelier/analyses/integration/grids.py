@@ -15,8 +15,9 @@ from likelier.core.priors import Prior, RiskPrior
 from likelier.core.transforms import Transform
 
 DEPTH = 20.0  # a density this many log units below its peak is left out
-_AIM = 28.0
-_TOO_DEEP = 150.0
+_AIM = 28.0  # the depth at which the end of a window is put when it has to move
+_TOO_DEEP = 150.0  # a window that reaches this depth wastes its nodes
+_EPSILON = 2.3e-16
 _MAX_HUNTS = 80
 
 
@@ -40,14 +41,14 @@ class Coordinate(Transform):
     def is_bounded(self) -> bool:
         return self.lower > -np.inf or self.upper < np.inf
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, float]:
         """The range in which values can be told from the bounds, and have finite squares."""
         if isinstance(self.prior, RiskPrior):  # whose density is known in the log odds itself
             return -1e9, 1e9
         width = self.upper - self.lower
-        unit = width if np.isfinite(width) else 1.0
-        near = [np.log(max(abs(b) * 2.3e-16 / unit, 1e-87)) for b in (self.lower, self.upper)]
+        unit = width if math.isfinite(width) else 1.0
+        near = [math.log(max(abs(b) * _EPSILON / unit, 1e-87)) for b in (self.lower, self.upper)]
         if math.isfinite(self.lower):
             return near[0], -near[1] if math.isfinite(self.upper) else 60.0
         return (-60.0, -near[1]) if math.isfinite(self.upper) else (-1e30, 1e30)
@@ -63,13 +64,15 @@ class Coordinate(Transform):
 
     def inverse(self, y: Floats) -> Floats:
         """Infinite at the bounds and beyond them."""
+        if not self.is_bounded:
+            return y
         value = np.clip(y, self.lower, self.upper)
         with np.errstate(divide="ignore"):
             if math.isfinite(self.lower) and math.isfinite(self.upper):
                 return logit((value - self.lower) / (self.upper - self.lower))
             if math.isfinite(self.lower):
                 return np.log(value - self.lower)
-            return -np.log(self.upper - value) if math.isfinite(self.upper) else value
+            return -np.log(self.upper - value)
 
     def log_slope(self, x: Floats) -> Floats:
         if self.is_fixed:
@@ -85,7 +88,8 @@ class Coordinate(Transform):
             return np.zeros_like(x)
         if isinstance(self.prior, RiskPrior):
             return self.prior.log_odds.log_density(x)
-        return np.maximum(self.prior.logpdf(self.forward(x)), -1e200) + self.log_slope(x)
+        log_prior = np.maximum(self.prior.logpdf(self.forward(x)), -1e200)
+        return log_prior + self.log_slope(x) if self.is_bounded else log_prior
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Windows:
         return Windows(self.lower[index], self.centre[index], self.scale[index], self.upper[index])
 
     def as_array(self) -> Floats:
-        return np.stack([self.lower, self.centre, self.scale, self.upper])
+        return np.array([self.lower, self.centre, self.scale, self.upper])
 
     def nodes(self, size: int) -> Floats:
         """Chebyshev's extreme points, shaped (window, node)."""
@@ -112,14 +116,15 @@ class Windows:
         middle, half = self._span
         return self.centre[:, None] + self.scale[:, None] * np.sinh(middle + half * z)
 
-    def position(self, x: Floats) -> Floats:
-        """The inverse of `at`."""
+    def position(self, x: Floats, rows: Ints | slice) -> Floats:
+        """The inverse of `at`, for these windows."""
         middle, half = self._span
-        return (np.arcsinh((x - self.centre[:, None]) / self.scale[:, None]) - middle) / half
+        t = np.arcsinh((x - self.centre[rows, None]) / self.scale[rows, None])
+        return (t - middle[rows]) / half[rows]
 
     @cached_property
     def _span(self) -> tuple[Floats, Floats]:
-        first, last = np.arcsinh((np.stack([self.lower, self.upper]) - self.centre) / self.scale)
+        first, last = np.arcsinh((np.array([self.lower, self.upper]) - self.centre) / self.scale)
         return (last + first)[:, None] / 2, (last - first)[:, None] / 2
 
 
@@ -133,24 +138,28 @@ def hunt(
     windows: Windows,
     size: int,
     limits: tuple[float, float],
-    known: Floats | None = None,
-) -> tuple[Windows, Floats]:
+    known: tuple[Floats, Floats] | None = None,
+) -> tuple[Windows, Floats, Floats]:
     """Move, widen and narrow windows until each just holds the mass of its density.
 
-    `log_density(index, x)` evaluates the densities `index` at x, shaped (window, node); `known`
-    saves the first call. Returns the windows, and the log densities at their nodes.
+    `log_density(index, x)` evaluates the densities `index` at x, shaped (window, node). Returns the
+    windows (the same object, if none moved), their nodes, and the log densities there; `known`
+    gives those two for the first windows.
     """
-    table, active = windows.as_array(), np.arange(windows.lower.size)
-    x = windows.nodes(size)
-    found = y = log_density(active, x) if known is None else known
+    active = np.arange(windows.lower.size)
+    if known is None:
+        x = windows.nodes(size)
+        known = x, log_density(active, x)
+    x, y = known
     for attempt in range(_MAX_HUNTS):
-        moved, better = _better_windows(x, y, limits, least_growth=1.25 + 0.25 * attempt)
+        is_short, moved = _faults(x[active], y[active], limits)
         if not moved.size:
-            return Windows(*table), found
-        active = active[moved]
-        table[:, active] = better.as_array()
-        x = better.nodes(size)
-        found[active] = y = log_density(active, x)
+            return windows, x, y
+        active, least_growth = active[moved], 1.25 + 0.25 * attempt
+        better = _better_windows(x[active], y[active], is_short[moved], limits, least_growth)
+        table, x, y = windows.as_array(), x.copy(), y.copy()
+        table[:, active], x[active] = better.as_array(), better.nodes(size)
+        windows, y[active] = Windows(*table), log_density(active, x[active])
     raise NumericalError(_NO_MASS)
 
 
@@ -164,35 +173,39 @@ def peak_shape(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Each row's highest node, and the sd of a normal that falls as fast as its steeper side."""
     rows, top = np.arange(len(x)), y.argmax(axis=1)
     centre, drop = x[rows, top], y[rows, top, None] - y
-    width = np.abs(x - centre[:, None]) / np.sqrt(2 * np.clip(drop, 1, _AIM))
+    width = np.abs(x - centre[:, None]) / np.sqrt(2 * np.minimum(np.maximum(drop, 1), _AIM))
     return centre, np.where(drop > 2, width, x[:, -1:] - x[:, :1]).min(axis=1)
 
 
-def _better_windows(
-    x: Floats, y: Floats, limits: tuple[float, float], least_growth: float
-) -> tuple[Ints, Windows]:
-    """Which windows are too narrow or too wide at either end, and what to try in their place."""
+def _faults(x: Floats, y: Floats, limits: tuple[float, float]) -> tuple[Bools, Ints]:
+    """Which ends stop short, shaped (window, end); and which windows are too short or too long."""
     drop = y.max(axis=1, keepdims=True) - y
-    edges, edge_drop = x[:, [0, -1]], drop[:, [0, -1]]
-    at_limit = np.isclose(edges, limits, rtol=1e-6, atol=0)
-    short = (edge_drop < DEPTH) & ~at_limit
-    long = (edge_drop > _TOO_DEEP) & (drop[:, [1, -2]] > _AIM)
-    moved = np.flatnonzero((short | long).any(axis=1))
-    if not moved.size:
-        if (edge_drop < DEPTH / 2).any():
-            raise NumericalError(_NO_MASS)
-        return moved, Windows(*np.empty((4, 0)))
+    last = x.shape[1] - 1
+    edge_drop, inner_drop = drop[:, ::last], drop[:, 1 :: last - 2]
+    is_short = edge_drop < DEPTH
+    if is_short.any():
+        is_short &= ~np.isclose(x[:, ::last], limits, rtol=1e-6, atol=0)
+    is_long = (edge_drop > _TOO_DEEP) & (inner_drop > _AIM)
+    (faulty,) = (is_short | is_long).any(axis=1).nonzero()
+    if not faulty.size and edge_drop.min() < DEPTH / 2:
+        raise NumericalError(_NO_MASS)
+    return is_short, faulty
 
-    x, drop, edges, short = x[moved], drop[moved], edges[moved], short[moved]
-    rows, last = np.arange(moved.size)[:, None], x.shape[1] - 1
+
+def _better_windows(
+    x: Floats, y: Floats, is_short: Bools, limits: tuple[float, float], least_growth: float
+) -> Windows:
+    """With each end that stops short moved out, and every other trimmed."""
+    drop = y.max(axis=1, keepdims=True) - y
+    rows, last = np.arange(len(x))[:, None], x.shape[1] - 1
     holds_mass = drop < _AIM
     outside = np.stack([holds_mass.argmax(axis=1) - 1, last + 1 - holds_mass[:, ::-1].argmax(1)], 1)
     trimmed = x[rows, np.clip(outside, 0, last)]
 
-    centre, width = peak_shape(x, y[moved])
+    (centre, width), edges = peak_shape(x, y), x[:, ::last]
     # A concave log density falls at least linearly, so in proportion is far enough.
-    growth = np.clip(_AIM / np.maximum(edge_drop[moved], 1e-3), least_growth, 3 * least_growth)
+    growth = np.clip(_AIM / np.maximum(drop[:, ::last], 1e-3), least_growth, 3 * least_growth)
     distance = np.maximum(np.abs(edges - centre[:, None]), np.diff(edges) / 4)
     grown = centre[:, None] + np.array([-1, 1]) * growth * distance
-    lower, upper = np.clip(np.where(short, grown, trimmed), *limits).T
-    return moved, Windows(lower, centre, 3.5 * width, upper)
+    lower, upper = np.clip(np.where(is_short, grown, trimmed), *limits).T
+    return Windows(lower, centre, 3.5 * width, upper)

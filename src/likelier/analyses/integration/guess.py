@@ -1,5 +1,6 @@
 """A first guess at where the posterior lies, treating each curve and the mean's prior as normal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from likelier.analyses.integration.curves import Curves, LogitCurves
 from likelier.analyses.integration.grids import DEPTH, Coordinate, Windows, hunt, peak_shape
 from likelier.analyses.integration.lattices import Lattice, held_range
 from likelier.core.arrays import Floats, Ints
-from likelier.core.priors import Prior
+from likelier.core.priors import Normal, Prior
 
 _MANY = 10
 _SCAN_NODES = 65
@@ -47,21 +48,11 @@ class Guess:
 
     def spreads(self, spread: Coordinate, coarseness: int = 1) -> Lattice:
         """Nodes for the spread, in its free coordinate."""
-        if spread.is_fixed:
-            return Lattice.single()
 
-        def log_density(_: Ints, x: Floats) -> Floats:
-            return (self._given(spread.forward(x[0]))[2] + spread.log_prior(x[0]))[None]
+        def log_likelihood(spreads: Floats) -> Floats:
+            return self._given(spreads)[2]
 
-        middle = spread.prior.quantile(0.5) if spread.prior.proper else np.median(self.error)
-        start = np.clip(spread.inverse(np.array([middle])), -50, 50)
-        lower, upper = np.clip([start - 24, start + 3], *spread.limits)
-        first = Windows(lower, start, np.ones(1), upper)
-        window, y = hunt(log_density, first, _SCAN_NODES, spread.limits)
-        x = window.nodes(_SCAN_NODES)
-        (centre,), (width,) = peak_shape(x, y)
-        lower, upper = x[0, held_range(y[0], DEPTH + 3)][[0, -1]]
-        return Lattice.over(lower, centre, min(3 * width, 1.5), upper, _ROW_STEP * coarseness)
+        return spread_lattice(log_likelihood, spread, self.error, _SCAN_NODES, coarseness)
 
     def windows(self, spreads: Floats) -> Windows:
         """A window for the mean at each spread, in its free coordinate."""
@@ -70,6 +61,8 @@ class Guess:
             zeros = np.zeros(spreads.size)
             return Windows(zeros - 1, zeros, zeros + 1, zeros + 1)
         centre, sd, _ = self._given(spreads)
+        if not mean.is_bounded:
+            return Windows(centre - _REACH * sd, centre, 3.5 * sd, centre + _REACH * sd)
         # Against a bound the density is exponential, and the narrower the further out its centre.
         outside = np.maximum(np.maximum(mean.lower - centre, centre - mean.upper), 0)
         reach = np.hypot(outside, _REACH * sd) - outside
@@ -77,10 +70,8 @@ class Guess:
         margin = np.minimum(sd, (mean.upper - mean.lower) / 3)
         centre = np.clip(centre, mean.lower + margin, mean.upper - margin)
         lower, middle, upper = mean.inverse(centre + np.array([[-1], [0], [1]]) * reach)
-        scale = 3.5 * sd * np.exp(-mean.log_slope(middle))
-        if mean.is_bounded:
-            scale = np.minimum(scale, 2)
-            lower, upper = np.maximum(lower, middle - 26), np.minimum(upper, middle + 26)
+        scale = np.minimum(3.5 * sd * np.exp(-mean.log_slope(middle)), 2)
+        lower, upper = np.maximum(lower, middle - 26), np.minimum(upper, middle + 26)
         lower, middle, upper = np.clip([lower, middle, upper], *mean.limits)
         return Windows(lower, middle, scale, upper)
 
@@ -101,13 +92,43 @@ class Guess:
         misfit = (weights * (self.estimate[:, None] - centre) ** 2).sum(axis=0)
         misfit += prior_precision * (centre - prior_centre) ** 2
         sd = precision**-0.5
-        inside = log_ndtr((centre - mean.lower) / sd) + log_ndtr((mean.upper - centre) / sd)
-        return centre, sd, (np.log(weights).sum(axis=0) - misfit) / 2 + np.log(sd) + inside
+        log_likelihood = (np.log(weights).sum(axis=0) - misfit) / 2 + np.log(sd)
+        if mean.is_bounded:
+            log_likelihood += log_ndtr((centre - mean.lower) / sd)
+            log_likelihood += log_ndtr((mean.upper - centre) / sd)
+        return centre, sd, log_likelihood
+
+
+def spread_lattice(
+    log_likelihood: Callable[[Floats], Floats],
+    spread: Coordinate,
+    errors: Floats,
+    scan_nodes: int,
+    coarseness: int = 1,
+) -> Lattice:
+    """Nodes that hold the spread's posterior, given a rough likelihood and the studies' errors."""
+    if spread.is_fixed:
+        return Lattice.single()
+
+    def log_density(_: Ints, x: Floats) -> Floats:
+        return (log_likelihood(spread.forward(x[0])) + spread.log_prior(x[0]))[None]
+
+    middle = spread.prior.quantile(0.5) if spread.prior.proper else np.median(errors)
+    start = min(max(float(spread.inverse(np.asarray(middle))), -50.0), 50.0)
+    # A density that is level near a spread of 0 falls only as fast as the log of the spread.
+    lower, upper = max(start - 24, spread.limits[0]), min(start + 3, spread.limits[1])
+    first = Windows(*np.array([[lower], [start], [1.0], [upper]]))
+    _, x, y = hunt(log_density, first, scan_nodes, spread.limits)
+    (centre,), (width,) = peak_shape(x, y)
+    held = x[0, held_range(y[0], DEPTH + 3)]
+    return Lattice.over(held[0], centre, min(3 * width, 1.5), held[-1], _ROW_STEP * coarseness)
 
 
 def like_normal(prior: Prior) -> tuple[float, float]:
     """The centre and precision of a normal with the same quartiles."""
     if not prior.proper:
         return 0.0, 0.0
+    if isinstance(prior, Normal):
+        return prior.mean, prior.sd**-2
     first, centre, third = prior.quantile(np.array([0.25, 0.5, 0.75]))
     return centre, (1.349 / (third - first)) ** 2

@@ -34,8 +34,8 @@ class Lattice:
 
     @classmethod
     def over(cls, lower: float, centre: float, scale: float, upper: float, step: float) -> Self:
-        first, last = np.arcsinh((np.array([lower, upper]) - centre) / scale) / step
-        return cls(centre, scale, step, int(np.ceil(first)), int(np.floor(last)))
+        first, last = (math.asinh((end - centre) / scale) / step for end in (lower, upper))
+        return cls(centre, scale, step, math.ceil(first), math.floor(last))
 
     @classmethod
     def single(cls) -> Self:
@@ -98,7 +98,7 @@ def tabulate(
 
 def held_range(log_mass: Floats, depth: float = DEPTH) -> slice:
     """The nodes from just before the first that has mass to just after the last."""
-    held = np.flatnonzero(log_mass > log_mass.max() - depth)
+    (held,) = (log_mass > log_mass.max() - depth).nonzero()
     return slice(max(int(held[0]) - 1, 0), min(int(held[-1]) + 2, log_mass.size))
 
 

@@ -9,7 +9,6 @@ from likelier.analyses.integration.grids import DEPTH
 from likelier.analyses.integration.lattices import held_range
 from likelier.analyses.integration.posterior import ROUGH, Posterior, integrate
 from likelier.core.arrays import Bools, Floats
-from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, Moments
 from likelier.core.priors import Prior
 from likelier.core.transforms import EXP, Function
@@ -25,7 +24,7 @@ def mean_marginal(posterior: Posterior) -> Marginal:
 
 def free_mean_marginal(posterior: Posterior) -> Marginal:
     """The mean in its free coordinate, which for a risk is the log odds."""
-    columns, log_mass = posterior.columns, log_sum_exp(posterior.log_mass, axis=0)
+    columns, log_mass = posterior.columns, posterior.log_marginal_mass(axis=0)
     held = held_range(log_mass, DEPTH + 1)
     nodes, log_density = columns.x[held], (log_mass - columns.log_weights)[held]
     if posterior.mean.is_bounded:
@@ -35,32 +34,42 @@ def free_mean_marginal(posterior: Posterior) -> Marginal:
 
 def spread_marginal(posterior: Posterior) -> Marginal:
     rows, spread = posterior.rows, posterior.spread
-    log_mass = log_sum_exp(posterior.log_mass, axis=1)
+    log_mass = posterior.log_marginal_mass(axis=1)
     held = held_range(log_mass, 2 * DEPTH)
     free = GridMarginal(rows.x[held], (log_mass - rows.log_weights)[held])
     # Far out, each study divides the likelihood by the spread, and integrating the mean undoes one.
-    far = np.array([1e8, 1e9])
-    power = len(posterior.surface.studies) - (not posterior.mean.prior.proper)
     if spread.upper == math.inf and not spread.prior.tail_rate:
-        power -= np.diff(spread.prior.logpdf(far))[0] / math.log(10) + 1
-        free.tail_rates = math.inf, round(power, 3)
+        prior_power = -np.diff(spread.prior.logpdf([1e8, 1e9]))[0] / math.log(10)
+        power = len(posterior.surface.studies) - (0 if posterior.mean.prior.proper else 1)
+        free.tail_rates = math.inf, round(power + prior_power - 1, 3)
     return free.transform(EXP if (spread.lower, spread.upper) == (0, math.inf) else spread)
 
 
 class Contained(GridMarginal):
     """Gives a moment only where the grid is wide enough to hold it."""
 
+    def __init__(
+        self,
+        nodes: Floats,
+        log_density: Floats,
+        tail_rates: tuple[float, float] = (math.inf, math.inf),
+    ) -> None:
+        super().__init__(nodes, log_density, tail_rates=tail_rates)
+        steps = np.array([nodes[1] - nodes[0], nodes[-1] - nodes[-2]])
+        self._ends = nodes[[0, -1]]
+        self._end_masses = log_density[[0, -1]] + np.log(steps) - self.log_mass
+
     def moments_of(self, function: Function) -> Moments:
-        moments = super().moments_of(function)
+        mean, variance = moments = super().moments_of(function)
         if not any(function.growth):
             return moments
         with np.errstate(all="ignore"):
-            log_values = np.log(function.forward(self.nodes))
-            log_mass = self.log_density(self.nodes) + np.log(np.gradient(self.nodes))
-            terms = log_mass + np.array([[1], [2]]) * log_values
-            edges = terms[:, [0, -1]].max(axis=1) - log_sum_exp(terms)
-        held = np.logical_and.accumulate(edges < math.log(EDGE_SHARE))
-        return Moments(*np.where(held, moments, math.inf).tolist())
+            log_ends = np.log(function.forward(self._ends))
+            limits = np.log(EDGE_SHARE * np.array([mean, variance + mean * mean]))
+        if not (self._end_masses + log_ends).max() < limits[0]:
+            return Moments(math.inf, math.inf)
+        holds_variance = (self._end_masses + 2 * log_ends).max() < limits[1]
+        return moments if holds_variance else Moments(mean, math.inf)
 
 
 class _Mean(Contained):
@@ -70,7 +79,7 @@ class _Mean(Contained):
         prior = posterior.mean.prior
         # The likelihood falls faster than exponentially only if large spreads are ruled out.
         rate = math.inf if posterior.spread.prior.tail_rate == math.inf else prior.tail_rate
-        super().__init__(nodes, log_density, tail_rates=(rate, rate))
+        super().__init__(nodes, log_density, (rate, rate))
         self.posterior = posterior
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:

@@ -118,13 +118,13 @@ class OddsRatioCurves(LogitCurves):
             -2 * c2 - x * (6 * c3 + x * (12 * c4 + x * 20 * c5)),
         )
 
-    def log_marginal_error(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
-        """Adds the table's own error, where the study's true value is most likely to be."""
+    def finer_log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
+        """Also corrects the table's own error, where the study's true value is most likely to be."""
         study, mean, spread = np.broadcast_arrays(study, mean, spread)
         value = mean + self._shrinkage(study, mean, spread)
         exact = self._integrate(study.ravel(), value.ravel(), self.level + 1)[0]
         table_error = self.log_likelihood(study, value) - exact.reshape(value.shape)
-        return super().log_marginal_error(study, mean, spread) + table_error
+        return super().finer_log_marginal(study, mean, spread) - table_error
 
     def _locate(self, study: Ints, value: Floats) -> tuple[Ints, Floats]:
         offset = value - self.estimate[study]

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
 from likelier.analyses.integration.curves import Curves
 from likelier.analyses.integration.grids import DEPTH, Coordinate, peak_shape
@@ -16,10 +15,7 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.priors import Prior
 
-TOLERANCE = (
-    1e-4  # for probabilities; the log evidence is allowed 1e-3, and 1e-5 more for each study
-)
-
+TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more for each study
 ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
 
 _FIRST_NODES = 15
@@ -70,7 +66,7 @@ class Posterior:
     def mean(self) -> Coordinate:
         return self.surface.mean
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         return self.mean.forward(self.columns.x)
 
@@ -82,6 +78,11 @@ class Posterior:
     def mass(self) -> Floats:
         """The probability of each node, shaped (row, column)."""
         return self._normalised[0]
+
+    def log_marginal_mass(self, axis: int) -> Floats:
+        """The log of `mass`, summed along this axis."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.mass.sum(axis=axis))
 
     @property
     def log_evidence(self) -> float:
@@ -98,14 +99,18 @@ class Posterior:
         """The same studies under other priors, reusing all that still applies."""
         prior_mean = self.mean.prior if prior_mean is None else prior_mean
         prior_spread = self.spread.prior if prior_spread is None else prior_spread
-        if prior_spread != self.spread.prior or prior_mean.support != self.mean.prior.support:
-            return integrate(self.surface.curves, prior_mean, prior_spread, self.surface.studies)
-        surface = self.surface.under(Coordinate.of(prior_mean))
-        return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+        mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
+        supports = prior_mean.support, prior_spread.support
+        if supports == (self.mean.prior.support, self.spread.prior.support):
+            surface = self.surface.under(mean)
+            reused = replace(self, surface=surface, spread=spread, inherited_error=self.curve_error)
+            if prior_spread == self.spread.prior or reused._suits_rows():
+                return _refined(reused)
+        return integrate(self.surface.curves, prior_mean, prior_spread, self.surface.studies)
 
-    def keeping(self, positions: Ints) -> "Posterior":
-        """The posterior from most of the same studies, reusing their integrals."""
-        surface = self.surface.keeping(positions).under(self.mean)
+    def without(self, positions: Ints) -> "Posterior":
+        """The posterior without the studies at these positions, reusing the others' integrals."""
+        surface = self.surface.without(positions)
         return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
 
     def log_rows(self, table: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
@@ -120,8 +125,8 @@ class Posterior:
             return Lattice.single()
         centres, widths, log_mass = self._sketch
         narrowest = np.where(log_mass > -13, widths, np.inf).argmin()
-        windows = self.surface.windows.take(log_mass > -DEPTH - 5)
-        lower, upper = windows.lower.min(), windows.upper.max()
+        windows, held = self.surface.windows, log_mass > -DEPTH - 5
+        lower, upper = windows.lower[held].min(), windows.upper[held].max()
         scale = 3 * widths[narrowest]
         return Lattice.over(lower, centres[narrowest], scale, upper, self.column_step)
 
@@ -133,9 +138,11 @@ class Posterior:
     @cached_property
     def mean_given_spread(self) -> tuple[Floats, Floats]:
         """The mean's own mean and variance in each row."""
-        weights = softmax(np.maximum(self.log_mass, -1e300), axis=1)
-        centres = weights @ self.means
-        return centres, (weights * (self.means - centres[:, None]) ** 2).sum(axis=1)
+        log_mass, means = np.maximum(self.log_mass, -1e300), self.means
+        weights = _exp(log_mass - log_mass.max(axis=1, keepdims=True))
+        weights /= weights.sum(axis=1, keepdims=True)
+        centres = weights @ means
+        return centres, (weights * (means - centres[:, None]) ** 2).sum(axis=1)
 
     @cached_property
     def node_error(self) -> float:
@@ -155,18 +162,19 @@ class Posterior:
         """How far finer integrals within the studies move the log likelihood, at typical points."""
         if self.inherited_error is not None:
             return self.inherited_error
+        surface = self.surface
+        if surface.curves.has_closed_form:
+            return 0.0
         rows = np.searchsorted(self.mass.sum(axis=1).cumsum(), _PROBES[0])
         cumulative = self.mass[rows].cumsum(axis=1)
         columns = (cumulative < _PROBES[1, :, None] * cumulative[:, -1:]).sum(axis=1)
-        studies = self.surface.studies[:, None]
-        errors = self.surface.curves.log_marginal_error(
-            studies, self.means[columns], self.spreads[rows]
-        )
+        nearest = np.abs(surface.nodes[rows] - self.columns.x[columns, None]).argmin(axis=1)
+        means, spreads = self.mean.forward(surface.nodes[rows, nearest]), self.spreads[rows]
+        finer = surface.curves.finer_log_marginal(surface.studies[:, None], means, spreads)
+        errors = surface.total[rows, nearest] - finer.sum(axis=0)
         # What is the same at every point moves the evidence, but no probability.
-        total = errors.sum(axis=0)
-        return float(
-            np.abs(total - total.mean()).mean() + abs(total.mean()) / (10 + studies.size / 10)
-        )
+        shift = errors.mean()
+        return float(np.abs(errors - shift).mean() + abs(shift) / (10 + len(finer) / 10))
 
     @cached_property
     def _row_prior(self) -> Floats:
@@ -175,8 +183,7 @@ class Posterior:
     @cached_property
     def _sketch(self) -> tuple[Floats, Floats, Floats]:
         """Roughly, each row's centre, width, and log mass relative to the heaviest."""
-        x = self.surface.windows.nodes(self.surface.size)
-        y = self.surface.total + self.mean.log_prior(x)
+        x, y = self.surface.nodes, self.surface.log_density
         centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else peak_shape(x, y)
         log_mass = y.max(axis=1) + np.log(widths) + self._row_prior
         return centres, widths, log_mass - log_mass.max()
@@ -184,16 +191,20 @@ class Posterior:
     @cached_property
     def _normalised(self) -> tuple[Floats, float]:
         top = self.log_mass.max()
-        mass = np.exp(self.log_mass - top)
+        mass = _exp(self.log_mass - top)
         total = mass.sum()
         return mass / total, float(top + np.log(total))
+
+    def _suits_rows(self) -> bool:
+        """Whether rows laid out for another prior on the spread hold and resolve the posterior."""
+        return self._sketch[2][[0, -1]].max() < -4 and self.row_error < self.tolerance
 
     def _wider(self) -> Self | None:
         """With more rows at whichever end still has mass, if either has and there is room."""
         if self.spread.is_fixed:
             return None
         ends = self._sketch[2][[0, -1]]
-        below, above = (2 if end > 4 - DEPTH else 0 for end in ends)
+        below, above = (2 + int(end + DEPTH) // 5 if end > 4 - DEPTH else 0 for end in ends)
         if not (below or above):
             return None
         lowest, highest = self.spread.limits
@@ -257,6 +268,11 @@ def _refined(posterior: Posterior) -> Posterior:
     return posterior
 
 
+def _exp(x: Floats) -> Floats:
+    """With 0 for the many values that would underflow, which is slow."""
+    return np.exp(np.maximum(x, -600)) * (x > -600)
+
+
 def _trapezoid_error(mass: Floats) -> float:
     """The error of summing over the rows, from the changes when every second or fourth is used.
 
@@ -266,6 +282,5 @@ def _trapezoid_error(mass: Floats) -> float:
     if len(mass) < 4:
         return 0.0
     a, b, c, d = (mass[start::4].sum(axis=0).cumsum() for start in range(4))
-    halved = np.abs(a - b + c - d).max()
-    quartered = 2 * max(np.abs(a - c).max(), np.abs(b - d).max())
-    return float(halved * np.clip(2 * halved / (quartered + 1e-300), 1 / 16, 1))
+    halved, *quartered = np.abs([a - b + c - d, a - c, b - d]).max(axis=1).tolist()
+    return halved * min(max(halved / (max(quartered) + 1e-300), 1 / 16), 1)

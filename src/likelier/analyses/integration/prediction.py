@@ -27,6 +27,7 @@ _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
 _STEP = 0.14
 _FINEST_SHARED_STEP = 0.025
 _BATCH = 48
+_FAR = 1e4  # a spread at which to see whether its prior falls fast enough for a moment to exist
 
 
 def new_study_marginal(posterior: Posterior) -> Marginal:
@@ -81,19 +82,18 @@ def _study_tables(posterior: Posterior) -> Iterator[tuple["_Prediction", Ints, L
 
 def new_study_ratio_moments(posterior: Posterior) -> Moments:
     """The moments of exp(a new study's value); infinite if the far tail of the prior sets them."""
-    raw = []
-    for order in (1, 2):
-        terms = posterior.log_mass + order * posterior.means
-        terms += (order * posterior.spreads[:, None]) ** 2 / 2 - posterior.log_evidence
-        by_row, by_column = log_sum_exp(terms, axis=1), log_sum_exp(terms, axis=0)
-        total = float(log_sum_exp(by_row))
-        edge = max(by_column[-1], -math.inf if posterior.spread.is_fixed else by_row[-1])
-        far = 1e4
-        diverges = not posterior.spread.is_fixed and (
-            posterior.spread.prior.logpdf(far) + (order * far) ** 2 / 2 > 1e3
-        )
-        raw.append(math.inf if diverges or edge > total + math.log(10 * EDGE_SHARE) else total)
-    return from_log_moments(*raw)
+    spread, orders = posterior.spread, np.array([1.0, 2.0])
+    order = orders[:, None, None]
+    terms = posterior.log_mass + order * posterior.means
+    terms += (order * posterior.spreads[:, None]) ** 2 / 2
+    top = terms.max(axis=(1, 2))
+    terms = np.exp(np.maximum(terms - top[:, None, None], -100))
+    total, edge = terms.sum(axis=(1, 2)), terms[:, :, -1].sum(axis=1)
+    if not spread.is_fixed:
+        diverges = spread.prior.logpdf(_FAR) + (orders * _FAR) ** 2 / 2 > 1e3
+        edge = np.where(diverges, total, np.maximum(edge, terms[:, -1].sum(axis=1)))
+    logs = np.log(total) + top - posterior.log_evidence
+    return from_log_moments(*np.where(edge > 10 * EDGE_SHARE * total, math.inf, logs).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +103,9 @@ class _Prediction:
     posterior: Posterior
     positions: Ints | None
 
-    @cached_property
+    @property
     def scale(self) -> Coordinate:
-        return Coordinate(Flat(), *self.posterior.surface.curves.support)
+        return self.posterior.surface.curves.scale
 
     def marginal(self, lattice: Lattice, y: Floats) -> Marginal:
         held = held_range(y + lattice.log_weights)
@@ -198,7 +198,7 @@ class _Prediction:
     @cached_property
     def _tables(self) -> Floats:
         surface = self.posterior.surface
-        own = 0 if self.positions is None else surface.values[self.positions]
+        own = 0 if self.positions is None else surface.shares[self.positions]
         return surface.total[None] - own
 
     @cached_property

@@ -115,7 +115,7 @@ class _Model:
 
         start = np.clip(self.spread.inverse(np.median(self.curves.error, keepdims=True)), -20, 20)
         lower, upper = np.clip([start - 22, start + 3], *self.spread.limits)
-        window, _ = hunt(
+        window, *_ = hunt(
             log_density, Windows(lower, start, np.ones(1), upper), 33, self.spread.limits
         )
         return window.at(np.linspace(-1, 1, _CELLS + 1))[0]

@@ -2,16 +2,17 @@
 
 Each row is one spread. It has a window of its own, because the mean is known far better when the
 spread is small; there the log likelihood is nearly a parabola, so a few Chebyshev nodes fix it.
-Every study's share is kept, so that leaving one out, or a change of prior, needs no new integrals.
+The priors are no part of it, so a change of prior needs new integrals only where a window must move.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
+from likelier.analyses.integration.convolution import log_marginals
 from likelier.analyses.integration.curves import Curves
 from likelier.analyses.integration.grids import Coordinate, Windows, chebyshev_points, hunt
 from likelier.core.arrays import Floats, Ints
@@ -19,12 +20,19 @@ from likelier.core.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Surface:
+    """`nodes` and the log likelihood there, `total`, are shaped (row, node)."""
+
     curves: Curves
     studies: Ints
     mean: Coordinate
     spreads: Floats
     windows: Windows
-    values: Floats  # (study, row, node)
+    nodes: Floats
+    total: Floats
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the studies' shares, which are large and quickly made again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def build(
@@ -37,34 +45,55 @@ class Surface:
         size: int,
     ) -> Self:
         """Tabulate at `size` nodes a row, starting from a guess at the windows."""
-        means = mean.forward(windows.nodes(size))
-        values = curves.log_marginal(studies[:, None, None], means, spreads[:, None])
-        return cls(curves, studies, mean, spreads, windows, values).under(mean)
+        nodes = windows.nodes(size)
+        total = log_marginals(curves, studies, mean.forward(nodes), spreads).sum(axis=0)
+        return cls(curves, studies, mean, spreads, windows, nodes, total).under(mean)
 
     @property
     def size(self) -> int:
-        return self.values.shape[2]
+        return self.nodes.shape[1]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each study's part of `total`, shaped (study, row, node)."""
+        return self._shares_at(self.nodes, self.spreads)
+
+    @cached_property
+    def log_density(self) -> Floats:
+        """`total`, with the prior of the mean."""
+        return self.total + self.mean.log_prior(self.nodes)
 
     def under(self, mean: Coordinate) -> Self:
         """With each window moved, where it must be, to hold the posterior under this prior."""
+        surface = self if mean is self.mean else replace(self, mean=mean)
         if mean.is_fixed:
-            return self
-        values = self.values.copy()
+            return surface
+        total = self.total.copy()
 
         def log_density(rows: Ints, x: Floats) -> Floats:
-            values[:, rows] = self._evaluate(x, self.spreads[rows])
-            return values[:, rows].sum(axis=0) + mean.log_prior(x)
+            total[rows] = self._shares_at(x, self.spreads[rows]).sum(axis=0)
+            return total[rows] + mean.log_prior(x)
 
-        known = self.total + mean.log_prior(self.windows.nodes(self.size))
-        windows, _ = hunt(log_density, self.windows, self.size, mean.limits, known)
-        return replace(self, mean=mean, windows=windows, values=values)
+        known = self.nodes, surface.log_density
+        windows, nodes, _ = hunt(log_density, self.windows, self.size, mean.limits, known)
+        if windows is self.windows:
+            return surface
+        return replace(surface, windows=windows, nodes=nodes, total=total)
 
-    def keeping(self, positions: Ints) -> Self:
-        return replace(self, studies=self.studies[positions], values=self.values[positions])
+    def without(self, positions: Ints) -> Self:
+        """Without the studies at these positions."""
+        total = self.total - self.shares[positions].sum(axis=0)
+        rest = replace(self, studies=np.delete(self.studies, positions), total=total)
+        return rest.under(self.mean)
 
     def rows(self, index: Ints | slice) -> Self:
-        spreads, windows = self.spreads[index], self.windows.take(index)
-        return replace(self, spreads=spreads, windows=windows, values=self.values[:, index])
+        return replace(
+            self,
+            spreads=self.spreads[index],
+            windows=self.windows.take(index),
+            nodes=self.nodes[index],
+            total=self.total[index],
+        )
 
     def joined(self, other: Self, order: Ints) -> Self:
         """The rows of both, arranged in this order."""
@@ -72,33 +101,29 @@ class Surface:
             self,
             spreads=np.concatenate([self.spreads, other.spreads]),
             windows=Windows(*np.hstack([self.windows.as_array(), other.windows.as_array()])),
-            values=np.concatenate([self.values, other.values], axis=1),
+            nodes=np.concatenate([self.nodes, other.nodes]),
+            total=np.concatenate([self.total, other.total]),
         ).rows(order)
 
     def with_more_nodes(self) -> Self:
-        size = 2 * self.size - 1
-        values = np.empty((*self.values.shape[:2], size))
-        values[..., ::2] = self.values
-        values[..., 1::2] = self._evaluate(self.windows.nodes(size)[:, 1::2], self.spreads)
-        return replace(self, values=values)
+        nodes = self.windows.nodes(2 * self.size - 1)
+        total = np.empty_like(nodes)
+        total[:, ::2] = self.total
+        total[:, 1::2] = self._shares_at(nodes[:, 1::2], self.spreads).sum(axis=0)
+        return replace(self, nodes=nodes, total=total)
 
     def with_finer_curves(self) -> Self:
         finer = replace(self, curves=self.curves.refined())
-        return replace(finer, values=finer._evaluate(self.windows.nodes(self.size), self.spreads))
-
-    @cached_property
-    def total(self) -> Floats:
-        """The log likelihood of all the studies, shaped (row, node)."""
-        return self.values.sum(axis=0)
+        return replace(finer, total=finer.shares.sum(axis=0))
 
     def interpolate(self, table: Floats, x: Floats, rows: Ints | slice) -> Floats:
         """The polynomials through `table` (..., row, node) at x (row, point); -inf off a window."""
         if self.mean.is_fixed:
             return table[..., rows, :]
-        z = self.windows.take(rows).position(x)
+        z = self.windows.position(x, rows)
         inside = np.abs(z) <= 1
         basis = chebvander(np.where(inside, z, 0), self.size - 1).swapaxes(1, 2)
-        stack = table[..., rows, :] @ _transform(self.size)
+        stack = table[..., rows, :] @ chebyshev_transform(self.size)
         values = (stack.reshape(-1, *stack.shape[-2:]).swapaxes(0, 1) @ basis).swapaxes(0, 1)
         return np.where(inside, values.reshape(*stack.shape[:-1], -1), -np.inf)
 
@@ -107,15 +132,14 @@ class Surface:
         if self.mean.is_fixed:
             return np.zeros(self.spreads.size)
         centred = self.total - self.total.max(axis=1, keepdims=True)
-        return np.abs(centred @ _transform(self.size)[:, -2:]).sum(axis=1)
+        return np.abs(centred @ chebyshev_transform(self.size)[:, -2:]).sum(axis=1)
 
-    def _evaluate(self, x: Floats, spreads: Floats) -> Floats:
-        studies = self.studies[:, None, None]
-        return self.curves.log_marginal(studies, self.mean.forward(x), spreads[:, None])
+    def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
+        return log_marginals(self.curves, self.studies, self.mean.forward(x), spreads)
 
 
 @cache
-def _transform(size: int) -> Floats:
+def chebyshev_transform(size: int) -> Floats:
     """The matrix that takes values at the Chebyshev points to coefficients."""
     ends_halved = np.ones(size)
     ends_halved[[0, -1]] = 0.5

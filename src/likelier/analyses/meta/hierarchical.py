@@ -124,8 +124,8 @@ class HierarchicalArms:
         def log_density(_: Ints, x: Floats) -> Floats:
             return self._log_shared_density(location, x[0])
 
-        window, y = hunt(log_density, start, 15, location.limits)
-        (peak,), (width,) = peak_shape(window.nodes(15), y)
+        window, x, y = hunt(log_density, start, 15, location.limits)
+        (peak,), (width,) = peak_shape(x, y)
         return Lattice.over(window.lower[0], peak, 3 * width, window.upper[0], 0.17)
 
     def _log_shared_density(self, location: Coordinate, x: Floats) -> Floats:

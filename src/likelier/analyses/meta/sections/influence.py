@@ -23,8 +23,7 @@ def leave_one_out_section(fit: EffectFit) -> Section:
     count = len(fit.review.labels)
     if count < 2:
         raise OptionError("--leave-one-out needs at least two studies")
-    everyone = np.arange(count)
-    posteriors = (fit.posterior.keeping(np.delete(everyone, study)) for study in everyone)
+    posteriors = (fit.posterior.without(np.array([study])) for study in range(count))
     caption = "The overall estimate when the study named is left out."
     words = "leave_one_out", "Leaving out one study", "Without", caption
     return _section(fit, fit.review.labels, list(range(count)), posteriors, *words)
@@ -46,14 +45,15 @@ def cumulative_section(fit: EffectFit, by: Floats | None) -> Section:
 
 
 def _shortening(whole: Posterior, order: Ints) -> Iterator[Posterior]:
-    """From all the studies down to the first. Each posterior starts from its neighbour's grid."""
-    posterior, fitted_to = whole, np.inf
+    """From all the studies down to the first. A grid serves until it has lost many of them."""
+    priors = whole.mean.prior, whole.spread.prior
+    source, size = integrate(whole.surface.curves, *priors, order), order.size
     for count in range(order.size, 0, -1):
-        if count < 0.7 * fitted_to:
-            priors = whole.mean.prior, whole.spread.prior
-            posterior, fitted_to = integrate(whole.surface.curves, *priors, order[:count]), count
-        else:
-            posterior = posterior.keeping(np.arange(count))
+        if count < 0.7 * size:
+            source, size = integrate(whole.surface.curves, *priors, order[:count]), count
+        posterior = source.without(np.arange(count, size))
+        if posterior.surface.nodes is not source.surface.nodes:  # it had to move; so would the next
+            source, size = posterior, count
         yield posterior
 
 
