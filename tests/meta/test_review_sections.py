@@ -61,9 +61,33 @@ def test_regression_with_a_known_tau_is_weighted_least_squares():
     for name, mean, sd in zip(
         ("intercept", "slope[dose]", "slope[setting: ward]"), means, sds, strict=True
     ):
-        assert fit[name].cdf(mean + sd) == approx(stats.norm.cdf(1), abs=3e-3)
+        assert fit[name].cdf(mean + sd) == approx(stats.norm.cdf(1), abs=2e-4)
     evidence = stats.multivariate_normal(cov=np.diag(variances) + design @ prior @ design.T)
-    assert fit.to_dict()["regression"]["log_evidence"] == approx(evidence.logpdf(Y), abs=3e-3)
+    assert fit.to_dict()["regression"]["log_evidence"] == approx(evidence.logpdf(Y), abs=1e-4)
+
+
+def test_regression_of_counts_on_a_group_agrees_with_a_grid():
+    """With flat priors and a known τ, the two groups' means are independent."""
+    priors = {"prior_tau": "point(0.3)", "prior_effect": "flat"}
+    data = table([*UNEVEN, (0, 40, 2, 40), (2, 45, 3, 41)], group=list("aaaaabb"))
+    fit = lk.meta(data, covariates="group", subgroup="group", prior_slope="flat", **priors)
+    slope, ratio = fit["slope[group: b]"], fit["subgroup_difference[b vs a]"]
+    assert slope.cdf(np.log(ratio.estimate())) == approx([0.025, 0.5, 0.975], abs=3e-4)
+
+
+def test_residual_tau_is_the_mixture_over_weighted_least_squares():
+    fit = lk.meta(ESTIMATES, covariates="dose", prior_slope="normal(0, 1)")
+    design = np.column_stack([np.ones(8), DOSE - DOSE.mean()])
+    shared, taus = design @ np.diag([6.25, 1]) @ design.T, (np.arange(600) + 0.5) / 300
+    mass = stats.halfnorm.pdf(taus, 0, 0.5)
+    mass *= [stats.multivariate_normal(cov=np.diag(SE**2 + t * t) + shared).pdf(Y) for t in taus]
+    assert fit["residual_tau"].cdf(0.1) == approx(mass[:30].sum() / mass.sum(), abs=1e-4)
+
+
+def test_residual_tau_has_no_mean_where_its_tail_is_too_long():
+    flat = dict.fromkeys(("prior_effect", "prior_slope", "prior_tau"), "flat")
+    fit = lk.meta({"yi": Y[:4], "sei": SE[:4], "dose": DOSE[:4]}, covariates="dose", **flat)
+    assert fit["residual_tau"].mean == np.inf
 
 
 def test_small_studies_of_magnesium_show_the_larger_effects():

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from scipy.special import expit, log_expit, logit
 
 from likelier.core.arrays import Bools, Floats, Ints
@@ -131,6 +132,15 @@ class Windows:
 @cache
 def chebyshev_points(size: int) -> Floats:
     return -np.cos(np.linspace(0, np.pi, size)) if size > 1 else np.zeros(1)
+
+
+@cache
+def chebyshev_transform(size: int) -> Floats:
+    """The matrix that takes values at the Chebyshev points to coefficients."""
+    ends_halved = np.ones(size)
+    ends_halved[[0, -1]] = 0.5
+    basis = chebvander(chebyshev_points(size), size - 1)
+    return basis * np.outer(ends_halved, ends_halved) * 2 / (size - 1)
 
 
 def hunt(

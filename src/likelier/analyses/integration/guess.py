@@ -104,7 +104,7 @@ def spread_lattice(
     spread: Coordinate,
     errors: Floats,
     scan_nodes: int,
-    coarseness: int = 1,
+    coarseness: float = 1,
 ) -> Lattice:
     """Nodes that hold the spread's posterior, given a rough likelihood and the studies' errors."""
     if spread.is_fixed:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.integration.grids import DEPTH
-from likelier.analyses.integration.lattices import held_range
+from likelier.analyses.integration.grids import DEPTH, Coordinate
+from likelier.analyses.integration.lattices import Lattice, held_range
 from likelier.analyses.integration.posterior import ROUGH, Posterior, integrate
 from likelier.core.arrays import Bools, Floats
 from likelier.core.marginals import GridMarginal, Marginal, Moments
@@ -33,15 +33,21 @@ def free_mean_marginal(posterior: Posterior) -> Marginal:
 
 
 def spread_marginal(posterior: Posterior) -> Marginal:
-    rows, spread = posterior.rows, posterior.spread
+    degrees = len(posterior.surface.studies) - (0 if posterior.mean.prior.proper else 1)
     log_mass = posterior.log_marginal_mass(axis=1)
+    return tabulated_spread(posterior.spread, posterior.rows, log_mass, degrees)
+
+
+def tabulated_spread(spread: Coordinate, rows: Lattice, log_mass: Floats, degrees: int) -> Marginal:
+    """Far out, the likelihood falls as the spread to the power -`degrees`.
+
+    That is the number of studies, less one for each mean or slope with a flat prior.
+    """
     held = held_range(log_mass, 2 * DEPTH)
     free = GridMarginal(rows.x[held], (log_mass - rows.log_weights)[held])
-    # Far out, each study divides the likelihood by the spread, and integrating the mean undoes one.
     if spread.upper == math.inf and not spread.prior.tail_rate:
         prior_power = -np.diff(spread.prior.logpdf([1e8, 1e9]))[0] / math.log(10)
-        power = len(posterior.surface.studies) - (0 if posterior.mean.prior.proper else 1)
-        free.tail_rates = math.inf, round(power + prior_power - 1, 3)
+        free.tail_rates = math.inf, round(degrees + prior_power - 1, 3)
     return free.transform(EXP if (spread.lower, spread.upper) == (0, math.inf) else spread)
 
 

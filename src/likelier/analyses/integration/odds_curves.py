@@ -119,7 +119,7 @@ class OddsRatioCurves(LogitCurves):
         )
 
     def finer_log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
-        """Also corrects the table's own error, where the study's true value is most likely to be."""
+        """Also corrects the table's own error, where the study's true value is likeliest to be."""
         study, mean, spread = np.broadcast_arrays(study, mean, spread)
         value = mean + self._shrinkage(study, mean, spread)
         exact = self._integrate(study.ravel(), value.ravel(), self.level + 1)[0]

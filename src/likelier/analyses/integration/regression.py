@@ -1,170 +1,174 @@
 """The posterior when the population's mean is linear in study-level covariates.
 
-A grid cannot hold three or more dimensions. A fixed, evenly spread set of points is mapped through
-an approximation to the posterior, and weighted by the exact posterior over that approximation.
-Nothing is random. Interleaved subsets of the points estimate the error.
+The spread has a lattice of rows, but a grid cannot hold the coefficients too. In each row a fixed,
+evenly spread set of points is mapped through a normal approximation, with heavier tails, and
+weighted by the exact posterior. What the same points get wrong about the approximation itself is
+known, and is taken out. Nothing is random. Shifted copies of the points estimate the error.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from likelier.analyses.integration.curves import Curves
-from likelier.analyses.integration.grids import Coordinate, Windows, hunt
-from likelier.analyses.integration.guess import like_normal
+from likelier.analyses.integration.grids import Coordinate
+from likelier.analyses.integration.linear_means import LinearMeans, Normals
+from likelier.analyses.integration.marginals import tabulated_spread
 from likelier.analyses.integration.points import even_points
+from likelier.analyses.integration.posterior import TOLERANCE
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
-from likelier.core.logs import log_sum_exp
+from likelier.core.logs import log_normal_density
+from likelier.core.marginals import Marginal, NormalMixture, PointsMarginal
 from likelier.core.priors import Prior
 
-TOLERANCE = 1e-3
-
-_SETS = 8
-_FIRST_SIZE, _LAST_SIZE = 2**11, 2**15  # points in each set
-_MOST_INTEGRALS = 2**26
-_CELLS = 64
-_TAIL = 0.25  # how much heavier than a normal's the tails of the approximation are
+_SHIFTS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])  # one for each copy of the points
+_SIZES = (2**11, 2**13, 2**15)  # points in each copy
+_FEWEST_IN_ROW = 8
+_MOST_PAIRS = 2**26  # of a study and a point
+_FEWEST_EFFECTIVE = 500
+_TAIL = 0.25  # how much heavier than a normal's the tails of the points are
+_SCORES = np.linspace(-4.5, 4.5, 361)
+_PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """Weighted points; `coefficients` is shaped (column of the design, point)."""
+    """Points shaped (coefficient, point), with their weights under the posterior.
+
+    `normal_weights` are those under the approximation: `normals` mixed by `rough_mass`.
+    """
 
     coefficients: Floats
-    spreads: Floats
     weights: Floats
+    normal_weights: Floats
+    normals: Normals
+    rough_mass: Floats
+    row_mass: Floats
     log_evidence: float
-    error: float
+    spread: Marginal | None = None
+    error: float = 0.0
+
+    def marginal(self, combination: Floats) -> Marginal:
+        """The posterior of this linear combination of the coefficients."""
+        values = combination @ self.coefficients
+        order = values.argsort()
+        values, weights = values[order], self.weights[order]
+        moved = self._calibrated(combination, values, self.normal_weights[order])
+        possible = values[weights > 0]  # no point may be moved across a prior's bound
+        return PointsMarginal(moved.clip(possible[0], possible[-1]), weights)
+
+    def thinned(self) -> "Regression":
+        """With only the first copy of the points, which is plenty for a figure."""
+        first = slice(self.weights.size // _SHIFTS.size)
+        return replace(
+            self,
+            coefficients=self.coefficients[:, first],
+            weights=self.weights[first],
+            normal_weights=self.normal_weights[first] / self.normal_weights[first].sum(),
+        )
+
+    def _calibrated(self, combination: Floats, values: Floats, weights: Floats) -> Floats:
+        """The sorted points, each moved so that under the approximation its quantile is exact."""
+        sds = np.linalg.norm(combination @ self.normals.factors, axis=1)
+        normal = NormalMixture(self.rough_mass, self.normals.centres @ combination, sds)
+        scores = special.ndtri((weights.cumsum() - weights / 2).clip(1e-15, 1 - 1e-15))
+        knots = np.interp(_SCORES, scores, values)
+        exact = special.ndtri(normal.cdf(knots).clip(1e-15, 1 - 1e-15))
+        is_covered = (scores > exact[0]) & (scores < exact[-1])
+        return np.where(is_covered, np.interp(scores, exact, knots), values)
+
+
+class _Points(NamedTuple):
+    """The last axis runs over the points, and the one before it over any copies."""
+
+    coefficients: Floats
+    log_weights: Floats
+    normal_weights: Floats
+
+    def copy(self, index: int) -> "_Points":
+        return _Points(*(array[..., index, :] for array in self))
 
 
 def regress(
     curves: Curves, studies: Ints, design: Floats, priors: Sequence[Prior], prior_spread: Prior
 ) -> Regression:
     """`design` has a row for each of `studies`, and a column for each of `priors`."""
-    model = _Model(curves, studies, design, tuple(priors), Coordinate.of(prior_spread))
-    cells = model.cells()
-    size, dimension = _FIRST_SIZE, len(priors) + 1
-    shifts = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])[:, None] * np.arange(1, dimension + 1) ** 1.5
-    while True:
-        cube = (even_points(size, dimension) + shifts[:, :, None]) % 1
-        result = _weighted(*zip(*(model.weigh(cells, points) for points in cube), strict=True))
-        is_last = size == _LAST_SIZE or 4 * size * _SETS * studies.size > _MOST_INTEGRALS
-        if result.error < TOLERANCE or is_last:
-            return result
-        size *= 4
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """Intervals of the spread's free coordinate, each with a normal for the coefficients."""
-
-    edges: Floats
-    probabilities: Floats
-    centres: Floats
-    factors: Floats  # Cholesky factors of the covariances
-
-
-@dataclass(frozen=True)
-class _Model:
-    curves: Curves
-    studies: Ints
-    design: Floats
-    priors: tuple[Prior, ...]
-    spread: Coordinate
-
-    def cells(self) -> _Cells:
-        edges = np.array([-0.5, 0.5]) if self.spread.is_fixed else self._edges()
-        middles = (edges[1:] + edges[:-1]) / 2
-        centres, factors, log_height = self._laplace(middles)
-        # Flattened a little, so that the tails get more than their share of points.
-        probabilities = special.softmax(0.75 * log_height + np.log(np.diff(edges)))
-        return _Cells(edges, probabilities, centres, factors)
-
-    def weigh(self, cells: _Cells, cube: Floats) -> tuple[Floats, Floats, Floats]:
-        """The coefficients, spreads and log weights for points of the unit cube."""
-        cumulative = np.concatenate([[0], cells.probabilities.cumsum()])
-        cell = np.searchsorted(cumulative[1:-1], cube[0])
-        x = np.interp(cube[0], cumulative, cells.edges)
-        normal = special.ndtri(cube[1:].clip(1e-12, 1 - 1e-12))
-        z = np.sinh(np.sqrt(_TAIL) * normal) / np.sqrt(_TAIL)
-        coefficients = cells.centres[cell].T + np.einsum("nij,jn->in", cells.factors[cell], z)
-
-        log_scale = np.log(np.diagonal(cells.factors, axis1=1, axis2=2)).sum(axis=1)
-        log_proposal = (np.log(cells.probabilities / np.diff(cells.edges)) - log_scale)[cell]
-        log_proposal -= (normal**2 + np.log(2 * np.pi) + np.log1p(_TAIL * z * z)).sum(axis=0) / 2
-        spreads = self.spread.forward(x)
-        log_prior = self.spread.log_prior(x) + sum(
-            prior.logpdf(row) for prior, row in zip(self.priors, coefficients, strict=True)
-        )
-        log_likelihood = sum(
-            self._log_marginals(coefficients, spreads, part).sum(axis=0)
-            for part in np.array_split(np.arange(self.studies.size), -(-self.studies.size // 64))
-        )
-        return coefficients, spreads, log_likelihood + log_prior - log_proposal
-
-    def _log_marginals(self, coefficients: Floats, spreads: Floats, part: Ints) -> Floats:
-        means = self.design[part] @ coefficients
-        return self.curves.log_marginal(self.studies[part, None], means, spreads)
-
-    def _edges(self) -> Floats:
-        def log_density(_: Ints, x: Floats) -> Floats:
-            return self._laplace(x[0])[2][None]
-
-        start = np.clip(self.spread.inverse(np.median(self.curves.error, keepdims=True)), -20, 20)
-        lower, upper = np.clip([start - 22, start + 3], *self.spread.limits)
-        window, *_ = hunt(
-            log_density, Windows(lower, start, np.ones(1), upper), 33, self.spread.limits
-        )
-        return window.at(np.linspace(-1, 1, _CELLS + 1))[0]
-
-    def _laplace(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """At each spread: the coefficients' mode, a factor of their covariance, the log mass."""
-        spreads, design, studies = self.spread.forward(x), self.design, self.studies[:, None]
-        prior_centre, prior_precision = np.array([like_normal(prior) for prior in self.priors]).T
-        variances = self.curves.error[studies] ** 2 + spreads**2
-        step = 0.05 * np.sqrt(variances) * np.array([-1, 0, 1])[:, None, None]
-        weights, means = 1 / variances, self.curves.estimate[studies] + 0 * variances
-        slopes, previous = np.zeros_like(means), None
-        for _ in range(100):  # iteratively reweighted least squares
-            precision = np.einsum("si,sr,sj->rij", design, weights, design) + np.diag(
-                prior_precision
-            )
-            target = (weights * means + slopes).T @ design + prior_precision * prior_centre
-            centres = np.linalg.solve(precision, target[..., None])[..., 0]
-            move = np.inf if previous is None else (design @ centres.T - means) / np.sqrt(variances)
-            if previous is not None:
-                damping = 1 / np.maximum(np.abs(move).max(axis=0) / 2, 1)
-                centres = previous + damping[:, None] * (centres - previous)
-            previous, means = centres, design @ centres.T
-            below, at, above = self.curves.log_marginal(studies, means + step, spreads)
-            if np.abs(move).max() < 0.02:
-                break
-            slopes = (above - below) / (2 * step[2])
-            weights = np.maximum((2 * at - above - below) / step[2] ** 2, 1e-6 / variances)
-        factors = np.linalg.cholesky(np.linalg.inv(precision))
-        log_mass = at.sum(axis=0) - (centres - prior_centre) ** 2 @ prior_precision / 2
-        log_mass += np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        return centres, factors, log_mass + self.spread.log_prior(x)
-
-
-def _weighted(
-    coefficients: Sequence[Floats], spreads: Sequence[Floats], log_weights: Sequence[Floats]
-) -> Regression:
-    """Pool the sets; the error is the largest standard error of a probability, among quantiles."""
-    logs = np.array(log_weights)
-    log_total = float(log_sum_exp(logs.ravel()))
-    weights = np.exp(logs - log_total)
-    if not 1 / (weights**2).sum() > 500:
+    model = LinearMeans(curves, studies, design, tuple(priors), Coordinate.of(prior_spread))
+    for size in _SIZES:
+        rows, points = _place(model, size)
+        result = _pool(model, rows, points)
+        is_usable = 1 / (result.weights @ result.weights) > _FEWEST_EFFECTIVE
+        error = _error(model, rows, points) if is_usable else np.inf
+        if error < TOLERANCE or 4 * result.weights.size * studies.size > _MOST_PAIRS:
+            break
+    if not is_usable:
         raise NumericalError(
             "The meta-regression could not be integrated: the data say too little about so many "
-            "coefficients under these priors. Use fewer covariates, or a narrower --prior-slope."
+            "coefficients, or contradict a prior's bound. Use fewer covariates, or a narrower "
+            "--prior-slope without bounds."
         )
-    values = np.concatenate([np.stack(coefficients, axis=1), [spreads]])
-    cuts = np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9], axis=(1, 2))
-    below = np.einsum("qpsn,sn->qps", values < cuts[..., None, None], weights) / weights.sum(axis=1)
-    error = float(below.std(axis=-1, ddof=1).max() / np.sqrt(_SETS))
-    flat = values.reshape(len(values), -1)
-    return Regression(flat[:-1], flat[-1], weights.ravel(), log_total - np.log(logs.size), error)
+    if model.spread.is_fixed:
+        return replace(result, error=error)
+    degrees = studies.size - sum(not prior.proper for prior in priors)
+    with np.errstate(divide="ignore"):
+        spread = tabulated_spread(model.spread, model.rows, np.log(result.row_mass), degrees)
+    return replace(result, spread=spread, error=error)
+
+
+def _place(model: LinearMeans, size: int) -> tuple[Ints, _Points]:
+    """About `size` points, in order of row, and their shifted copies."""
+    shares = model.rough_mass**0.75  # flattened, so that the tails get more than their share
+    counts = np.maximum(np.round(size * shares / shares.sum()).astype(int), _FEWEST_IN_ROW)
+    dimension = len(model.priors)
+    # The first coordinate is regular; it is the one that runs through the rows.
+    cube = even_points(counts.sum(), dimension + 1)[1:, None]
+    cube = (cube + np.outer(np.arange(2, dimension + 2) ** 1.5, _SHIFTS)[..., None]) % 1
+    scores = special.ndtri(cube.clip(1e-12, 1 - 1e-12))
+    z = np.sinh(np.sqrt(_TAIL) * scores) / np.sqrt(_TAIL)
+    log_density = (log_normal_density(scores) - np.log1p(_TAIL * z * z) / 2).sum(axis=0)
+
+    coefficients, log_weights = np.empty(z.shape), -log_density
+    centres, factors, _ = model.normals
+    for row, (end, count) in enumerate(zip(counts.cumsum(), counts, strict=True)):
+        part = slice(end - count, end)
+        found = centres[row, :, None] + factors[row] @ z[..., part].reshape(dimension, -1)
+        coefficients[..., part] = found.reshape(dimension, -1, count)
+        log_heights = model.log_density(row, found) + np.log(factors[row].diagonal()).sum()
+        log_weights[:, part] += log_heights.reshape(-1, count)
+    normal_weights = np.exp(log_normal_density(z).sum(axis=0) - log_density)
+    return np.repeat(np.arange(counts.size), counts), _Points(
+        coefficients, log_weights, normal_weights
+    )
+
+
+def _pool(model: LinearMeans, rows: Ints, points: _Points) -> Regression:
+    """Each row's weights are scaled so that its normal approximation integrates to 1."""
+    rows = np.broadcast_to(rows, points.log_weights.shape).ravel()
+    scales = 1 / np.bincount(rows, points.normal_weights.ravel())[rows]
+    top = points.log_weights.max()
+    weights = np.exp(points.log_weights.ravel() - top) * scales
+    total = weights.sum()
+    return Regression(
+        coefficients=points.coefficients.reshape(len(model.priors), -1),
+        weights=weights / total,
+        normal_weights=points.normal_weights.ravel() * scales * model.rough_mass[rows],
+        normals=model.normals,
+        rough_mass=model.rough_mass,
+        row_mass=np.bincount(rows, weights) / total,
+        log_evidence=float(top + np.log(total)),
+    )
+
+
+def _error(model: LinearMeans, rows: Ints, points: _Points) -> float:
+    """The largest standard error of a cumulative probability, of a coefficient or the spread."""
+    copies = [_pool(model, rows, points.copy(index)) for index in range(_SHIFTS.size)]
+    below = [np.array([copy.row_mass.cumsum() for copy in copies])]
+    for unit in np.eye(len(model.priors)):
+        marginals = [copy.marginal(unit) for copy in copies]
+        cuts = marginals[0].quantile(_PROBES)
+        below.append(np.array([marginal.cdf(cuts) for marginal in marginals]))
+    return float(np.hstack(below).std(axis=0, ddof=1).max() / np.sqrt(len(copies)))

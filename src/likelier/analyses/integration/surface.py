@@ -2,11 +2,11 @@
 
 Each row is one spread. It has a window of its own, because the mean is known far better when the
 spread is small; there the log likelihood is nearly a parabola, so a few Chebyshev nodes fix it.
-The priors are no part of it, so a change of prior needs new integrals only where a window must move.
+The priors are no part of it, so another prior needs new integrals only where a window must move.
 """
 
 from dataclasses import dataclass, fields, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.polynomial.chebyshev import chebvander
 
 from likelier.analyses.integration.convolution import log_marginals
 from likelier.analyses.integration.curves import Curves
-from likelier.analyses.integration.grids import Coordinate, Windows, chebyshev_points, hunt
+from likelier.analyses.integration.grids import Coordinate, Windows, chebyshev_transform, hunt
 from likelier.core.arrays import Floats, Ints
 
 
@@ -136,12 +136,3 @@ class Surface:
 
     def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
         return log_marginals(self.curves, self.studies, self.mean.forward(x), spreads)
-
-
-@cache
-def chebyshev_transform(size: int) -> Floats:
-    """The matrix that takes values at the Chebyshev points to coefficients."""
-    ends_halved = np.ones(size)
-    ends_halved[[0, -1]] = 0.5
-    basis = chebvander(chebyshev_points(size), size - 1)
-    return basis * np.outer(ends_halved, ends_halved) * 2 / (size - 1)

@@ -1,7 +1,7 @@
 """Meta-regression on study-level covariates, and on study size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from likelier.analyses.meta.review import EFFECT_SD
 from likelier.analyses.meta.study_data import columns_of
 from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, LimitError, PriorError
-from likelier.core.marginals import Marginal, PointsMarginal
+from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Normal, Point, Prior, real_prior
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
@@ -58,20 +58,26 @@ class _Fitted:
     priors: dict[str, Prior]
     points: Regression
 
-    def marginal(self, values: Floats) -> Marginal:
-        return PointsMarginal(values, self.points.weights)
+    @property
+    def _units(self) -> Floats:
+        """The combinations that pick out the intercept, and then each slope."""
+        return np.eye(1 + len(self.priors))
+
+    def intercept(self) -> Marginal:
+        return self.points.marginal(self._units[0])
 
     def slopes(self) -> dict[str, Parameter]:
         return {
-            name: Parameter(self.marginal(row), f"Slope, {name}", null=0.0)
-            for name, row in zip(self.priors, self.points.coefficients[1:], strict=True)
+            name: Parameter(self.points.marginal(unit), f"Slope, {name}", null=0.0)
+            for name, unit in zip(self.priors, self._units[1:], strict=True)
         }
 
     def predicted(self, covariate: _Covariate, at: float) -> Marginal:
         """The mean where this covariate is `at`, and the others are at their means."""
-        rows = [1 + list(self.priors).index(name) for name in covariate.slopes]
-        shift = covariate.columns(np.array([at]))[0] @ self.points.coefficients[rows]
-        return self.fit.review.measure.natural(self.marginal(self.points.coefficients[0] + shift))
+        combination = self._units[0]
+        positions = [1 + list(self.priors).index(name) for name in covariate.slopes]
+        combination[positions] = covariate.columns(np.array([at]))[0]
+        return self.fit.review.measure.natural(self.points.marginal(combination))
 
 
 def add_regression(
@@ -81,12 +87,11 @@ def add_regression(
     review, measure, level = fit.review, fit.review.measure, fit.level
     fitted = _regress(fit, [_covariate(name, values, fit) for name, values in given.items()], prior)
     slopes, points = fitted.slopes(), fitted.points
-    centre = fitted.marginal(points.coefficients[0])
     label = f"{measure.linear_name.capitalize()} at the means"
     found = {f"slope[{name}]": slope for name, slope in slopes.items()}
-    found["intercept"] = Parameter(centre, label, null=measure.linear_null)
-    if "tau" in fit:
-        found["residual_tau"] = Parameter(fitted.marginal(points.spreads), "Residual τ")
+    found["intercept"] = Parameter(fitted.intercept(), label, null=measure.linear_null)
+    if points.spread is not None:
+        found["residual_tau"] = Parameter(points.spread, "Residual τ")
     fit.parameters |= found
     fit.priors = {**fit.priors, **{f"slope[{name}]": p for name, p in fitted.priors.items()}}
     fit.remarks += _few(len(review.labels), len(slopes), "meta-regression")
@@ -227,7 +232,8 @@ def _few(studies: int, slopes: int, what: str) -> list[Note]:
 
 
 def _bubbles(fitted: _Fitted, name: str, title: str) -> Panels:
-    others = " Other covariates are at their means." * (len(fitted.covariates) > 1)
+    others = " Other covariates are at their means." if len(fitted.covariates) > 1 else ""
+    fitted = replace(fitted, points=fitted.points.thinned())
     return Panels(
         name=name,
         title=title,
