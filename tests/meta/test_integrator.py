@@ -7,6 +7,7 @@ from scipy import integrate as quadpack
 from scipy import special, stats
 
 import likelier as lk
+from likelier.analyses.integration.convolution import log_marginals
 from likelier.analyses.integration.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
 from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
 from likelier.analyses.integration.odds_curves import OddsRatioCurves
@@ -111,6 +112,33 @@ def test_single_arms_average_over_their_population(events, n, spread):
     error = curves.log_marginal(*at) - np.log(np.trapezoid(terms, z))
     assert abs(error) < 2e-4
     assert curves.finer_log_marginal(*at) == approx(curves.log_marginal(*at) - error, abs=3e-6)
+
+
+@pytest.mark.parametrize("text", ["halfnormal(1)", "halfcauchy(0.5)", "lognormal(-5, 0.1)"])
+def test_a_refit_under_another_spread_prior_is_a_fresh_fit(text):
+    prior = lk.parse_prior(text)
+    refit = integrate(NORMAL, lk.Normal(0, 2.5), lk.HalfNormal(0.5)).refit(prior_spread=prior)
+    fresh = integrate(NORMAL, lk.Normal(0, 2.5), prior)
+    assert refit.log_evidence == approx(fresh.log_evidence, abs=5e-5)
+    below = mean_marginal(refit).cdf(mean_marginal(fresh).estimate())
+    assert below == approx([0.025, 0.5, 0.975], abs=5e-5)
+
+
+@pytest.mark.parametrize("kind", [ArmCurves, RiskCurves])
+def test_shared_nodes_give_each_studys_own_integral(kind):
+    """Empty, full and huge arms: those that the nodes cannot resolve must be noticed."""
+    events, n = np.array([(0, 40), (1, 3), (17, 60), (25, 25), (10**6, 10**7), (900, 4000)]).T
+    curves, studies = kind.of(events, n).refined(), np.arange(6)
+    spreads = np.geomspace(1e-3, 2, 9)
+    means = np.tile(curves.scale.forward(np.linspace(-4, 2, 7)), (9, 1))
+    own = curves.refined().finer_log_marginal(studies[:, None, None], means, spreads[:, None])
+    assert log_marginals(curves, studies, means, spreads) == approx(own, abs=5e-6)
+
+
+def test_a_bounded_prior_leaves_no_density_beyond_its_bound_and_no_false_mean():
+    found = SingleTrial.of((5, 20), (0, 20), lk.parse_prior("halfcauchy(1)")).marginals
+    assert found["risk_difference"].pdf(-0.001) == 0
+    assert found["risk_ratio"].mean == np.inf
 
 
 def test_a_ratios_moments_are_found_beyond_the_grid_or_declared_infinite():

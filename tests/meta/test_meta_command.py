@@ -81,6 +81,9 @@ def test_case_control_studies_give_only_odds_ratios():
         ("transplant", "--model pooled", "needs counts in two arms"),
         ("transplant", "--measure rr", "--estimate-is"),
         ("spondylitis", "--test", "single arms have none"),
+        ("spondylitis", "--threshold rd:0.1", "use risk: instead"),
+        ("transplant", "--all-models --sigma 0.1", "compare two arms' risks"),
+        ("bcg", "--model hierarchical --planned-odds-ratio 0.7", "--sensitivity alone"),
     ],
 )
 def test_refuses_what_cannot_be_done_and_says_why(name, options, message):
@@ -92,3 +95,12 @@ def test_refuses_what_cannot_be_done_and_says_why(name, options, message):
 def test_a_flat_prior_on_tau_needs_enough_studies():
     with pytest.raises(lk.PriorError, match="fewer than 3 studies"):
         meta_of(TWO_STUDIES, prior_effect="flat", prior_tau="flat")
+    with pytest.raises(lk.PriorError, match="--leave-one-out"):
+        meta_of(TWO_STUDIES, prior_tau="flat", leave_one_out=True)
+    with pytest.raises(lk.PriorError, match="the subgroup 'c'"):
+        lk.meta(table(UNEVEN, subgroup=list("aabbc")), prior_tau="flat")
+
+
+def test_all_models_of_case_control_studies_are_those_that_allow_them():
+    fits = meta_of(UNEVEN, case_control=True, all_models=True)
+    assert [fit.model for fit in fits] == ["random", "common"]

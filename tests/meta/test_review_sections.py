@@ -156,6 +156,25 @@ def test_effective_sample_size_grows_on_average_by_one_a_patient():
     assert effective_sample_size(lk.BetaMixture((1.0,), (lk.Beta(3, 9),))) == approx(12)
 
 
+def test_sensitivity_of_single_arms_is_a_fresh_fit_under_each_prior():
+    rows = example("spondylitis", sensitivity=True).to_dict()["sensitivity"]
+    assert len(rows) == 4
+    for row in rows:
+        fresh = example("spondylitis", prior_risk=row["prior_risk"], prior_tau=row["prior_tau"])
+        assert fresh["risk_new_study"].cdf(row["risk_new_study"]["upper"]) == approx(
+            0.975, abs=1e-4
+        )
+
+
+def test_hierarchical_sensitivity_is_a_fresh_fit_under_each_prior():
+    rows = meta_of(UNEVEN, model="hierarchical", sensitivity=True).to_dict()["sensitivity"]
+    assert len(rows) == 4
+    for row in rows[1:]:
+        priors = {key: row[key] for key in ("prior_risk", "prior_sigma")}
+        fresh = meta_of(UNEVEN, model="hierarchical", **priors)["odds_ratio"]
+        assert row["odds_ratio"]["p_above"] == approx(fresh.prob_above(1), abs=1e-4)
+
+
 def test_a_pooled_sensitivity_analysis_keeps_the_prior_on_the_control_arm():
     asked = {"prior_control": "beta(300, 700)", "sensitivity": True}
     pooled = meta_of([(6, 10, 1, 3), (8, 14, 0, 3)], model="pooled", **asked).to_dict()

@@ -33,6 +33,10 @@ _FEWEST_EFFECTIVE = 500
 _TAIL = 0.25  # how much heavier than a normal's the tails of the points are
 _SCORES = np.linspace(-4.5, 4.5, 361)
 _PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])
+_FAILED = (
+    "The meta-regression could not be integrated: the data say too little about some coefficient, "
+    "or contradict a prior's bound. Use fewer covariates, or a narrower prior without bounds."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,18 +103,17 @@ def regress(
     """`design` has a row for each of `studies`, and a column for each of `priors`."""
     model = LinearMeans(curves, studies, design, tuple(priors), Coordinate.of(prior_spread))
     for size in _SIZES:
-        rows, points = _place(model, size)
+        try:
+            rows, points = _place(model, size)
+        except np.linalg.LinAlgError:
+            raise NumericalError(_FAILED) from None
         result = _pool(model, rows, points)
         is_usable = 1 / (result.weights @ result.weights) > _FEWEST_EFFECTIVE
         error = _error(model, rows, points) if is_usable else np.inf
         if error < TOLERANCE or 4 * result.weights.size * studies.size > _MOST_PAIRS:
             break
     if not is_usable:
-        raise NumericalError(
-            "The meta-regression could not be integrated: the data say too little about so many "
-            "coefficients, or contradict a prior's bound. Use fewer covariates, or a narrower "
-            "--prior-slope without bounds."
-        )
+        raise NumericalError(_FAILED)
     if model.spread.is_fixed:
         return replace(result, error=error)
     degrees = studies.size - sum(not prior.proper for prior in priors)

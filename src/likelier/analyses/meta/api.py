@@ -15,16 +15,19 @@ from likelier.analyses.meta.review import review_of
 from likelier.analyses.meta.sections.history import history_section
 from likelier.analyses.meta.sections.influence import cumulative_section, leave_one_out_section
 from likelier.analyses.meta.sections.moderators import add_regression, add_small_studies
+from likelier.analyses.meta.sections.risk_priors import single_arms_sensitivity
 from likelier.analyses.meta.sections.subgroups import add_subgroups
 from likelier.analyses.meta.sections.usual import usual_section
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.questions.scales import Scale
+from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import DataError, OptionError
-from likelier.core.notes import Note
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.outputs import public_analysis
+from likelier.results.parameter import Parameter
 from likelier.tables.layouts.recognition import read_studies
 from likelier.tables.options import TableOptions
 from likelier.tables.studies import SingleArms, StudyData, TwoArms, Unreadable
@@ -63,18 +66,19 @@ def meta(data: Any, /, **options: Unpack[MetaOptions]) -> Fit | Fits:
 def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fit | Fits:
     if not settings.all_models:
         return _fit(data, settings, questions)
+    has_arm_models = isinstance(data, TwoArms) and not questions.case_control
+    if not has_arm_models:
+        reason = "is for the models that compare two arms' risks, which these studies do not allow"
+        settings.refuse(("prior_control", "prior_sigma", "sigma"), reason)
     fits = []
-    for model in MODELS if isinstance(data, TwoArms) else STRATIFIED:
-        unused = ["prior_risk"] if isinstance(data, TwoArms) and model in STRATIFIED else []
+    for model in MODELS if has_arm_models else STRATIFIED:
+        unused = ["prior_risk"] if has_arm_models and model in STRATIFIED else []
         asked = questions
-        if model == "hierarchical":  # which has no prior on an effect to test under, or to vary
-            asked = replace(questions, sensitivity=False, test_prior=None)
+        if model == "hierarchical":  # which has no prior on an effect to test under, or to lean
+            asked = replace(questions, planned_odds_ratio=None, test_prior=None)
         elif model in STRATIFIED and questions.test_prior == "independent":
             asked = replace(questions, test_prior=None)
         fits.append(_fit(data, settings.for_model(model, *unused), asked))
-        if questions.sensitivity and not asked.sensitivity:
-            message = "This model has no prior on the effect, so it has no sensitivity table."
-            fits[-1].remarks.append(Note("no-sensitivity", message))
     return Fits(fits)
 
 
@@ -86,26 +90,44 @@ def _fit(data: StudyData, settings: Settings, questions: Questions) -> Fit:
             raise OptionError(
                 f"--model {settings.model} needs counts in two arms; use random or common"
             )
-        arms, effect = fit_arms(data, settings, questions, wording)
-        answer(arms, effect, questions, wording)
-        return arms
+        return fit_arms(data, settings, questions, wording)
 
     fit = fit_effects(
         review_of(data, settings, questions), settings.model, wording, questions.level
     )
-    if not isinstance(data, SingleArms):
+    if isinstance(data, SingleArms):
+        _answer_about_risk(fit, questions)
+    else:
         answer(fit, effect_of(fit), questions, wording)
     _add_sections(fit, settings)
     return fit
 
 
+def _answer_about_risk(fit: EffectFit, questions: Questions) -> None:
+    def select(scale: Scale, option: str) -> dict[str, Parameter]:
+        if scale.key != "risk":
+            raise OptionError(f"{option}: single arms have no {scale.name}; use risk: instead")
+        return {name: fit.parameters[name] for name in ("risk", "risk_new_study") if name in fit}
+
+    if questions.thresholds or questions.rope:
+        fit.add(thresholds_by_parameter(questions, select))
+    if questions.sensitivity:
+        fit.add(single_arms_sensitivity(fit))
+    else:
+        fit.for_report.append(partial(single_arms_sensitivity, fit))
+
+
 def _check_questions(data: StudyData, settings: Settings, questions: Questions) -> None:
-    if isinstance(data, SingleArms) and (
-        questions.test or questions.sensitivity or questions.thresholds or questions.rope
-    ):
+    is_single = isinstance(data, SingleArms)
+    if is_single and questions.test:
         raise OptionError(
-            "--test, --sensitivity, --threshold and --rope are about an effect, and single arms "
-            "have none; in Python, ask fit['risk'].prob_above(x)"
+            "--test is about an effect, and single arms have none; for the probability that the "
+            "risk passes some value, use --threshold risk:0.2"
+        )
+    if questions.planned_odds_ratio and (is_single or settings.model == "hierarchical"):
+        raise OptionError(
+            "--planned-odds-ratio sets priors on an effect, which this model has not; "
+            "use --sensitivity alone"
         )
     is_odds_ratio = settings.model in STRATIFIED and settings.measure in (None, "or")
     if questions.case_control and not (isinstance(data, TwoArms) and is_odds_ratio):

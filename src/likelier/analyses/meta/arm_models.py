@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from likelier.analyses.integration.curves import Binomials
 from likelier.analyses.meta.arms_fit import ArmsFit
 from likelier.analyses.meta.cautions import accuracy_notes
-from likelier.analyses.meta.hierarchical import HierarchicalArms
+from likelier.analyses.meta.hierarchical import DEFAULT_SIGMA, HierarchicalArms
 from likelier.analyses.meta.options import Settings
+from likelier.analyses.meta.sections.risk_priors import hierarchical_sensitivity
 from likelier.analyses.meta.study_data import data_fingerprint, data_values
+from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.effect import Effect, SeparateRisks
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
@@ -22,13 +23,11 @@ from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
-from likelier.core.priors import Beta, HalfNormal, Point, Prior, RiskPrior, risk_prior, spread_prior
+from likelier.core.priors import Beta, Point, Prior, RiskPrior, risk_prior, spread_prior
 from likelier.core.priors.roles import DEFAULT_BASELINE
 from likelier.results.fit import EvidenceBasis
 from likelier.tables.counts import Counts
 from likelier.tables.studies import TwoArms
-
-DEFAULT_SIGMA = HalfNormal(0.1)
 
 _ACROSS = (
     "This model compares the arms across studies, not within them, which can mislead when studies "
@@ -36,21 +35,15 @@ _ACROSS = (
 )
 
 
-def fit_arms(
-    data: TwoArms, settings: Settings, questions: Questions, wording: Wording
-) -> tuple[ArmsFit, Effect]:
+def fit_arms(data: TwoArms, settings: Settings, questions: Questions, wording: Wording) -> ArmsFit:
     each = risk_prior(settings.prior_risk or Beta(1, 1), "--prior-risk")
     own = risk_prior(settings.prior_control or each, "--prior-control")
     priors: dict[str, Prior] = {"risk_treatment": each, "risk_control": own}
     sigma: Prior = Point(0)
     if settings.model == "hierarchical":
         priors["sigma"] = sigma = _sigma_prior(settings)
-    if sigma == Point(0):
-        found, effect = _pooled(data, each, own, questions, wording)
-    else:
-        found, effect = _hierarchical(data, each, own, sigma, wording)
-    error = found.get("numerical_error", 0.0)
-    fit = ArmsFit(
+    make_fit = partial(
+        ArmsFit,
         analysis="meta",
         model=settings.model,
         method="quadrature",
@@ -63,10 +56,13 @@ def fit_arms(
         level=questions.level,
         lead="odds_ratio",
         evidence_basis=EvidenceBasis(data_fingerprint(data)),
-        remarks=[*accuracy_notes(error), *data.notes, Note("across-studies", _ACROSS)],
-        **found,
+        remarks=[*data.notes, Note("across-studies", _ACROSS)],
     )
-    return fit, effect
+    if sigma == Point(0):
+        return _pooled(make_fit, data, each, own, questions)
+    return _hierarchical(
+        make_fit, HierarchicalArms.of(data, each, own, sigma), each, own, questions
+    )
 
 
 def _sigma_prior(settings: Settings) -> Prior:
@@ -79,8 +75,8 @@ def _sigma_prior(settings: Settings) -> Prior:
 
 
 def _pooled(
-    data: TwoArms, each: RiskPrior, own: RiskPrior, questions: Questions, wording: Wording
-) -> tuple[dict[str, Any], Effect]:
+    make_fit: partial[ArmsFit], data: TwoArms, each: RiskPrior, own: RiskPrior, questions: Questions
+) -> ArmsFit:
     events = np.array([data.events_treatment, data.events_control], dtype=float)
     n = np.array([data.n_treatment, data.n_control], dtype=float)
     sums = [Counts(int(e), int(total)) for e, total in zip(events.sum(1), n.sum(1), strict=True)]
@@ -90,8 +86,7 @@ def _pooled(
         summed = Binomials(events.sum(axis=1), n.sum(axis=1)).log_coefficient().sum()
         log_evidence += float(Binomials(events, n).log_coefficient().sum() - summed)
     marginals = contrasts(treatment, control)
-    with_risks = any(threshold.scale.key != "or" for threshold in questions.thresholds)
-    linked = LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, with_risks)
+    linked = LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, questions.has_risk_threshold)
     refit, keeps = linked.refit, f"the prior {DEFAULT_BASELINE} on the mean of the arms' log odds"
     if own != each:
         refit, keeps = AnchoredArms(linked, own).refit, f"the prior {own} on the control risk"
@@ -102,29 +97,39 @@ def _pooled(
         risks=replace(arms.separate_risks(each, own), by_default=True),
         control_risk=(sums[1].events + 1) / (sums[1].n + 2),
     )
-    found = {
-        "parameters": risk_parameters(marginals, wording),
-        "log_evidence": log_evidence,
-        "build_joint": partial(independent_joint, treatment, control),
-    }
-    return found, effect
+    fit = make_fit(
+        log_evidence=log_evidence, build_joint=partial(independent_joint, treatment, control)
+    )
+    fit.parameters = risk_parameters(marginals, fit.wording)
+    answer(fit, effect, questions, fit.wording)
+    return fit
 
 
 def _hierarchical(
-    data: TwoArms, each: RiskPrior, own: RiskPrior, sigma: Prior, wording: Wording
-) -> tuple[dict[str, Any], Effect]:
-    arms = HierarchicalArms.of(data, each, own, sigma)
-    parameters = arms.parameters(wording)
+    make_fit: partial[ArmsFit],
+    arms: HierarchicalArms,
+    each: RiskPrior,
+    own: RiskPrior,
+    questions: Questions,
+) -> ArmsFit:
+    error = sum(posterior.error for posterior in arms.posteriors)
+    fit = make_fit(
+        log_evidence=arms.log_evidence,
+        numerical_error=error,
+        build_joint=arms.joint,
+        posteriors=arms.posteriors,
+    )
+    fit.parameters = arms.parameters(fit.wording)
+    fit.remarks[:0] = accuracy_notes(error)
     effect = Effect(
-        contrasts=contrasts_in({name: p.marginal for name, p in parameters.items()}),
+        contrasts=contrasts_in({name: p.marginal for name, p in fit.parameters.items()}),
         refit=None,
         risks=SeparateRisks(each, own, arms.separate, arms.shared, by_default=True),
     )
-    found = {
-        "parameters": parameters,
-        "log_evidence": arms.log_evidence,
-        "numerical_error": sum(posterior.error for posterior in arms.posteriors),
-        "build_joint": arms.joint,
-        "posteriors": arms.posteriors,
-    }
-    return found, effect
+    answer(fit, effect, replace(questions, sensitivity=False), fit.wording)
+    sensitivity = partial(hierarchical_sensitivity, arms, questions.level)
+    if questions.sensitivity:
+        fit.add(sensitivity())
+    else:
+        fit.for_report.append(sensitivity)
+    return fit

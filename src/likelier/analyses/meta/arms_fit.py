@@ -161,10 +161,8 @@ class ArmsFit(Fit):
             own = interval_of(risks["risk_difference"], level) if risks else None
             size = float(data.n_treatment[row] + data.n_control[row])
             rows.append(study_row(label, own, crude, count_cells(data, row), size))
-        overall, totals = (
-            interval_of(self["risk_difference"], level),
-            count_cells(data, slice(None)),
-        )
+        overall = interval_of(self["risk_difference"], level)
+        totals = count_cells(data, slice(None))
         label = "Locations θ" if self.posteriors else "Summed counts"
         rows.append(ForestRow(label, overall, cells=totals, kind="summary"))
         if self.posteriors:

@@ -1,7 +1,5 @@
 """Notes on where an answer rests on the priors, or on an assumption that the data contradict."""
 
-import math
-
 import numpy as np
 
 from likelier.analyses.integration.marginals import mean_marginal
@@ -108,11 +106,11 @@ def disagreement_notes(across: Marginal, within: Marginal, level: float) -> list
     """Compare odds ratios found across studies and within them."""
     low, high = within.interval(level)
 
-    def verdict(odds_ratio: Marginal) -> int:
+    def excludes_one(odds_ratio: Marginal) -> bool:
         lower, upper = odds_ratio.interval(level)
-        return (lower > 1) - (upper < 1)
+        return lower > 1 or upper < 1
 
-    opposed = math.log(across.median) * math.log(within.median) < 0
+    opposed = (across.median - 1) * (within.median - 1) < 0
     shift = abs(across.prob_above(1) - within.prob_above(1))
     if low <= across.median <= high and shift < _MATERIAL_SHIFT:
         return []
@@ -121,5 +119,5 @@ def disagreement_notes(across: Marginal, within: Marginal, level: float) -> list
         f"ratio of {format_estimate(within, 'ratio', level)}, not "
         f"{format_estimate(across, 'ratio', level)}. That one respects the randomisation."
     )
-    is_reversal = opposed and bool(verdict(across) or verdict(within))
+    is_reversal = opposed and (excludes_one(across) or excludes_one(within))
     return [Note("stratified-disagrees", message, urgent=is_reversal)]

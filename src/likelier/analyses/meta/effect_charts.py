@@ -45,9 +45,16 @@ def charts(fit: "EffectFit") -> list[Chart]:
 
 
 def forest_of(
-    rows: Sequence[ForestRow], measure: Measure, wording: Wording, level: float, **words: str
+    rows: Sequence[ForestRow],
+    measure: Measure,
+    wording: Wording,
+    level: float,
+    *,
+    name: str,
+    title: str,
+    caption: str,
 ) -> Forest:
-    """A forest on this measure's axis; `words` are its name, title and caption."""
+    """A forest on this measure's axis."""
     has_sides = measure.null is not None and (measure.key != "effect" or wording.event_is)
     return Forest(
         rows=rows,
@@ -57,9 +64,9 @@ def forest_of(
         label_heading="Study",
         estimate_heading=f"Median\n({format_level(level)} CrI)",
         observed_heading=f"Observed\n({format_level(level)} CI)",
-        name=words["name"],
-        title=words["title"],
-        caption=words["caption"],
+        name=name,
+        title=title,
+        caption=caption,
     )
 
 
@@ -147,7 +154,7 @@ def _about_zeros(review: Review) -> list[str]:
     if not isinstance(data, TwoArms):
         return remarks
     if not review.measure.is_linear and (cells_of(data)[:, seen] == 0).any():
-        model = "; the model does not" * review.is_exact
+        model = "; the model does not" if review.is_exact else ""
         remarks.append(f"Observed values add 0.5 to each cell of a study with a zero{model}.")
     if not seen.all():
         fate = "still counts" if review.is_exact else "is left out"
@@ -158,7 +165,7 @@ def _about_zeros(review: Review) -> list[str]:
 def _wilson(events: int, n: int, z: float) -> Interval:
     centre = (events + z * z / 2) / (n + z * z)
     reach = z * (events * (n - events) / n + z * z / 4) ** 0.5 / (n + z * z)
-    return Interval(events / n, (centre - reach) * (events > 0), min(centre + reach, 1.0))
+    return Interval(events / n, centre - reach if events else 0.0, min(centre + reach, 1.0))
 
 
 def _posterior(fit: "EffectFit") -> Densities:

@@ -132,7 +132,7 @@ def _spread_parameters(review: Review, posterior: Posterior) -> dict[str, Parame
     natural = measure.natural(new)
     if measure.transform == EXP:
         natural = new.transform(EXP, new_study_ratio_moments(posterior))
-    points = " (% points)" * (measure.unit == "difference")
+    points = " (% points)" if measure.unit == "difference" else ""
     label = f"{measure.name.capitalize()} in a new study{points}"
     parameters = {f"{measure.key}_new_study": measure.parameter(natural, label)}
     if measure.linear == "effect" and measure.key != "effect":

@@ -20,14 +20,11 @@ def describe(fit: "EffectFit") -> Description:
     overview = {"Studies": f"{len(review.included):,}"} | overview_cells(shown, fit.level)
     if "tau" in fit:
         overview["τ"] = format_number(fit["tau"].median, fit.parameters["tau"].unit, 1)
+    sentences = _verdict(fit), size(main, review.measure.name, fit.level), _prediction(fit)
     return Description(
         title=title(_TITLES[fit.model or ""], fit.outcome),
         read=what_was_read(review.data, fit.wording),
-        answer=" ".join(
-            filter(
-                None, [_verdict(fit), size(main, review.measure.name, fit.level), _prediction(fit)]
-            )
-        ),
+        answer=" ".join(filter(None, sentences)),
         tables=[_table(fit)],
         accuracy=accuracy(fit.numerical_error or 0.0),
         methods=_methods(fit),
@@ -42,7 +39,7 @@ def title(model: str, outcome: str | None) -> str:
 
 def size(parameter: Parameter, name: str, level: float) -> str:
     lower, median, upper = parameter.marginal.estimate(level)
-    points = " percentage points" * (parameter.unit == "difference")
+    points = " percentage points" if parameter.unit == "difference" else ""
     return (
         f"The {name} is {format_number(median, parameter.unit, upper - lower)}{points} "
         f"({format_level(level)} interval {format_interval(lower, upper, parameter.unit)})."
@@ -64,7 +61,7 @@ def _verdict(fit: "EffectFit") -> str:
     measure = fit.review.measure
     if measure.null is None:
         return ""
-    effect, average = fit[measure.key], " on average" * fit.has_spread
+    effect, average = fit[measure.key], " on average" if fit.has_spread else ""
     if measure.key == "effect" and not fit.event_is:
         above, below = (format_tail(effect, 0, above=side) for side in (True, False))
         return f"The probability that the effect is{average} above 0 is {above} (below: {below})."
@@ -89,7 +86,7 @@ def _prediction(fit: "EffectFit") -> str:
 def _table(fit: "EffectFit") -> Table:
     review, measure = fit.review, fit.review.measure
     names = [measure.key, f"{measure.key}_new_study", "risk_ratio", "risk_difference"]
-    names += [measure.linear] * (not measure.is_linear) + ["tau", "i_squared"]
+    names += [measure.linear, "tau", "i_squared"]
     shown = [fit.parameters[name] for name in dict.fromkeys(names) if name in fit]
     remarks = []
     if review.control_risk is not None and "risk_difference" in fit:
@@ -118,7 +115,7 @@ def _methods(fit: "EffectFit") -> str:
     elif review.is_exact:
         likelihood = (
             "The events in each arm were binomial, with log odds m + δ/2 under treatment and "
-            "m − δ/2 under control. Each study had its own baseline m, with a wide prior, so arms "
+            "m − δ/2 under control. Each study had its own baseline m, so arms "
             "were compared only within studies. No continuity correction was made, and studies "
             "without events were kept."
         )

@@ -73,7 +73,8 @@ def mantel_haenszel(cells: Floats, measure: Key, *, as_revman: bool = False) -> 
     """The common-effect estimate; None where it is 0, infinite or has no variance.
 
     RevMan departs from metafor in two ways: for a ratio it adds 0.5 to studies with an empty cell,
-    and for a difference it uses Greenland and Robins's variance instead of Sato's.
+    and for a difference it uses Greenland and Robins's variance instead of Sato's, with 0.5 added
+    in that variance's numerator alone.
     """
     cells = cells[:, _informative(cells, measure)]
     with np.errstate(all="ignore"):
@@ -152,7 +153,10 @@ def _difference(cells: Floats, as_revman: bool) -> tuple[float, float]:
     weights = n1 * n0 / n
     estimate = ((a * n0 - c * n1) / n).sum() / weights.sum()
     if as_revman:
-        return estimate, weights**2 @ observed(cells, "rd").error ** 2 / weights.sum() ** 2
+        a, b, c, d = _corrected(cells)
+        n1, n0 = a + b, c + d
+        terms = (a * b * n0**3 + c * d * n1**3) / (n1 * n0 * (n1 + n0) ** 2)
+        return estimate, terms.sum() / weights.sum() ** 2
     p = ((n1**2 * c - n0**2 * a + n1 * n0 * (n0 - n1) / 2) / n**2).sum()
     q = ((a * d + b * c) / (2 * n)).sum()
     return estimate, (estimate * p + q) / weights.sum() ** 2

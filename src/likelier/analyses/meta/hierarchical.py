@@ -24,11 +24,13 @@ from likelier.core.errors import PriorError
 from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.logs import log_normal_density, log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, PointsMarginal, Transformed
-from likelier.core.priors import Point, Prior, RiskPrior
+from likelier.core.priors import HalfNormal, Point, Prior, RiskPrior
 from likelier.results.parameter import Parameter
 from likelier.tables.studies import TwoArms
 
 ARMS = ("treatment", "control")
+
+DEFAULT_SIGMA = HalfNormal(0.1)
 
 _AVERAGE_POINTS = 28_657
 _NEEDLE = 2000  # of the grid's finest steps, across the 95% interval

@@ -70,6 +70,15 @@ class Review:
             priors["tau"] = self.prior_tau
         return priors | ({"baseline": self.prior_baseline} if self.prior_baseline else {})
 
+    def check_enough(self, count: int, where: str = "") -> None:
+        """Refuse an analysis of so few studies that τ would have no posterior."""
+        needed = 2 if self.prior_effect.proper else 3
+        if not self.prior_tau.proper and count < needed:
+            raise PriorError(
+                f"--prior-tau {self.prior_tau} has no posterior with fewer than {needed} "
+                f"studies{where}; use a proper prior, such as halfnormal(0.5)"
+            )
+
 
 def review_of(data: StudyData, settings: Settings, questions: Questions) -> Review:
     if isinstance(data, SingleArms):
@@ -83,12 +92,7 @@ def review_of(data: StudyData, settings: Settings, questions: Questions) -> Revi
             review = _estimates(data, settings)
     if isinstance(review.prior_effect, Point):
         raise PriorError(f"{review.prior_effect} leaves nothing to estimate; use --test")
-    studies_needed = 2 + (not review.prior_effect.proper)
-    if not review.prior_tau.proper and review.included.size < studies_needed:
-        raise PriorError(
-            f"--prior-tau {review.prior_tau} has no posterior with fewer than {studies_needed} "
-            "studies; use a proper prior, such as halfnormal(0.5)"
-        )
+    review.check_enough(review.included.size)
     return review
 
 
@@ -155,8 +159,8 @@ def _single_arms(data: SingleArms, settings: Settings) -> Review:
         settings.refuse(("prior_risk",), "and --prior-effect are on the same risk; give only one")
         prior = log_odds_prior(settings.prior_effect, "--prior-effect")
     curves = ArmCurves.of(data.events, data.n)
-    is_inside = (data.events > 0) & (data.events < data.n)
-    events, others = (count + 0.5 * ~is_inside for count in (data.events, data.n - data.events))
+    added = np.where((data.events > 0) & (data.events < data.n), 0.0, 0.5)
+    events, others = data.events + added, data.n - data.events + added
     log_odds = np.where(data.n > 0, np.log(events / others), np.nan)
     seen = Observed(log_odds, np.sqrt(1 / events + 1 / others))
     tau = _tau_prior(settings, measures.RISK, SINGLE_ARM_TAU_SCALE)

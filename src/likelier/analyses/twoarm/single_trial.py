@@ -4,13 +4,14 @@ The arms' logits are m + d/2 and m - d/2. Each quantity below increases with d a
 density is one integral over m, along the curve on which the quantity is constant.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 
 from likelier.analyses.integration.baselines import baseline_prior
 from likelier.analyses.integration.curves import Binomials
@@ -29,15 +30,16 @@ from likelier.analyses.integration.posterior import Posterior, integrate
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.contrasts import risk_columns
 from likelier.core.joint import Joint, lattice, many_quantiles
-from likelier.core.marginals import Marginal, PointsMarginal
+from likelier.core.marginals import Marginal, Moments, PointsMarginal
 from likelier.core.priors import Point, Prior
 from likelier.core.quadrature import log_integrals
-from likelier.core.transforms import EXP, EXPIT, Transform
+from likelier.core.transforms import EXP, EXPIT, Function, Transform
 
 # From a quantity's value and m, to d and the log of its slope in that value.
 Curve = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
 
 _FEW = 12  # with fewer events or non-events than this, a contrast's density has a cusp at zero
+_FEWEST_POINTS = 100  # a moment must be this many times the largest point's share of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,26 +82,26 @@ class SingleTrial:
         return risks | {"odds_ratio": self.effect.transform(EXP), "log_odds_ratio": self.effect}
 
     def _from_points(self) -> dict[str, Marginal]:
-        """A bound on d cuts the curves short, which spoils quadrature; these are good to 1e-3."""
+        """A bound on d cuts the curves short, which spoils quadrature; these are good to 1e-4."""
         columns = self.joint().columns
-        return {name: PointsMarginal(columns[name]) for name in columns if "risk" in name}
+        low, high = self.posterior.mean.prior.support
+        # Both contrasts have the sign of d, and the risk ratio lies between 1 and the odds ratio.
+        bounds = {
+            "risk_treatment": (0.0, 1.0),
+            "risk_control": (0.0, 1.0),
+            "risk_difference": (-1.0 if low < 0 else 0.0, 1.0 if high > 0 else 0.0),
+            "risk_ratio": tuple(EXP.forward(np.array([min(low, 0.0), max(high, 0.0)]))),
+        }
+        found = {name: PointsMarginal(columns[name], bounds=bounds[name]) for name in bounds}
+        found["risk_ratio"].moments = _held_moments(found["risk_ratio"])
+        return dict(found)
 
     def _by_quadrature(self) -> dict[str, Marginal]:
-        treated, control = self._logits(*even_points(512, 2))
-        m = (treated + control) / 2
-        # Written so that it keeps its digits when both risks are near 0, or both near 1.
-        ends = log_expit(np.array([[treated, -control], [control, -treated]])).sum(axis=1)
-        difference = np.arctanh((np.exp(ends[0]) - np.exp(ends[1])).clip(-1 + 1e-15, 1 - 1e-15))
-        log_ratio = log_expit(treated) - log_expit(control)
-        events = self.curves.treatment.events[0] + self.curves.control.events[0]
-        others = self.curves.treatment.n[0] + self.curves.control.n[0] - events
         return {
-            "risk_treatment": self._arm(1.0, treated, m).transform(EXPIT),
-            "risk_control": self._arm(-1.0, control, m).transform(EXPIT),
-            "risk_difference": self._contrast(
-                _along_difference, difference, m, min(events, others) < _FEW
-            ).transform(_Tanh()),
-            "risk_ratio": self._contrast(_along_ratio, log_ratio, m, others < _FEW).transform(EXP),
+            "risk_treatment": _Deferred(partial(self._arm, 1.0)).transform(EXPIT),
+            "risk_control": _Deferred(partial(self._arm, -1.0)).transform(EXPIT),
+            "risk_difference": _Deferred(self._difference).transform(_Tanh()),
+            "risk_ratio": _Deferred(self._log_ratio).transform(EXP),
         }
 
     def joint(self) -> Joint:
@@ -114,7 +116,7 @@ class SingleTrial:
     @cached_property
     def _baseline_table(self) -> tuple[Floats, Floats]:
         """Values of d, and the quantiles of m at each."""
-        d = np.unique(self.posterior.means)
+        d = np.unique(self.posterior.mean.forward(self.posterior.columns.halved().x))
         first = np.zeros(d.size, dtype=np.int64)
         given = replace(self._given(np.zeros(1)).take(first), half_effect=d / 2)
         mode, sd = find_modes(given, given.rough_mode())
@@ -131,18 +133,43 @@ class SingleTrial:
         m = conditional_quantiles(*self._baseline_table, d, second)
         return m + d / 2, m - d / 2
 
-    def _arm(self, sign: float, sample: Floats, m: Floats) -> Marginal:
-        return Contained(*self._tabulate(partial(_along_arm, sign), sample, m, cusp=False))
+    @cached_property
+    def _sketch(self) -> tuple[Floats, Floats]:
+        """A few points of the two logits, which say where each quantity lies."""
+        return self._logits(*even_points(512, 2))
 
-    def _contrast(self, curve: Curve, sample: Floats, m: Floats, cusp: bool) -> Marginal:
-        return _SameSign(*self._tabulate(curve, sample, m, cusp), self.effect)
+    @cached_property
+    def _totals(self) -> tuple[float, float]:
+        """The events and the non-events in both arms together."""
+        treatment, control = self.curves.treatment, self.curves.control
+        events = treatment.events[0] + control.events[0]
+        return events, treatment.n[0] + control.n[0] - events
 
-    def _tabulate(
-        self, curve: Curve, sample: Floats, m: Floats, cusp: bool
-    ) -> tuple[Floats, Floats]:
-        """Nodes and log density of a quantity, given points of it and of m to start from."""
+    def _arm(self, sign: float) -> Marginal:
+        """The logit of the treatment arm's risk if `sign` is 1, and of the control arm's if -1."""
+        treated, control = self._sketch
+        sample = treated if sign > 0 else control
+        return Contained(*self._tabulate(partial(_along_arm, sign), sample, cusp=False))
+
+    def _difference(self) -> Marginal:
+        """The inverse hyperbolic tangent of the risk difference."""
+        treated, control = self._sketch
+        # Written so that it keeps its digits when both risks are near 0, or both near 1.
+        difference = expit(treated) * expit(-control) - expit(control) * expit(-treated)
+        sample = np.arctanh(difference.clip(-1 + 1e-15, 1 - 1e-15))
+        table = self._tabulate(_along_difference, sample, cusp=min(self._totals) < _FEW)
+        return _SameSign(*table, self.effect)
+
+    def _log_ratio(self) -> Marginal:
+        treated, control = self._sketch
+        sample = log_expit(treated) - log_expit(control)
+        table = self._tabulate(_along_ratio, sample, cusp=self._totals[1] < _FEW)
+        return _SameSign(*table, self.effect)
+
+    def _tabulate(self, curve: Curve, sample: Floats, cusp: bool) -> tuple[Floats, Floats]:
+        """Nodes and log density of a quantity, given its values at the points of the sketch."""
         order = np.argsort(sample)
-        sample, m = sample[order], m[order]
+        sample, m = sample[order], np.mean(self._sketch, axis=0)[order]
         width = max(np.median(np.abs(np.diff(m))), 1e-7)
 
         def log_density(y: Floats) -> Floats:
@@ -162,6 +189,40 @@ class SingleTrial:
         with np.errstate(all="ignore"):
             nodes, (y,) = tabulate(log_density, start, (-500, 500))
         return nodes.x, y
+
+
+def _held_moments(ratio: PointsMarginal) -> Moments:
+    """Infinite where the largest point shows that the far tail sets them."""
+    shares = ratio.values / ratio.values.max()
+    if not shares.sum() > _FEWEST_POINTS:
+        return Moments(math.inf, math.inf)
+    return ratio.moments if shares @ shares > _FEWEST_POINTS else Moments(ratio.mean, math.inf)
+
+
+class _Deferred(Marginal):
+    """Made when it is first asked about: most refits are asked only about their odds ratio."""
+
+    def __init__(self, make: Callable[[], Marginal]) -> None:
+        self.make = make
+
+    @cached_property
+    def made(self) -> Marginal:
+        return self.make()
+
+    def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        return self.made.log_tail(x, upper)
+
+    def log_density(self, x: Floats) -> Floats:
+        return self.made.log_density(x)
+
+    def quantiles(self, p: Floats) -> Floats:
+        return self.made.quantiles(p)
+
+    def points(self) -> tuple[Floats, Floats]:
+        return self.made.points()
+
+    def moments_of(self, function: Function) -> Moments:
+        return self.made.moments_of(function)
 
 
 class _SameSign(Contained):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +14,35 @@ from likelier.analyses.meta.measures import interval_of
 from likelier.analyses.meta.study_data import interval_values
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError, PriorError
-from likelier.results.charts import ForestRow
+from likelier.results.charts import ForestRow, Interval
 from likelier.results.numbers import format_estimate, format_level, format_number
 from likelier.results.progress import Progress
 from likelier.results.sections import Section, Table
+
+
+class _Words(NamedTuple):
+    key: str
+    title: str
+    heading: str
+    caption: str
+
+
+class _Summary(NamedTuple):
+    interval: Interval
+    text: str
+    tau: float | None
+    error: float
 
 
 def leave_one_out_section(fit: EffectFit) -> Section:
     count = len(fit.review.labels)
     if count < 2:
         raise OptionError("--leave-one-out needs at least two studies")
+    fit.review.check_enough(count - 1, ", as --leave-one-out leaves")
     posteriors = (fit.posterior.without(np.array([study])) for study in range(count))
     caption = "The overall estimate when the study named is left out."
-    words = "leave_one_out", "Leaving out one study", "Without", caption
-    return _section(fit, fit.review.labels, list(range(count)), posteriors, *words)
+    words = _Words("leave_one_out", "Leaving out one study", "Without", caption)
+    return _section(fit, fit.review.labels, _summarise(fit, posteriors, words), words)
 
 
 def cumulative_section(fit: EffectFit, by: Floats | None) -> Section:
@@ -37,11 +53,9 @@ def cumulative_section(fit: EffectFit, by: Floats | None) -> Section:
     count = len(review.labels)
     order = np.arange(count) if by is None else np.argsort(by[review.included], kind="stable")
     caption = "The overall estimate from the study named and all those above it."
-    words = "cumulative", "Adding the studies one at a time", "Up to", caption
-    labels = [review.labels[study] for study in order]
-    return _section(
-        fit, labels, range(count - 1, -1, -1), _shortening(fit.posterior, order), *words
-    )
+    words = _Words("cumulative", "Adding the studies one at a time", "Up to", caption)
+    summaries = _summarise(fit, _shortening(fit.posterior, order), words)
+    return _section(fit, [review.labels[study] for study in order], summaries[::-1], words)
 
 
 def _shortening(whole: Posterior, order: Ints) -> Iterator[Posterior]:
@@ -57,30 +71,25 @@ def _shortening(whole: Posterior, order: Ints) -> Iterator[Posterior]:
         yield posterior
 
 
-def _section(
-    fit: EffectFit,
-    labels: Sequence[str],
-    places: Iterable[int],
-    posteriors: Iterable[Posterior],
-    key: str,
-    title: str,
-    heading: str,
-    caption: str,
-) -> Section:
-    """`places` says which label each posterior belongs to."""
-    measure, level, tau = fit.review.measure, fit.level, fit.parameters.get("tau")
-    found = {}
-    with Progress(title, len(labels)) as progress:
-        for place, posterior in zip(places, posteriors, strict=True):
+def _summarise(fit: EffectFit, posteriors: Iterable[Posterior], words: _Words) -> list[_Summary]:
+    measure, level, summaries = fit.review.measure, fit.level, []
+    with Progress(words.title, len(fit.review.labels)) as progress:
+        for posterior in posteriors:
             effect = measure.natural(mean_marginal(posterior))
-            spread = spread_marginal(posterior).median if tau else None
+            tau = spread_marginal(posterior).median if "tau" in fit else None
             text = format_estimate(effect, measure.unit, level)
-            found[place] = interval_of(effect, level), text, spread, posterior.error
+            summaries.append(_Summary(interval_of(effect, level), text, tau, posterior.error))
             progress.advance()
+    return summaries
 
+
+def _section(
+    fit: EffectFit, labels: Sequence[str], summaries: Sequence[_Summary], words: _Words
+) -> Section:
+    measure, level, tau = fit.review.measure, fit.level, fit.parameters.get("tau")
+    key, title, heading, caption = words
     rows, cells, values = [], [], []
-    for place, label in enumerate(labels):
-        interval, text, spread, error = found[place]
+    for label, (interval, text, spread, error) in zip(labels, summaries, strict=True):
         after = (format_number(spread, tau.unit, 1),) if tau and spread is not None else ()
         rows.append(ForestRow(label, interval, after=after))
         cells.append((label, text, *after))
@@ -89,7 +98,7 @@ def _section(
             {"study": label, measure.key: limits, "tau": spread, "numerical_error": error}
         )
     rows.append(ForestRow("All studies", interval_of(fit[measure.key], level), kind="summary"))
-    name, extra = key.replace("_", "-"), ("τ",) * bool(tau)
+    name, extra = key.replace("_", "-"), ("τ",) if tau else ()
     chart = forest_of(rows, measure, fit.wording, level, name=name, title=title, caption=caption)
     columns = (heading, f"{measure.label}\n({format_level(level)} interval)", *extra)
     return Section(

@@ -27,12 +27,14 @@ def add_subgroups(fit: EffectFit) -> None:
     """Adds parameters such as `odds_ratio[adults]`, and a section; nothing with one subgroup."""
     review, measure = fit.review, fit.review.measure
     members: dict[str, list[int]] = {}
-    for study, row in enumerate(review.included if review.data.subgroups else ()):
-        members.setdefault((review.data.subgroups or ())[row], []).append(study)
+    if subgroups := review.data.subgroups:
+        for study, row in enumerate(review.included):
+            members.setdefault(subgroups[row], []).append(study)
     if len(members) < 2:
         return
     means, values, cells = {}, [], []
     for name, studies in members.items():
+        review.check_enough(len(studies), f", as in the subgroup {name!r}")
         priors = review.prior_effect, review.prior_tau
         posterior = integrate(fit.posterior.surface.curves, *priors, np.array(studies))
         means[name] = mean_marginal(posterior)
@@ -47,7 +49,7 @@ def add_subgroups(fit: EffectFit) -> None:
         cells.append((name, str(len(studies)), *(p.text(fit.level) for p in own.values())))
 
     differences, compared = _differences(fit, means)
-    columns = ("Subgroup", "Studies", measure.label, *("τ",) * ("tau" in fit))
+    columns = ("Subgroup", "Studies", measure.label, *(["τ"] if "tau" in fit else []))
     section = Section(
         title="Subgroups",
         content=[Table(columns, cells), compared],
