@@ -166,6 +166,14 @@ def test_sensitivity_of_single_arms_is_a_fresh_fit_under_each_prior():
         )
 
 
+def test_single_arms_take_a_threshold_on_the_risk():
+    fit = example("spondylitis", threshold="risk:0.3", rope="risk:0.2,0.3")
+    found = fit.to_dict()
+    above = {entry["parameter"]: entry["p_above"] for entry in found["thresholds"]}
+    assert above == approx({name: fit[name].prob_above(0.3) for name in ("risk", "risk_new_study")})
+    assert found["rope"]["risk"]["p_above"] == approx(above["risk"])
+
+
 def test_hierarchical_sensitivity_is_a_fresh_fit_under_each_prior():
     rows = meta_of(UNEVEN, model="hierarchical", sensitivity=True).to_dict()["sensitivity"]
     assert len(rows) == 4

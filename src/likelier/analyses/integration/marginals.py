@@ -95,9 +95,6 @@ class _Mean(Contained):
                 tails[i] = self._log_far_tail(float(x[i]), bool(upper[i]), tails[i])
         return tails
 
-    def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
-        return super().log_tail(x, upper), self.log_density(x)
-
     def moments_of(self, function: Function) -> Moments:
         moments = super().moments_of(function)
         if function != EXP or moments.variance < math.inf:

@@ -109,7 +109,7 @@ class Settings:
         if self.vague_weight is not None and not 0 <= self.vague_weight < 1:
             raise OptionError("--vague-weight must be at least 0 and below 1, such as 0.2")
         for name, models in _APPLIES.items():
-            if self.has(name) and self.model not in models and not self.all_models:
+            if self.model not in models and self.has(name) and not self.all_models:
                 raise OptionError(
                     f"{flag(name)} is for --model {' or '.join(models)}, not {self.model}"
                 )

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import NumericalError
-from likelier.core.logs import log_sum_exp
+from likelier.core.logs import log_normal_density, log_sum_exp
 from likelier.core.marginals.smooth import SmoothMarginal
 
 STENCIL = 6
 _nodes, _weights = np.polynomial.legendre.leggauss(8)
 _FRACTIONS, _LOG_WEIGHTS = (_nodes + 1) / 2, np.log(_weights / 2)
+_FRACTIONS_AND_END = np.append(_FRACTIONS, 1.0)
 
 
 class GridMarginal(SmoothMarginal):
@@ -23,6 +24,9 @@ class GridMarginal(SmoothMarginal):
     `log_mass` is its integral. Towards an infinite end of `support` the log density goes on in
     a straight line; towards a finite end it stops at the last node.
     """
+
+    # The last Newton step squares this, which leaves far less than the interpolation's own error.
+    close_enough = 2e-4
 
     def __init__(
         self,
@@ -42,60 +46,64 @@ class GridMarginal(SmoothMarginal):
         self._heights = y - peak
         self._fit_cells()
 
-        x, cells = self.nodes, np.arange(y.size - 1)
-        self._points, terms = self._gauss_terms(cells, x[:-1], x[1:])
-        falls = (self._heights[[1, -2]] - self._heights[[0, -1]]) / np.abs(x[[1, -2]] - x[[0, -1]])
+        x, widths = self.nodes, self.nodes[1:] - self.nodes[:-1]
+        self._points = x[:-1, None] + widths[:, None] * _FRACTIONS
+        terms = _evaluate(self._cells[..., None], self._points)
+        terms += np.log(widths)[:, None] + _LOG_WEIGHTS
+        falls = (self._heights[[1, -2]] - self._heights[[0, -1]]) / widths[[0, -1]]
         self._falls = np.where(np.isinf(support) & (falls > 0), falls, np.inf)
         beyond = self._heights[[0, -1]] - np.log(self._falls)
         masses = np.concatenate([beyond[:1], log_sum_exp(terms), beyond[1:]])
         below = np.logaddexp.accumulate(masses)
         self._log_total = below[-1]
         self._below, self._above = below[:-1], np.logaddexp.accumulate(masses[::-1])[-2::-1]
-        self._weights = np.exp(terms - self._log_total)
+        weights = np.exp(terms - self._log_total).ravel()
+        self._weights = weights / weights.sum()
         self.log_mass = float(self._log_total + peak)
 
     def _fit_cells(self) -> None:
         """Newton's divided differences through the nodes nearest to each cell."""
         x, size = self.nodes, self.nodes.size
-        first = np.clip(np.arange(size - 1) - (STENCIL // 2 - 1), 0, size - STENCIL)
+        first = np.minimum(np.maximum(np.arange(size - 1) - (STENCIL // 2 - 1), 0), size - STENCIL)
         differences = [self._heights]
         for order in range(1, STENCIL):
             last = differences[-1]
             differences.append((last[1:] - last[:-1]) / (x[order:] - x[:-order]))
-        self._coefficients = np.array([difference[first] for difference in differences])
-        self._knots = x[first + np.arange(STENCIL)[:, None]]
+        coefficients = [difference[first] for difference in differences]
+        knots = x[first + np.arange(STENCIL - 1)[:, None]]
         # Beside a cliff a polynomial can overshoot enough to invent a second mode.
-        self._ceilings = np.maximum(self._heights[:-1], self._heights[1:]) + 1
-
-    def _interpolate(self, cells: Ints, x: Floats) -> Floats:
-        coefficients, knots = self._coefficients[:, cells], self._knots[:, cells]
-        value = coefficients[-1]
-        for order in range(STENCIL - 2, -1, -1):
-            value = value * (x - knots[order]) + coefficients[order]
-        return np.minimum(value, self._ceilings[cells])
-
-    def _gauss_terms(self, cells: Ints, start: Floats, end: Floats) -> tuple[Floats, Floats]:
-        width = (end - start)[..., None]
-        x = start[..., None] + width * _FRACTIONS
-        return x, self._interpolate(cells[..., None], x) + np.log(np.abs(width)) + _LOG_WEIGHTS
+        ceilings = np.maximum(self._heights[:-1], self._heights[1:]) + 1
+        self._cells = np.concatenate([coefficients, knots, [ceilings]])
 
     def log_density(self, x: Floats) -> Floats:
         held = self._held(x)
-        heights = self._interpolate(self.nodes[1:-1].searchsorted(held), held)
-        return heights - self._fall(x, held) - self._log_total
+        cells = self._cells.take(self.nodes[1:-1].searchsorted(held), axis=1)
+        return _evaluate(cells, held) - self._fall(x, held) - self._log_total
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        return self.log_tail_and_density(x, upper)[0]
+
+    def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
         held = self._held(x)
         cells = self.nodes[1:-1].searchsorted(held)
         edges = cells + upper
+        # The tail is the whole cells beyond an edge, and the part from that edge to the point.
+        start = self.nodes[edges]
+        width = held - start
+        points = start[:, None] + width[:, None] * _FRACTIONS_AND_END
+        heights = _evaluate(self._cells.take(cells, axis=1)[..., None], points)
+        part = np.logaddexp.reduce(heights[:, :-1] + _LOG_WEIGHTS, axis=1) + np.log(np.abs(width))
         whole = np.where(upper, self._above[edges], self._below[edges])
-        part = np.logaddexp.reduce(self._gauss_terms(cells, self.nodes[edges], held)[1], axis=-1)
-        inside = np.logaddexp(whole, part) - self._log_total
+        tail, density = (
+            np.logaddexp(whole, part) - self._log_total,
+            heights[:, -1] - self._log_total,
+        )
         if (x == held).all():
-            return inside
+            return tail, density
         right, fall = x > held, self._fall(x, held)
         outer = np.where(right, self._above[-1], self._below[0]) - fall - self._log_total
-        return np.where(fall > 0, np.where(right == upper, outer, np.log1p(-np.exp(outer))), inside)
+        beyond = np.where(right == upper, outer, np.log1p(-np.exp(outer)))
+        return np.where(fall > 0, beyond, tail), density - fall
 
     def _held(self, x: Floats) -> Floats:
         """The nearest points on the grid."""
@@ -106,12 +114,31 @@ class GridMarginal(SmoothMarginal):
         return np.where(x == held, 0.0, np.abs(x - held) * np.where(x < held, *self._falls))
 
     def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
-        """Interpolated in normal scores, in which the nodes lie nearly on a line."""
+        """Hermite's cubic in normal scores, in which the nodes lie nearly on a line."""
         smaller = special.ndtri_exp(np.minimum(self._below, self._above) - self._log_total)
         scores = np.copysign(np.maximum(smaller, -40), self._below - self._above)
-        found = np.interp(np.append(special.ndtri(p), (-1, 1)), scores, self.nodes)
-        start = np.minimum(np.maximum(found[:-2], self._points[0, 0]), self._points[-1, -1])
-        return start, (found[-1] - found[-2]) / 2
+        slopes = np.exp(log_normal_density(scores) - self._heights + self._log_total)
+        goal = special.ndtri(p)
+        cells = scores[1:-1].searchsorted(goal)
+        ends = np.array([cells, cells + 1])
+        (left, right), (below, above) = self.nodes[ends], scores[ends]
+        width, rise = right - left, np.maximum(above - below, 1e-300)
+        across = np.minimum(np.maximum((goal - below) / rise, 0), 1)
+        # A slope of more than three times the chord's would take the cubic out of its cell.
+        first, last = np.minimum(slopes[ends] * rise, 3 * width) - width
+        start = left + across * (width + (1 - across) * ((1 - across) * first - across * last))
+        low, high = np.interp((-1, 1), scores, self.nodes)
+        inside = np.minimum(np.maximum(start, self._points[0, 0]), self._points[-1, -1])
+        return inside, (high - low) / 2
 
     def points(self) -> tuple[Floats, Floats]:
-        return self._points.ravel(), self._weights.ravel() / self._weights.sum()
+        return self._points.ravel(), self._weights
+
+
+def _evaluate(cells: Floats, x: Floats) -> Floats:
+    """`cells` has a row for each coefficient, then for each knot, and last for the ceiling."""
+    offsets = x - cells[STENCIL:-1]
+    value = cells[STENCIL - 1]
+    for order in range(STENCIL - 2, -1, -1):
+        value = value * offsets[order] + cells[order]
+    return np.minimum(value, cells[-1])

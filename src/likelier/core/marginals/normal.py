@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from likelier.core.arrays import Bools, Floats
-from likelier.core.logs import log_normal_density, log_sum_exp
+from likelier.core.logs import HALF_LOG_TWO_PI, log_normal_density, log_sum_exp
 from likelier.core.marginals.base import Marginal, Moments
 from likelier.core.marginals.smooth import SmoothMarginal
 from likelier.core.transforms import EXP, Function
@@ -42,18 +42,33 @@ class NormalMixture(SmoothMarginal):
     def __init__(self, weights: Floats, means: Floats, sds: Floats) -> None:
         self.weights, self.means, self.sds = weights / weights.sum(), means, sds
         self._log_weights = np.log(self.weights)
+        self._log_heights = self._log_weights - np.log(sds) - HALF_LOG_TWO_PI
+        mean = float(self.weights @ means)
+        self.moments = Moments(mean, float(self.weights @ (sds**2 + (means - mean) ** 2)))
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
-        z = (x[:, None] - self.means) / self.sds
-        return log_sum_exp(special.log_ndtr(np.where(upper[:, None], -z, z)) + self._log_weights)
+        return log_sum_exp(self._tail_terms(self._scores(x), upper))
 
     def log_density(self, x: Floats) -> Floats:
-        z = (x[:, None] - self.means) / self.sds
-        return log_sum_exp(log_normal_density(z) - np.log(self.sds) + self._log_weights)
+        return log_sum_exp(self._density_terms(self._scores(x)))
+
+    def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
+        z = self._scores(x)
+        tail, density = log_sum_exp(np.array([self._tail_terms(z, upper), self._density_terms(z)]))
+        return tail, density
+
+    def _scores(self, x: Floats) -> Floats:
+        return (x[:, None] - self.means) / self.sds
+
+    def _tail_terms(self, z: Floats, upper: Bools) -> Floats:
+        return special.log_ndtr(np.where(upper[:, None], -z, z)) + self._log_weights
+
+    def _density_terms(self, z: Floats) -> Floats:
+        return self._log_heights - 0.5 * z * z
 
     def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
         typical = float(np.exp(self.weights @ np.log(self.sds)))
-        return self.weights @ self.means + typical * special.ndtri(p), typical
+        return self.mean + typical * special.ndtri(p), typical
 
     def points(self) -> tuple[Floats, Floats]:
         scores, weights = _HERMITE

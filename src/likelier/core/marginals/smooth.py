@@ -1,6 +1,7 @@
 """Quantiles of a distribution that is known through its tails and density."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -10,9 +11,8 @@ from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.core.marginals.base import Marginal
 
-# One more Newton step follows, which squares this error in the normal score. Once two points
-# give the curvature too, that step does better still, and can start from further off.
-CLOSE_ENOUGH, CLOSE_WITH_CURVATURE = 1e-5, 5e-4
+# Once two points give the curvature too, the last step does better, and can start further off.
+CLOSE_WITH_CURVATURE = 5e-4
 NEWTON_STEPS = 8
 MOST_STEPS = 200
 
@@ -23,6 +23,9 @@ class SmoothMarginal(Marginal):
     Every answer has been put back through the forward function on its smaller tail,
     and a bracket catches any step that goes astray.
     """
+
+    # One more Newton step follows, which squares this error in the normal score.
+    close_enough: ClassVar[float] = 1e-5
 
     @abstractmethod
     def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
@@ -35,8 +38,10 @@ class SmoothMarginal(Marginal):
         x, spread = self.rough_quantiles(p)
         upper, goal = p > 0.5, special.ndtri(p)
         sign = np.where(upper, -1.0, 1.0)
-        low, high = np.full_like(p, self.support[0]), np.full_like(p, self.support[1])
-        last_miss = last_slope = np.full_like(p, np.nan)
+        low: Floats | float = self.support[0]
+        high: Floats | float = self.support[1]
+        last_miss: Floats | float = np.nan
+        last_slope: Floats | float = np.nan
         for step in range(MOST_STEPS):
             log_tail, log_density = self.log_tail_and_density(x, upper)
             score = sign * special.ndtri_exp(np.minimum(log_tail, 0.0))
@@ -44,12 +49,12 @@ class SmoothMarginal(Marginal):
             slope = np.exp(log_normal_density(score) - log_density)
             newton = x - miss * slope
             size = np.abs(miss)
-            close = size < CLOSE_ENOUGH
+            close = size < self.close_enough
             if size.max() < CLOSE_WITH_CURVATURE:
                 bend = np.where(close, 0.0, (slope - last_slope) / (miss - last_miss))
                 found = newton + bend * miss * miss / 2
                 if np.isfinite(found).all():
-                    return np.clip(found, *self.support)
+                    return found.clip(*self.support)
             last_miss, last_slope = miss, slope
 
             low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
@@ -61,6 +66,8 @@ class SmoothMarginal(Marginal):
                 if (close | pinched).all():
                     return np.where(close & trusted, newton, x)
                 trusted &= close | (step % 2 == 1)
-            middle = np.clip((low + high) / 2, x - reach, x + reach)
-            x = np.where(trusted, newton, np.where(close, x, middle))
+            if not trusted.all():
+                middle = np.clip((low + high) / 2, x - reach, x + reach)
+                newton = np.where(trusted, newton, np.where(close, x, middle))
+            x = newton
         raise NumericalError(f"could not find the quantiles {p} of a posterior")
