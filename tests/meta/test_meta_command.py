@@ -58,6 +58,7 @@ def test_case_control_studies_give_only_odds_ratios():
     fit = meta_of(UNEVEN, case_control=True)
     assert not [name for name in fit.parameters if "risk" in name]
     assert "Risk ratio" not in str(fit)
+    assert "baseline_risk" not in fit.data
     assert fit.derive(lambda p: p["odds_ratio"]).median == pytest.approx(
         fit["odds_ratio"].median, rel=1e-3
     )
@@ -90,6 +91,13 @@ def test_refuses_what_cannot_be_done_and_says_why(name, options, message):
     result = run(name, *options.split())
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_the_methods_defend_the_default_priors_only_where_they_are_used():
+    assert "default priors" in meta_of(TWO_STUDIES).describe().methods
+    assert (
+        "default priors" not in meta_of(TWO_STUDIES, prior_tau="halfnormal(5)").describe().methods
+    )
 
 
 def test_a_flat_prior_on_tau_needs_enough_studies():

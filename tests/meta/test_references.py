@@ -100,6 +100,14 @@ def test_shrunken_studies_and_the_prediction_agree_with_jags():
         assert_within_monte_carlo_error(marginal, row, math.exp)
 
 
+def test_revmans_difference_adds_a_half_only_in_the_numerator_of_its_variance():
+    fit = meta_of([(0, 20, 0, 20), (4, 10, 2, 10)], measure="rd", model="common")
+    found = fit.to_dict()["frequentist"]["mantel_haenszel_revman"]
+    # The weights are 10 and 5; the first study's variance and weight become those of 0.5/21.
+    variance = (10.5**2 * 2 * 0.5 * 20.5 / 21**3 + 5**2 * (0.024 + 0.016)) / 15**2
+    assert (found["estimate"], found["se"]) == approx((1 / 15, math.sqrt(variance)))
+
+
 @pytest.mark.parametrize("name", ["bcg", "catheters", "magnesium"])
 @pytest.mark.parametrize("measure", ["or", "rr", "rd"])
 def test_frequentist_line_agrees_with_metafor(name, measure):

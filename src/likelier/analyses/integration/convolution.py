@@ -5,6 +5,8 @@ for a pair of them costs a multiplication per node, where a rule of its own cost
 two. Each pair is checked, and those that the nodes do not suit get a rule of their own after all.
 """
 
+import math
+
 import numpy as np
 
 from likelier.analyses.integration.curves import Curves
@@ -18,6 +20,7 @@ _EVEN = 1.0  # nodes are evenly spread to about this far from that middle
 # rule is then at most about the cube of this, and for a nearly normal peak far less.
 _AGREEMENT = 0.01
 _NARROWEST = 1.5  # in steps: a narrower population could not pass that check
+_WALL = 0.5  # the width of the drop in a curve without events, however large its error
 _EDGE_SHARE = 1e-8
 _FLOOR = -300.0  # for either factor's log, so that no product underflows, which is slow
 _BATCH = 32_768  # pairs at a time
@@ -41,7 +44,7 @@ def _on_shared_nodes(
     """The log averages shaped (study, point), and which of them can be trusted."""
     table = np.empty((studies.size, mean.size))
     is_done = np.zeros(table.shape, dtype=bool)
-    values, steps = _nodes(curves, studies.size, mean, spread)
+    values, steps = _nodes(curves, studies, mean, spread)
     wide = np.flatnonzero(spread > _NARROWEST * np.interp(mean, values, steps))
     if not wide.size:
         return table, is_done
@@ -61,18 +64,29 @@ def _on_shared_nodes(
     return table, is_done
 
 
-def _nodes(curves: Curves, count: int, mean: Floats, spread: Floats) -> tuple[Floats, Floats]:
-    """True values, and their weights. The more studies share the nodes, the more are worthwhile."""
+def _nodes(curves: Curves, studies: Ints, mean: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    """True values, and their weights."""
     scale = curves.scale
     ends = (mean - _REACH * spread).min(), (mean + _REACH * spread).max()
     lower, centre, upper = scale.inverse(np.array([ends[0], mean.mean(), ends[1]]))
     centre = np.clip(centre, *scale.limits)
     reach = np.clip([centre - lower, upper - centre], 1e-6, _FARTHEST)
     below, above = np.arcsinh(reach / _EVEN)
-    size = 3 * min(24 + 2 * count, 200)
+    needed = (below + above) * _EVEN / _finest_step(curves, studies, centre, spread.min())
+    # The more studies share the nodes, the more nodes are worth their cost.
+    size = 3 * math.ceil(min(max(needed / 3, 12), 24 + 2 * studies.size, 200))
     t, step = np.linspace(-below, above, size, retstep=True)
     x = centre + _EVEN * np.sinh(t)
     return scale.forward(x), step * _EVEN * np.cosh(t) * np.exp(scale.log_slope(x))
+
+
+def _finest_step(curves: Curves, studies: Ints, centre: float, spread: float) -> float:
+    """On the free scale, a step that suits the narrowest population and all but a few studies."""
+    scale = curves.scale
+    stretch = np.exp(scale.log_slope(scale.inverse(curves.estimate[studies])))
+    error = np.sort(curves.error[studies] / stretch)[studies.size // 50]
+    spread = max(spread / math.exp(max(scale.log_slope(np.asarray(centre)), -100.0)), 1e-100)
+    return float(0.4 / math.hypot(1 / min(error, _WALL), 1 / spread) / 1.2**curves.level)
 
 
 def _checked_product(

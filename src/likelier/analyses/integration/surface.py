@@ -46,8 +46,10 @@ class Surface:
     ) -> Self:
         """Tabulate at `size` nodes a row, starting from a guess at the windows."""
         nodes = windows.nodes(size)
-        total = log_marginals(curves, studies, mean.forward(nodes), spreads).sum(axis=0)
-        return cls(curves, studies, mean, spreads, windows, nodes, total).under(mean)
+        shares = log_marginals(curves, studies, mean.forward(nodes), spreads)
+        surface = cls(curves, studies, mean, spreads, windows, nodes, shares.sum(axis=0))
+        vars(surface)["shares"] = shares  # what that cached property would work out again
+        return surface.under(mean)
 
     @property
     def size(self) -> int:

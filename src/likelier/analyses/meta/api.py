@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from likelier.analyses.batches import WorkerOptions, Workers
 from likelier.analyses.each import analyse_all
 from likelier.analyses.meta.arm_models import fit_arms
+from likelier.analyses.meta.arms_fit import ArmsFit
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.effect_model import effect_of, fit_effects
 from likelier.analyses.meta.historical import VAGUE_WEIGHT
@@ -70,7 +71,7 @@ def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fi
     if not has_arm_models:
         reason = "is for the models that compare two arms' risks, which these studies do not allow"
         settings.refuse(("prior_control", "prior_sigma", "sigma"), reason)
-    fits = []
+    fits: list[Fit] = []
     for model in MODELS if has_arm_models else STRATIFIED:
         unused = ["prior_risk"] if has_arm_models and model in STRATIFIED else []
         asked = questions
@@ -78,7 +79,10 @@ def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fi
             asked = replace(questions, planned_odds_ratio=None, test_prior=None)
         elif model in STRATIFIED and questions.test_prior == "independent":
             asked = replace(questions, test_prior=None)
-        fits.append(_fit(data, settings.for_model(model, *unused), asked))
+        fit = _fit(data, settings.for_model(model, *unused), asked)
+        if isinstance(fit, ArmsFit) and "odds_ratio" in fits[0]:
+            fit.stratified = fits[0]["odds_ratio"]
+        fits.append(fit)
     return Fits(fits)
 
 

@@ -60,12 +60,16 @@ _FURTHER = ("average_risk_{}", "risk_{}_new_study", "sigma_{}")
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ArmsFit(Fit):
-    """`posteriors` holds each arm's, if its risk varies between studies."""
+    """`posteriors` holds each arm's, if its risk varies between studies.
+
+    `stratified` is the odds ratio under the random-effects model, if that has been fitted too.
+    """
 
     studies_read: TwoArms
     wording: Wording
     build_joint: Callable[[], Joint]
     posteriors: tuple[Posterior, ...] = ()
+    stratified: Marginal | None = None
 
     @cached_property
     def studies(self) -> dict[str, dict[str, Marginal]]:
@@ -86,9 +90,12 @@ class ArmsFit(Fit):
 
     @cached_property
     def _disagreement(self) -> list[Note]:
-        review = review_of(self.studies_read, Settings(), Questions())
-        within = mean_marginal(integrate(review.curves, review.prior_effect, review.prior_tau))
-        return disagreement_notes(self["odds_ratio"], ODDS_RATIO.natural(within), self.level)
+        within = self.stratified
+        if within is None:
+            review = review_of(self.studies_read, Settings(), Questions())
+            posterior = integrate(review.curves, review.prior_effect, review.prior_tau)
+            within = ODDS_RATIO.natural(mean_marginal(posterior))
+        return disagreement_notes(self["odds_ratio"], within, self.level)
 
     def make_joint(self) -> Joint:
         joint = self.build_joint()

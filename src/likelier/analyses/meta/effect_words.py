@@ -89,7 +89,7 @@ def _table(fit: "EffectFit") -> Table:
     names += [measure.linear, "tau", "i_squared"]
     shown = [fit.parameters[name] for name in dict.fromkeys(names) if name in fit]
     remarks = []
-    if review.control_risk is not None and "risk_difference" in fit:
+    if review.control_risk is not None:
         risk = review.control_risk
         before, after = (
             format_number(x, "risk") for x in (risk, risk + fit["risk_difference"].median)
@@ -128,13 +128,14 @@ def _methods(fit: "EffectFit") -> str:
         if fit.has_spread
         else f"The true {quantity} was the same in every study."
     )
-    risks = ""
-    if review.control_risk is not None and "risk_difference" in fit:
-        risks = (
-            " The risk ratio and difference are conditional on the control risk stated with them."
+    sentences = [likelihood, spread]
+    if review.control_risk is not None:
+        sentences.append(
+            "The risk ratio and difference are conditional on the control risk stated with them."
         )
-    reason = (
-        "The default priors leave room for any plausible value, and discount only extreme effects "
-        "and heterogeneity, which few studies cannot rule out."
-    )
-    return f"{likelihood} {spread}{risks} {reason}"
+    if review.has_default_priors:
+        sentences.append(
+            "The default priors leave room for any plausible value, and discount only extreme "
+            "effects and heterogeneity, which few studies cannot rule out."
+        )
+    return " ".join(sentences)

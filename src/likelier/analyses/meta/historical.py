@@ -98,7 +98,10 @@ def _fit_betas(x: Floats, mass: Floats, count: int) -> tuple[Floats, Floats]:
 
     bounds = [(-3, 3)] * count + [(0, 25)] * (2 * count)
     first = np.concatenate([np.zeros(count), start.ravel()])
-    free = minimize(divergence, first, jac=True, bounds=bounds, options={"ftol": 1e-12}).x
+    options = {"ftol": 1e-12}
+    free = minimize(
+        divergence, first, method="L-BFGS-B", jac=True, bounds=bounds, options=options
+    ).x
     order = np.argsort(-free[:count])
     return special.softmax(free[:count])[order], np.exp(free[count:]).reshape(2, count)[:, order]
 

@@ -52,6 +52,7 @@ class Review:
     prior_baseline: Prior | None = None
     control_risk: float | None = None
     notes: tuple[Note, ...] = ()
+    has_default_priors: bool = True
 
     @property
     def is_exact(self) -> bool:
@@ -93,7 +94,8 @@ def review_of(data: StudyData, settings: Settings, questions: Questions) -> Revi
     if isinstance(review.prior_effect, Point):
         raise PriorError(f"{review.prior_effect} leaves nothing to estimate; use --test")
     review.check_enough(review.included.size)
-    return review
+    is_chosen = any(map(settings.has, ("prior_effect", "prior_tau", "prior_risk")))
+    return replace(review, has_default_priors=not is_chosen)
 
 
 def _counts(data: TwoArms, settings: Settings, questions: Questions) -> Review:
@@ -106,8 +108,7 @@ def _counts(data: TwoArms, settings: Settings, questions: Questions) -> Review:
         baseline = baseline_prior(settings.prior_baseline, treatment, control)
         risk = _control_risk(data, settings, questions)
         curves = OddsRatioCurves.of(treatment, control, baseline)
-        # A case-control sample's share of cases is no risk to tie a risk ratio to.
-        effect = _effect_prior(settings, measure, None if questions.withholds_risks else risk)
+        effect = _effect_prior(settings, measure, risk)
         return Review(
             data, measure, curves, np.arange(len(data)), seen, effect, tau, baseline, risk
         )
@@ -192,9 +193,11 @@ def _tau_prior(settings: Settings, measure: Measure, scale: float) -> Prior:
     return spread_prior(settings.prior_tau, "--prior-tau")
 
 
-def _control_risk(data: TwoArms, settings: Settings, questions: Questions) -> float:
+def _control_risk(data: TwoArms, settings: Settings, questions: Questions) -> float | None:
     if questions.case_control:
         settings.refuse(("baseline_risk",), "does not go with --case-control; give --prevalence")
+    if questions.withholds_risks:
+        return None  # a case-control sample's share of cases is no risk
     if settings.baseline_risk is not None:
         return settings.baseline_risk
     events, n = data.events_control.sum(), data.n_control.sum()
