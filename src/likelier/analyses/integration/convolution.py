@@ -20,6 +20,7 @@ _EVEN = 1.0  # nodes are evenly spread to about this far from that middle
 # rule is then at most about the cube of this, and for a nearly normal peak far less.
 _AGREEMENT = 0.01
 _NARROWEST = 1.5  # in steps: a narrower population could not pass that check
+_STEP = 0.4  # in widths of an integrand; fine enough for it to pass the check off centre too
 _WALL = 0.5  # the width of the drop in a curve without events, however large its error
 _EDGE_SHARE = 1e-8
 _FLOOR = -300.0  # for either factor's log, so that no product underflows, which is slow
@@ -85,8 +86,10 @@ def _finest_step(curves: Curves, studies: Ints, centre: float, spread: float) ->
     scale = curves.scale
     stretch = np.exp(scale.log_slope(scale.inverse(curves.estimate[studies])))
     error = np.sort(curves.error[studies] / stretch)[studies.size // 50]
-    spread = max(spread / math.exp(max(scale.log_slope(np.asarray(centre)), -100.0)), 1e-100)
-    return float(0.4 / math.hypot(1 / min(error, _WALL), 1 / spread) / 1.2**curves.level)
+    log_stretch = float(scale.log_slope(np.asarray(centre)))
+    spread = max(spread / math.exp(max(log_stretch, -100.0)), 1e-100)
+    width = 1 / math.hypot(1 / min(error, _WALL), 1 / spread)  # of their product
+    return _STEP * width / 1.2**curves.level
 
 
 def _checked_product(
