@@ -85,6 +85,8 @@ def test_conditional_likelihood_matches_listing_every_choice_of_cases():
     assert likelihood.expand(point).value == pytest.approx(expected)
     assert likelihood.at(point[None], point) == pytest.approx([expected])
     assert_derivatives(likelihood.expand, point)
+    far = 500 * point  # where odds overflow
+    assert likelihood.at(far[None], far) == pytest.approx([likelihood.expand(far).value])
 
 
 def test_separation_is_found_exactly_when_a_linear_program_finds_it():

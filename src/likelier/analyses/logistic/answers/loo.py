@@ -8,7 +8,7 @@ import numpy as np
 
 from likelier.analyses.logistic.methods.importance import MAX_PARETO_K
 from likelier.analyses.logistic.methods.sample import Sample
-from likelier.analyses.logistic.model.likelihood import log_choose, softplus
+from likelier.analyses.logistic.model.likelihood import MAX_EXPONENT, log_choose, softplus
 from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats, Ints
@@ -22,7 +22,6 @@ MOST_DRAWS, FEWEST_DRAWS = 10_000, 400
 BUDGET = 100_000_000
 # Leaving out a row whose log likelihood varies less than this needs no smoothing.
 MILD_RANGE = 1.0
-MAX_EXPONENT = 700
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,6 +22,8 @@ FOLD = 8
 MAX_REPEATS = 6
 # Steps longer than this may cancel between columns, and need double precision.
 MAX_QUICK_STEP = 100.0
+# Double precision overflows at exp(709).
+MAX_EXPONENT = 700
 
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 NODE_WEIGHTS /= NODE_WEIGHTS.sum()

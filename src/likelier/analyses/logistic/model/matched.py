@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from likelier.analyses.logistic.model.likelihood import TILE, Expansion, blocks
+from likelier.analyses.logistic.model.likelihood import MAX_EXPONENT, TILE, Expansion, blocks
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError
 from likelier.core.logs import log_sum_exp
@@ -121,10 +121,17 @@ class Conditional:
 def _log_choices(eta: Floats, cases: int) -> Floats:
     """Log of the sum, over all ways to choose the cases along axis 0, of exp(their summed eta).
 
-    The recursion of Gail, Lubin and Rubinstein (1981), on the log scale.
+    The recursion of Gail, Lubin and Rubinstein (1981), on the log scale if it has to be.
     """
     if cases == 1:
         return log_sum_exp(eta, axis=0)
+    # This bounds the size of the log of any partial sum, since eta adds up to 0 within a set.
+    if np.abs(eta).sum(axis=0).max() / 2 + len(eta) * np.log(2) < MAX_EXPONENT:
+        sums = np.zeros((cases + 1, *eta.shape[1:]))
+        sums[0] = 1
+        for odds in np.exp(eta):
+            sums[1:] += sums[:-1] * odds
+        return np.log(sums[-1])
     totals = np.full((cases + 1, *eta.shape[1:]), -np.inf)
     totals[0] = 0
     for member in eta:
