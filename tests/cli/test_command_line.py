@@ -22,6 +22,18 @@ def test_json_is_the_library_result():
     assert json.loads(result.stdout) == {"likelier": lk.__version__, "results": [fit.to_dict()]}
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["meta DATA --table DATA", "run model.bug --data DATA --save-draws DATA"],
+)
+def test_an_output_never_replaces_the_data(command, tmp_path):
+    data, text = tmp_path / "trials.csv", "events,n\n1,10\n2,10\n"
+    data.write_text(text)
+    result = invoke(*(str(data) if word == "DATA" else word for word in command.split()))
+    assert "would be lost" in result.stderr
+    assert data.read_text() == text
+
+
 def test_decide_holds_only_the_test():
     result = invoke("decide", "--bayes-factor", "2.9", "--loss", "4,1", "--json")
     assert [list(entry) for entry in json.loads(result.stdout)["results"]] == [["test"]]

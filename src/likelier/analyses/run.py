@@ -70,7 +70,7 @@ def run(
     )
     asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
     for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
-        check_writable(path)
+        check_writable(path, [model, data, inits])
     graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)
     if asked:
         monitor = [*_monitored(graph, monitor), *asked]

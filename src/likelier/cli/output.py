@@ -20,7 +20,7 @@ def terminal_width() -> int:
 def run(analysis: Callable[..., Result], /, *arguments: Any, **options: Any) -> None:
     """Options left unset are not passed on, so each default is written once, in the library."""
     as_json = options.pop("json", False)
-    outputs = Outputs.take(options)
+    outputs = Outputs.take(options, arguments)
     given = {
         name: value
         for name, value in options.items()

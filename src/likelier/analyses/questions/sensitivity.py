@@ -202,8 +202,6 @@ def _normal_tipping_point(contrast: Marginal, scale: Scale, level: float) -> flo
 
 def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
     """The sd of the prior centred on no effect under which the interval just touches it."""
-    from scipy.optimize import brentq  # slow to import, and needed nowhere else in a fit
-
     scale = effect.scale
     interval = f"the {format_level(level)} interval"
 
@@ -233,6 +231,8 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
                 f"{interval} excludes {scale.null:g}."
             )
         low, high = low - BRACKET_STEP, low
+    from scipy.optimize import brentq  # slow to import, and most fits have no tipping point
+
     sd = math.exp(brentq(margin, low, high, xtol=2e-3))
     belief: Marginal = NormalMarginal(0, sd)
     limits = (belief.transform(EXP) if scale.unit == "ratio" else belief).interval()

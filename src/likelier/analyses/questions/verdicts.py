@@ -220,7 +220,9 @@ def _width_chart(tests: Mapping[str, Test]) -> Panels:
         layers.append(Line(list(test.by_width), heights, term))
     stated = [height(test.decision.log_bayes_factor) for test in tests.values()]
     layers.append(Points([1.0] * len(tests), stated, "The stated prior"))
-    y = Axis(f"{name} (H1 over H0)", log=as_factor)
+    # An axis that reaches from 1/3 to 3 at least shows a trivial change as trivial.
+    limits = height(min(*logs, -1.0) - 0.2), height(max(*logs, 1.0) + 0.2)
+    y = Axis(f"{name} (H1 over H0)", log=as_factor, limits=limits if as_factor else None)
     x = Axis("Width of the prior, as a multiple of the stated one", log=True)
     return Panels(
         name="bayes-factor",
