@@ -126,5 +126,5 @@ def _accuracy(fit: "ModelFit") -> str:
         return f"{sentence}."
     return (
         f"{sentence}; R-hat at most {format_rhat(found.rhat)}, "
-        f"effective sample size (ESS) at least {found.ess:,.0f}."
+        f"effective sample size (ESS) at least {found.ess:,.0f} in the bulk and in the tails."
     )
