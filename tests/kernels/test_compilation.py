@@ -120,7 +120,7 @@ def test_a_library_that_has_changed_is_named(monkeypatch):
     with pytest.raises(LikelierError, match="which numpy"):
         native.from_numpy("random_nothing", 0)
     monkeypatch.delattr(translation.compiler, "compile_extra")
-    with pytest.raises(LikelierError, match='pip install "numba=='):
+    with pytest.raises(LikelierError, match="version of numba"):
         backend.machine_code(linear.forward)
 
 

@@ -15,13 +15,11 @@ from llvmlite import ir
 
 from likelier.core.errors import LikelierError
 
-TESTED_UP_TO = "0.68"
-
 
 def unsupported(error: Exception) -> LikelierError:
     return LikelierError(
         f"likelier cannot compile models with numba {numba.__version__} ({error}). "
-        f'Upgrade likelier, or run: pip install "numba=={TESTED_UP_TO}.*"'
+        "Install likelier again, which brings a version of numba that it supports."
     )
 
 
