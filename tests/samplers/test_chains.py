@@ -165,3 +165,14 @@ def test_dic_of_a_normal_mean_has_its_exact_value(truncation):
 def test_bad_options_are_named(options, named):
     with pytest.raises(lk.OptionError, match=named):
         make(**options)
+
+
+def test_each_step_of_a_series_starts_near_the_step_before():
+    text = """model { x[1] ~ dnorm(0, 100)
+        for (t in 2:300) { x[t] ~ dnorm(m[t - 1], 100); m[t - 1] <- x[t - 1] + t }
+        for (t in 1:299) { z[t] ~ dnorm(z[t + 1] - 1, 100) }
+        z[300] ~ dnorm(0, 100); y ~ dnorm(x[300] + z[1], 1e-12) }"""
+    model = lk.Model(text, {"y": 0}, chains=1, adapt=0)
+    x, z = (model._chains[0].v[model._graph.variables[name]] for name in "xz")
+    assert np.diff(x) == pytest.approx(np.arange(2, 301), abs=0.6)
+    assert np.diff(z) == pytest.approx(1, abs=0.6)

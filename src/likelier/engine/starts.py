@@ -1,7 +1,7 @@
 """Starting values: the user's where given, spread round typical values elsewhere, and searched
 for when those are impossible."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +18,7 @@ from likelier.engine.lowering import constraints
 from likelier.engine.lowering.system import Roles, System, flat
 from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import (
-    Source,
     ancestry,
-    interleave,
     mark_inputs,
     touches,
     upstream,
@@ -28,6 +26,7 @@ from likelier.engine.lowering.tracing import (
 )
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
+from likelier.engine.machine.levels import by_depth
 from likelier.engine.machine.tape import Instruction, Tape
 from likelier.engine.samplers.steps.blending import KEEP, blend
 
@@ -81,8 +80,9 @@ class Starter:
         self._reach = np.zeros(slots.size, dtype=np.int64)
         self._reach[self._heads] = slots.new(len(self._heads))[:, 0]
         functions = upstream(graph.functions, mark_inputs(self._nodes, slots.mask()))
-        steps = interleave(self._nodes, functions, slots.depth)
-        self._draw = Tape(each for step in steps for each in self._instructions(step))
+        stages = [self._stage(node, self._drawing) for node in self._nodes]
+        stages += [self._stage(step, lambda step: assembly.forward([step])) for step in functions]
+        self._draw = Tape([by_depth(stages)])
         terms, self._rows = assembly.log_densities(slots, system.terms)
         self._check = Tape([*assembly.forward(system.functions), *terms])
 
@@ -103,9 +103,15 @@ class Starter:
         self._share_out_totals(chain, free)
         self._search(chain, self._system.slots.mask(free), bool(len(given)))
 
-    def _instructions(self, step: Step) -> list[Instruction]:
-        if not isinstance(step, Source):
-            return assembly.forward([step])
+    def _stage(
+        self, step: Step, instructions: Callable[[Step], list[Instruction]]
+    ) -> tuple[Ints, list[Instruction]]:
+        depths = self._system.slots.depth[step.out[:, 0]]
+        if (depths[1:] < depths[:-1]).any():
+            step = step.take(np.argsort(depths, kind="stable"))
+        return np.sort(depths), instructions(step)
+
+    def _drawing(self, step: Step) -> list[Instruction]:
         typical, draw = (self._system.slots.new(*step.out.shape) for _ in range(2))
         operands = (step.out, typical, draw, self._reach[step.out[:, :1]])
         return [

@@ -16,14 +16,14 @@ class Slots:
         self.size = len(graph.values)
         self._stores: list[np.ndarray] = [graph.values, graph.fixed, ROOM * graph.depth]
         self._scalars: dict[float, Ints] = {}
-        self._reserve(self.size + 1024)
+        self._reserve()
         self.new(0)
 
     def new(self, rows: int, width: int = 1, value: float = 0.0, depth: Ints | int = 0) -> Ints:
         """Consecutive slots, shaped (rows, width), for values that change."""
         start, self.size = self.size, self.size + rows * width
         if self.size > len(self._stores[0]):
-            self._reserve(self.size + self.size // 4)
+            self._reserve()
         self.values, self.fixed, self.depth = (store[: self.size] for store in self._stores)
         self.values[start:] = value
         self.depth[start:].reshape(rows, width)[:] = depth
@@ -57,10 +57,15 @@ class Slots:
             flags[distinct(operand)] = True
         return flags
 
-    def _reserve(self, capacity: int) -> None:
+    def _reserve(self) -> None:
         for k, old in enumerate(self._stores):
-            self._stores[k] = np.zeros(capacity, dtype=old.dtype)
+            self._stores[k] = np.zeros(with_headroom(self.size), dtype=old.dtype)
             self._stores[k][: len(old)] = old
+
+
+def with_headroom(size: int) -> int:
+    """Zeros take no memory until they are written, and spare most copying as a buffer grows."""
+    return size + size // 2 + 1024
 
 
 def repeated(row: Ints, rows: int) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.engine.kernels import abi, random
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, with_headroom
 from likelier.engine.machine import runtime as r
 from likelier.engine.machine.tape import Field, Instruction, Tape, address_of, record
 
@@ -34,7 +34,8 @@ class Chain:
         self._slots = slots
         self.generator, self._monitors = map(random.generator, seed.spawn(2))
         self._rng, self.monitor_rng = map(random.pointer, (self.generator, self._monitors))
-        self._memory, self._work = np.zeros(r.REGISTERS), np.zeros(1)
+        self._store = self._memory = np.zeros(r.REGISTERS)
+        self._adjoints, self._work = np.zeros(1), np.zeros(1)
         self._size = -1
 
     @property
@@ -77,13 +78,19 @@ class Chain:
         if self._size == self._slots.size and scratch <= len(self._work):
             return
         if self._size != self._slots.size:
-            added = self._slots.values[max(self._size, 0) :]
-            self._memory, self._size = np.concatenate([self._memory, added]), self._slots.size
-            self._adjoints = np.zeros(self._size)
+            self._grow()
         if scratch > len(self._work):
             self._work = np.zeros(scratch + 1024)
         values = address_of(self._memory) + 8 * r.REGISTERS
         self._addresses = values, address_of(self._adjoints), address_of(self._work), self._rng
+
+    def _grow(self) -> None:
+        old, size = self._memory, r.REGISTERS + self._slots.size
+        if size > len(self._store):
+            self._store, self._adjoints = (np.zeros(with_headroom(size)) for _ in range(2))
+            self._store[: len(old)] = old
+        self._memory, self._size = self._store[:size], self._slots.size
+        self._memory[len(old) :] = self._slots.values[len(old) - r.REGISTERS :]
 
 
 class Run:

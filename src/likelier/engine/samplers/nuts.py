@@ -15,7 +15,7 @@ from likelier.engine.samplers.steps import nuts
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
 
-ACCEPTANCE, CAUTIOUS_ACCEPTANCE = 0.82, 0.93
+ACCEPTANCE, CAUTIOUS_ACCEPTANCE, HIGHEST_ACCEPTANCE = 0.82, 0.93, 0.98
 # Where a gradient costs next to nothing, shorter steps are a cheap guard against divergences.
 CHEAP_ACCEPTANCE, _CHEAP = 0.88, 500
 # The share of the measured information that is believed, once trajectories have diverged.
@@ -88,7 +88,8 @@ class Nuts:
 
     def shorten_steps(self, chains: Sequence[Chain]) -> None:
         """Begin tuning the step size again, for a higher rate of acceptance."""
-        self._acceptance = CAUTIOUS_ACCEPTANCE
+        cautious = self._acceptance >= CAUTIOUS_ACCEPTANCE
+        self._acceptance = HIGHEST_ACCEPTANCE if cautious else CAUTIOUS_ACCEPTANCE
         self._restart_step(chains)
 
     def be_cautious(self) -> None:

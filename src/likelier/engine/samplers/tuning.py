@@ -17,6 +17,7 @@ _MAX_STORED = 4_000_000  # numbers kept from one window
 _MIN_WINDOW_DRAWS, _MAX_WINDOW_DRAWS = 8, 250
 _FIRST_WINDOW, _EARLY_WINDOWS = 10, 3
 _FIRST_DEPTH = 4
+_CURABLE = 0.05  # the share of divergent trajectories that shorter steps might end
 _GLIMPSE = 8  # sweeps, to learn their cost
 
 
@@ -48,14 +49,21 @@ class Tuner:
         length = iterations // 5
         trial = self.trial(self.tune(plan, iterations - length), length)
         if trial.strained and not trial.divergences:
-            plan.nuts.shorten_steps(self.chains)
-            self._run(plan, length // 2, adapting=True)
-            plan.nuts.settle_step(self.chains)
-            trial = self.trial(plan, length)
+            trial = self._with_shorter_steps(plan, length)
         if not trial.divergences:
             return trial
         plan.nuts.be_cautious()
-        return self.trial(self.tune(plan, iterations // 2), length)
+        trial = self.trial(self.tune(plan, iterations // 2), length)
+        if trial.strained and trial.divergences < _CURABLE * trial.length:
+            return self._with_shorter_steps(plan, length)
+        return trial
+
+    def _with_shorter_steps(self, plan: Plan, length: int) -> Trial:
+        assert plan.nuts is not None
+        plan.nuts.shorten_steps(self.chains)
+        self._run(plan, length // 2, adapting=True)
+        plan.nuts.settle_step(self.chains)
+        return self.trial(plan, length)
 
     def tune(self, plan: Plan, iterations: int) -> Plan:
         chains, nuts, nodes = self.chains, plan.nuts, self._nodes

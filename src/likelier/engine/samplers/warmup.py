@@ -24,7 +24,7 @@ _DISTRUST = 4
 # Sweeps are repeated to give this many effective draws per iteration, if an iteration then takes
 # no more than this counted work. The second is what a run of the usual length needs to be trusted.
 _WORTH_KEEPING, _CHEAP_ITERATION = 0.8, 15_000
-_SUFFICIENT, _DEAR_ITERATION = 0.15, 400_000
+_SUFFICIENT, _DEAR_ITERATION = 0.1, 400_000
 
 
 class WarmUp:
@@ -104,6 +104,9 @@ class WarmUp:
 
     def _better(self, gibbs: Trial, nuts: Trial) -> Trial:
         reliable = gibbs.ess.min() > _RELIABLE_ESS * len(self._tuner.chains)
+        if nuts.doubtful and not reliable:
+            # Gibbs may since have brought the chains in from wherever NUTS was tuned.
+            nuts = self._tuner.hamiltonian(nuts.plan, self._iterations)
         cheaper = gibbs.price * (1 if reliable else _DISTRUST) < nuts.price
         if nuts.doubtful and reliable:
             return self._resumed(gibbs)
