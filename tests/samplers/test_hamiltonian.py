@@ -140,3 +140,25 @@ def _mean_trials():
     logs = stats.poisson.logpmf(n, 400) + 2 * np.log(special.comb(n, 396))
     logs += special.betaln(793, 2 * n - 791)
     return np.average(n, weights=np.exp(logs - logs.max()))
+
+
+def test_of_two_rates_in_one_mean_only_one_is_collapsed():
+    text = "y ~ dpois(x * h); x ~ dgamma(3, 1); h ~ dgamma(2, 2); z ~ dnorm(m, 1); m ~ dnorm(0, 1)"
+    _, draws = run(text, {"y": 9, "z": 0}, "x")
+
+    def log_density(x):
+        return stats.nbinom.logpmf(9, 2, 2 / (2 + x)) + stats.gamma.logpdf(x, 3)
+
+    assert_moments(draws["x"][..., 0], *on_grid(log_density, midpoints(0, 40)))
+
+
+@pytest.mark.parametrize("method", ["gibbs", "nuts"])
+def test_an_invalid_parameter_rules_out_only_the_state_that_gives_it(method):
+    text = "x ~ dunif(0, 1); z ~ dbern(0.5); y ~ dbin(x * (1 + z), 3)"
+    _, draws = run(text, {"y": 2}, "x", method=method)
+
+    def log_density(x):
+        return np.log(stats.binom.pmf(2, 3, x) + stats.binom.pmf(2, 3, np.minimum(2 * x, 1)))
+
+    assert_moments(draws["x"][..., 0], *on_grid(log_density, midpoints(0, 1)))
+    assert [note.code for note in draws.notes] == ["rejected-proposals"]

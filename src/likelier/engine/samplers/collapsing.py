@@ -15,7 +15,7 @@ from likelier.engine.lowering.merging import Merger
 from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import Blanket, System, flat, needed
 from likelier.engine.lowering.terms import Term, mass
-from likelier.engine.lowering.tracing import reaches, without
+from likelier.engine.lowering.tracing import reaches, reading, without
 from likelier.engine.machine import assembly
 from likelier.engine.samplers.conjugate import is_conjugate
 from likelier.engine.samplers.independence import owners
@@ -37,7 +37,12 @@ class Collapsed:
 def collapse(system: System) -> Collapsed | None:
     """None if there is no node to integrate out, or none would be left."""
     slots = system.slots
-    found = [(node, counts) for node in system.nodes if (counts := _counts_of(system, node))]
+    found: list[tuple[Term, Blanket]] = []
+    for node in system.nodes:
+        counts = _counts_of(system, node)
+        # Of two rates that multiply in one mean, only one can go.
+        if counts and not any(reading(counts.terms, other.varying) for _, other in found):
+            found.append((node, counts))
     if not 0 < len(found) < len(system.nodes):
         return None
     gone = flat([node.out for node, _ in found])

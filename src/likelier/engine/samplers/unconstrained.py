@@ -121,7 +121,8 @@ class Coordinates:
 
     def wall_normal(self) -> list[Instruction]:
         """After `gradient` at an impossible point: a normal of the wall, and a total above 0."""
-        seeds = pushes(self._system.slots, self._blanket)
+        mixed = [term for each in self._mixtures for term in each.terms]
+        seeds = pushes(self._system.slots, [*self._blanket.terms, *mixed])
         return [assembly.clear(self._varying), *seeds, *self._backward] if seeds else []
 
     @cached_property

@@ -1,20 +1,19 @@
 """Walls: where a parameter, such as a risk on the log or identity scale, leaves its range."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from likelier.core.arrays import Ints
 from likelier.engine.kernels.compile import compiled
 from likelier.engine.lowering.slots import Slots, distinct
-from likelier.engine.lowering.system import Blanket
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
 from likelier.engine.samplers.steps.walls import push_back
 
 
-def pushes(slots: Slots, blanket: Blanket) -> list[Instruction]:
+def pushes(slots: Slots, terms: Iterable[Term]) -> list[Instruction]:
     """Instructions that seed the adjoints, so that a reverse pass gives a crossed wall's normal."""
-    pairs = (pair for term in blanket.terms for pair in _inequalities(slots, term))
+    pairs = (pair for term in terms for pair in _inequalities(slots, term))
     return [assembly.instruction(compiled(push_back), pair) for pair in pairs]
 
 

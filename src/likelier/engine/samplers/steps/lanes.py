@@ -8,8 +8,9 @@ from math import floor
 from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.compile import helper, inline
 from likelier.engine.kernels.random import exponential, uniform
-from likelier.engine.kernels.special import exp
+from likelier.engine.kernels.special import INF, exp
 from likelier.engine.machine.runtime import ADAPTING, follow, reject, run
+from likelier.engine.samplers.steps.sums import add_up, rule_out
 
 # FUNCTIONS and TERMS are tapes. TERMS writes ROWS slots from FIRST_ROW on; OWNERS has their lanes.
 LANES, NODES, LOWER, UPPER, FUNCTIONS, TERMS, ROWS, FIRST_ROW, OWNERS = range(9)
@@ -20,7 +21,6 @@ SLICE_ARRAYS = 9
 MAX_STEPS_OUT = 20
 MAX_PASSES = 300
 _LEFT, _RIGHT, _SHRINKING, _DONE = 0.0, 1.0, 2.0, 3.0
-_INF = float("inf")
 
 
 @helper
@@ -29,25 +29,14 @@ def _conditionals(
 ) -> None:
     """Each lane's log full conditional; -inf wherever it is not finite."""
     total = run(follow(op, TERMS), v, g, work, rng)
-    if op[LANES] == 1 and abs(total) < _INF:
+    if op[LANES] == 1 and abs(total) < INF:
         f[0] = total
         return
     owners, rows = follow(op, OWNERS), shift(v, op[FIRST_ROW])
-    for lane in range(op[LANES]):
-        f[lane] = 0.0
-    for row in range(op[ROWS]):
-        f[owners[row]] += rows[row]
-    if total < _INF:
-        return
-    # A value outside its own support is no surprise, whatever it does to its children.
-    for row in range(op[ROWS]):
-        if rows[row] == -_INF:
-            f[owners[row]] = -_INF
-    for lane in range(op[LANES]):
-        if f[lane] != f[lane]:
+    add_up(rows, owners, op[ROWS], f, op[LANES])
+    if not total < INF:
+        for _ in range(rule_out(rows, owners, op[ROWS], f, op[LANES])):
             reject(follow(op, TERMS), v, g, work, rng)
-        if not f[lane] < _INF:
-            f[lane] = -_INF
 
 
 def enumerate_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
@@ -79,10 +68,10 @@ def _wrapped(value: float, lowest: float, count: int) -> float:
 @inline
 def _pick(logs: Pointer, stride: int, count: int, rng: Pointer) -> int:
     """An index drawn by log weights, or the last if all are 0."""
-    top, total = -_INF, 0.0
+    top, total = -INF, 0.0
     for k in range(count):
         top = logs[k * stride] if logs[k * stride] > top else top
-    if top == -_INF:
+    if top == -INF:
         return count - 1
     for k in range(count):
         total += exp(logs[k * stride] - top)
@@ -150,7 +139,7 @@ def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointe
         run(follow(op, FUNCTIONS), v, g, rest, rng)
         _conditionals(op, v, g, rest, rng, f)
         for i in range(n):
-            inside = f[i] >= level[i] and f[i] > -_INF
+            inside = f[i] >= level[i] and f[i] > -INF
             if phase[i] == _LEFT and inside:
                 left[i], left_steps[i] = left[i] - widths[i], left_steps[i] - 1
             elif phase[i] == _RIGHT and inside:
