@@ -26,6 +26,7 @@ from likelier.core.arrays import Floats
 from likelier.core.diagnostics import chain_diagnostics
 from likelier.engine.kernels.compile import announcing
 from likelier.engine.model import Model
+from likelier.results.numbers import plural
 from likelier.tables.modeldata import read_model_data
 
 sys.path.append(str(harness.ROOT / "validation"))
@@ -75,7 +76,7 @@ def time_jags(case: Case, least: int, most: int, seconds: float) -> Timing:
             if not glm:
                 raise
             continue  # the module cannot run every model
-        label = " (glm)" * run.used_glm
+        label = " (glm)" if run.used_glm else ""
         timings.append(Timing(run.seconds, worst_ess(run.draws), run.iterations, label))
         if not run.used_glm:
             break  # the module took no node, so the run without it would be the same
@@ -131,7 +132,7 @@ def exposure_reports(folder: Path) -> list[Report]:
     run_ours(case, 100)
     sampling, whole = [], []
     for chains in (1, 4):
-        name, each = f"{chains} chain{'s' * (chains > 1)}", replace(case, chains=chains)
+        name, each = plural(chains, "chain"), replace(case, chains=chains)
         sampling.append(row(name, time_jags(each, MOST, MOST, 0), time_ours(each, MOST, 2000)))
         peer = ("Rscript", Path(__file__).with_name("peers") / "exposure.R", model, table)
         theirs = min(harness.process_seconds(*peer, str(chains), glm, budget=1) for glm in "TF")

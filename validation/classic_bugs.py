@@ -109,7 +109,9 @@ def judge(case: Case, ours: Summary, jags: Summary) -> str:
     sd, sd_text = worst(error_gaps(ours, jags, 2))
     passed = mean <= MEAN_LIMIT and sd <= ERROR_LIMIT
     verdict = ("pass" if jags else "not compared with JAGS") if passed else "FAIL"
-    remark = f" (JAGS fails the benchmark; by JAGS's means: {', '.join(outdated)})" * bool(outdated)
+    remark = (
+        f" (JAGS fails the benchmark; by JAGS's means: {', '.join(outdated)})" if outdated else ""
+    )
     means_apart = worst(error_gaps(ours, jags, 0))[1]
     _row(case.name, mean_text, worst(missed)[1], means_apart, sd_text, verdict + remark)
     return verdict

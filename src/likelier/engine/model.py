@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -228,7 +228,7 @@ class Model:
             self.iteration += min(run.done)
 
     @contextmanager
-    def _working(self, title: str, total: int) -> Iterator[Any]:
+    def _working(self, title: str, total: int) -> Iterator[Callable[[float], None] | None]:
         with announcing(_say_compiling), Progress(title, total) as bar:
             yield bar.advance if self._progress else None
 

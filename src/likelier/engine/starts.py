@@ -32,8 +32,9 @@ from likelier.engine.samplers.steps.blending import KEEP, blend
 
 SPREAD = 2.0
 PATIENCE = 400  # tries without progress, in a search
-_LARGE = 20.0
-_SEARCH_WORK = 5e9
+_REACHES = (*(SPREAD / 8**k for k in range(6)), 0.0)  # tried in turn
+_LARGE = 20.0  # a typical value beyond this may be only the prior's vagueness
+_SEARCH_WORK = 5e9  # counted work, which limits the patience in a large model
 
 
 def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats, list[str]]:
@@ -72,6 +73,9 @@ def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Float
 
 
 class Starter:
+    """Holds two tapes: one sets chosen nodes near their typical values, parents first, and the
+    other writes the log density of every row."""
+
     def __init__(self, graph: Graph, system: System, roles: Roles) -> None:
         self._graph, self._system, self._roles = graph, system, roles
         slots = system.slots
@@ -95,7 +99,7 @@ class Starter:
             return
         # Unscaled predictors can make a small step from the centre absurdly unlikely.
         floor = centre - 100 - 10 * abs(centre) if np.isfinite(centre) else -np.inf
-        for reach in (*(SPREAD / 8**k for k in range(6)), 0.0):
+        for reach in _REACHES:
             if floor < self._move(chain, free, reach) < np.inf:
                 return
         self._move(chain, free, SPREAD / 2)

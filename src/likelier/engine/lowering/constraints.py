@@ -26,8 +26,8 @@ def interval(slots: Slots, step: Step) -> tuple[Ints, Ints] | None:
             return None
         half = 0.5 * 10.0 ** -slots.values[step.args[1]]
         return slots.constants(seen - half), slots.constants(seen + half)
-    ends = (slots.constant(end, len(step)) for end in (-np.inf, np.inf))
-    cuts = np.hstack([next(ends), step.args[1], next(ends)])
+    lowest, highest = slots.constant(-np.inf, len(step)), slots.constant(np.inf, len(step))
+    cuts = np.hstack([lowest, step.args[1], highest])
     below = seen.astype(np.int64)
     return np.take_along_axis(cuts, below, axis=1), np.take_along_axis(cuts, below + 1, axis=1)
 

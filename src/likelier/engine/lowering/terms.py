@@ -84,10 +84,11 @@ def on_link_scale(slots: Slots, functions: Sequence[Step], terms: Sequence[Term]
 
 def _linked(slots: Slots, term: Term, fused: str, predictor: Ints) -> Iterator[Term]:
     linked = predictor[term.args[0][:, 0]] >= 0
+    if not linked.any():
+        yield term
+        return
     if not linked.all():
-        yield term.take(~linked) if linked.any() else term
-        if not linked.any():
-            return
+        yield term.take(~linked)
         term = term.take(linked)
     trials = (slots.constant(1.0, len(term)),) if term.op == "dbern" else term.args[1:]
     args = (predictor[term.args[0]], *trials)

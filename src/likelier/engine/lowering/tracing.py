@@ -99,10 +99,12 @@ def upstream(functions: Sequence[Step], marked: Bools) -> list[Step]:
 
 def ancestry(functions: Sequence[Step], latent: Sequence[Step], marked: Bools) -> None:
     """Mark every ancestor of the marked slots, through functions and latent nodes alike."""
-    count = -1
-    while count < (count := int(np.count_nonzero(marked))):
+    while True:
+        before = np.count_nonzero(marked)
         upstream(functions, marked)
         mark_inputs(writing(latent, marked), marked)
+        if np.count_nonzero(marked) == before:
+            return
 
 
 def interleave(sources: Sequence[Step], functions: Sequence[Step], depth: Ints) -> list[Step]:

@@ -14,6 +14,7 @@ from likelier.engine.kernels.compile import helper, inline, primitive
 # WALLED counts trajectories that met the edge of the posterior.
 REGISTERS = 8
 SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, STRAINED, WALLED = range(-1, -8, -1)
+_ITERATION = 10.0  # so that even an empty sweep spends its budget
 
 # The fields of the records of `advance` and `replay`.
 SWEEP, MONITOR, MONITOR_RNG, THIN, DONE, TOTAL, BUDGET, KEPT, KEPT_COUNT, OUT = range(10)
@@ -77,7 +78,7 @@ def advance(job: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -
     while job[DONE] < job[TOTAL] and v[SPENT] < limit:
         run(follow(job, SWEEP), v, g, work, rng)
         job[DONE] += 1
-        v[SPENT] += 10.0
+        v[SPENT] += _ITERATION
         if job[OUT] != 0 and job[DONE] % thin == 0:
             run(follow(job, MONITOR), v, g, work, located(rng, job[MONITOR_RNG]))
             row = shift(located(v, job[OUT]), (job[DONE] // thin - 1) * (count + 1))

@@ -150,5 +150,7 @@ class _Builder:
         ]
         kernel: Callable[..., float] = t.tally_arrays if kind >= t.CATEGORY else t.tally
         operands = (child.inputs[position], child.weight, *operands)
-        made = assembly.instruction(compiled(kernel), operands, kind + relative * t.RELATIVE)
+        made = assembly.instruction(
+            compiled(kernel), operands, kind + t.RELATIVE if relative else kind
+        )
         return made, all(self.slots.fixed[operand].all() for operand in operands[1:])

@@ -114,18 +114,15 @@ class Jacobian:
         slots, out, args = self._slots, step.out, step.args
         match step.op:
             case "sum" | "mean":
-                yield (
-                    out,
-                    args[0],
-                    slots.constant(1.0 if step.op == "sum" else 1 / args[0].shape[1]),
-                )
+                weight = 1.0 if step.op == "sum" else 1 / args[0].shape[1]
+                yield out, args[0], slots.constant(weight)
             case "divide":
                 one = slots.constant(1.0, len(step))
                 yield out, args[0], self._computed("divide", (one, args[1]), step)
             case "linear":
                 operands = np.hstack(args)
-                partners = operands[:, (np.arange(len(args) - 1) ^ 1) + 1]
-                yield out, operands, np.hstack([slots.constant(1.0, len(step)), partners])
+                partners = [partner for a, b in pairs(step) for partner in (b, a)]
+                yield out, operands, np.hstack([slots.constant(1.0, len(step)), *partners])
             case "inprod":
                 yield from ((out, args[0], args[1]), (out, args[1], args[0]))
             case "matmul":

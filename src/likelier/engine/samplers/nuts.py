@@ -139,10 +139,8 @@ class Nuts:
 
     def settle_step(self, chains: Sequence[Chain]) -> None:
         """Give all chains one step size, from their recent averages."""
-        logs = sorted(chain.v[self._state[step.MEAN_LOG_STEP]] for chain in chains)
-        self._set(
-            chains, step.STEP, np.exp((logs[(len(logs) - 1) // 2] + logs[len(logs) // 2]) / 2)
-        )
+        logs = [chain.v[self._state[step.MEAN_LOG_STEP]] for chain in chains]
+        self._set(chains, step.STEP, np.exp(np.median(logs)))
 
     def _set(self, chains: Sequence[Chain], field: int, value: float) -> None:
         for chain in chains:

@@ -20,7 +20,6 @@ from likelier.engine.lowering.tracing import (
     reaches,
     reading,
     upstream,
-    where,
     without,
 )
 from likelier.engine.machine import assembly
@@ -32,6 +31,7 @@ from likelier.engine.samplers.walls import pushes
 
 # Each level of a statement that refers to itself is an instruction, so long series stay centred.
 MAX_RECENTRED_LEVELS = 500
+# Levels this far apart are measured in one pass.
 _APART = 6
 
 _RECENTRING = {
@@ -60,20 +60,15 @@ class Coordinates:
         varying = slots.mask(*moved)
         self._functions = downstream(system.functions, varying)
         recentred = [node for node in nodes if _is_worth_recentring(slots, node, varying)]
-        self.has_centred_effects = any(
-            node.out.size > 1 and reaches(varying, node.args[-1])
-            for node in nodes
-            if node not in recentred
-        )
+        centred = [node for node in nodes if node not in recentred and node.out.size > 1]
+        self.has_centred_effects = any(reaches(varying, arg) for n in centred for arg in n.args)
         apart = [*recentred, *tails]
         terms = reading((term for term in system.terms if term not in apart), varying)
-        self._bijections = [
-            step
-            for node in nodes
-            for step in (
+        self._bijections: list[Step] = []
+        for node in nodes:
+            self._bijections += (
                 [_recentre(slots, node)] if node in recentred else _bijections(slots, node)
             )
-        ]
         mapped = slots.mask(*(step.out for step in self._bijections))
         mapped[flat([node.out for node in nodes if node.op == "ddirch"])] = True
         direct = flat(moved)
@@ -186,11 +181,16 @@ def _bijections(slots: Slots, node: Term) -> Iterator[Step]:
                 yield step("simplex", shares, shares.shape[1] - 1)
     elif width == 1:
         lower, upper = limits(slots, node)
-        low, high = (~(slots.fixed[b] & np.isinf(slots.values[b]))[:, 0] for b in (lower, upper))
-        bounded = replace(node, lower=lower, upper=upper)
-        for op, rows in (("between", low & high), ("above", low & ~high), ("below", high & ~low)):
-            for part in where(bounded, rows):
-                ends = {"above": (part.lower,), "below": (part.upper,)}.get(
-                    op, (part.lower, part.upper)
-                )
-                yield step(op, part.out, 1, *ends)
+        low, high = (_is_bound(slots, bound) for bound in (lower, upper))
+        for op, rows, ends in (
+            ("between", low & high, (lower, upper)),
+            ("above", low & ~high, (lower,)),
+            ("below", high & ~low, (upper,)),
+        ):
+            if rows.any():
+                yield step(op, node.out[rows], 1, *(end[rows] for end in ends))
+
+
+def _is_bound(slots: Slots, limit: Ints) -> Bools:
+    """For each row, whether the limit is other than a fixed infinity."""
+    return ~(slots.fixed[limit] & np.isinf(slots.values[limit]))[:, 0]
