@@ -21,7 +21,9 @@ def by_depth(stages: Iterable[tuple[Ints, Sequence[Instruction]]]) -> Instructio
 
     Shallower rows run first, and rows of one depth in the order given.
     """
-    made, ops, calls, depths = [], [], [np.empty((0, 2), dtype=np.int64)], [np.empty(0)]
+    made, ops = [], []
+    calls: list[Ints] = [np.empty((0, 2), dtype=np.int64)]
+    depths: list[Ints] = [np.empty(0, dtype=np.int64)]
     for rising, instructions in stages:
         levels, first_rows, counts = np.unique(rising, return_index=True, return_counts=True)
         for each in instructions:
