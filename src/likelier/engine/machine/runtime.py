@@ -11,9 +11,9 @@ from likelier.engine.kernels.compile import helper, inline, primitive
 # Registers lie just below a chain's first slot. SPENT counts work, in rough nanoseconds, so that
 # choices made from it repeat exactly. CULPRIT is the op of the first instruction found invalid.
 # STRAINED counts large errors in energy, which come more often than divergences and foretell them.
-# WALLED counts trajectories that met the edge of the posterior.
+# WALLED counts trajectories that met the edge of the posterior, and REFUSED short ones not taken.
 REGISTERS = 8
-SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, STRAINED, WALLED = range(-1, -8, -1)
+SPENT, ADAPTING, REJECTED, CULPRIT, DIVERGED, STRAINED, WALLED, REFUSED = range(-1, -9, -1)
 _ITERATION = 10.0  # so that even an empty sweep spends its budget
 
 # The fields of the records of `advance` and `replay`.

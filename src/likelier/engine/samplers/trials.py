@@ -28,6 +28,7 @@ class Trial:
     divergences: int
     strained: bool
     walled: bool
+    refusals: int
 
     @property
     def length(self) -> int:

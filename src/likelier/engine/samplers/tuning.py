@@ -92,13 +92,16 @@ class Tuner:
 
     def trial(self, plan: Plan, iterations: int) -> Trial:
         """The chains must be in the plan's terms already, and stay so."""
-        counters = runtime.SPENT, runtime.STRAINED, runtime.WALLED
+        counters = runtime.SPENT, runtime.STRAINED, runtime.WALLED, runtime.REFUSED
         before = np.array([self._total(counter) for counter in counters])
         run = self._run(plan, iterations, self._watched)
-        work, strains, walls = np.array([self._total(counter) for counter in counters]) - before
+        after = np.array([self._total(counter) for counter in counters])
+        work, strains, walls, refusals = after - before
         plan.leave(self.chains)
         draws = run.values.transpose(2, 0, 1)
-        return Trial(plan, draws, work, int(run.divergences.sum()), strains > 0, walls > 0)
+        return Trial(
+            plan, draws, work, int(run.divergences.sum()), strains > 0, walls > 0, int(refusals)
+        )
 
     def cost_of_sweep(self, plan: Plan) -> float:
         plan.enter(self.chains)

@@ -18,6 +18,9 @@ _SLICING_COST = 15
 # Where NUTS struggles, slicing does no better than this many effective draws per sweep.
 _BEST_SLICING = 0.1
 _DEPTH_AT_KINKS = 6
+# Short trajectories that are refused more often than this stick in the tails. They must also bring
+# the price down to this share, since a trial gives NUTS no credit for beating independent draws.
+_MOST_REFUSED, _SAVING = 0.1, 0.8
 _RELIABLE_ESS = 12  # per chain
 # A stuck chain's effective size is overestimated, so its price is taken to be this much higher.
 _DISTRUST = 4
@@ -84,8 +87,9 @@ class WarmUp:
         assert nuts.plan.nuts is not None
         for stages in nuts.plan.nuts.promising_stages(self._tuner.chains):
             trial = self._tuner.trial(plans.shortened(nuts.plan, stages), self._iterations // 5)
-            sound = not trial.strained and trial.efficiency > nuts.efficiency / 2
-            if sound and trial.price < nuts.price:
+            if trial.strained or trial.refusals > _MOST_REFUSED * trial.length:
+                continue
+            if trial.price < _SAVING * nuts.price and trial.efficiency > nuts.efficiency / 2:
                 return trial
         nuts.plan.nuts.shorten_trajectories(0)
         return nuts

@@ -8,7 +8,7 @@ from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.compile import helper
 from likelier.engine.kernels.random import exponential, uniform
 from likelier.engine.kernels.special import INF
-from likelier.engine.machine.runtime import DIVERGED, STRAINED, located
+from likelier.engine.machine.runtime import DIVERGED, REFUSED, STRAINED, located
 from likelier.engine.samplers.steps.dynamics import (
     CHOSEN,
     DIVERGENCE,
@@ -25,7 +25,8 @@ from likelier.engine.samplers.steps.dynamics import (
 )
 
 # Durations are drawn at random, so that no direction can return to where it began each time.
-_SHORTEST, _LONGEST = 1.4, 2.2
+# They go past the quarter period, which makes up for the trajectories that are refused.
+_SHORTEST, _LONGEST = 1.6, 2.5
 
 
 @helper
@@ -44,7 +45,9 @@ def short_trajectory(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Po
     error = energy(op, last, log_density) - initial
     if -INF < error < exponential(rng):
         chosen, v[op[STATE] + LOG_DENSITY] = last, log_density
-    elif error > STRAIN and log_density > -INF:
+    else:
+        v[REFUSED] += 1.0
+    if error > STRAIN and log_density > -INF:
         v[STRAINED] += 1.0
         v[DIVERGED] += 1.0 if error > DIVERGENCE else 0.0
     end(op, chosen, v, g, work, rng)
