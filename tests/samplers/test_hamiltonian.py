@@ -97,7 +97,7 @@ def test_collapsed_risks_have_their_exact_posterior(upper):
     text = f"""x ~ dgamma(2, 1); first ~ dbern(p[1])
         for (i in 1:6) {{ y[i] ~ dbin(p[i], n[i]); p[i] ~ dbeta(x, 1.5) {truncation} }}"""
     data = {"y": EVENTS[:, 0], "n": SIZES[:, 0], "first": 1}
-    model, draws = run(text, data, "x, p[1]")
+    model, draws = run(text, data, "x, p[1]", 2000, adapt=300)
     assert "collapsed" in sampler_names(model)
 
     x, extra = midpoints(0, 20), np.eye(6, 1)
