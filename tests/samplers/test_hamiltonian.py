@@ -2,7 +2,14 @@
 
 import numpy as np
 import pytest
-from samplers.monte_carlo import assert_mean, assert_moments, midpoints, on_grid, sampler_names
+from samplers.monte_carlo import (
+    SIGMAS,
+    assert_mean,
+    assert_moments,
+    midpoints,
+    on_grid,
+    sampler_names,
+)
 from scipy import special, stats
 
 import likelier as lk
@@ -162,3 +169,17 @@ def test_an_invalid_parameter_rules_out_only_the_state_that_gives_it(method):
 
     assert_moments(draws["x"][..., 0], *on_grid(log_density, midpoints(0, 1)))
     assert [note.code for note in draws.notes] == ["rejected-proposals"]
+
+
+def test_collapsed_nodes_are_drawn_for_the_evidence_and_the_dic():
+    text = "x ~ dgamma(2, 1); for (i in 1:6) { y[i] ~ dbin(p[i], n[i]); p[i] ~ dbeta(x, 1.5) }"
+    data = {"y": EVENTS[:, 0], "n": SIZES[:, 0]}
+    model = lk.Model(f"model {{ {text} }}", data, chains=2)
+    assert "collapsed" in sampler_names(model)
+    exact = stats.gamma(2).expect(lambda x: stats.betabinom.pmf(EVENTS, SIZES, x, 1.5).prod())
+    fit = model.sample("x", 3000, evidence=True)
+    assert abs(fit.log_evidence - np.log(exact)) < SIGMAS * fit.log_evidence_error < 0.1
+
+    ours = model.dic(3000)
+    plain = lk.Model(f"model {{ {text} }}", data, chains=2, method="gibbs").dic(3000)
+    assert abs(ours.dic - plain.dic) < SIGMAS * np.hypot(ours.mcse, plain.mcse)

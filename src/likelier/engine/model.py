@@ -23,6 +23,7 @@ from likelier.engine.listing import list_samplers
 from likelier.engine.lowering.system import lower
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
+from likelier.engine.machine.tape import Tape
 from likelier.engine.monitors import Monitors
 from likelier.engine.samplers.tuning import Tuner
 from likelier.engine.samplers.warmup import WarmUp
@@ -210,7 +211,8 @@ class Model:
 
     def _states(self, nodes: Ints, iterations: int) -> Floats:
         limits.check_draws(self.chains, iterations, len(nodes))
-        run = Run(self._chains, self._plan.sweep, iterations, nodes)
+        recovery = Tape(self._monitors.computing(nodes))
+        run = Run(self._chains, self._plan.sweep, iterations, nodes, recovery)
         self._finish(run, "Sampling", iterations)
         return run.values
 
