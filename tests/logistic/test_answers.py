@@ -106,6 +106,14 @@ def test_a_range_is_tested_even_where_no_draws_fall(y, n, limit):
     assert "point-null" not in [note.code for note in fit.notes]
 
 
+def test_the_error_of_a_side_against_a_range_counts_both_probabilities():
+    data = {"x": [0, 1], "y": [100, 107], "n": [400, 400]}
+    fit = lk.logistic("prop(y, n) ~ x", data, test=True, rope="or:0.1,1.1", alternative="higher")
+    # Half of about 10,000 draws fall on each side, and the log odds of p has variance 1 / (n p q).
+    error = fit.to_dict()["tests"]["x"]["log_bayes_factor_error"]
+    assert error == pytest.approx(math.sqrt(4 / 10_000), rel=0.1)
+
+
 def test_the_side_that_the_data_rule_out_is_tested_too():
     data = {"x": [0, 1], "y": [10, 40], "n": [60, 60]}
     fit = lk.logistic("prop(y, n) ~ 0 + x", data, test=True, alternative="lower")

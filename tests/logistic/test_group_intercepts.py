@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
-from scipy.special import expit, log_expit
+from scipy import integrate, stats
+from scipy.special import expit, log_expit, logsumexp
 
 import likelier as lk
 from likelier.analyses.logistic.methods.groups import weights
@@ -72,6 +72,34 @@ def test_too_few_nodes_cost_draws_and_not_accuracy(monkeypatch):
     monkeypatch.setattr(weights, "NODE_COUNTS", (2,))
     fit = assert_exact(2, {0: 36, 1: 9, 2: 15})
     assert fit.computation["effective_draws"] < 0.7 * fit.computation["draws"]
+
+
+def test_a_cluster_trial_is_tested_on_the_side_that_it_rules_out():
+    """There the sd grows to explain the gap between arms, so the log likelihood curves upwards."""
+    events, size, clusters = (54, 100), 200, 8
+    data = {"x": [0, 1] * clusters, "y": events * clusters, "n": [size] * 2 * clusters}
+    data["g"] = np.arange(2 * clusters)
+    fit = lk.logistic("prop(y, n) ~ x + (1|g)", data, test=True, alternative="lower")
+
+    # The log likelihood of a cluster in each arm, by its arm's logit and the sd.
+    logits, sds = np.arange(-300, 301) / 50, np.arange(1, 41) / 20
+    kernel = stats.norm.pdf(logits[:, None], logits, sds[:, None, None]) / 50
+    control, treated = np.log([kernel @ stats.binom.pmf(k, size, expit(logits)) for k in events])
+
+    def log_likelihood(steps):
+        """At a log odds ratio of -steps / 50."""
+        kept = len(logits) - steps
+        logs = clusters * (control[:, steps:] + treated[:, :kept])
+        logs += stats.norm.logpdf(logits[:kept] + steps / 100, 0, 10)
+        return logsumexp(logs + stats.halfnorm.logpdf(sds)[:, None])
+
+    effects = np.arange(100) / 50
+    ratios = np.exp([log_likelihood(steps) - log_likelihood(0) for steps in range(100)])
+    expected = integrate.simpson(2 * stats.norm.pdf(effects) * ratios, x=effects)
+    test = fit.to_dict()["tests"]["x"]
+    error = test["log_bayes_factor_error"]
+    assert error < 0.05
+    assert test["bayes_factor_10"] == pytest.approx(expected, rel=4 * error)
 
 
 @pytest.mark.parametrize("spread", [1, 30, 1000])

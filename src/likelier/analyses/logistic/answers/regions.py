@@ -21,8 +21,16 @@ from likelier.core.transforms import EXP
 
 # Of a probability, as a share of it. Beyond this, a tilted fit is worth its time.
 MAX_ERROR = 0.05
-# Per sd of the column: wide, so that the tilted posterior has the tails that the data give it.
-TILTED_SD = 5.0
+# An estimate with this error rests on a handful of draws, and may be out by any amount.
+USELESS_ERROR = 0.5
+# The sd of a tilting prior, in lengths over which the posterior falls by a factor of e; and its
+# most, per sd of the column, which is for a likelihood that is flat.
+TILTED_LENGTHS, MAX_TILTED_SD = 1.5, 2.5
+# How far the data may drag a coefficient off a narrow prior, in its sds, to give their slope: less
+# is lost in Monte Carlo error, and more gives the slope somewhere else.
+MIN_DRAG, MAX_DRAG = 0.15, 2.0
+# The sd of the first such prior, at most; the factor by which it may grow; and the most to try.
+MAX_FIRST_PIN, PIN_GROWTH, MAX_PINS = 0.1, 4, 6
 
 Span = tuple[float, float]
 
@@ -53,8 +61,8 @@ class Tilts:
             self.made[span] = tilting, self.refit(tilting)
         tilting, tilted = self.made[span]
         found = self._average(tilted, span, lambda x: prior.logpdf(x) - tilting.logpdf(x))
-        if found.log == direct.log == -math.inf:
-            raise NumericalError("no draws reach one of the hypotheses; raise --draws")
+        if min(found.error, direct.error) > USELESS_ERROR:
+            raise NumericalError("too few draws reach one of the hypotheses; raise --draws")
         above, below = tilted.estimate.evidence, fitted.estimate.evidence
         assert above is not None
         assert below is not None
@@ -64,17 +72,32 @@ class Tilts:
         return Chance(min(found.log + above.value - below.value, 0.0), error)
 
     def _tilting(self, span: Span, fitted: Reported) -> Normal:
-        """A prior whose slope at the edge cancels that of the log likelihood.
+        """A prior that cancels the slope of the log likelihood, just inside the span.
 
-        A narrow prior pins the coefficient there, and how far the data drag it gives that slope.
+        It is no wider than the span's mass needs. With group effects the log likelihood can curve
+        upwards in its tails, and under a wide prior the posterior would slide away from the span.
         """
-        posterior = fitted.marginal(self._draws(fitted))
-        edge = float(np.clip(posterior.mean, *span))
-        pin = posterior.sd / (2 * math.sqrt(1 + abs(edge - posterior.mean) / posterior.sd))
-        pinned = self.refit(Normal(edge, pin))
-        slope = (pinned.marginal(self._draws(pinned)).mean - edge) / pin**2
-        sd = min(TILTED_SD, span[1] - span[0])
-        return Normal(edge - slope * sd**2, sd)
+        (low, high), posterior = span, fitted.marginal(self._draws(fitted))
+        edge, widest = min(max(posterior.mean, low), high), min(MAX_TILTED_SD, high - low)
+        distance = abs(edge - posterior.mean) / posterior.sd
+        slope = self._slope(edge, min(posterior.sd / (1 + distance), MAX_FIRST_PIN), widest)
+        fall = min(abs(slope), distance / posterior.sd)
+        sd = TILTED_LENGTHS / max(fall, TILTED_LENGTHS / widest)
+        inset = min(sd, (high - low) / 2)
+        return Normal(min(max(edge, low + inset), high - inset) - slope * sd**2, sd)
+
+    def _slope(self, at: float, pin: float, widest: float) -> float:
+        """Of the log likelihood, from how far it drags the coefficient off normal(at, pin)."""
+        for _ in range(MAX_PINS):
+            pinned = self.refit(Normal(at, pin))
+            slope = (pinned.marginal(self._draws(pinned)).mean - at) / pin**2
+            if (drag := abs(slope) * pin) > MAX_DRAG:
+                pin /= drag
+            elif drag < MIN_DRAG and PIN_GROWTH * pin < widest:
+                pin *= PIN_GROWTH
+            else:
+                break
+        return slope
 
     def _average(
         self, fitted: Reported, span: Span, log_factor: Callable[[Floats], Floats]
@@ -110,9 +133,12 @@ class PreciseOddsRatio(Transformed):
 
     @property
     def error(self) -> float:
-        """Of the log odds of the tails that were asked about against the range between them."""
+        """Of the log odds of the tails that were asked about against the range between them.
+
+        The two errors add, since a draw that one side gains is lost to the other.
+        """
         tails = [chance for span, chance in self.asked.items() if np.isinf(span).any()]
         within = [chance.error for span, chance in self.asked.items() if np.isfinite(span).all()]
         logs = np.array([chance.log for chance in tails])
         shares = np.exp(logs - log_sum_exp(logs))
-        return math.hypot(*within, *(shares * [chance.error for chance in tails]))
+        return sum(within) + math.hypot(*(shares * [chance.error for chance in tails]))
