@@ -144,4 +144,5 @@ CASES = {
     "logistic-gibbs": partial(logistic, "gibbs"),
     "logistic-nuts": partial(logistic, "nuts"),
     "logistic-groups": partial(logistic, "auto", rows=60, groups=6),
+    "logistic-groups-nuts": partial(logistic, "nuts", rows=60, groups=6),
 }
