@@ -1,5 +1,7 @@
 """The integrator against closed forms and brute force."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -7,6 +9,7 @@ from scipy import integrate as quadpack
 from scipy import special, stats
 
 import likelier as lk
+from likelier.analyses.integration.baselines import log_odds_prior
 from likelier.analyses.integration.convolution import log_marginals
 from likelier.analyses.integration.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
 from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
@@ -196,3 +199,26 @@ def test_one_trials_risks_agree_with_a_dense_grid(counts, prior):
         assert marginal.mean == approx(np.average(value, weights=mass), abs=0.005 * marginal.sd)
         assert np.average(value < marginal.quantile(0.9), weights=mass) == approx(0.9, abs=2e-3)
     assert trial.marginals["risk_difference"].prob_above(0) == approx(trial.effect.prob_above(0))
+
+
+@pytest.mark.parametrize(
+    ("prior_mean", "prior_spread", "count"),
+    [("cauchy(0, 0.707)", "halfnormal(1)", 3), ("beta(1, 1)", "halfcauchy(0.5)", 1)],
+)
+def test_long_tails_without_events_leave_predictions_right(prior_mean, prior_spread, count):
+    curves = ArmCurves.of(np.zeros(count, dtype=int), np.full(count, 52))
+    posterior = integrate(curves, log_odds_prior(prior_mean, ""), lk.parse_prior(prior_spread))
+    dense, p = replace(posterior, column_step=1e-3), np.array([0.2, 0.5, 0.975])
+    limits = new_study_marginal(posterior).quantile(p)[:, None, None]
+    below = dense.mass * special.ndtr((limits - dense.means) / dense.spreads[:, None])
+    assert below.sum(axis=(1, 2)) == approx(p, abs=1e-4)
+    assert all(study_marginals(posterior))
+
+
+def test_a_moment_that_rests_on_ratios_beyond_floating_point_is_infinite():
+    curves = NormalCurves.of(np.array([-0.5]), np.array([0.4]))
+    posterior = integrate(curves, lk.Normal(0, 1000), lk.HalfNormal(0.5))
+    ratio = mean_marginal(posterior).transform(EXP)
+    # Under a flat prior the mean is exp(y + se²/2)·E[exp(τ²/2)], and the variance just diverges.
+    assert ratio.mean == approx(np.exp(-0.5 + 0.08) / np.sqrt(0.75), rel=1e-3)
+    assert ratio.variance == np.inf

@@ -14,6 +14,7 @@ from likelier.core.priors import Prior
 from likelier.core.transforms import EXP, Function
 
 _FAR_TAIL = math.log(1e-6)
+_LARGEST_LOG = 700.0  # of a floating-point number, nearly
 EDGE_SHARE = 1e-4  # of a moment, that the last nodes may hold for it to count as converged
 
 
@@ -108,6 +109,11 @@ class _Mean(Contained):
         is_vague = prior.logpdf(60.0) + 60 * order > 0
         if prior.tail_rate <= order or (is_vague and whole.spread.prior.tail_rate < math.inf):
             return math.inf
+        # So it is if ratios too large to hold have a share in it, and they are slow to integrate.
+        if prior.logpdf(_LARGEST_LOG) + _LARGEST_LOG * order > 0:
+            beyond = self._log_far_tail(_LARGEST_LOG, True, -math.inf)
+            if beyond + _LARGEST_LOG * order > -DEPTH:
+                return math.inf
         return whole.refit(_Reweighted(prior, tilt=order)).log_evidence - whole.log_evidence
 
     def _log_far_tail(self, x: float, upper: bool, estimate: float) -> float:

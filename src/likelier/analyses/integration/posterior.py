@@ -145,6 +145,15 @@ class Posterior:
         return centres, (weights * (means - centres[:, None]) ** 2).sum(axis=1)
 
     @cached_property
+    def bulk_given_spread(self) -> tuple[Floats, Floats]:
+        """The same; but where a long tail sets those, the row's peak and its squared width."""
+        if self.mean.is_bounded:
+            return self.mean_given_spread
+        (centres, variances), (peaks, widths, _) = self.mean_given_spread, self._sketch
+        has_tail = variances > (3 * widths) ** 2
+        return np.where(has_tail, peaks, centres), np.where(has_tail, widths**2, variances)
+
+    @cached_property
     def node_error(self) -> float:
         weights = np.exp(self._sketch[2])
         return float(weights @ self.surface.interpolation_errors() / weights.sum())

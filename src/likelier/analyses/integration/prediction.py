@@ -122,7 +122,7 @@ class _Prediction:
         """A lattice's ends, centre and scale, and the step in it that each study needs."""
         posterior = self.posterior
         rows = posterior.mass.sum(axis=1) > 1e-5
-        centres, variances = (column[None, rows] for column in posterior.mean_given_spread)
+        centres, variances = (column[None, rows] for column in posterior.bulk_given_spread)
         between = posterior.spreads[rows] ** 2
         if self.positions is None:
             variances = variances + between
@@ -185,8 +185,8 @@ class _Prediction:
         # An outlying study can lie far out in the kernel's tail. A new study cannot, and for it
         # single precision, which is several times quicker, is plenty.
         kind, lowest = (np.float32, -40) if self.positions is None else (np.float64, -600)
-        z = np.minimum(np.abs(x - posterior.means[:, None]) / spreads.max(), 1e6).astype(kind)
-        gain = -0.5 * np.minimum(spreads.max() / spreads[..., None], 1e12) ** 2
+        z = np.minimum(np.abs(x - posterior.means[:, None]) / spreads.min(), 1e18).astype(kind)
+        gain = -0.5 * (spreads.min() / spreads[..., None]) ** 2
         kernel = z * z * gain.astype(kind)
         kernel = np.exp(np.maximum(kernel, lowest, out=kernel), out=kernel)
         mass = np.exp(np.maximum(log_mass - top, lowest)).astype(kind)
