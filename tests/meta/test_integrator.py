@@ -222,3 +222,15 @@ def test_a_moment_that_rests_on_ratios_beyond_floating_point_is_infinite():
     # Under a flat prior the mean is exp(y + se²/2)·E[exp(τ²/2)], and the variance just diverges.
     assert ratio.mean == approx(np.exp(-0.5 + 0.08) / np.sqrt(0.75), rel=1e-3)
     assert ratio.variance == np.inf
+
+
+def test_leaving_out_each_study_shares_denser_rows_and_matches_new_fits():
+    curves = NormalCurves.of(np.array([0, 0.1, -0.1, -0.3]), np.array([0.01, 0.01, 0.01, 0.3]))
+    priors = lk.Normal(0, 2.5), lk.HalfNormal(0.5)
+    whole = integrate(curves, *priors)
+    for left_out, rest in enumerate(whole.without_each()):
+        assert rest.rows.step < whole.rows.step
+        anew = integrate(curves, *priors, np.delete(np.arange(4), left_out))
+        for marginal in (mean_marginal, spread_marginal):
+            limits = marginal(anew).interval()
+            assert marginal(rest).cdf(limits) == approx([0.025, 0.975], abs=1e-4)

@@ -146,9 +146,7 @@ class LinearMeans:
             centres = centres + change / np.maximum(move / 2, 1)[:, None]
             if move.max() < _SETTLED:
                 break
-        log_height += (
-            np.einsum("ri,rij,rj->r", change, precision, change) / 2
-        )  # the last step's gain
+        last_gain = np.einsum("ri,rij,rj->r", change, precision, change) / 2
         factors = np.linalg.cholesky(np.linalg.inv(precision))
         log_volume = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        return Normals(centres, factors, log_height + log_volume)
+        return Normals(centres, factors, log_height + last_gain + log_volume)

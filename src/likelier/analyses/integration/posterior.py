@@ -1,5 +1,6 @@
 """The posterior of a population's mean and spread, on a grid refined until it is accurate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -112,6 +113,15 @@ class Posterior:
         """The posterior without the studies at these positions, reusing the others' integrals."""
         surface = self.surface.without(positions)
         return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+
+    def without_each(self) -> Iterator["Posterior"]:
+        """Without each study in turn. Where one needs denser rows, the rest share them."""
+        whole = self
+        for position in range(len(self.surface.studies)):
+            rest = whole.without(np.array([position]))
+            if rest.rows.step < whole.rows.step:
+                whole = whole._denser()
+            yield rest
 
     def log_rows(self, table: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """The unnormalised log density of these rows at x, for the log likelihood in `table`."""

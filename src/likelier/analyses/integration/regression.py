@@ -143,9 +143,8 @@ def _place(model: LinearMeans, size: int) -> tuple[Ints, _Points]:
         log_heights = model.log_density(row, found) + np.log(factors[row].diagonal()).sum()
         log_weights[:, part] += log_heights.reshape(-1, count)
     normal_weights = np.exp(log_normal_density(z).sum(axis=0) - log_density)
-    return np.repeat(np.arange(counts.size), counts), _Points(
-        coefficients, log_weights, normal_weights
-    )
+    rows = np.repeat(np.arange(counts.size), counts)
+    return rows, _Points(coefficients, log_weights, normal_weights)
 
 
 def _pool(model: LinearMeans, rows: Ints, points: _Points) -> Regression:

@@ -94,10 +94,8 @@ class GridMarginal(SmoothMarginal):
         heights = _evaluate(self._cells.take(cells, axis=1)[..., None], points)
         part = np.logaddexp.reduce(heights[:, :-1] + _LOG_WEIGHTS, axis=1) + np.log(np.abs(width))
         whole = np.where(upper, self._above[edges], self._below[edges])
-        tail, density = (
-            np.logaddexp(whole, part) - self._log_total,
-            heights[:, -1] - self._log_total,
-        )
+        tail = np.logaddexp(whole, part) - self._log_total
+        density = heights[:, -1] - self._log_total
         if (x == held).all():
             return tail, density
         right, fall = x > held, self._fall(x, held)

@@ -39,10 +39,10 @@ def leave_one_out_section(fit: EffectFit) -> Section:
     if count < 2:
         raise OptionError("--leave-one-out needs at least two studies")
     fit.review.check_enough(count - 1, ", as --leave-one-out leaves")
-    posteriors = (fit.posterior.without(np.array([study])) for study in range(count))
     caption = "The overall estimate when the study named is left out."
     words = _Words("leave_one_out", "Leaving out one study", "Without", caption)
-    return _section(fit, fit.review.labels, _summarise(fit, posteriors, words), words)
+    summaries = _summarise(fit, fit.posterior.without_each(), words)
+    return _section(fit, fit.review.labels, summaries, words)
 
 
 def cumulative_section(fit: EffectFit, by: Floats | None) -> Section:
