@@ -33,6 +33,8 @@ _DIGAMMA = tuple(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1))
 # SciPy's tail probabilities underflow below this, and a continued fraction takes over.
 _FAR = 1e-280
 _MAX_TERMS = 10_000
+# Taking a tail below this from 1 loses at most two digits, and betaincc is many times slower.
+_SUBTRACTABLE = 0.99
 
 
 @inline
@@ -119,7 +121,12 @@ def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
     """
     if upper:
         x, rest, a, b = rest, x, b, a
-    p = _betainc(a, b, x) if x < rest else _betaincc(b, a, rest)
+    if x < rest:
+        p = _betainc(a, b, x)
+    elif (other := _betainc(b, a, rest)) < _SUBTRACTABLE:
+        return np.log1p(-other)
+    else:
+        p = _betaincc(b, a, rest)
     if not (p < _FAR and x > 0.0 and x * (b + 1.0) < rest * (a + 1.0)):
         return np.log(p)
     fraction, c, d = 1.0, 1.0, 0.0
