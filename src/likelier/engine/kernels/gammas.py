@@ -123,9 +123,10 @@ def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
         x, rest, a, b = rest, x, b, a
     if x < rest:
         p = _betainc(a, b, x)
-    elif (other := _betainc(b, a, rest)) < _SUBTRACTABLE:
-        return np.log1p(-other)
     else:
+        other = _betainc(b, a, rest)
+        if other < _SUBTRACTABLE:
+            return np.log1p(-other)
         p = _betaincc(b, a, rest)
     if not (p < _FAR and x > 0.0 and x * (b + 1.0) < rest * (a + 1.0)):
         return np.log(p)
