@@ -31,7 +31,7 @@ NARROWEST_SD = 1e-3
 BRACKET_STEP = 0.75  # in the log of the sd, when bracketing the tipping point
 TIPPING_POINT = (
     "The tipping point is the sd of the normal prior, centred on no effect, under which the "
-    "interval would just reach no effect. --report and --json give the estimate under each prior."
+    "interval would just reach no effect."
 )
 
 
