@@ -145,6 +145,54 @@ def series(rng):
     return text, {"y": y}, {"rho": rho, "tau": tau, "x[6]": x[5]}, stats.poisson.logpmf(y, rate)
 
 
+def beta_risks(rng):
+    text = """model {
+      for (j in 1:10) { p[j] ~ dbeta(a, b); y[j] ~ dbin(p[j], n[j]) }
+      a ~ dgamma(6, 2); b ~ dgamma(4, 0.5)
+    }"""
+    a, b, n = rng.gamma(6, 1 / 2), rng.gamma(4, 2), rng.integers(3, 40, 10)
+    y = rng.binomial(n, p := rng.beta(a, b, 10))
+    return text, {"y": y, "n": n}, {"a": a, "b": b, "p[1]": p[0]}, stats.binom.logpmf(y, n, p)
+
+
+def frailties(rng):
+    text = """model {
+      for (j in 1:8) { h[j] ~ dgamma(pow(s, -2), pow(s, -2)) }
+      for (i in 1:20) { y[i] ~ dpois(h[g[i]] * exp(a + b * x[i])) }
+      s ~ dunif(0, 1); a ~ dnorm(1, 4); b ~ dnorm(0, 4)
+    }"""
+    s, a, b = rng.uniform(), rng.normal(1, 0.5), rng.normal(0, 0.5)
+    h, g, x = rng.gamma(s**-2, s**2, 8), np.arange(20) % 8, rng.normal(size=20)
+    y = rng.poisson(rate := h[g] * np.exp(a + b * x))
+    truth = {"s": s, "a": a, "b": b, "h[1]": h[0]}
+    return text, {"y": y, "g": g + 1, "x": x}, truth, stats.poisson.logpmf(y, rate)
+
+
+def regression(rng):
+    """Enough rows for short trajectories to pay."""
+    text = """model {
+      for (i in 1:500) { y[i] ~ dbern(ilogit(inprod(X[i,], b))) }
+      for (k in 1:10) { b[k] ~ dnorm(0, 4) }
+    }"""
+    b, x = rng.normal(0, 0.5, 10), rng.normal(size=(500, 10)) + rng.normal(size=(500, 1))
+    y = rng.binomial(1, p := special.expit(x @ b))
+    truth = {f"b[{k + 1}]": b[k] for k in range(3)}
+    return text, {"y": y, "X": x}, truth, stats.bernoulli.logpmf(y, p)
+
+
+def log_binomial(rng):
+    """The prior is cut off where a risk would pass 1, and much of it lies near there."""
+    text = """model {
+      for (i in 1:6) { y[i] ~ dbin(exp(a + b * x[i]), 5) }
+      a ~ dnorm(0, 9); b ~ dnorm(0, 9)
+    }"""
+    x, (a, b) = np.linspace(-1, 1, 6), rng.normal(0, 1 / 3, 2)
+    while a + abs(b) > 0:
+        a, b = rng.normal(0, 1 / 3, 2)
+    y = rng.binomial(5, p := np.exp(a + b * x))
+    return text, {"y": y, "x": x}, {"a": a, "b": b}, stats.binom.logpmf(y, 5, p)
+
+
 CASES = {
     f"engine-{model.__name__.replace('_', '-')}-{method}": partial(sample, model, method, thin)
     for model, method, thin in (
@@ -160,5 +208,9 @@ CASES = {
         (series, "nuts", 2),
         (survival, "auto", 3),
         (censored, "auto", 2),
+        (beta_risks, "auto", 2),
+        (frailties, "auto", 2),
+        (regression, "auto", 1),
+        (log_binomial, "nuts", 4),
     )
 }
