@@ -66,8 +66,10 @@ EFFECTS = np.array([0.1, -0.3, 0.2, 0, 0.9, -0.5])
 FUNNELS = {
     "b[k] ~ dt(0, exp(2 * s), 4)": stats.t(4),
     "b[k] ~ dlogis(0, exp(s))": stats.logistic,
+    "b[k] ~ ddexp(0, exp(s))": stats.laplace,
     "b[k] <- log(e[k]); e[k] ~ dlnorm(0, exp(2 * s))": stats.norm,
     "b[k] <- e[k, 1] - e[k, 3]; e[k, 1:3] ~ dmnorm.vcov(c(1, 2, 1), V / exp(2 * s))": stats.norm,
+    "b[k] <- e[k, 1] - e[k, 8]; e[k, 1:8] ~ dmnorm.vcov(rep(1, 8), W / exp(2 * s))": stats.norm,
 }
 
 
@@ -75,7 +77,7 @@ FUNNELS = {
 def test_the_neck_of_a_funnel_is_reached_whatever_the_family(effect):
     text = f"s ~ dnorm(0, 0.1); for (k in 1:6) {{ y[k] ~ dnorm(b[k], 1); {effect} }}"
     variance = [[1, 0.3, 0.75], [0.3, 2, -0.4], [0.75, -0.4, 1.5]]
-    _, draws = run(text, {"y": EFFECTS, "V": variance}, "s")
+    _, draws = run(text, {"y": EFFECTS, "V": variance, "W": (1 + np.eye(8)) / 2}, "s")
     standard = FUNNELS[effect].ppf(midpoints(0, 1, 1000))[:, None]
 
     def log_density(s):
@@ -134,6 +136,42 @@ def test_collapsed_rates_have_their_exact_posterior():
     assert_moments(draws["x"][..., 0], *on_grid(lambda _: logs, x))
     mean = exposure[0] * (2 + EVENTS[0]) / (3 + exposure[0])
     assert_mean(draws["m[1]"][..., 0], np.average(mean, weights=np.exp(logs)))
+
+
+def test_a_rate_that_counts_share_is_collapsed_where_its_shape_is_unknown():
+    """The groups differ in size. One has a repeated row, and one has no exposure at all."""
+    text = """x ~ dnorm(0, 1); s ~ dunif(0, 2); for (j in 1:4) { h[j] ~ dgamma(1 / s^2, 1 / s^2) }
+        for (i in 1:9) { y[i] ~ dpois(h[g[i]] * n[i] * exp(x * z[i])) }"""
+    y, n = np.array([[3, 0, 9, 4, 4, 4, 1, 0, 7], [2, 1, 4, 3, 3, 3, 2, 0, 3]])
+    g, z = np.array([[2, 1, 2, 3, 3, 3, 1, 4, 3], [0, 1, 1, 1, 1, 1, -1, 1, 2]])
+    model, draws = run(text, {"y": y, "n": n, "g": g, "z": z}, "x, s, h[1]")
+    assert "collapsed" in sampler_names(model)
+
+    x, s = midpoints(-1, 2, 200)[:, None], midpoints(0, 2, 200)
+    member, shape = g == np.arange(1, 5)[:, None], 1 / s**2
+    events, exposure = (member @ y)[:, None, None], (member @ (n * np.exp(x * z)).T)[:, :, None]
+    each = special.gammaln(shape + events) - special.gammaln(shape) + shape * np.log(shape)
+    logs = (each - (shape + events) * np.log(shape + exposure)).sum(axis=0) + x * (y @ z) - x**2 / 2
+    assert_moments(draws["x"][..., 0], *on_grid(lambda _: special.logsumexp(logs, 1), x[:, 0]))
+    assert_moments(draws["s"][..., 0], *on_grid(lambda _: special.logsumexp(logs, 0), s))
+    rate = (shape + events[0]) / (shape + exposure[0])
+    assert_mean(draws["h[1]"][..., 0], np.average(rate, weights=np.exp(logs - logs.max())))
+
+
+def test_the_baseline_of_a_study_with_no_events_is_sliced_and_raises_no_alarm():
+    text = """x ~ dnorm(0, 1); for (i in 1:3) { m[i] ~ dnorm(0, 1e-4)
+        for (k in 1:2) { y[i, k] ~ dbin(ilogit(m[i] + x * (k - 1)), 100) } }"""
+    y = np.array([[5, 2], [0, 0], [3, 4]])
+    model, draws = run(text, {"y": y}, "x, m[2]", 2000)
+    assert sampler_names(model) == {"NUTS", "slice"}
+    assert draws.divergences == 0
+
+    x, m = midpoints(-4, 4, 100), midpoints(-500, 10, 2000)[:, None]
+    arms = stats.binom(100, special.expit(m)), stats.binom(100, special.expit(m + x))
+    studies = [arms[0].pmf(a) * arms[1].pmf(b) * stats.norm.pdf(m, 0, 100) for a, b in y]
+    joint = studies[0].sum(axis=0) * studies[1] * studies[2].sum(axis=0) * stats.norm.pdf(x)
+    assert_moments(draws["x"][..., 0], *on_grid(lambda _: np.log(joint.sum(axis=0)), x))
+    assert_mean(draws["m[2]"][..., 0], np.average(m[:, 0], weights=joint.sum(axis=1)))
 
 
 def test_sweeps_are_repeated_where_the_chain_crawls():

@@ -6,7 +6,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Graph
 
 # Depths are spread this far apart, so that a rewrite can put steps between a node and its parents.
-ROOM = 32
+ROOM = 160
 
 
 class Slots:
@@ -14,7 +14,8 @@ class Slots:
 
     def __init__(self, graph: Graph) -> None:
         self.size = len(graph.values)
-        self._stores: list[np.ndarray] = [graph.values, graph.fixed, ROOM * graph.depth]
+        depth = ROOM * graph.depth.astype(np.int64)
+        self._stores: list[np.ndarray] = [graph.values, graph.fixed, depth]
         self._scalars: dict[float, Ints] = {}
         self._reserve()
         self.new(0)

@@ -85,11 +85,14 @@ def _counts_of(system: System, node: Term) -> Blanket | None:
         return None
     if any(step.op == "select" for step in counts.functions):
         return None
-    if node.op == "dbeta":
-        return counts
-    first, *others = counts.terms
-    one_each = np.array_equal(np.sort(owners(counts, node.out[:, 0])), np.arange(len(node)))
-    return counts if one_each and not others and slots.holds(first.weight, 1.0) else None
+    # A rate that many counts share is well served by Gibbs, unless its prior can narrow to a spike.
+    shared = node.op == "dgamma" and not _one_each(slots, node, counts)
+    return None if shared and slots.fixed[node.args[0]].all() else counts
+
+
+def _one_each(slots: Slots, node: Term, counts: Blanket) -> bool:
+    rows = sum(map(len, counts.terms))
+    return rows == len(node) and all(slots.holds(term.weight, 1.0) for term in counts.terms)
 
 
 class _Marginal:
@@ -129,10 +132,37 @@ class _Marginal:
             at_one[step.out] = slots.new(len(step))
             args = tuple(at_one[arg] for arg in step.args)
             self.functions.append(replace(step, out=at_one[step.out], args=args))
-        child = counts.terms[0].take(np.argsort(owners(counts, self._node.out[:, 0])))
-        new_rate = self._computed("add", rate, at_one[child.args[0]])
-        self._add_term(child.out, self._computed("divide", rate, new_rate), shape, 1.0)
-        return self._computed("add", shape, child.out), new_rate
+        exposures = at_one[flat([term.args[0] for term in counts.terms])]
+        if _one_each(slots, self._node, counts):
+            exposure = exposures[np.argsort(owners(counts, self._node.out[:, 0])), None]
+        else:
+            exposure = self._pooled(counts, exposures)
+        events = slots.constants(self._totals(counts, [term.out for term in counts.terms]))
+        new_rate = self._computed("add", rate, exposure)
+        self._add_term(events, self._computed("divide", rate, new_rate), shape, 1.0)
+        return self._computed("add", shape, events), new_rate
+
+    def _pooled(self, counts: Blanket, exposures: Ints) -> Ints:
+        """Each node's total exposure. Given their own total, its counts are multinomial: an event
+        falls to each with the chance of its share of the exposure."""
+        slots, span, owner = self._slots, self._node.span, owners(counts, self._node.out[:, 0])
+        weights = flat([term.weight for term in counts.terms])
+        total, order, sizes = slots.new(len(self._node)), np.argsort(owner), np.bincount(owner)
+        for size in np.unique(sizes).tolist():
+            rows = order[sizes[owner[order]] == size].reshape(-1, size)
+            args = exposures[rows], weights[rows]
+            self.functions.append(Step("inprod", total[sizes == size], args, ((size,),) * 2, span))
+
+        events = slots.values[weights] * slots.values[flat([term.out for term in counts.terms])]
+        if (seen := events > 0).any():
+            shares = self._computed("divide", exposures[seen, None], total[owner[seen]])
+            ones, weight = slots.constant(1.0, len(shares)), slots.constants(events[seen, None])
+            self.terms.append(Term("dbern", ones, (shares,), ((),), span, weight=weight))
+        # No mean may be negative, even where it saw no event.
+        low, high, ones = (slots.constant(each, len(exposures)) for each in (0.0, np.inf, 1.0))
+        bound = Term("within", exposures[:, None], (low, high), ((), ()), span, weight=ones)
+        self.terms.append(bound)
+        return total
 
     def _totals(self, counts: Blanket, operands: Sequence[Ints]) -> Floats:
         """For each node, the sum over its children of one operand of each term."""
@@ -143,7 +173,7 @@ class _Marginal:
         return totals
 
     def _computed(self, op: str, first: Ints, second: Ints) -> Ints:
-        out = self._slots.new(len(self._node))
+        out = self._slots.new(len(first))
         self.functions.append(Step(op, out, (first, second), ((), ()), self._node.span))
         return out
 

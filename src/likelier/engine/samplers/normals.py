@@ -12,8 +12,8 @@ from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.slots import ROOM, Slots, distinct, repeated
 from likelier.engine.lowering.terms import Term
 
-# A vector costs steps by the cube of its length.
-MAX_LENGTH = 4
+# A vector costs steps by the cube of its length, and they must all fit in `ROOM`.
+MAX_LENGTH = 8
 _BY_INVERSE_SCALE = ("dlogis", "ddexp")
 _VECTORS = ("dmnorm", "dmnorm.vcov")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Floats, Ints
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
@@ -18,6 +18,7 @@ _MIN_WINDOW_DRAWS, _MAX_WINDOW_DRAWS = 8, 250
 _FIRST_WINDOW, _EARLY_WINDOWS = 10, 3
 _FIRST_DEPTH = 4
 _CURABLE = 0.05  # the share of divergent trajectories that shorter steps might end
+_SURVEY = 50  # iterations, to learn the spread of nodes
 _GLIMPSE = 8  # sweeps, to learn their cost
 
 
@@ -45,13 +46,21 @@ class Tuner:
 
     def hamiltonian(self, plan: Plan, iterations: int) -> Trial:
         """Tune, and if trajectories then diverge, tune again with more caution."""
-        assert plan.nuts is not None
+        return self.cautious(self.bold(plan, iterations), iterations)
+
+    def bold(self, plan: Plan, iterations: int) -> Trial:
         length = iterations // 5
         trial = self.trial(self.tune(plan, iterations - length), length)
         if trial.strained and not trial.divergences:
-            trial = self._with_shorter_steps(plan, length)
+            return self._with_shorter_steps(plan, length)
+        return trial
+
+    def cautious(self, trial: Trial, iterations: int) -> Trial:
+        """The trial, or if it diverged, that of its plan tuned again."""
         if not trial.divergences:
             return trial
+        plan, length = trial.plan, iterations // 5
+        assert plan.nuts is not None
         plan.nuts.be_cautious()
         trial = self.trial(self.tune(plan, iterations // 2), length)
         if trial.strained and trial.divergences < _CURABLE * trial.length:
@@ -102,6 +111,12 @@ class Tuner:
         return Trial(
             plan, draws, work, int(run.divergences.sum()), strains > 0, walls > 0, int(refusals)
         )
+
+    def spread(self, plan: Plan, nodes: Ints) -> Floats:
+        """The rough standard deviation of each node. The chains must be in the plan's terms."""
+        values = self._run(plan, _SURVEY, nodes).values
+        plan.leave(self.chains)
+        return values.std(axis=(0, 1))
 
     def cost_of_sweep(self, plan: Plan) -> float:
         plan.enter(self.chains)

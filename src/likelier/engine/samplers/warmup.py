@@ -3,7 +3,13 @@
 from dataclasses import replace
 from math import ceil
 
-from likelier.engine.lowering.system import System
+import numpy as np
+
+from likelier.core.arrays import Bools
+from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.system import System, flat
+from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family, split_smooth
 from likelier.engine.samplers.mixtures import can_sum_out
@@ -18,6 +24,9 @@ _SLICING_COST = 15
 # Where NUTS struggles, slicing does no better than this many effective draws per sweep.
 _BEST_SLICING = 0.1
 _DEPTH_AT_KINKS = 6
+# A normal prior is vague below this precision, and a node that keeps this share of its sd is
+# barely informed. A half-normal keeps 0.6.
+_VAGUE, _UNINFORMED = 0.05, 0.2
 # Short trajectories that are refused more often than this stick in the tails. They must also bring
 # the price down to this share, since a trial gives NUTS no credit for beating independent draws.
 _MOST_REFUSED, _SAVING = 0.1, 0.8
@@ -66,7 +75,9 @@ class WarmUp:
         """What looks like a jump may be only a kink, as at a change of slope. NUTS is valid either
         way, so if leaving such nodes out mixes badly, it gets a try at them too."""
         plan = plans.hamiltonian(self._system, self._smooth, self._rough)
-        trial = self._tuner.hamiltonian(plan, self._iterations)
+        trial = self._tuner.bold(plan, self._iterations)
+        if trial.divergences:
+            trial = self._tuner.cautious(self._without_cliffs(trial), self._iterations)
         kinked = [node for node in self._rough if not family(node).discrete]
         if not kinked or trial.mixes:
             return trial
@@ -79,6 +90,25 @@ class WarmUp:
         if not bolder.doubtful and bolder.mixes and bolder.price < trial.price:
             return bolder
         return self._resumed(trial)
+
+    def _without_cliffs(self, nuts: Trial) -> Trial:
+        """Data that bound a node on one side only, as a study with no events does its baseline,
+        leave it as wide as its vague prior but with a cliff at one end. No step size suits both.
+        Slicing does not mind, so it gets such nodes and NUTS keeps the rest."""
+        slots = self._system.slots
+        vague = [part for node in self._smooth for part in where(node, _is_vague(slots, node))]
+        if not vague:
+            return nuts
+        nodes, precisions = flat([n.out for n in vague]), flat([n.args[1] for n in vague])
+        shares = self._tuner.spread(nuts.plan, nodes) * np.sqrt(slots.values[precisions])
+        wide = slots.mask(nodes[shares > _UNINFORMED, None])
+        sliced = writing(self._smooth, wide)
+        kept = [part for node in self._smooth for part in where(node, ~touches(wide, node.out))]
+        if not (sliced and kept):
+            return nuts
+        plan = plans.hamiltonian(self._system, kept, self._rough + sliced)
+        trial = self._tuner.hamiltonian(plan, self._iterations)
+        return trial if trial.mixes and not trial.doubtful else self._resumed(nuts)
 
     def _shortened(self, nuts: Trial) -> Trial:
         """Where NUTS is dear but meets no trouble, short trajectories may do as well for less."""
@@ -137,3 +167,11 @@ class WarmUp:
                 # A short trial flatters a slow chain, so it may need more yet.
                 trial = self._tuner.trial(plan, self._iterations // 5)
         return plan
+
+
+def _is_vague(slots: Slots, node: Term) -> Bools:
+    """For each row, whether it has a fixed and wide normal prior."""
+    if node.op != "dnorm":
+        return np.zeros(len(node), dtype=bool)
+    mean, precision = (arg[:, 0] for arg in node.args)
+    return slots.fixed[mean] & slots.fixed[precision] & (slots.values[precision] < _VAGUE)
