@@ -216,6 +216,10 @@ def test_poisson_gamma_and_beta_on_the_link_scale():
     assert result("dpois_log", u, 0.3, role="divergence") == pytest.approx(
         result("dpois", x, np.exp(0.3), role="divergence")
     )
+    assert log_density("dnegbin_odds", counts, x, 2.5) == pytest.approx(
+        stats.nbinom.logpmf(counts, 2.5, 1 - p)
+    )
+    check_score("dnegbin_odds", (counts, x, 2.5), [1, 2])
     check_score("dpois_log", (counts, u), [1])
     check_score("dgamma_log", (u, 2.5, 4), [0, 1, 2])
     check_score("dbeta_logit", (u, 2.5, 4), [0, 1, 2])

@@ -87,6 +87,43 @@ def test_the_neck_of_a_funnel_is_reached_whatever_the_family(effect):
     assert_moments(draws["s"][..., 0], *on_grid(log_density, midpoints(-3, 16, 100)))
 
 
+SPREADS = midpoints(0, 1, 200)
+# How b[k] is drawn given a spread s, and the same distribution for each of `SPREADS`.
+BOUNDED = {
+    "dgamma(0.3 / s^2, 1 / s^2)": stats.gamma(0.3 / SPREADS**2, scale=SPREADS**2),
+    "dbeta(0.3 / s^2, 0.7 / s^2)": stats.beta(0.3 / SPREADS**2, 0.7 / SPREADS**2),
+    "dnorm(0.3, 1 / s^2) T(-1, 2)": stats.truncnorm(-1.3 / SPREADS, 1.7 / SPREADS, 0.3, SPREADS),
+}
+
+
+@pytest.mark.parametrize("effect", BOUNDED)
+def test_bounded_effects_reach_the_neck_too(effect):
+    text = f"s ~ dunif(0, 1); for (k in 1:6) {{ y[k] ~ dnorm(b[k], 100); b[k] ~ {effect} }}"
+    y = 0.28 + 0.25 * EFFECTS
+    model, draws = run(text, {"y": y}, "s")
+    assert sampler_names(model) == {"NUTS"}
+    effects = BOUNDED[effect].ppf(midpoints(0, 1, 500)[:, None])
+    weights = stats.norm.pdf(y[:, None, None], effects, 0.1).mean(axis=1).prod(axis=0)
+    assert_moments(draws["s"][..., 0], *on_grid(lambda _: np.log(weights), SPREADS))
+    assert_mean((draws["s"][..., 0] < 0.005) * 1.0, weights[0] / weights.sum())
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        "y[i] ~ dbin(p[i], 9); p[i] ~ dbeta(exp(x), exp(x))",
+        "y[i] ~ dpois(4 * p[i]); p[i] ~ dgamma(exp(x), exp(x))",
+        "y[i] ~ dnorm(4 * p[i], 1); p[i] ~ dgamma(exp(x), exp(x))",
+    ],
+)
+def test_huge_shapes_lose_no_digits(counts):
+    """The effects are then all equal, so the data say nothing more of x."""
+    text = f"x ~ dnorm(50, 0.25); for (i in 1:3) {{ {counts} }}"
+    _, draws = run(text, {"y": [3, 5, 4]}, "x", 2000)
+    assert draws.divergences == 0
+    assert_moments(draws["x"][..., 0], 50, 2)
+
+
 def test_short_trajectories_keep_a_skewed_posterior():
     counts = np.arange(300) % 5 + 2
     text = """for (i in 1:300) { y[i] ~ dpois(exp(b[i])); b[i] ~ dnorm(0, 1e-6) }"""

@@ -22,8 +22,8 @@ from likelier.engine.samplers.independence import owners
 from likelier.engine.samplers.update import Update
 
 _COUNTS = {"dbeta": ("dbern", "dbin"), "dgamma": ("dpois",)}
-# Any probability cancels out of a beta-binomial. With this one, huge shapes lose no digits.
-_NEARLY_ONE = 1 - 2.0**-52
+# Any odds cancel out of a beta-binomial. With these, huge shapes lose no digits.
+_TINY_ODDS = 1e-200
 
 
 @dataclass(frozen=True)
@@ -117,10 +117,10 @@ class _Marginal:
         one_or_many = [(*term.args, slots.constant(1.0, len(term)))[1] for term in counts.terms]
         trials = self._totals(counts, one_or_many)
         successes, failures = slots.constants(events), slots.constants(trials - events)
-        chance = slots.constant(_NEARLY_ONE, len(self._node))
-        self._add_term(successes, chance, a, 1.0)
-        self._add_term(failures, chance, b, 1.0)
-        self._add_term(slots.constants(trials), chance, self._computed("add", a, b), -1.0)
+        odds = slots.constant(_TINY_ODDS, len(self._node))
+        self._add_term(successes, odds, a, 1.0)
+        self._add_term(failures, odds, b, 1.0)
+        self._add_term(slots.constants(trials), odds, self._computed("add", a, b), -1.0)
         return self._computed("add", a, successes), self._computed("add", b, failures)
 
     def _gamma(self, counts: Blanket) -> tuple[Ints, Ints]:
@@ -138,9 +138,8 @@ class _Marginal:
         else:
             exposure = self._pooled(counts, exposures)
         events = slots.constants(self._totals(counts, [term.out for term in counts.terms]))
-        new_rate = self._computed("add", rate, exposure)
-        self._add_term(events, self._computed("divide", rate, new_rate), shape, 1.0)
-        return self._computed("add", shape, events), new_rate
+        self._add_term(events, self._computed("divide", exposure, rate), shape, 1.0)
+        return self._computed("add", shape, events), self._computed("add", rate, exposure)
 
     def _pooled(self, counts: Blanket, exposures: Ints) -> Ints:
         """Each node's total exposure. Given their own total, its counts are multinomial: an event
@@ -177,6 +176,8 @@ class _Marginal:
         self.functions.append(Step(op, out, (first, second), ((), ()), self._node.span))
         return out
 
-    def _add_term(self, count: Ints, chance: Ints, shape: Ints, weight: float) -> None:
+    def _add_term(self, count: Ints, odds: Ints, shape: Ints, weight: float) -> None:
         weights, span = self._slots.constant(weight, len(count)), self._node.span
-        self.terms.append(Term("dnegbin", count, (chance, shape), ((), ()), span, weight=weights))
+        self.terms.append(
+            Term("dnegbin_odds", count, (odds, shape), ((), ()), span, weight=weights)
+        )

@@ -14,8 +14,29 @@ from likelier.engine.lowering.terms import Term
 
 # A vector costs steps by the cube of its length, and they must all fit in `ROOM`.
 MAX_LENGTH = 8
-_BY_INVERSE_SCALE = ("dlogis", "ddexp")
 _VECTORS = ("dmnorm", "dmnorm.vcov")
+# The arguments that set the width of each family.
+_SKEWED = {"dgamma_log": (0,), "dbeta_logit": (0, 1)}
+_WIDTHS = _SKEWED | dict.fromkeys(("dnorm", "dt", "dlogis", "ddexp", *_VECTORS), (1,))
+# Past this precision their skew is about 1e-5, which is less than the rounding error in their own
+# densities. That error would go on growing, into spikes that trap a chain.
+_NORMAL = 1e10
+
+
+def is_funnel(slots: Slots, node: Term) -> bool:
+    """Whether the node's width is unknown, and its family one that can be recentred."""
+    return any(not slots.fixed[node.args[k]].all() for k in _WIDTHS.get(node.op, ()))
+
+
+def unbounded(slots: Slots, nodes: Sequence[Term]) -> list[Term]:
+    """The nodes, with truncated effects set free to be recentred. The terms of their truncation
+    remain, and so their bounds become walls."""
+    return [
+        replace(node, lower=None, upper=None)
+        if node.lower is not None and len(node) > 1 and is_funnel(slots, node)
+        else node
+        for node in nodes
+    ]
 
 
 @dataclass
@@ -31,19 +52,38 @@ class NormalForm:
         return [part for node in nodes for part in self._rewrite(node)]
 
     def _rewrite(self, node: Term) -> list[Term]:
-        if node.op not in ("dt", *_BY_INVERSE_SCALE, *_VECTORS) or node.lower is not None:
-            return [node]
-        if self.slots.fixed[node.args[1]].all() or node.out.shape[1] > MAX_LENGTH:
+        if not is_funnel(self.slots, node) or node.op == "dnorm" or node.lower is not None:
             return [node]
         if node.op in _VECTORS:
-            return _Conditionals(self, node).nodes()
-        mean, precision = node.args[:2]
-        if node.op in _BY_INVERSE_SCALE:
-            depth = self.slots.depth[node.out] - 1
-            precision = self.computed(node, "multiply", (precision, precision), depth)
-        normal = _normal(node, node.out, mean, precision)
-        self.tails += [node, replace(normal, weight=self.slots.constant(-1.0, len(node)))]
+            return _Conditionals(self, node).nodes() if node.out.shape[1] <= MAX_LENGTH else [node]
+        normal = _normal(node, node.out, *self._mode_and_precision(node))
+        plus, minus = self._weights(node, normal.args[1])
+        self.tails += [replace(node, weight=plus), replace(normal, weight=minus)]
         return [normal]
+
+    def _weights(self, node: Term, precision: Ints) -> tuple[Ints, Ints]:
+        """For the tails: 1 and -1, but 0 wherever a gamma or beta is as good as normal."""
+        if node.op not in _SKEWED:
+            return node.weight, self.slots.constant(-1.0, len(node))
+        limit, depth = self.slots.constant(_NORMAL, len(node)), self.slots.depth[node.out]
+        skewed = self.computed(node, "less", (precision, limit), depth)
+        return skewed, self.computed(node, "negate", (skewed,), depth + 1)
+
+    def _mode_and_precision(self, node: Term) -> tuple[Ints, Ints]:
+        """Of a normal that narrows as the node does. Any would give the same posterior."""
+        (a, b), depth = node.args[:2], self.slots.depth[node.out]
+        if node.op == "dt":
+            return a, b
+        if node.op in ("dlogis", "ddexp"):
+            return a, self.computed(node, "multiply", (b, b), depth - 1)
+        ratio = self.computed(node, "divide", (a, b), depth - 3)
+        mode = self.computed(node, "log", (ratio,), depth - 2)
+        if node.op == "dgamma_log":
+            return mode, a
+        divisor = self.computed(
+            node, "add", (self.slots.constant(1.0, len(node)), ratio), depth - 2
+        )
+        return mode, self.computed(node, "divide", (a, divisor), depth - 1)
 
     def computed(self, node: Term, op: str, args: tuple[Ints, ...], depth: Ints) -> Ints:
         """A scalar function for each of the node's rows, worked out once if they all share it."""

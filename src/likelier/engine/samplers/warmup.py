@@ -13,6 +13,7 @@ from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family, split_smooth
 from likelier.engine.samplers.mixtures import can_sum_out
+from likelier.engine.samplers.normals import unbounded
 from likelier.engine.samplers.plans import Plan
 from likelier.engine.samplers.trials import Trial
 from likelier.engine.samplers.tuning import Tuner
@@ -74,10 +75,10 @@ class WarmUp:
     def _hamiltonian(self) -> Trial:
         """What looks like a jump may be only a kink, as at a change of slope. NUTS is valid either
         way, so if leaving such nodes out mixes badly, it gets a try at them too."""
-        plan = plans.hamiltonian(self._system, self._smooth, self._rough)
-        trial = self._tuner.bold(plan, self._iterations)
-        if trial.divergences:
-            trial = self._tuner.cautious(self._without_cliffs(trial), self._iterations)
+        freed = unbounded(self._system.slots, self._smooth)
+        trial = self._tuned(freed)
+        if freed != self._smooth and (trial.doubtful or not trial.mixes):
+            trial = self._tuned(self._smooth)
         kinked = [node for node in self._rough if not family(node).discrete]
         if not kinked or trial.mixes:
             return trial
@@ -91,19 +92,26 @@ class WarmUp:
             return bolder
         return self._resumed(trial)
 
-    def _without_cliffs(self, nuts: Trial) -> Trial:
+    def _tuned(self, smooth: list[Term]) -> Trial:
+        plan = plans.hamiltonian(self._system, smooth, self._rough)
+        trial = self._tuner.bold(plan, self._iterations)
+        if trial.divergences:
+            trial = self._without_cliffs(trial, smooth)
+        return self._tuner.cautious(trial, self._iterations)
+
+    def _without_cliffs(self, nuts: Trial, smooth: list[Term]) -> Trial:
         """Data that bound a node on one side only, as a study with no events does its baseline,
         leave it as wide as its vague prior but with a cliff at one end. No step size suits both.
         Slicing does not mind, so it gets such nodes and NUTS keeps the rest."""
         slots = self._system.slots
-        vague = [part for node in self._smooth for part in where(node, _is_vague(slots, node))]
+        vague = [part for node in smooth for part in where(node, _is_vague(slots, node))]
         if not vague:
             return nuts
         nodes, precisions = flat([n.out for n in vague]), flat([n.args[1] for n in vague])
         shares = self._tuner.spread(nuts.plan, nodes) * np.sqrt(slots.values[precisions])
         wide = slots.mask(nodes[shares > _UNINFORMED, None])
-        sliced = writing(self._smooth, wide)
-        kept = [part for node in self._smooth for part in where(node, ~touches(wide, node.out))]
+        sliced = writing(smooth, wide)
+        kept = [part for node in smooth for part in where(node, ~touches(wide, node.out))]
         if not (sliced and kept):
             return nuts
         plan = plans.hamiltonian(self._system, kept, self._rough + sliced)

@@ -102,7 +102,9 @@ def _negative_binomial(x: float, p: float, r: float) -> Values:
 
 
 def _negative_binomial_constant(x: float, p: float, r: float) -> Values:
-    value, by_r = -log(x) - log_beta(x, r), digamma(x + r) - digamma(r)
+    value = -log(x) - log_beta(x, r)
+    # For a large r the digammas cancel, but each is then log(r - 1/2) to all the digits needed.
+    by_r = choose(r < 1e5, digamma(x + r) - digamma(r), log1p(x / (r - 0.5)))
     return choose(x > 0.0, value, 0.0), 0.0, 0.0, choose(x > 0.0, by_r, 0.0)
 
 

@@ -2,6 +2,7 @@
 
 The binomials and the Poisson take the linear predictor in place of their parameter. `dbeta_logit`
 and `dgamma_log` are the densities of the logit of a beta variate and of the log of a gamma one.
+`dnegbin_odds` takes (1 - p) / p in place of p.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,14 @@ from likelier.engine.kernels.compile import inline
 from likelier.engine.kernels.loops import Formula, Terms, mapping
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars import logit
-from likelier.engine.kernels.scalars.counts import BINOMIAL, POISSON, binomial_divergence
+from likelier.engine.kernels.scalars.counts import (
+    BINOMIAL,
+    NEGATIVE_BINOMIAL,
+    POISSON,
+    binomial_divergence,
+)
 from likelier.engine.kernels.scalars.derive import kernels
-from likelier.engine.kernels.scalars.family import Family, half_line, is_count
+from likelier.engine.kernels.scalars.family import Family, half_line, is_count, positive
 from likelier.engine.kernels.scalars.positive import GAMMA
 from likelier.engine.kernels.scalars.real import BETA
 from likelier.engine.kernels.special import (
@@ -99,6 +105,11 @@ def _gamma(u: float, r: float, rate: float) -> Values:
     return r * log_scaled - rate * x, r - rate * x, log_scaled, r / rate - x
 
 
+def _negative_binomial(x: float, odds: float, r: float) -> Values:
+    log_p, by_odds = -log1p(odds), times(x, 1.0 / odds) - (r + x) / (1.0 + odds)
+    return times(x, log(odds)) + (r + x) * log_p, 0.0, by_odds, log_p
+
+
 KERNELS = kernels(
     _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta))), vector=True),
     _binomial("cloglog", _cloglog, _cloglog_logs),
@@ -111,6 +122,17 @@ KERNELS = kernels(
         uses=POISSON.uses,
         support=half_line,
         divergence=lambda eta, other: times(np.exp(eta), eta - other - 1.0) + np.exp(other),
+        discrete=True,
+        vector=True,
+    ),
+    Family(
+        "dnegbin_odds",
+        2,
+        lambda odds, r: (odds >= 0.0) & (odds < INF) & positive(r),
+        _negative_binomial,
+        constant=NEGATIVE_BINOMIAL.constant,
+        uses=NEGATIVE_BINOMIAL.uses,
+        support=half_line,
         discrete=True,
         vector=True,
     ),
