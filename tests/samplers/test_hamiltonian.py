@@ -108,6 +108,19 @@ def test_bounded_effects_reach_the_neck_too(effect):
     assert_mean((draws["s"][..., 0] < 0.005) * 1.0, weights[0] / weights.sum())
 
 
+def test_effects_that_stay_centred_are_not_left_to_nuts_alone():
+    text = """model { s ~ dunif(0, 2)
+      for (k in 1:10) { zero[k] <- 0; for (l in 1:10) { T[k, l] <- equals(k, l) / (s * s) } }
+      for (j in 1:6) {
+        b[j, 1:10] ~ dmnorm(zero[], T[,]); for (k in 1:10) { y[j, k] ~ dnorm(b[j, k], 1) } } }"""
+    y = np.random.default_rng(3).normal(0, 1.02, (6, 10))
+    fit = lk.run(text, {"y": y}, monitor="s")
+    spreads = midpoints(0, 2, 2000)
+    weights = np.exp(stats.norm.logpdf(y.reshape(-1, 1), 0, np.hypot(1, spreads)).sum(axis=0))
+    in_the_neck = weights[spreads < 0.05].sum() / weights.sum()
+    assert_mean((fit["s"].values < 0.05) * 1.0, in_the_neck)
+
+
 @pytest.mark.parametrize(
     "counts",
     [

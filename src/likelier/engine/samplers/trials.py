@@ -54,12 +54,15 @@ class Trial:
         return self.efficiency > _GOOD_MIXING
 
     @property
+    def has_funnel(self) -> bool:
+        """Effects that NUTS cannot recentre make a funnel, whose neck it can miss with nothing to
+        show for it."""
+        return self.plan.nuts is not None and self.plan.nuts.coordinates.has_centred_effects
+
+    @property
     def doubtful(self) -> bool:
-        """Whether NUTS may be missing a narrow region. Effects that cannot be recentred make a
-        funnel, whose neck it can miss with strains alone to show for it."""
-        nuts = self.plan.nuts
-        funnel = nuts is not None and nuts.coordinates.has_centred_effects
-        return self.divergences > 0 or (self.strained and funnel)
+        """Whether NUTS may be missing a narrow region."""
+        return self.divergences > 0 or self.has_funnel
 
     @property
     def crawls(self) -> bool:

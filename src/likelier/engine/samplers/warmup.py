@@ -146,12 +146,12 @@ class WarmUp:
 
     def _better(self, gibbs: Trial, nuts: Trial) -> Trial:
         reliable = gibbs.ess.min() > _RELIABLE_ESS * len(self._tuner.chains)
-        if nuts.doubtful and not reliable:
+        if (nuts.doubtful and reliable) or (nuts.has_funnel and gibbs.price < nuts.price):
+            return self._resumed(gibbs)
+        if nuts.divergences:
             # Gibbs may since have brought the chains in from wherever NUTS was tuned.
             nuts = self._tuner.hamiltonian(nuts.plan, self._iterations)
         cheaper = gibbs.price * (1 if reliable else _DISTRUST) < nuts.price
-        if nuts.doubtful and reliable:
-            return self._resumed(gibbs)
         if nuts.doubtful or (cheaper and gibbs.disagrees_with(nuts)):
             both = plans.alternating(gibbs.plan, nuts.plan)
             both.enter(self._tuner.chains)
