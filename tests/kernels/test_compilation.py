@@ -93,14 +93,15 @@ def test_a_damaged_entry_is_not_loaded(fresh_folder):
     assert store.read("kernel") is None
 
 
-def test_a_folder_that_cannot_be_written_is_reported_once(fresh_folder, monkeypatch):
+@pytest.mark.skipif(os.name != "posix", reason="tests POSIX permissions")
+def test_without_a_cache_folder_only_a_private_one_will_do(fresh_folder, monkeypatch):
     (fresh_folder / "file").touch()
     monkeypatch.setenv(store.VARIABLE, str(fresh_folder / "file" / "cannot-exist"))
-    with pytest.warns(UserWarning, match="Set LIKELIER_CACHE") as caught:
-        store.write("first", b"code")
-        store.write("second", b"code")
-    assert len(caught) == 1
-    assert store.read("first") is None
+    monkeypatch.setattr("tempfile.tempdir", str(fresh_folder))
+    store.write("kernel", b"code")
+    assert store.read("kernel") == b"code"
+    (fresh_folder / f"likelier-{os.getuid()}").chmod(0o777)
+    assert store.read("kernel") is None
 
 
 def test_only_old_versions_of_the_same_kernel_are_deleted(fresh_folder):

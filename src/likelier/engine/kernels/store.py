@@ -8,8 +8,8 @@ import hashlib
 import os
 import re
 import sys
+import tempfile
 import time
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -34,43 +34,44 @@ def key(name: str, modules: Iterable[str], platform: str) -> str:
 
 def read(key: str) -> bytes | None:
     """The entry, unless it is absent, damaged, or half written by another process."""
-    with suppress(OSError):
-        checksum, _, code = (folder() / key).read_bytes().partition(b"\n")
-        if checksum == _hash(code).encode():
-            return code
+    for folder in _folders():
+        with suppress(OSError):
+            checksum, _, code = (folder / key).read_bytes().partition(b"\n")
+            if checksum == _hash(code).encode():
+                return code
     return None
 
 
 def write(key: str, code: bytes) -> None:
     """Keep an entry if the disk allows: the run does not depend on it."""
-    try:
-        folder().mkdir(parents=True, exist_ok=True)
-        (folder() / key).write_bytes(_hash(code).encode() + b"\n" + code)
-    except OSError:
-        _warn_of(folder())
-    else:
-        _forget_old_versions(key)
+    folder = _folders()[-1]
+    with suppress(OSError):
+        (folder / key).write_bytes(_hash(code).encode() + b"\n" + code)
+        _forget_old_versions(folder, key)
 
 
-def folder() -> Path:
-    return Path(os.environ.get(VARIABLE) or user_cache_path("likelier", appauthor=False))
+def _folders() -> list[Path]:
+    """The user's cache folder and, if that cannot be written, a private temporary one."""
+    chosen = Path(os.environ.get(VARIABLE) or user_cache_path("likelier", appauthor=False))
+    with suppress(OSError):
+        chosen.mkdir(parents=True, exist_ok=True)
+    if (chosen.is_dir() and os.access(chosen, os.W_OK)) or os.name != "posix":
+        return [chosen]
+    with suppress(OSError):
+        spare = Path(tempfile.gettempdir()) / f"likelier-{os.getuid()}"
+        spare.mkdir(mode=0o700, exist_ok=True)
+        status = spare.lstat()
+        # Whoever can write to the cache can run code as this user.
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return [chosen, spare]
+    return [chosen]
 
 
-@cache
-def _warn_of(unwritable: Path) -> None:
-    warnings.warn(
-        f"{unwritable} cannot be written, so every run will compile again. "
-        f"Set {VARIABLE} to a folder of your own.",
-        stacklevel=1,
-    )
-
-
-def _forget_old_versions(key: str) -> None:
+def _forget_old_versions(folder: Path, key: str) -> None:
     """Recent ones stay, since another environment or computer may share the folder."""
-    for version in folder().glob(key[:-_DIGITS] + "[0-9a-f]" * _DIGITS):
-        with suppress(OSError):
-            if time.time() - version.stat().st_mtime > _KEPT_SECONDS:
-                version.unlink()
+    for version in folder.glob(key[:-_DIGITS] + "[0-9a-f]" * _DIGITS):
+        if time.time() - version.stat().st_mtime > _KEPT_SECONDS:
+            version.unlink()
 
 
 @cache
