@@ -10,7 +10,7 @@ from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.core.marginals.base import check_level
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.engine import limits
-from likelier.engine.coda import FilePath, coda_paths
+from likelier.engine.coda import coda_paths
 from likelier.engine.fit import ModelFit
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import Graph
@@ -19,6 +19,7 @@ from likelier.engine.model import Model
 from likelier.results.files import check_writable
 from likelier.results.outputs import public_analysis
 from likelier.results.parameter import Parameter
+from likelier.results.result import FilePath
 from likelier.tables.modeldata import read_inits, read_model_data
 
 DEFAULT_CHAINS = 4
@@ -68,7 +69,7 @@ def run(
         thresholds=parse_thresholds(threshold, Scale.of_node),
         rope=None if rope is None else Rope.parse(rope, Scale.of_node),
     )
-    asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
+    asked = questions.scales_asked
     for path in [*(coda_paths(coda, 1) if coda else []), *([save_draws] if save_draws else [])]:
         check_writable(path, [model, data, inits])
     graph = graph_of(model, read_model_data(data, sheet=sheet, decimal=decimal), seed)

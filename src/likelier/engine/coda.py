@@ -8,8 +8,7 @@ from pathlib import Path
 from likelier.core.arrays import Floats
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
-
-FilePath = str | os.PathLike[str]
+from likelier.results.result import FilePath
 
 
 def coda_paths(stem: FilePath, chains: int) -> list[Path]:

@@ -29,6 +29,7 @@ from likelier.engine.language.syntax import Program
 from likelier.results.charts import Chart
 from likelier.results.fit import Fit
 from likelier.results.parameter import Parameter
+from likelier.results.result import FilePath
 from likelier.results.sections import Description, Section, Table
 from likelier.tables.cells import listed
 
@@ -44,11 +45,11 @@ class ModelFit(Fit):
     def sample_stats(self) -> dict[str, Bools]:
         return {"diverging": self.draws.diverging}
 
-    def to_coda(self, stem: coda.FilePath = "CODA") -> list[Path]:
+    def to_coda(self, stem: FilePath = "CODA") -> list[Path]:
         """Write STEMindex.txt, STEMchain1.txt and so on; `stem` may be a folder."""
         return coda.write_coda(self.draws, stem)
 
-    def save_draws(self, path: coda.FilePath) -> None:
+    def save_draws(self, path: FilePath) -> None:
         """Write a CSV file with a row for each draw."""
         coda.write_csv(self.draws, path)
 

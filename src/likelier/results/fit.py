@@ -90,6 +90,13 @@ class Fit(Result):
         """Add a section, or a picklable way to make it when it is first shown."""
         self._sections.append(section)
 
+    def offer(self, make: Callable[[], Section], *, asked: bool) -> None:
+        """Add a section now if it was `asked` for; otherwise only a report will make it."""
+        if asked:
+            self.add(make())
+        else:
+            self.for_report.append(make)
+
     @property
     def sections(self) -> list[Section]:
         made = [section() if callable(section) else section for section in self._sections]

@@ -115,10 +115,7 @@ def _answer_about_risk(fit: EffectFit, questions: Questions) -> None:
 
     if questions.thresholds or questions.rope:
         fit.add(thresholds_by_parameter(questions, select))
-    if questions.sensitivity:
-        fit.add(single_arms_sensitivity(fit))
-    else:
-        fit.for_report.append(partial(single_arms_sensitivity, fit))
+    fit.offer(partial(single_arms_sensitivity, fit), asked=questions.sensitivity)
 
 
 def _check_questions(data: StudyData, settings: Settings, questions: Questions) -> None:

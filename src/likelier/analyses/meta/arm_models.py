@@ -19,7 +19,7 @@ from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import risk_parameters
-from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import LinkedArms, refit_of
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
@@ -87,9 +87,7 @@ def _pooled(
         log_evidence += float(Binomials(events, n).log_coefficient().sum() - summed)
     marginals = contrasts(treatment, control)
     linked = LinkedArms(sums[0], sums[1], DEFAULT_BASELINE, 0.0, questions.has_risk_threshold)
-    refit, keeps = linked.refit, f"the prior {DEFAULT_BASELINE} on the mean of the arms' log odds"
-    if own != each:
-        refit, keeps = AnchoredArms(linked, own).refit, f"the prior {own} on the control risk"
+    refit, keeps = refit_of(linked, each, own)
     effect = Effect(
         contrasts=contrasts_in(marginals),
         refit=refit,
@@ -128,8 +126,5 @@ def _hierarchical(
     )
     answer(fit, effect, replace(questions, sensitivity=False), fit.wording)
     sensitivity = partial(hierarchical_sensitivity, arms, questions.level)
-    if questions.sensitivity:
-        fit.add(sensitivity())
-    else:
-        fit.for_report.append(sensitivity)
+    fit.offer(sensitivity, asked=questions.sensitivity)
     return fit

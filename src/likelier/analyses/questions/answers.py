@@ -30,10 +30,9 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
         test = run_test(effect, questions)
         fit.add(test_section(test))
         fit.remarks += test.notes
-    if questions.sensitivity:
-        fit.add(sensitivity_section(effect, questions, wording))
-    elif effect.refit is not None:
-        fit.for_report.append(partial(sensitivity_section, effect, questions, wording))
+    if questions.sensitivity or effect.refit is not None:
+        sensitivity = partial(sensitivity_section, effect, questions, wording)
+        fit.offer(sensitivity, asked=questions.sensitivity)
 
 
 def _one_sided_notes(effect: Effect) -> list[Note]:
@@ -54,8 +53,7 @@ def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effec
         )
         fit.remarks.append(Note("case-control", message))
         return effect
-    asked = [each.scale.key for each in (*questions.thresholds, questions.rope) if each]
-    if {"rd", "rr"} & {*asked, effect.scale.key}:
+    if {"rd", "rr"} & {*questions.scales_asked, effect.scale.key}:
         raise OptionError("a case-control study gives only an odds ratio; add --prevalence")
     for name in [name for name in fit.parameters if "risk" in name]:
         del fit.parameters[name]

@@ -104,6 +104,11 @@ class Questions:
         return replace(self, thresholds=tuple(each.directed(event_is) for each in self.thresholds))
 
     @property
+    def scales_asked(self) -> list[str]:
+        """The key of each threshold's scale, and of the range's."""
+        return [each.scale.key for each in (*self.thresholds, self.rope) if each]
+
+    @property
     def has_risk_threshold(self) -> bool:
         """Whether refits need the risk difference or ratio, which cost more than the odds ratio."""
         return any(threshold.scale.key != "or" for threshold in self.thresholds)

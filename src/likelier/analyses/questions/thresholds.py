@@ -33,13 +33,12 @@ def threshold_section(effect: Effect, questions: Questions) -> Section:
             cells[threshold.heading(above=above)] = chance
         values.setdefault("thresholds", []).append(threshold_values(marginal, threshold))
     if rope := questions.rope:
-        marginal = effect.contrast(rope.scale, "--rope")
+        chances, values["rope"] = _rope_answer(effect.contrast(rope.scale, "--rope"), rope)
         within = f"{rope.scale.name.capitalize()} {rope}"
         claims = (within, "Outside that range", "  below it", "  above it")
-        for claim, chance in zip(claims, _rope_chances(marginal, rope), strict=True):
+        for claim, chance in zip(claims, chances, strict=True):
             rows.append((claim, chance))
             cells[claim.strip().replace(" between", "\nbetween")] = chance
-        values["rope"] = rope_values(marginal, rope)
     table = Table(("", "Probability"), rows)
     return Section(title=TITLE, content=[table], values=values, overviews=[Overview(TITLE, cells)])
 
@@ -58,9 +57,10 @@ def thresholds_by_parameter(questions: Questions, select: Selector) -> Section:
         title = f"Probability that {scale.subject} is on each side of {scale.value_text(value)}"
         tables.append(Table(("", "Below", "Above"), rows, title))
     if rope := questions.rope:
-        chosen = select(rope.scale, "--rope")
-        rows = [(each.label, *_rope_chances(each.marginal, rope)) for each in chosen.values()]
-        values["rope"] = {name: rope_values(each.marginal, rope) for name, each in chosen.items()}
+        rows, values["rope"] = [], {}
+        for name, each in select(rope.scale, "--rope").items():
+            chances, values["rope"][name] = _rope_answer(each.marginal, rope)
+            rows.append((each.label, *chances))
         title = f"Probability that {rope.scale.subject} is {rope}"
         tables.append(Table(("", *map(str.capitalize, PLACES)), rows, title))
     return Section(title=TITLE, content=tables, values=values)
@@ -76,19 +76,11 @@ def threshold_values(marginal: Marginal, threshold: Threshold) -> dict[str, Any]
     return values
 
 
-def rope_log_probabilities(marginal: Marginal, rope: Rope) -> dict[str, float]:
+def _rope_answer(marginal: Marginal, rope: Rope) -> tuple[list[str], dict[str, Any]]:
+    """The probability of each of `PLACES` as text, and the range's JSON."""
     below, above = marginal.log_sides(rope.low)[0], marginal.log_sides(rope.high)[1]
-    within, outside = marginal.log_prob_between(rope.low, rope.high), np.logaddexp(below, above)
-    return dict(zip(PLACES, (within, min(float(outside), 0.0), below, above), strict=True))
-
-
-def _rope_chances(marginal: Marginal, rope: Rope) -> list[str]:
-    logs = rope_log_probabilities(marginal, rope).values()
-    return [format_log_probability(log, marginal.resolution) for log in logs]
-
-
-def rope_values(marginal: Marginal, rope: Rope) -> dict[str, Any]:
-    """A range's JSON."""
-    logs = rope_log_probabilities(marginal, rope)
-    probabilities = {f"p_{where}": math.exp(log) for where, log in logs.items()}
-    return {"scale": rope.scale.key, "low": rope.low, "high": rope.high, **probabilities}
+    outside = min(float(np.logaddexp(below, above)), 0.0)
+    logs = marginal.log_prob_between(rope.low, rope.high), outside, below, above
+    values = {"scale": rope.scale.key, "low": rope.low, "high": rope.high}
+    values |= {f"p_{place}": math.exp(log) for place, log in zip(PLACES, logs, strict=True)}
+    return [format_log_probability(log, marginal.resolution) for log in logs], values

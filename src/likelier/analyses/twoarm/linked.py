@@ -1,6 +1,7 @@
 """The two arms tied by a prior on their log odds ratio: a common-effect model of one study."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -117,3 +118,13 @@ class AnchoredArms:
             added = Counts(events, n)  # type: ignore[arg-type]  # the likelihood takes fractions
             parts.append((log_scale, replace(self.linked, control=added, prior_baseline=Flat())))
         return parts
+
+
+def refit_of(
+    linked: LinkedArms, treatment_prior: RiskPrior, control_prior: RiskPrior
+) -> tuple[Callable[[Prior, Prior | None], Refit], str]:
+    """How two independent arms take a prior on their effect, and the prior that goes with it."""
+    if control_prior != treatment_prior:
+        anchored = AnchoredArms(linked, control_prior)
+        return anchored.refit, f"the prior {control_prior} on the control risk"
+    return linked.refit, f"the prior {linked.prior_baseline} on the mean of the arms' log odds"

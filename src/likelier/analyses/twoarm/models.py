@@ -1,7 +1,7 @@
 """The two models of one trial: a prior on each risk, or a prior on the effect."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from scipy import special
@@ -11,7 +11,7 @@ from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.twoarm.arms import BetaArms
 from likelier.analyses.twoarm.fit import CompareFit, risk_parameters
-from likelier.analyses.twoarm.linked import AnchoredArms, LinkedArms
+from likelier.analyses.twoarm.linked import LinkedArms, refit_of
 from likelier.analyses.twoarm.trials import Trial
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
@@ -74,21 +74,15 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
     else:
         found = _common(linked, effect_prior(priors.effect, "--prior-effect", control_risk))
 
+    refit, keeps = refit_of(linked, priors.treatment, priors.control)
     effect = Effect(
         contrasts=contrasts_in(found.marginals),
-        refit=linked.refit,
+        refit=refit,
+        refit_keeps=keeps if priors.effect is None else None,  # or the fit itself shows it
         prior=found.priors.get("effect"),
         risks=arms.separate_risks(priors.treatment, priors.control),
         control_risk=control_risk,
     )
-    if priors.control != priors.treatment:
-        keeps = f"the prior {priors.control} on the control risk"
-        effect = replace(
-            effect, refit=AnchoredArms(linked, priors.control).refit, refit_keeps=keeps
-        )
-    elif priors.effect is None:
-        keeps = f"the prior {priors.baseline} on the mean of the arms' log odds"
-        effect = replace(effect, refit_keeps=keeps)
     return _fit(trial, found, questions), effect
 
 

@@ -15,6 +15,13 @@ from likelier.core.transforms import Transform
 DENSITY_BINS = 1024
 
 
+def blurred(counts: Floats, sd: float) -> Floats:
+    """A histogram under a Gaussian kernel of this sd, in bins, reflected at both ends."""
+    reach = math.ceil(4 * sd)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd) ** 2)
+    return np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum(), "valid")
+
+
 class PointsMarginal(Marginal):
     """Points with equal or given weights; `bounds` only keep the density estimate inside them."""
 
@@ -99,10 +106,7 @@ class PointsMarginal(Marginal):
         high = min(min(high, upper + reach) + 4 * bandwidth, self.bounds[1])
         mass, edges = np.histogram(values, DENSITY_BINS, (low, high), weights=weights)
         step = edges[1] - edges[0]
-        half = math.ceil(4 * bandwidth / step)
-        kernel = np.exp(-0.5 * (np.arange(-half, half + 1) * step / bandwidth) ** 2)
-        smooth = np.convolve(np.pad(mass, half, "symmetric"), kernel / kernel.sum(), "valid")
-        return np.linspace(low, high, DENSITY_BINS), smooth / step
+        return np.linspace(low, high, DENSITY_BINS), blurred(mass, bandwidth / step) / step
 
     def transform(self, transform: Transform, moments: Moments | None = None) -> Marginal:
         with np.errstate(over="ignore"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import autocovariance, chain_diagnostics, mean_ranks
+from likelier.core.marginals.draws import blurred
 from likelier.results.charts import Axis, Chains
 from likelier.results.figures.grid import Cell, Grid, arrange
 from likelier.results.figures.shapes import Pen, Stroke, segments
@@ -119,14 +120,8 @@ def _smoothed(draws: Floats, finite: Floats) -> tuple[Floats, Floats]:
         counts = np.histogram(chain, edges)[0] / len(chain)
         quartiles = np.searchsorted(np.cumsum(counts), [0.25, 0.75])
         bandwidth = 0.9 * np.ptp(quartiles) / 1.34 * len(chain) ** -0.2  # Silverman's, in bins
-        heights.append(_blurred(counts, max(1.3 * bandwidth, 1)))
+        heights.append(blurred(counts, max(1.3 * bandwidth, 1)))
     return (edges[1:] + edges[:-1]) / 2, np.array(heights)
-
-
-def _blurred(counts: Floats, sd: float) -> Floats:
-    reach = math.ceil(4 * sd)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd) ** 2)
-    return np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum(), "valid")
 
 
 def _ranks(name: str, draws: Floats) -> Cell:

@@ -123,7 +123,7 @@ class Refits:
 
     def _contrasts(self, reported: Reported, j: int, step: float) -> dict[str, Marginal]:
         """Averaged risks are slow to find, and only a threshold on their scale shows them."""
-        wanted = any(threshold.scale.key != "or" for threshold in self.questions.thresholds)
+        wanted = self.questions.has_risk_threshold
         risks = {name: risk.marginal for name, risk in reported.risks.items()} if wanted else {}
         return {"or": reported.odds_ratio(j, step), **contrasts_in(risks)}
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likelier.analyses.logistic.parameters import Reported
+from likelier.analyses.questions.hypotheses import Span
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import ess_mean
 from likelier.core.errors import NumericalError
@@ -31,8 +32,6 @@ TILTED_LENGTHS, MAX_TILTED_SD = 1.5, 2.5
 MIN_DRAG, MAX_DRAG = 0.15, 2.0
 # The sd of the first such prior, at most; the factor by which it may grow; and the most to try.
 MAX_FIRST_PIN, PIN_GROWTH, MAX_PINS = 0.1, 4, 6
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
