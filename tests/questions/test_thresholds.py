@@ -1,8 +1,10 @@
+import pickle
 from pathlib import Path
 
 import pytest
 
 import likelier as lk
+from likelier.analyses.questions.scales import Threshold
 
 COSGOD = Path(__file__).parents[2] / "examples" / "cosgod3.csv"
 TRIAL = (12, 304), (16, 303)
@@ -70,3 +72,8 @@ def test_a_misspelt_node_is_refused_before_sampling(monkeypatch):
     monkeypatch.setattr("likelier.analyses.run.Model", None)
     with pytest.raises(lk.OptionError, match="Did you mean gap"):
         lk.run(MODEL, {"y": [3, 0]}, threshold="gaps:0")
+
+
+def test_a_scale_keeps_its_name_in_a_worker():
+    sent = pickle.loads(pickle.dumps(Threshold.parse("risk:0.3")))
+    assert sent.scale.subject == "the risk"

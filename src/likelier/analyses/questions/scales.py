@@ -18,10 +18,11 @@ class Scale:
     parameter: str
     unit: Unit
     null: float
+    is_node: bool = False
 
     @classmethod
     def of_node(cls, node: str) -> "Scale":
-        return cls(node, node, "plain", math.nan)
+        return cls(node, node, "plain", math.nan, is_node=True)
 
     @property
     def name(self) -> str:
@@ -30,7 +31,7 @@ class Scale:
     @property
     def subject(self) -> str:
         """What a sentence calls it."""
-        return f"the {self.name}" if self in (*SCALES.values(), RISK) else self.key
+        return self.key if self.is_node else f"the {self.name}"
 
     @property
     def label(self) -> str:
