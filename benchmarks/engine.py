@@ -22,12 +22,12 @@ import numpy as np
 from harness import Report, duration, rounded
 from models.simulate import r_dump, write_suite
 
+from likelier.analyses.jags.model import Model
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import chain_diagnostics
+from likelier.data.modeldata import read_model_data
 from likelier.engine.kernels.compile import announcing
-from likelier.engine.model import Model
 from likelier.results.numbers import plural
-from likelier.tables.modeldata import read_model_data
 
 sys.path.append(str(harness.ROOT / "validation"))
 from classic_bugs_cases import Case, read_cases, run_jags

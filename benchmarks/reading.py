@@ -8,8 +8,8 @@ import harness
 import numpy as np
 import pandas as pd
 
-from likelier.tables.layouts.recognition import read_studies
-from likelier.tables.reading import read_table
+from likelier.data.layouts.recognition import read_studies
+from likelier.data.reading import read_table
 
 ROWS = 1_000_000
 OUTCOMES, STUDIES_EACH = 3_000, 8

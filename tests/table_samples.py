@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likelier.tables.layouts.recognition import read_studies
+from likelier.data.layouts.recognition import read_studies
 
 HEADER = "study,events_treatment,n_treatment,events_control,n_control\n"
 BODY = "Adams 2001,4,50,12,50\nBaker 2005,15,60,14,60\n"

@@ -20,10 +20,10 @@ import numpy as np
 from classic_bugs_cases import Case, read_cases, run_jags
 from platformdirs import user_cache_path
 
+from likelier.analyses.jags.model import Model
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import ess_mean
 from likelier.core.errors import LikelierError
-from likelier.engine.model import Model
 
 MEAN_LIMIT = 0.15
 # In standard errors: about one false alarm in 200 runs of the suite's 700 columns.

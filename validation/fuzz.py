@@ -21,17 +21,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from likelier.analyses.dag import ModelGraph, graph
+from likelier.analyses.dag.edges import parse_edges
 from likelier.core.errors import LikelierError
 from likelier.core.priors import parse_prior
+from likelier.data.counts import parse_counts
+from likelier.data.modeldata import read_model_data
+from likelier.data.modeldata.dumps import parse_dump
 from likelier.engine.graph.build import build_graph
-from likelier.engine.graph.queries import ModelGraph, graph
-from likelier.engine.graph.queries.edges import parse_edges
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS
 from likelier.engine.language import syntax
 from likelier.engine.language.parser import parse
-from likelier.tables.counts import parse_counts
-from likelier.tables.modeldata import read_model_data
-from likelier.tables.modeldata.dumps import parse_dump
 
 LONGEST_SECONDS = 20
 MOST_BYTES = 8 * 2**30

@@ -18,12 +18,12 @@ from pathlib import Path
 import numpy as np
 
 from likelier.core.errors import ModelError
+from likelier.data.modeldata import read_model_data
 from likelier.engine.graph.build import build_graph, read_model
 from likelier.engine.graph.ir import HOLE, Graph
 from likelier.engine.graph.operations import fold_step
 from likelier.engine.language.parser import parse
 from likelier.engine.language.syntax import relations
-from likelier.tables.modeldata import read_model_data
 
 DRAWS = 5
 TOLERANCE = 1e-8

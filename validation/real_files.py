@@ -20,10 +20,10 @@ import pandas as pd
 import pyreadstat
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from likelier.tables.layouts.recognition import read_studies
-from likelier.tables.reading import read_table
-from likelier.tables.reviews.selection import list_analyses
-from likelier.tables.studies import TwoArms
+from likelier.data.layouts.recognition import read_studies
+from likelier.data.reading import read_table
+from likelier.data.reviews.selection import list_analyses
+from likelier.data.studies import TwoArms
 
 Check = tuple[str, object, object]
 """What is checked, what likelier read, and what it should have."""

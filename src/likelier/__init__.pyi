@@ -1,14 +1,16 @@
 """The public names. The package reads this stub too, and imports each name when first used."""
 
+from .analyses.compare.api import compare
+from .analyses.dag import Graph, graph
 from .analyses.each import each
+from .analyses.jags.api import run
+from .analyses.jags.model import Model
 from .analyses.logistic.api import logistic
 from .analyses.meta.api import meta
 from .analyses.meta.turner import turner_prior
 from .analyses.planning.api import plan
 from .analyses.planning.simulation import simulate
 from .analyses.questions.decide import bayes_factor, decide
-from .analyses.run import run
-from .analyses.twoarm.api import compare
 from .core.errors import (
     DataError,
     LikelierError,
@@ -39,16 +41,14 @@ from .core.priors import (
     parse_prior,
 )
 from .core.version import __version__
-from .engine.graph.queries import Graph, graph
-from .engine.model import Model
+from .data.examples import examples
+from .data.layouts.recognition import read_studies
+from .data.modeldata import read_inits, read_model_data
+from .data.reading import read_table
+from .data.reviews.selection import list_analyses
+from .data.studies import Estimates, SingleArms, TwoArms
 from .results.fit import Fit
 from .results.fits import Failure, Fits
-from .tables.examples import examples
-from .tables.layouts.recognition import read_studies
-from .tables.modeldata import read_inits, read_model_data
-from .tables.reading import read_table
-from .tables.reviews.selection import list_analyses
-from .tables.studies import Estimates, SingleArms, TwoArms
 
 __all__ = [
     "Beta",

@@ -1,6 +1,6 @@
 """`python -m likelier` is the `likelier` command."""
 
-from likelier.cli.main import main
+from likelier.interfaces.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import likelier as lk
-from likelier.cli.main import COMMANDS, likelier
+from likelier.interfaces.cli.main import COMMANDS, likelier
 
 
 def invoke(*arguments):

@@ -33,7 +33,7 @@ def browser():
 def review(examples, tmp_path_factory):
     """The JSON and the report of one run of the command."""
     path = tmp_path_factory.mktemp("report") / "bcg.html"
-    command = [sys.executable, "-c", "from likelier.cli.main import main; main()"]
+    command = [sys.executable, "-c", "from likelier.interfaces.cli.main import main; main()"]
     command += ["meta", examples / "bcg.csv", "--json", "--report", path]
     (result,) = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)[
         "results"

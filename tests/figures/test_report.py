@@ -85,7 +85,7 @@ def test_a_figure_is_chosen_by_name(examples):
 def test_matplotlib_is_imported_only_to_draw_and_pyplot_never(examples, tmp_path):
     script = f"""
 import sys
-from likelier.cli.main import main
+from likelier.interfaces.cli.main import main
 
 def run(*arguments):
     sys.argv[1:] = arguments

@@ -15,7 +15,7 @@ from scipy.special import expit, log_expit, logsumexp
 from statsmodels.discrete.discrete_model import Logit
 
 import likelier as lk
-from likelier.cli.main import likelier
+from likelier.interfaces.cli.main import likelier
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BIRTHS = pd.read_csv(EXAMPLES / "birthwt.csv")

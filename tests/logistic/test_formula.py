@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likelier.analyses.logistic.formula.terms import read_formula
 from likelier.analyses.logistic.model.observations import read_observations
 from likelier.analyses.logistic.model.regression import build_regression
 from likelier.core.errors import DataError, LikelierError, LimitError, ModelError
-from likelier.tables.reading import read_table
+from likelier.data.formula.terms import read_formula
+from likelier.data.reading import read_table
 
 DATA = {
     "y": [0, 1, 0, 1, 1, 0, 1, 0],

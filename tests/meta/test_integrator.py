@@ -9,15 +9,15 @@ from scipy import integrate as quadpack
 from scipy import special, stats
 
 import likelier as lk
-from likelier.analyses.integration.baselines import log_odds_prior
-from likelier.analyses.integration.convolution import log_marginals
-from likelier.analyses.integration.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
-from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.integration.odds_curves import OddsRatioCurves
-from likelier.analyses.integration.posterior import integrate
-from likelier.analyses.integration.prediction import new_study_marginal, study_marginals
-from likelier.analyses.twoarm.single_trial import SingleTrial
+from likelier.analyses.compare.single_trial import SingleTrial
 from likelier.core.transforms import EXP
+from likelier.inference.hierarchical.baselines import log_odds_prior
+from likelier.inference.hierarchical.convolution import log_marginals
+from likelier.inference.hierarchical.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
+from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
+from likelier.inference.hierarchical.odds_curves import OddsRatioCurves
+from likelier.inference.hierarchical.posterior import integrate
+from likelier.inference.hierarchical.prediction import new_study_marginal, study_marginals
 
 Y, SE = np.array([-0.9, -0.4, -1.3, -0.6, -0.8]), np.array([0.05, 0.3, 0.5, 0.1, 0.2])
 NORMAL = NormalCurves.of(Y, SE)

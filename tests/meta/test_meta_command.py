@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from meta.reviews import EXAMPLES, TWO_STUDIES, UNEVEN, codes, example, meta_of, table
 
 import likelier as lk
-from likelier.cli.main import likelier
+from likelier.interfaces.cli.main import likelier
 
 
 def run(name, *options):

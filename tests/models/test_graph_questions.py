@@ -7,10 +7,10 @@ import networkx as nx
 import pytest
 from click.testing import CliRunner
 
-from likelier.cli.main import likelier
+from likelier.analyses.dag import Graph, ModelGraph
 from likelier.core.errors import ModelError, OptionError
 from likelier.engine.graph.build import build_graph
-from likelier.engine.graph.queries import Graph, ModelGraph
+from likelier.interfaces.cli.main import likelier
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DIAMOND = "Y1->Y2; Y2->Y3; Y2->Y4; Y3->Y5; Y4->Y5"

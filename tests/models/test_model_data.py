@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from likelier.core.errors import DataError, LimitError
-from likelier.tables.modeldata import read_inits, read_model_data
+from likelier.data.modeldata import read_inits, read_model_data
 
 NA = np.nan
 MATRIX = [[1, 2, 3], [4, 5, 6]]

@@ -11,12 +11,12 @@ from click.testing import CliRunner
 from scipy import special
 
 import likelier as lk
-from likelier.cli.main import likelier
+from likelier.analyses.jags.fit import model_fit
 from likelier.core.errors import NumericalError
 from likelier.engine.draws import Draws, Sampler
-from likelier.engine.fit import model_fit
 from likelier.engine.graph.build import build_graph
 from likelier.engine.graph.inputs import priors
+from likelier.interfaces.cli.main import likelier
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = "model { b ~ dnorm(0, 1); s ~ dexp(1); for (i in 1:3) { y[i] ~ dnorm(b, s) } }"
@@ -170,6 +170,6 @@ def test_the_command_recovers_the_exact_log_odds_ratio(tmp_path):
     ],
 )
 def test_a_bad_option_stops_the_run_before_the_chains_start(arguments, said, monkeypatch):
-    monkeypatch.setattr("likelier.analyses.run.Model", None)
+    monkeypatch.setattr("likelier.analyses.jags.api.Model", None)
     result = run(*arguments)
     assert result.exit_code == 2 and said in result.stderr

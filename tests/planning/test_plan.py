@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from scipy import stats
 
 import likelier as lk
-from likelier.cli.main import likelier
+from likelier.interfaces.cli.main import likelier
 
 RISKS = {"risk_treatment": 0.2, "risk_control": 0.3}
 

@@ -69,7 +69,7 @@ def test_a_node_of_a_model_takes_a_threshold_and_a_range():
 
 
 def test_a_misspelt_node_is_refused_before_sampling(monkeypatch):
-    monkeypatch.setattr("likelier.analyses.run.Model", None)
+    monkeypatch.setattr("likelier.analyses.jags.api.Model", None)
     with pytest.raises(lk.OptionError, match="Did you mean gap"):
         lk.run(MODEL, {"y": [3, 0]}, threshold="gaps:0")
 

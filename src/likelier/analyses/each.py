@@ -8,12 +8,12 @@ from typing import Any, TypeVar, Unpack, get_args, get_origin
 
 from likelier.analyses.batches import WorkerOptions, Workers
 from likelier.core.errors import LikelierError, OptionError
+from likelier.data import limits
+from likelier.data.options import FileOptions
+from likelier.data.studies import Unreadable
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
 from likelier.results.outputs import public_analysis
-from likelier.tables import limits
-from likelier.tables.options import FileOptions
-from likelier.tables.studies import Unreadable
 
 Item = TypeVar("Item")
 Analysis = Callable[..., Fit | Fits]
@@ -28,7 +28,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     `scheduler` says where to run; `plot`, `report` and `table` save the whole; and every other
     keyword goes to the analysis. A group that fails becomes a `Failure`.
     """
-    from likelier.tables.reading import read_table
+    from likelier.data.reading import read_table
 
     if not callable(analysis):
         raise OptionError("give the analysis first, as in lk.each(lk.meta, table)")

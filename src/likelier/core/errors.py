@@ -1,8 +1,31 @@
 """The errors that likelier raises on purpose. The command line prints them without a traceback."""
 
+from collections.abc import Iterable
+
+from likelier.core.spelling import as_keyword, mentioned, spelled
+
 
 class LikelierError(Exception):
-    """Base of every error whose message is meant for the user."""
+    """Base of every error whose message is meant for the user.
+
+    `option` is the one that would put it right: by default the first that the message mentions.
+    `candidates` are the values that it could take here, such as a workbook's sheets, so that an
+    interface can offer them. `message` is not yet spelt for any interface; `str` gives Python's.
+    """
+
+    def __init__(
+        self, message: str, *, option: str | None = None, candidates: Iterable[object] = ()
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.option = option or next(iter(mentioned(message)), None)
+        self.candidates = tuple(map(str, candidates))
+
+    def __str__(self) -> str:
+        return spelled(self.message, as_keyword)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 class DataError(LikelierError, ValueError):

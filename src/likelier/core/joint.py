@@ -17,8 +17,6 @@ LATTICE_SIZE, LATTICE_STRIDE = 196_418, 121_393
 
 
 class UnknownParameterError(LikelierError, KeyError):
-    __str__ = Exception.__str__  # KeyError would show the message in quotes
-
     @classmethod
     def of(cls, name: object, known: Mapping[str, object]) -> "UnknownParameterError":
         close = difflib.get_close_matches(str(name), known, n=3) or list(known)[:8]

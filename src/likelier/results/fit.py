@@ -3,7 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from likelier.core.joint import Joint, UnknownParameterError
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
+from likelier.core.spelling import spelled
 from likelier.results.charts import Chart
 from likelier.results.parameter import Parameter, unrepresentable
 from likelier.results.result import DEFAULT_WIDTH, Result, jsonable
@@ -106,7 +107,8 @@ class Fit(Result):
     @property
     def notes(self) -> list[Note]:
         """The analysis's own remarks, then any on numbers that cannot be shown."""
-        return [*self.remarks, *unrepresentable(self.parameters, self.level)]
+        notes = [*self.remarks, *unrepresentable(self.parameters, self.level)]
+        return [replace(note, message=spelled(note.message)) for note in notes]
 
     @cached_property
     def joint(self) -> Joint:

@@ -6,6 +6,7 @@ from typing import Any
 
 from likelier.core.errors import LikelierError
 from likelier.core.joint import UnknownParameterError
+from likelier.core.spelling import spelled
 from likelier.results.charts import Chart
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
@@ -23,7 +24,7 @@ class Failure:
     error: LikelierError
 
     def to_dict(self) -> dict[str, Any]:
-        return {"outcome": self.outcome, "error": str(self.error)}
+        return {"outcome": self.outcome, "error": spelled(self.error.message)}
 
 
 class Fits(Result):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from likelier.core.spelling import spelled
 from likelier.core.version import __version__
 from likelier.results.charts import Chart
 
@@ -95,7 +96,9 @@ def jsonable(value: Any) -> Any:
     """The same data in JSON's own types, with null for what is not finite."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str):
+        return spelled(value)
+    if value is None or isinstance(value, int):
         return value
     if isinstance(value, Mapping):
         return {str(key): jsonable(item) for key, item in value.items()}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from likelier.core.spelling import spelled
 from likelier.results.sections import Table
 
 # Control characters, the marks that reorder text on screen, and what UTF-8 or XML cannot hold.
@@ -19,8 +20,8 @@ LONGEST_PROSE = 88
 
 
 def printable(text: str) -> str:
-    """The text on one line, without control characters."""
-    return _BREAKS.sub(" ", _UNSAFE.sub("", text))
+    """The text on one line, with its options spelt and without control characters."""
+    return _BREAKS.sub(" ", _UNSAFE.sub("", spelled(text)))
 
 
 def paragraph(text: str, width: int, bullet: str = "") -> list[str]:

@@ -31,7 +31,7 @@ def fit_text(fit: "Fit", width: int) -> str:
 
 
 def fits_text(fits: "Fits", width: int) -> str:
-    failures = [f"{fits.label(failure)}: {failure.error}" for failure in fits.failures]
+    failures = [f"{fits.label(failure)}: {failure.error.message}" for failure in fits.failures]
     if not fits.fits:
         return _join(_listed("Not analysed", failures, width))
     described = [fit.describe() for fit in fits.fits]

@@ -18,7 +18,6 @@ from likelier.analyses.logistic.answers.treatment import Treatment
 from likelier.analyses.logistic.assembly import assemble
 from likelier.analyses.logistic.display import sections
 from likelier.analyses.logistic.fit import LogisticFit
-from likelier.analyses.logistic.formula.terms import Formula, read_formula
 from likelier.analyses.logistic.methods.estimation import estimate, without_aliased
 from likelier.analyses.logistic.model.observations import read_observations
 from likelier.analyses.logistic.model.priors import Priors, SlopePriors
@@ -33,10 +32,11 @@ from likelier.analyses.questions.verdicts import term_tests_section
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
+from likelier.data.formula.terms import Formula, read_formula
+from likelier.data.options import FileOptions, Level, Missing
+from likelier.data.reading import Source, read_table
+from likelier.data.table import Table
 from likelier.results.outputs import public_analysis
-from likelier.tables.options import FileOptions, Level, Missing
-from likelier.tables.reading import Source, read_table
-from likelier.tables.table import Table
 
 SETTINGS = ("method", "draws", "chains", "burn_in", "threads", "seed")
 FILE_OPTIONS = ("sheet", "decimal")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.jags.convergence import MAX_RHAT, MIN_ESS
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.model.cautions import identification_notes
 from likelier.analyses.logistic.model.coding import coding_notes
@@ -16,7 +17,6 @@ from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording
 from likelier.core.notes import Note
-from likelier.engine.convergence import MAX_RHAT, MIN_ESS
 from likelier.results.fit import EvidenceBasis, fingerprint
 from likelier.results.numbers import plural
 

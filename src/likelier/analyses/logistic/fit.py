@@ -21,13 +21,13 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal, PointsMarginal
+from likelier.data.options import FileOptions
+from likelier.data.reading import Source, read_table
 from likelier.results.charts import Chart
 from likelier.results.curves import chain_charts
 from likelier.results.fit import Fit
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description
-from likelier.tables.options import FileOptions
-from likelier.tables.reading import Source, read_table
 
 if TYPE_CHECKING:
     import pandas as pd

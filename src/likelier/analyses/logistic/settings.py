@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.core.errors import OptionError
 from likelier.core.seeds import DEFAULT_SEED
-from likelier.tables.options import flag
+from likelier.data.options import flag
 
 METHODS = ("auto", "asymptotic", "laplace", "gibbs", "nuts")
 

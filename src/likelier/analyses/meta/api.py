@@ -25,13 +25,13 @@ from likelier.analyses.questions.scales import Scale
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import DataError, OptionError
+from likelier.data.layouts.recognition import read_studies
+from likelier.data.options import TableOptions
+from likelier.data.studies import SingleArms, StudyData, TwoArms, Unreadable
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
 from likelier.results.outputs import public_analysis
 from likelier.results.parameter import Parameter
-from likelier.tables.layouts.recognition import read_studies
-from likelier.tables.options import TableOptions
-from likelier.tables.studies import SingleArms, StudyData, TwoArms, Unreadable
 
 
 class MetaOptions(ModelOptions, QuestionOptions, TableOptions, WorkerOptions, total=False):

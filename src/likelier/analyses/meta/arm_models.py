@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from likelier.analyses.integration.curves import Binomials
+from likelier.analyses.compare.arms import BetaArms
+from likelier.analyses.compare.fit import risk_parameters
+from likelier.analyses.compare.linked import LinkedArms, refit_of
 from likelier.analyses.meta.arms_fit import ArmsFit
 from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.hierarchical import DEFAULT_SIGMA, HierarchicalArms
@@ -17,17 +19,15 @@ from likelier.analyses.questions.effect import Effect, SeparateRisks
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
-from likelier.analyses.twoarm.arms import BetaArms
-from likelier.analyses.twoarm.fit import risk_parameters
-from likelier.analyses.twoarm.linked import LinkedArms, refit_of
 from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.core.priors import Beta, Point, Prior, RiskPrior, risk_prior, spread_prior
 from likelier.core.priors.roles import DEFAULT_BASELINE
+from likelier.data.counts import Counts
+from likelier.data.studies import TwoArms
+from likelier.inference.hierarchical.curves import Binomials
 from likelier.results.fit import EvidenceBasis
-from likelier.tables.counts import Counts
-from likelier.tables.studies import TwoArms
 
 _ACROSS = (
     "This model compares the arms across studies, not within them, which can mislead when studies "

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.analyses.integration.marginals import mean_marginal
-from likelier.analyses.integration.posterior import Posterior, integrate
-from likelier.analyses.integration.prediction import study_estimates, study_marginals
+from likelier.analyses.compare.fit import arms_panel, contrast_panel
 from likelier.analyses.meta import effect_words
 from likelier.analyses.meta.cautions import disagreement_notes
 from likelier.analyses.meta.effect_charts import forest_of, study_row
@@ -29,16 +27,18 @@ from likelier.analyses.meta.study_data import (
 )
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording
-from likelier.analyses.twoarm.fit import arms_panel, contrast_panel
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
+from likelier.data.studies import TwoArms
+from likelier.inference.hierarchical.marginals import mean_marginal
+from likelier.inference.hierarchical.posterior import Posterior, integrate
+from likelier.inference.hierarchical.prediction import study_estimates, study_marginals
 from likelier.results.charts import Axis, Chart, Densities, DensityPanel, Forest, ForestRow
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
 from likelier.results.parameter import estimates_table
 from likelier.results.sections import Description, Table
-from likelier.tables.studies import TwoArms
 
 _TITLES = {"pooled": "counts summed over studies", "hierarchical": "each arm hierarchical"}
 _SUMMED = (

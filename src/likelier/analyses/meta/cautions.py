@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from likelier.analyses.integration.marginals import mean_marginal
-from likelier.analyses.integration.posterior import Posterior
 from likelier.analyses.meta.frequentist import cells_of, dersimonian_laird
 from likelier.analyses.meta.review import TAU_SCALE, Review
 from likelier.analyses.questions.wording import Wording
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import HalfNormal, Point
+from likelier.data.studies import SingleArms, TwoArms
+from likelier.inference.hierarchical.marginals import mean_marginal
+from likelier.inference.hierarchical.posterior import Posterior
 from likelier.results.numbers import format_estimate, format_number, plural
 from likelier.results.parameter import Parameter
-from likelier.tables.studies import SingleArms, TwoArms
 
 FEW_STUDIES = 5
 _TOO_INACCURATE = 1e-3

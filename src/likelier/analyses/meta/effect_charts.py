@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
+from likelier.analyses.compare.fit import contrast_panel
 from likelier.analyses.meta.frequentist import cells_of
 from likelier.analyses.meta.measures import Measure, interval_of
 from likelier.analyses.meta.review import Review
 from likelier.analyses.meta.study_data import count_cells, count_headings
 from likelier.analyses.questions.wording import Wording
-from likelier.analyses.twoarm.fit import contrast_panel
+from likelier.data.studies import SingleArms, TwoArms
 from likelier.results.charts import (
     Axis,
     Chart,
@@ -29,7 +30,6 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import density_of, prior_over
 from likelier.results.numbers import format_level
-from likelier.tables.studies import SingleArms, TwoArms
 
 if TYPE_CHECKING:
     from likelier.analyses.meta.effect_fit import EffectFit

@@ -8,13 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.analyses.integration.points import even_points, mean_and_spread
-from likelier.analyses.integration.posterior import Posterior
-from likelier.analyses.integration.prediction import (
-    new_study_marginal,
-    study_estimates,
-    study_marginals,
-)
 from likelier.analyses.meta import effect_charts, effect_words
 from likelier.analyses.meta.cautions import few_studies_notes, heterogeneity_notes
 from likelier.analyses.meta.historical import VAGUE_WEIGHT, HistoricalPrior, historical_prior
@@ -26,11 +19,18 @@ from likelier.core.errors import OptionError
 from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.marginals import Marginal, Transformed
 from likelier.core.notes import Note
+from likelier.data.studies import SingleArms
+from likelier.inference.hierarchical.points import even_points, mean_and_spread
+from likelier.inference.hierarchical.posterior import Posterior
+from likelier.inference.hierarchical.prediction import (
+    new_study_marginal,
+    study_estimates,
+    study_marginals,
+)
 from likelier.results.charts import Chart, Interval
 from likelier.results.fit import Fit
 from likelier.results.sections import Description
 from likelier.results.sketch import MOST_ROWS
-from likelier.tables.studies import SingleArms
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -4,12 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.integration.posterior import Posterior, integrate
-from likelier.analyses.integration.prediction import (
-    new_study_marginal,
-    new_study_ratio_moments,
-)
 from likelier.analyses.meta.cautions import accuracy_notes, data_notes
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.frequentist import typical_variance
@@ -22,6 +16,12 @@ from likelier.core.arrays import Floats
 from likelier.core.marginals import Marginal
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, RiskDifferenceAt, RiskRatioAt, Transform
+from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
+from likelier.inference.hierarchical.posterior import Posterior, integrate
+from likelier.inference.hierarchical.prediction import (
+    new_study_marginal,
+    new_study_ratio_moments,
+)
 from likelier.results.fit import EvidenceBasis, fingerprint
 from likelier.results.parameter import Parameter
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from likelier.analyses.meta.study_data import what_was_read
+from likelier.data.studies import SingleArms, TwoArms
 from likelier.results.numbers import format_interval, format_level, format_number, format_tail
 from likelier.results.parameter import Parameter, estimates_table
 from likelier.results.sections import Description, Table
-from likelier.tables.studies import SingleArms, TwoArms
 
 if TYPE_CHECKING:
     from likelier.analyses.meta.effect_fit import EffectFit

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from likelier.core.arrays import Bools, Floats
-from likelier.tables.studies import TwoArms
+from likelier.data.studies import TwoArms
 
 Key = Literal["or", "rr", "rd"]
 

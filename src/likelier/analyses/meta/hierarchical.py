@@ -7,17 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from likelier.analyses.integration.curves import RiskCurves
-from likelier.analyses.integration.grids import Coordinate, Windows, hunt, peak_shape
-from likelier.analyses.integration.lattices import Lattice, tabulate
-from likelier.analyses.integration.marginals import free_mean_marginal, spread_marginal
-from likelier.analyses.integration.points import even_points, mean_and_spread
-from likelier.analyses.integration.posterior import TOLERANCE, Posterior, integrate
-from likelier.analyses.integration.prediction import new_study_marginal
+from likelier.analyses.compare.fit import risk_parameters
 from likelier.analyses.questions.effect import Refit
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.analyses.questions.wording import Wording
-from likelier.analyses.twoarm.fit import risk_parameters
 from likelier.core.arrays import Floats, Ints
 from likelier.core.contrasts import contrasts, independent_joint, risk_columns
 from likelier.core.errors import PriorError
@@ -25,8 +18,15 @@ from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.logs import log_normal_density, log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, PointsMarginal, Transformed
 from likelier.core.priors import HalfNormal, Point, Prior, RiskPrior
+from likelier.data.studies import TwoArms
+from likelier.inference.hierarchical.curves import RiskCurves
+from likelier.inference.hierarchical.grids import Coordinate, Windows, hunt, peak_shape
+from likelier.inference.hierarchical.lattices import Lattice, tabulate
+from likelier.inference.hierarchical.marginals import free_mean_marginal, spread_marginal
+from likelier.inference.hierarchical.points import even_points, mean_and_spread
+from likelier.inference.hierarchical.posterior import TOLERANCE, Posterior, integrate
+from likelier.inference.hierarchical.prediction import new_study_marginal
 from likelier.results.parameter import Parameter
-from likelier.tables.studies import TwoArms
 
 ARMS = ("treatment", "control")
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypedDict
 from likelier.analyses.meta.frequentist import Key
 from likelier.core.errors import OptionError
 from likelier.core.priors import Prior
-from likelier.tables.options import flag, several
+from likelier.data.options import flag, several
 
 Model = Literal["random", "common", "pooled", "hierarchical"]
 Given = Prior | str | None

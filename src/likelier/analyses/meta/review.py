@@ -6,9 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from likelier.analyses.integration.baselines import OnLogOdds, baseline_prior, log_odds_prior
-from likelier.analyses.integration.curves import ArmCurves, Binomials, Curves, NormalCurves
-from likelier.analyses.integration.odds_curves import OddsRatioCurves
 from likelier.analyses.meta import measures
 from likelier.analyses.meta.frequentist import Observed, cells_of, observed
 from likelier.analyses.meta.measures import Measure
@@ -29,8 +26,11 @@ from likelier.core.priors import (
     risk_prior,
     spread_prior,
 )
+from likelier.data.studies import Estimates, SingleArms, StudyData, TwoArms
+from likelier.inference.hierarchical.baselines import OnLogOdds, baseline_prior, log_odds_prior
+from likelier.inference.hierarchical.curves import ArmCurves, Binomials, Curves, NormalCurves
+from likelier.inference.hierarchical.odds_curves import OddsRatioCurves
 from likelier.results.numbers import plural
-from likelier.tables.studies import Estimates, SingleArms, StudyData, TwoArms
 
 EFFECT_SD, TAU_SCALE = 2.5, 0.5
 # Risks differ between populations more than effects do between trials.

@@ -8,10 +8,10 @@ import numpy as np
 
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats
+from likelier.data.studies import SingleArms, StudyData, TwoArms
 from likelier.results.charts import Interval
 from likelier.results.fit import fingerprint
 from likelier.results.numbers import plural
-from likelier.tables.studies import SingleArms, StudyData, TwoArms
 
 
 def columns_of(data: StudyData) -> dict[str, np.ndarray]:

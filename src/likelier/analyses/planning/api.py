@@ -18,9 +18,9 @@ from likelier.analyses.planning.specification import check_looks, read_design
 from likelier.analyses.planning.truth import Truth
 from likelier.analyses.questions.options import QuestionOptions, Questions
 from likelier.core.errors import DataError, OptionError
+from likelier.data.counts import Counts, parse_counts
+from likelier.data.options import flag
 from likelier.results.outputs import public_analysis
-from likelier.tables.counts import Counts, parse_counts
-from likelier.tables.options import flag
 
 CountsSoFar = tuple[int, int] | str | None
 

@@ -9,8 +9,8 @@ import numpy as np
 from likelier.analyses.planning import limits
 from likelier.core.errors import LimitError, OptionError, PriorError
 from likelier.core.priors import Prior, RiskPrior
+from likelier.data.options import flag
 from likelier.results.outputs import OutputOptions
-from likelier.tables.options import flag
 
 Numbers = float | str | Sequence[float] | None
 Given = Mapping[str, Any]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.compare.trials import Trial
 from likelier.analyses.planning import words
 from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.enumeration import Characteristics, enumerate_trials, known_risks
@@ -14,13 +15,12 @@ from likelier.analyses.planning.laws import Arms, Law
 from likelier.analyses.planning.limits import MAX_PER_ARM
 from likelier.analyses.planning.truth import Truth
 from likelier.analyses.planning.words import chance, percent
-from likelier.analyses.twoarm.trials import Trial
 from likelier.core.notes import Note
+from likelier.data.counts import Counts
 from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Rule
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_number
 from likelier.results.sections import Description, Table
-from likelier.tables.counts import Counts
 
 CURVE_POINTS = 40
 

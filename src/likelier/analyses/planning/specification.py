@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+from likelier.analyses.compare.models import TrialPriors
 from likelier.analyses.planning import limits
 from likelier.analyses.planning.claims import Claim
 from likelier.analyses.planning.design import Design, split
@@ -20,9 +21,8 @@ from likelier.analyses.planning.options import (
 from likelier.analyses.planning.truth import Truth
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import SCALES, Threshold
-from likelier.analyses.twoarm.models import TrialPriors
 from likelier.core.errors import LimitError, OptionError
-from likelier.tables.options import flag
+from likelier.data.options import flag
 
 DEFAULT_SUCCESS = 0.975
 

@@ -12,7 +12,7 @@ from likelier.analyses.planning.laws import Arms, BetaRisk, Law, ShiftedRisk
 from likelier.analyses.planning.options import Given, check_beta, proportions
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.priors import Point, Prior, RiskPrior, effect_prior, risk_prior
-from likelier.tables.options import flag
+from likelier.data.options import flag
 
 # A design prior's median stands in for a true risk, which cannot be 0 or 1.
 SMALLEST_RISK = 1e-12

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from likelier.core.marginals import Marginal
+from likelier.data.studies import Studies
 from likelier.results.numbers import format_tail
-from likelier.tables.studies import Studies
 
 
 @dataclass(frozen=True)

@@ -54,4 +54,4 @@ def _read(value: Prior | str, option: str, ratio: bool = True) -> Prior:
     try:
         return parse_prior(value, ratio=ratio)
     except PriorError as error:
-        raise PriorError(f"{option}: {error}") from None
+        raise PriorError(f"{option}: {error.message}") from None

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from likelier.core.notes import Note
+from likelier.data.cells import listed
 from likelier.engine.evidence import basis
 from likelier.engine.evidence.estimator import bridge
 from likelier.engine.graph.ir import Graph
 from likelier.engine.lowering.system import lower
 from likelier.results.fit import EvidenceBasis, Fit
 from likelier.results.sections import Section
-from likelier.tables.cells import listed
 
 if TYPE_CHECKING:
-    from likelier.engine.model import Model
+    from likelier.analyses.jags.model import Model
 
 DRAWS = 5000
 # Past these, the estimate of the error is itself not to be trusted.

@@ -8,6 +8,8 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import ModelError
+from likelier.data.modeldata import ModelData, read_model_data
+from likelier.data.text import read_text, source_name
 from likelier.engine import limits
 from likelier.engine.graph.block import build_block
 from likelier.engine.graph.faults import FaultError, limited
@@ -19,8 +21,6 @@ from likelier.engine.graph.scope import Recipe, Scope
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.language.parser import parse
 from likelier.engine.language.syntax import Program
-from likelier.tables.modeldata import ModelData, read_model_data
-from likelier.tables.text import read_text, source_name
 
 _ONLY_IN_TEXT = re.compile(r"model[\s;]*\{|\n|<-|~\s*\w+\s*\(")
 

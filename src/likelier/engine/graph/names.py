@@ -8,12 +8,12 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
+from likelier.data.cells import listed, quoted
 from likelier.engine.graph.ir import HOLE, Graph
 from likelier.engine.graph.variables import element_names, elements_at
 from likelier.engine.kernels.catalogue import Shape
 from likelier.engine.kernels.catalogue.checks import describe
 from likelier.engine.language.source import closest
-from likelier.tables.cells import listed, quoted
 
 _NAME = re.compile(r"(?:[^\s,\[]| ?\[[^\]]*\]?)+")
 _PART = re.compile(r"([^\[\]]+?)\s*(?:\[([^\[\]]*)\])?")

@@ -6,9 +6,9 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.notes import Note
+from likelier.data.cells import listed, name_key
 from likelier.engine.graph.scope import Scope
 from likelier.engine.language import syntax
-from likelier.tables.cells import listed, name_key
 
 _AXES = ("rows", "columns", "layers")
 

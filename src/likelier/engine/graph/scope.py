@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
+from likelier.data.modeldata import ModelData
 from likelier.engine.graph.buffer import Buffer
 from likelier.engine.graph.frames import Frame
 from likelier.engine.graph.ordering import union
@@ -14,7 +15,6 @@ from likelier.engine.graph.variables import PENDING, Variable
 from likelier.engine.graph.wiring import Wiring
 from likelier.engine.kernels.catalogue import Shape
 from likelier.engine.language.syntax import Program, Relation, targets
-from likelier.tables.modeldata import ModelData
 
 
 @dataclass(frozen=True, eq=False)

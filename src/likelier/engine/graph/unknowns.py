@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from likelier.core.errors import ModelError
+from likelier.data.cells import listed
 from likelier.engine.graph.rearranging import REARRANGEMENTS
 from likelier.engine.graph.scope import Scope
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
@@ -10,7 +11,6 @@ from likelier.engine.language import syntax
 from likelier.engine.language.source import Source, closest
 from likelier.engine.language.syntax import Call, Draw, Program, Reference
 from likelier.results.numbers import plural
-from likelier.tables.cells import listed
 
 _VARIABLES = {
     "pi": "Define it: pi <- 3.141592653589793.",

@@ -139,7 +139,9 @@ def _opening(fit: Fit, words: Description) -> list[str]:
 
 
 def _overview(fits: Fits, described: list[Description], pictures: list[Picture]) -> Article:
-    warnings = [f"{fits.label(each)} was not analysed: {each.error}" for each in fits.failures]
+    warnings = [
+        f"{fits.label(each)} was not analysed: {each.error.message}" for each in fits.failures
+    ]
     for fit in fits.fits:
         warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.notes if note.urgent]
     lines = [_opening(fit, words) for fit, words in zip(fits.fits, described, strict=True)]

@@ -46,7 +46,7 @@ def picture(chart: Chart, *, for_phones: bool = True) -> Picture:
     try:
         sheets = compose_pieces(chart)
     except LimitError as error:
-        return Picture(chart.title, str(error))
+        return Picture(chart.title, error.message)
     redraw = for_phones and isinstance(chart, Forest)
     with house_style():
         pieces = [_image(sheet) for sheet in sheets]

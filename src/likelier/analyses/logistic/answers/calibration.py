@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.bases import quantiles
 from likelier.analyses.logistic.methods.sample import Sample
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
+from likelier.data.formula.bases import quantiles
 
 BANDS = 10
 MIN_PER_BAND = 10

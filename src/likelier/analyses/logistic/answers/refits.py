@@ -22,7 +22,7 @@ from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Point, Prior
-from likelier.tables.cells import listed
+from likelier.data.cells import listed
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
-from likelier.tables.column import Column
-from likelier.tables.table import Table
+from likelier.data.column import Column
+from likelier.data.table import Table
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.analyses.logistic.answers.risks import Population, as_in_rows
-from likelier.analyses.logistic.formula.terms import Formula
 from likelier.analyses.logistic.methods.sample import Sample
 from likelier.analyses.logistic.model.encoding import Rows
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
-from likelier.tables.cells import TRUTHS
-from likelier.tables.layouts.arm_rows import choose_arms
-from likelier.tables.options import Level
-from likelier.tables.table import Table
+from likelier.data.cells import TRUTHS
+from likelier.data.formula.terms import Formula
+from likelier.data.layouts.arm_rows import choose_arms
+from likelier.data.options import Level
+from likelier.data.table import Table
 
 
 @dataclass(frozen=True)

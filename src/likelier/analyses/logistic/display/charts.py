@@ -7,13 +7,13 @@ import numpy as np
 
 from likelier.analyses.logistic.answers.calibration import Calibration
 from likelier.analyses.logistic.answers.risks import Population, as_in_rows, summarise_risks
-from likelier.analyses.logistic.formula.bases import quantiles
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.parameters import Reported
+from likelier.data.formula.bases import quantiles
+from likelier.data.reading import read_table
 from likelier.results.charts import Axis, Forest, ForestRow, Interval, Line, Panel, Panels, Points
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
-from likelier.tables.reading import read_table
 
 MOST_PANELS = 9
 MOST_LEVELS = 20

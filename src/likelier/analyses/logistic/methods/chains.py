@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.jags.model import Model
 from likelier.analyses.logistic.methods.importance import MAX_VALUES, TARGET_ESS
 from likelier.analyses.logistic.methods.lowering import Lowered, lower
 from likelier.analyses.logistic.methods.proposal import Proposal
@@ -22,7 +23,6 @@ from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.engine.evidence.bridge import Evidence as Bridged
 from likelier.engine.evidence.bridge import log_evidence
-from likelier.engine.model import Model
 
 ADAPT = 400
 GIBBS_BURN_IN = 500

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.design import INTERCEPT
 from likelier.analyses.logistic.methods.groups.weights import sample_groups
 from likelier.analyses.logistic.methods.importance import (
     MAX_VALUES,
@@ -23,6 +22,7 @@ from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.settings import Settings
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
+from likelier.data.formula.design import INTERCEPT
 
 # Fewer than this are taken only on request.
 FEWEST_DRAWS = 1_000

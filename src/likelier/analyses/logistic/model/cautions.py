@@ -16,7 +16,7 @@ from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
-from likelier.tables.cells import listed
+from likelier.data.cells import listed
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats
 from likelier.core.notes import Note
-from likelier.tables.cells import listed, quoted, text_of
+from likelier.data.cells import listed, quoted, text_of
 
 MOST_CODES = 12
 # Codes repeat: on average, each is shared by at least this many subjects.

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.bases import moments
-from likelier.analyses.logistic.formula.design import Column, Encoder
-from likelier.analyses.logistic.formula.syntax import Node
-from likelier.analyses.logistic.formula.terms import Formula, GroupTerm, Term
-from likelier.analyses.logistic.formula.transforms import Evaluator, codes_under
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import LimitError, ModelError
-from likelier.tables.levels import Factor
-from likelier.tables.table import Table
+from likelier.data.formula.bases import moments
+from likelier.data.formula.design import Column, Encoder
+from likelier.data.formula.syntax import Node
+from likelier.data.formula.terms import Formula, GroupTerm, Term
+from likelier.data.formula.transforms import Evaluator, codes_under
+from likelier.data.levels import Factor
+from likelier.data.table import Table
 
 MAX_GROUP_EFFECTS = 8
 # A column whose range is this small a share of its size differs only by rounding.

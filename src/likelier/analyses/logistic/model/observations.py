@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.syntax import Node
-from likelier.analyses.logistic.formula.terms import Formula
-from likelier.analyses.logistic.formula.transforms import Evaluator
 from likelier.analyses.logistic.model.likelihood import log_choose
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import DataError, ModelError, OptionError
 from likelier.core.notes import Note
-from likelier.tables.layouts.crosstabs import margin_rows, refuse_frequencies
-from likelier.tables.layouts.figures import Findings, arm_counts, holds_fractions
-from likelier.tables.options import Level, Missing
-from likelier.tables.table import Table
+from likelier.data.formula.syntax import Node
+from likelier.data.formula.terms import Formula
+from likelier.data.formula.transforms import Evaluator
+from likelier.data.layouts.crosstabs import margin_rows, refuse_frequencies
+from likelier.data.layouts.figures import Findings, arm_counts, holds_fractions
+from likelier.data.options import Level, Missing
+from likelier.data.table import Table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.design import Column
 from likelier.analyses.logistic.model.encoding import Scaled
 from likelier.analyses.logistic.model.posterior import CoefficientPriors
 from likelier.core.errors import PriorError
@@ -20,7 +19,8 @@ from likelier.core.priors import (
     real_prior,
     spread_prior,
 )
-from likelier.tables.cells import listed, name_key
+from likelier.data.cells import listed, name_key
+from likelier.data.formula.design import Column
 
 DEFAULT_SLOPE = Normal(0, 2.5)
 DEFAULT_INTERCEPT = Normal(0, 10)

@@ -5,9 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from likelier.analyses.logistic.formula.design import Encoder
-from likelier.analyses.logistic.formula.terms import Formula
-from likelier.analyses.logistic.formula.transforms import Evaluator
 from likelier.analyses.logistic.model.encoding import Encoding, Grouping, Membership, Rows, Scaled
 from likelier.analyses.logistic.model.likelihood import Binomial, Likelihood
 from likelier.analyses.logistic.model.matched import Conditional
@@ -15,8 +12,11 @@ from likelier.analyses.logistic.model.observations import Observations
 from likelier.core.arrays import Ints
 from likelier.core.errors import LimitError, ModelError, OptionError
 from likelier.core.notes import Note
-from likelier.tables.cells import listed
-from likelier.tables.levels import Factor
+from likelier.data.cells import listed
+from likelier.data.formula.design import Encoder
+from likelier.data.formula.terms import Formula
+from likelier.data.formula.transforms import Evaluator
+from likelier.data.levels import Factor
 
 MAX_MATCHED_SUBJECTS = 2_000_000
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.integration.posterior import Posterior, integrate
 from likelier.analyses.meta.effect_charts import forest_of
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.measures import interval_of
 from likelier.analyses.meta.study_data import interval_values
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError, PriorError
+from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
+from likelier.inference.hierarchical.posterior import Posterior, integrate
 from likelier.results.charts import ForestRow, Interval
 from likelier.results.numbers import format_estimate, format_level, format_number
 from likelier.results.progress import Progress

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from likelier.analyses.integration.regression import Regression, regress
 from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.options import Given
@@ -16,11 +15,12 @@ from likelier.core.errors import DataError, LimitError, PriorError
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Normal, Point, Prior, real_prior
+from likelier.data.studies import Estimates
+from likelier.inference.hierarchical.regression import Regression, regress
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
 from likelier.results.numbers import format_level, format_tail, plural
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section, Table
-from likelier.tables.studies import Estimates
 
 MOST_SLOPES = 12
 _STUDIES_PER_SLOPE = 10

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from likelier.analyses.integration.baselines import OnLogOdds
-from likelier.analyses.integration.marginals import mean_marginal
-from likelier.analyses.integration.prediction import new_study_marginal
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.hierarchical import DEFAULT_SIGMA, HierarchicalArms
 from likelier.analyses.meta.measures import ODDS_RATIO, RISK, RISK_DIFFERENCE
 from likelier.analyses.meta.review import SINGLE_ARM_TAU_SCALE
 from likelier.analyses.questions.sensitivity import TITLE
 from likelier.core.priors import Beta, HalfNormal, Prior
+from likelier.inference.hierarchical.baselines import OnLogOdds
+from likelier.inference.hierarchical.marginals import mean_marginal
+from likelier.inference.hierarchical.prediction import new_study_marginal
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Overview, Section, Table

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.integration.marginals import mean_marginal, spread_marginal
-from likelier.analyses.integration.posterior import integrate
 from likelier.analyses.meta.effect_charts import forest, study_rows
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.measures import Measure, interval_of
@@ -15,6 +13,8 @@ from likelier.analyses.meta.study_data import count_cells
 from likelier.core.joint import lattice, many_quantiles
 from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.core.transforms import EXP
+from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
+from likelier.inference.hierarchical.posterior import integrate
 from likelier.results.charts import Forest, ForestRow
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter

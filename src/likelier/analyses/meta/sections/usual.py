@@ -8,9 +8,9 @@ from likelier.analyses.meta import frequentist
 from likelier.analyses.meta.frequentist import Key, Pooled
 from likelier.analyses.meta.measures import Measure
 from likelier.analyses.meta.review import Review
+from likelier.data.studies import TwoArms
 from likelier.results.numbers import format_interval, format_level, format_number
 from likelier.results.sections import Section
-from likelier.tables.studies import TwoArms
 
 _NAMES = {
     "mantel_haenszel": "Mantel-Haenszel",

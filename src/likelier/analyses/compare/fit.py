@@ -1,0 +1,135 @@
+"""The result of `compare`, in words and figures."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from likelier.analyses.compare.trials import Trial
+from likelier.analyses.questions.scales import SCALES
+from likelier.analyses.questions.wording import Wording
+from likelier.core.joint import Joint
+from likelier.core.marginals import Marginal
+from likelier.data.counts import Counts
+from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
+from likelier.results.curves import density_of
+from likelier.results.fit import Fit
+from likelier.results.numbers import format_from_log, format_interval, format_level, format_number
+from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.sections import Description
+
+METHODS = {
+    "independent": "The events in each arm were binomial. The two risks had independent priors, "
+    "{risk} under treatment and {control} under control; a beta(a, b) prior weighs as much as "
+    "a + b patients.",
+    "common": "The events in each arm were binomial, with log odds m + d/2 under treatment and "
+    "m − d/2 under control. The log odds ratio d had the prior {effect}, and m had {baseline}.",
+}
+
+
+def risk_parameters(marginals: Mapping[str, Marginal], wording: Wording) -> dict[str, Parameter]:
+    """Both risks and their contrasts, labelled."""
+    arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
+    parameters = {key: Parameter(marginals[key], f"Risk, {arms[key]}", "risk") for key in arms}
+    for scale in (SCALES["rd"], SCALES["rr"], SCALES["or"]):
+        parameters[scale.parameter] = scale.parameter_of(marginals[scale.parameter])
+    if "log_odds_ratio" in marginals:
+        log_odds_ratio = marginals["log_odds_ratio"]
+        parameters["log_odds_ratio"] = Parameter(log_odds_ratio, "Log odds ratio", null=0.0)
+    return parameters
+
+
+def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
+    """A contrast's density, shaded beyond no effect on the side that the answer leads with."""
+    null, log = parameter.null or 0.0, parameter.unit == "ratio"
+    above = wording.leads_above(parameter.marginal, null)
+    side = f"{'higher' if above else 'lower'} with {wording.treatment}"
+    claim = f"{wording.treatment} better" if wording.event_is else side
+    chance = parameter.tail_text(above=above)
+    label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
+    area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)
+    axis = Axis.of(parameter.label, parameter.unit)
+    curve = density_of(parameter.marginal, log=log)
+    return DensityPanel(axis, [curve], [area], null, wording.sides)
+
+
+def arms_panel(fit: Fit, wording: Wording) -> DensityPanel:
+    arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
+    curves = [density_of(fit[key], name[0].upper() + name[1:]) for key, name in arms.items()]
+    return DensityPanel(Axis("Risk (%)", percent=True), curves)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CompareFit(Fit):
+    trial: Trial
+    sampling: str  # how a case-control sample was handled; empty for a trial
+    build_joint: Callable[[], Joint]
+
+    @property
+    def _main(self) -> Parameter:
+        """The risk difference, unless a case-control design withholds it."""
+        return self.parameters.get("risk_difference") or self.parameters["odds_ratio"]
+
+    @property
+    def _error(self) -> str:
+        if self.numerical_error is None:
+            return "about six digits"
+        return f"within about {format_from_log(math.log(max(self.numerical_error, 1e-6)), 1)}"
+
+    def make_joint(self) -> Joint:
+        joint = self.build_joint()
+        return replace(joint, columns={name: joint.columns[name] for name in self.parameters})
+
+    def describe(self) -> Description:
+        trial, wording, main = self.trial, self.trial.wording, self._main
+        null, with_risks = main.null or 0.0, "risk_difference" in self
+        arms = {wording.treatment: trial.treatment, wording.control: trial.control}
+        counts = "; ".join(
+            f"{name} {_counts(arm, not self.sampling)}" for name, arm in arms.items()
+        )
+        shown = [self.parameters[self.lead]] if with_risks and self.lead else []
+        priors = {"control": self.priors.get("risk"), **self.priors}
+        return Description(
+            title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
+            read=[*trial.reading.sentences(), f"Events: {counts}."],
+            answer=f"{wording.verdict(main.marginal, null, 'risk' if with_risks else 'odds')} "
+            + self._size(),
+            tables=[estimates_table(self.parameters.values(), self.level)],
+            accuracy=f"Computed by numerical integration, to {self._error}, with no simulation.",
+            methods=f"{METHODS[self.model or ''].format_map(priors)} {self.sampling}".strip(),
+            overview={
+                "Treatment": "{}/{}".format(*trial.treatment),
+                "Control": "{}/{}".format(*trial.control),
+                **{p.label.replace(" (", "\n("): p.text(self.level) for p in (main, *shown)},
+                **wording.overview(main.marginal, null),
+            },
+        )
+
+    def _size(self) -> str:
+        unit = self._main.unit
+        lower, median, upper = self._main.marginal.estimate(self.level)
+        middle = format_number(median, unit, upper - lower)
+        interval = f"{format_level(self.level)} interval {format_interval(lower, upper, unit)}"
+        if unit == "ratio":
+            return f"The odds ratio is {middle} ({interval})."
+        return f"The risk difference is {middle} percentage points ({interval})."
+
+    def sketched_chart(self) -> Chart:
+        return self._chart([contrast_panel(self._main, self.trial.wording)])
+
+    def main_charts(self) -> Sequence[Chart]:
+        wording = self.trial.wording
+        arms = [arms_panel(self, wording)] if "risk_treatment" in self else []
+        return [self._chart([*arms, contrast_panel(self._main, wording)])]
+
+    def _chart(self, panels: list[DensityPanel]) -> Densities:
+        return Densities(
+            name="posterior",
+            title=self.outcome or "Posterior distributions",
+            caption="Posterior densities. The shaded area is the probability written on it.",
+            panels=panels,
+        )
+
+
+def _counts(arm: Counts, as_risk: bool) -> str:
+    share = f" ({format_number(arm.events / arm.n, 'risk')})" if as_risk and arm.n else ""
+    return f"{arm.events:,} of {arm.n:,}{share}"

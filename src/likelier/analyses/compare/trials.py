@@ -1,0 +1,77 @@
+"""The comparisons that were asked for, from typed counts or from a table."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from likelier.analyses.compare.arms import both_arms
+from likelier.analyses.questions.wording import Wording
+from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
+from likelier.data.counts import Counts, parse_counts
+from likelier.data.options import flag
+from likelier.data.studies import Reading, TwoArms, Unreadable
+from likelier.results.fits import Failure
+
+_COUNTS = re.compile(r"[\d ,.]+/[\d ,.]+")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One outcome in two arms."""
+
+    treatment: Counts
+    control: Counts
+    outcome: str | None = None
+    wording: Wording = field(default_factory=Wording)
+    reading: Reading = field(default_factory=Reading)
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def total(self) -> Counts:
+        return both_arms(self.treatment, self.control)
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {
+            "events_treatment": self.treatment.events,
+            "n_treatment": self.treatment.n,
+            "events_control": self.control.events,
+            "n_control": self.control.n,
+        }
+        return counts | (self.reading.to_dict() if self.reading.source else {})
+
+
+def read_trials(data: Any, control: Any, options: Mapping[str, Any]) -> list[Trial | Failure]:
+    """From a table, or from the treatment arm's counts and the control arm's."""
+    if control is not None:
+        if options:
+            raise OptionError(f"{flag(next(iter(options)))} is for reading a file, not for counts")
+        return [Trial(parse_counts(data, "Treatment"), parse_counts(control, "Control"))]
+    if isinstance(data, tuple) or (isinstance(data, str) and _COUNTS.fullmatch(data)):
+        raise DataError("give the control arm's counts too, such as 252/304 238/303")
+    from likelier.data.layouts.recognition import read_studies
+
+    return [trial for item in read_studies(data, **options) for trial in _each_row(item)]
+
+
+def _each_row(item: object) -> Iterator[Trial | Failure]:
+    if isinstance(item, Unreadable):
+        yield Failure(item.outcome, item.error)
+        return
+    if not isinstance(item, TwoArms):
+        raise DataError("compare needs counts in two arms; for estimates or single arms use meta")
+    wording, notes = Wording.of(item), item.notes
+    if len(item) > 1:
+        message = "Each study is analysed on its own. To combine them, use likelier meta."
+        notes += (Note("several-studies", message),)
+    for row, label in enumerate(item.labels):
+        names = (item.outcome, label if len(item) > 1 else None)
+        yield Trial(
+            Counts(int(item.events_treatment[row]), int(item.n_treatment[row])),
+            Counts(int(item.events_control[row]), int(item.n_control[row])),
+            ", ".join(filter(None, names)) or None,
+            wording,
+            item.reading,
+            notes,
+        )

@@ -1,0 +1,180 @@
+"""Several questions about a graph at once, answered as text, JSON or a figure."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from likelier.analyses.dag.api import Graph, Nodes, Source
+from likelier.analyses.dag.network import Kind
+from likelier.analyses.dag.statements import as_set, brief, elided
+from likelier.core.errors import OptionError
+from likelier.data.modeldata import read_model_data
+from likelier.engine.graph.names import split_names, variable_of
+from likelier.results.charts import Chart
+from likelier.results.outputs import public_analysis
+from likelier.results.result import Result
+from likelier.results.terminal import paragraph, printable
+
+# For each question whose answer is a set of nodes: its heading, and the method that answers it.
+_SETS = {
+    "parents": ("Parents", Graph.parents),
+    "children": ("Children", Graph.children),
+    "ancestors": ("Ancestors", Graph.ancestors),
+    "descendants": ("Descendants", Graph.descendants),
+    "non_descendants": ("Non-descendants", Graph.non_descendants),
+    "blanket": ("Markov blanket", Graph.markov_blanket),
+}
+_KINDS = {
+    Kind.STOCHASTIC: ("random", "Random"),
+    Kind.OBSERVED: ("observed", "Observed"),
+    Kind.DETERMINISTIC: ("computed", "Computed"),
+    Kind.CONSTANT: ("constant", "Constant"),
+}
+_COLLAPSED = "Without data, each array counts as one node; give --data to ask about elements."
+
+
+class Answers(Result):
+    """`values` holds each answer under the name of its question."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.values: dict[str, Any] = {}
+        self._blocks: list[list[str]] = []
+        self._marks: dict[str, str] = {}
+        self._marked_label = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        notes = [{"code": "no-data", "message": _COLLAPSED}] if self.graph.collapsed else []
+        return {"analysis": "graph", **self.values, "notes": notes}
+
+    def entries(self) -> list[dict[str, Any]]:
+        return [self.to_dict()]
+
+    def charts(self) -> Sequence[Chart]:
+        return [self.graph.outline.chart(self._marks, self._marked_label)]
+
+    def text(self, width: int = 88) -> str:
+        if "dot" in self.values:
+            return "\n".join(map(printable, self.values["dot"].split("\n")))
+        blocks = [*self._blocks, [_COLLAPSED]] if self.graph.collapsed else self._blocks
+        return "\n\n".join(
+            "\n".join(row for line in block for row in _folded(line, width)) for block in blocks
+        )
+
+    def _repr_html_(self) -> Any:
+        return None  # a notebook then shows the text
+
+    def add_set(self, question: str, nodes: Nodes) -> None:
+        heading, method = _SETS[question]
+        found = self.values[question] = method(self.graph, nodes)
+        self._blocks.append([f"{heading} of {brief(split_names(nodes))}: {as_set(found)}"])
+        self._mark(split_names(nodes), found, heading)
+
+    def add_factorisation(self) -> None:
+        product = self.graph.factorisation()
+        self.values["factorisation"] = [asdict(factor) for factor in product]
+        self._blocks.append([f"Joint density = {product}"])
+
+    def add_local_markov(self) -> None:
+        statements = self.graph.local_markov()
+        self.values["local_markov"] = [dict(vars(statement)) for statement in statements]
+        lines = elided(statements, lambda statement: statement.node)
+        self._blocks.append(lines or ["The graph implies no independence."])
+
+    def add_full_conditionals(self, nodes: Sequence[str]) -> None:
+        products = {node: self.graph.full_conditional(node) for node in nodes}
+        self.values["full_conditionals"] = {
+            node: [asdict(factor) for factor in product] for node, product in products.items()
+        }
+        self._blocks.append([f"p({node} | rest) ∝ {product}" for node, product in products.items()])
+
+    def add_independence(self, x: Nodes, y: Nodes, given: Nodes) -> None:
+        path = self.graph.open_path(x, y, given)
+        self.values |= {"independent": path is None, "open_path": path and path.nodes}
+        pair = " and ".join(
+            n[0] if len(n) == 1 else as_set(n) for n in (split_names(x), split_names(y))
+        )
+        condition = f"given {as_set(split_names(given))}" if split_names(given) else "marginally"
+        if path is None:
+            self._blocks.append([f"{pair} are independent {condition}."])
+        else:
+            self._blocks.append([f"{pair} are dependent {condition}.", f"Open path: {path}"])
+        self._mark(split_names(x) + split_names(y), path.nodes if path else [], "Open path")
+
+    def add_overview(self) -> None:
+        found = {kind: self.graph.nodes_of(kind) for kind in _KINDS}
+        self.values["nodes"] = {_KINDS[kind][0]: nodes for kind, nodes in found.items()}
+        self.values["edges"] = [list(edge) for edge in self.graph.outline.edges]
+        self._blocks.append(
+            [f"{_KINDS[k][1]}: {brief(nodes)}" for k, nodes in found.items() if nodes]
+        )
+        parents: dict[str, list[str]] = {}
+        for parent, child in self.graph.outline.edges:
+            parents.setdefault(child, []).append(parent)
+        if parents:
+            self._blocks.append([f"{', '.join(own)} -> {child}" for child, own in parents.items()])
+
+    def _mark(self, focus: list[str], marked: list[str], label: str) -> None:
+        """The figure shows the last answer, on whole variables."""
+        known = self.graph.outline.kinds
+        self._marked_label = label
+        self._marks = {
+            name if name in known else variable_of(name): mark
+            for names, mark in ((marked, "marked"), (focus, "focus"))
+            for name in names
+        }
+
+
+def _folded(line: str, width: int) -> list[str]:
+    first, *rest = paragraph(line, width - 2) or [""]
+    return [first, *(f"  {row}" for row in rest)]
+
+
+@public_analysis
+def graph(
+    source: Source | Graph,
+    data: Any = None,
+    *,
+    parents: Nodes | None = None,
+    children: Nodes | None = None,
+    ancestors: Nodes | None = None,
+    descendants: Nodes | None = None,
+    non_descendants: Nodes | None = None,
+    blanket: Nodes | None = None,
+    full_conditional: Nodes = (),
+    full_conditionals: bool = False,
+    factorise: bool = False,
+    local_markov: bool = False,
+    independent: tuple[Nodes, Nodes] | None = None,
+    given: Nodes = (),
+    dot: bool = False,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+) -> Answers:
+    """Answer any of these questions; with none, list the nodes and edges."""
+    if given and not independent:
+        raise OptionError("--given goes with --independent X Y.")
+    if data is not None:
+        data = read_model_data(data, sheet=sheet, decimal=decimal)
+    answers = Answers(source if isinstance(source, Graph) else Graph(source, data))
+    asked = (parents, children, ancestors, descendants, non_descendants, blanket)
+    for question, nodes in zip(_SETS, asked, strict=True):
+        if nodes is not None:
+            answers.add_set(question, nodes)
+    if factorise:
+        answers.add_factorisation()
+    if local_markov:
+        answers.add_local_markov()
+    if full_conditional or full_conditionals:
+        answers.add_full_conditionals(
+            split_names(full_conditional) or answers.graph.latent_variables
+        )
+    if independent:
+        answers.add_independence(*independent, given)
+    if dot and answers.values:
+        raise OptionError("--dot prints the whole graph and nothing else: ask the rest separately.")
+    if dot:
+        answers.values["dot"] = answers.graph.dot()
+    if not answers.values:
+        answers.add_overview()
+    return answers

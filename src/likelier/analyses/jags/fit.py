@@ -1,0 +1,169 @@
+"""The result of sampling a model: a marginal for each monitored node, and the draws themselves."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from likelier.analyses.jags import coda
+from likelier.analyses.jags.convergence import Convergence, assess
+from likelier.analyses.jags.description import describe_run
+from likelier.core.arrays import Bools, Floats
+from likelier.core.diagnostics import chain_diagnostics
+from likelier.core.errors import NumericalError
+from likelier.core.joint import Joint
+from likelier.core.marginals import DrawsMarginal
+from likelier.core.marginals.base import Moments, check_level
+from likelier.core.notes import Note
+from likelier.data.cells import listed
+from likelier.engine.draws import Draws
+from likelier.engine.graph import inputs
+from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.names import variable_of
+from likelier.engine.language.syntax import Program
+from likelier.results.charts import Chart
+from likelier.results.fit import Fit
+from likelier.results.parameter import Parameter
+from likelier.results.result import FilePath
+from likelier.results.sections import Description, Section, Table
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ModelFit(Fit):
+    """`draws` holds every monitored column, whether or not it could be summarised."""
+
+    draws: Draws
+    convergence: Convergence
+
+    @property
+    def sample_stats(self) -> dict[str, Bools]:
+        return {"diverging": self.draws.diverging}
+
+    def to_coda(self, stem: FilePath = "CODA") -> list[Path]:
+        """Write STEMindex.txt, STEMchain1.txt and so on; `stem` may be a folder."""
+        return coda.write_coda(self.draws, stem)
+
+    def save_draws(self, path: FilePath) -> None:
+        """Write a CSV file with a row for each draw."""
+        coda.write_csv(self.draws, path)
+
+    def make_joint(self) -> Joint:
+        columns = zip(self.draws.names, np.moveaxis(self.draws.values, 2, 0), strict=True)
+        return Joint({name: values for name, values in columns if name in self.parameters})
+
+    def details(self) -> Mapping[str, Any]:
+        draws = self.draws
+        return {
+            "converged": self.convergence.converged,
+            "sampling": {
+                "chains": draws.chains,
+                "draws": draws.kept,
+                "thin": draws.thin,
+                "adapt": draws.adapt,
+                "first_iteration": draws.start,
+                "divergences": draws.divergences,
+                "samplers": [sampler._asdict() for sampler in draws.samplers],
+            },
+        }
+
+    def samplers_section(self) -> Section:
+        rows = [(sampler.name, listed(sampler.nodes, 12)) for sampler in self.draws.samplers]
+        return Section(title="Samplers", content=[Table(("Update", "Nodes"), rows, labels=2)])
+
+    def scalars_first(self) -> list[str]:
+        """The nodes of the shortest arrays first, for wherever there is no room to show all."""
+        sizes = Counter(map(variable_of, self.parameters))
+        return sorted(self.parameters, key=lambda name: sizes[variable_of(name)])
+
+    def describe(self) -> Description:
+        return describe_run(self)
+
+    def sketched_chart(self) -> None:
+        return None  # no one node is the answer
+
+    def main_charts(self) -> Sequence[Chart]:
+        from likelier.analyses.jags.charts import run_charts
+
+        return run_charts(self)
+
+
+def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95, threads: int = 1) -> ModelFit:
+    """Diagnose every column in one batch. One that is ever NaN is left out, as in JAGS."""
+    columns = np.moveaxis(draws.values, 2, 0)
+    lowest, highest = draws.values.min(axis=(0, 1)), draws.values.max(axis=(0, 1))
+    left_out = _undefined(draws.names, np.isnan(lowest))
+    found = chain_diagnostics(columns, threads)
+    measures = np.transpose(found).tolist()
+    signed, parameters = inputs.signed_variables(graph), {}
+    for k in np.flatnonzero(~np.isnan(lowest)).tolist():
+        name = draws.names[k]
+        marginal = _marginal(columns[k], lowest[k], highest[k])
+        marginal.measures = measures[k]
+        either_sign = lowest[k] < 0 or variable_of(name) in signed
+        has_null = lowest[k] < highest[k] and (either_sign or _is_indicator(columns[k], highest[k]))
+        parameters[name] = Parameter(marginal, name, null=0.0 if has_null else None)
+    # A constant 0 is no sign of trouble: ddirch pins a share there if its weight is 0.
+    still = list(compress(draws.names, (lowest == highest) & (lowest != 0)))
+    convergence = assess(draws, found, inputs.continuous_unknowns(graph, still))
+    source = graph.recipe.program.source.name if graph.recipe else None
+    fit = ModelFit(
+        analysis="run",
+        model=None if source == "model" else source,
+        method=draws.method,
+        parameters=parameters,
+        priors=inputs.priors(graph),
+        data=inputs.data_read(graph),
+        level=check_level(level),
+        seed=draws.seed,
+        remarks=[*convergence.notes, *draws.notes, *left_out],
+        draws=draws,
+        convergence=convergence,
+    )
+    fit.command = _python_call(draws)
+    fit.for_report.append(fit.samplers_section)
+    if graph.recipe:
+        fit.for_report.append(partial(_model_section, graph.recipe.program, graph.recipe.known))
+    return fit
+
+
+def _undefined(names: Sequence[str], ever_nan: Bools) -> list[Note]:
+    if not ever_nan.any():
+        return []
+    culprits = listed(list(compress(names, ever_nan)), 10)
+    reason = f"{culprits} had no value in some draws, as with log(-1) or 0/0"
+    if ever_nan.all():
+        raise NumericalError(f"Nothing monitored can be summarised. {reason}.")
+    return [Note("undefined-values", f"Left out: {reason}.")]
+
+
+def _marginal(values: Floats, lowest: float, highest: float) -> DrawsMarginal:
+    """The density estimate does not spill over 0 or 1 where the draws never do."""
+    bounds = (-math.inf, math.inf) if lowest < 0 else (0.0, 1.0 if highest <= 1 else math.inf)
+    exact = Moments(float(lowest), 0.0) if lowest == highest else None
+    return DrawsMarginal(values, bounds=bounds, moments=exact)
+
+
+def _is_indicator(values: Floats, highest: float) -> bool:
+    return highest == 1 and bool(((values == 0) | (values == 1)).all())
+
+
+def _model_section(program: Program, known: set[str]) -> Section:
+    from likelier.analyses.dag.outline import outline_of_program
+
+    chart = replace(outline_of_program(program, known).chart({}, ""), title="The model's graph")
+    return Section(title="Model", content=[program.source.text.strip() + "\n"], charts=[chart])
+
+
+def _python_call(draws: Draws) -> str:
+    settings = f"adapt={draws.adapt}, seed={draws.seed}, method={draws.method!r}"
+    return (
+        f"model = lk.Model(text, data, inits, chains={draws.chains}, {settings})\n"
+        f"model.update({draws.discarded - draws.adapt})\n"
+        f"model.sample({list(draws.columns)}, {draws.kept * draws.thin}, thin={draws.thin})"
+    )

@@ -1,0 +1,224 @@
+"""One column of a table. Text is interpreted once for each distinct cell, and only on demand."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.data.cells import (
+    MISSING_LEVELS,
+    MISSING_NUMBERS,
+    PLACEHOLDERS,
+    TRUTHS,
+    CellError,
+    Decimal,
+    count_decimal,
+    looks_numeric,
+    quoted,
+    text_of,
+    to_count,
+    to_number,
+    word_key,
+)
+from likelier.data.limits import MAX_COUNT
+
+_MANY_NUMBERS = 5
+
+Faults = dict[int, str]
+"""What is wrong, by the position of the row."""
+
+
+class Parsed(NamedTuple):
+    """A number for each row: NaN where the cell is missing or has a fault."""
+
+    values: Floats
+    faults: Faults
+
+
+def objects(cells: Sequence[object]) -> NDArray[np.object_]:
+    """An array of the cells themselves, which NumPy's conversions would not leave alone."""
+    return np.fromiter(cells, object, len(cells))
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row i holds `cells[i]`, or `cells[codes[i]]` if there are codes, which use every cell.
+
+    In a `categorical` column the cells are the levels, in their order. In a `textual` one the
+    source itself declares them text, so digits are codes. An `index` only names the rows.
+    """
+
+    cells: NDArray[Any]
+    codes: NDArray[np.integer] | None = None
+    decimal: Decimal = field(default_factory=Decimal)
+    value_labels: Mapping[Any, str] = field(default_factory=dict)
+    categorical: bool = False
+    textual: bool = False
+    index: bool = False
+
+    def __len__(self) -> int:
+        return len(self.cells if self.codes is None else self.codes)
+
+    def take(self, positions: Ints) -> "Column":
+        if self.codes is None:
+            return replace(self, cells=self.cells[positions])
+        used, codes = _compact(self.codes[positions], len(self.cells))
+        return replace(self, cells=self.cells[used], codes=codes)
+
+    def cell(self, position: int) -> object:
+        index = position if self.codes is None else self.codes[position]
+        return self.cells[index : index + 1].tolist()[0]
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the cells arrived as numbers, and so need no reading."""
+        return self.codes is None and self.cells.dtype.kind in "iuf"
+
+    @cached_property
+    def distinct(self) -> tuple[list[Any], NDArray[np.integer]]:
+        """The different cells, and which of them each row holds."""
+        if self.codes is not None:
+            return self.cells.tolist(), self.codes
+        if self.cells.dtype.kind != "O":
+            cells, codes = np.unique(self.cells, return_inverse=True)
+            return cells.tolist(), codes
+        try:
+            return first_seen(self.cells.tolist())
+        except TypeError:  # Cells that are lists cannot be hashed.
+            return first_seen([text_of(cell) for cell in self.cells])
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each distinct cell as text, or as its value label."""
+        return [text_of(self.value_labels.get(cell, cell)) for cell in self.distinct[0]]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """`texts`, with each word in the case that it first had."""
+        first: dict[str, str] = {}
+        return [first.setdefault(word_key(text), text) for text in self.texts]
+
+    def labels(self, as_typed: bool = True) -> list[str]:
+        texts = self.texts if as_typed else self.words
+        return [texts[code] for code in self.distinct[1].tolist()]
+
+    def where(self, test: Callable[[str], bool]) -> Bools:
+        """The rows whose text passes `test`."""
+        passes = np.array([test(text) for text in self.texts], bool)
+        return passes.take(self.distinct[1]) if passes.any() else np.zeros(len(self), bool)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most cells are numbers, so that the rest are mistakes and not levels."""
+        if self.categorical or self.cells.dtype.kind == "b":
+            return False
+        if self.holds_numbers and not self.value_labels:
+            return True
+        cells, codes = self.distinct
+        present = np.array([text.casefold() not in MISSING_NUMBERS for text in self.texts], bool)
+        if self._holds_codes(present):
+            return False
+        numeric = present & [looks_numeric(cell) and not isinstance(cell, bool) for cell in cells]
+        if self.value_labels:
+            # A measurement may have a label or two, such as for the ends of a scale.
+            unlabelled = numeric & [cell not in self.value_labels for cell in cells]
+            return bool(unlabelled.any() and 2 * unlabelled.sum() >= present.sum())
+        # Many different numbers are measurements even if most rows say <5.
+        many = numeric.sum() >= _MANY_NUMBERS and 2 * numeric.sum() > present.sum()
+        if many or numeric.sum() in (0, present.sum()):
+            return bool(numeric.any())
+        rows = np.bincount(codes, minlength=len(cells))
+        return bool(2 * rows[numeric].sum() > rows[present].sum())
+
+    def _holds_codes(self, present: Bools) -> bool:
+        """Whether the cells are digits that name things: 007, or "7" in a column of text."""
+        cells = list(compress(self.distinct[0], present))
+        if not all(isinstance(cell, str) and cell.strip().isdigit() for cell in cells):
+            return False
+        padded = any(re.match(r"\s*0\d", cell) for cell in cells)
+        # A mark such as ? or NR is the likely reason that a column of numbers was typed as text.
+        marked = any(cell is not None for cell in compress(self.distinct[0], ~present))
+        return padded or (self.textual and not marked)
+
+    @cached_property
+    def missing(self) -> Bools:
+        if self.holds_numbers:
+            return np.isnan(self.cells)
+        markers = MISSING_NUMBERS if self.is_numeric else self._missing_levels()
+        return self.where(lambda text: text.casefold() in markers)
+
+    def _missing_levels(self) -> frozenset[str]:
+        """A dash is a level where it is one of two, or stands against a plus: a test's result."""
+        if self.categorical or PLACEHOLDERS.isdisjoint(self.texts):
+            return MISSING_LEVELS
+        levels = {text.casefold() for text in self.texts} - MISSING_LEVELS - PLACEHOLDERS
+        is_level = len(levels) < 2 or any(level.startswith("+") for level in levels)
+        return MISSING_LEVELS if is_level else MISSING_LEVELS | PLACEHOLDERS
+
+    @cached_property
+    def numbers(self) -> Parsed:
+        """Finite numbers. A column of true/false or yes/no gives 1 and 0."""
+        if self.holds_numbers:
+            values = np.asarray(self.cells, np.float64)
+            if not np.isinf(values).any():
+                return Parsed(values, {})
+        if not self.is_numeric and not self.value_labels:
+            words = [text.casefold() for text in self.texts]
+            markers = self._missing_levels()
+            if all(word in TRUTHS or word in markers for word in words):
+                truths = np.array([TRUTHS.get(word, math.nan) for word in words], np.float64)
+                return Parsed(truths[self.distinct[1]], {})
+        return self.parse(partial(to_number, decimal=self.decimal))
+
+    @cached_property
+    def counts(self) -> Parsed:
+        """Whole numbers from 0 up."""
+        if self.holds_numbers:
+            values = np.asarray(self.cells, np.float64)
+            if (np.rint(values.clip(0, MAX_COUNT)) == values).all():
+                return Parsed(values, {})
+        return self.parse(partial(to_count, mark=count_decimal(self.distinct[0], self.decimal)))
+
+    def parse(self, convert: Callable[[Any], float]) -> Parsed:
+        """`convert` applied to every cell; its CellErrors become faults."""
+        cells, codes = self.distinct
+        values = np.empty(len(cells))
+        reasons = {}
+        for index, cell in enumerate(cells):
+            try:
+                values[index] = convert(cell)
+            except CellError as error:
+                values[index] = math.nan
+                reasons[index] = f"{quoted(cell)} {error}"
+        bad = np.flatnonzero(np.isin(codes, list(reasons))).tolist() if reasons else []
+        return Parsed(values.take(codes), {row: reasons[codes[row]] for row in bad})
+
+    def groups(self) -> dict[str, Ints]:
+        """The positions of each label's rows, in order of first appearance."""
+        labels, merged = first_seen(self.words)
+        codes = merged[self.distinct[1]]
+        order = np.argsort(codes, kind="stable")
+        ends = np.cumsum(np.bincount(codes)).tolist()
+        parts = [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return dict(sorted(zip(labels, parts, strict=True), key=lambda group: group[1][0]))
+
+
+def first_seen(items: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The different items in order of appearance, and each item's place among them."""
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
+
+
+def _compact(codes: NDArray[np.integer], size: int) -> tuple[NDArray[np.integer], Ints]:
+    """The codes in use, and the codes renumbered to count only those."""
+    if len(codes) < size:
+        return np.unique(codes, return_inverse=True)
+    used = np.bincount(codes, minlength=size) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[codes]

@@ -1,0 +1,76 @@
+"""Events out of a total, as typed: 252/304, or a pair of numbers."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+from likelier.core.errors import DataError
+from likelier.data.cells import (
+    CellError,
+    Decimal,
+    count_decimal,
+    quoted,
+    text_of,
+    to_count,
+    without_annotation,
+)
+
+# Papers print the percentage beside the counts: 12/40 (30%).
+_PERCENTAGE = re.compile(r"\( ?[0-9.,]+ ?%? ?\)$")
+_DIVIDER = re.compile(r"[/⁄∕]|\b(?:out )?of\b")
+
+
+class Counts(NamedTuple):
+    """The events among one arm's `n` patients."""
+
+    events: int
+    n: int
+
+
+def split_fraction(cell: object) -> tuple[str, str] | None:
+    """The two sides of "12/40", "12 of 40" or "12/40 (30%)"; None for anything else."""
+    sides = _DIVIDER.split(_PERCENTAGE.sub("", without_annotation(text_of(cell))))
+    if len(sides) != 2 or not any(map(str.isdigit, sides[0] + sides[1])):
+        return None
+    return sides[0].strip(), sides[1].strip()
+
+
+def too_many_events(events: float, n: float) -> str:
+    """The complaint about more events than patients."""
+    return (
+        f"{events:.0f} events among {n:.0f} patients is impossible "
+        "(the events and the total may be swapped)"
+    )
+
+
+def parse_counts(value: object, name: str = "The counts") -> Counts:
+    """Validated events and total from "252/304" or (252, 304). Messages start with `name`."""
+    where = f"{name} {quoted(value)}"
+    sides = split_fraction(value) if isinstance(value, str) else _pair(value)
+    if sides is None:
+        raise DataError(f"{where}: expected events/total, such as 12/40.")
+    mark = count_decimal(sides, Decimal())
+    events, n = (_count(side, mark, where) for side in sides)
+    if events > n:
+        raise DataError(f"{where}: {too_many_events(events, n)}.")
+    return Counts(events, n)
+
+
+def _pair(value: Any) -> tuple[object, object] | None:
+    if isinstance(value, set | frozenset | dict | bytes):
+        return None
+    try:
+        events, n = value
+    except (TypeError, ValueError):
+        return None
+    return events, n
+
+
+def _count(cell: object, mark: str | None, where: str) -> int:
+    try:
+        count = to_count(cell, mark)
+    except CellError as error:
+        raise DataError(f"{where}: {quoted(cell)} {error}.") from None
+    if math.isnan(count):
+        raise DataError(f"{where}: a count is missing. Give events/total, such as 12/40.")
+    return int(count)

@@ -1,0 +1,194 @@
+"""A table of named columns, with typed access and messages that point into the user's file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
+from likelier.data.cells import listed, name_key, quoted, text_of
+from likelier.data.column import Column, Parsed
+from likelier.data.levels import Factor, YesNo, factor_of
+from likelier.data.options import Level, Missing
+
+_MOST_FAULTS_SHOWN = 50
+# What row names are called once R, readr or pandas has written them out and read them back.
+_ROW_NAMES = re.compile(r"\(column 1\)|Unnamed: 0|\.\.\.1|row\.?names")
+FILL_OR_DROP = "Fill in what is missing, or leave those rows out with --missing drop."
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns as they were found. `rows` numbers the rows as the user's own program shows them.
+
+    Methods take a column's name in any case and spacing, and positions that count from 0.
+    """
+
+    source: str
+    columns: Mapping[str, Column]
+    rows: Ints
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns or name_key(name) in self.names_by_key
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[self.find(name)]
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.source}: {len(self):,} rows; {listed(self.names)}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns that hold data, and do not just name the rows."""
+        named = (name for name, column in self.columns.items() if not column.index)
+        return [name for name in named if not _ROW_NAMES.fullmatch(name)]
+
+    @cached_property
+    def names_by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(name_key(name), []).append(name)
+        return names
+
+    def find(self, name: str) -> str:
+        """The header that `name` refers to."""
+        if name in self.columns:
+            return name
+        found = self.names_by_key.get(name_key(str(name)), [])
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise DataError(
+                f"{self.source}: {quoted(name)} could be {' or '.join(map(quoted, found))}. "
+                "Give the name exactly, or rename one of them."
+            )
+        raise DataError(f"{self.source} has no column {quoted(name)}. {self.column_list()}")
+
+    def column_list(self) -> str:
+        return f"Its columns are {listed([quoted(name) for name in self.columns], 60)}."
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column was meant as numbers; `numbers` then objects to any stray text."""
+        return self[name].is_numeric
+
+    def numbers(self, name: str, allow_missing: bool = False) -> Floats:
+        """Finite numbers, or NaN where allowed. They may be the caller's own array: read only."""
+        return self._checked(name, self[name].numbers, allow_missing)
+
+    def counts(self, name: str) -> Ints:
+        return self._checked(name, self[name].counts, allow_missing=False).astype(np.int64)
+
+    def labels(self, name: str) -> list[str]:
+        """The cells as text, just as written: 007 and NA stay what they are."""
+        return self[name].labels()
+
+    def factor(self, name: str) -> Factor:
+        """The levels present: in the data's own order, else numeric, else alphabetical."""
+        return factor_of(self.complete([name])[name], self.where(name))
+
+    def yes_no(self, name: str, event: Level | None = None) -> YesNo:
+        """A response. Unless it is 0/1, true/false or yes/no, `event` must name the level."""
+        column = self.complete([name])[name]
+        return factor_of(column, self.where(name), fold_case=True).yes_no(event)
+
+    def complete(self, names: Iterable[str], missing: Missing | None = None) -> "Table":
+        """The table with no missing value in these columns: by stopping, or by dropping rows."""
+        drop = drops(missing)
+        gaps = {self.find(name): self[name].missing for name in names}
+        gaps = {name: rows for name, rows in gaps.items() if rows.any()}
+        if not gaps:
+            return self
+        where = "; ".join(
+            f"{quoted(name)} in {self.row_list(np.flatnonzero(rows))}"
+            for name, rows in gaps.items()
+        )
+        if not drop:
+            raise DataError(f"{self.source} has missing values: {where}. {FILL_OR_DROP}")
+        kept = self.take(~np.logical_or.reduce(list(gaps.values())))
+        if not len(kept):
+            raise DataError(f"{self.source} has no complete row. Missing are {where}.")
+        message = f"Used {len(kept):,} of {len(self):,} rows; the rest lack a value: {where}."
+        return kept.noted(Note("rows-dropped", message))
+
+    def take(self, positions: Ints | Bools) -> "Table":
+        """The rows at these positions, or where a mask is true."""
+        chosen = np.asarray(positions)
+        index = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
+        columns = {name: column.take(index) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[index])
+
+    def groups(self, name: str) -> dict[str, Ints]:
+        """The positions of each label's rows, in order of first appearance."""
+        groups = self[name].groups()
+        if "" in groups:
+            blanks = dict.fromkeys(groups[""].tolist(), "the cell is empty")
+            raise self.error(blanks, name, "Every row must say which group it belongs to.")
+        return groups
+
+    def split(self, name: str) -> dict[str, "Table"]:
+        """A table for each label in a column, in order of first appearance."""
+        return {label: self.take(rows) for label, rows in self.groups(name).items()}
+
+    def noted(self, *notes: Note) -> "Table":
+        return replace(self, notes=self.notes + notes)
+
+    def where(self, name: str) -> str:
+        return f"{self.source}, column {quoted(self.find(name))}"
+
+    def row_list(self, positions: Ints | list[int]) -> str:
+        """Such as "rows 3, 7", for a message."""
+        numbers = [str(row) for row in self.rows[positions[:10]]]
+        more = f" and {len(positions) - 10:,} more" if len(positions) > 10 else ""
+        return f"row{'s' if len(positions) > 1 else ''} {', '.join(numbers)}{more}"
+
+    def error(
+        self, faults: Mapping[int, str], column: str | None = None, remedy: str = ""
+    ) -> DataError:
+        """An error that lists what is wrong with the rows at these positions."""
+        where = self.source if column is None else self.where(column)
+        shown = sorted(faults)[:_MOST_FAULTS_SHOWN]
+        lines = [f"row {self.rows[position]}: {faults[position]}" for position in shown]
+        if len(lines) == 1:
+            stop = "" if lines[0].endswith((".", "?")) else "."
+            return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip())
+        if len(faults) > len(shown):
+            lines.append(f"and {len(faults) - len(shown):,} more rows")
+        return DataError("\n  ".join([f"{where}:", *lines]) + (remedy and f"\n{remedy}"))
+
+    def _checked(self, name: str, parsed: Parsed, allow_missing: bool) -> Floats:
+        if parsed.faults:
+            raise self.error(parsed.faults, name)
+        if not allow_missing and np.isnan(parsed.values).any():
+            rows = self.row_list(np.flatnonzero(np.isnan(parsed.values)))
+            raise DataError(f"{self.where(name)} has missing values in {rows}. {FILL_OR_DROP}")
+        return parsed.values
+
+
+def drops(missing: Missing | None) -> bool:
+    """Whether rows with missing values are to be dropped."""
+    if missing not in (None, "stop", "drop"):
+        raise OptionError(f"--missing is stop or drop, not {quoted(missing)}.")
+    return missing == "drop"
+
+
+def distinct_names(headers: Iterable[object]) -> list[str]:
+    """The headers as text. One that is empty or repeated gets its column's number."""
+    names = [text_of(header) for header in headers]
+    times = Counter(names)
+    return [
+        f"{name} (column {number})".lstrip() if times[name] > 1 or not name else name
+        for number, name in enumerate(names, 1)
+    ]

@@ -1,0 +1,157 @@
+"""The marginals of a grid posterior's mean and spread."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats
+from likelier.core.marginals import GridMarginal, Marginal, Moments
+from likelier.core.priors import Prior
+from likelier.core.transforms import EXP, Function
+from likelier.inference.hierarchical.grids import DEPTH, Coordinate
+from likelier.inference.hierarchical.lattices import Lattice, held_range
+from likelier.inference.hierarchical.posterior import ROUGH, Posterior, integrate
+
+_FAR_TAIL = math.log(1e-6)
+_LARGEST_LOG = 700.0  # of a floating-point number, nearly
+EDGE_SHARE = 1e-4  # of a moment, that the last nodes may hold for it to count as converged
+
+
+def mean_marginal(posterior: Posterior) -> Marginal:
+    free = free_mean_marginal(posterior)
+    return free.transform(posterior.mean) if posterior.mean.is_bounded else free
+
+
+def free_mean_marginal(posterior: Posterior) -> Marginal:
+    """The mean in its free coordinate, which for a risk is the log odds."""
+    columns, log_mass = posterior.columns, posterior.log_marginal_mass(axis=0)
+    held = held_range(log_mass, DEPTH + 1)
+    nodes, log_density = columns.x[held], (log_mass - columns.log_weights)[held]
+    if posterior.mean.is_bounded:
+        return GridMarginal(nodes, log_density)
+    return _Mean(nodes, log_density, posterior)
+
+
+def spread_marginal(posterior: Posterior) -> Marginal:
+    degrees = len(posterior.surface.studies) - (0 if posterior.mean.prior.proper else 1)
+    log_mass = posterior.log_marginal_mass(axis=1)
+    return tabulated_spread(posterior.spread, posterior.rows, log_mass, degrees)
+
+
+def tabulated_spread(spread: Coordinate, rows: Lattice, log_mass: Floats, degrees: int) -> Marginal:
+    """Far out, the likelihood falls as the spread to the power -`degrees`.
+
+    That is the number of studies, less one for each mean or slope with a flat prior.
+    """
+    held = held_range(log_mass, 2 * DEPTH)
+    free = GridMarginal(rows.x[held], (log_mass - rows.log_weights)[held])
+    if spread.upper == math.inf and not spread.prior.tail_rate:
+        prior_power = -np.diff(spread.prior.logpdf([1e8, 1e9]))[0] / math.log(10)
+        free.tail_rates = math.inf, round(degrees + prior_power - 1, 3)
+    return free.transform(EXP if (spread.lower, spread.upper) == (0, math.inf) else spread)
+
+
+class Contained(GridMarginal):
+    """Gives a moment only where the grid is wide enough to hold it."""
+
+    def __init__(
+        self,
+        nodes: Floats,
+        log_density: Floats,
+        tail_rates: tuple[float, float] = (math.inf, math.inf),
+    ) -> None:
+        super().__init__(nodes, log_density, tail_rates=tail_rates)
+        steps = np.array([nodes[1] - nodes[0], nodes[-1] - nodes[-2]])
+        self._ends = nodes[[0, -1]]
+        self._end_masses = log_density[[0, -1]] + np.log(steps) - self.log_mass
+
+    def moments_of(self, function: Function) -> Moments:
+        mean, variance = moments = super().moments_of(function)
+        if not any(function.growth):
+            return moments
+        with np.errstate(all="ignore"):
+            log_ends = np.log(function.forward(self._ends))
+            limits = np.log(EDGE_SHARE * np.array([mean, variance + mean * mean]))
+        if not (self._end_masses + log_ends).max() < limits[0]:
+            return Moments(math.inf, math.inf)
+        holds_variance = (self._end_masses + 2 * log_ends).max() < limits[1]
+        return moments if holds_variance else Moments(mean, math.inf)
+
+
+class _Mean(Contained):
+    """What lies beyond the grid, a far tail or a ratio's moment, gets an integral of its own."""
+
+    def __init__(self, nodes: Floats, log_density: Floats, posterior: Posterior) -> None:
+        prior = posterior.mean.prior
+        # The likelihood falls faster than exponentially only if large spreads are ruled out.
+        rate = math.inf if posterior.spread.prior.tail_rate == math.inf else prior.tail_rate
+        super().__init__(nodes, log_density, (rate, rate))
+        self.posterior = posterior
+
+    def log_tail(self, x: Floats, upper: Bools) -> Floats:
+        tails = super().log_tail(x, upper)
+        if x.size <= 2:  # a question about one value; a curve of many takes the grid's estimate
+            for i in np.flatnonzero(tails < _FAR_TAIL):
+                tails[i] = self._log_far_tail(float(x[i]), bool(upper[i]), tails[i])
+        return tails
+
+    def moments_of(self, function: Function) -> Moments:
+        moments = super().moments_of(function)
+        if function != EXP or moments.variance < math.inf:
+            return moments
+        first = self._log_ratio_moment(1)
+        return from_log_moments(first, self._log_ratio_moment(2)) if first < math.inf else moments
+
+    def _log_ratio_moment(self, order: int) -> float:
+        whole, prior = self.posterior, self.posterior.mean.prior
+        # With a vague prior and room for any spread, the moment is astronomical if it exists.
+        is_vague = prior.logpdf(60.0) + 60 * order > 0
+        if prior.tail_rate <= order or (is_vague and whole.spread.prior.tail_rate < math.inf):
+            return math.inf
+        # So it is if ratios too large to hold have a share in it, and they are slow to integrate.
+        if prior.logpdf(_LARGEST_LOG) + _LARGEST_LOG * order > 0:
+            beyond = self._log_far_tail(_LARGEST_LOG, True, -math.inf)
+            if beyond + _LARGEST_LOG * order > -DEPTH:
+                return math.inf
+        return whole.refit(_Reweighted(prior, tilt=order)).log_evidence - whole.log_evidence
+
+    def _log_far_tail(self, x: float, upper: bool, estimate: float) -> float:
+        if abs(x - self.nodes[0]) > 1e6 * np.ptp(self.nodes):
+            return estimate  # too remote to tell its neighbours apart; the answer is 0 either way
+        whole = self.posterior
+        limits = (x, math.inf) if upper else (-math.inf, x)
+        surface, prior = whole.surface, _Reweighted(whole.mean.prior, limits)
+        part = integrate(surface.curves, prior, whole.spread.prior, surface.studies, ROUGH)
+        return part.log_evidence - whole.log_evidence
+
+
+@dataclass(frozen=True)
+class _Reweighted(Prior):
+    """A prior times exp(tilt·x), kept within limits, and not renormalised."""
+
+    prior: Prior
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    tilt: int = 0
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.limits
+
+    @property
+    def proper(self) -> bool:
+        return self.prior.proper
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return self.prior.logpdf(x) + self.tilt * x
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.prior.quantile(p)
+
+
+def from_log_moments(first: float, second: float) -> Moments:
+    with np.errstate(over="ignore"):
+        mean = float(np.exp(first))
+        if math.inf in (mean, second):
+            return Moments(mean, math.inf)
+        return Moments(mean, float(mean * mean * np.expm1(second - 2 * first)))

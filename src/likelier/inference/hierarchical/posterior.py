@@ -1,0 +1,305 @@
+"""The posterior of a population's mean and spread, on a grid refined until it is accurate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import NumericalError
+from likelier.core.priors import Prior
+from likelier.inference.hierarchical.curves import Curves
+from likelier.inference.hierarchical.grids import DEPTH, Coordinate, peak_shape
+from likelier.inference.hierarchical.guess import Guess
+from likelier.inference.hierarchical.lattices import Lattice, held_range
+from likelier.inference.hierarchical.surface import Surface
+
+TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more for each study
+ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
+
+_FIRST_NODES = 15
+_COLUMN_STEP = 0.1
+_MOST_NODES = 500
+_MOST_ROWS = 600
+_MOST_COLUMNS = 3000
+_MOST_LEVELS = 4
+# Quantiles of the spread, and of the mean given it, at which the curves are checked.
+_PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
+
+
+def integrate(
+    curves: Curves,
+    prior_mean: Prior,
+    prior_spread: Prior,
+    studies: Ints | None = None,
+    tolerance: float = TOLERANCE,
+) -> "Posterior":
+    """The posterior from these studies (by default, all). A point prior fixes its parameter."""
+    studies = np.arange(len(curves)) if studies is None else studies
+    mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
+    guess = Guess.of(curves, studies, mean, spread)
+    is_rough = tolerance >= ROUGH
+    rows = guess.spreads(spread, coarseness=2 if is_rough else 1)
+    spreads = spread.forward(rows.x)
+    size = 1 if mean.is_fixed else _FIRST_NODES
+    surface = Surface.build(curves, studies, mean, spreads, guess.windows(spreads), size)
+    return _refined(Posterior(surface, spread, rows, tolerance))
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Probability on a grid whose rows are spreads and whose columns are means."""
+
+    surface: Surface
+    spread: Coordinate
+    rows: Lattice
+    tolerance: float
+    column_step: float = _COLUMN_STEP
+    inherited_error: float | None = None  # of the curves, where a similar fit has measured it
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the grid, which is large and quickly made again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def mean(self) -> Coordinate:
+        return self.surface.mean
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.mean.forward(self.columns.x)
+
+    @property
+    def spreads(self) -> Floats:
+        return self.surface.spreads
+
+    @property
+    def mass(self) -> Floats:
+        """The probability of each node, shaped (row, column)."""
+        return self._normalised[0]
+
+    def log_marginal_mass(self, axis: int) -> Floats:
+        """The log of `mass`, summed along this axis."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.mass.sum(axis=axis))
+
+    @property
+    def log_evidence(self) -> float:
+        return self._normalised[1]
+
+    @property
+    def error(self) -> float:
+        """The estimated error of any posterior probability."""
+        return self.node_error + self.column_error + self.row_error + self.curve_error
+
+    def refit(
+        self, prior_mean: Prior | None = None, prior_spread: Prior | None = None
+    ) -> "Posterior":
+        """The same studies under other priors, reusing all that still applies."""
+        prior_mean = self.mean.prior if prior_mean is None else prior_mean
+        prior_spread = self.spread.prior if prior_spread is None else prior_spread
+        mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
+        supports = prior_mean.support, prior_spread.support
+        if supports == (self.mean.prior.support, self.spread.prior.support):
+            surface = self.surface.under(mean)
+            reused = replace(self, surface=surface, spread=spread, inherited_error=self.curve_error)
+            if prior_spread == self.spread.prior or reused._suits_rows():
+                return _refined(reused)
+        return integrate(self.surface.curves, prior_mean, prior_spread, self.surface.studies)
+
+    def without(self, positions: Ints) -> "Posterior":
+        """The posterior without the studies at these positions, reusing the others' integrals."""
+        surface = self.surface.without(positions)
+        return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+
+    def without_each(self) -> Iterator["Posterior"]:
+        """Without each study in turn. Where one needs denser rows, the rest share them."""
+        whole = self
+        for position in range(len(self.surface.studies)):
+            rest = whole.without(np.array([position]))
+            if rest.rows.step < whole.rows.step:
+                whole = whole._denser()
+            yield rest
+
+    def log_rows(self, table: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The unnormalised log density of these rows at x, for the log likelihood in `table`."""
+        log_prior = self.mean.log_prior(x) + self._row_prior[rows, None]
+        return self.surface.interpolate(table, x, rows) + log_prior
+
+    @cached_property
+    def columns(self) -> Lattice:
+        """Dense where the narrowest row that matters has its mass, and wide enough for all."""
+        if self.mean.is_fixed:
+            return Lattice.single()
+        centres, widths, log_mass = self._sketch
+        narrowest = np.where(log_mass > -13, widths, np.inf).argmin()
+        windows, held = self.surface.windows, log_mass > -DEPTH - 5
+        lower, upper = windows.lower[held].min(), windows.upper[held].max()
+        scale = 3 * widths[narrowest]
+        return Lattice.over(lower, centres[narrowest], scale, upper, self.column_step)
+
+    @cached_property
+    def log_mass(self) -> Floats:
+        """The log of `mass`, plus the log evidence."""
+        return self.log_rows(self.surface.total, self.columns.x) + self.columns.log_weights
+
+    @cached_property
+    def mean_given_spread(self) -> tuple[Floats, Floats]:
+        """The mean's own mean and variance in each row."""
+        log_mass, means = np.maximum(self.log_mass, -1e300), self.means
+        weights = _exp(log_mass - log_mass.max(axis=1, keepdims=True))
+        weights /= weights.sum(axis=1, keepdims=True)
+        centres = weights @ means
+        return centres, (weights * (means - centres[:, None]) ** 2).sum(axis=1)
+
+    @cached_property
+    def bulk_given_spread(self) -> tuple[Floats, Floats]:
+        """The same; but where a long tail sets those, the row's peak and its squared width."""
+        if self.mean.is_bounded:
+            return self.mean_given_spread
+        (centres, variances), (peaks, widths, _) = self.mean_given_spread, self._sketch
+        has_tail = variances > (3 * widths) ** 2
+        return np.where(has_tail, peaks, centres), np.where(has_tail, widths**2, variances)
+
+    @cached_property
+    def node_error(self) -> float:
+        weights = np.exp(self._sketch[2])
+        return float(weights @ self.surface.interpolation_errors() / weights.sum())
+
+    @cached_property
+    def column_error(self) -> float:
+        return _trapezoid_error(self.mass.T)
+
+    @cached_property
+    def row_error(self) -> float:
+        return _trapezoid_error(self.mass)
+
+    @cached_property
+    def curve_error(self) -> float:
+        """How far finer integrals within the studies move the log likelihood, at typical points."""
+        if self.inherited_error is not None:
+            return self.inherited_error
+        surface = self.surface
+        if surface.curves.has_closed_form:
+            return 0.0
+        rows = np.searchsorted(self.mass.sum(axis=1).cumsum(), _PROBES[0])
+        cumulative = self.mass[rows].cumsum(axis=1)
+        columns = (cumulative < _PROBES[1, :, None] * cumulative[:, -1:]).sum(axis=1)
+        nearest = np.abs(surface.nodes[rows] - self.columns.x[columns, None]).argmin(axis=1)
+        means, spreads = self.mean.forward(surface.nodes[rows, nearest]), self.spreads[rows]
+        finer = surface.curves.finer_log_marginal(surface.studies[:, None], means, spreads)
+        errors = surface.total[rows, nearest] - finer.sum(axis=0)
+        # What is the same at every point moves the evidence, but no probability.
+        shift = errors.mean()
+        return float(np.abs(errors - shift).mean() + abs(shift) / (10 + len(finer) / 10))
+
+    @cached_property
+    def _row_prior(self) -> Floats:
+        return self.spread.log_prior(self.rows.x) + self.rows.log_weights
+
+    @cached_property
+    def _sketch(self) -> tuple[Floats, Floats, Floats]:
+        """Roughly, each row's centre, width, and log mass relative to the heaviest."""
+        x, y = self.surface.nodes, self.surface.log_density
+        centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else peak_shape(x, y)
+        log_mass = y.max(axis=1) + np.log(widths) + self._row_prior
+        return centres, widths, log_mass - log_mass.max()
+
+    @cached_property
+    def _normalised(self) -> tuple[Floats, float]:
+        top = self.log_mass.max()
+        mass = _exp(self.log_mass - top)
+        total = mass.sum()
+        return mass / total, float(top + np.log(total))
+
+    def _suits_rows(self) -> bool:
+        """Whether rows laid out for another prior on the spread hold and resolve the posterior."""
+        return self._sketch[2][[0, -1]].max() < -4 and self.row_error < self.tolerance
+
+    def _wider(self) -> Self | None:
+        """With more rows at whichever end still has mass, if either has and there is room."""
+        if self.spread.is_fixed:
+            return None
+        ends = self._sketch[2][[0, -1]]
+        below, above = (2 + int(end + DEPTH) // 5 if end > 4 - DEPTH else 0 for end in ends)
+        if not (below or above):
+            return None
+        lowest, highest = self.spread.limits
+        x = self.rows.resized(below, above).x
+        below, above = below - (x < lowest).sum(), above - (x > highest).sum()
+        if below or above:
+            rows = self.rows.resized(int(below), int(above))
+            return self._with_rows(rows, below + np.arange(len(self.rows)), self.surface)
+        if ends.max() > -DEPTH / 2:
+            raise NumericalError(
+                "The posterior of the heterogeneity is too diffuse to integrate, and may be "
+                "improper. Choose a narrower prior for it, such as halfnormal(0.5)."
+            )
+        return None
+
+    def _denser(self) -> Self:
+        """With a row between each two, and without the ends that have no mass."""
+        held = held_range(self._sketch[2])
+        rows = self.rows.resized(-held.start, held.stop - len(self.rows)).halved()
+        denser = self._with_rows(rows, np.arange(0, len(rows), 2), self.surface.rows(held))
+        return replace(denser, inherited_error=vars(self).get("curve_error"))
+
+    def _with_rows(self, rows: Lattice, known: Ints, old: Surface) -> Self:
+        """On another lattice, of which the rows `known` are those of `old`."""
+        new = np.setdiff1d(np.arange(len(rows)), known)
+        spreads = self.spread.forward(rows.x[new])
+        curves, studies = old.curves, old.studies
+        guess = Guess.of(curves, studies, self.mean, self.spread)
+        added = Surface.build(curves, studies, self.mean, spreads, guess.windows(spreads), old.size)
+        surface = old.joined(added, np.argsort(np.concatenate([known, new])))
+        return replace(self, surface=surface, rows=rows)
+
+    def _improved(self) -> Self | None:
+        """The next refinement, or None if none is needed or none is left."""
+        if wider := self._wider():
+            return wider
+        surface, tolerance = self.surface, self.tolerance
+        can_refine_curves = surface.curves.level < _MOST_LEVELS
+        if self.node_error > 0.6 * tolerance and surface.size < _MOST_NODES:
+            # Noise in the curves looks like a want of nodes, and no number of nodes cures it.
+            if surface.size > 100 * 2**surface.curves.level:
+                return self._with_finer_curves()
+            return replace(self, surface=surface.with_more_nodes())
+        if self.column_error > 0.1 * tolerance and len(self.columns) < _MOST_COLUMNS:
+            return replace(self, column_step=self.column_step / 2)
+        if self.row_error < tolerance and self.error < tolerance:
+            return None
+        if self.row_error > 0.15 * tolerance and len(self.rows) < _MOST_ROWS:
+            return self._denser()
+        if self.curve_error > 0.15 * tolerance and can_refine_curves:
+            return self._with_finer_curves()
+        return None
+
+    def _with_finer_curves(self) -> Self:
+        return replace(self, surface=self.surface.with_finer_curves(), inherited_error=None)
+
+
+def _refined(posterior: Posterior) -> Posterior:
+    while better := posterior._improved():
+        posterior = better
+    return posterior
+
+
+def _exp(x: Floats) -> Floats:
+    """With 0 for the many values that would underflow, which is slow."""
+    return np.exp(np.maximum(x, -600)) * (x > -600)
+
+
+def _trapezoid_error(mass: Floats) -> float:
+    """The error of summing over the rows, from the changes when every second or fourth is used.
+
+    Each halving of the step gains more than the one before, so the last gain is a safe estimate
+    of the next; it is never taken for more than sixteenfold.
+    """
+    if len(mass) < 4:
+        return 0.0
+    a, b, c, d = (mass[start::4].sum(axis=0).cumsum() for start in range(4))
+    halved, *quartered = np.abs([a - b + c - d, a - c, b - d]).max(axis=1).tolist()
+    return halved * min(max(halved / (max(quartered) + 1e-300), 1 / 16), 1)

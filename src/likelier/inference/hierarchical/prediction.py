@@ -1,0 +1,213 @@
+"""The true value in a study, new or observed, from a grid posterior.
+
+A study's posterior is its own curve times the prediction that the other studies make for it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
+from likelier.core.marginals import Marginal, Moments, NormalMixture
+from likelier.core.priors import Flat, Normal
+from likelier.inference.hierarchical.curves import NormalCurves
+from likelier.inference.hierarchical.grids import Coordinate
+from likelier.inference.hierarchical.lattices import Lattice, held_range, quantiles, tabulate
+from likelier.inference.hierarchical.marginals import EDGE_SHARE, Contained, from_log_moments
+from likelier.inference.hierarchical.posterior import Posterior
+
+_Z, _weights = hermegauss(5)
+_LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
+
+_STEP = 0.14
+_FINEST_SHARED_STEP = 0.025
+_BATCH = 48
+_FAR = 1e4  # a spread at which to see whether its prior falls fast enough for a moment to exist
+
+
+def new_study_marginal(posterior: Posterior) -> Marginal:
+    """The true value in a further study from the same population."""
+    curves, prior = posterior.surface.curves, posterior.mean.prior
+    if isinstance(curves, NormalCurves) and isinstance(prior, Normal | Flat):
+        # At each spread the mean is then exactly normal, and so is the new value.
+        weights, (centres, variances) = posterior.mass.sum(axis=1), posterior.mean_given_spread
+        held, sds = weights > 0, np.sqrt(variances + posterior.spreads**2)
+        return NormalMixture(weights[held], centres[held], sds[held])
+    prediction = _Prediction(posterior, None)
+    lattice, (y,) = prediction.tabulated()
+    return prediction.marginal(lattice, y)
+
+
+def study_marginals(posterior: Posterior) -> list[Marginal | None]:
+    """Each study's true value, shrunk towards the others'.
+
+    None stands for a study that could not be integrated, which takes a prior that forbids
+    heterogeneity and a study hundreds of standard errors from the rest.
+    """
+    found: list[Marginal | None] = [None] * len(posterior.surface.studies)
+    for prediction, positions, lattice, table in _study_tables(posterior):
+        for position, y in zip(positions, table, strict=True):
+            found[position] = prediction.marginal(lattice, y)
+    return found
+
+
+def study_estimates(posterior: Posterior, level: float) -> Floats:
+    """The median, lower and upper limit of each of those, or NaN; many times quicker."""
+    found = np.full((len(posterior.surface.studies), 3), np.nan)
+    p = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
+    for prediction, positions, lattice, table in _study_tables(posterior):
+        found[positions] = prediction.scale.forward(quantiles(lattice, table, p))
+    return found
+
+
+def _study_tables(posterior: Posterior) -> Iterator[tuple["_Prediction", Ints, Lattice, Floats]]:
+    """The studies' log densities. Those that one lattice resolves share most of the work."""
+    everyone = np.arange(len(posterior.surface.studies))
+    can_share = _Prediction(posterior, everyone).layout[1] > _FINEST_SHARED_STEP
+    sharing = everyone[can_share]
+    batches = [sharing[i : i + _BATCH] for i in range(0, sharing.size, _BATCH)]
+    for batch in [*batches, *everyone[~can_share, None]]:
+        prediction = _Prediction(posterior, batch)
+        lattice, table = prediction.tabulated()
+        # Each must integrate to the evidence, which checks all of the work.
+        is_right = np.abs(log_sum_exp(table + lattice.log_weights) - posterior.log_evidence) < 0.02
+        if is_right.any():
+            yield prediction, batch[is_right], lattice, table[is_right]
+
+
+def new_study_ratio_moments(posterior: Posterior) -> Moments:
+    """The moments of exp(a new study's value); infinite if the far tail of the prior sets them."""
+    spread, orders = posterior.spread, np.array([1.0, 2.0])
+    order = orders[:, None, None]
+    terms = posterior.log_mass + order * posterior.means
+    terms += (order * posterior.spreads[:, None]) ** 2 / 2
+    top = terms.max(axis=(1, 2))
+    terms = np.exp(np.maximum(terms - top[:, None, None], -100))
+    total, edge = terms.sum(axis=(1, 2)), terms[:, :, -1].sum(axis=1)
+    if not spread.is_fixed:
+        diverges = spread.prior.logpdf(_FAR) + (orders * _FAR) ** 2 / 2 > 1e3
+        edge = np.where(diverges, total, np.maximum(edge, terms[:, -1].sum(axis=1)))
+    logs = np.log(total) + top - posterior.log_evidence
+    return from_log_moments(*np.where(edge > 10 * EDGE_SHARE * total, math.inf, logs).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class _Prediction:
+    """The true values of the studies at `positions`, or with None, of a new study."""
+
+    posterior: Posterior
+    positions: Ints | None
+
+    @property
+    def scale(self) -> Coordinate:
+        return self.posterior.surface.curves.scale
+
+    def marginal(self, lattice: Lattice, y: Floats) -> Marginal:
+        held = held_range(y + lattice.log_weights)
+        free = Contained(lattice.x[held], np.maximum(y[held], y.max() - 200))
+        return free.transform(self.scale) if self.scale.is_bounded else free
+
+    def tabulated(self) -> tuple[Lattice, Floats]:
+        (lower, centre, scale, upper), steps = self.layout
+        lattice = Lattice.over(lower, centre, scale, upper, min(steps.min(), _STEP))
+        return tabulate(self._log_density, lattice, self.scale.limits)
+
+    @cached_property
+    def layout(self) -> tuple[tuple[float, float, float, float], Floats]:
+        """A lattice's ends, centre and scale, and the step in it that each study needs."""
+        posterior = self.posterior
+        rows = posterior.mass.sum(axis=1) > 1e-5
+        centres, variances = (column[None, rows] for column in posterior.bulk_given_spread)
+        between = posterior.spreads[rows] ** 2
+        if self.positions is None:
+            variances = variances + between
+        else:
+            curves, studies = posterior.surface.curves, self._studies
+            own = between / (between + curves.error[studies] ** 2)
+            centres = centres + own * (curves.estimate[studies] - centres)
+            variances = (1 - own) ** 2 * variances + own * curves.error[studies] ** 2
+        centres = self.scale.inverse(centres)
+        widths = np.sqrt(variances) / np.exp(self.scale.log_slope(centres))
+        widths = np.minimum(widths, 1) if self.scale.is_bounded else widths
+        centre = float(np.median(centres[np.arange(len(widths)), widths.argmin(axis=1)]))
+        scale = 3 * float(np.median(widths.min(axis=1)))
+        ends = (centres - 7.5 * widths).min(), centre, scale, (centres + 7.5 * widths).max()
+        return ends, (0.8 * widths / np.hypot(scale, centres - centre)).min(axis=1)
+
+    @property
+    def _studies(self) -> Ints:
+        return self.posterior.surface.studies[self.positions, None]
+
+    def _log_density(self, x: Floats) -> Floats:
+        values = self.scale.forward(x)
+        result = self._log_population(values) + self.scale.log_slope(x)
+        if self.positions is not None:
+            result += self.posterior.surface.curves.log_likelihood(self._studies, values)
+        return np.maximum(result, -1e300)
+
+    def _log_population(self, x: Floats) -> Floats:
+        """The log density at x of mean + spread·z, from all the other studies: (study, point).
+
+        Where a normal is wider than the columns' spacing, it is summed over them. Where it is not,
+        it is the row's density that is smooth, and is averaged over z instead.
+        """
+        posterior, mean = self.posterior, self.posterior.mean
+        spreads = posterior.spreads[:, None]
+        centres, variances = (column[:, None] for column in posterior.mean_given_spread)
+        likeliest = centres + (x - centres) * variances / (variances + spreads**2)
+        free = np.clip(mean.inverse(likeliest), *mean.limits)
+        is_narrow = spreads < 0.8 * posterior.columns.spacing(free) * np.exp(mean.log_slope(free))
+
+        terms = np.full((len(self._tables), *is_narrow.shape), -np.inf)
+        if (rows := np.flatnonzero(is_narrow.any(axis=1))).size:
+            terms[:, rows] = self._over_z(x, rows)
+        if (rows := np.flatnonzero(~is_narrow.all(axis=1))).size:
+            terms[:, rows] = np.where(is_narrow[rows], terms[:, rows], self._over_columns(x, rows))
+        return log_sum_exp(terms, axis=1)
+
+    def _over_z(self, x: Floats, rows: Ints) -> Floats:
+        mean, spreads = self.posterior.mean, self.posterior.spreads[rows, None]
+        shifted = (x + (spreads * _Z)[..., None]).reshape(rows.size, -1)
+        points = np.clip(mean.inverse(shifted), *mean.limits)
+        heights = self._log_rows(points, rows) - mean.log_slope(points)
+        heights = heights.reshape(-1, rows.size, _Z.size, x.size) + _LOG_Z_WEIGHTS[:, None]
+        return log_sum_exp(heights, axis=2)
+
+    def _over_columns(self, x: Floats, rows: Ints) -> Floats:
+        posterior = self.posterior
+        spreads, log_mass = posterior.spreads[rows, None], self._log_mass[:, rows]
+        top = np.maximum(log_mass.max(axis=2, keepdims=True), -1e300)
+        # An outlying study can lie far out in the kernel's tail. A new study cannot, and for it
+        # single precision, which is several times quicker, is plenty.
+        kind, lowest = (np.float32, -40) if self.positions is None else (np.float64, -600)
+        z = np.minimum(np.abs(x - posterior.means[:, None]) / spreads.min(), 1e18).astype(kind)
+        gain = -0.5 * (spreads.min() / spreads[..., None]) ** 2
+        kernel = z * z * gain.astype(kind)
+        kernel = np.exp(np.maximum(kernel, lowest, out=kernel), out=kernel)
+        mass = np.exp(np.maximum(log_mass - top, lowest)).astype(kind)
+        sums = (mass.swapaxes(0, 1) @ kernel).swapaxes(0, 1).astype(float)
+        with np.errstate(divide="ignore"):
+            logs = np.where(sums > np.exp(lowest + 10), np.log(sums), -np.inf)
+        return logs + top - np.log(spreads) - HALF_LOG_TWO_PI
+
+    @cached_property
+    def _tables(self) -> Floats:
+        surface = self.posterior.surface
+        own = 0 if self.positions is None else surface.shares[self.positions]
+        return surface.total[None] - own
+
+    @cached_property
+    def _log_mass(self) -> Floats:
+        columns = self.posterior.columns
+        return self._log_rows(columns.x, slice(None)) + columns.log_weights
+
+    def _log_rows(self, x: Floats, rows: Ints | slice) -> Floats:
+        posterior = self.posterior
+        means, spreads = posterior.mean.forward(x), posterior.spreads[rows, None]
+        share = posterior.surface.curves.log_share_inside(means, spreads)
+        return posterior.log_rows(self._tables, x, rows) - share

@@ -1,0 +1,231 @@
+import json
+import math
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
+
+from likelier.core.errors import DataError, OptionError
+from likelier.data.layouts.recognition import read_studies
+from likelier.data.studies import SingleArms, Unreadable
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+NON_EVENTS = "A,4,46,12,38\nB,15,45,14,46\n"
+ARMS = "study,trt,r,n\nA,drug,4,50\nB,placebo,14,60\nA,placebo,12,50\nB,drug,15,60\n"
+
+
+def patients():
+    rows = [
+        (study, arm, "dead" if patient < events else "alive")
+        for study, counts in zip("AB", COUNTS, strict=True)
+        for arm, events, n in (("drug", *counts[:2]), ("placebo", *counts[2:]))
+        for patient in range(n)
+    ]
+    return pd.DataFrame(rows, columns=["study", "group", "status"])
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("study,ai,n1i,ci,n2i", BODY),
+        ("studlab,event.e,n.e,event.c,n.c", BODY),
+        ("id,rt,nt,rc,nc", BODY),
+        ("Trial,Intervention deaths,Intervention N,Placebo deaths,Placebo N", BODY),
+        ("study,ai,bi,ci,di", NON_EVENTS),
+        ("author,tpos,tneg,cpos,cneg", NON_EVENTS),
+        ("id,tdeath,tnodeath,cdeath,cnodeath", NON_EVENTS),
+    ],
+)
+def test_the_fields_headers(header, body, saved):
+    data = read_one(saved(f"{header}\n{body}"))
+    assert counts_of(data) == COUNTS
+    assert list(data.reading.columns.values()) == header.split(",")
+    assert all(name in data.reading.sentences()[0] for name in header.split(","))
+
+
+def test_a_real_file_agrees_with_pandas_and_survives_pickling():
+    data = pickle.loads(pickle.dumps(read_one(EXAMPLES / "bcg.csv")))
+    assert counts_of(data) == pd.read_csv(EXAMPLES / "bcg.csv").iloc[:, 1:5].to_numpy().tolist()
+    assert json.loads(json.dumps(data.reading.to_dict()))["layout"] == "a row per study"
+    assert read_one(data) is data
+
+
+def test_numbered_arms_are_never_guessed(saved):
+    path = saved("study,r1,n1,r2,n2\n" + BODY)
+    with pytest.raises(DataError, match="do not say which arm is the control"):
+        read_one(path)
+    events = {"events_treatment": "r1", "events_control": "r2"}
+    with pytest.raises(DataError, match=r"--n-treatment \(totals\) or --non-events-treatment"):
+        read_one(path, **events)
+    assert counts_of(read_one(path, **events, n_treatment="n1", n_control="n2")) == COUNTS
+    data = read_one(path, **events, non_events_treatment="n1", non_events_control="n2")
+    assert counts_of(data)[0] == [4, 54, 12, 62]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (HEADER + BODY, {"events_treatment": "events_control"}, "not all the counts"),
+        ("ai,bi,n1i,ci,di,n2i\n1,2,4,1,2,3\n", {}, "'ai' and 'bi' do not add up to 'n1i'"),
+        ("rt,nt,rc,nc,tdeath\n1,9,2,9,3\n", {}, "'rt' and 'tdeath' could each be"),
+        ("a,b\n1,2\n", {}, "no counts were found"),
+        (ARMS, {}, r"'drug' \(2\), 'placebo' \(2\)\. Say which is the control"),
+        (ARMS + "A,drug,1,9\n", {"control": "placebo"}, "'A' has 2 rows for 'drug' and 1"),
+        (ARMS + "C,drug,1,9\n", {"control": "placebo"}, "'C' has 1 rows for 'drug' and 0"),
+        (ARMS + "A,other,1,9\n", {"control": "placebo"}, "--treatment"),
+        (ARMS.replace("trt", "given"), {}, "If they are its arms"),
+        ("arm,y,count\na,1,5\na,0,9\nb,1,2\nb,0,7\n", {"response": "y", "control": "a"}, "--n"),
+        (HEADER + BODY + "Total,19,110,25,110\n", {}, "row 4: 'Total' .* is not the sum"),
+        ("estimate,lower,upper\n0.8,0.6,1.1\n", {}, "--estimate-is"),
+        ("OR,se\n0.8,0.2\n", {}, "--estimate-is or"),
+        ("OR,lower,upper\n0.8,1.1,0.6\n", {}, "swapped"),
+        ("OR,lower,upper\n8,0.6,1.1\n", {}, "outside its interval"),
+        ("yi,vi\n0.1,0\n", {}, "'vi' must be above 0"),
+    ],
+)
+def test_what_is_unclear_stops(text, options, cause, saved):
+    with pytest.raises(DataError, match=cause):
+        read_one(saved(text), **options)
+
+
+@pytest.mark.parametrize("option", ["control", "event", "analysis", "colour"])
+def test_an_option_is_never_ignored(option, saved):
+    with pytest.raises(OptionError, match=option):
+        read_one(saved(HEADER + BODY), **{option: "1"})
+
+
+def test_a_row_per_arm(saved):
+    for options in ({"control": "Placebo"}, {"treatment": "drug"}):
+        data = read_one(saved(ARMS), **options)
+        assert (counts_of(data), data.treatment_name) == (COUNTS, "drug")
+    data = read_one(saved(ARMS + "A,other,1,9\n"), control="placebo", treatment="drug")
+    assert (counts_of(data), codes_of(data)) == (COUNTS, ["other-arms"])
+
+
+def test_patients_in_any_order_give_their_counts():
+    frame = patients().sample(frac=1, random_state=1)
+    data = read_one(frame, response="status", event="dead", control="placebo")
+    assert dict(zip(data.labels, counts_of(data), strict=True)) == {"A": COUNTS[0], "B": COUNTS[1]}
+    assert "status = dead, in 45 of 220 patients" in data.reading.sentences()[-1]
+
+
+def test_a_frequency_table_gives_the_same():
+    frame = patients().value_counts(sort=False).reset_index()
+    data = read_one(frame, response="status", event="dead", control="placebo", n="count")
+    assert counts_of(data) == COUNTS
+
+
+def test_each_response_is_an_outcome_with_its_own_missing_values():
+    cells = {"study_id": [1, 2, 3, 4], "arm": list("aabb"), "y": [1, 0, 0, 0], "z": [1, None, 1, 0]}
+    first, second = read_studies(cells, response="y,z", control="b")
+    assert counts_of(first) == [[1, 2, 0, 2]]
+    assert (second.outcome, "row 2" in str(second.error)) == ("z", True)
+    second = read_studies(cells, response=["y", "z"], control="b", missing="drop")[1]
+    assert counts_of(second) == [[1, 1, 1, 2]]
+
+
+def test_a_covariate_must_be_constant_within_a_study():
+    frame = patients().assign(year=lambda f: np.where(f.study == "A", 2001, 2005))
+    options = {"response": "status", "event": "dead", "control": "placebo", "covariates": "year"}
+    assert read_one(frame, **options).covariates["year"].tolist() == [2001, 2005]
+    frame.loc[7, "year"] = 1999
+    with pytest.raises(DataError, match="column 'year', row 7: differs from row 0"):
+        read_one(frame, **options)
+
+
+def test_single_arms(saved):
+    data = read_one(saved("study,xi,mi,yi,vi\nA,3,7,0.3,0.02\n"))
+    assert isinstance(data, SingleArms)
+    assert (data.events.tolist(), data.n.tolist()) == ([3], [10])
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "ratio"),
+    [
+        ({"yi": -0.5, "vi": 0.04}, {}, None),
+        ({"TE": -0.5, "seTE": 0.2}, {}, None),
+        ({"logOR": -0.5, "SE": 0.2}, {}, "odds ratio"),
+        ({"estimate": -0.5, "ci.lb": -0.891993, "ci.ub": -0.108007}, {}, None),
+        ({"HR": 0.606531, "lower": 0.409838, "upper": 0.897621}, {}, "hazard ratio"),
+        (
+            {"a": math.exp(-0.5), "b": math.exp(-0.828971), "c": math.exp(-0.171029)},
+            {"estimate": "a", "lower": "b", "upper": "c", "ci_level": 0.9, "estimate_is": "rr"},
+            "risk ratio",
+        ),
+    ],
+)
+def test_estimates(cells, options, ratio):
+    data = read_one(cells, **options)
+    assert [*data.estimates, *data.standard_errors] == pytest.approx([-0.5, 0.2], abs=2e-6)
+    assert (data.ratio, data.notes) == (ratio, ())
+
+
+def test_a_pooled_estimate_is_not_a_study_and_a_lopsided_interval_is_noted(saved):
+    data = read_one(saved("study,OR,lower,upper\nA,1,0.5,2\nB,1.9,0.5,2\nOverall,1,0.8,1.25\n"))
+    assert (data.labels, codes_of(data)) == (("A", "B"), ["total-row", "lopsided-interval"])
+
+
+def test_a_bad_outcome_leaves_the_others(saved):
+    rows = "death,bad,1,9,2,9\ncure,good,12,9,2,9\ndeath,,3,9,4,9\nfall,ugly,1,9,2,9\n"
+    death, cure, fall = read_studies(saved("outcome,event_is,rt,nt,rc,nc\n" + rows))
+    assert (counts_of(death), death.event_is) == ([[1, 9, 2, 9], [3, 9, 4, 9]], "bad")
+    assert isinstance(cure, Unreadable)
+    assert "row 3" in str(pickle.loads(pickle.dumps(cure)).error)
+    assert "good or bad" in str(fall.error)
+
+
+def test_subgroups_covariates_and_dropped_rows_stay_aligned(saved):
+    text = "author,year,subgroup,dose,rt,nt,rc,nc\nA,2001,x,5,1,9,2,9\nB,2002,y,,3,9,4,9\n"
+    data = read_one(saved(text + "C,2003,,7,5,9,5,9\n"), covariates="Dose", missing="drop")
+    assert (data.labels, data.subgroups) == (("A 2001", "C 2003"), ("x", "(none)"))
+    assert (data.covariates["Dose"].tolist(), codes_of(data)) == ([5, 7], ["rows-dropped"])
+
+
+def test_rows_with_one_label_are_two_studies(saved):
+    data = read_one(saved(HEADER + "Smith 2010,4,50,12,50\nSmith 2010,15,60,14,60\n"))
+    assert (counts_of(data), codes_of(data)) == (COUNTS, ["duplicate-labels"])
+    assert data.labels == ("Smith 2010 (1)", "Smith 2010 (2)")
+
+
+@pytest.mark.parametrize("second", ["A,4,50,12,50", "A,7,49,12,50"])
+def test_a_repeated_row_or_control_arm_is_noted(second, saved):
+    data = read_one(saved(f"{HEADER}A,4,50,12,50\n{second}\n"))
+    assert (len(data), codes_of(data)) == (2, ["duplicate-labels", "double-counting"])
+
+
+def test_labels_stay_text(saved):
+    assert read_one(saved(HEADER + "007,1,9,2,9\nNA,3,9,4,9\n")).labels == ("007", "NA")
+
+
+@pytest.mark.parametrize("label", ["Total", "", "Overall", "Subtotal (95% CI)", "All trials"])
+def test_a_total_row_is_left_out(label, saved):
+    data = read_one(saved(f"{HEADER}{BODY}{label},19,110,26,110\n"))
+    assert (counts_of(data), codes_of(data)) == (COUNTS, ["total-row"])
+
+
+def test_subtotals_and_totals_above_or_over_two_rows(saved):
+    subtotal = "Subtotal,19,110,26,110\n"
+    split = "Total (95% CI),,220,,220\nTotal events,38,,52,\n"
+    assert counts_of(read_one(saved(HEADER + (BODY + subtotal) * 2 + split))) == COUNTS * 2
+    assert counts_of(read_one(saved(HEADER + subtotal + BODY))) == COUNTS
+
+
+@pytest.mark.parametrize(
+    ("row", "codes"),
+    [
+        ("Chu 2010,19,110,26,110", ["possible-total"]),
+        ("Total hip 2019,20,300,30,300", []),
+        ("TOTAL,2,20,3,20", []),
+    ],
+)
+def test_sums_or_a_label_alone_do_not_make_a_total(row, codes, saved):
+    data = read_one(saved(f"{HEADER}{BODY}{row}\n"))
+    assert (len(data), codes_of(data)) == (3, codes)
+
+
+def test_a_chance_sum_among_unlabelled_rows_is_kept(saved):
+    data = read_one(saved("rt,nt,rc,nc\n1,6,0,4\n0,15,0,15\n1,21,0,19\n0,12,0,15\n"))
+    assert (len(data), codes_of(data)) == (4, ["possible-total"])
