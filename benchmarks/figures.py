@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 import likelier as lk
 from likelier.core.diagnostics import chain_diagnostics
-from likelier.core.pareto import psis
+from likelier.inference.pareto import psis
 
 
 def review(studies: int) -> lk.Fit:

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from scipy.stats import genpareto, rankdata
 
 from likelier.core.diagnostics import chain_diagnostics, ess_mean, mean_ranks
-from likelier.core.pareto import pareto_k, psis
+from likelier.inference.pareto import pareto_k, psis
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError
 from likelier.core.logs import log_sum_exp
-from likelier.core.pareto import psis
+from likelier.inference.pareto import psis
 from likelier.results.numbers import plural
 
 MOST_DRAWS, FEWEST_DRAWS = 10_000, 400

@@ -10,7 +10,7 @@ from likelier.analyses.logistic.methods.proposal import Proposal
 from likelier.analyses.logistic.methods.surrogate import Surrogate
 from likelier.analyses.logistic.model.posterior import Posterior
 from likelier.core.arrays import Floats
-from likelier.core.pareto import pareto_k
+from likelier.inference.pareto import pareto_k
 
 # The Monte Carlo error of a mean is then 1% of the posterior sd.
 TARGET_ESS = 10_000

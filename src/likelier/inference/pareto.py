@@ -13,6 +13,9 @@ from scipy.special import exprel
 
 from likelier.core.arrays import Floats, Ints
 
+# The paper's threshold: above it, no practical number of draws gives a usable estimate.
+MAX_PARETO_K = 0.7
+# Two parameters cannot be fitted to fewer weights.
 MIN_TAIL = 5
 LOWEST_CUT = math.log(np.finfo(float).tiny)
 BLOCK = 16  # rows fitted at once: few enough to stay in the processor's cache
