@@ -124,6 +124,25 @@ class RiskDifferenceAt(Transform):
 
 
 @dataclass(frozen=True)
+class RiskDifferenceOfRatio(Transform):
+    """From a log risk ratio to the risk difference at a given control risk.
+
+    A ratio that would take the treated risk past 1 counts as one that takes it to 1.
+    """
+
+    control_risk: float
+
+    def forward(self, x: Floats) -> Floats:
+        return self.control_risk * np.expm1(np.minimum(x, -math.log(self.control_risk)))
+
+    def inverse(self, y: Floats) -> Floats:
+        return np.log1p(np.maximum(y / self.control_risk, -1.0))
+
+    def log_slope(self, x: Floats) -> Floats:
+        return x + math.log(self.control_risk)
+
+
+@dataclass(frozen=True)
 class ReciprocalOdds(Function):
     """From log odds to 1 / odds, which is also 1 / risk - 1."""
 

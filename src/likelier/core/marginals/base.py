@@ -12,6 +12,7 @@ from scipy import special
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError
+from likelier.core.spelling import mention
 from likelier.core.transforms import IDENTITY, Affine, Function, Transform
 
 
@@ -223,7 +224,7 @@ class Transformed(Marginal):
 
 def check_level(level: float) -> float:
     if not (isinstance(level, float | np.floating) and 0 < level <= 1 - 1e-9):
-        raise OptionError(f"--level must lie between 0 and 1, like 0.95, not {level!r}")
+        raise OptionError(f"{mention('level')} must lie between 0 and 1, like 0.95, not {level!r}")
     return float(level)
 
 

@@ -9,11 +9,29 @@ from likelier.core.priors.positive import (
     LogNormal,
 )
 from likelier.core.priors.real import Logistic, Normal, StudentT, Uniform
-from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio, RiskPrior
-from likelier.core.priors.roles import effect_prior, real_prior, risk_prior, spread_prior
+from likelier.core.priors.risk import (
+    Beta,
+    BetaMixture,
+    OnLogOdds,
+    OnLogRiskRatio,
+    OnRiskDifference,
+    RiskPrior,
+)
+from likelier.core.priors.roles import (
+    DEFAULT_BASELINE,
+    confined,
+    effect_prior,
+    log_odds_prior,
+    prior_on,
+    real_prior,
+    risk_prior,
+    spread_prior,
+    stated_measure,
+)
 from likelier.core.priors.text import parse_prior
 
 __all__ = [
+    "DEFAULT_BASELINE",
     "Beta",
     "BetaMixture",
     "Exponential",
@@ -24,16 +42,22 @@ __all__ = [
     "LogNormal",
     "Logistic",
     "Normal",
+    "OnLogOdds",
     "OnLogRiskRatio",
+    "OnRiskDifference",
     "Point",
     "Prior",
     "RiskPrior",
     "StudentT",
     "Truncated",
     "Uniform",
+    "confined",
     "effect_prior",
+    "log_odds_prior",
     "parse_prior",
+    "prior_on",
     "real_prior",
     "risk_prior",
     "spread_prior",
+    "stated_measure",
 ]

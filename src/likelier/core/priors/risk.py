@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -10,8 +11,8 @@ from scipy import special
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.marginals import LogitBeta, Marginal, mixture
+from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.priors.base import Prior, Truncated
-from likelier.core.transforms import RiskRatioAt
 
 
 @dataclass(frozen=True)
@@ -114,60 +115,115 @@ class BetaMixture(RiskPrior):
 
 
 @dataclass(frozen=True)
-class OnLogRiskRatio(Prior):
-    """A prior on the log odds ratio, stated as `prior` on the log risk ratio.
-
-    The two are tied at one control risk, which the analysis supplies through `at`.
-    Risk ratios that would take the treated risk past 1 are cut off.
-    """
+class OnMeasure(Prior):
+    """`prior`, marked as being on the linear scale of one effect measure, which it selects."""
 
     prior: Prior
-    control_risk: float | None = None
+    measure: ClassVar[RiskContrast]
 
     def __str__(self) -> str:
-        return f"rr:{self.prior}"
+        return f"{self.measure.key}:{self.prior}"
 
-    def at(self, control_risk: float) -> "OnLogRiskRatio":
-        return replace(self, control_risk=control_risk)
+
+class OnLogRiskRatio(OnMeasure):
+    """A prior on the log risk ratio."""
+
+    measure = RISK_RATIO
+
+
+class OnRiskDifference(OnMeasure):
+    """A prior on the risk difference, as a proportion. Any part beyond -1 or 1 is cut off."""
+
+    measure = RISK_DIFFERENCE
+
+
+@dataclass(frozen=True)
+class AtControlRisk(Prior):
+    """The prior on the log odds ratio that `stated` amounts to when the control risk is known.
+
+    Effects that would take the treated risk past 0 or 1 are cut off.
+    """
+
+    stated: OnMeasure
+    control_risk: float
+
+    def __str__(self) -> str:
+        return str(self.stated)
+
+    def _effect(self, log_odds_ratio: Floats) -> Floats:
+        link, control = self.stated.measure.link, special.logit(self.control_risk)
+        return link(control + log_odds_ratio) - link(control)
+
+    def _log_odds_ratio(self, effect: Floats) -> Floats:
+        measure = self.stated.measure
+        through = ODDS_RATIO.at_control_risk(self.control_risk)[measure.key]
+        return through.inverse(measure.transform.forward(effect))
 
     @cached_property
-    def _link(self) -> tuple[RiskRatioAt, Prior]:
-        if self.control_risk is None:
-            raise PriorError(f"{self} needs a control risk; state this prior on the log odds ratio")
-        possible = Truncated(self.prior, high=-math.log(self.control_risk))
-        return RiskRatioAt(self.control_risk), possible
+    def _possible(self) -> Truncated:
+        return Truncated(self.stated.prior, *self._effect(np.array([-math.inf, math.inf])).tolist())
 
     @property
     def support(self) -> tuple[float, float]:
-        ratio, possible = self._link
-        low, high = ratio.inverse(np.exp(possible.support))
-        return low, high if possible.support[1] == self.prior.support[1] else math.inf
+        (low, high), possible = self.stated.prior.support, self._possible
+        with np.errstate(divide="ignore"):
+            ends = self._log_odds_ratio(np.array(possible.support))
+        return (
+            ends[0] if low > possible.low else -math.inf,
+            ends[1] if high < possible.high else math.inf,
+        )
 
     @property
     def proper(self) -> bool:
-        return self.prior.proper
+        return self.stated.prior.proper
 
     @property
     def tail_rate(self) -> float:
-        # The risk ratio nears its ceiling exponentially fast, which gives a tail of rate 1.
-        return min(self.prior.tail_rate, 1.0)
+        # The treated risk nears 1 exponentially fast, which gives a tail of rate 1.
+        return min(self.stated.prior.tail_rate, 1.0)
 
     def widened(self, factor: float) -> Prior:
-        return replace(self, prior=self.prior.widened(factor))
+        wider = replace(self.stated, prior=self.stated.prior.widened(factor))
+        return replace(self, stated=wider)
 
     def mass(self, low: float, high: float) -> float:
-        ratio, possible = self._link
-        return possible.mass(*ratio.log_forward(np.array([low, high])))
+        return self._possible.mass(*self._effect(np.array([low, high])))
 
     def _logpdf(self, x: Floats) -> Floats:
-        ratio, possible = self._link
-        log_ratio = ratio.log_forward(x)
-        return possible.logpdf(log_ratio) + ratio.log_slope(x) - log_ratio
+        log_slope = self.stated.measure.log_link_slope(special.logit(self.control_risk) + x)
+        return self._possible.logpdf(self._effect(x)) + log_slope
 
     def _cdf(self, x: Floats) -> Floats:
-        ratio, possible = self._link
-        return possible.cdf(ratio.log_forward(x))
+        return self._possible.cdf(self._effect(x))
 
     def _quantile(self, p: Floats) -> Floats:
-        ratio, possible = self._link
-        return ratio.inverse(np.exp(possible.quantile(p)))
+        return self._log_odds_ratio(self._possible.quantile(p))
+
+
+@dataclass(frozen=True)
+class OnLogOdds(Prior):
+    """A beta prior for a risk, as a prior for its log odds."""
+
+    risk: RiskPrior
+
+    def __post_init__(self) -> None:
+        if not self.risk.proper:
+            raise PriorError(
+                f"{self.risk} is improper; give shapes above zero, like beta(0.5, 0.5)"
+            )
+
+    def __str__(self) -> str:
+        return str(self.risk)
+
+    @property
+    def tail_rate(self) -> float:
+        return min(self.risk.log_odds.tail_rates)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return self.risk.log_odds.log_density(x)
+
+    def _cdf(self, x: Floats) -> Floats:
+        return np.asarray(self.risk.log_odds.cdf(x))
+
+    def _quantile(self, p: Floats) -> Floats:
+        return np.asarray(self.risk.log_odds.quantile(p))

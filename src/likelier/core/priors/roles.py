@@ -1,10 +1,17 @@
-"""A prior from an option, checked against the kind of parameter that it is for."""
+"""A prior from an option, checked against the kind of parameter that it is for.
+
+`option` is the keyword of the option that gave the prior, such as "prior_effect".
+"""
+
+import math
 
 from likelier.core.errors import PriorError
-from likelier.core.priors.base import Prior, Truncated
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, RiskContrast
+from likelier.core.priors.base import Point, Prior, Truncated
 from likelier.core.priors.real import Normal, Uniform
-from likelier.core.priors.risk import Beta, OnLogRiskRatio, RiskPrior
-from likelier.core.priors.text import parse_prior
+from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
+from likelier.core.priors.text import parse_prior, split_measure
+from likelier.core.spelling import mention
 
 DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arms
 
@@ -15,23 +22,66 @@ def risk_prior(value: Prior | str, option: str) -> RiskPrior:
     if prior == Uniform(0, 1):
         return Beta(1, 1)
     if not isinstance(prior, RiskPrior):
-        raise PriorError(f"{option}: a risk needs a beta prior such as beta(1, 1), not {prior}")
+        raise _refusal(option, f"a risk needs a beta prior such as beta(1, 1), not {prior}")
     return prior
 
 
-def effect_prior(value: Prior | str, option: str, control_risk: float | None = None) -> Prior:
-    """A prior for a log odds ratio; one stated on the log risk ratio is tied at `control_risk`."""
+def log_odds_prior(value: Prior | str, option: str) -> Prior:
+    """A prior for a log odds, which may be stated as a beta for the risk."""
     prior = _read(value, option)
-    if isinstance(prior, OnLogRiskRatio) and control_risk is not None:
-        return prior.at(control_risk)
-    return real_prior(prior, option)
+    return OnLogOdds(prior) if isinstance(prior, RiskPrior) else real_prior(prior, option)
+
+
+def stated_measure(value: object) -> RiskContrast | None:
+    """The measure that a prior says it is on, as "rr:normal(0, 0.1)" does; None if it is silent."""
+    if isinstance(value, OnMeasure):
+        return value.measure
+    return RISK_CONTRASTS.get(split_measure(value)[0] or "") if isinstance(value, str) else None
+
+
+def prior_on(measure: EffectMeasure, value: Prior | str, option: str) -> Prior:
+    """A prior for this measure's linear scale, within its range. One on another is refused."""
+    stated = stated_measure(value)
+    if stated and stated.key != measure.key:
+        raise _refusal(
+            option,
+            f"{value} is a prior on the {stated.name}, and this model's effect is the "
+            f"{measure.name}; state the prior on the {measure.linear_name}",
+        )
+    prior = _read(value, option, ratio=measure.unit == "ratio")
+    prior = real_prior(prior.prior if isinstance(prior, OnMeasure) else prior, option)
+    try:
+        return confined(prior, measure.support)
+    except PriorError:
+        advice = "lies outside -1 to 1; give a proportion, so 0.02 for 2 percentage points"
+        raise _refusal(option, f"{prior} {advice}") from None
+
+
+def confined(prior: Prior, support: tuple[float, float]) -> Prior:
+    """The prior, cut off and renormalised if it reaches beyond these limits."""
+    low, high = max(prior.support[0], support[0]), min(prior.support[1], support[1])
+    if (low, high) == prior.support:
+        return prior
+    if isinstance(prior, Point) or low >= high:
+        raise PriorError(f"{prior} lies outside {support[0]:g} to {support[1]:g}")
+    if not prior.proper and math.isfinite(high - low):
+        return Uniform(low, high)
+    return Truncated(prior.prior if isinstance(prior, Truncated) else prior, low, high)
+
+
+def effect_prior(value: Prior | str, option: str, control_risk: float | None = None) -> Prior:
+    """A prior for a log odds ratio. At a known control risk it may be stated on another measure."""
+    prior = _read(value, option)
+    if isinstance(prior, OnMeasure) and control_risk is not None:
+        return AtControlRisk(prior, control_risk)
+    return prior_on(ODDS_RATIO, prior, option)
 
 
 def real_prior(value: Prior | str, option: str, *, ratio: bool = True) -> Prior:
     """A prior for a coefficient or a mean. With `ratio`, it is the logarithm of a ratio."""
     prior = _read(value, option, ratio)
-    if isinstance(prior, RiskPrior | OnLogRiskRatio):
-        raise PriorError(f"{option}: {prior} does not apply here; use one like normal(0, 2.5)")
+    if isinstance(prior, RiskPrior | OnMeasure):
+        raise _refusal(option, f"{prior} does not apply here; use one like normal(0, 2.5)")
     return prior
 
 
@@ -42,7 +92,7 @@ def spread_prior(value: Prior | str, option: str) -> Prior:
     if low >= 0:
         return prior
     if high <= 0:
-        raise PriorError(f"{option}: a standard deviation cannot be negative; try halfnormal(0.5)")
+        raise _refusal(option, "a standard deviation cannot be negative; try halfnormal(0.5)")
     return Truncated(prior, low=0)
 
 
@@ -50,8 +100,13 @@ def _read(value: Prior | str, option: str, ratio: bool = True) -> Prior:
     if isinstance(value, Prior):
         return value
     if not isinstance(value, str):
-        raise PriorError(f"{option}: give a prior or its text, like 'normal(0, 1)', not {value!r}")
+        raise _refusal(option, f"give a prior or its text, like 'normal(0, 1)', not {value!r}")
     try:
         return parse_prior(value, ratio=ratio)
     except PriorError as error:
-        raise PriorError(f"{option}: {error.message}") from None
+        raise _refusal(option, error.message) from None
+
+
+def _refusal(option: str, reason: str) -> PriorError:
+    named = mention(option) if option.isidentifier() else option
+    return PriorError(f"{named}: {reason}")

@@ -12,7 +12,7 @@ from likelier.core.errors import PriorError
 from likelier.core.priors.base import Flat, Point, Prior, Truncated
 from likelier.core.priors.positive import Exponential, Gamma, HalfNormal, InvGamma, LogNormal
 from likelier.core.priors.real import Logistic, Normal, StudentT, Uniform
-from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio
+from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio, OnRiskDifference
 
 LONGEST_TEXT = 2000
 
@@ -38,18 +38,24 @@ _CALL = re.compile(r"([a-z][a-z_ -]*)\(([^()]*)\)")
 _WEIGHTED = re.compile(rf"({_NUMBER}) ?\*? ?(.+)")
 _TRUNCATED = re.compile(rf"([^\[]+)\[ ?({_NUMBER}) ?, ?({_NUMBER}) ?\]")
 _INTERVAL = re.compile(rf"({_NUMBER}) ?% between ({_NUMBER}) and ({_NUMBER})")
-_SCALED = re.compile(r"(or|rr) ?: ?(.+)")
+_SCALED = re.compile(r"(or|rr|rd) ?: ?(.+)")
+_MARKS = {"rr": OnLogRiskRatio, "rd": OnRiskDifference}
 
 
 def parse_prior(text: str, *, ratio: bool = True) -> Prior:
     """Read a prior. With `ratio`, "95% between 0.5 and 2" is about a ratio, and gives its log."""
     if len(text) > LONGEST_TEXT:
         raise PriorError(f"a prior can be at most {LONGEST_TEXT} characters long")
+    key, text = split_measure(text)
+    prior = _unscaled(text, ratio if key is None else key != "rd")
+    return _MARKS[key](prior) if key in _MARKS else prior
+
+
+def split_measure(text: str) -> tuple[str | None, str]:
+    """The key of the measure before the colon, if there is one, and the rest, tidied."""
     text = " ".join(text.lower().replace("−", "-").split())
-    if scaled := _SCALED.fullmatch(text):
-        prior = _unscaled(scaled[2], ratio=True)
-        return OnLogRiskRatio(prior) if scaled[1] == "rr" else prior
-    return _unscaled(text, ratio)
+    scaled = _SCALED.fullmatch(text)
+    return (scaled[1], scaled[2]) if scaled else (None, text)
 
 
 def _unscaled(text: str, ratio: bool) -> Prior:
