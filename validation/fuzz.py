@@ -21,8 +21,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from likelier.analyses.dag import ModelGraph, graph
+from likelier.analyses.dag.api import graph
 from likelier.analyses.dag.edges import parse_edges
+from likelier.analyses.dag.graph import ModelGraph
 from likelier.core.errors import LikelierError
 from likelier.core.priors import parse_prior
 from likelier.data.counts import parse_counts

@@ -1,7 +1,9 @@
 """The public names. The package reads this stub too, and imports each name when first used."""
 
 from .analyses.compare.api import compare
-from .analyses.dag import Graph, graph
+from .analyses.dag.api import graph
+from .analyses.dag.graph import Graph
+from .analyses.decide.api import bayes_factor, decide
 from .analyses.each import each
 from .analyses.jags.api import run
 from .analyses.jags.model import Model
@@ -10,7 +12,6 @@ from .analyses.meta.api import meta
 from .analyses.meta.turner import turner_prior
 from .analyses.planning.api import plan
 from .analyses.planning.simulation import simulate
-from .analyses.questions.decide import bayes_factor, decide
 from .core.errors import (
     DataError,
     LikelierError,

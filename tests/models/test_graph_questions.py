@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 from click.testing import CliRunner
 
-from likelier.analyses.dag import Graph, ModelGraph
+from likelier.analyses.dag.graph import Graph, ModelGraph
 from likelier.core.errors import ModelError, OptionError
 from likelier.engine.graph.build import build_graph
 from likelier.interfaces.cli.main import likelier

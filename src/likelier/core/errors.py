@@ -1,6 +1,7 @@
 """The errors that likelier raises on purpose. The command line prints them without a traceback."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from likelier.core.spelling import as_keyword, mentioned, spelled
 
@@ -61,3 +62,11 @@ class MissingExtraError(LikelierError, ImportError):
             f"{feature} needs the '{extra}' extra: "
             f'in a clone of likelier, run pip install ".[{extra}]"'
         )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped an analysis part of the way through. `result` holds what it had by then."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("interrupted; this exception's `result` holds the draws so far")
+        self.result = result

@@ -33,7 +33,7 @@ from likelier.engine.target import Target, split_integrable
 from likelier.results.progress import Progress
 
 if TYPE_CHECKING:
-    from likelier.analyses.dag import ModelGraph
+    from likelier.analyses.dag.graph import ModelGraph
     from likelier.analyses.jags.fit import ModelFit
     from likelier.engine.dic import Dic
 
@@ -105,7 +105,7 @@ class Model:
     @cached_property
     def graph(self) -> "ModelGraph":
         """The model's graph, for questions about parents, blankets and independence."""
-        from likelier.analyses.dag import ModelGraph
+        from likelier.analyses.dag.graph import ModelGraph
 
         return ModelGraph(self._graph)
 
