@@ -1,1 +1,1 @@
-"""Systematic reviews as RevMan and the Cochrane Library give them out."""
+"""RevMan 5 exports and Cochrane data packages."""

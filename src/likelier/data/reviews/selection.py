@@ -1,59 +1,49 @@
-"""The analyses of a RevMan review or a Cochrane data package: listed, chosen and read."""
+"""The analyses of a RevMan 5 export or a Cochrane data package: listed, chosen and read."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
-from likelier.core.spelling import mention
 from likelier.data.cells import listed, quoted
 from likelier.data.layouts.assembly import Assembly, Item, attempt
-from likelier.data.layouts.duplicates import distinct_labels
 from likelier.data.layouts.roles import Roles
 from likelier.data.layouts.study_rows import study_counts
 from likelier.data.options import FileOptions, several
 from likelier.data.reading import Source, read_table
-from likelier.data.reviews.analyses import ReviewAnalysis, ReviewExport
-from likelier.data.reviews.packages import is_data_rows, read_data_rows
+from likelier.data.reviews.cochrane import is_cochrane, read_cochrane
+from likelier.data.reviews.listing import Analysis, Review
 from likelier.data.reviews.revman import is_revman, read_revman
 from likelier.data.studies import StudyData
 from likelier.data.table import Table
 
-_NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
-_TOTAL_UNKNOWN = (
-    "The rows do not show whether the review adds these subgroups up, so each is run on its own. "
-    "The whole data package says."
-)
-
 
 def is_review(table: Table) -> bool:
-    return is_revman(table) or is_data_rows(table)
+    return is_revman(table) or is_cochrane(table)
 
 
-def list_analyses(source: Source, **options: Unpack[FileOptions]) -> list[ReviewAnalysis]:
-    """The analyses in a RevMan review or a Cochrane data package, binary or not."""
+def list_analyses(source: Source, **options: Unpack[FileOptions]) -> list[Analysis]:
+    """The analyses in a RevMan 5 export or a Cochrane data package, binary or not."""
     table = read_table(source, **options)
     if not is_review(table):
         raise DataError(
             f"{table.source} is neither a RevMan 5 export nor a Cochrane data package. "
             "Give it straight to `likelier meta` or `likelier compare`."
         )
-    return _export(table).analyses
+    return _review(table).analyses
 
 
 def read_review(table: Table, named: Roles, options: Mapping[str, Any]) -> list[Item]:
-    """The analyses asked for, or else all the binary ones, each pooled as the review pools it."""
-    export = _export(table)
-    chosen, passed_over = _choose(export, options.get("analysis"))
-    roles = {role: export.table.find(name) for role, name in export.roles.items()} | named
-    assembly = Assembly(export.table, roles, options, export.layout)
+    """The analyses that --analysis names, or else all the binary ones that have studies."""
+    review = _review(table)
+    chosen, passed_over = _choose(review, options.get("analysis"))
+    roles = {role: review.table.find(name) for role, name in review.roles.items()} | named
+    assembly = Assembly(review.table, roles, options, review.layout)
     counts = study_counts(assembly)
 
-    def build(part: tuple[ReviewAnalysis, list[Note]], outcome: str) -> StudyData:
-        analysis, why_apart = part
-        notes = [*why_apart, *_notes(analysis)]
+    def build(analysis: Analysis, outcome: str) -> StudyData:
+        notes = _notes(analysis)
         assembly.check_studies(len(analysis.rows))
         rows = assembly.usable(analysis.rows, notes)
         studies = assembly.counted(
@@ -61,141 +51,84 @@ def read_review(table: Table, named: Roles, options: Mapping[str, Any]) -> list[
             counts[rows],
             notes,
             outcome=outcome,
-            treatment_name=analysis.settings.treatment,
-            control_name=analysis.settings.control,
+            treatment_name=analysis.treatment or None,
+            control_name=analysis.control or None,
         )
-        if "subgroup" not in named:
-            studies = replace(studies, subgroups=_subgroup_labels(analysis, rows.tolist()))
-        shown = {k: v for k, v in studies.reading.columns.items() if k != "subgroup" or studies.subgroups}
-        remarks = (*export.remarks, *passed_over)
-        return replace(studies, reading=replace(studies.reading, columns=shown, remarks=remarks))
+        shown = dict(assembly.reading.columns)
+        if not studies.subgroups:
+            del shown["subgroup"]
+        return replace(
+            studies, reading=replace(assembly.reading, columns=shown, remarks=passed_over)
+        )
 
-    names = export.table.labels(roles["study"])
-    parts = [part for analysis in chosen for part in _as_pooled(analysis, names)]
-    return [attempt(build, part, part[0].title) for part in parts]
-
-
-def _export(table: Table) -> ReviewExport:
-    return read_revman(table) if is_revman(table) else read_data_rows(table)
+    return [attempt(build, analysis, analysis.title) for analysis in chosen]
 
 
-def _choose(export: ReviewExport, wanted: Any) -> tuple[list[ReviewAnalysis], tuple[str, ...]]:
+def _review(table: Table) -> Review:
+    return read_revman(table) if is_revman(table) else read_cochrane(table)
+
+
+def _choose(review: Review, wanted: Any) -> tuple[list[Analysis], tuple[str, ...]]:
     """The analyses to run, and a remark on those passed over."""
-    if wanted is not None:
-        names = {each.name for each in _with_subgroups(export.analyses)}
-        return [_find(export, name) for name in several(wanted, names)], ()
-    chosen = [analysis for analysis in export.analyses if _can_run(analysis)]
-    if not chosen:
-        source = export.table.source
-        raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
-    rest = [analysis.number for analysis in export.analyses if not _can_run(analysis)]
-    remark = f"Passed over, as not dichotomous or without studies: {listed(rest)}."
-    return chosen, (remark,) if rest else ()
-
-
-def _can_run(analysis: ReviewAnalysis) -> bool:
-    return analysis.binary and len(analysis.rows) > 0
-
-
-def _with_subgroups(analyses: list[ReviewAnalysis]) -> list[ReviewAnalysis]:
-    return [each for whole in analyses for each in (whole, *whole.subgroups)]
-
-
-def _find(export: ReviewExport, wanted: str) -> ReviewAnalysis:
-    source, key = export.table.source, wanted.casefold()
-    found = [
-        each
-        for each in _with_subgroups(export.analyses)
-        if key in (each.number, each.name.casefold(), each.title.casefold())
+    source = review.table.source
+    remarks: tuple[str, ...] = ()
+    if wanted is None:
+        chosen = [
+            analysis for analysis in review.analyses if analysis.binary and len(analysis.rows)
+        ]
+        if not chosen:
+            raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
+        if rest := [x.number for x in review.analyses if not (x.binary and len(x.rows))]:
+            remarks = (f"Passed over, as not dichotomous or without studies: {listed(rest)}.",)
+    else:
+        names = {analysis.name for analysis in review.analyses}
+        chosen = [_find(review, name) for name in several(wanted, names)]
+    # Where the review gives no total, its subgroups are often the same patients at several times.
+    parts = [
+        [replace(group, pooled=False) for group in analysis.subgroups]
+        if analysis.subgroups and not analysis.pooled
+        else [analysis]
+        for analysis in chosen
     ]
-    runnable = [each.number for each in export.analyses if _can_run(each)]
+    return [analysis for part in parts for analysis in part], remarks
+
+
+def _find(review: Review, wanted: str) -> Analysis:
+    source = review.table.source
+    everything = [each for whole in review.analyses for each in (whole, *whole.subgroups)]
+    found = [a for a in everything if wanted.casefold() in (a.number, a.name.casefold())]
     if len(found) != 1:
-        numbers = [each.number for each in found or export.analyses]
-        fault = (
+        numbers = listed([analysis.number for analysis in found or review.analyses])
+        raise DataError(
             f"{source} has {'more than one' if found else 'no'} analysis {quoted(wanted)}. "
-            f"Give {mention('analysis')} one of {listed(numbers)}; `likelier analyses` lists them."
+            f"Give --analysis one of {numbers}; `likelier analyses` lists them."
         )
-        raise DataError(fault, option="analysis", candidates=numbers if found else runnable)
-    (analysis,) = found
-    if not len(analysis.rows):
-        fault = f"{source}: analysis {analysis.title} has no studies."
-    elif not analysis.binary:
-        fault = (
-            f"{source}: analysis {analysis.title} is {analysis.kind}, and only dichotomous ones "
+    if not found[0].binary:
+        raise DataError(
+            f"{source}: analysis {found[0].title} is {found[0].kind}, and only dichotomous ones "
             "can be run; `likelier analyses` lists them."
         )
-    else:
-        return analysis
-    raise DataError(fault, option="analysis", candidates=runnable)
+    if not len(found[0].rows):
+        raise DataError(f"{source}: analysis {found[0].title} has no studies.")
+    return found[0]
 
 
-def _as_pooled(
-    analysis: ReviewAnalysis, names: list[str]
-) -> Iterator[tuple[ReviewAnalysis, list[Note]]]:
-    """The largest parts of an analysis that the review pools, with the reason for parting it.
-
-    What it keeps apart are often the same patients, at several times or for several outcomes.
-    """
-    total, subtotals = analysis.settings.total, analysis.settings.subtotals
-    if total or (total is None and len(analysis.subgroups) < 2):
-        yield analysis, []
-        return
-    for part in analysis.subgroups or (analysis,):
-        if len(part.rows) > 1 and (not part.subgroup or subtotals is False):
-            note = Note("not-pooled", _NO_TOTAL.format("study"))
-            labels = distinct_labels([names[row] for row in part.rows.tolist()])
-            for at, label in enumerate(labels):
-                yield replace(part, name=f"{part.name}: {label}", rows=part.rows[[at]]), [note]
-        else:
-            message = _TOTAL_UNKNOWN if total is None else _NO_TOTAL.format("subgroup")
-            yield part, [Note("not-pooled", message)] if analysis.subgroups else []
-
-
-def _subgroup_labels(analysis: ReviewAnalysis, rows: list[int]) -> tuple[str, ...] | None:
-    """Each row's subgroup, for those subgroups that the review subtotals from these same rows."""
-    if analysis.subgroup:
-        return (analysis.subgroup,) * len(rows)
-    if analysis.settings.subtotals is False:
-        return None
-    in_total = set(analysis.rows.tolist())
-    times = Counter(group.subgroup for group in analysis.subgroups)
-    labels = {
-        row: f"{group.subgroup} ({group.number})" if times[group.subgroup] > 1 else group.subgroup
-        for group in analysis.subgroups
-        if in_total.issuperset(group.rows.tolist())
-        for row in group.rows.tolist()
-    }
-    return tuple(labels.get(row, "") for row in rows) if labels else None
-
-
-def _notes(analysis: ReviewAnalysis) -> list[Note]:
+def _notes(analysis: Analysis) -> list[Note]:
     notes = []
-    if analysis.subgroup_only:
-        in_total = set(analysis.rows.tolist())
-        apart = [x.number for x in analysis.subgroups if not in_total.issuperset(x.rows.tolist())]
-        message = f"Left out {analysis.subgroup_only} row(s) that the review keeps out of its total."
-        if apart:
-            message += (
-                f" Their subgroups ({listed(apart)}) are run on their own, "
-                f"as with {mention('analysis', apart[0])}."
-            )
-        notes.append(Note("subgroup-only", message))
-    if analysis.settings.swapped:
+    if not analysis.pooled:
+        is_subgroup = analysis.number.count(".") == 2
+        ending = "so each subgroup is run on its own" if is_subgroup else "perhaps for good reason"
+        notes.append(Note("not-pooled", f"The review gives no total for this analysis, {ending}."))
+    if analysis.left_out:
         message = (
-            "The review swaps events and non-events, so its results are about the people without "
-            "the event. These are about the events as they were entered, and point the other way."
+            f"Left out {analysis.left_out} row(s) that the review counts in a subgroup only. "
+            f"To run a subgroup, give its number: --analysis {analysis.number}.1."
+        )
+        notes.append(Note("subgroup-only", message))
+    if analysis.swapped:
+        message = (
+            "The review is set to swap events and non-events. "
+            "The counts here are as its file gives them, so check which is the event."
         )
         notes.append(Note("events-swapped", message))
-    if "kind" in analysis.guessed:
-        message = (
-            "The rows hold neither events nor any other figures, and are read as a dichotomous "
-            "outcome that nobody had. The whole data package states their type."
-        )
-        notes.append(Note("type-not-stated", message))
-    if "number" in analysis.guessed:
-        message = (
-            "The file does not number its subgroups, so they are counted in its order. "
-            "The review's own numbers also count any subgroups without studies."
-        )
-        notes.append(Note("subgroups-renumbered", message))
     return notes
