@@ -8,8 +8,8 @@ from scipy import integrate, stats
 from scipy.special import expit, log_expit, logsumexp
 
 import likelier as lk
-from likelier.analyses.logistic.methods.groups import weights
-from likelier.analyses.logistic.model.likelihood import Binomial
+from likelier.inference.glm import random_intercepts
+from likelier.inference.likelihood import LogisticLikelihood
 
 MEANS, SCORES = np.linspace(-6, 4, 101), np.linspace(-7, 7, 141)
 
@@ -69,7 +69,7 @@ def test_a_bounded_prior_that_the_data_press_against():
 
 
 def test_too_few_nodes_cost_draws_and_not_accuracy(monkeypatch):
-    monkeypatch.setattr(weights, "NODE_COUNTS", (2,))
+    monkeypatch.setattr(random_intercepts, "NODE_COUNTS", (2,))
     fit = assert_exact(2, {0: 36, 1: 9, 2: 15})
     assert fit.computation["effective_draws"] < 0.7 * fit.computation["draws"]
 
@@ -106,11 +106,11 @@ def test_a_cluster_trial_is_tested_on_the_side_that_it_rules_out():
 def test_single_precision_likelihood_is_right_far_into_the_tails(spread):
     rng = np.random.default_rng(1)
     x, offset, trials = rng.normal(size=(21, 2)), rng.normal(size=21), rng.integers(1, 9, 21)
-    group = Binomial(x, offset, 1.0 * rng.binomial(trials, 0.4), 1.0 * trials)
+    group = LogisticLikelihood(x, offset, 1.0 * rng.binomial(trials, 0.4), 1.0 * trials)
     coefficients, intercepts = spread * rng.standard_normal((2, 2, 300))
     logits = (x @ coefficients).T + offset + intercepts[..., None]
     expected = log_expit(logits) @ group.events + log_expit(-logits) @ (trials - group.events)
-    found = weights._log_likelihood(group, np.vstack([coefficients, np.ones(300)]), intercepts)
+    found = group.at_intercepts(np.vstack([coefficients, np.ones(300)]), intercepts)
     assert found == pytest.approx(expected, rel=1e-5)
 
 

@@ -9,7 +9,6 @@ from likelier.analyses.jags.convergence import MAX_RHAT, MIN_ESS
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.model.cautions import identification_notes
 from likelier.analyses.logistic.model.coding import coding_notes
-from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.model.priors import Priors
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.parameters import Reported
@@ -17,6 +16,7 @@ from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording
 from likelier.core.notes import Note
+from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.results.fit import EvidenceBasis, fingerprint
 from likelier.results.numbers import plural
 
@@ -68,7 +68,7 @@ def _model(regression: Regression) -> str:
 
 def _sets(reported: Reported) -> int:
     likelihood = reported.regression.likelihood
-    return likelihood.sets if isinstance(likelihood, Conditional) else 0
+    return likelihood.sets if isinstance(likelihood, ConditionalLikelihood) else 0
 
 
 def _data(reported: Reported, questions: Questions) -> dict[str, Any]:

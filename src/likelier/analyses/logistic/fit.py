@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from likelier.analyses.logistic.answers.calibration import Calibration, check_calibration
-from likelier.analyses.logistic.answers.loo import Loo, leave_one_out
+from likelier.analyses.logistic.answers.loo import leave_one_out
 from likelier.analyses.logistic.answers.risks import require_risks, summarise_risks
 from likelier.analyses.logistic.display import charts
 from likelier.analyses.logistic.display.description import describe
@@ -23,6 +23,7 @@ from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.data.options import FileOptions
 from likelier.data.reading import Source, read_table
+from likelier.inference.loo import Loo
 from likelier.results.charts import Chart
 from likelier.results.curves import chain_charts
 from likelier.results.fit import Fit
@@ -32,7 +33,7 @@ from likelier.results.sections import Description
 if TYPE_CHECKING:
     import pandas as pd
 
-    from likelier.analyses.logistic.model.encoding import Rows
+    from likelier.analyses.logistic.model.encoding import DesignRows
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -131,7 +132,7 @@ class LogisticFit(Fit):
             values["distance_from_exact"] = self.distance_from_exact[1]
         if estimate.normal is not None and estimate.method == "asymptotic":
             values["log_likelihood"] = estimate.normal.value
-            values["aic"] = 2 * (len(estimate.normal.point) - estimate.normal.value)
+            values["aic"] = 2 * (len(estimate.normal.mode) - estimate.normal.value)
         return values
 
     def details(self) -> Mapping[str, Any]:
@@ -177,7 +178,7 @@ class LogisticFit(Fit):
             columns[f"{effect}|{by}[{group}]"] = reported.shaped(draws)
         return Joint(columns, None if sample.chains else sample.weights)
 
-    def _encoded(self, rows: "Source | None", **options: Unpack[FileOptions]) -> "Rows":
+    def _encoded(self, rows: "Source | None", **options: Unpack[FileOptions]) -> "DesignRows":
         regression = self.reported.regression
         population = require_risks(self.reported.population, "Prediction")
         table = regression.observations.table if rows is None else read_table(rows, **options)

@@ -11,8 +11,6 @@ from scipy.special import ndtr
 from likelier.analyses.logistic.answers.risks import Population, require_risks
 from likelier.analyses.logistic.answers.treatment import Treatment
 from likelier.analyses.logistic.methods.estimation import Estimate
-from likelier.analyses.logistic.methods.sample import GroupDraws
-from likelier.analyses.logistic.model.cautions import tail_orders
 from likelier.analyses.logistic.model.encoding import Grouping
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.questions.scales import SCALES, Scale
@@ -20,6 +18,8 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import ModelError, OptionError
 from likelier.core.marginals import DrawsMarginal, Marginal, Moments, NormalMarginal
 from likelier.core.transforms import EXP
+from likelier.inference.glm.draws import GroupDraws
+from likelier.inference.glm.identification import tail_orders
 from likelier.results.parameter import Parameter
 
 UNBOUNDED = Moments(math.inf, math.inf)
@@ -166,7 +166,7 @@ class Reported:
         if math.isclose(step * fixed.scales[j], 1) and not fixed.columns[j].baseline:
             return self.odds_ratios[f"odds_ratio[{fixed.names[j]}]"].marginal
         if (normal := self.estimate.normal) is not None:
-            return NormalMarginal(step * normal.point[j], abs(step) * normal.sd[j]).transform(EXP)
+            return NormalMarginal(step * normal.mode[j], abs(step) * normal.sd[j]).transform(EXP)
         rate = 0 if priors.flat[j] or priors.student[j] else math.inf
         return self.marginal(step * self.estimate.sample.coefficients[j], rate=rate).transform(EXP)
 
@@ -209,7 +209,7 @@ class Reported:
         if self.estimate.normal is not None:
             every = np.full(len(self.regression.fixed.columns), np.inf)
             return every, every
-        return tail_orders(self.regression, self.estimate.posterior)
+        return tail_orders(self.estimate.posterior, 1 / self.regression.fixed.scales)
 
     def _order_against_control(self) -> float:
         assert self.treatment is not None
@@ -220,7 +220,7 @@ class Reported:
     def _marginals(self) -> list[Marginal]:
         to_units, normal = self.regression.fixed.to_units, self.estimate.normal
         if normal is not None:
-            means = to_units @ normal.point + self._shift
+            means = to_units @ normal.mode + self._shift
             sds = np.linalg.norm(to_units @ normal.root, axis=1)
             return [NormalMarginal(mean, sd) for mean, sd in zip(means, sds, strict=True)]
         own, rates = self._orders

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.methods.sample import Sample
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
 from likelier.data.formula.bases import quantiles
+from likelier.inference.glm.draws import RegressionDraws
 
 BANDS = 10
 MIN_PER_BAND = 10
@@ -38,7 +38,7 @@ class Calibration:
 
 
 def check_calibration(
-    regression: Regression, sample: Sample, level: float, rng: np.random.Generator
+    regression: Regression, sample: RegressionDraws, level: float, rng: np.random.Generator
 ) -> Calibration:
     if regression.matched:
         raise OptionError("Matched sets give no risks, so there is no calibration to check.")

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from likelier.analyses.logistic.methods.sample import Sample
-from likelier.analyses.logistic.model.encoding import Rows
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
 from likelier.data.column import Column
 from likelier.data.table import Table
+from likelier.inference.glm.draws import DesignRows, RegressionDraws
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def require_risks(population: Population | None, wanted: str) -> Population:
     return population
 
 
-def summarise_risks(sample: Sample, rows: Rows, level: float) -> dict[str, Floats]:
+def summarise_risks(sample: RegressionDraws, rows: DesignRows, level: float) -> dict[str, Floats]:
     """The median, mean and interval of each row's risk."""
     first, kind = rows.kinds()
     even, tails = sample.resampled(len(sample)), np.array([1 - level, 1, 1 + level]) / 2

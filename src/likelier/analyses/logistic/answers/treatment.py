@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.analyses.logistic.answers.risks import Population, as_in_rows
-from likelier.analyses.logistic.methods.sample import Sample
-from likelier.analyses.logistic.model.encoding import Rows
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
@@ -15,6 +13,7 @@ from likelier.data.formula.terms import Formula
 from likelier.data.layouts.arm_rows import choose_arms
 from likelier.data.options import Level
 from likelier.data.table import Table
+from likelier.inference.glm.draws import DesignRows, RegressionDraws
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Treatment:
         return f"{self.column} = {self.treated}", f"{self.column} = {self.control}"
 
     def risks(
-        self, regression: Regression, sample: Sample, population: Population
+        self, regression: Regression, sample: RegressionDraws, population: Population
     ) -> dict[str, Floats]:
         """For each draw, the mean risk in each arm, and their difference and ratio."""
         treated, control = (
@@ -78,7 +77,7 @@ class Treatment:
             return None
         return np.where(np.abs(gaps[0]) > 1e-9, gaps[0], 0)
 
-    def _everyone(self, regression: Regression, row: int, shift: float = 0.0) -> Rows:
+    def _everyone(self, regression: Regression, row: int, shift: float = 0.0) -> DesignRows:
         table = regression.observations.table
         everyone = as_in_rows(table, self.column, table[self.column], np.full(len(table), row))
         return regression.encoding.rows(everyone, shift)

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from likelier.analyses.logistic.model.matched import Conditional
 from likelier.analyses.logistic.parameters import Reported, WaldParameter
+from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.results.numbers import (
     format_from_log,
     format_interval,
@@ -47,7 +47,7 @@ def _read(reported: Reported) -> list[str]:
         counted += f" in {plural(rows, 'row')}"
     parts = [f"{counted}, {data.cases.sum():,.0f} with the event ({data.event})"]
     parts += [f"{len(g.keys):,} groups by {g.name}" for g in regression.encoding.groupings]
-    if isinstance(likelihood, Conditional):
+    if isinstance(likelihood, ConditionalLikelihood):
         parts.append(f"{plural(likelihood.sets, 'matched set')} by {regression.matched}")
     lines = [f"From {data.table.source}: {'; '.join(parts)}."]
     if regression.references:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from likelier.analyses.logistic.answers.calibration import Calibration
-from likelier.analyses.logistic.answers.loo import Loo
 from likelier.core.arrays import Floats, Ints
+from likelier.inference.loo import Loo
 from likelier.results.numbers import (
     format_level,
     format_number,

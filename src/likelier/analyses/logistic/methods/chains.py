@@ -8,12 +8,7 @@ from typing import Any
 import numpy as np
 
 from likelier.analyses.jags.model import Model
-from likelier.analyses.logistic.methods.importance import MAX_VALUES, TARGET_ESS
 from likelier.analyses.logistic.methods.lowering import Lowered, lower
-from likelier.analyses.logistic.methods.proposal import Proposal
-from likelier.analyses.logistic.methods.pseudodata import Summary, summarise
-from likelier.analyses.logistic.methods.sample import GroupDraws, Sample
-from likelier.analyses.logistic.model.posterior import Posterior
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.settings import Settings
 from likelier.core import priors
@@ -23,6 +18,10 @@ from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.engine.evidence.bridge import Evidence as Bridged
 from likelier.engine.evidence.bridge import log_evidence
+from likelier.inference.glm.draws import GroupDraws, RegressionDraws
+from likelier.inference.glm.posterior import CoefficientPosterior, variational_proposal
+from likelier.inference.glm.pql import MixedNormal, penalised_quasi_likelihood
+from likelier.inference.importance import MAX_VALUES, TARGET_ESS
 
 ADAPT = 400
 GIBBS_BURN_IN = 500
@@ -43,15 +42,19 @@ class Chains:
 
     @classmethod
     def start(
-        cls, regression: Regression, posterior: Posterior, group: priors.Prior, settings: Settings
+        cls,
+        regression: Regression,
+        posterior: CoefficientPosterior,
+        group: priors.Prior,
+        settings: Settings,
     ) -> "Chains":
         """Under the method "auto", the engine chooses its samplers."""
         gibbs, memberships = settings.method == "gibbs", regression.memberships
         if memberships:
-            summary = summarise(posterior, memberships)
+            summary = penalised_quasi_likelihood(posterior, memberships)
         else:
-            proposal = Proposal.fitted_to(posterior)
-            summary = Summary(proposal.centre, proposal.root)
+            proposal = variational_proposal(posterior)
+            summary = MixedNormal(proposal.centre, proposal.root)
         lowered = lower(posterior, memberships, summary, _distribution(group), rotate=not gibbs)
         rng = settings.rng("starts")
         inits = [lowered.inits(rng, group) for _ in range(settings.chain_count)]
@@ -71,7 +74,7 @@ class Chains:
             model.update(burn_in)
         return cls(model, lowered, regression, settings, burn_in)
 
-    def sample(self) -> tuple[Sample, list[Note]]:
+    def sample(self) -> tuple[RegressionDraws, list[Note]]:
         """The draws asked for, or else enough to give every reported parameter TARGET_ESS."""
         chains, names = self.settings.chain_count, self.lowered.outputs
         more = self.settings.draws or math.ceil(FIRST_DRAWS / chains)
@@ -93,9 +96,9 @@ class Chains:
         flat = {name: v.reshape(-1, v.shape[2]).T for name, v in values.items()}
         count, rng = flat["beta"].shape[1], self.settings.rng("new group")
         groups = tuple(_group_draws(flat, g, rng) for g in range(len(self.regression.memberships)))
-        return Sample(flat["beta"], np.full(count, 1 / count), chains, groups), notes
+        return RegressionDraws(flat["beta"], np.full(count, 1 / count), chains, groups), notes
 
-    def details(self, sample: Sample) -> dict[str, Any]:
+    def details(self, sample: RegressionDraws) -> dict[str, Any]:
         draws = len(sample) // sample.chains
         return {
             "samplers": list(dict.fromkeys(sampler.name for sampler in self.model.samplers)),
@@ -105,7 +108,7 @@ class Chains:
             "burn_in": self.burn_in,
         }
 
-    def evidence(self, sample: Sample) -> Bridged:
+    def evidence(self, sample: RegressionDraws) -> Bridged:
         """By bridge sampling. In these coordinates a third as many draws again are plenty."""
         draws = max(len(sample) // sample.chains // 3, MIN_BRIDGE_DRAWS // sample.chains)
         found = log_evidence(self.model, draws, self.settings.seed)

@@ -1,28 +1,29 @@
 """The methods: from a regression and its priors to draws, and the evidence."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.methods.groups.weights import sample_groups
-from likelier.analyses.logistic.methods.importance import (
-    MAX_VALUES,
-    TARGET_ESS,
-    WeightedDraws,
-    importance_sample,
-)
-from likelier.analyses.logistic.methods.sample import Sample
-from likelier.analyses.logistic.model.cautions import Gaps, require_proper, separation
-from likelier.analyses.logistic.model.identification import dependencies
-from likelier.analyses.logistic.model.mode import Mode, find_mode
-from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
+from likelier.analyses.logistic.model.cautions import require_proper, separation
 from likelier.analyses.logistic.model.priors import Priors
 from likelier.analyses.logistic.model.regression import Regression
 from likelier.analyses.logistic.settings import Settings
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
 from likelier.data.formula.design import INTERCEPT
+from likelier.inference.glm.draws import RegressionDraws
+from likelier.inference.glm.identification import Unidentified, collinear_columns
+from likelier.inference.glm.posterior import (
+    NO_MODE,
+    CoefficientPosterior,
+    CoefficientPriors,
+    importance_sample,
+)
+from likelier.inference.glm.random_intercepts import sample_random_intercepts
+from likelier.inference.importance import MAX_VALUES, TARGET_ESS, WeightedDraws
+from likelier.inference.newton import LaplaceApproximation, laplace_approximation
 
 # Fewer than this are taken only on request.
 FEWEST_DRAWS = 1_000
@@ -42,22 +43,22 @@ class Estimate:
     """A normal approximation also has its `normal`, and the `exact` estimate that it stands for."""
 
     method: str
-    posterior: Posterior
-    sample: Sample
+    posterior: CoefficientPosterior
+    sample: RegressionDraws
     evidence: Evidence | None
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
-    normal: Mode | None = None
+    normal: LaplaceApproximation | None = None
     exact: "Estimate | None" = None
 
 
 def estimate(regression: Regression, priors: Priors, settings: Settings) -> Estimate:
     _check(regression, settings)
-    posterior = Posterior(regression.likelihood, priors.standardised(regression.fixed))
+    posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
     normal = _maximum_likelihood(regression) if settings.method == "asymptotic" else None
     require_proper(regression, posterior)
     if settings.method == "laplace":
-        normal = posterior.mode
+        normal = posterior.laplace
     exact = _exact(regression, posterior, priors, settings)
     if posterior.priors.flat.any():
         exact = replace(exact, evidence=None)
@@ -68,8 +69,8 @@ def estimate(regression: Regression, priors: Priors, settings: Settings) -> Esti
         gap = abs(normal.log_evidence - exact.evidence.value)
         evidence = Evidence(normal.log_evidence, gap, "Laplace's approximation")
     count = settings.independent_draws or TARGET_ESS
-    white = settings.rng("normal").standard_normal((len(normal.point), count))
-    sample = Sample(normal.point[:, None] + normal.root @ white, np.full(count, 1 / count))
+    white = settings.rng("normal").standard_normal((len(normal.mode), count))
+    sample = RegressionDraws(normal.mode[:, None] + normal.root @ white, np.full(count, 1 / count))
     return Estimate(settings.method, posterior, sample, evidence, {}, exact.notes, normal, exact)
 
 
@@ -83,7 +84,7 @@ def reweighted(found: Estimate, priors: CoefficientPriors) -> Estimate | None:
     draws, weights = found.sample.coefficients.T, found.sample.weights
     before = np.log(np.maximum(weights * len(weights), 1e-300)) + found.evidence.value
     after = before + priors.logpdf(draws) - found.posterior.priors.logpdf(draws)
-    old, new = WeightedDraws(draws, before, before), WeightedDraws(draws, after, after)
+    old, new = WeightedDraws.exact(draws, before), WeightedDraws.exact(draws, after)
     if new.worst_ess < min(TARGET_ESS, 0.95 * old.worst_ess):
         return None
     return Estimate(
@@ -108,26 +109,25 @@ def _check(regression: Regression, settings: Settings) -> None:
 
 def without_aliased(regression: Regression) -> Regression:
     """Maximum likelihood cannot share an effect between collinear columns; as in R, the last go."""
-    aliased = np.array(list(dependencies(regression.likelihood.x)), int)
+    aliased = np.array(list(collinear_columns(regression.likelihood.x)), int)
     return regression.leaving_out(aliased, "collinear", "collinear with earlier predictors")
 
 
-def _maximum_likelihood(regression: Regression) -> Mode:
+def _maximum_likelihood(regression: Regression) -> LaplaceApproximation:
     start = np.zeros(len(regression.fixed.columns))
-    gaps = Gaps.among(regression.likelihood, np.arange(len(start)), start)
+    gaps = Unidentified.among(regression.likelihood, np.arange(len(start)), start)
     if gaps.separating.size:
         raise DataError(
             f"{separation(regression, gaps)}, so there is no maximum-likelihood estimate. "
             "Use --method auto, whose priors keep the answer finite."
         )
     # A second search takes the information at the very top, as small p-values need.
-    return find_mode(
-        regression.likelihood.expand, find_mode(regression.likelihood.expand, start).point
-    )
+    search = partial(laplace_approximation, regression.likelihood.expand, failure=NO_MODE)
+    return search(search(start).mode)
 
 
 def _exact(
-    regression: Regression, posterior: Posterior, priors: Priors, settings: Settings
+    regression: Regression, posterior: CoefficientPosterior, priors: Priors, settings: Settings
 ) -> Estimate:
     """Importance sampling where it can be trusted; it then gives the chains their evidence too."""
     if regression.memberships and not _has_one_group_intercept(regression):
@@ -147,7 +147,7 @@ def _exact(
 
 def _by_chains(
     regression: Regression,
-    posterior: Posterior,
+    posterior: CoefficientPosterior,
     priors: Priors,
     settings: Settings,
     evidence: Evidence | None = None,
@@ -172,7 +172,7 @@ def _has_one_group_intercept(regression: Regression) -> bool:
 
 def _by_importance(
     regression: Regression,
-    posterior: Posterior,
+    posterior: CoefficientPosterior,
     priors: Priors,
     rng: np.random.Generator,
     count: int | None,
@@ -180,17 +180,19 @@ def _by_importance(
     """Raises a NumericalError, with the reason, if the draws could not be trusted."""
     if (student := posterior.priors.student).any():
         # Draws may never reach such a tail, and their weights would then show nothing wrong.
-        gaps = Gaps.among(posterior.likelihood, np.arange(len(student)), posterior.mode.point)
+        gaps = Unidentified.among(
+            posterior.likelihood, np.arange(len(student)), posterior.laplace.mode
+        )
         if student[gaps.loose].any():
             raise NumericalError(
                 "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
             )
     if regression.memberships:
         codes = regression.memberships[0].codes
-        weighted, sample = sample_groups(posterior, codes, priors.group, rng, count)
+        weighted, sample = sample_random_intercepts(posterior, codes, priors.group, rng, count)
     else:
         weighted = importance_sample(posterior, rng, count)
-        sample = Sample(weighted.draws.T, weighted.weights)
+        sample = RegressionDraws(weighted.draws.T, weighted.weights)
     if not weighted.reliable:
         raise NumericalError(
             f"importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}; "

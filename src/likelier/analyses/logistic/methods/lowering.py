@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likelier.analyses.logistic.methods.pseudodata import GroupSummary, Summary
-from likelier.analyses.logistic.model.encoding import Membership
-from likelier.analyses.logistic.model.likelihood import Binomial, log_choose
-from likelier.analyses.logistic.model.matched import Conditional
-from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
 from likelier.core.arrays import Floats
 from likelier.core.errors import LimitError
 from likelier.core.logs import HALF_LOG_TWO_PI
 from likelier.core.priors import Prior
+from likelier.inference.glm.conditional import ConditionalLikelihood
+from likelier.inference.glm.draws import Membership
+from likelier.inference.glm.posterior import CoefficientPosterior, CoefficientPriors
+from likelier.inference.glm.pql import GroupQuadratic, MixedNormal
+from likelier.inference.likelihood import LogisticLikelihood, log_choose
 
 # A precision that is flat to 12 digits over the few units that the free nodes move.
 FLAT = 1e-14
@@ -82,9 +82,9 @@ class Lowered:
 
 
 def lower(
-    posterior: Posterior,
+    posterior: CoefficientPosterior,
     memberships: Sequence[Membership],
-    summary: Summary,
+    summary: MixedNormal,
     sd_prior: str,
     rotate: bool,
 ) -> Lowered:
@@ -100,9 +100,9 @@ def lower(
         _effects(
             model, g, group, _covariance_root(model, g, group.sd, membership.correlated, sd_prior)
         )
-    if isinstance(posterior.likelihood, Binomial):
+    if isinstance(posterior.likelihood, LogisticLikelihood):
         _binomial(model, posterior.likelihood, memberships)
-    elif isinstance(posterior.likelihood, Conditional):
+    elif isinstance(posterior.likelihood, ConditionalLikelihood):
         _conditional(model, posterior.likelihood)
     return model
 
@@ -111,7 +111,7 @@ def _total(products: Iterable[tuple[str, str]]) -> str:
     return " + ".join(f"{a} * {b}" for a, b in products if "0" not in (a, b)) or "0"
 
 
-def _coefficients(model: Lowered, summary: Summary, rotate: bool) -> None:
+def _coefficients(model: Lowered, summary: MixedNormal, rotate: bool) -> None:
     model.length = len(summary.centre)
     borrowed = [matrix for group in summary.groups for matrix in group.borrowed]
     axes = summary.root
@@ -187,7 +187,7 @@ def _covariance_root(
     return root
 
 
-def _effects(model: Lowered, g: int, group: GroupSummary, root: list[list[str]]) -> None:
+def _effects(model: Lowered, g: int, group: GroupQuadratic, root: list[list[str]]) -> None:
     """Effects are root @ e with e standard normal. Under the stand-in, e has precision
     I + root' H root = R R' and mean solve(R R', root' pull); the free nodes are R' (e - mean).
     """
@@ -233,7 +233,7 @@ def _effects(model: Lowered, g: int, group: GroupSummary, root: list[list[str]])
         model.outputs.append(f"u{g}_{k}")
 
 
-def _binomial(model: Lowered, data: Binomial, memberships: Sequence[Membership]) -> None:
+def _binomial(model: Lowered, data: LogisticLikelihood, memberships: Sequence[Membership]) -> None:
     model.length = len(data.x)
     parts = [f"inprod({model.given(data.x)}, beta[])"]
     if data.offset.any():
@@ -247,7 +247,7 @@ def _binomial(model: Lowered, data: Binomial, memberships: Sequence[Membership])
     model.log_constant += data.constant - log_choose(data.trials, data.events).sum()
 
 
-def _conditional(model: Lowered, data: Conditional) -> None:
+def _conditional(model: Lowered, data: ConditionalLikelihood) -> None:
     """Each set's cases against every other choice of as many of its members."""
     choices = sum(math.comb(len(s.members), s.cases) * s.members.shape[1] for s in data.shapes)
     if choices > MAX_ALTERNATIVES:

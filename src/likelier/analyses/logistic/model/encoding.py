@@ -15,11 +15,11 @@ from likelier.data.formula.terms import Formula, GroupTerm, Term
 from likelier.data.formula.transforms import Evaluator, codes_under
 from likelier.data.levels import Factor
 from likelier.data.table import Table
+from likelier.inference.glm.draws import DesignRows, Membership
 
 MAX_GROUP_EFFECTS = 8
 # A column whose range is this small a share of its size differs only by rounding.
 CONSTANT = 1e-13
-MANY_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -129,74 +129,19 @@ class Grouping:
 
 
 @dataclass(frozen=True)
-class Membership:
-    """Rows in one grouping: the group of each, and the columns whose effects vary by group."""
-
-    codes: Ints
-    z: Floats
-    groups: int
-    correlated: bool
-
-    def of_rows(self, rows: Ints | slice) -> "Membership":
-        return Membership(self.codes[rows], self.z[rows], self.groups, self.correlated)
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Encoded rows: all that their logits depend on."""
-
-    x: Floats
-    offset: Floats
-    memberships: tuple[Membership, ...]
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def __getitem__(self, rows: Ints | slice) -> "Rows":
-        memberships = tuple(membership.of_rows(rows) for membership in self.memberships)
-        return Rows(self.x[rows], self.offset[rows], memberships)
-
-    def kinds(self, *also: Floats) -> tuple[Ints, Ints]:
-        """The first row of each kind, and the kind of each row; `also` are more columns to match.
-
-        Sorting by a projection brings equal rows together, and only rows found equal are joined.
-        Many rows with few repeats are all left apart, which saves a copy of the data.
-        """
-        groups = [column for m in self.memberships for column in (m.codes, *m.z.T)]
-        columns, key = [*self.x.T, self.offset, *groups, *also], np.zeros(len(self))
-        for k, values in enumerate(columns):
-            key += np.sqrt(k + np.pi) * values  # irrational, so that unequal rows seldom tie
-        if len(self) > MANY_ROWS and np.count_nonzero(np.diff(np.sort(key))) > 0.9 * len(self):
-            return np.arange(len(self)), np.arange(len(self))
-        order, kind = np.argsort(key), np.empty(len(self), int)
-        new = np.arange(len(self)) == 0
-        for values in columns:
-            new[1:] |= np.diff(values[order]) != 0
-        kind[order] = np.cumsum(new) - 1
-        return order[new], kind
-
-    def merged(self, *counts: Floats) -> tuple["Rows", list[Floats]]:
-        """One row of each kind, with the counts added up."""
-        first, kind = self.kinds()
-        if (first[1:] > first[:-1]).all() and len(first) == len(self):
-            return self, list(counts)
-        return self[first], [np.bincount(kind, count).astype(float) for count in counts]
-
-
-@dataclass(frozen=True)
 class Encoding:
     formula: Formula
     fixed: Scaled
     groupings: tuple[Grouping, ...]
     memory: dict[tuple[str, str], Any]
 
-    def rows(self, table: Table, shift: float = 0.0) -> Rows:
+    def rows(self, table: Table, shift: float = 0.0) -> DesignRows:
         """Any rows with the columns that the formula reads; `shift` is added to their logits."""
         encoder = Encoder(Evaluator(table, np.ones(len(table)), self.memory))
         rows = self.around(self.fixed.matrix(encoder), encoder)
         return replace(rows, offset=rows.offset + shift)
 
-    def around(self, x: Floats, encoder: Encoder) -> Rows:
+    def around(self, x: Floats, encoder: Encoder) -> DesignRows:
         """The offset and groups that go with standardised columns."""
         memberships = tuple(
             Membership(
@@ -204,7 +149,7 @@ class Encoding:
             )
             for g in self.groupings
         )
-        return Rows(x, _offset(self.formula.offsets, encoder.evaluator), memberships)
+        return DesignRows(x, _offset(self.formula.offsets, encoder.evaluator), memberships)
 
 
 def _offset(nodes: Sequence[Node], evaluator: Evaluator) -> Floats:

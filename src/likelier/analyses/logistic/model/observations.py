@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.analyses.logistic.model.likelihood import log_choose
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import DataError, ModelError, OptionError
 from likelier.core.notes import Note
@@ -16,6 +15,7 @@ from likelier.data.layouts.crosstabs import margin_rows, refuse_frequencies
 from likelier.data.layouts.figures import Findings, arm_counts, holds_fractions
 from likelier.data.options import Level, Missing
 from likelier.data.table import Table
+from likelier.inference.likelihood import log_choose
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likelier.analyses.logistic.model.encoding import Scaled
-from likelier.analyses.logistic.model.posterior import CoefficientPriors
 from likelier.core.errors import PriorError
 from likelier.core.priors import (
     Flat,
@@ -21,6 +20,7 @@ from likelier.core.priors import (
 )
 from likelier.data.cells import listed, name_key
 from likelier.data.formula.design import Column
+from likelier.inference.glm.posterior import CoefficientPriors
 
 DEFAULT_SLOPE = Normal(0, 2.5)
 DEFAULT_INTERCEPT = Normal(0, 10)

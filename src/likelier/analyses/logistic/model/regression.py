@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likelier.analyses.logistic.model.encoding import Encoding, Grouping, Membership, Rows, Scaled
-from likelier.analyses.logistic.model.likelihood import Binomial, Likelihood
-from likelier.analyses.logistic.model.matched import Conditional
+from likelier.analyses.logistic.model.encoding import Encoding, Grouping, Scaled
 from likelier.analyses.logistic.model.observations import Observations
 from likelier.core.arrays import Ints
 from likelier.core.errors import LimitError, ModelError, OptionError
@@ -17,6 +15,9 @@ from likelier.data.formula.design import Encoder
 from likelier.data.formula.terms import Formula
 from likelier.data.formula.transforms import Evaluator
 from likelier.data.levels import Factor
+from likelier.inference.glm.conditional import ConditionalLikelihood
+from likelier.inference.glm.draws import DesignRows, Membership
+from likelier.inference.likelihood import Likelihood, LogisticLikelihood
 
 MAX_MATCHED_SUBJECTS = 2_000_000
 
@@ -46,7 +47,7 @@ class Regression:
                 terms.setdefault(column.term, []).append(j)
         return {term: np.array(columns) for term, columns in terms.items()}
 
-    def rows(self) -> Rows:
+    def rows(self) -> DesignRows:
         """The rows as supplied. They are encoded afresh, so that a fit holds them only once."""
         return self.encoding.rows(self.observations.table)
 
@@ -109,13 +110,15 @@ def _refuse_repeats(groupings: tuple[Grouping, ...]) -> None:
         )
 
 
-def _binomial(rows: Rows, data: Observations) -> tuple[Likelihood, tuple[Membership, ...]]:
+def _binomial(rows: DesignRows, data: Observations) -> tuple[Likelihood, tuple[Membership, ...]]:
     merged, (events, trials) = rows.merged(data.cases, data.subjects)
-    return Binomial(merged.x, merged.offset, events, trials, data.log_choices), merged.memberships
+    return LogisticLikelihood(
+        merged.x, merged.offset, events, trials, data.log_choices
+    ), merged.memberships
 
 
 def _conditional(
-    rows: Rows, data: Observations, matched: str
+    rows: DesignRows, data: Observations, matched: str
 ) -> tuple[Likelihood, tuple[Membership, ...]]:
     if data.subjects.sum() > MAX_MATCHED_SUBJECTS:
         raise LimitError(f"--matched takes at most {MAX_MATCHED_SUBJECTS:,} subjects.")
@@ -123,4 +126,4 @@ def _conditional(
     subject = np.repeat(np.arange(len(counts)), counts)
     row, case = subject % len(rows), subject < len(rows)
     sets = data.table.factor(matched).codes[row]
-    return Conditional.of(rows.x[row], rows.offset[row], case, sets), ()
+    return ConditionalLikelihood.of(rows.x[row], rows.offset[row], case, sets), ()

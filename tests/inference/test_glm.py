@@ -7,22 +7,25 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit, log_expit, logsumexp
 
-from likelier.analyses.logistic.methods.importance import WeightedDraws, importance_sample
-from likelier.analyses.logistic.methods.proposal import Proposal
-from likelier.analyses.logistic.methods.sample import GroupDraws, Sample
-from likelier.analyses.logistic.methods.surrogate import Surrogate
-from likelier.analyses.logistic.model.encoding import Membership, Rows
-from likelier.analyses.logistic.model.identification import dependencies, escape
-from likelier.analyses.logistic.model.likelihood import Binomial
-from likelier.analyses.logistic.model.matched import Conditional
-from likelier.analyses.logistic.model.posterior import CoefficientPriors, Posterior
+from likelier.inference.glm.conditional import ConditionalLikelihood
+from likelier.inference.glm.draws import DesignRows, GroupDraws, Membership, RegressionDraws
+from likelier.inference.glm.identification import collinear_columns, recession_direction
+from likelier.inference.glm.posterior import (
+    CoefficientPosterior,
+    CoefficientPriors,
+    QuadraticSurrogate,
+    importance_sample,
+    variational_proposal,
+)
+from likelier.inference.importance import WeightedDraws
+from likelier.inference.likelihood import LogisticLikelihood
 
 
 def simulated(rng, rows, columns, most_trials=1):
     x = np.column_stack([np.ones(rows), rng.standard_normal((rows, columns - 1))])
     trials = rng.integers(1, most_trials + 1, rows)
     events = rng.binomial(trials, expit(x @ rng.normal(0, 0.7, columns)))
-    return Binomial(x, np.zeros(rows), 1.0 * events, 1.0 * trials)
+    return LogisticLikelihood(x, np.zeros(rows), 1.0 * events, 1.0 * trials)
 
 
 def plain(data, draws):
@@ -36,13 +39,17 @@ def normal_priors(size):
 
 def weighted_both_ways(data, rng):
     """The same draws by the stand-in and exactly, and the largest gap in a mean, in sds."""
-    posterior = Posterior(data, normal_priors(data.x.shape[1]))
-    proposal = Proposal.fitted_to(posterior)
+    posterior = CoefficientPosterior(data, normal_priors(data.x.shape[1]))
+    proposal = variational_proposal(posterior)
     draws, log_density = proposal.draw(rng, 4000)
     ratio = posterior.priors.logpdf(draws) - log_density
-    quick = WeightedDraws(draws, *Surrogate.of(data, proposal).weigh(draws, ratio))
+    quick = WeightedDraws(draws, *QuadraticSurrogate.of(data, proposal).weigh(draws, ratio))
     exact = WeightedDraws(draws, *[data.at(draws, proposal.centre) + ratio] * 2)
-    return quick, exact, np.abs((quick.weights - exact.weights) @ draws / posterior.mode.sd).max()
+    return (
+        quick,
+        exact,
+        np.abs((quick.weights - exact.weights) @ draws / posterior.laplace.sd).max(),
+    )
 
 
 def assert_derivatives(expand, point):
@@ -68,8 +75,8 @@ def test_posterior_matches_scipy_and_differences():
         np.array([1.0, 0.5, 0]), np.array([2, 0.7, np.inf]), np.array([np.inf, 3, np.inf])
     )
     expected = plain(data, point) + stats.norm(1, 2).logpdf(0.3) + stats.t(3, 0.5, 0.7).logpdf(-1.5)
-    assert Posterior(data, priors).expand(point).value == pytest.approx(expected)
-    assert_derivatives(Posterior(data, priors).expand, point)
+    assert CoefficientPosterior(data, priors).expand(point).value == pytest.approx(expected)
+    assert_derivatives(CoefficientPosterior(data, priors).expand, point)
 
 
 def test_conditional_likelihood_matches_listing_every_choice_of_cases():
@@ -81,7 +88,7 @@ def test_conditional_likelihood_matches_listing_every_choice_of_cases():
     for members in (sets == s for s in range(20)):
         choices = [sum(c) for c in combinations(eta[members], case[members].sum())]
         expected += eta[members & case].sum() - logsumexp(choices)
-    likelihood = Conditional.of(x, offset, case, sets)
+    likelihood = ConditionalLikelihood.of(x, offset, case, sets)
     assert likelihood.expand(point).value == pytest.approx(expected)
     assert likelihood.at(point[None], point) == pytest.approx([expected])
     assert_derivatives(likelihood.expand, point)
@@ -94,12 +101,12 @@ def test_separation_is_found_exactly_when_a_linear_program_finds_it():
     for _ in range(150):
         data = simulated(rng, rng.integers(6, 14), 3)
         data.x[:, 2] = data.x[:, 2].round()  # ties make for quasi-separation
-        if dependencies(data.x):
+        if collinear_columns(data.x):
             continue
         signed = data.x * (2 * data.events - 1)[:, None]
         best = optimize.linprog(-signed.sum(axis=0), -signed, np.zeros(len(signed)), bounds=(-1, 1))
         verdicts.append(best.fun < -1e-7)
-        assert (escape(data, np.zeros(3)) is not None) == verdicts[-1]
+        assert (recession_direction(data, np.zeros(3)) is not None) == verdicts[-1]
     assert 30 < sum(verdicts) < len(verdicts) - 30
 
 
@@ -107,7 +114,7 @@ def test_dependent_columns_are_traced_to_their_sources():
     x = np.random.default_rng(5).standard_normal((30, 5))
     x[:, 3] = x[:, 0] - 2 * x[:, 2]
     x[:, 4] = x[:, 1] + 1e-4 * x[:, 4]
-    assert dependencies(x) == {3: [0, 2]}
+    assert collinear_columns(x) == {3: [0, 2]}
 
 
 @pytest.mark.parametrize("rare", [False, True])
@@ -129,7 +136,7 @@ def test_many_matched_sets_get_the_weights_that_the_exact_likelihood_gives():
     x[:, 0] += case
     x[:, 2] = np.arange(1200) < 23
     x[4:23:5, 2] = 0  # so that six sets alone inform this column
-    data = Conditional.of(x, np.zeros(1200), case, np.arange(1200) // 4)
+    data = ConditionalLikelihood.of(x, np.zeros(1200), case, np.arange(1200) // 4)
     quick, exact, gap = weighted_both_ways(data, rng)
     assert len(quick.checked) < 4000
     assert gap < 0.008
@@ -138,24 +145,26 @@ def test_many_matched_sets_get_the_weights_that_the_exact_likelihood_gives():
 
 def test_a_poor_stand_in_is_checked_against_every_draw():
     rng = np.random.default_rng(7)
-    data = Binomial(np.ones((9, 1)), np.zeros(9), np.zeros(9), np.ones(9))
-    posterior = Posterior(data, normal_priors(1))
-    proposal = Proposal.fitted_to(posterior)
+    data = LogisticLikelihood(np.ones((9, 1)), np.zeros(9), np.zeros(9), np.ones(9))
+    posterior = CoefficientPosterior(data, normal_priors(1))
+    proposal = variational_proposal(posterior)
     draws, log_density = proposal.draw(rng, 4000)
     ratio = posterior.priors.logpdf(draws) - log_density
-    weights, _ = Surrogate.of(data, proposal).weigh(draws, ratio)
+    weights, _ = QuadraticSurrogate.of(data, proposal).weigh(draws, ratio)
     assert weights == pytest.approx(plain(data, draws) + ratio, abs=1e-4)
 
 
 def test_both_peaks_count_when_a_t_prior_disagrees_with_the_data():
-    data = Binomial(np.ones((1, 1)), np.zeros(1), np.array([33.0]), np.array([40.0]))
-    posterior = Posterior(data, CoefficientPriors(np.zeros(1), np.full(1, 0.1), np.full(1, 3.0)))
+    data = LogisticLikelihood(np.ones((1, 1)), np.zeros(1), np.array([33.0]), np.array([40.0]))
+    posterior = CoefficientPosterior(
+        data, CoefficientPriors(np.zeros(1), np.full(1, 0.1), np.full(1, 3.0))
+    )
     grid = np.linspace(-2, 6, 8001)
     mass = np.exp(plain(data, grid[:, None]) + stats.t(3, 0, 0.1).logpdf(grid))
     mean = np.average(grid, weights=mass)
     sd = np.average((grid - mean) ** 2, weights=mass) ** 0.5
     sample = importance_sample(posterior, np.random.default_rng(8))
-    assert len(posterior.modes) == 2
+    assert len(posterior.peaks) == 2
     assert sample.reliable
     assert sample.weights @ sample.draws[:, 0] == pytest.approx(mean, abs=0.04 * sd)
 
@@ -163,10 +172,12 @@ def test_both_peaks_count_when_a_t_prior_disagrees_with_the_data():
 def test_average_risk_over_many_rows_matches_the_plain_average():
     rng = np.random.default_rng(9)
     x, subjects = simulated(rng, 6000, 3).x, rng.integers(1, 4, 6000).astype(float)
-    rows = Rows(x, np.zeros(6000), (Membership(rng.integers(0, 200, 6000), x[:, :1], 200, True),))
+    rows = DesignRows(
+        x, np.zeros(6000), (Membership(rng.integers(0, 200, 6000), x[:, :1], 200, True),)
+    )
     effects = rng.normal(rng.normal(0, 0.7, (1, 201, 1)), 0.3, (1, 201, 500))
     group = GroupDraws(effects, np.ones((1, 500)), np.zeros((0, 500)))
-    sample = Sample(
+    sample = RegressionDraws(
         rng.normal([[-1], [0.5], [1]], 0.04, (3, 500)), np.full(500, 0.002), 0, (group,)
     )
     exact = subjects @ expit(sample.logits(rows)) / subjects.sum()

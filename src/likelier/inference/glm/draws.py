@@ -1,4 +1,4 @@
-"""Posterior draws of a regression, whichever method made them, and the risks that they imply."""
+"""A regression's rows, its posterior draws from any method, and the risks that they imply."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from likelier.analyses.logistic.model.encoding import Rows
-from likelier.analyses.logistic.model.likelihood import TILE, blocks
 from likelier.core.arrays import Floats, Ints
+from likelier.inference.likelihood import TILE, blocks
 
 # An average over more rows than this is taken exactly in its linear part only.
 EXACT_ROWS = 2_000
@@ -16,6 +15,63 @@ EXACT_ROWS = 2_000
 CORRECTING_DRAWS = 64
 # Single precision overflows at exp(88).
 MAX_QUICK_LOGIT = 80
+# Beyond this, a copy of the rows is worth avoiding.
+MANY_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Rows in one grouping: the group of each, and the columns whose effects vary by group."""
+
+    codes: Ints
+    z: Floats
+    groups: int
+    correlated: bool
+
+    def of_rows(self, rows: Ints | slice) -> "Membership":
+        return Membership(self.codes[rows], self.z[rows], self.groups, self.correlated)
+
+
+@dataclass(frozen=True)
+class DesignRows:
+    """Encoded rows: all that their logits depend on."""
+
+    x: Floats
+    offset: Floats
+    memberships: tuple[Membership, ...]
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Ints | slice) -> "DesignRows":
+        memberships = tuple(membership.of_rows(rows) for membership in self.memberships)
+        return DesignRows(self.x[rows], self.offset[rows], memberships)
+
+    def kinds(self, *also: Floats) -> tuple[Ints, Ints]:
+        """The first row of each kind, and the kind of each row; `also` are more columns to match.
+
+        Sorting by a projection brings equal rows together, and only rows found equal are joined.
+        Many rows with few repeats are all left apart, which saves a copy of the data.
+        """
+        groups = [column for m in self.memberships for column in (m.codes, *m.z.T)]
+        columns, key = [*self.x.T, self.offset, *groups, *also], np.zeros(len(self))
+        for k, values in enumerate(columns):
+            key += np.sqrt(k + np.pi) * values  # irrational, so that unequal rows seldom tie
+        if len(self) > MANY_ROWS and np.count_nonzero(np.diff(np.sort(key))) > 0.9 * len(self):
+            return np.arange(len(self)), np.arange(len(self))
+        order, kind = np.argsort(key), np.empty(len(self), int)
+        new = np.arange(len(self)) == 0
+        for values in columns:
+            new[1:] |= np.diff(values[order]) != 0
+        kind[order] = np.cumsum(new) - 1
+        return order[new], kind
+
+    def merged(self, *counts: Floats) -> tuple["DesignRows", list[Floats]]:
+        """One row of each kind, with the counts added up."""
+        first, kind = self.kinds()
+        if (first[1:] > first[:-1]).all() and len(first) == len(self):
+            return self, list(counts)
+        return self[first], [np.bincount(kind, count).astype(float) for count in counts]
 
 
 @dataclass(frozen=True)
@@ -31,7 +87,7 @@ class GroupDraws:
 
 
 @dataclass(frozen=True)
-class Sample:
+class RegressionDraws:
     """Standardised coefficients shaped (coefficient, draw); chains lie end to end.
 
     `chains` is 0 for independent draws, which have `weights` that sum to 1.
@@ -45,27 +101,27 @@ class Sample:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, draws: Ints, weights: Floats) -> "Sample":
+    def take(self, draws: Ints, weights: Floats) -> "RegressionDraws":
         groups = tuple(
             GroupDraws(g.effects[..., draws], g.sds[:, draws], g.correlations[:, draws])
             for g in self.groups
         )
-        return Sample(self.coefficients[:, draws], weights / weights.sum(), 0, groups)
+        return RegressionDraws(self.coefficients[:, draws], weights / weights.sum(), 0, groups)
 
-    def thinned(self, count: int) -> "Sample":
+    def thinned(self, count: int) -> "RegressionDraws":
         draws = np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)
         return self.take(draws, self.weights[draws])
 
-    def resampled(self, count: int) -> "Sample":
-        return self.take(systematic(self.weights, count), np.ones(count))
+    def resampled(self, count: int) -> "RegressionDraws":
+        return self.take(systematic_resample(self.weights, count), np.ones(count))
 
-    def mean(self) -> "Sample":
+    def mean(self) -> "RegressionDraws":
         """The posterior mean, as a sample of one."""
         weights = self.weights[:, None]
         groups = tuple(replace(g, effects=g.effects @ weights) for g in self.groups)
-        return Sample(self.coefficients @ weights, np.ones(1), 0, groups)
+        return RegressionDraws(self.coefficients @ weights, np.ones(1), 0, groups)
 
-    def logits(self, rows: Rows) -> Floats:
+    def logits(self, rows: DesignRows) -> Floats:
         """Shaped (row, draw). Rows that have no memberships are in an average group."""
         logits = rows.x @ self.coefficients
         logits += rows.offset[:, None]
@@ -77,7 +133,7 @@ class Sample:
     def row_blocks(self, rows: int) -> Iterator[slice]:
         return blocks(rows, 4 * TILE // len(self))
 
-    def average_risk(self, rows: Rows, subjects: Floats) -> Floats:
+    def average_risk(self, rows: DesignRows, subjects: Floats) -> Floats:
         """For each draw, the mean risk of the subjects in these rows."""
         rows, (shares,) = rows.merged(subjects / subjects.sum())
         if len(rows) <= EXACT_ROWS:
@@ -85,15 +141,15 @@ class Sample:
         centre = expit(self.mean().logits(rows)[:, 0])
         slopes = centre * (1 - centre)
         # The linear part is exact. What is left is small, and a sample of the rows gives it.
-        picked = systematic(shares, EXACT_ROWS // 2)
+        picked = systematic_resample(shares, EXACT_ROWS // 2)
         some, even = rows[picked], np.full(len(picked), 1 / len(picked))
         rest = self._total_risk(some, even) - self._total_logit(some, even * slopes[picked])
         rough = self._total_logit(rows, shares * slopes) + rest
-        checked = systematic(self.weights, CORRECTING_DRAWS)
+        checked = systematic_resample(self.weights, CORRECTING_DRAWS)
         exact = self.take(checked, np.ones(len(checked)))._total_risk(rows, shares)
         return np.clip(rough + (exact - rough[checked]).mean(), 1e-300, 1)
 
-    def _total_risk(self, rows: Rows, weights: Floats) -> Floats:
+    def _total_risk(self, rows: DesignRows, weights: Floats) -> Floats:
         """In single precision, which is four times as fast, unless a risk is too small for it."""
         total = np.zeros(len(self))
         for block in self.row_blocks(len(rows)):
@@ -107,7 +163,7 @@ class Sample:
                 total += weights[block] @ expit(logits)
         return total
 
-    def _total_logit(self, rows: Rows, weights: Floats) -> Floats:
+    def _total_logit(self, rows: DesignRows, weights: Floats) -> Floats:
         """`weights @ logits` but for a constant, without forming the logits."""
         total = weights @ rows.x @ self.coefficients
         for membership, group in zip(rows.memberships, self.groups, strict=True):
@@ -116,7 +172,7 @@ class Sample:
         return total
 
 
-def systematic(weights: Floats, count: int) -> Ints:
+def systematic_resample(weights: Floats, count: int) -> Ints:
     """Positions that occur in proportion to their weights, as evenly as can be."""
     ends = np.cumsum(weights)
     return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])

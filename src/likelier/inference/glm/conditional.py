@@ -7,10 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from likelier.analyses.logistic.model.likelihood import MAX_EXPONENT, TILE, Expansion, blocks
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError
 from likelier.core.logs import log_sum_exp
+from likelier.core.spelling import mention
+from likelier.inference.likelihood import MAX_EXPONENT, TILE, blocks
+from likelier.inference.newton import Expansion
 
 # Members times cases of one set; a set of a hundred with fifty cases takes 5,000.
 MAX_SET_WORK = 250_000
@@ -19,7 +21,7 @@ STEP_WORK = 4
 
 
 @dataclass(frozen=True)
-class Shape:
+class MatchedSets:
     """Sets of one size and number of cases. `members` is (position, set), with the cases first."""
 
     members: Ints
@@ -27,7 +29,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Conditional:
+class ConditionalLikelihood:
     """A row per subject, centred within its set.
 
     A set with more cases than controls is stored mirrored (signs changed, and controls as cases),
@@ -36,20 +38,23 @@ class Conditional:
 
     x: Floats
     offset: Floats
-    shapes: tuple[Shape, ...]
+    shapes: tuple[MatchedSets, ...]
 
     @classmethod
-    def of(cls, x: Floats, offset: Floats, case: Bools, sets: Ints) -> "Conditional":
+    def of(cls, x: Floats, offset: Floats, case: Bools, sets: Ints) -> "ConditionalLikelihood":
         """Sets without both a case and a control say nothing, and are left out."""
         size, cases = np.bincount(sets), np.bincount(sets, case).astype(int)
         fewer = np.minimum(cases, size - cases)
         if not fewer.any():
-            raise DataError("No matched set holds both a case and a control. Check --matched.")
+            raise DataError(
+                f"No matched set holds both a case and a control. Check {mention('matched')}."
+            )
         if (size * fewer).max() > MAX_SET_WORK:
             raise LimitError(
                 f"A matched set has {size[np.argmax(size * fewer)]:,} members, too many for the "
                 "conditional likelihood. Sets that large can be adjusted for instead: "
-                "drop --matched, add the column as a factor, and use --case-control."
+                f"drop {mention('matched')}, add the column as a factor, and use "
+                f"{mention('case_control', True)}."
             )
         mirrored = (cases > fewer)[sets]
         order = np.lexsort((case == mirrored, sets))
@@ -59,7 +64,7 @@ class Conditional:
         starts = np.cumsum(size) - size
         rows -= np.repeat(np.add.reduceat(rows, starts) / size[:, None], size, axis=0)
         shapes = tuple(
-            Shape(starts[(size == n) & (fewer == m)] + np.arange(n)[:, None], m)
+            MatchedSets(starts[(size == n) & (fewer == m)] + np.arange(n)[:, None], m)
             for n, m in sorted(set(zip(size.tolist(), fewer.tolist(), strict=True)))
         )
         return cls(rows[:, :-1], rows[:, -1], shapes)
@@ -74,7 +79,7 @@ class Conditional:
 
     def of_rows(self, rows: Ints) -> Self:
         shapes = (
-            Shape(shape.members[:, np.isin(shape.members, rows).any(axis=0)], shape.cases)
+            MatchedSets(shape.members[:, np.isin(shape.members, rows).any(axis=0)], shape.cases)
             for shape in self.shapes
         )
         return replace(self, shapes=tuple(shapes))
