@@ -1,6 +1,6 @@
 """The `random` and `common` models: each study has its own effect, or all share one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from likelier.analyses.questions.scales import SCALES
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats
 from likelier.core.marginals import Marginal
+from likelier.core.measures import MEASURES
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, RiskDifferenceAt, RiskRatioAt, Transform
 from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
@@ -68,11 +69,10 @@ def effect_of(fit: EffectFit) -> Effect:
     return Effect(
         contrasts={key: fit[SCALES[key].parameter] for key in _contrast_transforms(review)},
         refit=_Refits(review, fit.posterior),
-        scale=measure.scale,
+        measure=replace(MEASURES[measure.scale.key], prior_unit=measure.prior_unit),
         prior=review.prior_effect,
         tau_prior=review.prior_tau,
         control_risk=review.control_risk,
-        unit=measure.prior_unit,
     )
 
 

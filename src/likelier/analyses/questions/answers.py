@@ -3,16 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
+from likelier.analyses.questions.bayes_factor_sections import test_section
+from likelier.analyses.questions.bayes_factors import run_test
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.effect import Effect
-from likelier.analyses.questions.hypotheses import run_test
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import threshold_section
-from likelier.analyses.questions.verdicts import test_section
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.results.fit import Fit
 
 
@@ -53,13 +54,15 @@ def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effec
         )
         fit.remarks.append(Note("case-control", message))
         return effect
-    if {"rd", "rr"} & {*questions.scales_asked, effect.scale.key}:
-        raise OptionError("a case-control study gives only an odds ratio; add --prevalence")
+    if {"rd", "rr"} & {*questions.scales_asked, effect.measure.key}:
+        raise OptionError(
+            f"a case-control study gives only an odds ratio; add {mention('prevalence')}"
+        )
     for name in [name for name in fit.parameters if "risk" in name]:
         del fit.parameters[name]
     message = (
         "Subjects were sampled by their outcome, so only the odds ratio can be estimated. "
-        "Give --prevalence for risks, their difference and their ratio."
+        f"Give {mention('prevalence')} for risks, their difference and their ratio."
     )
     fit.remarks.append(Note("case-control", message))
     kept = {key: marginal for key, marginal in effect.contrasts.items() if key not in ("rd", "rr")}

@@ -3,18 +3,44 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from likelier.analyses.questions.scales import SCALES, Scale
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
-from likelier.core.priors import Prior, RiskPrior, effect_prior, real_prior
+from likelier.core.measures import MEASURES, ODDS_RATIO, EffectMeasure, RiskContrast
+from likelier.core.priors import Normal, Prior, RiskPrior, confined
+from likelier.core.spelling import mention
+from likelier.results.parameter import Parameter
+
+
+def parameter_of(measure: EffectMeasure, natural: Marginal, label: str | None = None) -> Parameter:
+    """A posterior of this measure, as it is reported."""
+    null = measure.null if measure.has_null else None
+    return Parameter(natural, label or measure.label, measure.unit, null)
+
+
+def contrasts_in(marginals: Mapping[str, Marginal]) -> dict[str, Marginal]:
+    """By the measure's key, those of a fit's marginals that measure the effect."""
+    return {
+        key: marginals[measure.parameter]
+        for key, measure in MEASURES.items()
+        if measure.parameter in marginals
+    }
+
+
+def stock_width(width: float, measure: EffectMeasure) -> float:
+    """The width of a prior that was made for log odds ratios, in this measure's unit.
+
+    Six digits can be printed and typed again, and leave no trace of the unit in any probability.
+    """
+    return float(f"{width * measure.prior_unit:.6g}")
 
 
 @dataclass(frozen=True)
 class Refit:
     """The analysis under other priors.
 
-    `contrasts` is by scale ("or", "rr", "rd", ...). It is empty when the effect is fixed, or is
-    several coefficients at once. `error` is the standard error of a sampled `log_evidence`.
+    `contrasts` is by the measure's key ("or", "rr", "rd", ...). It is empty when the effect is
+    fixed, or is several coefficients at once. `error` is the standard error of a sampled
+    `log_evidence`.
     """
 
     log_evidence: float | None
@@ -24,7 +50,7 @@ class Refit:
 
 @dataclass(frozen=True)
 class SeparateRisks:
-    """For `--test-prior independent`: a risk per arm, and the log evidence of one shared risk."""
+    """For the test "independent": a risk per arm, and the log evidence of one shared risk."""
 
     treatment_prior: RiskPrior
     control_prior: RiskPrior
@@ -37,17 +63,19 @@ class SeparateRisks:
 class Effect:
     """One effect of a fit.
 
-    `contrasts` are the fit's own marginals by scale. `refit(prior, tau_prior)` puts `prior` on
-    the effect, which is the contrast named by `scale`, or its log for a ratio; `Point(0)` takes
-    the effect out, and as `tau_prior` it takes out the heterogeneity. `prior` and `tau_prior` are
-    those that the fit used, where it has such priors. Stock priors are multiplied by `unit`, so
-    that a slope can be tested per sd. `control_risk` ties the scales of risk to the odds ratio.
-    `refit_keeps` names any prior that refits have and that the fit does not show.
+    `contrasts` are the fit's own marginals by the measure's key. `refit(prior, tau_prior)` puts
+    `prior` on the linear scale of `measure`; `Point(0)` takes the effect out, and as `tau_prior` it
+    takes out the heterogeneity. `prior` and `tau_prior` are those that the fit used, where it has
+    such priors. `on` gives the same analysis with its priors on another measure, if it has one.
+    Stock priors are multiplied by the measure's own unit and by `unit`, so that a slope can be
+    tested per sd. `control_risk` ties the measures together. `refit_keeps` names any prior that
+    refits have and that the fit does not show.
     """
 
     contrasts: Mapping[str, Marginal]
     refit: Callable[[Prior, Prior | None], Refit] | None
-    scale: Scale = SCALES["or"]
+    measure: EffectMeasure = ODDS_RATIO
+    on: Callable[[RiskContrast], "Effect"] | None = None
     prior: Prior | None = None
     tau_prior: Prior | None = None
     risks: SeparateRisks | None = None
@@ -59,28 +87,29 @@ class Effect:
     @property
     def name(self) -> str:
         """What the prior is on."""
-        name = f"log {self.scale.name}" if self.scale.unit == "ratio" else self.scale.name
+        name = self.measure.linear_name
         return name if self.term is None else f"{name} of {self.term}"
 
-    def read_prior(self, given: Prior | str, option: str) -> Prior:
-        """A prior on this effect. The limits of an interval are in the effect's own units."""
-        if self.scale.key == "or":
-            return effect_prior(given, option, self.control_risk)
-        if self.scale.key == "rr" and isinstance(given, str):
-            given = given.strip().removeprefix("rr:")
-        return real_prior(given, option, ratio=self.scale.unit == "ratio")
+    def stock(self, width: float) -> float:
+        return stock_width(width * self.unit, self.measure)
 
-    def contrast(self, scale: Scale, option: str) -> Marginal:
-        if scale.key not in self.contrasts:
+    def normal(self, mean: float, sd: float) -> Prior:
+        """A normal prior on this effect, within the range that it can have."""
+        return confined(Normal(mean, sd), self.measure.support)
+
+    def contrast(self, measure: EffectMeasure, option: str) -> Marginal:
+        if measure.key not in self.contrasts:
             offered = " or ".join(f"{key}:" for key in self.contrasts)
-            raise OptionError(f"{option}: this analysis gives no {scale.name}; use {offered}")
-        return self.contrasts[scale.key]
+            raise OptionError(
+                f"{mention(option)}: this analysis gives no {measure.name}; use {offered}"
+            )
+        return self.contrasts[measure.key]
 
     def under(self, prior: Prior, tau_prior: Prior | None = None) -> Refit:
         """The refit, with the fit's own heterogeneity prior unless another is given."""
         if self.refit is None:
             raise OptionError(
-                f"this model has no prior on the {self.name} to change; "
-                "use --model random, or --test-prior independent"
+                f"this model has no prior on the {self.name} to change; use "
+                f"{mention('model', 'random')}, or {mention('test_prior', 'independent')}"
             )
         return self.refit(prior, tau_prior or self.tau_prior)

@@ -1,115 +1,50 @@
-"""The scales on which an effect is stated, and thresholds and ranges on them."""
+"""Thresholds and ranges, each on the scale of an effect measure."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from likelier.analyses.questions.effect import contrasts_in as contrasts_in
+from likelier.analyses.questions.effect import parameter_of
 from likelier.core.errors import OptionError
-from likelier.core.marginals import Marginal
-from likelier.results.numbers import Unit
-from likelier.results.parameter import Parameter
+from likelier.core.measures import MEASURES, RISK, RISK_CONTRASTS, EffectMeasure
+from likelier.core.spelling import mention
 
 
-@dataclass(frozen=True)
-class Scale:
-    """`null` is the value of no effect; NaN where there is none, as for a JAGS model's node."""
-
-    key: str
-    parameter: str
-    unit: Unit
-    null: float
-    is_node: bool = False
-
-    @classmethod
-    def of_node(cls, node: str) -> "Scale":
-        return cls(node, node, "plain", math.nan, is_node=True)
-
-    @property
-    def name(self) -> str:
-        return self.parameter.replace("_", " ")
-
-    @property
-    def subject(self) -> str:
-        """What a sentence calls it."""
-        return self.key if self.is_node else f"the {self.name}"
-
-    @property
-    def label(self) -> str:
-        return self.name.capitalize() + (" (% points)" if self.unit == "difference" else "")
-
-    def parameter_of(self, marginal: Marginal) -> Parameter:
-        return Parameter(marginal, self.label, self.unit, self.null)
-
-    def value_text(self, value: float) -> str:
-        if self.unit == "risk":
-            return f"{100 * value:.6g}%"
-        if self.unit != "difference":
-            return f"{value:.6g}"
-        points = f"{100 * value:.6g}"
-        return f"{points} point" if points in ("1", "-1") else f"{points} points"
-
-    def on_side(self, value: float, *, above: bool) -> float:
-        """The effect of the same size that lies above, or below, no effect."""
-        mirror = 1 / value if self.unit == "ratio" else 0.0 - value
-        return max(value, mirror) if above else min(value, mirror)
-
-    def linear(self, value: float) -> float:
-        """The value on the scale that takes a prior: the log, for a ratio."""
-        if self.unit != "ratio":
-            return value
-        return math.log(value) if value > 0 else -math.inf
+class Scale(EffectMeasure):
+    parameter_of = parameter_of
 
 
-SCALES = {
-    scale.key: scale
-    for scale in (
-        Scale("rd", "risk_difference", "difference", 0.0),
-        Scale("rr", "risk_ratio", "ratio", 1.0),
-        Scale("or", "odds_ratio", "ratio", 1.0),
-        # For studies given as estimates: some other ratio, or an effect in its own units.
-        Scale("ratio", "ratio", "ratio", 1.0),
-        Scale("effect", "effect", "plain", 0.0),
-    )
-}
-RISK = Scale("risk", "risk", "risk", math.nan)  # for single arms, which have no effect
-
-
-def contrasts_in(marginals: Mapping[str, Marginal]) -> dict[str, Marginal]:
-    """By scale, those of a fit's marginals that measure the effect."""
-    return {key: marginals[s.parameter] for key, s in SCALES.items() if s.parameter in marginals}
-
+SCALES = {key: Scale(**vars(measure)) for key, measure in MEASURES.items()}
 
 # From the name before the colon to its scale, or to None if there is no such scale.
-ScaleReader = Callable[[str], Scale | None]
+ScaleReader = Callable[[str], EffectMeasure | None]
 
 
-def named_scale(name: str) -> Scale | None:
-    return RISK if name.lower() == RISK.key else SCALES.get(name.lower())
+def named_scale(name: str) -> EffectMeasure | None:
+    return RISK if name.lower() == RISK.key else MEASURES.get(name.lower())
 
 
 @dataclass(frozen=True)
 class Threshold:
     """One given `towards` benefit or harm has a size, but no side until it is `directed`."""
 
-    scale: Scale
+    scale: EffectMeasure
     value: float
     towards: str | None = None
     above: bool = True  # whether the side that is asked about, and reported first, is the upper
 
     @classmethod
     def parse(cls, text: str, read_scale: ScaleReader = named_scale) -> "Threshold":
-        name, (value,) = _named_numbers(text, "--threshold", "rd:0.02")
+        given = mention("threshold", text)
+        name, (value,) = _named_numbers(text, given, "rd:0.02")
         first, _, rest = name.partition(":")
         towards = first.lower() if rest and first.lower() in ("benefit", "harm") else None
-        scale = _checked(
-            read_scale(rest.strip() if towards else name), [value], f"--threshold {text}"
-        )
-        if towards and math.isnan(scale.null):
-            raise OptionError(
-                f"--threshold {text}: {scale.subject} has no such side; drop '{first}:'"
-            )
+        scale = _checked(read_scale(rest.strip() if towards else name), [value], given)
+        if towards and not scale.has_null:
+            raise OptionError(f"{given}: {scale.subject} has no such side; drop '{first}:'")
         if towards and scale.unit != "ratio" and value < 0:
-            raise OptionError(f"--threshold {text}: give the size of the {towards} without a sign")
+            raise OptionError(f"{given}: give the size of the {towards} without a sign")
         return cls(scale, value, towards)
 
     def directed(self, event_is: str | None) -> "Threshold":
@@ -118,8 +53,10 @@ class Threshold:
             return self
         if event_is is None:
             raise OptionError(
-                f"--threshold {self.towards}: needs to know whether the event is wanted; "
-                "add --event-is good or --event-is bad"
+                f"A {mention('threshold')} of {self.towards} needs to know whether the event is "
+                f"wanted; add {mention('event_is', 'good')} or {mention('event_is', 'bad')}",
+                option="event_is",
+                candidates=("good", "bad"),
             )
         above = (self.towards == "benefit") == (event_is == "good")
         return replace(self, value=self.scale.on_side(self.value, above=above), above=above)
@@ -138,7 +75,7 @@ class Threshold:
     def heading(self, *, above: bool) -> str:
         """For a column of the probabilities of one side. It does not depend on the direction."""
         scale = self.scale
-        name = scale.key.upper() if scale.key in ("rd", "rr", "or") else scale.name
+        name = scale.key.upper() if scale.key in RISK_CONTRASTS else scale.name
         if self.towards is None:
             gap = "\n" if scale.unit == "difference" else " "
             return f"P({name} {'>' if above else '<'}{gap}{scale.value_text(self.value)})"
@@ -151,19 +88,20 @@ class Threshold:
 class Rope:
     """A region of practical equivalence: effects too small to matter."""
 
-    scale: Scale
+    scale: EffectMeasure
     low: float
     high: float
 
     @classmethod
     def parse(cls, text: str, read_scale: ScaleReader = named_scale) -> "Rope":
-        name, (low, high) = _named_numbers(text, "--rope", "or:0.9,1.1")
-        scale = _checked(read_scale(name), [low, high], f"--rope {text}")
+        given = mention("rope", text)
+        name, (low, high) = _named_numbers(text, given, "or:0.9,1.1")
+        scale = _checked(read_scale(name), [low, high], given)
         if low >= high:
-            raise OptionError(f"--rope {text}: give the lower limit and then the upper")
+            raise OptionError(f"{given}: give the lower limit and then the upper")
         if low > scale.null or high < scale.null:
             raise OptionError(
-                f"--rope {text}: give limits on either side of {scale.null:g}, which is no effect"
+                f"{given}: give limits on either side of {scale.null:g}, which is no effect"
             )
         return cls(scale, low, high)
 
@@ -171,7 +109,7 @@ class Rope:
         return f"between {self.scale.value_text(self.low)} and {self.scale.value_text(self.high)}"
 
 
-def _named_numbers(text: str, option: str, example: str) -> tuple[str, list[float]]:
+def _named_numbers(text: str, given: str, example: str) -> tuple[str, list[float]]:
     name, _, numbers = str(text).replace("−", "-").rpartition(":")
     try:
         values = [float(part) for part in numbers.split(",")]
@@ -179,15 +117,15 @@ def _named_numbers(text: str, option: str, example: str) -> tuple[str, list[floa
         values = []
     if not name.strip() or len(values) != example.count(",") + 1:
         raise OptionError(
-            f"{option} {text}: write it like {example}, on the scale rd, rr or or; "
+            f"{given}: write it like {example}, on the scale rd, rr or or; "
             "for a JAGS model, a node takes the place of the scale"
         )
     if not all(map(math.isfinite, values)):
-        raise OptionError(f"{option} {text}: give finite numbers, like {example}")
+        raise OptionError(f"{given}: give finite numbers, like {example}")
     return name.strip(), values
 
 
-def _checked(scale: Scale | None, values: list[float], given: str) -> Scale:
+def _checked(scale: EffectMeasure | None, values: list[float], given: str) -> EffectMeasure:
     if scale is None:
         raise OptionError(f"{given}: the scale must be rd, rr or or")
     if scale.unit == "ratio" and min(values) <= 0:

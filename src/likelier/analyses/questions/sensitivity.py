@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 from scipy import special
 
-from likelier.analyses.questions.effect import Effect
+from likelier.analyses.questions.effect import Effect, parameter_of
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Scale
 from likelier.analyses.questions.thresholds import threshold_values
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
-from likelier.core.marginals import Marginal, NormalMarginal
-from likelier.core.priors import HalfNormal, Normal, Point, Prior, StudentT, Truncated
-from likelier.core.transforms import EXP
+from likelier.core.marginals import Marginal
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure
+from likelier.core.priors import HalfNormal, Point, Prior, StudentT, Truncated
+from likelier.core.spelling import mention
 from likelier.results.charts import Axis, Densities, DensityPanel
 from likelier.results.curves import density_of, prior_over
 from likelier.results.numbers import format_estimate, format_interval, format_level, format_tail
@@ -27,7 +28,7 @@ VAGUE_SD = 10.0
 SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
 # The share of each prior that lies across zero from its centre (after Zampieri et al. 2021).
 OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
-NARROWEST_SD = 1e-3
+NARROWEST_SD = 1e-3  # a prior this sceptical is a point null in all but name
 BRACKET_STEP = 0.75  # in the log of the sd, when bracketing the tipping point
 TIPPING_POINT = (
     "The tipping point is the sd of the normal prior, centred on no effect, under which the "
@@ -60,7 +61,10 @@ class _Tail:
 
 def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) -> Section:
     if effect.refit is None:
-        raise OptionError("--sensitivity varies the prior on the effect; use --model random")
+        raise OptionError(
+            f"{mention('sensitivity')} varies the prior on the effect; "
+            f"use {mention('model', 'random')}"
+        )
     rows = [_Row("As analysed", effect.prior, effect.tau_prior, effect.contrasts)]
     for name, prior, tau_prior in _panel(effect, questions.planned_odds_ratio, wording.event_is):
         rows.append(_Row(name, prior, tau_prior, effect.under(prior, tau_prior).contrasts))
@@ -89,36 +93,46 @@ def _panel(
     effect: Effect, planned: float | None, event_is: str | None
 ) -> list[tuple[str, Prior, Prior | None]]:
     priors = {
-        "Vague": Normal(0, VAGUE_SD * effect.unit),
-        "Sceptical": Normal(0, SCEPTICAL_SD * effect.unit),
+        "Vague": effect.normal(0, effect.stock(VAGUE_SD)),
+        "Sceptical": effect.normal(0, effect.stock(SCEPTICAL_SD)),
     }
     if planned is not None:
-        if effect.scale.key != "or":
-            raise OptionError(
-                f"--planned-odds-ratio needs odds ratios, and this is on the {effect.scale.name}; "
-                "use --sensitivity alone, or give such a prior as --prior-effect"
-            )
-        hoped = math.log(planned)
-        if event_is:  # one planned size then serves a trial's wanted and unwanted events alike
-            hoped = abs(hoped) if event_is == "good" else -abs(hoped)
-        priors["Optimistic"] = _leaning(hoped, OPTIMISTIC_DOUBT)
-        priors["Pessimistic"] = _leaning(-hoped, PESSIMISTIC_DOUBT)
+        hoped = _planned_effect(effect, planned, event_is)
+        priors["Optimistic"] = _leaning(effect, hoped, OPTIMISTIC_DOUBT)
+        priors["Pessimistic"] = _leaning(effect, -hoped, PESSIMISTIC_DOUBT)
     panel = [(name, prior, effect.tau_prior) for name, prior in priors.items()]
     if effect.prior is None or effect.tau_prior is None or isinstance(effect.tau_prior, Point):
         return list(panel)
     spreads = {
-        "Less heterogeneity": HalfNormal(0.25 * effect.unit),
-        "More heterogeneity": HalfNormal(effect.unit),
-        "Long-tailed": Truncated(StudentT(1, 0, 0.5 * effect.unit), low=0),
+        "Less heterogeneity": HalfNormal(effect.stock(0.25)),
+        "More heterogeneity": HalfNormal(effect.stock(1)),
+        "Long-tailed": Truncated(StudentT(1, 0, effect.stock(0.5)), low=0),
     }
     others = [(name, effect.prior, tau) for name, tau in spreads.items() if tau != effect.tau_prior]
     return [*panel, *others]
 
 
-def _leaning(centre: float, doubt: float) -> Normal:
+def _planned_effect(effect: Effect, odds_ratio: float, event_is: str | None) -> float:
+    """On the effect's linear scale. For another measure, it is taken at the control risk."""
+    measure, hoped = effect.measure, math.log(odds_ratio)
+    if event_is:  # one planned size then serves a trial's wanted and unwanted events alike
+        hoped = abs(hoped) if event_is == "good" else -abs(hoped)
+    if measure.key == ODDS_RATIO.key:
+        return hoped
+    if measure.key not in RISK_CONTRASTS or effect.control_risk is None:
+        raise OptionError(
+            f"{mention('planned_odds_ratio')} needs odds ratios, and this is on the "
+            f"{measure.name}; use {mention('sensitivity')} alone, or give such a prior as "
+            f"{mention('prior_effect')}"
+        )
+    restated = ODDS_RATIO.at_control_risk(effect.control_risk)[measure.key]
+    return measure.linear(float(restated.forward(np.asarray(hoped))))
+
+
+def _leaning(effect: Effect, centre: float, doubt: float) -> Prior:
     """Rounded, so that the prior that is printed is the one that was used."""
     sd = abs(centre / special.ndtri(doubt))
-    return Normal(float(f"{centre:.3g}"), float(f"{sd:.3g}"))
+    return effect.normal(float(f"{centre:.3g}"), float(f"{sd:.3g}"))
 
 
 def _varied(row: _Row, effect: Effect) -> str:
@@ -129,7 +143,7 @@ def _varied(row: _Row, effect: Effect) -> str:
 
 def _tails(effect: Effect, questions: Questions, wording: Wording) -> list[_Tail]:
     """One direction, then each threshold, then the other direction."""
-    scale, good = effect.scale, wording.event_is != "bad"
+    scale, good = effect.measure, wording.event_is != "bad"
     first, last = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
     tails = [_Tail(first, scale.key, scale.null, good)]
     for threshold in questions.thresholds:
@@ -143,7 +157,7 @@ def _tails(effect: Effect, questions: Questions, wording: Wording) -> list[_Tail
 
 
 def _table(rows: list[_Row], tails: list[_Tail], effect: Effect, level: float) -> Table:
-    scale = effect.scale
+    scale = effect.measure
     cells = [
         (
             row.name,
@@ -176,7 +190,7 @@ def _overviews(
 
 
 def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
-    parameter = effect.scale.parameter_of(row.contrasts[effect.scale.key])
+    parameter = parameter_of(effect.measure, row.contrasts[effect.measure.key])
     thresholds = [
         threshold_values(row.contrasts[threshold.scale.key], threshold)
         for threshold in questions.thresholds
@@ -186,12 +200,12 @@ def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
         "name": row.name.lower(),
         "prior": row.prior,
         "prior_tau": row.tau_prior,
-        effect.scale.parameter: parameter.summary(questions.level),
+        effect.measure.parameter: parameter.summary(questions.level),
         "thresholds": thresholds,
     }
 
 
-def _normal_tipping_point(contrast: Marginal, scale: Scale, level: float) -> float:
+def _normal_tipping_point(contrast: Marginal, scale: EffectMeasure, level: float) -> float:
     """The log of that sd if the likelihood were normal."""
     lower, median, upper = map(scale.linear, contrast.estimate(level))
     nearer = min(lower, upper, key=abs)
@@ -202,7 +216,7 @@ def _normal_tipping_point(contrast: Marginal, scale: Scale, level: float) -> flo
 
 def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
     """The sd of the prior centred on no effect under which the interval just touches it."""
-    scale = effect.scale
+    scale = effect.measure
     interval = f"the {format_level(level)} interval"
 
     def margin_of(contrasts: Mapping[str, Marginal]) -> float:
@@ -211,21 +225,21 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
 
     @cache
     def margin(log_sd: float) -> float:
-        return margin_of(effect.under(Normal(0, math.exp(log_sd))).contrasts)
+        return margin_of(effect.under(effect.normal(0, math.exp(log_sd))).contrasts)
 
     if margin_of(vague.contrasts) <= 0:
         return None, (
             f"There is no tipping point: even under the vague prior, {interval} "
             f"includes {scale.null:g}."
         )
-    widest = math.log(VAGUE_SD * effect.unit)
+    widest = math.log(effect.stock(VAGUE_SD))
     # Start on the wide side, since a needlessly narrow prior is the hardest to fit.
     guess = _normal_tipping_point(vague.contrasts[scale.key], scale, level)
     low = high = min(guess + 0.9 * BRACKET_STEP, widest)
     while margin(high) <= 0 and high < widest:
         low, high = high, min(high + BRACKET_STEP, widest)
     while margin(low) > 0:
-        if low < math.log(NARROWEST_SD * effect.unit):
+        if low < math.log(effect.stock(NARROWEST_SD)):
             return None, (
                 f"There is no tipping point in reach: even under normal(0, {math.exp(low):.1g}), "
                 f"{interval} excludes {scale.null:g}."
@@ -234,8 +248,7 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
     from scipy.optimize import brentq  # slow to import, and most fits have no tipping point
 
     sd = math.exp(brentq(margin, low, high, xtol=2e-3))
-    belief: Marginal = NormalMarginal(0, sd)
-    limits = (belief.transform(EXP) if scale.unit == "ratio" else belief).interval()
+    limits = scale.transform.forward(effect.normal(0, sd).quantile([0.025, 0.975])).tolist()
     return sd, (
         f"Tipping point: {interval} would reach {scale.null:g} under a prior as sceptical as "
         f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.label.lower()} is "
@@ -244,7 +257,7 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
 
 
 def _chart(rows: list[_Row], effect: Effect, wording: Wording) -> Densities:
-    scale, log = effect.scale, effect.scale.unit == "ratio"
+    scale, log = effect.measure, effect.measure.unit == "ratio"
     curves = []
     for row in rows:
         if row.tau_prior != effect.tau_prior:

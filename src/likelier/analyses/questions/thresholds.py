@@ -8,8 +8,10 @@ import numpy as np
 
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Rope, Scale, Threshold
+from likelier.analyses.questions.scales import Rope, Threshold
 from likelier.core.marginals import Marginal
+from likelier.core.measures import EffectMeasure
+from likelier.core.spelling import mention
 from likelier.results.numbers import format_log_probability, format_tail
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Overview, Section, Table
@@ -17,8 +19,8 @@ from likelier.results.sections import Overview, Section, Table
 TITLE = "Thresholds"
 PLACES = ("within", "outside", "below", "above")
 
-# The parameters, by name, that a scale stands for. The text is the option to blame for none.
-Selector = Callable[[Scale, str], Mapping[str, Parameter]]
+# The parameters, by name, that a scale stands for. The text mentions the option to blame for none.
+Selector = Callable[[EffectMeasure, str], Mapping[str, Parameter]]
 
 
 def threshold_section(effect: Effect, questions: Questions) -> Section:
@@ -26,14 +28,14 @@ def threshold_section(effect: Effect, questions: Questions) -> Section:
     rows, cells = [], {}
     values: dict[str, Any] = {}
     for threshold in questions.thresholds:
-        marginal = effect.contrast(threshold.scale, "--threshold")
+        marginal = effect.contrast(threshold.scale, "threshold")
         for above in threshold.sides:
             chance = format_tail(marginal, threshold.value, above=above)
             rows.append((threshold.claim(above=above), chance))
             cells[threshold.heading(above=above)] = chance
         values.setdefault("thresholds", []).append(threshold_values(marginal, threshold))
     if rope := questions.rope:
-        chances, values["rope"] = _rope_answer(effect.contrast(rope.scale, "--rope"), rope)
+        chances, values["rope"] = _rope_answer(effect.contrast(rope.scale, "rope"), rope)
         within = f"{rope.scale.name.capitalize()} {rope}"
         claims = (within, "Outside that range", "  below it", "  above it")
         for claim, chance in zip(claims, chances, strict=True):
@@ -49,7 +51,7 @@ def thresholds_by_parameter(questions: Questions, select: Selector) -> Section:
     values: dict[str, Any] = {}
     for threshold in questions.directed(questions.event_is).thresholds:
         scale, value, rows = threshold.scale, threshold.value, []
-        for name, each in select(scale, "--threshold").items():
+        for name, each in select(scale, mention("threshold")).items():
             sides = (format_tail(each.marginal, value, above=above) for above in (False, True))
             rows.append((each.label, *sides))
             entry = {"parameter": name, **threshold_values(each.marginal, threshold)}
@@ -58,7 +60,7 @@ def thresholds_by_parameter(questions: Questions, select: Selector) -> Section:
         tables.append(Table(("", "Below", "Above"), rows, title))
     if rope := questions.rope:
         rows, values["rope"] = [], {}
-        for name, each in select(rope.scale, "--rope").items():
+        for name, each in select(rope.scale, mention("rope")).items():
             chances, values["rope"][name] = _rope_answer(each.marginal, rope)
             rows.append((each.label, *chances))
         title = f"Probability that {rope.scale.subject} is {rope}"
