@@ -1,12 +1,13 @@
 """Rows that add up other rows, and so must not be counted again."""
 
 import re
+from collections.abc import Iterable
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Bools, Floats
 from likelier.core.notes import Note
 from likelier.data.cells import quoted, text_of
 from likelier.data.table import Table
@@ -20,6 +21,7 @@ _POOLED = (
 # metan puts its method before the word, and most programs put details in brackets after it.
 _DETAILED = rf"(?:(?:M-H|I-V|D\+L) )?{_POOLED}(?: ?\(.*\))?"
 _SAYS_TOTAL = re.compile(rf"\W*(?:{_DETAILED}|sub[- ]?total\b.*)\W*", re.IGNORECASE)
+_EVERYONE = re.compile(r"(?:all|both)(?: (?:patients|participants|arms|groups))?", re.IGNORECASE)
 _YEAR = re.compile(r"(?<![.,\d])(?:19|20)\d\d[a-z]?\W*$")
 
 
@@ -72,6 +74,36 @@ class _Sum(NamedTuple):
 
     def fits(self, row: list[float]) -> bool:
         return all(a == b or isnan(b) for a, b in zip(self.counts, row, strict=True))
+
+
+def margin_rows(table: Table, counts: Floats, names: Iterable[str] | None = None) -> Bools:
+    """The rows that are a cross-tabulation's totals, by their label in these columns or in any.
+
+    `counts` has a line for each row. Total can be a level too, as of a knee replacement, so the
+    rows so labelled are margins only if together they count everyone a whole number of times.
+    """
+    columns = [table[name] for name in (table.names if names is None else names)]
+    columns = [c for c in columns if not c.is_numeric and len(c.texts) > 2]
+    labelled = [rows for column in columns if (rows := column.where(names_margin)).any()]
+    margins = np.zeros(len(table), bool)
+    everyone = np.nansum(counts[~np.logical_or.reduce([margins, *labelled])], axis=0)
+    for rows in labelled:
+        total = np.nansum(counts[rows], axis=0)
+        times = total.sum() // max(everyone.sum(), 1)
+        if times and np.array_equal(total, times * everyone):
+            margins |= rows
+    return margins
+
+
+def without_margins(table: Table, margins: Bools) -> Table:
+    if not margins.any():
+        return table
+    message = f"Left out {table.row_list(np.flatnonzero(margins))}: the total of other rows."
+    return table.take(~margins).noted(Note("total-row", message))
+
+
+def names_margin(label: str) -> bool:
+    return says_total(label) or bool(_EVERYONE.fullmatch(label))
 
 
 def without_final_total(table: Table) -> Table:

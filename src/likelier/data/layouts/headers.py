@@ -4,6 +4,7 @@ Headers are compared as `name_key` leaves them. Those that number the arms (r1, 
 absent on purpose: arm 1 is the treatment in some programs and the control in others.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import product
 
@@ -27,7 +28,7 @@ def _arm_headers() -> dict[str, str]:
         "control": "control controls ctrl ctl con cont placebo comparator unexposed c",
     }
     quantities = {
-        "events": "events event ev nevents cases death deaths responders pos nn eventstotal",
+        "events": "events event ev nevents cases death deaths responders pos nn nn% eventstotal",
         "n": "n total totals tot ntotal sample samplesize patients participants",
         "non_events": "nonevents nonevent noncases nodeath nonresponders neg",
     }
@@ -39,7 +40,18 @@ def _arm_headers() -> dict[str, str]:
         letters = "rxed" if quantity == "events" else ""
         found = _joined(arm_words, words.split()) | _joined([*words.split(), *letters], arm_words)
         headers |= dict.fromkeys(found, f"{quantity}_{arm}")
-    return headers
+    # A paper's table has "Placebo, n (%)" above 12 (24), beside "Placebo, N".
+    for arm, names in arms.items():
+        headers |= dict.fromkeys(_joined(names.split(), ["n%", "no%"]), f"events_{arm}")
+    return _also_with_percentage(headers)
+
+
+def _also_with_percentage(headers: Mapping[str, str]) -> dict[str, str]:
+    """With "Deaths, n (%)" for each such header as "Deaths"."""
+    events = {header: role for header, role in headers.items() if role.startswith("events")}
+    return {header + end: role for header, role in events.items() for end in ("n%", "no%")} | dict(
+        headers
+    )
 
 
 PLAIN = {f"{q}{arm}".replace("_", ""): f"{q}_{arm}" for q, arm in product(QUANTITIES, ARMS)}
@@ -65,12 +77,14 @@ FRACTIONS = _by_header(
         "events_control": "control controls placebo comparator unexposed",
     }
 )
-ONE_ARM = _by_header(
-    {
-        "events": "events event nevents r x xi cases deaths responders nn eventstotal",
-        "n": "n total ni samplesize patients participants",
-        "non_events": "nonevents nonevent noncases nonresponders mi",
-    }
+ONE_ARM = _also_with_percentage(
+    _by_header(
+        {
+            "events": "events event nevents r x xi cases deaths responders nn eventstotal nn%",
+            "n": "n total ni samplesize patients participants",
+            "non_events": "nonevents nonevent noncases nonresponders mi",
+        }
+    )
 )
 
 # What an estimate's header says of its scale, as a value of --estimate-is.
@@ -113,3 +127,55 @@ ROW_LABEL = ("studyid", "trialid", "authoryear", "slab", "name", "label", "refer
 OUTCOME = ("outcome", "outcomes", "outcomename", "endpoint")
 ARM = ("arm", "trt", "treatment", "treat", "treatmentarm", "treatmentgroup", "rx", "group")
 FREQUENCY = ("n", "count", "freq", "frequency")
+
+# What tells one patient from another, surest first. CDISC's USUBJID is unique across studies.
+_PERSON = "patient subject participant person individual child infant baby woman respondent".split()
+_NUMBER = "id no nr num number code identifier".split()
+UNIQUE_PATIENT = frozenset({"usubjid", "uniquesubjectid", "uniquesubjectidentifier"})
+PATIENT = frozenset(
+    _joined([*_PERSON, "subj", "pat", "pt", "ppt", "randomisation", "randomization"], _NUMBER)
+    | _joined(["id"], [*_PERSON, "subj", "pat", "paciente", "paziente"])
+    | {"pid", "mrn", "medicalrecordnumber", "nhsnumber", "randid", "patientname"}
+    | {"patientenid", "patientennummer"}
+)
+# These can also head a trait, such as patient: adult or child.
+PERSON = frozenset([*_PERSON, "subj", "pat"])
+RECORD = frozenset({"id", "recordid", "idno", "idnumber", "identifier"})
+# The patient's number in one trial's file, and the trial's in a file of several.
+STUDY_NUMBER = frozenset(_joined(["study"], _NUMBER))
+# Within each of these, patients may be numbered afresh.
+NUMBERED_WITHIN = frozenset(
+    _joined(
+        "study trial site studysite centre center hospital clinic practice ward country cohort "
+        "cluster village school household family".split(),
+        ["", "name", *_NUMBER],
+    )
+    | {"studlab", "famid", "hhid"}
+)
+# What a patient's rows agree on. Age moves on during a study, so only its agreeing says anything.
+FIXED_TRAIT = frozenset({"sex", "gender", "male", "female", "dob", "dateofbirth", "brthdtc"})
+AGE = frozenset({"age", "ageyears", "ageyrs"})
+# What tells one of a patient's rows from the next.
+OCCASION = (
+    *("paramcd", "param", "outcome", "endpoint", "avisit", "visit", "visitnum", "visitno"),
+    *("redcapeventname", "timepoint", "aperiod", "period", "week", "month", "day", "time", "eye"),
+)
+
+# "n (%)" heads counts, and a figure before % is part of a name: "50% pain relief", "saline 0.9%".
+_NOT_A_UNIT = re.compile(
+    r"(?<![a-z])(?:n|no|number|count)\b\.?(?: ?/ ?n)? ?[(\[,] ?%"
+    r"|\d ?%(?= ?\w)|\d[.,]?\d%|[<>≤≥=] ?\d+ ?%"
+)
+_PERCENT = re.compile(
+    r"[%％‰]|(?<![a-z])(?:per ?cent|pct|perc\b|proportion|prozent|pourcent|porcent|per 100)"
+)
+_COUNT_WORDS = frozenset({"n", "no", "number", "count", "total", "events", "cases", "deaths"})
+
+
+def says_percentage(header: str) -> bool:
+    """Whether a header is that of percentages, proportions or rates."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()
+    words = set(re.findall(r"[a-z]+", text))
+    # Rate control is a treatment.
+    is_rate = bool(words & {"rate", "rates"}) and not words & _COUNT_WORDS
+    return is_rate or bool(_PERCENT.search(_NOT_A_UNIT.sub("", text)))

@@ -1,0 +1,294 @@
+"""Patients who would be counted twice: in several rows of their own, or in a shared arm."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from likelier.core.arrays import Ints
+from likelier.core.errors import DataError
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
+from likelier.data.cells import MISSING_LEVELS, listed, name_key, quoted, text_of
+from likelier.data.column import Column
+from likelier.data.layouts import headers
+from likelier.data.table import Table
+
+# Patients with several rows
+
+# A trait is taken as fixed despite this share of slips. Among strangers, sex differs in half.
+_SLIPS = 0.1
+# So many strangers agree in sex one time in a thousand.
+_TELLING_REPEATS = 10
+# A column of fewer different words than this is a trait, and not people's names or initials.
+_FEWEST_NAMES = 8
+# "Study ID" numbers patients if it has at least so many values, and at most so many rows for each.
+_FEWEST_PATIENTS = _MOST_VISITS = 12
+
+
+def check_repeats(
+    table: Table,
+    repeats: str | None,
+    *,
+    groups: Iterable[Sequence[str]] = (),
+    study: str | None = None,
+    counted: bool = False,
+    remedy: str = "",
+) -> Table:
+    """Stop if a patient has several rows, unless `repeats` says to take them as independent.
+
+    `groups` are the sets of columns within which a model lets rows be alike, and `study` a column
+    of separate studies. In a `counted` table a row may be many patients, so a plain "id" is not
+    theirs. `remedy` is the analysis's own, with {} for the identifier.
+    """
+    names = _identifiers(table, study, counted)
+    found = _patients(table, names, study) if names else None
+    if found is None:
+        return table
+    names, patients = found
+    firsts = _first_rows(patients)
+    if any(_only_joins_own_rows(_codes(table, group), patients) for group in groups):
+        return table
+    number = int((firsts == np.arange(len(table))).sum())
+    by = " and ".join(map(quoted, names))
+    if repeats == "independent":
+        message = (
+            f"By {by}, the {len(table):,} rows are from {number:,} patients. Each row was counted "
+            "as a patient, as asked; if one patient's rows are alike, the intervals are wrong."
+        )
+        return table.noted(Note("repeats-independent", message))
+    row = int(firsts[np.argmax(firsts != np.arange(len(table)))])
+    example = f"{quoted(table[names[-1]].cell(row))} is in "
+    example += table.row_list(np.flatnonzero(firsts == row))
+    raise DataError(
+        f"{table.source}: by {by}, the {len(table):,} rows are from {number:,} patients "
+        f"({example}), and each row would count as a patient. Keep one row for each patient. "
+        f"{remedy.format(':'.join(names))}{' ' * bool(remedy)}"
+        f"If the rows are different people, give {mention('repeats', 'independent')}.",
+        option="repeats",
+        candidates=["independent"],
+    )
+
+
+def _headed(table: Table, keys: Collection[str]) -> list[str]:
+    return [name for key, names in table.names_by_key.items() if key in keys for name in names]
+
+
+def _identifiers(table: Table, study: str | None, counted: bool) -> list[str]:
+    """The columns that most surely name the patient. Beside them, "id" may be anything."""
+    if names := _headed(table, headers.UNIQUE_PATIENT) or _headed(table, headers.PATIENT):
+        return names
+    names = [name for name in _headed(table, headers.PERSON) if _names_people(table, name)]
+    if not names and not counted:
+        names = _headed(table, headers.RECORD) or [
+            name for name in _headed(table, headers.STUDY_NUMBER) if _numbers_patients(table, name)
+        ]
+    return [name for name in names if name != study]
+
+
+def _names_people(table: Table, name: str) -> bool:
+    cells = table[name].distinct[0]
+    if len(cells) >= _FEWEST_NAMES:
+        return True
+    texts = [text for text in map(text_of, cells) if text.casefold() not in MISSING_LEVELS]
+    return len(texts) > 2 and all(re.search(r"\d|^.$", text) for text in texts)
+
+
+def _numbers_patients(table: Table, name: str) -> bool:
+    return len(table[name].distinct[0]) >= max(_FEWEST_PATIENTS, len(table) / _MOST_VISITS)
+
+
+def _patients(table: Table, names: list[str], study: str | None) -> tuple[list[str], Ints] | None:
+    """The columns that tell patients apart, and each row's patient; None if nobody repeats.
+
+    Numbers may start again in each study or site. But a site can also be a part of the body, or
+    a place that the patient moved to, so the same age or sex under a number settles it.
+    """
+    if any(_all_differ(table[name]) for name in names):
+        return None
+    unknown = np.logical_or.reduce([table[name].missing for name in names])
+    within = _headed(table, headers.NUMBERED_WITHIN)
+    if study and study not in (*within, *_headed(table, headers.OCCASION)):
+        within.append(study)
+    firsts = _first_rows(_codes(table, names))
+    within = [name for name in within if ((x := _codes(table, [name])) != x[firsts]).any()]
+    key = name_key(names[0])
+    # Only strangers show that each arm has its own numbers, for a crossover looks just the same.
+    for scope in ([], within, within + _headed(table, headers.ARM)):
+        patients = np.where(unknown, -1 - np.arange(len(table)), _codes(table, scope + names))
+        firsts = _first_rows(patients)
+        later = np.flatnonzero(firsts != np.arange(len(table)))
+        if not len(later):
+            return None
+        same = key in headers.UNIQUE_PATIENT or _same_people(table, later, firsts[later])
+        if same or (same is None and len(scope) >= len(within)):
+            return scope + names, patients
+    # Strangers under one plain "id" are a family or a matched set.
+    return (scope + names, patients) if key in headers.PATIENT | headers.PERSON else None
+
+
+def _all_differ(column: Column) -> bool:
+    is_rising = column.holds_numbers and bool((column.cells[1:] > column.cells[:-1]).all())
+    return is_rising or len(column.distinct[0]) == len(column)
+
+
+def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
+    """Whether by sex, birth or age these rows are the same people as the earlier; None if open."""
+    verdict = None
+    fixed = _headed(table, headers.FIXED_TRAIT)
+    for name in fixed + _headed(table, headers.AGE):
+        column, codes = table[name], _codes(table, [name])
+        given = ~column.missing[rows] & ~column.missing[earlier]
+        now, before = codes[rows[given]], codes[earlier[given]]
+        slips = int((now != before).sum())
+        if name in fixed and slips > max(1, _SLIPS * len(now)):
+            return False
+        # A trait that nearly everyone shares agrees among strangers too.
+        telling = len(now) >= _TELLING_REPEATS and np.bincount(now).max() < (1 - 2 * _SLIPS) * len(
+            now
+        )
+        if telling and slips <= _SLIPS * len(now):
+            verdict = True
+    return verdict
+
+
+def _codes(table: Table, names: Sequence[str]) -> Ints:
+    """A number for each combination of these columns' values."""
+    codes = np.zeros(len(table), np.int64)
+    for place, name in enumerate(names):
+        cells, own = table[name].distinct
+        codes = codes * len(cells) + own
+        if place:
+            codes = np.unique(codes, return_inverse=True)[1]
+    return codes
+
+
+def _first_rows(codes: Ints) -> Ints:
+    """For each row, the first that has its code."""
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts[which]
+
+
+def _only_joins_own_rows(groups: Ints, patients: Ints) -> bool:
+    """Whether groups join rows of one patient and no others, as a site's would not."""
+    known = patients >= 0
+    firsts, patients = _first_rows(groups[known]), patients[known]
+    return bool((patients[firsts] == patients).all() and (firsts != np.arange(len(firsts))).any())
+
+
+# Studies with a label or an arm in common
+
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d| ?(?:[mµμ]?g|iu|u)\b)")
+_DOSE = re.compile(
+    r"\d+(?:[.,]\d+)? ?(?:[mµμun]?g|mcg|ml|iu|u|gy|%|h|d|w|wk|(?:day|week|month)s?)(?![a-z])"
+)
+_TOKEN = re.compile(r"[^\W\d_]+|\d+")
+# Words that begin the labels of unrelated studies.
+_GENERIC = frozenset(
+    "study trial rct site centre center hospital clinic cohort stratum the de van von der al el "
+    "st".split()
+)
+# Unrelated trials often have the same small or round arm: in 4,439 analyses of Cochrane reviews,
+# 185 sets of labels did. None of them reached both of these in an arm whose size was not round.
+_LARGE_ARM, _MANY_EVENTS = 100, 10
+
+
+class SharedArm(NamedTuple):
+    """The places of studies with the same counts in one arm, and how sure it is that it is one."""
+
+    places: list[int]
+    likely: bool
+
+
+def shared_arms(labels: Sequence[str], arms: Sequence[Sequence[float]]) -> list[SharedArm]:
+    """The sets of rows that seem to hold one arm; `arms` are each row's events and total.
+
+    The same counts are evidence only under labels of one trial, or if too large for chance.
+    Large counts without telling labels are not `likely`: they may be as a review shared them out.
+    """
+    found = []
+    for places in _alike((tuple(arm), place) for place, arm in enumerate(arms) if arm[1]):
+        events, n = arms[places[0]]
+        trials = [(_trial_of(labels[place]), place) for place in places]
+        related = _alike((trial, place) for trial, place in trials if trial)
+        if n >= _LARGE_ARM and n % 5 and min(events, n - events) >= _MANY_EVENTS:
+            named = all(re.search(r"[^\W\d]{2}", trial) for trial, _ in trials)
+            if named or not related:
+                found.append(SharedArm(places, named))
+                continue
+        found += [SharedArm(each, True) for each in related]
+    return found
+
+
+def _trial_of(label: str) -> str:
+    """The part of a label that a trial's comparisons share: its first name, numbers and year.
+
+    It is "ash 2011" for "Ash et al. 2011b" and "Ash low dose (2011)", and "isis 2" for "ISIS-2".
+    """
+    text = label.casefold()
+    year = _YEAR.search(text)
+    bare = _DOSE.sub(" dose ", re.sub(r"[(\[].*", "", _YEAR.sub(" year ", text)))
+    tokens = [token for token in _TOKEN.findall(bare) if token not in _GENERIC]
+    if not tokens or tokens[0] == "year":
+        return text
+    return " ".join([tokens[0], *takewhile(str.isdigit, tokens[1:]), year[0] if year else ""])
+
+
+def joint_label(labels: Sequence[str]) -> str:
+    """One label for rows that were added together: the words that they all start with."""
+    pieces = zip(*(re.findall(rf"{_TOKEN.pattern}|.", label) for label in labels), strict=False)
+    common = "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, pieces))
+    common = common.rstrip(" ([-–,:;_/")
+    is_whole = {_trial_of(common)} == set(map(_trial_of, labels))
+    return common if is_whole else " + ".join(labels)
+
+
+def distinct_labels(labels: list[str]) -> tuple[str, ...]:
+    """The labels, numbered where they repeat; a study without one is called by its place."""
+    labels = [label or f"Study {place}" for place, label in enumerate(labels, 1)]
+    times = Counter(labels)
+    used: Counter[str] = Counter()
+    for place, label in enumerate(labels):
+        if times[label] > 1:
+            while labels[place] in times:
+                used[label] += 1
+                labels[place] = f"{label} ({used[label]})"
+    return tuple(labels)
+
+
+def duplicate_notes(labels: list[str], figures: list[list[float]], rows: list[int]) -> list[Note]:
+    """Notes on repeated labels, and on patients who may be counted twice under one."""
+    if len(set(labels)) == len(labels):
+        return []
+    notes = []
+    if repeated := [quoted(label) for label, n in Counter(labels).items() if label and n > 1]:
+        message = f"More than one row is labelled {listed(repeated)}; each is a study of its own."
+        notes.append(Note("duplicate-labels", message))
+    studies = list(zip(labels, figures, rows, strict=True))
+    whole = _alike(((label, *values), row) for label, values, row in studies)
+    if whole:
+        message = f"Rows {_sets(whole)} are the same: those patients may be counted twice."
+        notes.append(Note("double-counting", message))
+    controls = _alike(((x, *v[2:]), row) for x, v, row in studies if x and len(v) == 4)
+    if shared := [each for each in controls if each not in whole]:
+        message = (
+            f"Rows {_sets(shared)} have the same label and control arm. Unless it was shared out "
+            "between them, those patients are counted twice."
+        )
+        notes.append(Note("double-counting", message))
+    return notes
+
+
+def _alike(keyed: Iterable[tuple[Hashable, int]]) -> list[list[int]]:
+    """The numbers that have each key, where there are several."""
+    groups: dict[Hashable, list[int]] = {}
+    for key, number in keyed:
+        groups.setdefault(key, []).append(number)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _sets(groups: list[list[int]]) -> str:
+    return listed([f"{listed(list(map(str, rows[:-1])))} and {rows[-1]}" for rows in groups])
