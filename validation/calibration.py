@@ -51,7 +51,7 @@ def place(marginal, truth, rng):
     below, above = marginal.prob_below(truth), marginal.prob_above(truth)
     if not marginal.resolution:
         return below
-    own = marginal.resolution  # the truth counts as one more draw
+    own = 1 / len(marginal.points()[0])  # the truth counts as one more draw
     return (below + rng.uniform() * (1 - below - above + own)) / (1 + own)
 
 

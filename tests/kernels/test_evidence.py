@@ -9,8 +9,7 @@ from scipy import special, stats
 
 import likelier as lk
 from likelier.core.errors import OptionError, PriorError
-from likelier.engine.evidence.bridge import log_evidence
-from likelier.engine.evidence.estimator import bridge
+from likelier.inference.bridge import bridge_sampling
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRIAL = {"r": [60, 40], "n": [200, 200]}
@@ -38,7 +37,7 @@ def test_the_stated_error_is_the_real_one():
 
     for _ in range(100):
         draws = np.log(rng.exponential(size=(2, 300, 6))).repeat(5, axis=1) @ mixing
-        found = bridge(draws, log_density, rng)
+        found = bridge_sampling(draws, log_density, rng)
         scores.append((found.log_constant - 3) / found.error)
     assert abs(np.mean(scores)) < 0.4
     assert 0.72 < np.std(scores) < 1.28
@@ -79,7 +78,7 @@ def test_agrees_with_quadrature_on_a_meta_analysis():
       d ~ dnorm(0, 0.16)
       tau ~ dnorm(0, 4) T(0,)
     }"""
-    found = log_evidence(lk.Model(text, table.filter(regex="^(events|n)_"), chains=2))
+    found = lk.Model(text, table.filter(regex="^(events|n)_"), chains=2)._mcmc.log_evidence()
     assert_close(found.log_evidence, found.error, lk.meta(table).log_evidence)
 
 
@@ -111,4 +110,4 @@ def test_different_data_are_refused():
 def test_chains_that_disagree_are_not_trusted():
     text = "model { y ~ dnorm(b * b, 1); b ~ dnorm(0, 0.01) }"
     model = lk.Model(text, {"y": 400}, [{"b": -20}, {"b": 20}], chains=2, method="nuts")
-    assert [note.code for note in log_evidence(model, 500).notes] == ["evidence-unreliable"]
+    assert [note.code for note in model._mcmc.log_evidence(500).notes] == ["evidence-unreliable"]

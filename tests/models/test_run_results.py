@@ -60,7 +60,6 @@ def test_summaries_are_those_of_the_draws():
         ({"b": normal() + np.arange(4)[:, None]}, "several modes"),
         ({"b": np.repeat(normal()[:, :50], 20, axis=1)}, "Run longer, with about --draws"),
         ({"b": normal()[:, :3]}, "too few draws"),
-        ({"b": np.ones(SHAPE)}, "never moved b"),
         ({"b": normal(), "diverging": 40}, "40 of 4,000 draws followed a divergence"),
     ],
 )
@@ -69,6 +68,55 @@ def test_a_run_that_cannot_be_trusted_says_so_first(columns, said):
     warning = " ".join(fit.text().split("\n\n")[0].split())
     assert warning.startswith("WARNING:") and said in warning
     assert not fit.to_dict()["converged"]
+
+
+@pytest.mark.parametrize("chains", [1, 2])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y[1:3] ~ dmulti(x[], 25); x[1:3] ~ ddirch(c(0, 0, 1))",
+        "y[3] ~ dnorm(x, 1); x ~ dnorm(5, 1e40)",
+        "y[3] ~ dbin(x, 25); x ~ dbeta(1, 1e-12)",
+        "y[3] ~ dsum(x, y[1]); x ~ dnorm(0, 1)",
+    ],
+)
+def test_a_posterior_that_is_a_point_is_no_alarm(text, chains):
+    fit = lk.run(f"model {{ {text} }}", {"y": [0, 0, 25]}, monitor="x", chains=chains, draws=500)
+    assert all(fit[name].sd < 1e-15 for name in fit)
+    assert fit.convergence.converged and not fit.notes
+
+
+def test_a_node_that_cannot_move_is_named_though_it_is_not_monitored():
+    text = "model { y ~ dbern((x >= 1) * (x <= 1)); x ~ dnorm(0, 1); z ~ dnorm(x, 1) }"
+    fit = lk.run(text, {"y": 1}, inits={"x": 1}, monitor="z", adapt=0, burn_in=0, draws=500)
+    assert "never moved x," in fit.notes[0].message and not fit.convergence.converged
+
+
+@pytest.mark.parametrize(("method", "monitor"), [("auto", "centre"), ("gibbs", "v")])
+def test_a_variance_that_sinks_to_nothing_is_named_as_the_one_cause(method, monitor):
+    text = """model { centre ~ dnorm(0, 0.1); v ~ dgamma(0.001, 0.001)
+        for (j in 1:5) { r[j] ~ dbin(ilogit(a[j]), 40); a[j] ~ dnorm(centre, 1 / v) } }"""
+    data = {"r": [9, 11, 10, 12, 9]}
+    fit = lk.run(text, data, monitor=monitor, method=method, chains=2, adapt=300, burn_in=5000)
+    (note,) = fit.notes
+    assert note.urgent and "through v, a spread sank" in note.message
+
+
+def test_a_probability_claims_no_more_than_its_effective_draws_can_show():
+    """With none of n independent draws below 0, the chance of that may still be 3 / n."""
+    for repeats, shown in ((1, ">99.9%"), (8, ">99%")):
+        fit = fit_of(b=np.repeat(normal()[:, ::repeats], repeats, axis=1) + 9)
+        assert fit.parameters["b"].tail_text(above=True) == shown
+        stated = fit.to_dict()["parameters"]["b"]["p_resolution"]
+        assert stated == pytest.approx(3 * repeats / 4000, rel=0.3)
+
+
+def test_no_chain_of_an_earlier_run_is_left_beside_a_new_index(tmp_path):
+    others = ["x_chain7.txt.bak", "xx_chain7.txt", "CODAchain7.txt"]
+    for name in (*others, "x_chain5.txt", "x_chain12.txt"):
+        (tmp_path / name).touch()
+    written = fit_of(b=normal()).to_coda(tmp_path / "x_")
+    assert set(tmp_path.iterdir()) == {*written, *(tmp_path / name for name in others)}
 
 
 def test_undefined_columns_are_left_out_and_infinite_ones_keep_their_median():

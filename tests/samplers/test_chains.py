@@ -1,5 +1,8 @@
 """Seeds, threads, continuation, starts, interruption and the reports of a run."""
 
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from samplers.monte_carlo import assert_mean, assert_moments, sampler_names
@@ -45,8 +48,8 @@ def test_chains_that_share_a_jags_seed_still_differ():
 
 def test_starts_are_spread_out_unless_given():
     model = make(adapt=0, method="gibbs", inits=[{"tau": t} for t in (1, 2, 3)])
-    slots = [model._graph.variables[name][0] for name in ("m", "tau")]
-    starts = np.array([chain.v[slots] for chain in model._chains])
+    slots = [model._mcmc.graph.variables[name][0] for name in ("m", "tau")]
+    starts = np.array([chain.v[slots] for chain in model._mcmc._chains])
     assert len(np.unique(starts[:, 0])) == 3
     assert starts[:, 1] == pytest.approx([1, 2, 3])
 
@@ -71,7 +74,7 @@ def test_a_start_is_found_where_typical_values_are_impossible(text):
 def test_impossible_initial_values_are_explained():
     text = "model {\n  y ~ dnorm(0, tau)\n  tau ~ dnorm(1, 1)\n}"
     with pytest.raises(
-        lk.ModelError, match=r"(?s)line 2.*y = 1 .*tau = -2.*precision must.*--inits"
+        lk.ModelError, match=r"(?s)line 2.*y = 1 .*tau = -2.*precision must.*`inits`"
     ):
         lk.Model(text, {"y": 1}, {"tau": -2})
 
@@ -106,22 +109,48 @@ def test_leaving_the_support_of_a_prior_is_not_reported():
     assert not lk.Model(text, {"y": 1}, method="gibbs").draw("s", 1000).notes
 
 
-def test_an_interrupt_keeps_the_draws_so_far(monkeypatch):
-    whole, model = make(threads=1).draw("m", 3000), make(threads=1)
-    turns, execute = iter(range(6)), chains.Chain.execute
+def interrupt_after(monkeypatch, turns):
+    """Press Ctrl-C once, when the chains have had this many short turns."""
+    counter, execute = itertools.count(), chains.Chain.execute
 
     def interrupted(chain, job):
-        if next(turns, None) is None:
+        if next(counter) == turns:
             raise KeyboardInterrupt
         execute(chain, job)
 
     monkeypatch.setattr(chains, "TURN", chains.FIRST_TURN)
     monkeypatch.setattr(chains.Chain, "execute", interrupted)
-    draws = model.draw("m", 3000)
-    kept = draws.values.shape[1]
-    assert 0 < kept < 3000
-    assert np.array_equal(draws.values, whole.values[:, :kept])
-    assert [note.code for note in draws.notes] == ["interrupted"]
+
+
+def test_an_interrupt_stops_the_caller_and_keeps_the_draws_so_far(monkeypatch):
+    whole, model = make(threads=1).draw("m", 3000), make(threads=1)
+    interrupt_after(monkeypatch, 6)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        model.sample("m", 3000, dic=True, evidence=True)
+    fit = stop.value.result
+    assert 0 < fit.draws.kept < 3000
+    assert np.array_equal(fit.draws.values, whole.values[:, : fit.draws.kept])
+    assert fit.notes[0].code == "interrupted"
+    assert "no result for --dic or --evidence" in fit.notes[0].message
+
+
+def test_an_interrupt_during_the_dic_keeps_every_draw(monkeypatch):
+    model = make(threads=1)
+    interrupt_after(monkeypatch, 20)
+    monkeypatch.setattr("likelier.engine.dic._BATCH", 1)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        model.sample("m", 10, dic=True)
+    (note,) = (note for note in stop.value.result.notes if note.code == "interrupted")
+    assert "after 10 of 10 draws" in note.message and "no result for --dic." in note.message
+
+
+@METHODS
+def test_threads_that_share_a_model_take_turns(method):
+    whole, shared = make(method=method).draw("m", 4000)["m"], make(method=method)
+    with ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(lambda k: shared.draw(["m", f"b[{k}]"], 1000), [1, 2, 3, 4]))
+    parts.sort(key=lambda part: part.start)
+    assert np.array_equal(np.hstack([part["m"] for part in parts]), whole)
 
 
 def test_the_plan_suits_the_model():
@@ -155,10 +184,10 @@ def test_dic_of_a_normal_mean_has_its_exact_value(truncation):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"chains": 0}, "--chains"),
-        ({"adapt": 1.5}, "--adapt"),
-        ({"method": "hmc"}, "--method"),
-        ({"seed": -1}, "--seed"),
+        ({"chains": 0}, "`chains`"),
+        ({"adapt": 1.5}, "`adapt`"),
+        ({"method": "hmc"}, "`method`"),
+        ({"seed": -1}, "`seed`"),
         ({"inits": [{"m": 0}, {"m": 1}]}, "2 sets of values for 3 chains"),
     ],
 )
@@ -173,6 +202,6 @@ def test_each_step_of_a_series_starts_near_the_step_before():
         for (t in 1:299) { z[t] ~ dnorm(z[t + 1] - 1, 100) }
         z[300] ~ dnorm(0, 100); y ~ dnorm(x[300] + z[1], 1e-12) }"""
     model = lk.Model(text, {"y": 0}, chains=1, adapt=0)
-    x, z = (model._chains[0].v[model._graph.variables[name]] for name in "xz")
+    x, z = (model._mcmc._chains[0].v[model._mcmc.graph.variables[name]] for name in "xz")
     assert np.diff(x) == pytest.approx(np.arange(2, 301), abs=0.6)
     assert np.diff(z) == pytest.approx(1, abs=0.6)

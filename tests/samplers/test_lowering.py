@@ -104,7 +104,7 @@ def test_the_gradient_matches_differences(case):
 def test_the_unconstrained_density_integrates_to_the_evidence():
     text = "model { p ~ dbeta(2, 3); for (i in 1:3) { z[i] ~ dbern(p); y[i] ~ dnorm(z[i], 1) } }"
     y = np.array([0.3, 1.2, 0.3])
-    target = lk.Model(text, {"y": y}, chains=2).unconstrained()
+    target = lk.Model(text, {"y": y}, chains=2)._mcmc._unconstrained()
     grid = np.linspace(-30, 30, 6001)
     found = np.exp(target.log_density(grid[:, None])).sum() * 0.01
 

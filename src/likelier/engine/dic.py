@@ -21,8 +21,6 @@ from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Instruction, Tape
 from likelier.engine.monitors import Monitors
-from likelier.results.numbers import format_number, plural
-from likelier.results.sections import Section, Table
 
 _BATCH = 2_000_000  # numbers held at a time
 
@@ -39,30 +37,6 @@ class Dic:
     @property
     def dic(self) -> float:
         return self.mean_deviance + self.penalty
-
-    def section(self) -> Section:
-        numbers = {"mean_deviance": self.mean_deviance, "penalty": self.penalty, "dic": self.dic}
-        row = [*(f"{x:,.1f}" for x in numbers.values()), format_number(self.mcse)]
-        columns = ("Mean deviance", "Penalty (pD)", "DIC", "Monte Carlo error")
-        footnote = "Lower is preferred, among models of the same data."
-        if self.censored:
-            footnote = (
-                f"As in JAGS, this leaves out {plural(self.censored, 'observation')} known only "
-                "through dinterval or dround, so it can favour the wrong model. Compare such "
-                "models by --evidence."
-            )
-        if not np.isfinite(self.penalty):
-            footnote = (
-                "The penalty is infinite, because which values the data can take depends on an "
-                "unknown node, such as a number of trials. The DIC cannot compare such models."
-            )
-        return Section(
-            title="Deviance information criterion",
-            content=[Table(columns, [row], labels=0, footnote=footnote)],
-            values={"dic": numbers | {"mcse": self.mcse, "censored_left_out": self.censored}},
-            methods="The penalty of the DIC is the mean Kullback-Leibler divergence between the "
-            "chains' distributions for each observation.",
-        )
 
 
 class Penalty:

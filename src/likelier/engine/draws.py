@@ -23,7 +23,8 @@ class Draws:
     `columns` says where each monitor's elements are. `start` is the iteration of the first draw,
     counted from 1 with adaptation and burn-in, and `thin` the step to the next. `diverging` flags
     the draws since whose predecessor a NUTS trajectory diverged. `notes` holds the graph's own,
-    and any on rejected proposals or an interruption.
+    and any on rejected proposals. `stuck` names the nodes, monitored or not, that ought to have
+    moved and never did; `sunk`, those that have made a spread as small as floating point allows.
     """
 
     names: Sequence[str]
@@ -37,6 +38,8 @@ class Draws:
     method: str
     samplers: Sequence[Sampler]
     notes: Sequence[Note] = ()
+    stuck: Sequence[str] = ()
+    sunk: Sequence[str] = ()
 
     @property
     def chains(self) -> int:
@@ -63,3 +66,11 @@ class Draws:
         if monitor in self.names:
             return self.values[..., [self.names.index(monitor)]]
         raise UnknownParameterError.of(monitor, self.columns)
+
+
+class SamplingInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with the `draws` that every chain had made by then."""
+
+    def __init__(self, draws: Draws) -> None:
+        super().__init__()
+        self.draws = draws

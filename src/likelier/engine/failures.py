@@ -1,4 +1,4 @@
-"""Words for what goes wrong only once the chains have values."""
+"""What goes wrong only once the chains have values: impossible starts, rejections and stalls."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,14 +6,23 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
+from likelier.core.words import plural
 from likelier.engine.graph.faults import show_numbers
 from likelier.engine.graph.ir import Graph, Step
 from likelier.engine.graph.names import label
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
+from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import LINKED, Term
-from likelier.results.numbers import plural
+from likelier.engine.lowering.tracing import upstream
+from likelier.engine.machine import assembly
+from likelier.engine.machine.chains import Chain
+from likelier.engine.machine.tape import Tape
+from likelier.engine.samplers.domains import family, width_arguments
 
 _INVERSE_LINK = {fused: link for link, (fused, _) in LINKED.items()}
+# A precision this large is within sight of the end of floating point, at 1e308.
+_EXTREME = 1e300
 
 
 def impossible_start(graph: Graph, values: Floats, term: Term, has_inits: bool) -> str:
@@ -38,9 +47,9 @@ def impossible_start(graph: Graph, values: Floats, term: Term, has_inits: bool) 
         problem += _broken_rule(values, term)
     source = "the initial values" if has_inits else "any starting values that were tried"
     fix = "Check the data against the model, " + (
-        "and correct --inits or leave this node's parents out of it."
+        f"and correct {mention('inits')} or leave this node's parents out of it."
         if has_inits
-        else "or give values under which the data are possible with --inits."
+        else f"or give values under which the data are possible with {mention('inits')}."
     )
     return term.span.show(f"the model is impossible under {source}: {problem}", fix)
 
@@ -75,3 +84,46 @@ def rejections(count: int, culprits: Sequence[Step]) -> Note:
         "effect truncates the prior. If that is not intended, constrain the prior or add a link."
     )
     return Note("rejected-proposals", message)
+
+
+class Stalls:
+    """Watches every continuous node of chains that have just been started, monitored or not.
+
+    `certain` are the nodes whose prior is a point.
+    """
+
+    def __init__(self, system: System, chains: Sequence[Chain], certain: Ints) -> None:
+        self._system, self._chains = system, chains
+        continuous = [node for node in system.nodes if not family(node).discrete]
+        self._nodes = np.setdiff1d(flat([node.out for node in continuous]), certain)
+        self._starts = self.state()
+        slots = system.slots
+        widths = slots.mask(*(width for node in continuous for width in width_arguments(node)))
+        self._widths = np.flatnonzero(widths & ~slots.fixed)
+        self._computing = Tape(assembly.forward(upstream(system.functions, widths)))
+
+    def state(self) -> Floats:
+        return np.array([chain.v[self._nodes] for chain in self._chains])
+
+    def stuck(self, before: Floats, idle: Ints) -> Ints:
+        """The nodes that no chain has moved from the state `before`, other than the `idle`.
+
+        A posterior can be a point, to floating point's eye. It shows as a value that several
+        chains have each arrived at, or for one chain, as the edge of a risk's range.
+        """
+        now = self.state()
+        arrived = (now != self._starts).all(axis=0)
+        on_edge = (np.abs(now[0]) < 1 / _EXTREME) | np.isclose(now[0], 1, rtol=1e-15, atol=0)
+        point = (now == now[0]).all(axis=0) & arrived & (on_edge | (len(now) > 1))
+        return np.setdiff1d(self._nodes[(now == before).all(axis=0) & ~point], idle)
+
+    def sunk(self) -> Ints:
+        """The nodes behind any spread of effects that has all but underflowed in some chain."""
+        if not len(self._widths):
+            return self._widths
+        inputs, points = flat([]), np.empty((1, 0))
+        found = [c.replay(self._computing, inputs, points, self._widths) for c in self._chains]
+        sizes = np.abs(np.vstack([each.values for each in found]))
+        behind = self._system.slots.mask(self._widths[(sizes > _EXTREME).any(axis=0), None])
+        upstream(self._system.functions, behind)
+        return self._nodes[behind[self._nodes]]

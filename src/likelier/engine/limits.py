@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from likelier.core.errors import LimitError, OptionError
+from likelier.core.spelling import mention
 
 MAX_MODEL_CHARACTERS = 1_000_000
 MAX_NESTING = 100  # of brackets, calls and loops
@@ -13,14 +14,17 @@ MAX_ELEMENTS = 250_000_000  # data, nodes, subscripts and partial results, all t
 MAX_LEVELS = 200_000  # operations in a `<-` recurrence, which each wait for the one before
 MAX_FACTORS = 25_000  # in a factorisation or a full conditional
 MAX_MARKOV_STATEMENTS = 2_500  # each of which may name every other node
+MAX_CHAINS = 1024
 MAX_DRAW_BYTES = 4 * 2**30
 
 
 def check_count(option: str, value: Any, least: int, most: int | None = 10**12) -> int:
     if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{option} must be a whole number, at least {least}, not {value!r}")
+        raise OptionError(
+            f"{mention(option)} must be a whole number, at least {least}, not {value!r}"
+        )
     if most is not None and int(value) > most:
-        raise OptionError(f"{option} must be at most {most:,}")
+        raise OptionError(f"{mention(option)} must be at most {most:,}")
     return int(value)
 
 
@@ -31,5 +35,6 @@ def check_draws(chains: int, draws: int, columns: int) -> None:
         raise LimitError(
             f"{chains:,} chains of {draws:,} draws of {columns:,} monitored values need "
             f"{needed / 2**30:,.1f} GiB, past the limit of {MAX_DRAW_BYTES // 2**30} GiB: "
-            "name fewer nodes in --monitor, or keep fewer --draws and raise --thin"
+            f"name fewer nodes in {mention('monitor')}, or keep fewer {mention('draws')} and "
+            f"raise {mention('thin')}"
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
+from likelier.core.spelling import mention
 from likelier.engine.graph.ir import Graph, Step
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
@@ -55,7 +56,9 @@ class Monitors:
         if key not in self._made:
             self._made[key] = self._latent() if key is None else self._make(key)
         if not self._made[key].names:
-            raise OptionError("there is nothing to monitor: name some nodes with --monitor")
+            raise OptionError(
+                f"there is nothing to monitor: name some nodes with {mention('monitor')}"
+            )
         return self._made[key]
 
     def _latent(self) -> Monitor:

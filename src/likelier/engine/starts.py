@@ -8,6 +8,7 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import ModelError, OptionError
+from likelier.core.spelling import mention
 from likelier.engine.failures import impossible_start
 from likelier.engine.graph.ir import HOLE, Graph, Step
 from likelier.engine.graph.names import label
@@ -57,8 +58,8 @@ def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Float
         variable, array = graph.variables[name], np.asarray(array, dtype=float)
         if np.squeeze(array).shape != np.squeeze(variable).shape:
             raise OptionError(
-                f"--inits gives {name} the shape {array.shape or (1,)}, but the model's is "
-                f"{variable.shape}: give every element, with NA for those to be left out"
+                f"{mention('inits')} gives {name} the shape {array.shape or (1,)}, but the "
+                f"model's is {variable.shape}: give every element, with NA for those to be left out"
             )
         present = ~np.isnan(array.ravel())
         chosen, numbers = variable.ravel()[present], array.ravel()[present]
@@ -83,6 +84,7 @@ class Starter:
         self._heads = flat([node.out[:, 0] for node in self._nodes])
         self._reach = np.zeros(slots.size, dtype=np.int64)
         self._reach[self._heads] = slots.new(len(self._heads))[:, 0]
+        self._samples: list[tuple[Ints, Ints, Ints]] = []
         functions = upstream(graph.functions, mark_inputs(self._nodes, slots.mask()))
         stages = [self._stage(node, self._drawing) for node in self._nodes]
         stages += [self._stage(step, lambda step: assembly.forward([step])) for step in functions]
@@ -107,6 +109,13 @@ class Starter:
         self._share_out_totals(chain, free)
         self._search(chain, self._system.slots.mask(free), bool(len(given)))
 
+    def certain(self, chain: Chain) -> Ints:
+        """After `start`: the nodes whose draw from their prior was exactly its typical value. For
+        a continuous node, that means that its prior is a point."""
+        return flat(
+            [out[chain.v[typical] == chain.v[draw]] for out, typical, draw in self._samples]
+        )
+
     def _stage(
         self, step: Step, instructions: Callable[[Step], list[Instruction]]
     ) -> tuple[Ints, list[Instruction]]:
@@ -118,6 +127,7 @@ class Starter:
     def _drawing(self, step: Step) -> list[Instruction]:
         typical, draw = (self._system.slots.new(*step.out.shape) for _ in range(2))
         operands = (step.out, typical, draw, self._reach[step.out[:, :1]])
+        self._samples.append((step.out, typical, draw))
         return [
             assembly.sample(replace(step, out=typical), "typical"),
             assembly.sample(replace(step, out=draw)),

@@ -6,6 +6,8 @@ from typing import Literal
 
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
+from likelier.core.words import listed
+from likelier.core.words import plural as plural
 
 # A risk is shown as a percentage and a difference in percentage points. A ratio is any positive
 # quantity read by its leading digits.
@@ -59,7 +61,7 @@ def format_log_probability(log_p: float, resolution: float = 0.0) -> str:
     if math.isnan(log_p):
         return "undefined"
     p, rest = math.exp(log_p), -math.expm1(min(log_p, 0.0))
-    floor = 10.0 ** math.ceil(math.log10(max(resolution, LEAST_PERCENTAGE)) - 1e-9)
+    floor = min(_round_bound(max(resolution, LEAST_PERCENTAGE)), 0.5)
     if rest < floor:
         return f">{100 - 100 * floor:.10g}%"
     if p < floor:
@@ -91,13 +93,14 @@ def format_from_log(log_value: float, digits: int = 3) -> str:
     return f"{mantissa:.{digits - 1}f}e{exponent}"
 
 
-def plural(count: float, one: str, many: str | None = None) -> str:
-    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
-
-
 def first_few(names: Sequence[str], separator: str = "; ", most: int = 6) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return separator.join(names[:most]) + more
+    return listed(names, most, separator)
+
+
+def _round_bound(value: float) -> float:
+    """The least of 1, 2 or 5 times a power of ten that is not below a value."""
+    power = 10.0 ** _exponent(value)
+    return next(k * power for k in (1, 2, 5, 10) if k * power >= value * (1 - 1e-9))
 
 
 def _limit(value: float, unit: Unit, width: float) -> str:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
+from likelier.core.words import listed
 from likelier.results.numbers import (
     Unit,
-    first_few,
     format_estimate,
     format_from_log,
     format_interval,
@@ -43,6 +43,8 @@ class Parameter:
             below, above = marginal.log_sides(self.null)
             summary["p_above"], summary["p_below"] = math.exp(above), math.exp(below)
             summary["log10_p_above"], summary["log10_p_below"] = above / LOG_TEN, below / LOG_TEN
+            if marginal.diagnostics:
+                summary["p_resolution"] = min(marginal.resolution, 1.0)
         return summary | marginal.diagnostics
 
     def text(self, level: float) -> str:
@@ -76,7 +78,7 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
     notes = []
     if no_mean or no_sd:
         lacks = [
-            f"no usable {what} for {first_few([repr(name) for name in names], ', ')}"
+            f"no usable {what} for {listed([repr(name) for name in names], 6)}"
             for what, names in (("mean or sd", no_mean), ("sd", no_sd))
             if names
         ]
@@ -90,7 +92,7 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
 
 def _beyond_doubles(name: str, marginal: Marginal, level: float) -> list[Note]:
     lower, upper = marginal.interval(level)
-    if marginal.resolution or (lower > 0 and upper < math.inf):
+    if (lower > 0 and upper < math.inf) or marginal.resolution:
         return []
     limits = (format_from_log(marginal.log_quantile((1 + s * level) / 2), 6) for s in (-1, 1))
     message = (

@@ -2,10 +2,12 @@
 
 import csv
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
 from likelier.core.arrays import Floats
+from likelier.core.errors import OptionError
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
 from likelier.results.result import FilePath
@@ -21,6 +23,7 @@ def coda_paths(stem: FilePath, chains: int) -> list[Path]:
 
 
 def write_coda(draws: Draws, stem: FilePath) -> list[Path]:
+    """Further chains of an earlier run go, since R would read them by the new index."""
     kept, paths = draws.kept, coda_paths(stem, draws.chains)
     template = "".join(f"{iteration} %r\n" for iteration in _iterations(draws))
     with ExitStack() as stack:  # no file takes its place until all are written
@@ -30,7 +33,20 @@ def write_coda(draws: Draws, stem: FilePath) -> list[Path]:
         for file, chain in zip(files, draws.values, strict=True):
             with file.open("w", encoding="utf-8") as stream:
                 stream.writelines(_filled(template, column) for column in chain.T)
+        for path in _surplus(paths[0], draws.chains):
+            try:
+                path.unlink()
+            except OSError as error:
+                message = f"cannot remove {path}, a chain of an earlier run: {error.strerror}"
+                raise OptionError(message, option="coda") from None
     return paths
+
+
+def _surplus(index: Path, chains: int) -> list[Path]:
+    """The files of chains that lie beside an index, and are numbered beyond these."""
+    name = re.compile(re.escape(index.name.removesuffix("index.txt")) + r"chain([1-9][0-9]*)\.txt")
+    matches = {path: name.fullmatch(path.name) for path in index.expanduser().parent.iterdir()}
+    return [path for path, match in matches.items() if match and int(match[1]) > chains]
 
 
 def write_csv(draws: Draws, path: FilePath) -> None:

@@ -39,9 +39,12 @@ class PointsMarginal(Marginal):
         self.values = np.asarray(values, dtype=float)
         self.weights = None if weights is None else weights / weights.sum()
         self.bounds, self.tail_rates = bounds, tail_rates
-        self.resolution = 1 / self.values.size
         if moments is not None:
             self.moments = moments
+
+    @cached_property
+    def resolution(self) -> float:  # type: ignore[override]
+        return 1 / self.values.size
 
     def points(self) -> tuple[Floats, Floats]:
         values = self.values.ravel()
@@ -137,6 +140,19 @@ class DrawsMarginal(PointsMarginal):
         if not math.isfinite(self.variance):
             named["mcse"] = math.nan
         return {name: value if math.isfinite(value) else None for name, value in named.items()}
+
+    @cached_property
+    def effective_size(self) -> float:
+        """How many independent draws these are worth, in the bulk or the tails if that is less."""
+        if isinstance(self._ordered_like, DrawsMarginal):
+            return self._ordered_like.effective_size
+        bulk, tail, *_ = self.measures
+        return float(np.nanmin([bulk, tail, self.values.size]))
+
+    @cached_property
+    def resolution(self) -> float:  # type: ignore[override]
+        """The rule of three: what n draws never reach has, with 95% confidence, less than 3 / n."""
+        return 3 / self.effective_size
 
     def _importance_diagnostics(self) -> tuple[float, float, float, float]:
         """From the weights themselves, so that resampling can never flatter them."""

@@ -1,1 +1,1 @@
-"""The marginal likelihood of a model, and what it may be compared with."""
+"""Until logistic calls Mcmc.log_evidence."""

@@ -4,10 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from likelier.engine.graph.ir import Graph
-from likelier.engine.graph.names import labels
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.language.syntax import Draw, Loop, mentioned, relations
 
@@ -61,16 +58,6 @@ def signed_variables(graph: Graph) -> set[str]:
         for draw, _ in _draws(graph)
         if DISTRIBUTIONS[draw.distribution.name].lower == -math.inf and not draw.bounds
     }
-
-
-def continuous_unknowns(graph: Graph, names: list[str]) -> list[str]:
-    """Those of the named elements that are unobserved and have a continuous distribution."""
-    if not names:
-        return []
-    latent = [step for step in graph.densities if not graph.fixed[step.out[0, 0]]]
-    slots = [step.out.ravel() for step in latent if not DISTRIBUTIONS[step.op].discrete]
-    continuous = set(labels(graph, np.concatenate(slots))) if slots else set()
-    return [name for name in names if name in continuous]
 
 
 def _draws(graph: Graph) -> Iterator[tuple[Draw, tuple[Loop, ...]]]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
-from likelier.data.cells import listed, quoted
+from likelier.core.words import listed
+from likelier.data.cells import quoted
 from likelier.engine.graph.ir import HOLE, Graph
 from likelier.engine.graph.variables import element_names, elements_at
 from likelier.engine.kernels.catalogue import Shape

@@ -6,7 +6,8 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.notes import Note
-from likelier.data.cells import listed, name_key
+from likelier.core.words import listed
+from likelier.data.cells import name_key
 from likelier.engine.graph.scope import Scope
 from likelier.engine.language import syntax
 

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from likelier.core.errors import ModelError
-from likelier.data.cells import listed
+from likelier.core.words import listed
 from likelier.engine.graph.rearranging import REARRANGEMENTS
 from likelier.engine.graph.scope import Scope
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution

@@ -59,8 +59,14 @@ class Source:
 
 
 def _printable(line: str) -> str:
-    """One visible character for each, so that the carets line up and the terminal is left alone."""
-    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in line)
+    """One visible character for each, so that the carets line up and the terminal is left alone.
+
+    The noncharacters that mark an option stay, for the interface to spell.
+    """
+    return "".join(
+        c if c.isprintable() or "\ufdd0" <= c <= "\ufdef" else " " if c.isspace() else "\ufffd"
+        for c in line
+    )
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

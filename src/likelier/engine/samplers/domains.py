@@ -22,11 +22,20 @@ _OPEN = {
     "dlnorm": ("dnorm", "exp", "above", (0.0,)),
 }
 _UNBOUNDED = {name: DISTRIBUTIONS["dnorm"] for name, *_ in _OPEN.values()}
+# The arguments that set how narrow a distribution is. For the others, any of several may.
+_WIDTHS = {"dgamma": (0,), "dbeta": (0, 1), "dchisqr": (), "dexp": ()} | dict.fromkeys(
+    ("dnorm", "dlnorm", "dt", "dlogis", "ddexp", "dmnorm", "dmnorm.vcov", "dmt"), (1,)
+)
 
 
 def family(node: Step) -> Distribution:
     """The distribution that gives a node's support, whatever scale its density is on."""
     return _UNBOUNDED.get(node.op) or DISTRIBUTIONS[node.op.partition("_")[0]]
+
+
+def width_arguments(node: Step) -> list[Ints]:
+    """The arguments through which a continuous node's distribution could narrow to a point."""
+    return [node.args[k] for k in _WIDTHS.get(node.op.partition("_")[0], range(len(node.args)))]
 
 
 def limits(slots: Slots, node: Term) -> tuple[Ints, Ints]:

@@ -1,18 +1,21 @@
-"""What two models must share for the ratio of their evidences to mean something."""
+"""A model's evidence in its fit, with what two fits must share to be compared by it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
-from likelier.engine.draws import Draws
+from likelier.core.words import listed
 from likelier.engine.graph.ir import Graph, Step
 from likelier.engine.graph.names import labels, variable_of
 from likelier.engine.kernels import batches, random
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
-from likelier.results.fit import fingerprint
+from likelier.engine.marginal_likelihood import BRIDGE_DRAWS, LEAST_DRAWS
+from likelier.engine.mcmc import Mcmc
+from likelier.results.fit import EvidenceBasis, Fit, fingerprint
+from likelier.results.sections import Section
 
 # A prior is vague if its sd is about 10 or more, and several times the size of what the data show;
 # or if the middle two thirds of a positive one span more than six powers of ten.
@@ -22,21 +25,39 @@ SPAN = 1e6
 _PRIOR_DRAWS = 2000
 
 
-def data_fingerprint(graph: Graph) -> str:
+def check_evidence(mcmc: Mcmc) -> None:
+    """Stop before any draw is made if the model has no evidence to find."""
+    for step in mcmc.graph.densities:
+        if step.op == "drw1":
+            message = "drw1 is an improper distribution, so this model has no evidence"
+            raise PriorError(step.span.show(message, "Write the walk step by step with dnorm."))
+    mcmc.check_evidence()
+
+
+def add_evidence(fit: Fit, mcmc: Mcmc, draws: int) -> None:
+    """Give a fit its evidence, and what `bayes_factor` needs to judge a comparison."""
+    found, vague = mcmc.log_evidence(max(draws, BRIDGE_DRAWS)), _vague_priors(mcmc)
+    fit.log_evidence, fit.log_evidence_error = found.log_evidence, found.error
+    fit.evidence_basis = EvidenceBasis(_data_fingerprint(mcmc.graph), vague)
+    fit.remarks += [*found.notes, *_trick_notes(mcmc.graph)]
+    text = f"Log evidence {found.log_evidence:.3f} ± {max(found.error, 0.001):.3f}."
+    if vague:
+        text += (
+            f" It falls in step with the width of the vague priors on {listed(list(vague), 8)}, "
+            "so compare it only with a model that has the same ones."
+        )
+    methods = "The marginal likelihood was estimated by Warp-III bridge sampling."
+    fit.add(Section(title="Evidence", content=[text], methods=methods))
+
+
+def _data_fingerprint(graph: Graph) -> str:
     """A digest of each observed variable's values in order, whatever its name."""
     drawn = map(graph.drawn_slots, graph.drawn)
     values = (graph.values[slots[graph.fixed[slots]]] for slots in drawn)
     return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
 
 
-def require_proper(graph: Graph) -> None:
-    for step in graph.densities:
-        if step.op == "drw1":
-            message = "drw1 is an improper distribution, so this model has no evidence"
-            raise PriorError(step.span.show(message, "Write the walk step by step with dnorm."))
-
-
-def trick_notes(graph: Graph) -> list[Note]:
+def _trick_notes(graph: Graph) -> list[Note]:
     """The zeros and ones tricks hide the data, and add a constant of the user's choosing."""
     for step in graph.densities:
         dummy = {"dpois": 0, "dbern": 1}.get(step.op)
@@ -50,21 +71,19 @@ def trick_notes(graph: Graph) -> list[Note]:
     return []
 
 
-def vague_priors(
-    graph: Graph, informed: Sequence[Step], draw: Callable[[list[str]], Draws]
-) -> dict[str, str]:
-    """Those of the `informed` nodes whose prior is there only to be wide, with that prior.
+def _vague_priors(mcmc: Mcmc) -> dict[str, str]:
+    """The nodes that the data inform and whose prior is there only to be wide, with that prior.
 
-    `draw(variables)` gives posterior draws. Only a prior with fixed parameters can be vague.
+    Only a prior with fixed parameters can be vague.
     """
     vague, wide = {}, {}
-    for name, text, (low, middle, high) in _fixed_priors(graph, informed):
+    for name, text, (low, middle, high) in _fixed_priors(mcmc.graph, mcmc.informed):
         if 0 < low < max(high / SPAN, 1e-300):
             vague[name] = text
         elif high - low >= 2 * WIDE:
             wide[name] = text, middle, (high - low) / 2
     if wide:
-        posterior = draw(sorted(set(map(variable_of, wide))))
+        posterior = mcmc.draw(sorted(set(map(variable_of, wide))), LEAST_DRAWS)
         columns = dict(zip(posterior.names, np.moveaxis(posterior.values, 2, 0), strict=True))
         for name, (text, middle, width) in wide.items():
             size = min(np.sqrt(np.mean((columns[name] - origin) ** 2)) for origin in (0, middle))

@@ -15,14 +15,16 @@ from scipy.special import expit, logsumexp
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import chain_diagnostics, ess_mean
 from likelier.core.errors import NumericalError
+from likelier.core.spelling import mention
 
 # Above this many coordinates, correlations cost more to estimate than they are worth.
 MOST_CORRELATED = 1000
+# The iteration usually settles in under ten steps, far inside the Monte Carlo error.
 _MOST_STEPS = 1000
 _TOLERANCE = 1e-9
 
 
-class Bridge(NamedTuple):
+class BridgeEstimate(NamedTuple):
     """`rhat` is the largest over the coordinates: chains that disagree do not show the target."""
 
     log_constant: float
@@ -30,7 +32,7 @@ class Bridge(NamedTuple):
     rhat: float
 
 
-class _Normal:
+class _NormalProposal:
     """A normal fitted to draws shaped (chain, draw, coordinate)."""
 
     def __init__(self, draws: Floats) -> None:
@@ -68,15 +70,15 @@ class _Normal:
         return -0.5 * np.einsum("ij,ij->i", scores, scores) - log_volume
 
 
-def bridge(
+def bridge_sampling(
     draws: Floats, log_density: Callable[[Floats], Floats], rng: np.random.Generator
-) -> Bridge:
+) -> BridgeEstimate:
     """`draws` is shaped (chain, draw, coordinate); `log_density` takes a point in each row.
 
     The first half of each chain shapes the normal, and only the second enters the estimate.
     """
     early, late = np.array_split(draws, 2, axis=1)
-    normal = _Normal(early)
+    normal = _NormalProposal(early)
 
     def log_ratios(scores: Floats) -> Floats:
         offsets = normal.offsets(scores)
@@ -90,7 +92,7 @@ def bridge(
             "the evidence cannot be found, as the posterior is too far from normal"
         )
     rhat = np.nanmax(chain_diagnostics(np.moveaxis(draws, 2, 0)).rhat)
-    return Bridge(*_solve(at_draws, at_proposals), float(rhat))
+    return BridgeEstimate(*_solve(at_draws, at_proposals), float(rhat))
 
 
 def _effective(values: Floats) -> float:
@@ -109,7 +111,7 @@ def _solve(at_draws: Floats, at_proposals: Floats) -> tuple[float, float]:
         if abs(step) < _TOLERANCE:
             break
     else:
-        raise NumericalError("bridge sampling did not settle; run it with more --draws")
+        raise NumericalError(f"bridge sampling did not settle; raise {mention('draws')}")
     numerators = expit(at_proposals - estimate + log_odds)
     denominators = expit(estimate - at_draws - log_odds)
     variance = numerators.var() / numerators.mean() ** 2 / numerators.size

@@ -1,0 +1,13 @@
+"""Lists and counts as they read in a sentence."""
+
+from collections.abc import Sequence
+
+
+def listed(items: Sequence[str], most: int = 20, separator: str = ", ") -> str:
+    """The items one after another, cut short if there are very many."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return separator.join(items[:most]) + more
+
+
+def plural(count: float, one: str, many: str | None = None) -> str:
+    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
