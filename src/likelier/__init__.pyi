@@ -1,106 +1,59 @@
 """The public names. The package reads this stub too, and imports each name when first used."""
 
-from .analyses.compare.api import compare
-from .analyses.dag.api import graph
-from .analyses.dag.graph import Graph
-from .analyses.decide.api import bayes_factor, decide
-from .analyses.each import each
-from .analyses.jags.api import run
-from .analyses.jags.model import Model
-from .analyses.logistic.api import logistic
-from .analyses.meta.api import meta
-from .analyses.meta.turner import turner_prior
-from .analyses.planning.api import plan
-from .analyses.planning.simulation import simulate
-from .core.errors import (
-    DataError,
-    LikelierError,
-    LimitError,
-    ModelError,
-    NumericalError,
-    OptionError,
-    PriorError,
-)
-from .core.marginals import Marginal
-from .core.priors import (
-    Beta,
-    BetaMixture,
-    Exponential,
-    Flat,
-    Gamma,
-    HalfNormal,
-    InvGamma,
-    Logistic,
-    LogNormal,
-    Normal,
-    OnLogRiskRatio,
-    Point,
-    Prior,
-    StudentT,
-    Truncated,
-    Uniform,
-    parse_prior,
-)
-from .core.version import __version__
-from .data.examples import examples
-from .data.layouts.recognition import read_studies
-from .data.modeldata import read_inits, read_model_data
-from .data.reading import read_table
-from .data.reviews.selection import list_analyses
-from .data.studies import Estimates, SingleArms, TwoArms
-from .results.fit import Fit
-from .results.fits import Failure, Fits
+# Each of these lines registers an analysis, and so gives it a command and a page of reference.
+# isort: off
+from .analyses.compare.api import compare as compare
+from .analyses.meta.api import meta as meta
+from .analyses.logistic.api import logistic as logistic
+from .analyses.jags.api import run as run
+from .analyses.dag.api import graph as graph
+from .analyses.decide.api import decide as decide
+from .analyses.planning.api import plan as plan
+from .analyses.listing.api import list_analyses as list_analyses
+# isort: on
 
-__all__ = [
-    "Beta",
-    "BetaMixture",
-    "DataError",
-    "Estimates",
-    "Exponential",
-    "Failure",
-    "Fit",
-    "Fits",
-    "Flat",
-    "Gamma",
-    "Graph",
-    "HalfNormal",
-    "InvGamma",
-    "LikelierError",
-    "LimitError",
-    "LogNormal",
-    "Logistic",
-    "Marginal",
-    "Model",
-    "ModelError",
-    "Normal",
-    "NumericalError",
-    "OnLogRiskRatio",
-    "OptionError",
-    "Point",
-    "Prior",
-    "PriorError",
-    "SingleArms",
-    "StudentT",
-    "Truncated",
-    "TwoArms",
-    "Uniform",
-    "__version__",
-    "bayes_factor",
-    "compare",
-    "decide",
-    "each",
-    "examples",
-    "graph",
-    "list_analyses",
-    "logistic",
-    "meta",
-    "parse_prior",
-    "plan",
-    "read_inits",
-    "read_model_data",
-    "read_studies",
-    "read_table",
-    "run",
-    "simulate",
-    "turner_prior",
-]
+from .analyses.dag.graph import Graph as Graph
+from .analyses.decide.evidence import bayes_factor as bayes_factor
+from .analyses.each import each as each
+from .analyses.jags.model import Model as Model
+from .analyses.meta.turner import turner_prior as turner_prior
+from .analyses.planning.simulation import simulate as simulate
+from .core.errors import (
+    DataError as DataError,
+    Interrupted as Interrupted,
+    LikelierError as LikelierError,
+    LimitError as LimitError,
+    ModelError as ModelError,
+    NumericalError as NumericalError,
+    OptionError as OptionError,
+    PriorError as PriorError,
+)
+from .core.marginals import Marginal as Marginal
+from .core.priors import (
+    Beta as Beta,
+    BetaMixture as BetaMixture,
+    Exponential as Exponential,
+    Flat as Flat,
+    Gamma as Gamma,
+    HalfNormal as HalfNormal,
+    InvGamma as InvGamma,
+    Logistic as Logistic,
+    LogNormal as LogNormal,
+    Normal as Normal,
+    OnLogRiskRatio as OnLogRiskRatio,
+    OnRiskDifference as OnRiskDifference,
+    Point as Point,
+    Prior as Prior,
+    StudentT as StudentT,
+    Truncated as Truncated,
+    Uniform as Uniform,
+    parse_prior as parse_prior,
+)
+from .core.version import __version__ as __version__
+from .data.examples import examples as examples
+from .data.layouts.recognition import read_studies as read_studies
+from .data.modeldata import read_inits as read_inits, read_model_data as read_model_data
+from .data.reading import read_table as read_table
+from .data.studies import Estimates as Estimates, SingleArms as SingleArms, TwoArms as TwoArms
+from .results.fit import Fit as Fit
+from .results.fits import Failure as Failure, Fits as Fits

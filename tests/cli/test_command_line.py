@@ -9,7 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 import likelier as lk
-from likelier.interfaces.cli.main import COMMANDS, likelier
+from likelier.analyses.registry import analyses
+from likelier.interfaces.cli.main import likelier
+
+COMMANDS = list(analyses())
 
 
 def invoke(*arguments):

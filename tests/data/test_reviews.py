@@ -3,12 +3,12 @@ import zipfile
 
 import pytest
 from click.testing import CliRunner
+from likelier.interfaces.cli.analyses import analyses
 from table_samples import COUNTS, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError
 from likelier.data.layouts.recognition import read_studies
 from likelier.data.reviews.selection import list_analyses
-from likelier.interfaces.cli.analyses import analyses
 
 REVMAN = """\
 Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,Events 1,SD 1,Total 1,\

@@ -3,8 +3,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from likelier.analyses.logistic.model.observations import read_observations
 from likelier.analyses.logistic.model.regression import build_regression

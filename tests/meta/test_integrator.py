@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import integrate as quadpack
-from scipy import special, stats
+from scipy import integrate as quadpack, special, stats
 
 import likelier as lk
 from likelier.analyses.compare.single_trial import SingleTrial

@@ -135,7 +135,7 @@ def test_a_fault_cancels_the_batches_still_waiting():
         raise ZeroDivisionError
 
     with ThreadPoolExecutor(1) as thread, pytest.raises(ZeroDivisionError):
-        Workers(thread).map(faulty, range(200), "")
+        Workers(executor=thread).map(faulty, range(200), "")
     assert len(started) < 200
 
 

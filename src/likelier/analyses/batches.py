@@ -6,11 +6,12 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from likelier.core.errors import LikelierError, LimitError, MissingExtraError, OptionError
+from likelier.analyses.options import WorkerOptions
+from likelier.core.errors import LikelierError, MissingExtraError, OptionError
+from likelier.core.spelling import mention
 from likelier.results.progress import Progress
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-MAX_WORKERS = 1024
 # Enough batches to keep many workers evenly busy, and few enough that sending them is cheap.
 BATCHES, LARGEST_BATCH = 200, 500
 CONNECT_SECONDS = 10
@@ -30,38 +30,8 @@ _ONE_THREAD = dict.fromkeys(
 )
 
 
-class WorkerOptions(TypedDict, total=False):
-    """Where to run. With none of these, it is in this process."""
-
-    executor: "Executor | None"
-    workers: int | None
-    scheduler: str | None
-
-
-@dataclass(frozen=True)
-class Workers:
+class Workers(WorkerOptions):
     """An executor of the caller's, a number of local processes, or a Dask scheduler's address."""
-
-    executor: "Executor | None" = None
-    workers: int | None = None
-    scheduler: str | None = None
-
-    @classmethod
-    def take(cls, options: dict[str, Any]) -> "Workers":
-        """Remove these options from the rest."""
-        return cls(**{name: options.pop(name, None) for name in WorkerOptions.__annotations__})
-
-    def __post_init__(self) -> None:
-        if sum(choice is not None for choice in (self.executor, self.workers, self.scheduler)) > 1:
-            raise OptionError("give only one of --workers, --scheduler and an executor")
-        if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise OptionError("executor must be a concurrent.futures.Executor; or use workers=N")
-        if self.workers is None:
-            return
-        if not (hasattr(self.workers, "__index__") and self.workers >= 1):
-            raise OptionError(f"--workers must be a whole number, 1 or more, not {self.workers!r}")
-        if self.workers > MAX_WORKERS:
-            raise LimitError(f"--workers is limited to {MAX_WORKERS}; for more, use --scheduler")
 
     def map(
         self, work: Callable[[Item], Answer], items: Sequence[Item], title: str
@@ -138,7 +108,7 @@ def _local_processes(count: int) -> Iterator["Executor"]:
             yield executor
         except loky.BrokenProcessPool as error:
             raise LikelierError(
-                "a worker process died, perhaps for want of memory; try fewer --workers"
+                f"a worker process died, perhaps for want of memory; try fewer {mention('workers')}"
             ) from error
         except BaseException:
             executor.shutdown(kill_workers=True)
@@ -166,14 +136,15 @@ def _cluster(address: str) -> Iterator["Executor"]:
     try:
         import distributed
     except ImportError:
-        raise MissingExtraError.of("--scheduler", "dask") from None
-    if not (isinstance(address, str) and address.strip()):
-        raise OptionError("--scheduler needs an address, such as tcp://HOST:8786")
+        raise MissingExtraError.of(mention("scheduler"), "dask") from None
+    asked = mention("scheduler", address)
+    if not address.strip():
+        raise OptionError(f"{asked}: give an address, such as tcp://HOST:8786")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OptionError(
-            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            f"{asked}: no Dask scheduler answers there ({error}). "
             "Give the address that `dask scheduler` printed, such as tcp://HOST:8786"
         ) from None
     with client:
@@ -181,11 +152,10 @@ def _cluster(address: str) -> Iterator["Executor"]:
             yield client.get_executor(pure=False)
         except CancelledError as error:
             raise LikelierError(
-                f"--scheduler {address}: the scheduler stopped, or cancelled the work; "
-                "see its log, and run again"
+                f"{asked}: the scheduler stopped, or cancelled the work; see its log, and run again"
             ) from error
         except distributed.KilledWorker as error:
             raise LikelierError(
-                f"--scheduler {address}: several workers died on the same batch, perhaps for want "
+                f"{asked}: several workers died on the same batch, perhaps for want "
                 "of memory; see their logs"
             ) from error

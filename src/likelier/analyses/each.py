@@ -4,22 +4,22 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, Unpack, get_args, get_origin
+from typing import Any, TypeVar
 
-from likelier.analyses.batches import WorkerOptions, Workers
+from likelier.analyses.batches import Workers
+from likelier.analyses.registry import repeats_an_analysis
 from likelier.core.errors import LikelierError, OptionError
 from likelier.data import limits
 from likelier.data.options import FileOptions
 from likelier.data.studies import Unreadable
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
-from likelier.results.outputs import public_analysis
 
 Item = TypeVar("Item")
 Analysis = Callable[..., Fit | Fits]
 
 
-@public_analysis
+@repeats_an_analysis
 def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any) -> Fits:
     """Run `analysis` on the rows that share each value of the column `by`.
 
@@ -32,7 +32,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
 
     if not callable(analysis):
         raise OptionError("give the analysis first, as in lk.each(lk.meta, table)")
-    if by == "outcome" and keywords_of(analysis) >= WorkerOptions.__annotations__.keys():
+    if by == "outcome" and keywords_of(analysis) >= Workers.declared.keys():
         # An analysis that can share out outcomes also finds them, in layouts that have no column.
         result = analysis(table, **options)
         return result if isinstance(result, Fits) else Fits([result])
@@ -40,8 +40,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     workers = Workers.take(options)
     formula = [options.pop("formula")] if "formula" in options else []
     bound = partial(analysis, *formula, **options)  # nested partials are flattened
-    opening = {k: bound.keywords.pop(k) for k in FileOptions.__annotations__ if k in bound.keywords}
-    rows = read_table(table, **opening)
+    rows = read_table(table, **FileOptions.take(bound.keywords).stated)
     groups = rows.groups(by)
     remedy = "Give a column that says which analysis each row belongs to."
     limits.check_limit(rows.where(by), len(groups), limits.MAX_OUTCOMES, "values", remedy)
@@ -49,14 +48,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
 
 
 def keywords_of(analysis: Callable[..., Any]) -> set[str]:
-    """The arguments that it names, in its signature or in `**options: Unpack[SomeOptions]`."""
-    names: set[str] = set()
-    for name, parameter in inspect.signature(analysis).parameters.items():
-        if get_origin(parameter.annotation) is Unpack:
-            names.update(get_args(parameter.annotation)[0].__annotations__)
-        else:
-            names.add(name)
-    return names
+    return set(inspect.signature(analysis).parameters)
 
 
 def analyse_all(

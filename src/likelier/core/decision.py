@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from likelier.core.errors import OptionError
 from likelier.core.logs import LOG_TEN
 
 
@@ -21,12 +20,6 @@ class Stakes:
     prior_odds: float = 1.0
     alpha: float = 1.0
     beta: float = 1.0
-
-    def __post_init__(self) -> None:
-        if not 0 < self.prior_odds < math.inf:
-            raise OptionError(f"--prior-odds must be a number above zero, not {self.prior_odds:g}")
-        if not (0 < self.alpha < math.inf and 0 < self.beta < math.inf):
-            raise OptionError("--loss needs two numbers above zero, such as 4,1")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,10 @@ class LikelierError(Exception):
     `option` is the one that would put it right: by default the first that the message mentions.
     `candidates` are the values that it could take here, such as a workbook's sheets, so that an
     interface can offer them. `message` is not yet spelt for any interface; `str` gives Python's.
+    Where only an output failed, `result` holds what the analysis found.
     """
+
+    result: Any = None
 
     def __init__(
         self, message: str, *, option: str | None = None, candidates: Iterable[object] = ()

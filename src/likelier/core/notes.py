@@ -7,9 +7,11 @@ from dataclasses import dataclass
 class Note:
     """Something the reader should know; `code` is stable, for programs to match on.
 
-    An urgent note says that the numbers cannot be trusted, and is shown before them.
+    An urgent note says that the numbers cannot be trusted, and is shown before them. `caution`
+    is its gist in a few words, for this fit's row in a table of several.
     """
 
     code: str
     message: str
     urgent: bool = False
+    caution: str = ""

@@ -1,60 +1,114 @@
-"""The keywords that say how a table is to be read. None always means "not given"."""
+"""The options that say how a file becomes a table, and a table becomes studies or patients."""
 
 from collections.abc import Container, Iterable, Sequence
-from typing import Literal, TypedDict
+from typing import Annotated, Any, Literal, get_args
+
+from likelier.core.options import (
+    LEVEL,
+    PROPORTION,
+    TEXT,
+    ColumnName,
+    ColumnNames,
+    Level,
+    LevelName,
+    Options,
+    Texts,
+    option,
+)
+from likelier.core.spelling import as_flag as flag
+
+__all__ = ["Level", "flag"]
 
 Missing = Literal["stop", "drop"]
-Level = str | float | bool
-ESTIMATE_SCALES = ("or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear")
+EstimateScale = Literal["or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear"]
+ESTIMATE_SCALES = get_args(EstimateScale)
+
+# A float would turn analysis 4.10 into 4.1.
+_ANALYSES = TEXT._replace(wanted='text, such as "4.10"').several()
+_SHEET = LEVEL._replace(name="sheet", wanted="a sheet's name or number", metavar="NAME")
+_SEVERAL = "Repeat it, or use commas, for several."
 
 
-class FileOptions(TypedDict, total=False):
+def _column(holds: str, **details: Any) -> Any:
+    return option(f"Column of {holds}.", **details)
+
+
+class FileOptions(Options, heading="Reading the file"):
     """How a file becomes a table."""
 
-    sheet: str | int | None
-    decimal: str | None
+    sheet: Annotated[str | int | None, _SHEET] = option(
+        "Sheet of a workbook: its name, or its number from 1."
+    )
+    decimal: Literal["point", "comma"] | None = option(
+        "Decimal mark, where the file leaves it open (1,234)."
+    )
+    encoding: str | None = option(
+        "Encoding of a text file, such as cp1251.", usual="UTF-8, or else detected", metavar="NAME"
+    )
+    missing_codes: Texts = option(
+        f"Values that stand for a missing one, such as 999; or none. {_SEVERAL}", metavar="CODE"
+    )
 
 
-class TableOptions(FileOptions, total=False):
-    """How a table becomes studies. Each is the command-line option of the same name."""
+class PatientOptions(FileOptions, heading="Reading the file"):
+    """How rows of patients or arms are read."""
 
-    missing: Missing | None
-    analysis: str | Sequence[str] | None
-    # Columns that describe a study.
-    study: str | None
-    outcome: str | None
-    subgroup: str | None
-    covariates: str | Sequence[str] | None
-    # Columns of a row per study.
-    events_treatment: str | None
-    n_treatment: str | None
-    non_events_treatment: str | None
-    events_control: str | None
-    n_control: str | None
-    non_events_control: str | None
-    # Columns of single arms, or of a row per arm.
-    events: str | None
-    n: str | None
-    non_events: str | None
-    # A row per arm or per patient: two columns, and three levels found in them.
-    response: str | Sequence[str] | None
-    arm: str | None
-    control: Level | None
-    treatment: Level | None
-    event: Level | None
-    # Columns of estimates, and what they hold.
-    estimate: str | None
-    se: str | None
-    variance: str | None
-    lower: str | None
-    upper: str | None
-    ci_level: float | None
-    estimate_is: str | None
+    missing: Missing = option(
+        "Stop at missing values in the columns used, or drop those rows.", "stop"
+    )
+    event: LevelName = option("The response's level that is the event.", usual="1, true or yes")
+    non_event: Texts = option(
+        f"The levels that are not the event, or rest for all the others. {_SEVERAL}",
+        metavar="LEVEL",
+    )
+    blank: Literal["missing", "no"] = option("What a blank response means.", "missing")
+    repeats: Literal["stop", "independent"] = option(
+        "Stop if a patient has several rows, or count each row as a patient.", "stop"
+    )
+    arm: ColumnName = _column("arms, with a row for each arm or patient")
+    control: LevelName = option("The arm that is the control.")
+    treatment: LevelName = option("The arm that is the treatment.")
 
 
-def flag(keyword: str) -> str:
-    """The command-line spelling of a keyword."""
-    return "--" + keyword.replace("_", "-")
+class CountOptions(PatientOptions, heading="Reading the file"):
+    """How a table becomes counts of events."""
+
+    analysis: Annotated[Sequence[str] | None, _ANALYSES] = option(
+        f"Analysis of a RevMan or Cochrane file, such as 1.2. {_SEVERAL}", metavar="NUMBER"
+    )
+    study: ColumnName = _column("study labels")
+    outcome: ColumnName = _column("outcome names: one analysis for each")
+    events_treatment: ColumnName = _column("events (or events/total) under treatment")
+    n_treatment: ColumnName = _column("totals under treatment")
+    non_events_treatment: ColumnName = _column("non-events under treatment")
+    events_control: ColumnName = _column("events (or events/total) under control")
+    n_control: ColumnName = _column("totals under control")
+    non_events_control: ColumnName = _column("non-events under control")
+    events: ColumnName = _column("events (or events/total), with a row for each arm")
+    n: ColumnName = _column("totals, with a row for each arm")
+    non_events: ColumnName = _column("non-events, with a row for each arm")
+    response: ColumnNames = option(
+        f"Column of the yes/no response, with a row for each patient. {_SEVERAL}"
+    )
+
+
+class StudyOptions(CountOptions, heading="Reading the file"):
+    """How a table becomes the studies of a meta-analysis."""
+
+    shared_control: Literal["repeated", "split"] | None = option(
+        "Where a study's rows share a control arm: each row repeats it, or it is split among them."
+    )
+    subgroup: ColumnName = _column("subgroups")
+    covariates: ColumnNames = option(f"Column of a covariate of the studies. {_SEVERAL}")
+    estimate: ColumnName = _column("estimates")
+    se: ColumnName = _column("standard errors (of the logarithm, for a ratio)")
+    variance: ColumnName = _column("variances (of the logarithm, for a ratio)")
+    lower: ColumnName = _column("lower confidence limits")
+    upper: ColumnName = _column("upper confidence limits")
+    ci_level: float = option("Level of those limits.", 0.95, within=PROPORTION)
+    estimate_is: EstimateScale | None = option(
+        "What the estimates are. Ratios are analysed as logarithms, and the rest as given."
+    )
 
 
 def several(value: str | Sequence[str] | None, known: Container[str] = ()) -> list[str]:

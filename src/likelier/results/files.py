@@ -1,17 +1,20 @@
-"""Output files, written whole or not at all."""
+"""Output files, written whole or not at all, and never over an input."""
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from likelier.core.errors import OptionError
+from likelier.core.options import FilePath
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: FilePath) -> Iterator[Path]:
     """A scratch path to write to, which takes the place of `path` only if all goes well."""
     target = check_writable(path)
     scratch = target.with_name(f".likelier-{os.urandom(4).hex()}{target.suffix}")
@@ -26,15 +29,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
+def write_text(path: FilePath, text: str, encoding: str = "utf-8") -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_text(text, encoding=encoding, newline="")
 
 
-def check_writable(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Path:
+def check_writable(path: FilePath, inputs: Iterable[object] = ()) -> Path:
     """The real path, or an error; call it before a long run so that the run is not wasted.
 
-    `inputs` are the run's other arguments. A file that one of them names is never written over.
+    `inputs` are what the run reads: paths, open files, "-" for standard input, or lists of those.
     """
     target = Path(path).expanduser().resolve()
     try:
@@ -57,16 +60,26 @@ def _obstacle(target: Path, inputs: Iterable[object]) -> str | None:
         return "it is not an ordinary file; give a file name"
     if not os.access(target, os.W_OK):
         return "it is read-only; choose another name"
-    if _is_named(target, inputs):
+    groups = (given if isinstance(given, list | tuple) else [given] for given in inputs)
+    if any(_is_same(target, source) for source in chain.from_iterable(groups)):
         return "this run reads that file, which would be lost; choose another name"
+    if _is_same(target, sys.stdout):
+        return "the printed result is being sent to that file too; choose another name"
+    try:
+        target.open("r+b").close()
+    except PermissionError:  # Windows lets Excel and Word keep a file to themselves
+        return "another program has it open; close it there, or choose another name"
     return None
 
 
-def _is_named(target: Path, arguments: Iterable[object]) -> bool:
-    groups = (given if isinstance(given, list | tuple) else [given] for given in arguments)
-    for argument in chain.from_iterable(groups):
-        if isinstance(argument, str | os.PathLike):
-            with suppress(OSError, ValueError, RuntimeError):  # most arguments name no file
-                if target.samefile(Path(argument).expanduser()):
-                    return True
+def _is_same(target: Path, source: Any) -> bool:
+    """Whether it is that file, or a folder of data with that file in it."""
+    if isinstance(source, str) and source == "-":
+        source = sys.stdin
+    with suppress(OSError, ValueError, RuntimeError):  # a model's text names no file
+        if isinstance(source, str | os.PathLike):
+            named = Path(source).expanduser()
+            return named.samefile(target.parent if named.is_dir() else target)
+        if hasattr(type(source), "fileno"):
+            return os.path.samestat(os.fstat(source.fileno()), target.stat())
     return False

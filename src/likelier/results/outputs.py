@@ -1,112 +1,75 @@
-"""The files that an analysis is asked to write: `plot`, `report` and `table`."""
+"""The files that an analysis is asked to write: checked before it runs, and written one by one."""
 
-import functools
-import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from os import PathLike
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, ParamSpec, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from likelier.core.errors import OptionError
-from likelier.core.priors import Prior
+from likelier.core.errors import LikelierError, OptionError
+from likelier.core.options import INPUT, Options, OutputFile, Saving, either, option
+from likelier.core.spelling import mention
 from likelier.results.files import check_writable
-from likelier.results.result import FilePath, Result
 
-P = ParamSpec("P")
-R = TypeVar("R", bound=Result)
+if TYPE_CHECKING:
+    from likelier.results.result import Result
 
-SUFFIXES = {
-    "plot": (".svg", ".pdf", ".png"),
-    "report": (".html", ".htm"),
-    "table": (".csv", ".md", ".tex"),
-}
-
-LONGEST_LIST = 10  # a longer one may be a column of patients
+_TABLE_WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex"}
 
 
-class OutputOptions(TypedDict, total=False):
-    plot: FilePath | None
-    figure: str | None
-    report: FilePath | None
-    table: FilePath | None
+def _save_table(result: "Result", request: Any) -> None:
+    getattr(result, _TABLE_WRITERS[Path(request.table).suffix.lower()])(request.table)
 
 
-@dataclass(frozen=True)
-class Outputs:
-    plot: FilePath | None = None
-    figure: str | None = None
-    report: FilePath | None = None
-    table: FilePath | None = None
-
-    @classmethod
-    def take(cls, options: dict[str, Any], arguments: Sequence[object] = ()) -> "Outputs":
-        """Remove these options from the rest of a call, and check them before any work is done."""
-        outputs = cls(**{name: options.pop(name, None) for name in OutputOptions.__annotations__})
-        if outputs.figure and not outputs.plot:
-            raise OptionError("--figure chooses what --plot draws; add --plot FILE")
-        for name, suffixes in SUFFIXES.items():
-            if (path := getattr(outputs, name)) is None:
-                continue
-            if Path(path).suffix.lower() not in suffixes:
-                raise OptionError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
-            check_writable(path, [*arguments, *options.values()])
-        return outputs
-
-    def write(self, result: Result) -> None:
-        # The plot comes last, so that a misspelt `figure` does not cost the other files.
-        if self.table:
-            writers = {".csv": result.to_csv, ".md": result.to_markdown, ".tex": result.to_latex}
-            writers[Path(self.table).suffix.lower()](self.table)
-        if self.report:
-            result.report(self.report)
-        if self.plot:
-            result.plot(self.figure, self.plot)
+def _save_plot(result: "Result", request: Options) -> None:
+    result.plot(request.stated.get("figure"), request.stated["plot"])
 
 
-def public_analysis(analysis: Callable[P, R]) -> Callable[P, R]:
-    """Gives an analysis the `OutputOptions`, and records the call for its report."""
-
-    @functools.wraps(analysis)
-    def recorded(*arguments: P.args, **options: P.kwargs) -> R:
-        outputs = Outputs.take(options, arguments)
-        result = analysis(*arguments, **options)
-        named = [f"{name}={_source(v)}" for name, v in options.items() if name != "executor"]
-        shown = [*map(_source, arguments), *named]
-        result.command = f"lk.{analysis.__name__}({', '.join(shown)})"
-        outputs.write(result)
-        return result
-
-    return recorded
+class PlotOptions(Options, heading="Output"):
+    plot: OutputFile = option(
+        "Save a figure as .svg, .pdf or .png.", saving=Saving(_save_plot, (".svg", ".pdf", ".png"))
+    )
 
 
-def _source(value: object) -> str:
-    """Python for an argument. Tables are only named, so that no patient reaches a report."""
-    if _is_plain(value):
-        return repr(_plain(value))
-    if (
-        isinstance(value, tuple | list)
-        and len(value) <= LONGEST_LIST
-        and all(map(_is_plain, value))
-    ):
-        items = [_plain(item) for item in value]
-        return repr(tuple(items) if isinstance(value, tuple) else items)
-    if isinstance(value, dict) and all(isinstance(item, Prior | str) for item in value.values()):
-        return repr({name: str(item) for name, item in value.items()})
-    if inspect.isfunction(value):
-        is_ours = value.__module__.startswith("likelier.")
-        return f"lk.{value.__name__}" if is_ours else value.__name__
-    return "data"
+class OutputOptions(PlotOptions, heading="Output"):
+    table: OutputFile = option(
+        "Save the summary as .csv, .md or .tex.", saving=Saving(_save_table, tuple(_TABLE_WRITERS))
+    )
+    report: OutputFile = option(
+        "Save a self-contained report.",
+        metavar="FILE.html",
+        saving=Saving(lambda result, request: result.report(request.report), (".html", ".htm")),
+    )
+    figure: str | None = option(
+        f"The figure for {mention('plot')}.", usual="the main one", metavar="NAME", needs=("plot",)
+    )
 
 
-def _is_plain(value: object) -> bool:
-    return value is None or isinstance(value, str | int | float | np.generic | Prior | PathLike)
+def check_outputs(request: Options, further_inputs: Iterable[object] = ()) -> None:
+    """Refuse whatever could not be written, or would destroy an input or another output."""
+    given = [(request.declared[name], value) for name, value in request.stated.items()]
+    inputs = [*further_inputs, *(value for each, value in given if each.kind.name == INPUT.name)]
+    writers: dict[Path, str] = {}
+    for declared, value in given:
+        if (saving := declared.saving) is None:
+            continue
+        asked = mention(declared.name, value)
+        if saving.suffixes and Path(value).suffix.lower() not in saving.suffixes:
+            raise OptionError(f"{asked}: the name must end in {either(saving.suffixes)}.")
+        for path in saving.paths(value):
+            if (first := writers.setdefault(check_writable(path, inputs), asked)) != asked:
+                raise OptionError(f"{first} and {asked} would write one file; give two names.")
 
 
-def _plain(value: object) -> object:
-    """In one of Python's own types, whose repr needs no import."""
-    if isinstance(value, Prior | PathLike):
-        return str(value)
-    return value.item() if isinstance(value, np.generic) else value
+def write_outputs(request: Options, result: "Result") -> None:
+    """One that fails costs no other. The error then holds the result, so that it is not lost."""
+    failures = []
+    for name in request.stated:
+        if saving := request.declared[name].saving:
+            try:
+                saving.write(result, request)
+            except LikelierError as error:
+                failures.append(error)
+    if failures:
+        first = failures[0]
+        first.message = "\n".join(error.message for error in failures)
+        first.result = result
+        raise first

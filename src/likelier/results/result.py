@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from likelier.core.requests import Request
+
 FilePath = str | PathLike[str]
 DEFAULT_WIDTH = 100
 
@@ -24,6 +26,7 @@ DEFAULT_WIDTH = 100
 class Result(ABC):
     """Each renderer is imported when first used, since most are slow to import."""
 
+    request: "Request | None" = None  # what was asked, with every default in reach
     command: str = ""  # the command line or Python call that reruns it
 
     @abstractmethod

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from likelier.analyses.dag.graph import Graph, Nodes, Source
+from likelier.analyses.dag.graph import Graph, Nodes
 from likelier.analyses.dag.network import Kind
+from likelier.analyses.dag.options import GraphRequest
 from likelier.analyses.dag.statements import as_set, brief, elided
+from likelier.analyses.registry import analysis
 from likelier.core.errors import OptionError
+from likelier.core.spelling import mention
 from likelier.data.modeldata import read_model_data
+from likelier.data.options import FileOptions
 from likelier.engine.graph.names import split_names, variable_of
 from likelier.results.charts import Chart
-from likelier.results.outputs import public_analysis
 from likelier.results.result import Result
 from likelier.results.terminal import paragraph, printable
 
@@ -130,50 +133,30 @@ def _folded(line: str, width: int) -> list[str]:
     return [first, *(f"  {row}" for row in rest)]
 
 
-@public_analysis
-def graph(
-    source: Source | Graph,
-    data: Any = None,
-    *,
-    parents: Nodes | None = None,
-    children: Nodes | None = None,
-    ancestors: Nodes | None = None,
-    descendants: Nodes | None = None,
-    non_descendants: Nodes | None = None,
-    blanket: Nodes | None = None,
-    full_conditional: Nodes = (),
-    full_conditionals: bool = False,
-    factorise: bool = False,
-    local_markov: bool = False,
-    independent: tuple[Nodes, Nodes] | None = None,
-    given: Nodes = (),
-    dot: bool = False,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-) -> Answers:
+@analysis(GraphRequest)
+def graph(request: GraphRequest) -> Answers:
     """Answer any of these questions; with none, list the nodes and edges."""
-    if given and not independent:
-        raise OptionError("--given goes with --independent X Y.")
+    source, data = request.source, request.data
     if data is not None:
-        data = read_model_data(data, sheet=sheet, decimal=decimal)
+        data = read_model_data(data, **request.part(FileOptions).stated)
     answers = Answers(source if isinstance(source, Graph) else Graph(source, data))
-    asked = (parents, children, ancestors, descendants, non_descendants, blanket)
-    for question, nodes in zip(_SETS, asked, strict=True):
-        if nodes is not None:
-            answers.add_set(question, nodes)
-    if factorise:
+    for question in filter(request.has, _SETS):
+        answers.add_set(question, getattr(request, question))
+    if request.factorise:
         answers.add_factorisation()
-    if local_markov:
+    if request.local_markov:
         answers.add_local_markov()
-    if full_conditional or full_conditionals:
+    if request.full_conditional or request.full_conditionals:
         answers.add_full_conditionals(
-            split_names(full_conditional) or answers.graph.latent_variables
+            split_names(request.full_conditional or ()) or answers.graph.latent_variables
         )
-    if independent:
-        answers.add_independence(*independent, given)
-    if dot and answers.values:
-        raise OptionError("--dot prints the whole graph and nothing else: ask the rest separately.")
-    if dot:
+    if request.independent:
+        answers.add_independence(*request.independent, request.given or ())
+    if request.dot and answers.values:
+        raise OptionError(
+            f"{mention('dot')} prints the whole graph and nothing else: ask the rest separately."
+        )
+    if request.dot:
         answers.values["dot"] = answers.graph.dot()
     if not answers.values:
         answers.add_overview()

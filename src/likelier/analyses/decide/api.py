@@ -1,76 +1,16 @@
-"""A decision from a Bayes factor that was given, or that compares two fits."""
+"""`decide`: given this Bayes factor, which hypothesis should be acted on?"""
 
 import math
-from dataclasses import dataclass
-from typing import Any
 
-from likelier.analyses.questions.options import Loss, parse_stakes
-from likelier.analyses.questions.verdicts import bayes_factor_sentence, decision_content
+from likelier.analyses.decide.evidence import Verdict
+from likelier.analyses.decide.options import DecideRequest
+from likelier.analyses.questions.options import stakes_of
+from likelier.analyses.registry import analysis
 from likelier.core.decision import Decision
-from likelier.core.errors import OptionError, PriorError
-from likelier.results.fit import EvidenceBasis, Fit
-from likelier.results.result import jsonable
-from likelier.results.sections import Description, Section
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Verdict(Fit):
-    decision: Decision
-    hypotheses: str = ""
-    error: float = 0.0
-
-    def __post_init__(self) -> None:
-        self.add(Section(title="Decision", content=decision_content(self.decision)))
-
-    def describe(self) -> Description:
-        sentence = bayes_factor_sentence(self.decision, self.error)
-        return Description(title=self.hypotheses, answer=sentence)
-
-    def to_dict(self) -> dict[str, Any]:
-        return jsonable({"test": self.decision.to_dict() | {"log_bayes_factor_error": self.error}})
-
-
-def decide(
-    bayes_factor: float, *, prior_odds: float | None = None, loss: Loss | None = None
-) -> Verdict:
-    """Probabilities and a decision from a Bayes factor, H1 over H0.
-
-    `loss` is (ALPHA, BETA): the loss of accepting H1 when H0 is true, and of the reverse.
-    """
-    if not 0 < bayes_factor < math.inf:
-        raise OptionError(f"--bayes-factor must be a number above zero, not {bayes_factor:g}")
-    decision = Decision(math.log(bayes_factor), parse_stakes(prior_odds, loss))
+@analysis(DecideRequest)
+def decide(request: DecideRequest) -> Verdict:
+    """Probabilities and a decision from a Bayes factor, H1 over H0."""
+    decision = Decision(math.log(request.bayes_factor), stakes_of(request))
     return Verdict(analysis="decide", decision=decision)
-
-
-def bayes_factor(
-    h1: Fit, h0: Fit, *, prior_odds: float | None = None, loss: Loss | None = None
-) -> Verdict:
-    """Compare two models of the same data by their evidence, `h1` over `h0`."""
-    (evidence1, basis1), (evidence0, basis0) = _evidence(h1, "first"), _evidence(h0, "second")
-    if basis1.data != basis0.data:
-        raise OptionError(
-            "these fits are of different data, so their evidences cannot be compared; "
-            "fit both models to the same observations"
-        )
-    if lone := sorted(basis1.vague_priors.items() ^ basis0.vague_priors.items()):
-        listed = "; ".join(f"{name} {prior}" for name, prior in lone[:5])
-        raise PriorError(
-            f"a vague prior in only one of the models would decide this comparison ({listed}); "
-            "give such parameters priors that you believe, or use test=True"
-        )
-    return Verdict(
-        analysis="decide",
-        decision=Decision(evidence1 - evidence0, parse_stakes(prior_odds, loss)),
-        hypotheses="H1 is the first model, and H0 the second.",
-        error=math.hypot(h1.log_evidence_error or 0.0, h0.log_evidence_error or 0.0),
-    )
-
-
-def _evidence(fit: Fit, which: str) -> tuple[float, EvidenceBasis]:
-    if fit.log_evidence is None or fit.evidence_basis is None:
-        raise PriorError(
-            f"the {which} fit has no evidence; it needs proper priors, "
-            "and a JAGS model needs sample(..., evidence=True)"
-        )
-    return fit.log_evidence, fit.evidence_basis

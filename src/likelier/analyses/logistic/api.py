@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any, Unpack
 
 from likelier.analyses.logistic.answers.crude import (
     crude_odds_ratios,
@@ -20,103 +19,66 @@ from likelier.analyses.logistic.display import sections
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.methods.estimation import estimate, without_aliased
 from likelier.analyses.logistic.model.observations import read_observations
-from likelier.analyses.logistic.model.priors import Priors, SlopePriors
+from likelier.analyses.logistic.model.priors import Priors
 from likelier.analyses.logistic.model.regression import build_regression
+from likelier.analyses.logistic.options import LogisticRequest
 from likelier.analyses.logistic.parameters import Reported
 from likelier.analyses.logistic.settings import Settings
 from likelier.analyses.questions.choice import choice_section
-from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.verdicts import term_tests_section
+from likelier.analyses.registry import analysis
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
-from likelier.core.priors import Prior
 from likelier.data.formula.terms import Formula, read_formula
-from likelier.data.options import FileOptions, Level, Missing
-from likelier.data.reading import Source, read_table
+from likelier.data.options import FileOptions, Missing
+from likelier.data.reading import read_table
 from likelier.data.table import Table
-from likelier.results.outputs import public_analysis
-
-SETTINGS = ("method", "draws", "chains", "burn_in", "threads", "seed")
-FILE_OPTIONS = ("sheet", "decimal")
 
 
-class LogisticOptions(QuestionOptions, FileOptions, total=False):
-    method: str | None
-    draws: int | None
-    chains: int | None
-    burn_in: int | None
-    threads: int | None
-    seed: int | None
+@analysis(LogisticRequest)
+def logistic(request: LogisticRequest) -> LogisticFit:
+    """Fit a formula such as "low ~ age + smoke + C(race)" to a file or a data frame."""
+    questions, file_options = Questions.of(request), request.part(FileOptions).stated
+    settings = Settings(**{each.name: getattr(request, each.name) for each in fields(Settings)})
+    table = read_table(request.data, **file_options)
+    weights, matched, missing = request.weights, request.matched, request.missing
 
-
-@public_analysis
-def logistic(
-    formula: str,
-    data: Source,
-    *,
-    event: Level | None = None,
-    weights: str | None = None,
-    matched: str | None = None,
-    missing: Missing | None = None,
-    prior_slope: SlopePriors | None = None,
-    prior_intercept: Prior | str | None = None,
-    prior_group: Prior | str | None = None,
-    arm: str | None = None,
-    control: Level | None = None,
-    treatment: Level | None = None,
-    crude: bool = False,
-    loo: bool = False,
-    versus: str | Sequence[str] | None = None,
-    calibration: bool = False,
-    predict: Source | None = None,
-    **options: Unpack[LogisticOptions],
-) -> LogisticFit:
-    """Fit a formula such as "low ~ age + smoke + C(race)" to a file or a data frame.
-
-    `weights` and `matched` name columns of frequencies and of matched sets. `arm` names the
-    treatment's column, for risks averaged over the subjects. `versus` gives other formulas to
-    compare by leave-one-out on the same rows. Every keyword is the command-line option of the
-    same name.
-    """
-    if not isinstance(formula, str):
-        raise OptionError('Give the formula first, then the data: logistic("y ~ x", data).')
-    if arm is None and (control is not None or treatment is not None):
-        raise OptionError("--control and --treatment are levels of a column; name it with --arm.")
-    if matched and options.get("prevalence") is not None:
-        raise OptionError("--prevalence cannot turn matched sets into risks. Leave it out.")
-    questions, rest = Questions.split(options, (*SETTINGS, *FILE_OPTIONS))
-    file_options: dict[str, Any] = {name: rest.pop(name, None) for name in FILE_OPTIONS}
-    settings, table = Settings(**rest), read_table(data, **file_options)
-
-    own, rivals = _read_formulas(formula, versus, table, (weights, matched))
+    own, rivals = _read_formulas(request.formula, request.versus, table, (weights, matched))
     also = [name for rival in rivals for name in rival.columns()] + ([matched] if matched else [])
     observations = read_observations(
-        table, own, also, event=event, weights=weights, missing=missing
+        table, own, also, event=request.event, weights=weights, missing=missing
     )
-    arms = Treatment.find(observations.table, own, arm, treatment, control) if arm else None
+    arms = (
+        Treatment.find(observations.table, own, request.arm, request.treatment, request.control)
+        if request.arm
+        else None
+    )
     controls = {arms.column: arms.control} if arms else {}
     regression = build_regression(own, observations, matched, controls)
-    priors = Priors.read(regression.fixed, prior_slope, prior_intercept, prior_group)
+    priors = Priors.read(
+        regression.fixed, request.prior_slope, request.prior_intercept, request.prior_group
+    )
     if settings.method == "asymptotic":
         regression = without_aliased(regression)
     population = Population.of(regression, questions)
 
     reported = Reported(regression, estimate(regression, priors, settings), population, arms)
     fit = assemble(reported, priors, settings, questions)
-    if crude:
+    if request.crude:
         fit.crude = crude_odds_ratios(reported, priors, settings)
         fit.add(crude_section(fit.crude, reported, fit.level))
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
     _answer(fit, Refits(reported, priors, settings, questions))
-    if loo or rivals:
+    if request.loo or rivals:
         others = {rival.text: _rival(fit, rival, priors, controls) for rival in rivals}
         fit.add(sections.loo_section({own.text: fit.loo()} | others))
-    if calibration:
+    if request.calibration:
         fit.add(sections.calibration_section(fit.calibration(), fit.level))
-    if predict is not None:
-        _predict(fit, read_table(predict, decimal=file_options["decimal"]), missing)
+    if request.predict is not None:
+        _predict(fit, read_table(request.predict, decimal=request.decimal), missing)
     return fit
 
 

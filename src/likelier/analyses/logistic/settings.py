@@ -5,20 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.core.errors import OptionError
 from likelier.core.seeds import DEFAULT_SEED
-from likelier.data.options import flag
-
-METHODS = ("auto", "asymptotic", "laplace", "gibbs", "nuts")
 
 DEFAULT_CHAINS = 4
-RANGES = {
-    "draws": (100, 5_000_000),
-    "chains": (1, 64),
-    "burn_in": (0, 10_000_000),
-    "threads": (1, 1024),
-    "seed": (0, 2**63),
-}
 
 
 @dataclass(frozen=True)
@@ -31,18 +20,6 @@ class Settings:
     burn_in: int | None = None
     threads: int | None = None
     seed: int = DEFAULT_SEED
-
-    def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise OptionError(f"--method is one of {', '.join(METHODS)}, not {self.method!r}.")
-        for name, (low, high) in RANGES.items():
-            value = getattr(self, name)
-            if not (
-                value is None or (isinstance(value, int | np.integer) and low <= value <= high)
-            ):
-                raise OptionError(
-                    f"{flag(name)} is a whole number from {low:,} to {high:,}, not {value!r}."
-                )
 
     @property
     def approximate(self) -> bool:

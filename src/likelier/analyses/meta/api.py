@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
 
-from likelier.analyses.batches import WorkerOptions, Workers
+from likelier.analyses.batches import Workers
 from likelier.analyses.each import analyse_all
 from likelier.analyses.meta.arm_models import fit_arms
 from likelier.analyses.meta.arms_fit import ArmsFit
 from likelier.analyses.meta.effect_fit import EffectFit
 from likelier.analyses.meta.effect_model import effect_of, fit_effects
 from likelier.analyses.meta.historical import VAGUE_WEIGHT
-from likelier.analyses.meta.options import MODELS, STRATIFIED, ModelOptions, Settings
+from likelier.analyses.meta.options import MODELS, STRATIFIED, MetaRequest, Settings
 from likelier.analyses.meta.review import review_of
 from likelier.analyses.meta.sections.history import history_section
 from likelier.analyses.meta.sections.influence import cumulative_section, leave_one_out_section
@@ -20,53 +19,48 @@ from likelier.analyses.meta.sections.risk_priors import single_arms_sensitivity
 from likelier.analyses.meta.sections.subgroups import add_subgroups
 from likelier.analyses.meta.sections.usual import usual_section
 from likelier.analyses.questions.answers import answer
-from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import Scale
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.wording import Wording
+from likelier.analyses.registry import analysis
 from likelier.core.errors import DataError, OptionError
 from likelier.data.layouts.recognition import read_studies
-from likelier.data.options import TableOptions
+from likelier.data.options import StudyOptions, several
 from likelier.data.studies import SingleArms, StudyData, TwoArms, Unreadable
 from likelier.results.fit import Fit
 from likelier.results.fits import Fits
-from likelier.results.outputs import public_analysis
 from likelier.results.parameter import Parameter
 
 
-class MetaOptions(ModelOptions, QuestionOptions, TableOptions, WorkerOptions, total=False):
-    pass
-
-
-@public_analysis
-def meta(data: Any, /, **options: Unpack[MetaOptions]) -> Fit | Fits:
+@analysis(MetaRequest)
+def meta(request: MetaRequest) -> Fit | Fits:
     """Combine studies, by numerical integration.
 
     `data` is a path or a data frame with counts in two arms, single arms, estimates with standard
-    errors, or a row per patient. Several outcomes, or `all_models`, give `Fits`.
-
-    `model` is "random" (the default), "common", "pooled" or "hierarchical". The first two have the
-    priors `prior_effect`, `prior_tau` and `prior_baseline`, and the last two `prior_risk` and
-    `prior_sigma`. Every other keyword is the command-line option of the same name.
+    errors, or a row for each patient. Several outcomes, or `all_models`, give `Fits`.
     """
-    rest: dict[str, Any] = dict(options)
-    workers = Workers.take(rest)
-    questions, reading = Questions.split(
-        rest, [*ModelOptions.__annotations__, *TableOptions.__annotations__]
+    settings, reading = request.part(Settings), request.part(StudyOptions).stated
+    covariates = several(request.covariates)
+    only_orders = request.cumulative_by not in (None, *covariates)
+    if only_orders:
+        reading["covariates"] = [*covariates, request.cumulative_by]
+    outcomes = read_studies(request.data, **reading)
+    analyse = partial(
+        _fit_models, settings=settings, questions=Questions.of(request), only_orders=only_orders
     )
-    settings = Settings.take(reading)
-    outcomes = read_studies(data, **reading)
-    analyse = partial(_fit_models, settings=settings, questions=questions)
     if len(outcomes) > 1:
-        return analyse_all(analyse, outcomes, workers)
+        return analyse_all(analyse, outcomes, request.part(Workers))
     if isinstance(outcomes[0], Unreadable):
         raise outcomes[0].error
     return analyse(outcomes[0])
 
 
-def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fit | Fits:
+def _fit_models(
+    data: StudyData, settings: Settings, questions: Questions, only_orders: bool
+) -> Fit | Fits:
     if not settings.all_models:
-        return _fit(data, settings, questions)
+        return _fit(data, settings, questions, only_orders)
     has_arm_models = isinstance(data, TwoArms) and not questions.case_control
     if not has_arm_models:
         reason = "is for the models that compare two arms' risks, which these studies do not allow"
@@ -79,14 +73,19 @@ def _fit_models(data: StudyData, settings: Settings, questions: Questions) -> Fi
             asked = replace(questions, planned_odds_ratio=None, test_prior=None)
         elif model in STRATIFIED and questions.test_prior == "independent":
             asked = replace(questions, test_prior=None)
-        fit = _fit(data, settings.for_model(model, *unused), asked)
+        fit = _fit(
+            data,
+            settings.replace(model=model, all_models=False, **dict.fromkeys(unused)),
+            asked,
+            only_orders,
+        )
         if isinstance(fit, ArmsFit) and "odds_ratio" in fits[0]:
             fit.stratified = fits[0]["odds_ratio"]
         fits.append(fit)
     return Fits(fits)
 
 
-def _fit(data: StudyData, settings: Settings, questions: Questions) -> Fit:
+def _fit(data: StudyData, settings: Settings, questions: Questions, only_orders: bool) -> Fit:
     wording = replace(Wording.of(data), event_is=questions.direction(data.event_is))
     _check_questions(data, settings, questions)
     if settings.model not in STRATIFIED:
@@ -103,7 +102,7 @@ def _fit(data: StudyData, settings: Settings, questions: Questions) -> Fit:
         _answer_about_risk(fit, questions)
     else:
         answer(fit, effect_of(fit), questions, wording)
-    _add_sections(fit, settings)
+    _add_sections(fit, settings, only_orders)
     return fit
 
 
@@ -137,14 +136,14 @@ def _check_questions(data: StudyData, settings: Settings, questions: Questions) 
         )
 
 
-def _add_sections(fit: EffectFit, settings: Settings) -> None:
+def _add_sections(fit: EffectFit, settings: Settings, only_orders: bool) -> None:
     data, covariates = fit.review.data, dict(fit.review.data.covariates)
     order = covariates.get(settings.cumulative_by or "")
     if isinstance(order, tuple) or (settings.cumulative_by and order is None):
         raise DataError(
             f"--cumulative-by needs a column of numbers, and {settings.cumulative_by!r} is not one."
         )
-    if settings.only_orders:
+    if only_orders:
         covariates.pop(settings.cumulative_by or "", None)
 
     add_subgroups(fit)

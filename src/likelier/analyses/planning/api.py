@@ -1,37 +1,24 @@
 """`plan`: what will this two-arm design do, and how large must it be?"""
 
-from typing import Unpack
-
 from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.fit import PlanFit
 from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import (
-    Given,
-    PlanOptions,
-    allocation_of,
-    alpha_of,
-    proportion,
-)
+from likelier.analyses.planning.options import PlanRequest
 from likelier.analyses.planning.running import RunningFit
 from likelier.analyses.planning.search import Target, find_both, find_cutoff, find_size
 from likelier.analyses.planning.specification import check_looks, read_design
 from likelier.analyses.planning.truth import Truth
-from likelier.analyses.questions.options import QuestionOptions, Questions
+from likelier.analyses.registry import analysis
 from likelier.core.errors import DataError, OptionError
+from likelier.core.options import either
+from likelier.core.spelling import mention
 from likelier.data.counts import Counts, parse_counts
-from likelier.data.options import flag
-from likelier.results.outputs import public_analysis
 
 CountsSoFar = tuple[int, int] | str | None
 
 
-@public_analysis
-def plan(
-    treatment_so_far: CountsSoFar = None,
-    control_so_far: CountsSoFar = None,
-    /,
-    **options: Unpack[PlanOptions],
-) -> PlanFit | RunningFit:
+@analysis(PlanRequest)
+def plan(request: PlanRequest) -> PlanFit | RunningFit:
     """Find a two-arm design's chances, by enumerating its possible results.
 
     The trial succeeds when the probability that treatment is better, or past `threshold`, exceeds
@@ -39,23 +26,23 @@ def plan(
     to reach. Given each arm's (events, total) so far, it finds instead the predictive probability
     that the running trial will succeed.
     """
-    questions, given = Questions.split(options, PlanOptions.__annotations__)
-    for name in QuestionOptions.__annotations__.keys() - PlanOptions.__annotations__.keys():
-        if options.get(name) is not None:
-            raise OptionError(f"{flag(name)} does not apply to a plan")
-    running = treatment_so_far is not None or control_so_far is not None
-    if running and "patients" not in given:
-        raise OptionError("give the running trial's final size, in both arms, with --patients")
-    if running and "design_effect" in given:
-        raise OptionError("for a running trial, use --design-treatment in place of --design-effect")
-    if sum(name in given for name in ("patients", "power", "assurance")) != 1:
-        raise OptionError("give one of --patients, --power and --assurance, such as --power 0.8")
-    truth = Truth.of(given)
-    if not truth.risks.control and (not running or "alpha" in given):
-        raise OptionError("give the control arm's true risk, such as --risk-control 0.3")
+    so_far = request.treatment_so_far, request.control_so_far
+    running, alpha = any(arm is not None for arm in so_far), request.alpha
+    if running and request.patients is None:
+        raise OptionError(
+            f"give the running trial's final size, in both arms, with {mention('patients')}"
+        )
+    if sum(map(request.has, sizes := ("patients", "power", "assurance"))) != 1:
+        choices = either([mention(name) for name in sizes], "and")
+        raise OptionError(f"give one of {choices}, such as {mention('power', 0.8)}")
+    truth = Truth.of(request)
+    if not truth.risks.control and (not running or alpha):
+        raise OptionError(
+            f"give the control arm's true risk, such as {mention('risk_control', 0.3)}"
+        )
 
-    design = read_design(given, questions, truth)
-    target, alpha, allocation = _target(given, design, truth), alpha_of(given), allocation_of(given)
+    design = read_design(request, truth)
+    target, allocation = _target(request, design, truth), float(request.allocation)
     if target and alpha:
         design = find_both(design, target, allocation, alpha, truth.risks.control[0])
     elif target:
@@ -64,28 +51,25 @@ def plan(
         design = find_cutoff(design, alpha, truth.risks.control[0])
     check_looks(design)
     if running:
-        return RunningFit.of(design, truth, _so_far(treatment_so_far, control_so_far, design))
+        return RunningFit.of(design, truth, _so_far(*so_far, design))
     return PlanFit.of(design, truth, target, alpha)
 
 
-def _target(given: Given, design: Design, truth: Truth) -> Target | None:
-    if level := proportion(given, "assurance"):
-        if not truth.design_priors:
-            raise OptionError(
-                "--assurance averages over a design prior; "
-                "add --design-effect, --design-treatment or --design-control"
-            )
-        return Target("assurance", level, truth)
-    if not (level := proportion(given, "power")):
+def _target(request: PlanRequest, design: Design, truth: Truth) -> Target | None:
+    if request.assurance:
+        return Target("assurance", request.assurance, truth)
+    if not request.power:
         return None
     if truth.assumed is None:
-        raise OptionError("--power needs the treatment arm's true risk; add --risk-treatment")
+        raise OptionError(
+            f"{mention('power')} needs the treatment's true risk; add {mention('risk_treatment')}"
+        )
     if not design.claim.holds(*truth.assumed):
         raise OptionError(
-            f"--power: at these true risks it is not so that {design.claim}, and no size helps; "
-            "check --event-is, --threshold and the order of the risks"
+            f"{mention('power')}: at these true risks it is not so that {design.claim}, and no "
+            f"size helps; check {mention('event_is')}, {mention('threshold')} and the risks' order"
         )
-    return Target("power", level, truth)
+    return Target("power", request.power, truth)
 
 
 def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: Design) -> Arms[Counts]:

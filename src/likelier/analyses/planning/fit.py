@@ -21,7 +21,7 @@ from likelier.analyses.planning.enumeration import (
     known_risks,
 )
 from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import proportion
+from likelier.analyses.planning.options import PlanRequest
 from likelier.analyses.planning.search import Target
 from likelier.analyses.planning.truth import Truth
 from likelier.results.charts import Chart
@@ -61,7 +61,7 @@ class PlanFit(Fit):
         risks = risk_treatment, risk_control
         if risks not in self._found:
             for arm, risk in zip(Arms._fields, risks, strict=True):
-                proportion({f"risk_{arm}": risk}, f"risk_{arm}")
+                PlanRequest.declared[f"risk_{arm}"].read(risk)
             self._found[risks] = enumerate_trials(self.design, known_risks(self.design, *risks))
         return self._found[risks]
 

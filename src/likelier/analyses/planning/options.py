@@ -1,104 +1,122 @@
-"""The keywords of `plan`, and the checks on each kind of value."""
+"""What `plan` can be asked."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any
 
-import numpy as np
-
-from likelier.analyses.planning import limits
-from likelier.core.errors import LimitError, OptionError, PriorError
-from likelier.core.priors import Prior, RiskPrior
-from likelier.data.options import flag
+from likelier.analyses.options import PRIORS, DirectionOptions, RiskPriorOptions
+from likelier.core.options import (
+    PROPORTION,
+    Input,
+    Kind,
+    Numbers,
+    PriorText,
+    Range,
+    argument,
+    option,
+)
+from likelier.core.requests import Request
 from likelier.results.outputs import OutputOptions
 
-Numbers = float | str | Sequence[float] | None
-Given = Mapping[str, Any]
-
-SMALLEST_ALPHA = 1e-6
 MOST_UNEQUAL = 100
+_LOOKS = "Interim looks"
 
 
-class PlanOptions(OutputOptions, total=False):
-    """Each is the command-line option of the same name; None means not given."""
-
-    patients: int | None
-    power: float | None
-    assurance: float | None
-    allocation: float | str | None
-    risk_treatment: Numbers
-    risk_control: Numbers
-    design_treatment: Prior | str | None
-    design_control: Prior | str | None
-    design_effect: Prior | str | None
-    event_is: Literal["good", "bad"] | None
-    threshold: str | None
-    success: float | None
-    alpha: float | None
-    looks: Numbers
-    interim_success: Numbers
-    futility: Numbers
-    futility_predictive: Numbers
-    prior_risk: Prior | str | None
-    prior_control: Prior | str | None
-
-
-def allocation_of(given: Given) -> float:
-    text = given.get("allocation", 1)
-    treatment, _, control = str(text).partition(":")
-    try:
-        ratio = float(treatment) / float(control or 1)
-    except (ValueError, ZeroDivisionError):
-        ratio = math.nan
-    if not 1 / MOST_UNEQUAL <= ratio <= MOST_UNEQUAL:
-        raise OptionError(
-            f"--allocation {text}: give treatment to control, such as 2:1, "
-            f"from 1:{MOST_UNEQUAL} to {MOST_UNEQUAL}:1"
-        )
+def _ratio(given: Any) -> float:
+    treatment, _, control = str(given).partition(":")
+    if not 0 < float(control or 1) / MOST_UNEQUAL <= float(treatment):
+        raise ValueError
+    if (ratio := float(treatment) / float(control or 1)) > MOST_UNEQUAL:
+        raise ValueError
     return ratio
 
 
-def alpha_of(given: Given) -> float | None:
-    alpha = proportion(given, "alpha")
-    if alpha is not None and not SMALLEST_ALPHA <= alpha < 0.5:
-        raise OptionError(f"--alpha must be from {SMALLEST_ALPHA:g} to below 0.5, such as 0.025")
-    return alpha
+_RATIO = Kind(
+    "ratio", _ratio, f"treatment to control, from 1:{MOST_UNEQUAL} to {MOST_UNEQUAL}:1", "T:C"
+)
 
 
-def proportions(given: Given, name: str, also: float | None = None) -> tuple[float, ...]:
-    """Numbers strictly between 0 and 1, or equal to `also`."""
-    values = numbers(given, name)
-    if not all(0 < value < 1 or value == also for value in values):
-        raise OptionError(f"{flag(name)} {given[name]}: give a proportion; 30% is 0.3")
-    return values
+class PlanRequest(Request, DirectionOptions, RiskPriorOptions, OutputOptions):
+    """Find a two-arm trial's power, false-positive rate, assurance or sample size.
 
+    The trial succeeds when the probability that treatment is better exceeds a cutoff. Give a
+    running trial's events/total for treatment and control to find its chance of success.
+    """
 
-def proportion(given: Given, name: str) -> float | None:
-    values = proportions(given, name)
-    if len(values) > 1:
-        raise OptionError(f"{flag(name)} takes one number")
-    return values[0] if values else None
+    name = "plan"
+    examples = (
+        "--risk-control 0.3 --risk-treatment 0.2 --power 0.8",
+        "--risk-control 0.3 --risk-treatment 0.2 --patients 700 --looks 2",
+        "31/150 42/150 --patients 600 --event-is bad",
+    )
 
-
-def numbers(given: Given, name: str) -> tuple[float, ...]:
-    value = given.get(name, ())
-    try:
-        parts = value.split(",") if isinstance(value, str) else np.ravel(value).tolist()
-        values = tuple(map(float, parts))
-    except (TypeError, ValueError):
-        raise OptionError(f"{flag(name)} {value}: give numbers, with commas between") from None
-    if len(values) > limits.MAX_RISKS:
-        raise LimitError(f"{flag(name)} is limited to {limits.MAX_RISKS} numbers")
-    return values
-
-
-def check_beta(prior: RiskPrior, option: str) -> None:
-    if not prior.proper:
-        raise PriorError(
-            f"{option}: {prior} is improper, and a trial with no events would leave it so; "
-            "give shapes above zero, such as beta(0.5, 0.5)"
-        )
-    if max(beta.a + beta.b for _, beta in prior.components) > limits.MAX_PRIOR_WEIGHT:
-        raise LimitError(
-            f"{option}: a beta's shapes may sum to {limits.MAX_PRIOR_WEIGHT:,} at most"
-        )
+    treatment_so_far: Input = argument(
+        "A running trial's events and total under treatment.",
+        kw_only=False,
+        default=None,
+        metavar="TREATMENT",
+    )
+    control_so_far: Input = argument(
+        "The same under control.", kw_only=False, default=None, metavar="CONTROL"
+    )
+    patients: int | None = option("Patients in both arms together.", within=Range(2))
+    power: float | None = option(
+        "Or find the size that gives this power.", within=PROPORTION, metavar="P"
+    )
+    assurance: float | None = option(
+        "Or the size with this assurance.",
+        within=PROPORTION,
+        metavar="P",
+        needs=("design_effect", "design_treatment", "design_control"),
+    )
+    allocation: Annotated[float | str, _RATIO] = option("Treatment to control.", 1.0, usual="1:1")
+    risk_treatment: Numbers = option(
+        "True risk under treatment; any more join the table.", within=PROPORTION, metavar="RISK,.."
+    )
+    risk_control: Numbers = option("The same for control.", within=PROPORTION, metavar="RISK,..")
+    threshold: str | None = option(
+        "A margin to pass, such as rr:0.9, benefit:rd:0.02 or, for non-inferiority, harm:rd:0.05.",
+        metavar="SCALE:X",
+    )
+    success: float = option(
+        "Probability to exceed.", 0.975, within=PROPORTION, metavar="P", excludes=("alpha",)
+    )
+    alpha: float | None = option(
+        "Or find it, from a false-positive rate.", within=Range(1e-6, 0.5, "[)"), metavar="P"
+    )
+    looks: Numbers = option(
+        "How many, or their shares of the patients, such as 0.5,0.75.",
+        metavar="N|SHARE,..",
+        heading=_LOOKS,
+    )
+    interim_success: Numbers = option(
+        "Probability to exceed at a look; 1 for never.",
+        usual="as at the end",
+        within=Range(0, 1, "(]", PROPORTION.hint),
+        metavar="P,..",
+        needs=("looks",),
+        heading=_LOOKS,
+    )
+    futility: Numbers = option(
+        "Stop at a look if the probability is below this.",
+        within=Range(0, 1, "[)", PROPORTION.hint),
+        metavar="P,..",
+        needs=("looks",),
+        excludes=("futility_predictive",),
+        heading=_LOOKS,
+    )
+    futility_predictive: Numbers = option(
+        "Or if the predictive probability of final success is below this.",
+        within=Range(0, 1, "[)", PROPORTION.hint),
+        metavar="P,..",
+        needs=("looks",),
+        heading=_LOOKS,
+    )
+    design_treatment: PriorText = option(
+        "For assurance: a beta prior on the true risk under treatment.", heading=PRIORS
+    )
+    design_control: PriorText = option("The same for control.", heading=PRIORS)
+    design_effect: PriorText = option(
+        "Or a prior on the true log odds ratio, at a known control risk.",
+        needs=("risk_control",),
+        excludes=("design_treatment", "design_control", "treatment_so_far"),
+        heading=PRIORS,
+    )

@@ -13,17 +13,17 @@ from likelier.analyses.batches import Workers
 from likelier.analyses.each import keywords_of
 from likelier.analyses.planning.limits import MAX_RUNS
 from likelier.analyses.planning.performance import Simulation
+from likelier.analyses.registry import repeats_an_analysis
 from likelier.core.arrays import Floats
 from likelier.core.errors import LikelierError, LimitError, OptionError
 from likelier.core.notes import Note
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.results.fit import Fit
-from likelier.results.outputs import public_analysis
 
 Truths = Mapping[str, float]
 
 
-@public_analysis
+@repeats_an_analysis
 def simulate(
     analysis: Callable[..., Fit],
     generate: Callable[..., Any],

@@ -9,45 +9,30 @@ from likelier.analyses.planning.claims import Claim
 from likelier.analyses.planning.design import Design, split
 from likelier.analyses.planning.enumeration import NOBODY
 from likelier.analyses.planning.laws import Arms, BetaRisk
-from likelier.analyses.planning.options import (
-    Given,
-    allocation_of,
-    alpha_of,
-    check_beta,
-    numbers,
-    proportion,
-    proportions,
-)
-from likelier.analyses.planning.truth import Truth
-from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import SCALES, Threshold
+from likelier.analyses.planning.options import PlanRequest
+from likelier.analyses.planning.truth import Truth, check_beta, numbers
+from likelier.analyses.questions.scales import Threshold
 from likelier.core.errors import LimitError, OptionError
-from likelier.data.options import flag
-
-DEFAULT_SUCCESS = 0.975
+from likelier.core.spelling import mention
 
 
-def read_design(given: Given, questions: Questions, truth: Truth) -> Design:
+def read_design(request: PlanRequest, truth: Truth) -> Design:
     """If they are still to be found, its sizes are zero and its cutoff is a first guess."""
-    for first, second in (("success", "alpha"), ("futility", "futility_predictive")):
-        if first in given and second in given:
-            raise OptionError(f"give {flag(first)} or {flag(second)}, not both")
-    claim = _claim(questions, truth)
-    priors = TrialPriors.of(given.get("prior_risk"), given.get("prior_control"), None, None)
-    check_beta(priors.treatment, "--prior-risk")
-    check_beta(priors.control, "--prior-control")
-    fractions = _fractions(given)
-    predictive = "futility_predictive" in given
+    claim = _claim(request, truth)
+    priors = TrialPriors.of(request.prior_risk, request.prior_control, None, None)
+    check_beta(priors.treatment, "prior_risk")
+    check_beta(priors.control, "prior_control")
+    fractions = _fractions(request)
+    predictive = request.has("futility_predictive")
     futility = "futility_predictive" if predictive else "futility"
-    alpha = alpha_of(given)
     return Design(
         claim=claim,
         priors=Arms(BetaRisk(priors.treatment, claim.sign), BetaRisk(priors.control, claim.sign)),
-        sizes=_sizes(given) if "patients" in given else NOBODY,
-        success=1 - alpha if alpha else proportion(given, "success") or DEFAULT_SUCCESS,
+        sizes=_sizes(request.patients, float(request.allocation)) if request.patients else NOBODY,
+        success=1 - request.alpha if request.alpha else request.success,
         fractions=fractions,
-        interim_success=_per_look(given, "interim_success", len(fractions), never=1),
-        futility=_per_look(given, futility, len(fractions), never=0),
+        interim_success=_per_look(request, "interim_success", len(fractions)),
+        futility=_per_look(request, futility, len(fractions)),
         predictive=predictive,
     )
 
@@ -67,31 +52,27 @@ def check_looks(design: Design) -> None:
             )
 
 
-def _sizes(given: Given) -> Arms[int]:
-    values = numbers(given, "patients")
-    if len(values) != 1 or not values[0].is_integer():
-        raise OptionError("--patients takes one whole number: the total in both arms")
-    sizes = split(int(values[0]), allocation_of(given))
+def _sizes(patients: int, allocation: float) -> Arms[int]:
+    sizes = split(patients, allocation)
     if min(sizes) < 1:
-        raise OptionError(f"--patients {given['patients']} leaves an arm empty; give the total")
+        raise OptionError(f"{mention('patients', patients)} leaves an arm empty; give the total")
     if max(sizes) > limits.MAX_PER_ARM:
         raise LimitError(f"--patients is limited to {limits.MAX_PER_ARM:,} in each arm")
     return sizes
 
 
-def _claim(questions: Questions, truth: Truth) -> Claim:
-    thresholds = questions.directed(questions.event_is).thresholds
-    threshold, *others = thresholds or [Threshold(SCALES["rd"], 0.0)]
-    if others or threshold.scale.key not in ("rd", "rr", "or"):
-        raise OptionError("a plan takes one --threshold, on the scale rd, rr or or")
-    claim = Claim(threshold, questions.event_is != "bad", questions.event_is)
+def _claim(request: PlanRequest, truth: Truth) -> Claim:
+    threshold = Threshold.parse(request.threshold or "rd:0").directed(request.event_is)
+    if threshold.scale.key not in ("rd", "rr", "or"):
+        raise OptionError("a plan takes a --threshold on the scale rd, rr or or")
+    claim = Claim(threshold, request.event_is != "bad", request.event_is)
     for risk in truth.risks.control:
         if not 0 < claim.null_risk(risk) < 1:
             raise OptionError(
                 f"--threshold: no treatment risk gives that {threshold.scale.name} when the "
                 f"control risk is {risk:g}; change the threshold or --risk-control"
             )
-    if questions.event_is:
+    if request.event_is:
         return claim
     for candidate in (claim, replace(claim, above=False)):
         if truth.assumed and candidate.holds(*truth.assumed):
@@ -99,8 +80,8 @@ def _claim(questions: Questions, truth: Truth) -> Claim:
     raise OptionError("say which way the trial must go: --event-is good or --event-is bad")
 
 
-def _fractions(given: Given) -> tuple[float, ...]:
-    values = numbers(given, "looks")
+def _fractions(request: PlanRequest) -> tuple[float, ...]:
+    values = numbers(request, "looks")
     counted = len(values) == 1 and values[0].is_integer() and values[0] >= 0
     count = int(values[0]) if counted else len(values)
     if count > limits.MAX_LOOKS:
@@ -109,16 +90,14 @@ def _fractions(given: Given) -> tuple[float, ...]:
         return tuple(look / (count + 1) for look in range(1, count + 1))
     if not all(earlier < later for earlier, later in pairwise([0, *values, 1])):
         raise OptionError(
-            f"--looks {given['looks']}: give the number of interim looks, "
+            "--looks: give the number of interim looks, "
             "or rising shares of the patients, such as 0.5,0.75"
         )
     return values
 
 
-def _per_look(given: Given, name: str, looks: int, never: float) -> tuple[float, ...]:
-    values = proportions(given, name, also=never)
-    if values and not looks:
-        raise OptionError(f"{flag(name)} is a rule for interim looks; add --looks")
-    if len(values) not in (0, 1, looks):
-        raise OptionError(f"{flag(name)}: give one cutoff, or one for each of the {looks} looks")
+def _per_look(request: PlanRequest, name: str, looks: int) -> tuple[float, ...]:
+    values = numbers(request, name)
+    if len(values) not in (0, 1, looks) or (values and not looks):
+        raise OptionError(f"{mention(name)}: give one cutoff, or one for each of the {looks} looks")
     return values * looks if len(values) == 1 else values

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from likelier.analyses.planning import limits
 from likelier.analyses.planning.design import Design
 from likelier.analyses.planning.enumeration import known_risks
 from likelier.analyses.planning.laws import Arms, BetaRisk, Law, ShiftedRisk
-from likelier.analyses.planning.options import Given, check_beta, proportions
-from likelier.core.errors import OptionError, PriorError
+from likelier.analyses.planning.options import PlanRequest
+from likelier.core.errors import LimitError, OptionError, PriorError
 from likelier.core.priors import Point, Prior, RiskPrior, effect_prior, risk_prior
-from likelier.data.options import flag
+from likelier.core.spelling import mention
 
 # A design prior's median stands in for a true risk, which cannot be 0 or 1.
 SMALLEST_RISK = 1e-12
@@ -27,19 +28,21 @@ class Truth:
     effect: Prior | None
 
     @classmethod
-    def of(cls, given: Given) -> "Truth":
-        priors = Arms(*(_beta(given, f"design_{arm}") for arm in Arms._fields))
+    def of(cls, request: PlanRequest) -> "Truth":
+        priors = Arms(*(_beta(request, f"design_{arm}") for arm in Arms._fields))
         treatment, control = (
-            proportions(given, f"risk_{arm}") or _median(prior)
+            numbers(request, f"risk_{arm}") or _median(prior)
             for arm, prior in zip(Arms._fields, priors, strict=True)
         )
-        effect = _effect(given, control) if "design_effect" in given else None
+        effect = _effect(request.design_effect, control[0]) if request.design_effect else None
         if effect is not None and not treatment:
             log_odds = special.logit(control[0]) + effect.quantile(0.5)
             treatment = (_possible(special.expit(log_odds)),)
         if (treatment and not control) or (priors.control and not treatment):
             lacking = "treatment" if control else "control"
-            raise OptionError(f"give the {lacking} arm's true risk too, with --risk-{lacking}")
+            raise OptionError(
+                f"give the {lacking} arm's true risk too, with {mention('risk_' + lacking)}"
+            )
         return cls(Arms(treatment, control), priors, effect)
 
     @property
@@ -66,11 +69,11 @@ class Truth:
         return Arms(*(law if prior is None else BetaRisk(prior, sign) for prior, law in pairs))
 
 
-def _beta(given: Given, name: str) -> RiskPrior | None:
-    if name not in given:
+def _beta(request: PlanRequest, name: str) -> RiskPrior | None:
+    if not request.has(name):
         return None
-    prior = risk_prior(given[name], flag(name))
-    check_beta(prior, flag(name))
+    prior = risk_prior(getattr(request, name), name)
+    check_beta(prior, name)
     return prior
 
 
@@ -82,13 +85,29 @@ def _possible(risk: ArrayLike) -> float:
     return float(np.clip(risk, SMALLEST_RISK, 1 - SMALLEST_RISK))
 
 
-def _effect(given: Given, control: tuple[float, ...]) -> Prior:
-    if "design_treatment" in given or "design_control" in given or not control:
-        raise OptionError(
-            "--design-effect acts on a known control risk: give --risk-control, "
-            "and leave out --design-treatment and --design-control"
-        )
-    effect = effect_prior(given["design_effect"], "--design-effect", control[0])
+def _effect(given: Prior | str, control: float) -> Prior:
+    effect = effect_prior(given, "design_effect", control)
     if isinstance(effect, Point) or not effect.proper:
-        raise PriorError(f"--design-effect {effect}: give a spread, as in normal(-0.4, 0.2)")
+        raise PriorError(
+            f"{mention('design_effect', effect)}: give a spread, as in normal(-0.4, 0.2)"
+        )
     return effect
+
+
+def numbers(request: PlanRequest, name: str) -> tuple[float, ...]:
+    values = getattr(request, name) or ()
+    if len(values) > limits.MAX_RISKS:
+        raise LimitError(f"{mention(name)} is limited to {limits.MAX_RISKS} numbers")
+    return values
+
+
+def check_beta(prior: RiskPrior, option: str) -> None:
+    if not prior.proper:
+        raise PriorError(
+            f"{mention(option)}: {prior} is improper, and a trial with no events would leave it "
+            "so; give shapes above zero, such as beta(0.5, 0.5)"
+        )
+    if max(beta.a + beta.b for _, beta in prior.components) > limits.MAX_PRIOR_WEIGHT:
+        raise LimitError(
+            f"{mention(option)}: a beta's shapes may sum to {limits.MAX_PRIOR_WEIGHT:,} at most"
+        )

@@ -1,44 +1,20 @@
-"""The keywords that every analysis shares, checked once."""
+"""The questions about an effect, with their thresholds and stakes read from the options."""
 
-import difflib
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
+from likelier.analyses.options import DecisionOptions, QuestionOptions
 from likelier.analyses.questions.scales import Rope, ScaleReader, Threshold, named_scale
 from likelier.core.decision import Stakes
 from likelier.core.errors import OptionError
-from likelier.core.marginals.base import check_level
 from likelier.core.priors import Prior
-from likelier.results.outputs import OutputOptions
-
-Loss = str | tuple[float, float]
-_IMPLY_TEST = ("test", "test_prior", "alternative", "prior_odds", "loss")
-
-
-class QuestionOptions(OutputOptions, total=False):
-    """Each is the command-line option of the same name; None means not given."""
-
-    level: float | None
-    event_is: Literal["good", "bad"] | None
-    threshold: str | Sequence[str] | None
-    rope: str | None
-    test: bool
-    test_prior: Prior | str | None
-    alternative: Literal["two-sided", "higher", "lower"] | None
-    prior_odds: float | None
-    loss: Loss | None
-    sensitivity: bool
-    planned_odds_ratio: float | None
-    case_control: bool
-    prevalence: float | None
+from likelier.core.spelling import mention
 
 
 @dataclass(frozen=True)
 class Questions:
-    """An option that only makes sense with `test` or `sensitivity` turns it on."""
-
     level: float = 0.95
     event_is: str | None = None
     thresholds: tuple[Threshold, ...] = ()
@@ -53,42 +29,16 @@ class Questions:
     prevalence: float | None = None
 
     @classmethod
-    def split(
-        cls, options: Mapping[str, Any], others: Collection[str] = ()
-    ) -> tuple["Questions", dict[str, Any]]:
-        """The questions, and the options named in `others`. Any further keyword is an error."""
-        given = {name: value for name, value in options.items() if value is not None}
-        known = [*QuestionOptions.__annotations__, *others]
-        for name in given.keys() - set(known):
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f"; did you mean {close[0]}?" if close else ""
-            raise OptionError(f"there is no option called {name}{hint}")
-        return cls._parse(given), {name: given[name] for name in given if name in others}
-
-    @classmethod
-    def _parse(cls, given: dict[str, Any]) -> "Questions":
-        planned, prevalence = given.get("planned_odds_ratio"), given.get("prevalence")
-        if planned is not None and not (0 < planned < math.inf and planned != 1):
-            raise OptionError("--planned-odds-ratio must be above zero and not 1, such as 0.66")
-        if prevalence is not None and not 0 < prevalence < 1:
-            raise OptionError("--prevalence must be a proportion; 1% is 0.01")
-        if prevalence is not None and not given.get("case_control"):
-            raise OptionError("--prevalence corrects a case-control study; add --case-control")
-        return cls(
-            level=check_level(given.get("level", cls.level)),
-            event_is=_choice(given, "event_is", ("good", "bad")),
-            thresholds=parse_thresholds(given.get("threshold")),
-            rope=Rope.parse(given["rope"]) if "rope" in given else None,
-            test=any(given.get(name, False) is not False for name in _IMPLY_TEST),
-            test_prior=given.get("test_prior"),
-            alternative=_choice(given, "alternative", ("two-sided", "higher", "lower"))
-            or cls.alternative,
-            stakes=parse_stakes(given.get("prior_odds"), given.get("loss")),
-            sensitivity=bool(given.get("sensitivity")) or planned is not None,
-            planned_odds_ratio=planned,
-            case_control=bool(given.get("case_control")),
-            prevalence=prevalence,
-        )
+    def of(cls, asked: QuestionOptions) -> "Questions":
+        if asked.planned_odds_ratio == 1:
+            raise OptionError(f"{mention('planned_odds_ratio')} must be an effect, such as 0.66.")
+        values: dict[str, Any] = {
+            "thresholds": parse_thresholds(asked.threshold),
+            "rope": Rope.parse(asked.rope) if asked.rope is not None else None,
+            "stakes": stakes_of(asked),
+        }
+        rest = (each.name for each in fields(cls) if each.name not in values)
+        return cls(**values, **{name: getattr(asked, name) for name in rest})
 
     def direction(self, in_data: str | None) -> str | None:
         """Whether the event is good or bad, from the option or the data's own column."""
@@ -135,16 +85,8 @@ def parse_thresholds(
     return tuple(Threshold.parse(text, read_scale) for text in texts)
 
 
-def parse_stakes(prior_odds: float | None, loss: Loss | None) -> Stakes:
-    try:
-        alpha, beta = map(float, loss.split(",") if isinstance(loss, str) else loss or (1, 1))
-    except (TypeError, ValueError):
-        raise OptionError(f"--loss {loss}: give two numbers, ALPHA,BETA, such as 4,1") from None
-    return Stakes(1.0 if prior_odds is None else float(prior_odds), alpha, beta)
-
-
-def _choice(given: dict[str, Any], name: str, choices: tuple[str, ...]) -> str | None:
-    if name in given and given[name] not in choices:
-        flag = name.replace("_", "-")
-        raise OptionError(f"--{flag} must be {' or '.join(choices)}, not {given[name]!r}")
-    return given.get(name)
+def stakes_of(asked: DecisionOptions) -> Stakes:
+    losses: Any = asked.loss
+    if len(losses) != 2:
+        raise OptionError(f"{mention('loss')} takes two numbers, ALPHA,BETA, such as 4,1.")
+    return Stakes(asked.prior_odds, *losses)

@@ -1,9 +1,10 @@
 """Studies from a table in any of the field's layouts."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, Unpack
+from typing import Any
 
 from likelier.core.errors import OptionError
+from likelier.core.options import Input, argument, takes
 from likelier.data.cells import listed
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
@@ -26,29 +27,32 @@ from likelier.data.layouts.roles import (
     with_descriptions,
 )
 from likelier.data.layouts.study_rows import read_counts, read_estimates
-from likelier.data.options import TableOptions, flag
-from likelier.data.reading import Source, read_table
+from likelier.data.options import FileOptions, StudyOptions, flag
+from likelier.data.reading import read_table
 from likelier.data.reviews.selection import is_review, read_review
 from likelier.data.studies import Estimates, SingleArms, TwoArms
 from likelier.data.table import Table
 
-_ALWAYS = {"sheet", "decimal", "missing", "subgroup", "covariates"}
+_ALWAYS = {*FileOptions.declared, "missing", "subgroup", "covariates"}
 _GROUPING = {"study", "outcome"}
 _ARMS = {"arm", "control", "treatment"}
 _ESTIMATES = {*ESTIMATE_ROLES, "ci_level", "estimate_is"}
 
 
-def read_studies(source: Source, **options: Unpack[TableOptions]) -> list[Item]:
+class _StudySource(StudyOptions):
+    source: Input = argument("A file, a data frame or a dict of columns.", kw_only=False)
+
+
+@takes(_StudySource)
+def read_studies(options: _StudySource) -> list[Item]:
     """The studies of each outcome in a file or frame, in order of appearance.
 
     An outcome with a bad row comes back as `Unreadable`; a fault of the whole table raises.
     """
-    if unknown := options.keys() - TableOptions.__optional_keys__:
-        raise OptionError(f"There is no option called {listed(sorted(unknown))}.")
-    given = {key: value for key, value in options.items() if not _unset(value)}
+    source, given = options.source, options.part(StudyOptions).stated
     if isinstance(source, TwoArms | SingleArms | Estimates):
         return [source]
-    table = read_table(source, sheet=options.get("sheet"), decimal=options.get("decimal"))
+    table = read_table(source, **options.part(FileOptions).stated)
     named = named_roles(table, given)
     if is_review(table):
         _allow_only(given, {"analysis"}, table, "a RevMan or Cochrane export")
@@ -93,10 +97,6 @@ def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> lis
             refuse_second_arm(table, named | one)
         return read_counts(table, with_descriptions(table, named | one, True), given)
     raise unrecognised(table, named)
-
-
-def _unset(value: object) -> bool:
-    return value is None or (isinstance(value, list | tuple | str) and not value)
 
 
 def _allow_only(given: Collection[str], allowed: set[str], table: Table, layout: str) -> None:

@@ -10,8 +10,7 @@ from likelier.engine.lowering.system import flat
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, address_of, record
 from likelier.engine.samplers import metric
-from likelier.engine.samplers.steps import dynamics as step
-from likelier.engine.samplers.steps import nuts
+from likelier.engine.samplers.steps import dynamics as step, nuts
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.update import Update
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from likelier.core.errors import PriorError
-from likelier.core.priors import OnLogOdds as OnLogOdds
-from likelier.core.priors import Prior, log_odds_prior
+from likelier.core.priors import OnLogOdds as OnLogOdds, Prior, log_odds_prior
 from likelier.core.priors.roles import DEFAULT_BASELINE
 from likelier.inference.hierarchical.curves import Binomials
 

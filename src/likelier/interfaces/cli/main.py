@@ -1,68 +1,91 @@
-"""The `likelier` command: finds the subcommand, and turns errors into messages."""
+"""The `likelier` command: finds the subcommand, prints its result, and turns errors into a line."""
 
 import gc
+import inspect
 import io
+import os
+import shutil
 import sys
-from importlib import import_module
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+import likelier as lk
+from likelier.analyses.registry import Analysis, analyses
 from likelier.core.errors import LikelierError
+from likelier.core.requests import Request
 from likelier.core.version import __version__
-from likelier.interfaces.cli.help import GroupedCommand
+from likelier.interfaces.cli.commands import RequestCommand, command_line
 
-BAD_INPUT = 2
+if TYPE_CHECKING:
+    from likelier.results.result import Result
 
-# Summaries live here so that `likelier --help` imports no analysis.
-COMMANDS = {
-    "compare": "Compare two arms of one trial.",
-    "meta": "Combine several studies.",
-    "logistic": "Fit a logistic regression from a formula.",
-    "run": "Run a model written for JAGS.",
-    "graph": "Ask about a model's graph.",
-    "decide": "Turn a Bayes factor into a decision.",
-    "plan": "Find a trial's power, assurance or sample size.",
-    "analyses": "List the analyses in a RevMan or Cochrane export.",
-    "examples": "Copy the example data into a folder.",
-}
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+NARROWEST, USUAL_WIDTH = 40, 100
 
 
 class Commands(click.Group):
+    """A command for each analysis in the registry, made when it is wanted, and then the rest."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*analyses(), *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return GroupedCommand.of(
-            getattr(import_module(f"likelier.interfaces.cli.{cmd_name}"), cmd_name)
-        )
+        if analysis := analyses().get(cmd_name):
+            return RequestCommand(analysis.request, partial(_run, analysis))
+        return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        texts = {name: inspect.getdoc(each.request) for name, each in analyses().items()}
+        texts |= {name: command.help for name, command in self.commands.items()}
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["arguments"] = list(args)
-        return super().parse_args(ctx, args)
+            formatter.write_dl([(name, str(text).split("\n")[0]) for name, text in texts.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except LikelierError as error:
-            from likelier.results.terminal import printable  # late, so --help loads no NumPy
-
-            message = "\n".join(map(printable, error.message.split("\n")))
-            click.echo(f"Error: {message}", err=True)
-            ctx.exit(BAD_INPUT)
+            _fail(error.message, BAD_INPUT)
+        except KeyboardInterrupt:
+            _fail("interrupted.", INTERRUPTED)
+        except MemoryError:
+            _fail("this computer ran out of memory. Close other programs, or ask for less.", FAILED)
 
 
 @click.group(
-    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": USUAL_WIDTH},
 )
 @click.version_option(__version__, prog_name="likelier")
 def likelier() -> None:
     """Bayesian analysis of yes/no outcomes: how likely is it that the treatment works?"""
+
+
+@likelier.command()
+@click.argument("folder", default="examples")
+def examples(folder: str) -> None:
+    """Copy the manual's example data into a new folder."""
+    click.echo(f"Wrote the examples to {lk.examples(folder)}; its README.md says what each holds.")
+
+
+def _run(analysis: Analysis, request: Request, as_json: bool) -> None:
+    def show(result: "Result") -> None:
+        result.command = command_line(request)
+        width = max(shutil.get_terminal_size((USUAL_WIDTH, 24)).columns, NARROWEST)
+        click.echo(result.to_json() if as_json else result.text(width))
+
+    result = analysis.run(request, show)
+    if isinstance(result, lk.Fits) and result.failures:
+        _fail(f"{len(result.failures)} of {len(result)} analyses failed.", BAD_INPUT)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    from likelier.results.terminal import printable
+
+    click.echo("Error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(status)
 
 
 def main() -> None:
@@ -71,6 +94,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        likelier(prog_name="likelier")
+        # On Windows click would take trials[1].csv for a pattern, and read trials1.csv.
+        likelier(prog_name="likelier", windows_expand_args=False)
+    except OSError as error:  # a full disk behind standard output, most likely
+        with suppress(OSError):  # or Python would try to flush it again, and fail aloud
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(f"{error.filename or 'cannot print the result'}: {error.strerror}", FAILED)
     finally:
         gc.freeze()  # or Python searches all of NumPy and SciPy for garbage on its way out

@@ -17,5 +17,6 @@ def export(result: Result, kind: str, path: FilePath | None = None) -> str:
         render = {"markdown": markdown_table, "latex": latex_table}[kind]
         text = "\n".join(render(table) for table in main_tables(result))
     if path is not None:
-        write_text(path, text)
+        # Without a byte-order mark, Excel reads a CSV file in the computer's old code page.
+        write_text(path, text, "utf-8-sig" if kind == "csv" and not text.isascii() else "utf-8")
     return text

@@ -16,8 +16,7 @@ from likelier.core.arrays import Floats
 from likelier.core.diagnostics import ess_mean
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
-from likelier.engine.evidence.bridge import Evidence as Bridged
-from likelier.engine.evidence.bridge import log_evidence
+from likelier.engine.evidence.bridge import Evidence as Bridged, log_evidence
 from likelier.inference.glm.draws import GroupDraws, RegressionDraws
 from likelier.inference.glm.posterior import CoefficientPosterior, variational_proposal
 from likelier.inference.glm.pql import MixedNormal, penalised_quasi_likelihood

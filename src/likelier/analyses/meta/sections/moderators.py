@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.analyses.meta.cautions import accuracy_notes
 from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.options import Given
+from likelier.core.options import PriorText as Given
 from likelier.analyses.meta.review import EFFECT_SD
 from likelier.analyses.meta.study_data import columns_of
 from likelier.core.arrays import Floats

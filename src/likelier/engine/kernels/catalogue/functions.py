@@ -10,8 +10,7 @@ from functools import partial, reduce
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.engine.kernels.catalogue import arithmetic as a
-from likelier.engine.kernels.catalogue import checks as c
+from likelier.engine.kernels.catalogue import arithmetic as a, checks as c
 from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError, rows
 from likelier.engine.kernels.catalogue.distributions import DISTRIBUTIONS, Distribution
 

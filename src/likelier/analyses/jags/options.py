@@ -1,0 +1,84 @@
+"""What `run` can be asked."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from likelier.analyses.options import IntervalOptions, SamplingOptions
+from likelier.core.options import (
+    FilePath,
+    Input,
+    Inputs,
+    OutputFile,
+    Range,
+    Saving,
+    Texts,
+    amended,
+    argument,
+    option,
+)
+from likelier.core.requests import Request
+from likelier.data.options import FileOptions
+from likelier.results.outputs import OutputOptions
+
+
+def _coda_paths(stem: FilePath) -> Sequence[FilePath]:
+    from likelier.analyses.jags.coda import coda_paths
+
+    return coda_paths(stem, 1)
+
+
+def _save_draws(fit: Any, request: "RunRequest") -> None:
+    fit.save_draws(request.save_draws)
+
+
+class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, FileOptions):
+    """Run a model written for JAGS."""
+
+    name = "run"
+    examples = (
+        "model.bug --data data.csv --monitor OR,beta_1",
+        "model.bug --data data.R --inits inits.R --burn-in 5000 --draws 10000",
+    )
+
+    model: Input = argument("The model's file, or its text.", kw_only=False, metavar="MODEL")
+    data: Inputs = argument(
+        "A table, JSON, an R dump or WinBUGS data. Repeat it to combine files.",
+        kw_only=False,
+        default=None,
+        flag=True,
+    )
+    inits: Inputs = option("Initial values; repeat it for each chain.")
+    monitor: Texts = option(
+        "Nodes to report, such as OR,b[1:2],deviance.",
+        usual="all unobserved ~ nodes",
+        metavar="NODES",
+    )
+    method: Literal["auto", "gibbs", "nuts"] = option(
+        "gibbs updates node by node; nuts moves all continuous nodes at once.", "auto"
+    )
+    samplers: bool = option("List how each node was updated.", False)
+    dic: bool = option("The deviance information criterion.", False)
+    evidence: bool = option("The log marginal likelihood, by bridge sampling.", False)
+    adapt: int = option(
+        "Iterations in which samplers are tuned.", 1000, within=Range(0, 10**12), heading="Sampling"
+    )
+    burn_in: int = amended(default=1000)
+    draws: int = amended(default=5000)
+    thin: int = option(
+        "Iterations for each draw that is kept.", 1, within=Range(1, 10**12), heading="Sampling"
+    )
+    chains = amended(usual="4, or one for each set of initial values")
+    threshold = amended(help="Probability on each side, such as OR:2.", metavar="NODE:X")
+    rope = amended(help="Probability within, such as OR:0.9,1.1.", metavar="NODE:LOW,HIGH")
+    coda: OutputFile = option(
+        "Save the draws as STEMindex.txt, STEMchain1.txt and so on.",
+        metavar="STEM",
+        saving=Saving(lambda fit, request: fit.to_coda(request.coda), paths=_coda_paths),
+        heading="Output",
+    )
+    save_draws: OutputFile = option(
+        "Save the draws, one in each row.",
+        metavar="FILE.csv",
+        saving=Saving(_save_draws),
+        heading="Output",
+    )

@@ -1,0 +1,1 @@
+"""The list of the analyses that a review's export holds."""

@@ -1,0 +1,14 @@
+"""What `analyses` can be asked."""
+
+from likelier.core.options import Input, argument
+from likelier.core.requests import Request
+from likelier.data.options import FileOptions
+
+
+class ListingRequest(Request, FileOptions):
+    """List the analyses in a RevMan or Cochrane export."""
+
+    name = "analyses"
+    examples = ("review.zip",)
+
+    source: Input = argument("The review's file.", kw_only=False)

@@ -1,0 +1,92 @@
+"""What `logistic` can be asked."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, Union
+
+from likelier.analyses.options import PRIORS, QuestionOptions, SamplingOptions
+from likelier.core.options import (
+    PRIOR,
+    ColumnName,
+    Input,
+    PriorText,
+    Range,
+    Texts,
+    amended,
+    argument,
+    option,
+)
+from likelier.core.requests import Request
+from likelier.data.options import PatientOptions
+from likelier.results.outputs import OutputOptions
+
+if TYPE_CHECKING:
+    from likelier.core.priors import Prior
+
+_Prior = Union["Prior", str]
+
+
+def _slope_priors(given: object) -> object:
+    if isinstance(given, Mapping):
+        return {name: PRIOR.read(prior) for name, prior in given.items()}
+    return PRIOR.several().read(given)
+
+
+SlopePriors = Annotated[
+    _Prior | Sequence[_Prior] | Mapping[str, _Prior] | None,
+    PRIOR._replace(read=_slope_priors, metavar="[NAME=]PRIOR", repeats=True),
+]
+
+
+class LogisticRequest(Request, QuestionOptions, SamplingOptions, OutputOptions, PatientOptions):
+    """Fit a logistic regression from a formula.
+
+    In a formula, a*b adds an interaction, C(x, ref='A') makes a factor, ns(x, df=3) a spline,
+    I(x^2) does arithmetic, and offset(x) adds a known term.
+    """
+
+    name = "logistic"
+    examples = (
+        '"low ~ age + smoke + C(race)" births.csv',
+        '"died ~ drug + age + (1|site)" trial.csv --arm drug --control placebo',
+        '"prop(events, n) ~ dose" counts.csv',
+    )
+
+    formula: str = argument(
+        "The outcome and its predictors, as in y ~ x.", kw_only=False, metavar="FORMULA"
+    )
+    data: Input = argument("A row for each subject, or for each group of them.", kw_only=False)
+    weights: ColumnName = option("Column of how many times each row occurs.")
+    matched: ColumnName = option("Column of matched sets, to condition on.")
+    arm = amended(help="The treatment's column: gives averaged risks.", heading="")
+    control = amended(usual="0 or no", needs=("arm",), heading="")
+    treatment = amended(needs=("arm",), heading="")
+    crude: bool = option("Show each odds ratio unadjusted too.", False)
+    predict: Input = option("Give the risk of each row of another file.")
+    calibration: bool = option("Check observed against predicted events.", False)
+    loo: bool = option("Leave-one-out cross-validation.", False)
+    versus: Texts = option(
+        "Another model to compare by leave-one-out, on the same rows. Repeat it for several.",
+        metavar="FORMULA",
+    )
+    method: Literal["auto", "asymptotic", "laplace", "gibbs", "nuts"] = option(
+        "auto draws from the posterior; asymptotic equals R's glm; laplace is the normal at the "
+        "mode; gibbs and nuts run Markov chains.",
+        "auto",
+    )
+    prior_slope: SlopePriors = option(
+        "Normal, t or flat prior on all slopes or on one, per unit of the data.",
+        usual="normal(0, 2.5) per sd",
+        heading=PRIORS,
+    )
+    prior_intercept: PriorText = option(
+        "Prior on the log odds with the predictors at their means.",
+        usual="normal(0, 10)",
+        heading=PRIORS,
+    )
+    prior_group: PriorText = option(
+        "Prior on each sd between groups.", usual="halfnormal(1)", heading=PRIORS
+    )
+    prevalence = amended(excludes=("matched",))
+    draws = amended(usual="as many as an error of 1% needs", within=Range(100, 5_000_000))
+    chains = amended(within=Range(1, 64))
+    burn_in = amended(within=Range(0, 10_000_000))

@@ -1,0 +1,116 @@
+"""The analyses that there are, and the steps that every run of one goes through.
+
+An analysis is a folder: `options.py` declares its request, and `api.py` holds its function. Its
+line in the package's `__init__.pyi`, which type checkers need in any case, is what registers it.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, update_wrapper, wraps
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from likelier.core.errors import Interrupted
+from likelier.core.options import Options, takes
+from likelier.core.requests import Request, python_call, recorded
+from likelier.results.outputs import OutputOptions, check_outputs, write_outputs
+
+if TYPE_CHECKING:
+    from likelier.results.result import Result
+
+P = ParamSpec("P")
+Asked = TypeVar("Asked", bound=Request)
+R = TypeVar("R", bound="Result")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """An entry of the registry. Only `run` imports its statistics."""
+
+    function: str
+    package: str
+
+    @property
+    def request(self) -> type[Request]:
+        module = f"{self.package}.options"
+        (request,) = (
+            each
+            for each in vars(import_module(module)).values()
+            if isinstance(each, type) and issubclass(each, Request) and each.__module__ == module
+        )
+        return request
+
+    def run(self, request: Request, show: Callable[["Result"], None]) -> "Result":
+        """`show` is given the result as soon as there is one, before any file is written."""
+        public = getattr(import_module(f"{self.package}.api"), self.function)
+        return perform(public.analyse, request, show)
+
+
+@cache
+def analyses() -> dict[str, Analysis]:
+    """By the name of their commands, in the order in which they are offered."""
+    stub = ast.parse((Path(__file__).parents[1] / "__init__.pyi").read_bytes())
+    found = [
+        Analysis(line.names[0].name, f"likelier.{package[1]}")
+        for line in stub.body
+        if isinstance(line, ast.ImportFrom)
+        and (package := re.fullmatch(r"(analyses\.\w+)\.api", str(line.module)))
+    ]
+    return {each.request.name: each for each in found}
+
+
+def analysis(request: Callable[P, Asked]) -> Callable[[Callable[[Asked], R]], Callable[P, R]]:
+    """Turn a function of a request into the public one, whose keywords are the options."""
+
+    def decorate(analyse: Callable[[Asked], R]) -> Callable[P, R]:
+        public = takes(request)(update_wrapper(lambda asked: perform(analyse, asked), analyse))
+        vars(public)["analyse"] = analyse
+        return public
+
+    return decorate
+
+
+def repeats_an_analysis(function: Callable[P, R]) -> Callable[P, R]:
+    """For a function that passes its keywords on to an analysis, and saves only the whole."""
+
+    @wraps(function)
+    def public(*arguments: P.args, **keywords: P.kwargs) -> R:
+        outputs = OutputOptions.take(keywords)
+        named = {name: value for name, value in keywords.items() if name != "executor"}
+
+        def record(result: R) -> None:
+            result.command = python_call(function.__name__, arguments, named)
+
+        inputs = [*arguments, *keywords.values()]
+        return perform(lambda _: function(*arguments, **keywords), outputs, record, inputs)
+
+    return public
+
+
+def perform(
+    analyse: Callable[[Any], R],
+    request: Options,
+    show: Callable[[R], None] = lambda result: None,
+    further_inputs: Iterable[object] = (),
+) -> R:
+    """Check the outputs, analyse, and deliver the result: even a partial one, after Ctrl-C."""
+
+    def deliver(result: R) -> R:
+        if isinstance(request, Request):
+            result.request = recorded(request)
+            result.command = result.request.python(analyse.__name__)
+        try:
+            show(result)
+        finally:
+            write_outputs(request, result)
+        return result
+
+    check_outputs(request, further_inputs)
+    try:
+        return deliver(analyse(request))
+    except Interrupted as interruption:
+        deliver(interruption.result)
+        raise

@@ -1,0 +1,454 @@
+"""Options, each declared once, and the checks that follow from their declarations.
+
+An option is a field of an `Options` class: its name, its type, and an `option(...)` that gives the
+rest. The flag, the keyword, the help and the reference page are all made from that, and its `Kind`
+says what a form would show. Nothing here or in a declaration imports NumPy, so help is quick.
+"""
+
+import dataclasses
+import inspect
+import math
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
+
+from likelier.core.errors import OptionError, PriorError
+from likelier.core.spelling import as_keyword, mention, spelled
+
+if TYPE_CHECKING:
+    from likelier.core.priors import Prior
+
+Part = TypeVar("Part", bound="Options")
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Kind(NamedTuple):
+    """A kind of value. `read` gives its plain form, or raises ValueError or TypeError.
+
+    It takes text too, as typed on a command line or into a form.
+    """
+
+    name: str
+    read: Callable[[Any], Any]
+    wanted: str = ""
+    metavar: str = ""
+    repeats: bool = False
+    error: type[OptionError] = OptionError
+
+    def several(self) -> "Kind":
+        """One such value or a list of them, read as a tuple."""
+        return self._replace(read=lambda given: tuple(map(self.read, _items(given))), repeats=True)
+
+
+def _items(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _plain(value: Any) -> Any:
+    """One of NumPy's scalars as Python's own."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _of_type(*types: type) -> Callable[[Any], Any]:
+    def read(value: Any) -> Any:
+        if not isinstance(_plain(value), types):
+            raise TypeError
+        return _plain(value)
+
+    return read
+
+
+def _switch(value: Any) -> bool:
+    return bool((False, True).index(_plain(value)))
+
+
+def _number(value: Any) -> float:
+    if isinstance(_plain(value), bool) or not math.isfinite(number := float(value)):
+        raise ValueError
+    return number
+
+
+def _whole(value: Any) -> int:
+    if not _number(value).is_integer():
+        raise ValueError
+    with suppress(TypeError, ValueError):  # a large seed has more digits than a float holds
+        return int(value) if isinstance(value, str) else operator.index(value)
+    return int(float(value))
+
+
+def _numbers(given: Any) -> tuple[float, ...]:
+    return tuple(map(_number, given.split(",") if isinstance(given, str) else _items(given)))
+
+
+def _prior(value: Any) -> "Prior | str":
+    if isinstance(value, str):
+        return value
+    from likelier.core.priors import Prior
+
+    return _of_type(Prior)(value)
+
+
+def as_given(value: Any) -> Any:
+    return value
+
+
+SWITCH = Kind("switch", _switch, "True or False")
+WHOLE = Kind("whole number", _whole, "a whole number", "N")
+NUMBER = Kind("number", _number, "a number", "X")
+NUMBERS = Kind("numbers", _numbers, "numbers with commas between them", "X,..")
+TEXT = Kind("text", _of_type(str), "text", "TEXT")
+COLUMN = Kind("column", lambda name: str(_of_type(str, int)(name)), "a column's name", "COLUMN")
+LEVEL = Kind("level", _of_type(str, int, float), "one of a column's values", "LEVEL")
+PRIOR = Kind("prior", _prior, "a prior, such as 'normal(0, 1)'", "PRIOR", error=PriorError)
+INPUT = Kind("input", as_given, metavar="FILE")  # a file, or in Python the data themselves
+OUTPUT = Kind("output", _of_type(str, os.PathLike), "a file's name", "FILE")
+OBJECT = Kind("object", as_given)  # which only Python can give
+_OF_TYPE = {bool: SWITCH, int: WHOLE, float: NUMBER, str: TEXT}
+
+FilePath = str | os.PathLike[str]
+Level = str | float | bool
+
+# The types of options that are more than a bool, int, float, str or Literal.
+Numbers = Annotated[float | str | Sequence[float] | None, NUMBERS]
+Texts = Annotated[Sequence[str] | None, TEXT.several()]
+ColumnName = Annotated[str | None, COLUMN]
+ColumnNames = Annotated[Sequence[str] | None, COLUMN.several()]
+LevelName = Annotated[Level | None, LEVEL]
+LevelNames = Annotated[Level | Sequence[Level] | None, LEVEL.several()]
+PriorText = Annotated[Union["Prior", str, None], PRIOR]
+Input = Annotated[Any, INPUT]
+Inputs = Annotated[Any, INPUT._replace(repeats=True)]
+OutputFile = Annotated[FilePath | None, OUTPUT]
+
+
+class Range(NamedTuple):
+    """The numbers allowed. `ends` has a square bracket for each end that is one of them."""
+
+    low: float
+    high: float = math.inf
+    ends: str = "[]"
+    hint: str = ""
+
+    def holds(self, value: float) -> bool:
+        is_at_open_end = (value, self.ends[0]) == (self.low, "(") or (
+            (value, self.ends[1]) == (self.high, ")")
+        )
+        return self.low <= value <= self.high and not is_at_open_end
+
+    def __str__(self) -> str:
+        low = f"{'above' if self.ends[0] == '(' else 'at least'} {self.low:,}"
+        high = f" and {'below' if self.ends[1] == ')' else 'at most'} {self.high:,}"
+        return low + (high if self.high < math.inf else "")
+
+
+PROPORTION = Range(0, 1, "()", "A proportion of 30% is 0.3.")
+POSITIVE = Range(0, ends="()")
+
+
+class Saving(NamedTuple):
+    """How an output is written: `write(result, request)`, to the files that `paths` names."""
+
+    write: Callable[[Any, Any], object]
+    suffixes: tuple[str, ...] = ()
+    paths: Callable[[FilePath], Sequence[FilePath]] = lambda path: [path]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Option:
+    """One declaration.
+
+    `usual` puts the default into words, where the analysis works it out. `needs` and `excludes`
+    hold conditions, each an option's name ("test") or its name and a value ("model=random"): at
+    least one that it needs must hold, and none that it excludes. It turns on the switch that it
+    `implies`. An option may come by position, in Python or on the command line; there it takes
+    `words` values at a time, and any `spare` ones that no argument takes.
+    """
+
+    help: str
+    default: Any = None
+    usual: str = ""
+    metavar: str = ""
+    heading: str = ""
+    within: Range | None = None
+    needs: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    implies: str = ""
+    saving: Saving | None = None
+    required: bool = False
+    positional: bool = False
+    flag: bool = True
+    words: int = 1
+    spare: bool = False
+    aliases: tuple[str, ...] = ()
+    # From the field's name and type.
+    name: str = ""
+    kind: Kind = OBJECT
+    choices: tuple[str, ...] = ()
+
+    def __get__(self, options: object, owner: type) -> Any:
+        """What was given is in the instance's own dictionary, so only defaults come from here."""
+        return self if options is None else self.default
+
+    @property
+    def is_python_only(self) -> bool:
+        return self.kind.name == OBJECT.name
+
+    @property
+    def placeholder(self) -> str:
+        return self.metavar or "|".join(self.choices) or self.kind.metavar
+
+    @property
+    def shown_default(self) -> str:
+        is_silent = self.default is None or self.kind is SWITCH
+        return self.usual or ("" if is_silent else str(self.default))
+
+    def read(self, given: Any) -> Any:
+        """The value in its plain form, or an error that says what is wanted."""
+        with suppress(TypeError, ValueError, OverflowError):
+            value = self.kind.read(given)
+            is_within = not self.within or all(map(self.within.holds, _items(value)))
+            if is_within and (not self.choices or value in self.choices):
+                return value
+        wanted = either(self.choices) or self.kind.wanted
+        if self.within:
+            wanted += f"{', each' if self.kind is NUMBERS else ','} {self.within}"
+        hint = self.within.hint if self.within else ""
+        shown = repr(given) if isinstance(_plain(given), str | int | float) else _describe(given)
+        message = f"{mention(self.name)} must be {wanted}, not {shown}. {hint}"
+        raise self.kind.error(message.strip(), candidates=self.choices)
+
+
+def _describe(value: object) -> str:
+    is_short = isinstance(value, list | tuple) and len(value) <= 10
+    return repr(value) if is_short else f"this {type(value).__name__}"
+
+
+def either(words: Sequence[str], joint: str = "or") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def option(help: str, default: Any = None, **details: Any) -> Any:
+    """Declare an option; `details` are the fields of `Option`."""
+    return Option(help=help, default=default, **details)
+
+
+def argument(help: str, *, kw_only: Literal[False], default: Any = ..., **details: Any) -> Any:
+    """Declare what comes by position, and is required unless it has a default.
+
+    `kw_only` is spelt out for mypy, which reads it only at the call.
+    """
+    details |= {"required": True} if default is ... else {"default": default}
+    return Option(help=help, positional=True, flag=details.pop("flag", False), **details)
+
+
+class _Amendment(dict[str, Any]):
+    pass
+
+
+def amended(**details: Any) -> Any:
+    """An inherited option, with what differs in this analysis, such as when it applies."""
+    return _Amendment(details)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(argument,))
+class Options:
+    """A set of options with their values, which are checked as it is made, and never change.
+
+    Subclasses declare options, and inherit those that they share. None means "not given".
+    """
+
+    declared: ClassVar[Mapping[str, Option]] = {}
+
+    def __init_subclass__(cls, heading: str = "") -> None:
+        inherited: dict[str, Option] = {}
+        for base in cls.__bases__:
+            further = getattr(base, "declared", {})
+            inherited |= {name: further[name] for name in further if name not in inherited}
+        own, types = {}, inspect.get_annotations(cls)
+        for name, value in vars(cls).items():
+            if isinstance(value, _Amendment):
+                own[name] = dataclasses.replace(inherited[name], **value)
+            elif isinstance(value, Option):
+                kind, choices = _kind_of(types[name])
+                own[name] = dataclasses.replace(
+                    value, name=name, kind=kind, choices=choices, heading=value.heading or heading
+                )
+        cls.declared = own | {name: inherited[name] for name in inherited if name not in own}
+        for name, declaration in cls.declared.items():
+            setattr(cls, name, declaration)
+
+    def __init__(self, *arguments: Any, **given: Any) -> None:
+        positions = [name for name, each in self.declared.items() if each.positional]
+        by_position = dict(zip(positions, arguments, strict=False))
+        if len(arguments) > len(positions) or by_position.keys() & given.keys():
+            raise OptionError(
+                f"Too many arguments: only {either(positions, 'and') or 'keywords'} may come first."
+            )
+        values = vars(self)
+        for name, value in (by_position | given).items():
+            declaration = self.declaration(name)
+            if value is not None and not _is_unset(value := declaration.read(value), declaration):
+                values[name] = value
+        for name, declaration in self.declared.items():
+            if declaration.required and name not in values:
+                raise OptionError(f"Give {mention(name)}. {declaration.help}")
+            if declaration.implies and name in values:
+                values[declaration.implies] = True
+        for name in values:
+            self._check_applies(self.declared[name])
+
+    @classmethod
+    def declaration(cls, name: str) -> Option:
+        if name not in cls.declared:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, cls.declared, n=1)
+            hint = f" Did you mean {mention(close[0])}?" if close else ""
+            raise OptionError(f"There is no option called {name} here.{hint}", candidates=close)
+        return cls.declared[name]
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> Self:
+        """From keywords that are mostly meant for something else, removing its own."""
+        return cls(**{name: keywords.pop(name) for name in cls.declared if name in keywords})
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """From those of the values that it declares, which have been checked already."""
+        options = object.__new__(cls)
+        vars(options).update({name: values[name] for name in values if name in cls.declared})
+        return options
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The values that were given, or implied by those that were."""
+        return dict(vars(self))
+
+    def has(self, name: str) -> bool:
+        return name in vars(self)
+
+    def part(self, group: type[Part]) -> Part:
+        """Only the options of one of the groups that it inherits."""
+        return group.of(vars(self))
+
+    def replace(self, **changes: Any) -> Self:
+        """The same but for these values, less the options that then no longer apply."""
+        merged = self.stated | changes
+        changed = self.of(
+            {n: v for n, v in merged.items() if not _is_unset(v, self.declaration(n))}
+        )
+        kept = changed.stated.items()
+        return self.of({n: v for n, v in kept if n in changes or changed.applies(n)})
+
+    def applies(self, name: str) -> bool:
+        """Whether the other values leave this option anything to do."""
+        declaration = self.declared[name]
+        is_needed = not declaration.needs or any(map(self._holds, declaration.needs))
+        return is_needed and not any(map(self._holds, declaration.excludes))
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """For options that only the data show to be idle. None is ever silently ignored."""
+        for name in filter(self.has, names):
+            raise OptionError(f"{mention(name)} {reason}")
+
+    def _holds(self, condition: str) -> bool:
+        name, _, value = condition.partition("=")
+        return getattr(self, name, None) == value if value else self.has(name)
+
+    def _check_applies(self, declaration: Option) -> None:
+        if self.applies(declaration.name):
+            return
+        this = mention(declaration.name)
+        if clashes := list(filter(self._holds, declaration.excludes)):
+            raise OptionError(f"{this} does not go with {conditions(clashes)}; give only one.")
+        raise OptionError(
+            f"{this} applies only with {conditions(declaration.needs)}. "
+            "Add what it needs, or leave it out."
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"options cannot be changed; use replace({name}=...)")
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({given})"
+
+
+def _is_unset(value: Any, declaration: Option) -> bool:
+    """False is a level that a column may have, so it is only a switch that it turns off."""
+    if value is None or declaration.kind is SWITCH:
+        return not value
+    return declaration.kind.repeats and isinstance(value, list | tuple) and not value
+
+
+def conditions(held: Sequence[str]) -> str:
+    """An option's `needs` or `excludes`, in words."""
+    pairs = (condition.partition("=") for condition in held)
+    return either([mention(name, value or None) for name, _, value in pairs])
+
+
+def _kind_of(annotation: Any) -> tuple[Kind, tuple[str, ...]]:
+    if get_origin(annotation) is Annotated:
+        return annotation.__metadata__[0], ()
+    if get_origin(annotation) is Literal:
+        return TEXT, get_args(annotation)
+    if get_args(annotation):  # X | None
+        return _kind_of(get_args(annotation)[0])
+    return _OF_TYPE[annotation], ()
+
+
+def takes(options: Callable[P, Part]) -> Callable[[Callable[[Part], R]], Callable[P, R]]:
+    """Turn a function of an `Options` into one of its fields, as help and type checkers show."""
+
+    def decorate(function: Callable[[Part], R]) -> Callable[P, R]:
+        def called(*arguments: P.args, **given: P.kwargs) -> R:
+            return function(options(*arguments, **given))
+
+        declared = vars(options)["declared"].values()
+        for name in ("__module__", "__name__", "__qualname__"):
+            setattr(called, name, getattr(function, name))
+        called.__doc__ = "\n".join([inspect.getdoc(function) or "", "", *_documented(declared)])
+        vars(called)["__signature__"] = inspect.Signature(
+            sorted(map(_parameter, declared), key=lambda parameter: parameter.kind),
+            return_annotation=inspect.get_annotations(function).get("return"),
+        )
+        return called
+
+    return decorate
+
+
+def _parameter(declared: Option) -> inspect.Parameter:
+    new = inspect.Parameter
+    kind = new.POSITIONAL_OR_KEYWORD if declared.positional else new.KEYWORD_ONLY
+    return new(declared.name, kind, default=new.empty if declared.required else declared.default)
+
+
+def _documented(declared: Iterable[Option]) -> list[str]:
+    lines = ["Parameters", "----------"]
+    for each in declared:
+        kind = either([f'"{choice}"' for choice in each.choices]) or each.kind.name
+        repeats = ", or a list" if each.kind.repeats else ""
+        default = f", default {each.shown_default}" if each.shown_default else ""
+        lines += [
+            f"{each.name} : {kind}{repeats}{default}",
+            f"    {spelled(each.help, as_keyword)}",
+        ]
+    return lines
