@@ -187,9 +187,8 @@ _DOSE = re.compile(
 )
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 # Words that begin the labels of unrelated studies.
-_GENERIC = frozenset(
-    "study trial rct site centre center hospital clinic cohort stratum the de van von der al el "
-    "st".split()
+_GENERIC = re.compile(
+    "study|trial|rct|site|centre|center|hospital|clinic|cohort|stratum|the|de|van|von|der|al|el|st"
 )
 # Unrelated trials often have the same small or round arm: in 4,439 analyses of Cochrane reviews,
 # 185 sets of labels did. None of them reached both of these in an arm whose size was not round.
@@ -231,7 +230,7 @@ def _trial_of(label: str) -> str:
     text = label.casefold()
     year = _YEAR.search(text)
     bare = _DOSE.sub(" dose ", re.sub(r"[(\[].*", "", _YEAR.sub(" year ", text)))
-    tokens = [token for token in _TOKEN.findall(bare) if token not in _GENERIC]
+    tokens = [token for token in _TOKEN.findall(bare) if not _GENERIC.fullmatch(token)]
     if not tokens or tokens[0] == "year":
         return text
     return " ".join([tokens[0], *takewhile(str.isdigit, tokens[1:]), year[0] if year else ""])

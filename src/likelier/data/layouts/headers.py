@@ -16,6 +16,10 @@ def _by_header(headers: Mapping[str, str]) -> dict[str, str]:
     return {header: role for role, words in headers.items() for header in words.split()}
 
 
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
 def _joined(first: Iterable[str], second: Iterable[str]) -> set[str]:
     return {a + b for a, b in product(first, second)}
 
@@ -49,9 +53,8 @@ def _arm_headers() -> dict[str, str]:
 def _also_with_percentage(headers: Mapping[str, str]) -> dict[str, str]:
     """With "Deaths, n (%)" for each such header as "Deaths"."""
     events = {header: role for header, role in headers.items() if role.startswith("events")}
-    return {header + end: role for header, role in events.items() for end in ("n%", "no%")} | dict(
-        headers
-    )
+    added = {header + end: role for header, role in events.items() for end in ("n%", "no%")}
+    return {**added, **headers}
 
 
 PLAIN = {f"{q}{arm}".replace("_", ""): f"{q}_{arm}" for q, arm in product(QUANTITIES, ARMS)}
@@ -87,7 +90,7 @@ ONE_ARM = _also_with_percentage(
     )
 )
 
-# What an estimate's header says of its scale, as a value of --estimate-is.
+# What an estimate's header says of its scale, as a value of the option `estimate_is`.
 SCALES = _by_header(
     {
         "or": "or oddsratio",
@@ -129,32 +132,32 @@ ARM = ("arm", "trt", "treatment", "treat", "treatmentarm", "treatmentgroup", "rx
 FREQUENCY = ("n", "count", "freq", "frequency")
 
 # What tells one patient from another, surest first. CDISC's USUBJID is unique across studies.
-_PERSON = "patient subject participant person individual child infant baby woman respondent".split()
-_NUMBER = "id no nr num number code identifier".split()
-UNIQUE_PATIENT = frozenset({"usubjid", "uniquesubjectid", "uniquesubjectidentifier"})
-PATIENT = frozenset(
-    _joined([*_PERSON, "subj", "pat", "pt", "ppt", "randomisation", "randomization"], _NUMBER)
-    | _joined(["id"], [*_PERSON, "subj", "pat", "paciente", "paziente"])
-    | {"pid", "mrn", "medicalrecordnumber", "nhsnumber", "randid", "patientname"}
-    | {"patientenid", "patientennummer"}
+_PEOPLE = (
+    "patient subject participant person individual child infant baby woman respondent subj pat"
+)
+_NUMBER = _words("id no nr num number code identifier")
+UNIQUE_PATIENT = _words("usubjid uniquesubjectid uniquesubjectidentifier")
+PATIENT = (
+    _joined(_words(f"{_PEOPLE} pt ppt patienten randomisation randomization"), _NUMBER)
+    | _joined(["id"], _words(f"{_PEOPLE} paciente paziente"))
+    | _words("pid mrn medicalrecordnumber nhsnumber randid patientname patientennummer")
 )
 # These can also head a trait, such as patient: adult or child.
-PERSON = frozenset([*_PERSON, "subj", "pat"])
-RECORD = frozenset({"id", "recordid", "idno", "idnumber", "identifier"})
+PERSON = _words(_PEOPLE)
+RECORD = _words("id recordid idno idnumber identifier")
 # The patient's number in one trial's file, and the trial's in a file of several.
-STUDY_NUMBER = frozenset(_joined(["study"], _NUMBER))
+STUDY_NUMBER = _joined(["study"], _NUMBER)
 # Within each of these, patients may be numbered afresh.
-NUMBERED_WITHIN = frozenset(
-    _joined(
-        "study trial site studysite centre center hospital clinic practice ward country cohort "
-        "cluster village school household family".split(),
-        ["", "name", *_NUMBER],
-    )
-    | {"studlab", "famid", "hhid"}
+NUMBERED_WITHIN = _joined(
+    _words(
+        "study studlab trial site studysite centre center hospital clinic practice ward country "
+        "cohort cluster village school household hh family fam"
+    ),
+    ["", "name", *_NUMBER],
 )
 # What a patient's rows agree on. Age moves on during a study, so only its agreeing says anything.
-FIXED_TRAIT = frozenset({"sex", "gender", "male", "female", "dob", "dateofbirth", "brthdtc"})
-AGE = frozenset({"age", "ageyears", "ageyrs"})
+FIXED_TRAIT = _words("sex gender male female dob dateofbirth brthdtc")
+AGE = _words("age ageyears ageyrs")
 # What tells one of a patient's rows from the next.
 OCCASION = (
     *("paramcd", "param", "outcome", "endpoint", "avisit", "visit", "visitnum", "visitno"),
@@ -169,7 +172,7 @@ _NOT_A_UNIT = re.compile(
 _PERCENT = re.compile(
     r"[%％‰]|(?<![a-z])(?:per ?cent|pct|perc\b|proportion|prozent|pourcent|porcent|per 100)"
 )
-_COUNT_WORDS = frozenset({"n", "no", "number", "count", "total", "events", "cases", "deaths"})
+_COUNT_WORDS = _words("n no number count total events cases deaths")
 
 
 def says_percentage(header: str) -> bool:
