@@ -30,7 +30,7 @@ def test_the_usual_codes_need_no_event(cells):
 def test_any_other_code_needs_one(levels):
     first, second = levels
     cells = [first, second, second]
-    with pytest.raises(DataError, match=rf"'{first}' \(1\), '{second}' \(2\)\. .*--event"):
+    with pytest.raises(DataError, match=rf"'{first}' \(1\), '{second}' \(2\)\. .*`event`"):
         response(cells)
     chosen = response(cells, second)
     assert (chosen.event, chosen.other) == (str(second), str(first))
@@ -47,7 +47,7 @@ def test_a_third_level_stops(cells):
 def test_the_only_level_is_not_taken_for_the_event():
     assert not response([0, 0]).values.any()
     assert not response(["alive", "alive"], "dead").values.any()
-    with pytest.raises(DataError, match="--event"):
+    with pytest.raises(DataError, match="`event`"):
         response(["alive", "alive"])
 
 
@@ -57,7 +57,7 @@ def test_a_misspelt_event_stops():
 
 
 def test_missing_values_stop_by_default(saved):
-    with pytest.raises(DataError, match=r"'y' in row 4; 'x' in row 3\. .*--missing drop"):
+    with pytest.raises(DataError, match=r"'y' in row 4; 'x' in row 3\. .*missing=.drop"):
         read_table(saved(GAPS)).complete(["y", "x", "dose"])
     with pytest.raises(DataError, match="row 4"):
         read_table(saved(GAPS)).yes_no("y")

@@ -90,7 +90,7 @@ def test_the_only_sheet_with_a_table_is_taken(tmp_path):
 
 def test_one_of_several_tables_must_be_chosen(tmp_path):
     path = workbook(tmp_path, Deaths=ROWS, Strokes=ROWS[:2])
-    with pytest.raises(DataError, match=r"'Deaths', 'Strokes'\. Choose one with --sheet"):
+    with pytest.raises(DataError, match=r"'Deaths', 'Strokes'\. Choose one with `sheet`"):
         read_table(path)
     assert [len(read_table(path, sheet=sheet)) for sheet in ("strokes", 1, "2")] == [1, 2, 1]
     with pytest.raises(DataError, match="no sheet 'Falls'"):

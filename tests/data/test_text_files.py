@@ -7,7 +7,7 @@ import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError
-from likelier.data.formats import blocks, delimited
+from likelier.data.formats import delimited
 from likelier.data.reading import read_table
 from likelier.data.text import read_text
 
@@ -53,7 +53,7 @@ def either_length(request, monkeypatch):
     if request.param != "short":
         monkeypatch.setattr(delimited, "LONG_TEXT", 0)
     if request.param == "in blocks":
-        monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 1)
+        monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
 
 
 @pytest.mark.usefixtures("either_length")
@@ -88,7 +88,7 @@ class TestEitherLength:
 
     @pytest.mark.parametrize("text", ["y\tx\n1\t2,435\n0\t7\n", "y;x\n1;2.435\n0;7\n"])
     def test_an_open_decimal_mark_is_asked_for(self, text, saved):
-        with pytest.raises(DataError, match=r"row 2: .* could be 2\.435 or 2435; give --decimal"):
+        with pytest.raises(DataError, match=r"row 2: .* could be 2\.435 or 2435; give decimal="):
             read_table(saved(text)).numbers("x")
         marks = ("point", "comma")
         assert {read_table(saved(text), decimal=m).numbers("x")[0] for m in marks} == {2.435, 2435}

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from numbers import Number
 
+from likelier.core.spelling import mention
 from likelier.data.limits import MAX_COUNT
 
 # "None" is absent on purpose: it is a dose, a complication or a treatment.
@@ -33,6 +35,14 @@ _DECORATED = re.compile(r"[$€£( ]*[-+]?[.,]?[0-9][0-9., ]*[%*†‡$€£) ]*
 _ANNOTATION = re.compile(r"(?<=\d)(?: ?\( ?\d{1,3}(?:(?:[.,]\d+)? ?%|[.,]\d\d?) ?\))?[*†‡§¶ᵃᵇᶜᵈ]*$")
 # "(column 3)" is what tells repeated headers apart.
 _NOT_IN_KEY = re.compile(r"\(column \d+\)$|[^\w%]|_")
+_PLAIN_SIGNS = str.maketrans(
+    {"_": " ", "’": "'", "≥": ">=", "≤": "<="} | dict.fromkeys("‐–—−", "-")
+)
+# Spaces, unless they part two numbers; a hyphen within words, but not the minus of ER-PR+; a stop.
+_NOT_IN_WORD_KEY = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d]{3})-(?=[^\W\d]{2})|\.$")
+# Without its seconds, 1:20 may be a titre.
+_CLOCK = re.compile(r"\s*(-?)([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 31)
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -65,6 +75,13 @@ def text_of(cell: object) -> str:
     return str(cell)
 
 
+def each_of(given: object) -> list[object]:
+    """The values of an option that takes one or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
 def quoted(cell: object) -> str:
     """The cell as a message shows it."""
     text = text_of(cell)
@@ -72,13 +89,10 @@ def quoted(cell: object) -> str:
 
 
 def word_key(text: str) -> str:
-    """The same for Male, MALE and "male.". Case can matter in short codes, such as genotype Aa."""
-    plainly_cased = text in (text.lower(), text.upper(), text.capitalize(), text.title())
-    is_word = plainly_cased and len(set(filter(str.isalpha, text.casefold()))) > 2
-    if is_word or text.casefold() in TRUTHS:
-        # This form makes the full-width letters of East Asian keyboards plain.
-        return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-    return text
+    """The same for every way to type a label: Wound infection, WOund-infection."""
+    # This form makes the full-width letters of East Asian keyboards plain.
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN_SIGNS)
+    return _NOT_IN_WORD_KEY.sub("", plain) or plain
 
 
 def listed(items: Sequence[str], most: int = 20) -> str:
@@ -160,12 +174,12 @@ def _spelled_number(text: str, decimal: Decimal) -> float:
     if decimal.mark not in found:
         raise CellError(
             f"does not go with the decimal {_MARK_NAMES[decimal.mark]} of the other cells; "
-            "write all numbers one way, or give --decimal"
+            f"write all numbers one way, or give {mention('decimal')}"
         )
     if not decimal.certain and decimal.mark not in text and len(set(found.values())) > 1:
         raise CellError(
             f"could be {min(found.values(), key=abs):g} or {max(found.values(), key=abs):g}; "
-            "give --decimal point or --decimal comma"
+            f"give {mention('decimal', 'point')} or {mention('decimal', 'comma')}"
         )
     return found[decimal.mark]
 
@@ -176,6 +190,19 @@ def _why_not_a_number(text: str) -> str:
     if re.match(r"\d{4}-\d\d-\d\d|\d\d?-[A-Z][a-z]{2}$|[A-Z][a-z]{2}-\d\d$", text):
         return "is a date; a spreadsheet turns 3/12 into one unless the cell is formatted as text"
     return "is not a number"
+
+
+def to_hours(cell: object) -> float | None:
+    """A duration or a time of day, in hours; None for anything else."""
+    if isinstance(cell, str) and (clock := _CLOCK.fullmatch(cell)):
+        hours = int(clock[2]) + int(clock[3]) / 60 + float(clock[4]) / 3600
+        return -hours if clock[1] else hours
+    if isinstance(cell, time):
+        cell = datetime.combine(_SPREADSHEET_EPOCH, cell, None)
+    # A spreadsheet that shows 26 hours as 2:00 gives it as a time on the first day of 1900.
+    if isinstance(cell, datetime) and cell.year <= 1900 and not cell.tzinfo:
+        cell = cell - _SPREADSHEET_EPOCH if cell >= _SPREADSHEET_EPOCH else None
+    return cell / timedelta(hours=1) if isinstance(cell, timedelta) else None
 
 
 def without_annotation(text: str) -> str:

@@ -2,8 +2,11 @@
 
 import math
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -24,12 +27,19 @@ from likelier.data.cells import (
     quoted,
     text_of,
     to_count,
+    to_hours,
     to_number,
     word_key,
 )
 from likelier.data.limits import MAX_COUNT
+from likelier.data.missing_codes import code_key, numbers_among, suspected_codes
 
+HOURS = "hours"
+# So many different numbers are a measurement, and not the codes of a few categories.
 _MANY_NUMBERS = 5
+# Pairs of alleles, such as AaBb, or the Rh blood group's CcDee, in lower case.
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1|d)+|[cde]{3}")
+_SINGLE_PRECISION_BITS = 24
 
 Faults = dict[int, str]
 """What is wrong, by the position of the row."""
@@ -53,6 +63,8 @@ class Column:
 
     In a `categorical` column the cells are the levels, in their order. In a `textual` one the
     source itself declares them text, so digits are codes. An `index` only names the rows.
+    A `screened` column objects to numbers that look like codes for a missing value. Where
+    `blank_is_level`, an empty cell is an answer and not a gap.
     """
 
     cells: NDArray[Any]
@@ -62,6 +74,9 @@ class Column:
     categorical: bool = False
     textual: bool = False
     index: bool = False
+    screened: bool = False
+    blank_is_level: bool = False
+    unit: str = ""
 
     def __len__(self) -> int:
         return len(self.cells if self.codes is None else self.codes)
@@ -71,6 +86,37 @@ class Column:
             return replace(self, cells=self.cells[positions])
         used, codes = _compact(self.codes[positions], len(self.cells))
         return replace(self, cells=self.cells[used], codes=codes)
+
+    def without(self, is_missing: Callable[[Any], bool]) -> "Column":
+        """The column with NA in place of these cells. That is missing, but it is not blank."""
+        cells, codes = self.distinct
+        marked = np.fromiter(map(is_missing, cells), bool, len(cells))
+        if not marked.any():
+            return self
+        return replace(self, cells=np.where(marked, "NA", objects(cells)), codes=codes)
+
+    def without_codes(self, codes: Sequence[str]) -> "Column":
+        """The column with NA wherever a cell, or its value label, is one of these codes."""
+        keys = set(map(code_key, codes))
+        is_plain = self.holds_numbers and not self.value_labels
+        if is_plain and not np.isin(widened(self.cells), numbers_among(codes)).any():
+            return self
+        labelled = {value for value, label in self.value_labels.items() if code_key(label) in keys}
+        return self.without(lambda x: x in labelled or code_key(x, self.decimal.mark) in keys)
+
+    def in_hours(self) -> "Column":
+        """If the column begins with durations or times, the same with those as numbers."""
+        if self.cells.dtype.kind != "O" or self.categorical:
+            return self
+        first = (cell for cell in self.cells if text_of(cell).casefold() not in MISSING_NUMBERS)
+        if to_hours(next(first, None)) is None:
+            return self
+        cells, codes = self.distinct
+        hours = [to_hours(cell) for cell in cells]
+        if any(isinstance(cell, date) and x is None for cell, x in zip(cells, hours, strict=True)):
+            return self
+        cells = [cell if x is None else x for cell, x in zip(cells, hours, strict=True)]
+        return replace(self, cells=objects(cells), codes=codes, unit=HOURS)
 
     def cell(self, position: int) -> object:
         index = position if self.codes is None else self.codes[position]
@@ -88,7 +134,7 @@ class Column:
             return self.cells.tolist(), self.codes
         if self.cells.dtype.kind != "O":
             cells, codes = np.unique(self.cells, return_inverse=True)
-            return cells.tolist(), codes
+            return (widened(cells) if cells.dtype.kind == "f" else cells).tolist(), codes
         try:
             return first_seen(self.cells.tolist())
         except TypeError:  # Cells that are lists cannot be hashed.
@@ -101,9 +147,25 @@ class Column:
 
     @cached_property
     def words(self) -> list[str]:
-        """`texts`, with each word in the case that it first had."""
-        first: dict[str, str] = {}
-        return [first.setdefault(word_key(text), text) for text in self.texts]
+        """`texts`, with each label in its commonest spelling."""
+        spellings: dict[str, list[int]] = {}
+        for index, text in enumerate(self.texts):
+            spellings.setdefault(word_key(text), []).append(index)
+        if len(spellings) == len(self.texts):
+            return self.texts
+        alone = len(spellings.keys() - MISSING_LEVELS) == 1
+        # Counted by text, since cells that differ only in their spaces are one spelling.
+        rows: Counter[str] = Counter()
+        for text, count in zip(self.texts, np.bincount(self.distinct[1]).tolist(), strict=True):
+            rows[text] += count
+        words = list(self.texts)
+        for key, indexes in spellings.items():
+            texts = [self.texts[index] for index in indexes]
+            if len(texts) > 1 and not _case_matters(key, texts, alone):
+                commonest = max(texts, key=lambda text: (rows[text], _is_plainly_typed(text)))
+                for index in indexes:
+                    words[index] = commonest
+        return words
 
     def labels(self, as_typed: bool = True) -> list[str]:
         texts = self.texts if as_typed else self.words
@@ -150,8 +212,10 @@ class Column:
     @cached_property
     def missing(self) -> Bools:
         if self.holds_numbers:
-            return np.isnan(self.cells)
+            return np.isnan(self.cells) & (not self.blank_is_level)
         markers = MISSING_NUMBERS if self.is_numeric else self._missing_levels()
+        if self.blank_is_level:
+            markers -= {""}
         return self.where(lambda text: text.casefold() in markers)
 
     def _missing_levels(self) -> frozenset[str]:
@@ -165,17 +229,16 @@ class Column:
     @cached_property
     def numbers(self) -> Parsed:
         """Finite numbers. A column of true/false or yes/no gives 1 and 0."""
-        if self.holds_numbers:
-            values = np.asarray(self.cells, np.float64)
-            if not np.isinf(values).any():
-                return Parsed(values, {})
+        if self.holds_numbers and not np.isinf(self.cells).any():
+            return self._screen(Parsed(widened(self.cells), {}))
         if not self.is_numeric and not self.value_labels:
-            words = [text.casefold() for text in self.texts]
-            markers = self._missing_levels()
+            words = [word_key(text) for text in self.texts]
+            markers = set(map(word_key, self._missing_levels()))
             if all(word in TRUTHS or word in markers for word in words):
                 truths = np.array([TRUTHS.get(word, math.nan) for word in words], np.float64)
                 return Parsed(truths[self.distinct[1]], {})
-        return self.parse(partial(to_number, decimal=self.decimal))
+        values, faults = self.parse(partial(to_number, decimal=self.decimal))
+        return self._screen(Parsed(widened(values), faults))
 
     @cached_property
     def counts(self) -> Parsed:
@@ -183,8 +246,17 @@ class Column:
         if self.holds_numbers:
             values = np.asarray(self.cells, np.float64)
             if (np.rint(values.clip(0, MAX_COUNT)) == values).all():
-                return Parsed(values, {})
-        return self.parse(partial(to_count, mark=count_decimal(self.distinct[0], self.decimal)))
+                return self._screen(Parsed(values, {}), counts=True)
+        mark = count_decimal(self.distinct[0], self.decimal)
+        return self._screen(self.parse(partial(to_count, mark=mark)), counts=True)
+
+    def _screen(self, parsed: Parsed, counts: bool = False) -> Parsed:
+        """With a fault in each row whose number looks like a code for a missing value."""
+        if self.screened and not self.categorical:
+            for code, complaint in suspected_codes(parsed.values, counts).items():
+                rows = np.flatnonzero(parsed.values == code).tolist()
+                parsed.faults.update(dict.fromkeys(rows, f"{quoted(code)} {complaint}"))
+        return parsed
 
     def parse(self, convert: Callable[[Any], float]) -> Parsed:
         """`convert` applied to every cell; its CellErrors become faults."""
@@ -208,6 +280,58 @@ class Column:
         ends = np.cumsum(np.bincount(codes)).tolist()
         parts = [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         return dict(sorted(zip(labels, parts, strict=True), key=lambda group: group[1][0]))
+
+
+def widened(values: NDArray[Any]) -> Floats:
+    """Doubles, in which a 32-bit 5.7 is 5.7 again and not 5.6999998, which is below 5.7.
+
+    That holds too for a column that another program has widened, if all its values show it.
+    """
+    doubles = np.asarray(values, np.float64)
+    if values.dtype.kind != "f":
+        return doubles
+    if values.dtype.itemsize < 8:
+        return as_typed(doubles, np.finfo(values.dtype).nmant + 1)
+    # A single has only zeros in the last 29 bits of a double. The first rows nearly always tell.
+    if any((part.view(np.uint64) << np.uint64(35)).any() for part in (doubles[:100], doubles)):
+        return doubles
+    typed = as_typed(doubles, _SINGLE_PRECISION_BITS)
+    unexplained = (typed == doubles) & (doubles * 256 % 1 > 0)  # 0.5 and 0.25 were exact all along.
+    return doubles if unexplained.any() else typed
+
+
+def as_typed(values: Floats, bits: int) -> Floats:
+    """The short decimals that were stored as these values, with so many significant bits.
+
+    Whole numbers, and fractions that no short decimal explains, are left as they are.
+    """
+    inexact = np.flatnonzero(values != np.rint(values))
+    if not len(inexact):
+        return values
+    stored, typed = values[inexact], values.copy()
+    size = np.abs(stored)
+    with np.errstate(all="ignore"):
+        places = int(bits * math.log10(2)) - 1 - np.floor(np.log10(size))
+        # The last digit that so many bits hold is not always right, so one fewer comes first.
+        long, short = (
+            np.rint(stored * scale) / scale for scale in (10**places, 10 ** (places - 1))
+        )
+        error = size * 2.0**-bits
+        long = np.where(np.abs(long - stored) <= error, long, stored)
+        typed[inexact] = np.where(np.abs(short - stored) <= error, short, long)
+    return typed
+
+
+def _case_matters(key: str, spellings: list[str], alone: bool) -> bool:
+    """Whether these are codes, as AA and Aa are: genotypes, or short and `alone` in a column."""
+    if key in TRUTHS or len({text.casefold() for text in spellings}) > 1:
+        return False
+    return bool(_GENOTYPE.fullmatch(key) and len(key) > 1) or (alone and len(key) < 3)
+
+
+def _is_plainly_typed(text: str) -> bool:
+    is_narrow = unicodedata.is_normalized("NFKC", text)
+    return is_narrow and text in (text.lower(), text.upper(), text.capitalize(), text.title())
 
 
 def first_seen(items: Sequence[Any]) -> tuple[list[Any], Ints]:

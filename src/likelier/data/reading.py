@@ -1,101 +1,137 @@
 """The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
 
-import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data.cells import Decimal, listed, quoted
+from likelier.data.column import HOURS
+from likelier.data.formats import kinds
 from likelier.data.formats.delimited import read_delimited
 from likelier.data.formats.frames import from_memory
-from likelier.data.formats.grid import with_decimal
+from likelier.data.missing_codes import MissingCodes
+from likelier.data.options import Level
 from likelier.data.table import Table
-from likelier.data.text import decode, is_open_file, read_bytes, source_name
+from likelier.data.text import FileText, is_file, read_bytes, source_name, text_in
 
 Source = Any
 """A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
 
 _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
-_ZIP, _GZIP, _OLD_EXCEL, _SPSS = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", (b"$FL2", b"$FL3")
-# Before version 13: the release, the byte order, then 1.
-_STATA = (b"<stata_dta>", *(bytes([v, order, 1]) for v in range(102, 116) for order in (1, 2)))
 
 
 def read_table(
-    source: Source, *, sheet: str | int | None = None, decimal: str | None = None
+    source: Source,
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing_codes: Level | Sequence[Level] | None = None,
 ) -> Table:
     """Read a table, leaving out any title, empty rows, footnotes and final total round it.
 
-    `sheet` is a name or a number from 1; `decimal` is "point" or "comma".
+    `sheet` is a name or a number from 1; `decimal` is "point" or "comma". `missing_codes` are
+    values that mean missing, such as 999 or "age=999", or "none" if all are real.
     """
-    mark = stated_decimal(decimal)
-    if isinstance(source, str | os.PathLike) or is_open_file(source):
-        content = table_or_text(read_bytes(source), source_name(source), sheet, mark)
-        if isinstance(content, Table):
-            return content
-        return table_in_text(content, source_name(source), sheet, mark)
-    table = source if isinstance(source, Table) else from_memory(source)
-    return with_decimal(table, mark) if mark else table
+    reader = TableReader.of(sheet, decimal, encoding, missing_codes)
+    table = reader.read(source)
+    if reader.missing_codes:
+        reader.missing_codes.check_names(table.names, table.source)
+    return table
 
 
-def stated_decimal(decimal: str | None) -> Decimal | None:
-    """The mark that --decimal names."""
-    if decimal is not None and decimal not in _MARKS:
-        raise OptionError(f"--decimal is point or comma, not {quoted(decimal)}.")
-    return None if decimal is None else Decimal(_MARKS[decimal], certain=True, stated=True)
+@dataclass(frozen=True)
+class TableReader:
+    """The user's choices of how to read. Messages call a file by the `source` that is passed."""
 
+    sheet: str | int | None = None
+    decimal: Decimal | None = None
+    encoding: str | None = None
+    missing_codes: MissingCodes | None = None
 
-def table_or_text(
-    data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool = False
-) -> Table | str:
-    """The table in a binary file, or else the file's text. Messages call the file `source`."""
-    # Each library is imported only for the files that need it.
-    if data.startswith(_GZIP) and not packed:
-        from likelier.data.formats.archives import gunzip
+    @classmethod
+    def of(
+        cls,
+        sheet: str | int | None,
+        decimal: str | None,
+        encoding: str | None,
+        missing_codes: Level | Sequence[Level] | None,
+    ) -> "TableReader":
+        if decimal is not None and decimal not in _MARKS:
+            raise OptionError(f"{mention('decimal')} is point or comma, not {quoted(decimal)}.")
+        mark = Decimal(_MARKS[decimal], certain=True, stated=True) if decimal else None
+        return cls(sheet, mark, encoding, MissingCodes.parse(missing_codes))
 
-        return table_or_text(gunzip(data, source), source, sheet, decimal, packed=True)
-    if data.startswith(_ZIP):
-        return _read_zip(data, source, sheet, decimal, packed)
-    if data.startswith(_OLD_EXCEL):
-        from likelier.data.formats.workbooks import read_workbook
+    def read(self, source: Source) -> Table:
+        if is_file(source):
+            return self.interpreted(self.table(read_bytes(source), source_name(source)))
+        table = source if isinstance(source, Table) else from_memory(source)
+        if mark := self.decimal:
+            table = table.with_each(lambda column: replace(column, decimal=mark))
+        is_finished = isinstance(source, Table) and not self.missing_codes
+        return table if is_finished else self.interpreted(table)
 
-        return read_workbook(data, source, sheet, decimal)
-    if data.startswith(_STATA + _SPSS):
+    def interpreted(self, table: Table) -> Table:
+        """The table with its durations as numbers, and its codes for missing values missing."""
+        table = table.with_each(lambda column: column.in_hours())
+        if names := [quoted(name) for name, x in table.columns.items() if x.unit == HOURS]:
+            note = Note("hours", f"Durations and times are read as hours: {listed(names)}.")
+            table = table if note in table.notes else table.noted(note)
+        return table.with_missing_codes(self.missing_codes or MissingCodes())
+
+    def table(self, data: bytes, source: str) -> Table:
+        content = self.table_or_text(data, source)
+        return content if isinstance(content, Table) else self.table_in(content, source)
+
+    def table_in(self, content: FileText, source: str) -> Table:
+        kinds.refuse_other_texts(content.text, source)
+        return read_delimited(content.text, source, self.decimal).noted(*content.notes)
+
+    def table_or_text(self, data: bytes, source: str, packed: bool = False) -> Table | FileText:
+        """The table in a binary file, or else the file's text."""
+        # Each library is imported only for the files that need it.
+        kind = kinds.kind_of(data, source)
+        if kind == "gzip":
+            from likelier.data.formats.archives import gunzip
+
+            if packed:
+                raise DataError(f"{source} is packed twice. Unpack it and give the table.")
+            return self.table_or_text(gunzip(data, source), source, packed=True)
+        if kind == "zip":
+            return self._in_zip(data, source, packed)
+        if kind == "office":
+            from likelier.data.formats.workbooks import read_workbook
+
+            return read_workbook(data, source, self.sheet, self.decimal)
+        if self.sheet is not None:
+            raise OptionError(
+                f"{source} is not a workbook, so it has no sheets. Leave out {mention('sheet')}."
+            )
+        if kind in ("text", "rm5"):
+            return text_in(data, source, self.encoding)
         from likelier.data.formats.labelled import read_labelled
 
-        _refuse_sheet(source, sheet)
-        return read_labelled(data, source, "spss" if data.startswith(_SPSS) else "stata")
-    return decode(data, source)
+        return read_labelled(data, source, kind, self.encoding)
 
+    def _in_zip(self, data: bytes, source: str, packed: bool) -> Table | FileText:
+        from likelier.data.formats.archives import Archive
+        from likelier.data.formats.workbooks import check_extent, read_workbook
+        from likelier.data.reviews.cochrane import is_package, read_package
 
-def table_in_text(
-    text: str, source: str, sheet: str | int | None, decimal: Decimal | None
-) -> Table:
-    _refuse_sheet(source, sheet)
-    return read_delimited(text, source, decimal)
-
-
-def _refuse_sheet(source: str, sheet: str | int | None) -> None:
-    if sheet is not None:
-        raise OptionError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
-
-
-def _read_zip(
-    data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None, packed: bool
-) -> Table | str:
-    from likelier.data.formats.archives import Archive
-    from likelier.data.formats.extent import check_extent
-    from likelier.data.formats.workbooks import read_workbook
-    from likelier.data.reviews.cochrane import is_package, read_package
-
-    archive = Archive(data, source)
-    if any(name.startswith("xl/") or name == "content.xml" for name in archive.names):
-        check_extent(archive)
-        return read_workbook(data, source, sheet, decimal)
-    if is_package(archive):
-        return read_package(archive)
-    if len(archive.names) != 1 or packed:
-        raise DataError(
-            f"{source} is neither a workbook nor a Cochrane data package: it holds "
-            f"{listed([quoted(name) for name in archive.names], 5)}. Unpack it and give one table."
-        )
-    return table_or_text(archive.read(archive.names[0]), source, sheet, decimal, packed=True)
+        archive = Archive(data, source)
+        mimetype = archive.read("mimetype") if "mimetype" in archive.names else b""
+        kinds.refuse_other_zips(archive.names, mimetype, source)
+        if any(name.startswith("xl/") or name == "content.xml" for name in archive.names):
+            check_extent(archive)
+            return read_workbook(data, source, self.sheet, self.decimal)
+        if is_package(archive):
+            return read_package(archive)
+        if len(archive.names) != 1 or packed:
+            raise DataError(
+                f"{source} is neither a workbook nor a Cochrane data package: it holds "
+                f"{listed([*map(quoted, archive.names)], 5)}. Unpack it and give one table."
+            )
+        return self.table_or_text(archive.read(archive.names[0]), source, packed=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,15 +11,19 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention, mentioned
 from likelier.data.cells import listed, name_key, quoted, text_of
 from likelier.data.column import Column, Parsed
-from likelier.data.levels import Factor, YesNo, factor_of
-from likelier.data.options import Level, Missing
+from likelier.data.levels import Factor, Levels, YesNo, factor_of
+from likelier.data.missing_codes import MissingCodes
+from likelier.data.options import Missing
 
 _MOST_FAULTS_SHOWN = 50
 # What row names are called once R, readr or pandas has written them out and read them back.
 _ROW_NAMES = re.compile(r"\(column 1\)|Unnamed: 0|\.\.\.1|row\.?names")
-FILL_OR_DROP = "Fill in what is missing, or leave those rows out with --missing drop."
+FILL_OR_DROP = (
+    f"Fill in what is missing, or leave those rows out with {mention('missing', 'drop')}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +77,11 @@ class Table:
         if found:
             raise DataError(
                 f"{self.source}: {quoted(name)} could be {' or '.join(map(quoted, found))}. "
-                "Give the name exactly, or rename one of them."
+                "Give the name exactly, or rename one of them.",
+                candidates=found,
             )
-        raise DataError(f"{self.source} has no column {quoted(name)}. {self.column_list()}")
+        message = f"{self.source} has no column {quoted(name)}. {self.column_list()}"
+        raise DataError(message, candidates=self.columns)
 
     def column_list(self) -> str:
         return f"Its columns are {listed([quoted(name) for name in self.columns], 60)}."
@@ -96,13 +102,48 @@ class Table:
         return self[name].labels()
 
     def factor(self, name: str) -> Factor:
-        """The levels present: in the data's own order, else numeric, else alphabetical."""
+        """The levels present: in the data's own order, else by their numbers and the alphabet."""
         return factor_of(self.complete([name])[name], self.where(name))
 
-    def yes_no(self, name: str, event: Level | None = None) -> YesNo:
+    def yes_no(self, name: str, event: Levels = None, non_event: Levels = None) -> YesNo:
         """A response. Unless it is 0/1, true/false or yes/no, `event` must name the level."""
         column = self.complete([name])[name]
-        return factor_of(column, self.where(name), fold_case=True).yes_no(event)
+        return factor_of(column, self.where(name), fold_case=True).yes_no(event, non_event)
+
+    def with_blanks(self, name: str, blank: str | None, event: Levels = None) -> "Table":
+        """The table, once it is settled whether a response's empty cells are "no" or "missing".
+
+        A flag holds only events and blanks. Dropping its blanks would leave a risk of 100%.
+        """
+        if blank not in (None, "no", "missing"):
+            raise OptionError(f"{mention('blank')} is no or missing, not {quoted(blank)}.")
+        column = self[name]
+        if blank == "no":
+            flag = replace(column, blank_is_level=True)
+            return replace(self, columns={**self.columns, self.find(name): flag})
+        if blank or not column.missing.any() or "" not in column.texts:
+            return self
+        seen = factor_of(column.take(np.flatnonzero(~column.missing)), self.where(name), True)
+        if seen.are_all_events(event):
+            raise DataError(
+                f"{seen.where} holds only {seen.tally()} and {column.where(''.__eq__).sum():,} "
+                f"empty cells. If an empty cell means no event, give {mention('blank', 'no')}; "
+                f"if it means not known, give {mention('blank', 'missing')}.",
+                candidates=("no", "missing"),
+            )
+        return self
+
+    def with_each(self, change: Callable[[Column], Column]) -> "Table":
+        return replace(self, columns={name: change(x) for name, x in self.columns.items()})
+
+    def with_missing_codes(self, declared: MissingCodes) -> "Table":
+        """The table with these codes missing, and on its guard against any others."""
+        columns = {}
+        for name, column in self.columns.items():
+            if own := declared.of(name):
+                column = column.without_codes(own)
+            columns[name] = replace(column, screened=not declared.complete)
+        return replace(self, columns=columns)
 
     def complete(self, names: Iterable[str], missing: Missing | None = None) -> "Table":
         """The table with no missing value in these columns: by stopping, or by dropping rows."""
@@ -159,13 +200,18 @@ class Table:
     ) -> DataError:
         """An error that lists what is wrong with the rows at these positions."""
         where = self.source if column is None else self.where(column)
-        shown = sorted(faults)[:_MOST_FAULTS_SHOWN]
-        lines = [f"row {self.rows[position]}: {faults[position]}" for position in shown]
+        # Rows that share a piece of advice share a line.
+        alike: dict[int | str, list[int]] = {}
+        advice = {fault for fault in set(faults.values()) if mentioned(fault)}
+        for row in sorted(faults):
+            alike.setdefault(faults[row] if faults[row] in advice else row, []).append(row)
+        shown = list(alike.values())[:_MOST_FAULTS_SHOWN]
+        lines = [f"{self.row_list(rows)}: {faults[rows[0]]}" for rows in shown]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."
             return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip())
-        if len(faults) > len(shown):
-            lines.append(f"and {len(faults) - len(shown):,} more rows")
+        if more := len(faults) - sum(map(len, shown)):
+            lines.append(f"and {more:,} more rows")
         return DataError("\n  ".join([f"{where}:", *lines]) + (remedy and f"\n{remedy}"))
 
     def _checked(self, name: str, parsed: Parsed, allow_missing: bool) -> Floats:
@@ -180,7 +226,7 @@ class Table:
 def drops(missing: Missing | None) -> bool:
     """Whether rows with missing values are to be dropped."""
     if missing not in (None, "stop", "drop"):
-        raise OptionError(f"--missing is stop or drop, not {quoted(missing)}.")
+        raise OptionError(f"{mention('missing')} is stop or drop, not {quoted(missing)}.")
     return missing == "drop"
 
 

@@ -1,21 +1,34 @@
 """From a path, or standard input, to bytes and text."""
 
-import math
+import codecs
 import os
+import re
 import sys
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from likelier.core.errors import DataError
+from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data import limits
+from likelier.data.cells import listed, quoted
 
 File = str | os.PathLike[str] | IO[Any]
 STANDARD_INPUT = "-"
+_BEYOND_ASCII = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f](?:[A-Za-z]|[^\0-\x7f])*+")
 
 
-def is_open_file(source: object) -> bool:
-    """Not all are instances of `io.IOBase`: a temporary or an uploaded file may only wrap one."""
-    return callable(getattr(source, "read", None))
+class FileText(NamedTuple):
+    """The contents of a file that is text, and what there is to say of its encoding."""
+
+    text: str
+    notes: tuple[Note, ...]
+
+
+def is_file(source: object) -> bool:
+    """A path or an open file. A temporary or an uploaded file may only wrap an `io.IOBase`."""
+    return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
 
 
 def source_name(file: File) -> str:
@@ -53,24 +66,61 @@ def read_bytes(file: File, limit: int | None = None) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    """Text from UTF-8, UTF-16 or Windows-1252 bytes, without a byte-order mark."""
-    from charset_normalizer import from_bytes
+    return text_in(data, name).text
 
-    # Only the first of these that can decode all the bytes is wanted. Judged by how natural its
-    # text looks, UTF-8 with a few symbols loses to Windows-1252; so that test gets one character.
-    match = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match)
+
+def text_in(data: bytes, name: str, encoding: str | None = None) -> FileText:
+    """The text without its byte-order mark, and a note that names any encoding but UTF-8."""
+    remedy = f"Name its encoding with {mention('encoding')}, or save it as UTF-8."
+    if encoding is None and data.isascii():  # It is the same in all, and chardet is slow to load.
+        return FileText(data.decode(), ())
+    used = encoding or _detected_encoding(data)
+    if used is None:
+        raise DataError(f"{name} does not seem to be text. {remedy}")
+    try:
+        text = data.decode(codec_name(used)).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise DataError(f"{name}, line {line}, is not text in {used}. {remedy}") from None
+    return FileText(text, encoding_notes(name, used, text, stated=encoding is not None))
+
+
+def _detected_encoding(data: bytes) -> str | None:
+    import chardet
+
+    era = (
+        chardet.EncodingEra.MODERN_WEB
+    )  # Windows's code pages, but not those of DOS or mainframes.
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)
+    return found["encoding"]
+
+
+def codec_name(encoding: str) -> str:
+    """Python's name for an encoding of text."""
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise OptionError(
+            f"{mention('encoding', encoding)} is not known. "
+            "Give a name such as utf-8, windows-1252, windows-1251, gbk or shift-jis."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def encoding_notes(name: str, encoding: str, text: str, stated: bool) -> tuple[Note, ...]:
+    """An encoding other than UTF-8, with some words by which the reader can judge it."""
+    if codec_name(encoding).startswith("utf-8"):
+        return ()
+    message = f"{name} was read as {encoding} text."
+    if not stated and not text.isascii():
+        words = dict.fromkeys(quoted(word[0]) for word in islice(_BEYOND_ASCII.finditer(text), 50))
+        message += (
+            f" If {listed(list(words)[:3])} should read otherwise, "
+            f"name the right encoding with {mention('encoding')}."
+        )
+    return (Note("encoding", message),)
 
 
 def read_text(path: str | os.PathLike[str], limit: int | None = None) -> str:
-    """The text of a file, or of standard input for "-". Line endings are left as they are."""
-    return decode(read_bytes(path, limit), source_name(path))
+    """The text of a model, whose words are ASCII. Line endings are left as they are."""
+    return text_in(read_bytes(path, limit), source_name(path)).text

@@ -27,10 +27,14 @@ class Archive:
             m.filename for m in members if not m.is_dir() and "__MACOSX" not in m.filename
         ]
 
+    def size(self, name: str) -> int:
+        """Its bytes when unpacked."""
+        return self._zip.getinfo(name).file_size
+
     def read(self, name: str) -> bytes:
         try:
             with self._zip.open(name) as stream:
-                return stream.read(self._zip.getinfo(name).file_size)
+                return stream.read(self.size(name))
         except _DAMAGE as error:
             raise damaged(self.source, error) from None
 

@@ -43,6 +43,8 @@ def column_of(values: Any) -> Column:
         return _polars_column(values)
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         return Column(objects(values.tolist()) if _is(values, "numpy", "MaskedArray") else values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[us]")  # Nanoseconds would become integers.
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if isinstance(values, Mapping):
@@ -93,7 +95,8 @@ def _pandas_column(series: Any) -> Column:
         array = getattr(series, "array", series)
         return _categorical(array.categories.tolist(), array.codes)
     if dtype.kind in "iuf":
-        return Column(series.to_numpy(np.float64, na_value=np.nan))
+        width = getattr(dtype, "itemsize", 8) if dtype.kind == "f" else 8
+        return Column(series.to_numpy(f"f{width}", na_value=np.nan))
     if dtype.kind in "mM":  # For dates and durations, pandas ignores `na_value`.
         series = series.astype(object)
     return Column(series.to_numpy(object, na_value=None), textual=True)

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 from typing import Any
 
 from python_calamine import (
@@ -12,14 +13,19 @@ from python_calamine import (
 )
 
 from likelier.core.errors import DataError
+from likelier.core.spelling import mention
 from likelier.data import limits
 from likelier.data.cells import Decimal, listed, quoted
-from likelier.data.formats.archives import damaged
-from likelier.data.formats.grid import from_rows
-from likelier.data.formats.margins import SAMPLE_ROWS, filled, is_figure
+from likelier.data.formats.archives import Archive, damaged
+from likelier.data.formats.grid import SAMPLE_ROWS, filled, find_header, from_rows, is_figure
 from likelier.data.table import Table
 
 Rows = list[list[Any]]
+
+# A cell that closes itself has a format but no value.
+_EXCEL_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+_OPEN_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)([\s/][^<>]*)?>")
+_OPEN_REPEATS = re.compile(rb'-repeated="(\d{1,12})"')
 
 
 def read_workbook(
@@ -39,7 +45,7 @@ def read_workbook(
         raise damaged(source, error) from None
     if len(names) > 1:
         source = f"{source}, sheet {quoted(name)}"
-    return from_rows(rows, source, decimal or Decimal())
+    return from_rows(rows, find_header(rows, source), source, decimal or Decimal())
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:
@@ -70,8 +76,9 @@ def _find_sheet(names: list[str], sheet: str | int, source: str) -> str:
     name = choices.get(str(sheet).strip().casefold())
     if name is None:
         raise DataError(
-            f"{source} has no sheet {quoted(sheet)}. Give --sheet a number from 1, "
-            f"or one of {listed([quoted(name) for name in names])}."
+            f"{source} has no sheet {quoted(sheet)}. Give {mention('sheet')} a number from 1, "
+            f"or one of {listed([quoted(name) for name in names])}.",
+            candidates=names,
         )
     return name
 
@@ -85,7 +92,8 @@ def _only_table(sheets: dict[str, Rows], source: str) -> tuple[str, Rows]:
     if len(names) > 1:
         raise DataError(
             f"{source} has tables on the sheets {listed([quoted(name) for name in names])}. "
-            "Choose one with --sheet."
+            f"Choose one with {mention('sheet')}.",
+            candidates=names,
         )
     return names[0], sheets[names[0]]
 
@@ -96,3 +104,40 @@ def _likeness(rows: Rows) -> int:
     if sum(width > 1 for width in widths) > 1:
         return 2
     return 1 if any(map(filled, rows)) else 0
+
+
+def check_extent(archive: Archive) -> None:
+    """Measure how far the sheets reach, before they are loaded.
+
+    The library sets aside a sheet's whole rectangle, so one far-off cell can use up all memory.
+    """
+    for name in archive.names:
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            _check_excel(archive.read(name), archive.source)
+        elif name == "content.xml":
+            _check_open_document(archive.read(name), archive.source)
+
+
+def _check_excel(sheet: bytes, source: str) -> None:
+    letters, height = set(), 0
+    for cell in _EXCEL_CELL.finditer(sheet):
+        letters.add(cell[1])
+        height = int(cell[2])
+    widths = (sum((c - 64) * 26**i for i, c in enumerate(name[::-1])) for name in letters)
+    limits.check_cells(source, height, max(widths, default=0))
+
+
+def _check_open_document(content: bytes, source: str) -> None:
+    row = column = width = 0
+    for tag in _OPEN_TAG.finditer(content):
+        kind, attributes = tag[1], tag[2] or b""
+        repeats = int(found[1]) if (found := _OPEN_REPEATS.search(attributes)) else 1
+        if kind == b"-row":
+            row, column = row + repeats, 0
+        elif kind == b"-cell":
+            column += repeats
+            if b"value-type" in attributes:
+                width = max(width, column)
+                limits.check_cells(source, row, width)
+        else:
+            row = width = 0
