@@ -58,7 +58,7 @@ def test_numbered_arms_are_never_guessed(saved):
     with pytest.raises(DataError, match="do not say which arm is the control"):
         read_one(path)
     events = {"events_treatment": "r1", "events_control": "r2"}
-    with pytest.raises(DataError, match=r"--n-treatment \(totals\) or --non-events-treatment"):
+    with pytest.raises(DataError, match=r"`n_treatment` \(totals\) or `non_events_treatment`"):
         read_one(path, **events)
     assert counts_of(read_one(path, **events, n_treatment="n1", n_control="n2")) == COUNTS
     data = read_one(path, **events, non_events_treatment="n1", non_events_control="n2")
@@ -75,12 +75,16 @@ def test_numbered_arms_are_never_guessed(saved):
         (ARMS, {}, r"'drug' \(2\), 'placebo' \(2\)\. Say which is the control"),
         (ARMS + "A,drug,1,9\n", {"control": "placebo"}, "'A' has 2 rows for 'drug' and 1"),
         (ARMS + "C,drug,1,9\n", {"control": "placebo"}, "'C' has 1 rows for 'drug' and 0"),
-        (ARMS + "A,other,1,9\n", {"control": "placebo"}, "--treatment"),
+        (ARMS + "A,other,1,9\n", {"control": "placebo"}, "`treatment`"),
         (ARMS.replace("trt", "given"), {}, "If they are its arms"),
-        ("arm,y,count\na,1,5\na,0,9\nb,1,2\nb,0,7\n", {"response": "y", "control": "a"}, "--n"),
+        (
+            "arm,y,count\na,1,5\na,0,9\nb,1,2\nb,0,7\n",
+            {"response": "y", "control": "a"},
+            'n="count"',
+        ),
         (HEADER + BODY + "Total,19,110,25,110\n", {}, "row 4: 'Total' .* is not the sum"),
-        ("estimate,lower,upper\n0.8,0.6,1.1\n", {}, "--estimate-is"),
-        ("OR,se\n0.8,0.2\n", {}, "--estimate-is or"),
+        ("estimate,lower,upper\n0.8,0.6,1.1\n", {}, "estimate_is"),
+        ("OR,se\n0.8,0.2\n", {}, 'estimate_is="or"'),
         ("OR,lower,upper\n0.8,1.1,0.6\n", {}, "swapped"),
         ("OR,lower,upper\n8,0.6,1.1\n", {}, "outside its interval"),
         ("yi,vi\n0.1,0\n", {}, "'vi' must be above 0"),
@@ -177,11 +181,27 @@ def test_a_bad_outcome_leaves_the_others(saved):
     assert "good or bad" in str(fall.error)
 
 
-def test_subgroups_covariates_and_dropped_rows_stay_aligned(saved):
-    text = "author,year,subgroup,dose,rt,nt,rc,nc\nA,2001,x,5,1,9,2,9\nB,2002,y,,3,9,4,9\n"
-    data = read_one(saved(text + "C,2003,,7,5,9,5,9\n"), covariates="Dose", missing="drop")
-    assert (data.labels, data.subgroups) == (("A 2001", "C 2003"), ("x", "(none)"))
-    assert (data.covariates["Dose"].tolist(), codes_of(data)) == ([5, 7], ["rows-dropped"])
+def test_a_gap_in_a_trait_never_removes_a_study(saved):
+    text = "author,year,subgroup,dose,route,rt,nt,rc,nc\nA,2001,x,5,oral,1,9,2,9\n"
+    path = saved(text + "B,2002,y,NR,iv,3,9,4,9\nC,2003,NA,7,,5,9,5,9\nD,2004,x,8,iv,,9,5,9\n")
+    data = read_one(path, covariates="Dose,route", missing="drop")
+    assert (data.labels, data.subgroups) == (("A 2001", "B 2002", "C 2003"), ("x", "y", ""))
+    np.testing.assert_equal(data.covariates, {"Dose": [5, np.nan, 7], "route": ("oral", "iv", "")})
+    assert codes_of(data) == ["rows-dropped"]
+    with pytest.raises(DataError, match=r"'dose' has missing values in row 3.*overall result"):
+        read_one(saved(text + "B,2002,y,NR,iv,3,9,4,9\n"), covariates="dose")
+
+
+def test_any_row_of_a_study_may_give_its_traits(saved):
+    frame = patients().assign(year=np.nan)
+    frame.loc[7, "year"] = 2001
+    options = {"control": "placebo", "covariates": "year", "missing": "drop"}
+    data = read_one(frame, response="status", event="dead", **options)
+    np.testing.assert_equal((counts_of(data), data.covariates["year"]), (COUNTS, [2001, np.nan]))
+    assert frame["year"].count() == 1
+    rows = "A,other,1,9,2001\nA,drug,4,50,\nA,placebo,12,50,\nB,placebo,14,60,\nB,drug,15,60,\n"
+    data = read_one(saved("study,trt,r,n,year\n" + rows), treatment="drug", **options)
+    np.testing.assert_equal((counts_of(data), data.covariates["year"]), (COUNTS, [2001, np.nan]))
 
 
 def test_rows_with_one_label_are_two_studies(saved):
@@ -192,8 +212,8 @@ def test_rows_with_one_label_are_two_studies(saved):
 
 @pytest.mark.parametrize("second", ["A,4,50,12,50", "A,7,49,12,50"])
 def test_a_repeated_row_or_control_arm_is_noted(second, saved):
-    data = read_one(saved(f"{HEADER}A,4,50,12,50\n{second}\n"))
-    assert (len(data), codes_of(data)) == (2, ["duplicate-labels", "double-counting"])
+    data = read_one(saved(f"{HEADER}A,4,50,12,50\n{second}\n"), shared_control="split")
+    assert codes_of(data) == ["shared-control", "duplicate-labels", "double-counting"]
 
 
 def test_labels_stay_text(saved):
@@ -209,7 +229,8 @@ def test_a_total_row_is_left_out(label, saved):
 def test_subtotals_and_totals_above_or_over_two_rows(saved):
     subtotal = "Subtotal,19,110,26,110\n"
     split = "Total (95% CI),,220,,220\nTotal events,38,,52,\n"
-    assert counts_of(read_one(saved(HEADER + (BODY + subtotal) * 2 + split))) == COUNTS * 2
+    text = HEADER + BODY + subtotal + BODY.replace(" 200", " 201") + subtotal + split
+    assert counts_of(read_one(saved(text))) == COUNTS * 2
     assert counts_of(read_one(saved(HEADER + subtotal + BODY))) == COUNTS
 
 
@@ -229,3 +250,165 @@ def test_sums_or_a_label_alone_do_not_make_a_total(row, codes, saved):
 def test_a_chance_sum_among_unlabelled_rows_is_kept(saved):
     data = read_one(saved("rt,nt,rc,nc\n1,6,0,4\n0,15,0,15\n1,21,0,19\n0,12,0,15\n"))
     assert (len(data), codes_of(data)) == (4, ["possible-total"])
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Relapse (%)", "relapse%", "Percent relapsed", "pctRelapse", "relapse_rate", "Day 28 %"],
+)
+def test_percentages_are_not_counts(header):
+    cells = {"arm": ["drug", "control"], header: [20, 30], "n": [400, 200]}
+    with pytest.raises(DataError, match="percentages or rates"):
+        read_one(cells, events=header)
+    with pytest.raises(DataError, match="percentages or rates"):
+        read_one(cells | {"y": [0, 1]}, response="y", n=header)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Relapse, n (%)", [20, 30]),
+        ("No. (%) relapsed", [20, 30]),
+        ("≥50% pain relief", [20, 30]),
+        ("ACR 20%", [20, 30]),
+        ("Rate control deaths", [20, 30]),
+        ("Percutaneous", [20, 30]),
+        ("Relapse (%)", ["20 (5)", "30 (15%)"]),
+        ("Relapse (%)", ["20/400 (5)", "30/200 (15)"]),
+    ],
+)
+def test_a_percent_sign_does_not_always_mean_percentages(header, cells):
+    table = {"arm": ["drug", "control"], header: cells, "n": [400, 200]}
+    assert counts_of(read_one(table, events=header)) == [[20, 400, 30, 200]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "A,4 (8),50,12 (24),50\nB,15 (25),60,14 (23),60\n",
+        HEADER + "A,4 [8.0],50 (100),12(24)*,50\nB,15,60,14 (23.3),60\n",
+        "study,ai,bi,ci,di\nA,4 (8),46 (92),12 (24),38 (76)\nB,15 (25),45 (75),14 (23),46 (77)\n",
+        "Study,Active n (%),Active N,Placebo n (%),Placebo N\n"
+        "A,4 (8),50,12 (24),50\nB,15 (25),60,14 (23),60\nTotal,19 (17),110,26 (24),110\n",
+    ],
+)
+def test_a_count_may_have_its_percentage_in_brackets(text, saved):
+    assert counts_of(read_one(saved(text))) == COUNTS
+
+
+@pytest.mark.parametrize("cell", ["8 (4)", "8.0 (4)", "24 (12.5)"])
+def test_other_things_in_brackets_stop(cell, saved):
+    with pytest.raises(DataError, match=r"row 2: .* is not a count and its percentage"):
+        read_one(saved(f"{HEADER}A,{cell},50,12,50\n"))
+
+
+def test_two_treatments_of_a_network(saved):
+    others = "C,placebo,9,40\nC,other,NR,40\nD,drug,1,9\nD,other,2,9\nE,other,1,9\nE,more,1,9\n"
+    data = read_one(saved(ARMS + others), control="placebo", treatment="drug")
+    assert (counts_of(data), codes_of(data)) == (COUNTS, ["other-arms", "other-comparisons"])
+    assert "3 of 5 studies" in data.notes[1].message
+    with pytest.raises(DataError, match="no study has the counts of both 'more' and 'placebo'"):
+        read_one(saved("study,trt,r,n\n" + others), control="placebo", treatment="more")
+    with pytest.raises(DataError) as caught:
+        read_one(saved(ARMS + others), control="placebo")
+    assert caught.value.option == "treatment"
+    assert caught.value.candidates == ("drug", "more", "other", "placebo")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "study,arm,events,n\nA,drug,4,50\n,control,12,50\nB,drug,15,60\n,control,14,60\n",
+        "arm,study,events,n\ndrug,A,4,50\n,B,15,60\ncontrol,A,12,50\n,B,14,60\n",
+        "author,year,outcome,arm,events,n\n"
+        "A,2001,death,drug,4,50\n,,,control,12,50\nB,2001,,drug,15,60\n,,,control,14,60\n",
+        "outcome,study,rt,nt,rc,nc\ndeath,A,4,50,12,50\n,B,15,60,14,60\n",
+    ],
+)
+def test_a_label_written_once_belongs_to_the_rows_below(text, saved):
+    data = read_one(saved(text))
+    assert (counts_of(data), set(codes_of(data))) == (COUNTS, {"labels-filled-down"})
+
+
+def test_a_label_written_once_among_patients():
+    frame = patients()
+    frame["study"] = frame["study"].where(~frame["study"].duplicated(), "")
+    assert counts_of(read_one(frame, response="status", event="dead", control="placebo")) == COUNTS
+
+
+def test_a_label_that_is_merely_missing_is_not_filled_in(saved):
+    rows = "A,drug,4,50\n,control,12,50\n,drug,15,60\n,control,14,60\n"
+    with pytest.raises(DataError, match="'A' has 2 rows"):
+        read_one(saved("study,arm,events,n\n" + rows))
+    with pytest.raises(DataError, match="row 3: the cell is empty"):
+        read_studies(saved("outcome,rt,nt,rc,nc\ndeath,1,9,2,9\n,3,9,4,9\nfall,5,9,6,9\n"))
+    assert read_one(saved("subgroup,rt,nt,rc,nc\nx,1,9,2,9\n,3,9,4,9\n")).subgroups == ("x", "")
+
+
+def test_total_is_not_an_arm_unless_its_counts_say_so(saved):
+    totals = "A,Total,16,100\nB,Total,29,120\n"
+    data = read_one(saved(ARMS + totals), control="placebo")
+    assert (counts_of(data), codes_of(data)) == (COUNTS, ["total-row"])
+    text = "arm,dead,total,\ndrug,4,50,\ncontrol,12,50,\nTotal,16,100,\n,,,7\n"
+    assert counts_of(read_one(saved(text), events="dead", missing="drop")) == COUNTS[:1]
+    knees = saved("arm,events,n\npartial,4,50\ntotal,12,50\nnone,9,40\n")
+    assert counts_of(read_one(knees, treatment="partial", control="total")) == COUNTS[:1]
+
+
+def test_the_margins_of_a_frequency_table_are_not_patients():
+    crossed = pd.crosstab(patients()["group"], patients()["status"], margins=True)
+    frame = crossed.stack().rename("count").reset_index()
+    data = read_one(frame, response="status", event="dead", control="placebo", n="count")
+    assert (counts_of(data), codes_of(data)) == ([[19, 110, 26, 110]], ["total-row"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "idle"),
+    [
+        ({"yi": [0.1], "sei": [0.2]}, {"ci_level": 0.9}, "ci_level"),
+        ({"yi": [0.1], "a": [0.2], "b": [0.04]}, {"se": "a", "variance": "b"}, "variance"),
+        (
+            {"yi": [0], "a": [1], "b": [-2], "c": [2]},
+            {"se": "a", "lower": "b", "upper": "c"},
+            "low",
+        ),
+        ({"events": ["1/9"], "size": [12]}, {"n": "size"}, "`n`"),
+        ({"OR": [1], "95% CI": ["0.5 to 2"]}, {"ci_level": 0.9}, "ci_level"),
+        ({"events": [1], "n": [9]}, {"blank": "no"}, "blank"),
+    ],
+)
+def test_an_option_that_the_columns_leave_idle_is_refused(cells, options, idle):
+    with pytest.raises(OptionError, match=idle):
+        read_one(cells, **options)
+
+
+def test_an_intervals_header_gives_its_level():
+    for cells, options in (
+        ({"yi": [0], "90% CI": ["-1.644854 to 1.644854"]}, {}),
+        ({"yi": [0], "lo99": [-2.575829], "hi99": [2.575829]}, {"lower": "lo99", "upper": "hi99"}),
+    ):
+        assert read_one(cells, **options).standard_errors == pytest.approx([1], abs=1e-6)
+
+
+def test_options_on_studies_already_read_are_used_or_refused():
+    path = EXAMPLES / "bcg-covariates.csv"
+    data = read_one(path, covariates="year,latitude", subgroup="allocation")
+    assert list(read_one(data, covariates="Year", subgroup="allocation").covariates) == ["year"]
+    for options in ({"covariates": "allocation"}, {"subgroup": "year"}, {"missing": "drop"}):
+        with pytest.raises(OptionError, match="read already"):
+            read_one(data, **options)
+
+
+def test_one_odd_spelling_is_neither_an_outcome_a_subgroup_nor_an_arm(saved):
+    rows = [
+        "WOund infection,A,ADults,DRug,4,50",
+        "Wound infection,A,Adults,control,12,50",
+        "Wound infection,B,Adults,Drug,15,60",
+        "WOUND INFECTION,B,adults,ｃｏｎｔｒｏｌ,14,60",
+        "Wound infection,C,Adults,Drug,1,9",
+        "Wound infection,C,Adults,control,2,9",
+    ]
+    text = "\n".join(["outcome,study,subgroup,arm,events,n", *rows])
+    data = read_one(saved(text))
+    assert (data.outcome, data.treatment_name) == ("Wound infection", "Drug")
+    assert (counts_of(data)[:2], data.subgroups) == (COUNTS, ("Adults",) * 3)

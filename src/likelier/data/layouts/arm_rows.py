@@ -1,21 +1,22 @@
 """Tables with a row per arm, and the choice of the two arms to compare."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
-from likelier.data.cells import quoted
-from likelier.data.layouts.assembly import Assembly, Item
+from likelier.core.spelling import mention
+from likelier.data.cells import listed, quoted
+from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.layouts.roles import Roles
-from likelier.data.layouts.study_rows import study_counts
 from likelier.data.levels import Factor, factor_of
-from likelier.data.studies import StudyData
+from likelier.data.options import Level, StudyOptions
+from likelier.data.studies import Studies
 from likelier.data.table import Table
+from likelier.data.totals import margin_rows, names_margin, without_margins
 
 TREATMENT, CONTROL, OTHER = 0, 1, 2
 
@@ -38,23 +39,25 @@ class Arms:
         return {"treatment_name": self.treatment, "control_name": self.control}
 
 
-def choose_arms(table: Table, name: str, options: Mapping[str, Any]) -> Arms:
-    """The arms that --treatment and --control name. Of two arms, one is enough."""
+def choose_arms(
+    table: Table, name: str, treatment: Level | None, control: Level | None = None
+) -> Arms:
+    """The arms that the user named. Of two arms, one is enough."""
+    if isinstance(treatment, dict):
+        treatment, control = treatment.get("treatment"), treatment.get("control")
     factor = factor_of(table[name], table.where(name), fold_case=True)
-    treatment, control = _arm_codes(factor, options)
+    chosen = _arm_codes(factor, treatment, control)
     sides = np.full(len(factor.levels), OTHER)
-    sides[[treatment, control]] = TREATMENT, CONTROL
+    sides[list(chosen)] = TREATMENT, CONTROL
     others = int((sides[factor.codes] == OTHER).sum())
     message = f"Left out the {others:,} rows of other arms. The arms are {factor.tally()}."
     notes = (Note("other-arms", message),) if others else ()
-    return Arms(sides[factor.codes], factor.levels[treatment], factor.levels[control], notes)
+    return Arms(sides[factor.codes], factor.levels[chosen[0]], factor.levels[chosen[1]], notes)
 
 
-def _arm_codes(factor: Factor, options: Mapping[str, Any]) -> tuple[int, int]:
-    treatment, control = (
-        factor.code_of(options[side]) if side in options else None
-        for side in ("treatment", "control")
-    )
+def _arm_codes(factor: Factor, treated: Level | None, untreated: Level | None) -> tuple[int, int]:
+    treatment = _arm_code(factor, treated, "treatment")
+    control = _arm_code(factor, untreated, "control")
     arms = f"{factor.where} has the arms {factor.tally()}."
     if len(factor.levels) < 2:
         raise DataError(f"{arms} A comparison needs two.")
@@ -65,52 +68,102 @@ def _arm_codes(factor: Factor, options: Mapping[str, Any]) -> tuple[int, int]:
         assert known is not None
         return (1 - known, known) if treatment is None else (known, 1 - known)
     if treatment is None or control is None:
-        both = " and which the treatment with --treatment" if len(factor.levels) > 2 else ""
-        raise DataError(f"{arms} Say which is the control with --control{both}.")
+        unknown = ["control"] * (control is None)
+        unknown += ["treatment"] * (treatment is None and len(factor.levels) > 2)
+        asked = " and which ".join(f"is the {side} with {mention(side)}" for side in unknown)
+        raise DataError(f"{arms} Say which {asked}.", candidates=factor.levels)
     if treatment == control:
-        raise OptionError("--treatment and --control name the same arm.")
+        raise OptionError(f"{mention('treatment')} and {mention('control')} name the same arm.")
     return treatment, control
 
 
-def read_arm_rows(table: Table, roles: Roles, options: Mapping[str, Any]) -> list[Item]:
-    table = table.complete([roles["arm"]], options.get("missing"))
-    arms = choose_arms(table, roles["arm"], options)
-    table = table.take(arms.sides != OTHER).noted(*arms.notes)
-    sides = arms.sides[arms.sides != OTHER].tolist()
-    assembly = Assembly(table, roles, options, "a row per arm")
-    assembly.reading = replace(assembly.reading, remarks=(arms.remark,))
-    counts = study_counts(assembly)
+def _arm_code(factor: Factor, level: Level | None, option: str) -> int | None:
+    try:
+        return None if level is None else factor.code_of(level)
+    except DataError as error:
+        raise DataError(error.message, option=option, candidates=factor.levels) from None
 
-    def build(rows: Ints, outcome: str | None) -> StudyData:
+
+def read_arm_rows(table: Table, roles: Roles, options: StudyOptions, pooled: bool) -> list[Item]:
+    table = filled_down(table, roles, "outcome", "subgroup", "study", "arm")
+    table = _without_total_arm(table.complete([roles["arm"]], options.missing), roles)
+    arms = choose_arms(table, roles["arm"], options.treatment, options.control)
+    assembly = Assembly(table.noted(*arms.notes), roles, options, "a row per arm")
+    assembly.remark(arms.remark)
+    counts = assembly.read_counts()
+
+    def build(rows: Ints, outcome: str | None) -> Studies:
         notes: list[Note] = []
-        pairs = _pairs(assembly, rows, sides, arms)
+        studies = _studies(assembly, rows, arms, notes)
+        leaders = np.array([study[TREATMENT][0] for study in studies], np.int64)
+        pairs = np.array([study[TREATMENT] + study[CONTROL] for study in studies], np.int64)
         # A study goes with either of its rows.
-        pairs = pairs[np.isin(pairs, assembly.usable(rows, notes)).all(axis=1)]
-        if not len(pairs):
-            raise DataError(f"{table.source}: no study has the counts of both arms.")
-        assembly.check_alike(pairs[:, CONTROL], pairs[:, TREATMENT])
-        studies = counts[pairs].reshape(-1, 4)
-        kept = assembly.without_totals(pairs[:, TREATMENT], studies, notes)
-        firsts = pairs[kept, TREATMENT]
-        return assembly.counted(firsts, studies[kept], notes, outcome=outcome, **arms.names)
+        whole = np.isin(pairs, assembly.usable(np.sort(pairs, axis=None), notes)).all(axis=-1)
+        if not studies or not whole.any():
+            raise DataError(
+                f"{table.source}: no study has the counts of both {quoted(arms.treatment)} and "
+                f"{quoted(arms.control)}."
+            )
+        members = [sorted(row for side in study for row in side) for study in studies]
+        assembly.gather_traits(np.concatenate(members), leaders.repeat(list(map(len, members))))
+        leaders, both = leaders[whole], counts[pairs[whole]].reshape(-1, 4)
+        kept = assembly.without_totals(leaders, both, notes)
+        leaders, both = leaders[kept], both[kept]
+        if pooled:
+            leaders, both = assembly.without_shared_arms(leaders, both, notes)
+        return assembly.counted(leaders, both, notes, outcome=outcome, **arms.names)
 
     return assembly.each_outcome(build)
 
 
-def _pairs(assembly: Assembly, rows: Ints, sides: list[int], arms: Arms) -> Ints:
-    """The treatment's row and the control's row of each study."""
-    assembly.check_studies(len(rows) // 2)
-    studies: dict[str, tuple[list[int], list[int]]] = {}
-    for row in rows.tolist():
-        studies.setdefault(assembly.labels[row], ([], []))[sides[row]].append(row)
+def _without_total_arm(table: Table, roles: Roles) -> Table:
+    """The table less the rows whose arm is Total or All, and whose counts bear that out."""
+    if not any(map(names_margin, table[roles["arm"]].texts)):
+        return table
+    counts = np.array(arm_counts(table, roles, "", Findings())).T
+    parts = table.groups(roles["outcome"]) if "outcome" in roles else {"": np.arange(len(table))}
+    margins = np.zeros(len(table), bool)
+    for rows in parts.values():
+        margins[rows] = margin_rows(table.take(rows), counts[rows], [roles["arm"]])
+    return without_margins(table, margins)
+
+
+def _studies(
+    assembly: Assembly, rows: Ints, arms: Arms, notes: list[Note]
+) -> list[list[list[int]]]:
+    """The rows on each side of every study that compares the two arms: one row for each.
+
+    A study of other treatments is left out. A lone arm is more likely a slip in a label.
+    """
+    studies: dict[str, list[list[int]]] = {}
+    for row, side in zip(rows.tolist(), arms.sides[rows].tolist(), strict=True):
+        studies.setdefault(assembly.labels[row], [[], [], []])[side].append(row)
+    assembly.check_studies(len(studies))
+    unrelated = [
+        label
+        for label, (treated, controls, others) in studies.items()
+        if others and not (treated and controls)
+    ]
+    if unrelated:
+        message = (
+            f"Left out {len(unrelated):,} of {len(studies):,} studies, which do not have both "
+            f"{quoted(arms.treatment)} and {quoted(arms.control)}: "
+            f"{listed([quoted(label) for label in unrelated], 10)}."
+        )
+        notes.append(Note("other-comparisons", message))
+    for label in unrelated:
+        del studies[label]
     faults = {
         min(treated + controls): f"{quoted(label) if label else 'the unlabelled study'} has "
         f"{len(treated)} rows for {quoted(arms.treatment)} and "
         f"{len(controls)} for {quoted(arms.control)}"
-        for label, (treated, controls) in studies.items()
+        for label, (treated, controls, _) in studies.items()
         if len(treated) != 1 or len(controls) != 1
     }
     if faults:
-        remedy = "Each study needs one row for each arm, and its label on both (see --study)."
+        remedy = (
+            f"Each study needs one row for each arm, and its label on both (see "
+            f"{mention('study')}). Add together the counts of several doses."
+        )
         raise assembly.table.error(faults, remedy=remedy)
-    return np.array(list(studies.values())).reshape(-1, 2)
+    return list(studies.values())

@@ -1,42 +1,68 @@
 """The steps from a table's rows to one outcome's studies that all layouts share."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data import limits
 from likelier.data.cells import quoted
-from likelier.data.layouts.duplicates import distinct_labels, duplicate_notes
-from likelier.data.layouts.figures import Findings
-from likelier.data.options import several
-from likelier.data.studies import Reading, SingleArms, StudyData, TwoArms, Unreadable
-from likelier.data.table import FILL_OR_DROP, Table, drops
+from likelier.data.layouts.count_columns import Findings, arm_counts
+from likelier.data.layouts.double_counting import (
+    distinct_labels,
+    duplicate_notes,
+    joint_label,
+    shared_arms,
+)
+from likelier.data.options import StudyOptions, several
+from likelier.data.studies import Reading, SingleArms, Studies, TwoArms, Unreadable
+from likelier.data.table import FILL_OR_DROP, Table
 from likelier.data.totals import says_total, summing_rows, total_note
 
-Item = StudyData | Unreadable
-NO_SUBGROUP = "(none)"
+Item = Studies | Unreadable
+
+
+@dataclass(frozen=True, eq=False)
+class _Trait:
+    """A subgroup or covariate: each row's number or label, and the rows that give none."""
+
+    column: str
+    values: NDArray[Any]
+    missing: Bools
+
+    @property
+    def gap(self) -> float | str:
+        return "" if self.values.dtype == object else np.nan
+
+    def of(self, rows: Ints) -> Floats | tuple[str, ...]:
+        values = self.values[rows]
+        return tuple(values.tolist()) if values.dtype == object else values
 
 
 class Assembly:
     """The columns that describe studies, read once and then cut up by outcome.
 
-    Methods take the positions of rows, and append to the `notes` of the outcome in hand.
+    Methods take the positions of rows, and append to the `notes` of the outcome in hand. A study
+    of several rows is described by one of them, its leader.
     """
 
     def __init__(
-        self, table: Table, roles: Mapping[str, str], options: Mapping[str, Any], layout: str
+        self, table: Table, roles: Mapping[str, str], options: StudyOptions, layout: str
     ) -> None:
         self.table = table
         self.roles = roles
-        covariates = several(options.get("covariates"), table.columns)
+        self.options = options = StudyOptions.of(getattr(options, "stated", options))
+        covariates = several(options.covariates, table.columns)
         used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
         self.reading = Reading(table.source, layout, {**roles, **used})
         self.findings = Findings()
-        self._drop = drops(options.get("missing"))
         # Where a study has several rows, its label is what joins them.
         joins = "arm" in roles or "response" in roles
         self.labels = self._texts("study", as_typed=not joins) or [""] * len(table)
@@ -44,11 +70,22 @@ class Assembly:
             self.labels = [
                 f"{a} {year}".strip() for a, year in zip(self.labels, years, strict=True)
             ]
-        self._subgroups = self._texts("subgroup")
         self._event_is = self._texts("event_is")
+        self._subgroup = self._levels(roles["subgroup"]) if "subgroup" in roles else None
         self._covariates = {name: self._covariate(name) for name in covariates}
+        self._traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
 
-    def each_outcome(self, build: Callable[[Ints, str | None], StudyData]) -> list[Item]:
+    def remark(self, *remarks: str) -> None:
+        """Add to what the output says of how the table was read."""
+        self.reading = replace(self.reading, remarks=self.reading.remarks + remarks)
+
+    def read_counts(self) -> Floats:
+        """A line for each row: events and total, of the treatment and then of any control."""
+        arms = ("",) if "events" in self.roles else ("_treatment", "_control")
+        counts = [arm_counts(self.table, self.roles, arm, self.findings) for arm in arms]
+        return np.concatenate(counts).T
+
+    def each_outcome(self, build: Callable[[Ints, str | None], Studies]) -> list[Item]:
         """`build` on the rows of each outcome."""
         if "outcome" not in self.roles:
             return [build(np.arange(len(self.table)), None)]
@@ -58,19 +95,19 @@ class Assembly:
         return [attempt(build, rows, outcome) for outcome, rows in groups.items()]
 
     def usable(self, rows: Ints, notes: list[Note]) -> Ints:
-        """The rows, if all are sound. Those with empty cells are dropped on request."""
-        findings = self.findings
+        """The rows, if all are sound. Those that lack a figure are dropped on request."""
+        findings, drop = self.findings, self.options.missing == "drop"
         if not findings.faults and not findings.gaps:
             return rows
         faults = {r: findings.faults[r] for r in rows.tolist() if r in findings.faults}
         gaps = {
             r: findings.gaps[r] for r in rows.tolist() if r in findings.gaps and r not in faults
         }
-        stops = bool(gaps) and (not self._drop or len(gaps) == len(rows))
+        stops = bool(gaps) and (not drop or len(gaps) == len(rows))
         if stops:
             faults |= {r: f"no value in {', '.join(map(quoted, gaps[r]))}" for r in gaps}
         if faults:
-            raise self.table.error(faults, remedy=FILL_OR_DROP if stops and not self._drop else "")
+            raise self.table.error(faults, remedy=FILL_OR_DROP if stops and not drop else "")
         if gaps:
             names = dict.fromkeys(name for empty in gaps.values() for name in empty)
             notes.append(
@@ -114,21 +151,85 @@ class Assembly:
                 raise self.table.error({int(rows[i]): fault}, remedy=remedy)
 
     def check_studies(self, number: int) -> None:
-        remedy = "If the rows are patients, give --response; if several outcomes, --outcome."
-        limits.check_limit(self.table.source, number, limits.MAX_STUDIES, "studies", remedy)
+        if number > limits.MAX_STUDIES:
+            remedy = (
+                f"If the rows are patients, give {mention('response')}; "
+                f"if several outcomes, {mention('outcome')}."
+            )
+            limits.check_limit(self.table.source, number, limits.MAX_STUDIES, "studies", remedy)
 
-    def check_alike(self, rows: Ints, leaders: Ints) -> None:
-        """Stop unless each row has the subgroup and covariates of its study's first row."""
-        columns = dict(self._covariates)
-        if self._subgroups:
-            columns[self.roles["subgroup"]] = self._subgroups
-        for name, values in columns.items():
-            pairs = zip(rows.tolist(), leaders.tolist(), strict=True)
-            if differing := {a: b for a, b in pairs if values[a] != values[b]}:
-                faults = {a: f"differs from row {self.table.rows[b]}" for a, b in differing.items()}
-                raise self.table.error(faults, name, "It must be the same throughout a study.")
+    def gather_traits(self, rows: Ints, leaders: Ints) -> None:
+        """Give each leader the subgroup and covariates that any row of its study gives."""
+        for trait in self._traits:
+            given = ~trait.missing[rows]
+            studies, firsts, which = np.unique(
+                leaders[given], return_index=True, return_inverse=True
+            )
+            own, first = rows[given], rows[given][firsts]
+            differs = trait.values[own] != trait.values[first[which]]
+            if differs.any():
+                pairs = zip(own[differs].tolist(), first[which][differs], strict=True)
+                faults = {a: f"differs from row {self.table.rows[b]}" for a, b in pairs}
+                remedy = "It must be the same throughout a study."
+                raise self.table.error(faults, trait.column, remedy)
+            trait.values[studies], trait.missing[studies] = trait.values[first], False
 
-    def counted(self, rows: Ints, counts: Floats, notes: list[Note], **known: Any) -> StudyData:
+    def without_shared_arms(
+        self, rows: Ints, counts: Floats, notes: list[Note]
+    ) -> tuple[Ints, Floats]:
+        """Two-arm studies in which no arm is counted twice; `counts` has a line for each.
+
+        Where an arm was repeated for each comparison, the other arms are added together, as the
+        Cochrane Handbook recommends (section 23.3.4).
+        """
+        choice = self.options.shared_control
+        noted: list[list[int]] = []
+        for arm, shared, other in (
+            ("control", slice(2, 4), slice(0, 2)),
+            ("treatment", slice(0, 2), slice(2, 4)),
+        ):
+            labels = [self.labels[row] for row in rows.tolist()]
+            joined: list[int] = []
+            for places, likely in shared_arms(labels, counts[:, shared].tolist()):
+                if rows[places].tolist() in noted:
+                    continue
+                noted.append(rows[places].tolist())
+                events, n = counts[places[0], shared]
+                found = f"{self.table.row_list(rows[places])} have the same {arm} arm"
+                found += f", {events:.0f}/{n:.0f}"
+                if choice == "repeated":
+                    counts[places[0], other] = counts[places, other].sum(axis=0)
+                    joined += places[1:]
+                    done = self._join(rows[places])
+                elif choice == "split":
+                    done = "It was taken as already shared out between them."
+                elif likely:
+                    named = ", ".join(quoted(labels[place]) for place in places[:5])
+                    raise DataError(
+                        f"{self.table.source}: {found} ({named}). {_WHICH_SHARING} "
+                        "If a row was entered twice, delete it.",
+                        candidates=("repeated", "split"),
+                    )
+                else:
+                    done = f"Each counts as a study. {_IF_REPEATED}"
+                notes.append(Note("shared-control", f"{found.capitalize()}. {done}"))
+            if joined:
+                rows, counts = np.delete(rows, joined), np.delete(counts, joined, axis=0)
+        return rows, counts
+
+    def _join(self, rows: Ints) -> str:
+        """Make the first row stand for all. Gives the words for a note."""
+        self.labels[rows[0]] = joint_label([self.labels[row] for row in rows])
+        words = "It counts once, against the other arms added together."
+        for trait in self._traits:
+            values = set(trait.values[rows[~trait.missing[rows]]].tolist())
+            if len(values) > 1:
+                words += f" They differ in {quoted(trait.column)}, so this study has none."
+            trait.missing[rows[0]] = not values
+            trait.values[rows[0]] = values.pop() if len(values) == 1 else trait.gap
+        return words
+
+    def counted(self, rows: Ints, counts: Floats, notes: list[Note], **known: Any) -> Studies:
         """Studies from two or four columns of counts."""
         fields = self.fields(rows, counts, notes) | known
         columns = np.ascontiguousarray(counts.T, np.int64)
@@ -143,34 +244,47 @@ class Assembly:
         )
 
     def fields(self, rows: Ints, figures: Floats, notes: list[Note]) -> dict[str, Any]:
-        """What `Studies` holds, for the studies whose (first) rows these are."""
+        """What `Studies` holds, for the studies that these rows lead."""
+        if self.options.missing != "drop":
+            self._require_covariates(rows)
         places = rows.tolist()
         labels = [self.labels[row] for row in places]
         repeats = duplicate_notes(labels, figures.tolist(), self.table.rows[rows].tolist())
-        subgroups = [self._subgroups[row] for row in places] if self._subgroups else []
+        subgroups = self._subgroup.of(rows) if self._subgroup else ()
         return {
             "labels": distinct_labels(labels),
             "event_is": self._direction(places),
-            "subgroups": tuple(x or NO_SUBGROUP for x in subgroups) if any(subgroups) else None,
-            "covariates": {
-                name: tuple(values[row] for row in places)
-                if isinstance(values, list)
-                else values[rows]
-                for name, values in self._covariates.items()
-            },
+            "subgroups": subgroups if any(subgroups) else None,
+            "covariates": {name: trait.of(rows) for name, trait in self._covariates.items()},
             "notes": (*self.table.notes, *notes, *repeats),
             "reading": self.reading,
         }
 
+    def _require_covariates(self, rows: Ints) -> None:
+        for trait in self._covariates.values():
+            if len(lacking := rows[trait.missing[rows]]):
+                raise DataError(
+                    f"{self.table.where(trait.column)} has missing values in "
+                    f"{self.table.row_list(lacking)}. Fill them in, or give "
+                    f"{mention('missing', 'drop')}: those studies then count in the overall "
+                    "result, and are left out only where this column is needed."
+                )
+
     def _texts(self, role: str, as_typed: bool = False) -> list[str]:
         return self.table[self.roles[role]].labels(as_typed) if role in self.roles else []
 
-    def _covariate(self, name: str) -> Floats | list[str]:
+    def _covariate(self, name: str) -> _Trait:
         column = self.table[name]
-        if column.is_numeric:
-            return self.findings.admit(name, column.numbers)
-        self.findings.note_gaps(name, column.missing)
-        return column.labels(as_typed=False)
+        if not column.is_numeric:
+            return self._levels(name)
+        values = self.findings.admit(name, column.numbers, required=False)
+        return _Trait(self.table.find(name), values.copy(), np.isnan(values))
+
+    def _levels(self, name: str) -> _Trait:
+        column = self.table[name]
+        labels = np.array(column.labels(as_typed=False), object)
+        labels[column.missing] = ""
+        return _Trait(self.table.find(name), labels, column.missing.copy())
 
     def _direction(self, places: list[int]) -> str | None:
         if not self._event_is:
@@ -184,9 +298,48 @@ class Assembly:
         return next(iter(words), None)
 
 
-def attempt(build: Callable[[Any, str], StudyData], what: Any, outcome: str) -> Item:
+_IF_REPEATED = (
+    "If it is one arm, repeated for each comparison, give "
+    f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
+    "together."
+)
+_WHICH_SHARING = (
+    f"{_IF_REPEATED} If it has been shared out between the rows already, or they are different "
+    f"people, give {mention('shared_control', 'split')}."
+)
+
+
+def attempt(build: Callable[[Any, str], Studies], what: Any, outcome: str) -> Item:
     """One outcome's studies, or its error in their place."""
     try:
         return build(what, outcome)
     except (DataError, LimitError) as error:
         return Unreadable(outcome, error.with_traceback(None))
+
+
+def filled_down(table: Table, roles: Mapping[str, str], *wanted: str) -> Table:
+    """The table in which a label written once, above blank cells, belongs to those rows too.
+
+    That is the style of a column whose first row has a label, in which no label is written twice
+    running, and a good share of whose cells are blank. Otherwise a blank is a missing value.
+    """
+    for role in wanted:
+        if role not in roles or "" not in (column := table[roles[role]]).texts:
+            continue
+        written = np.flatnonzero(column.where(bool))
+        # A study's blank rows are checked by its arms. Nothing checks any other label's.
+        most = 2 / 3 if role == "study" and {"arm", "events"} <= roles.keys() else 1 / 2
+        if not len(written) or written[0] or len(written) > most * len(table):
+            continue
+        labels = column.take(written).labels(as_typed=False)
+        if any(a == b for a, b in pairwise(labels)) or (role == "subgroup" and len(labels) < 2):
+            continue
+        above = np.repeat(written, np.diff(written, append=len(table)))
+        filled = {roles[role]: column.take(above)}
+        if role == "study" and "year" in roles:  # which is the rest of the label
+            years = table[roles["year"]]
+            filled[roles["year"]] = years.take(np.where(years.missing, above, range(len(table))))
+        message = f"A blank cell in {quoted(roles[role])} was read as the label above it."
+        table = replace(table, columns={**table.columns, **filled})
+        table = table.noted(Note("labels-filled-down", message))
+    return table

@@ -1,40 +1,50 @@
-"""Tables with a row per patient, counted up by study and arm."""
+"""Tables with a row per patient, or per cell of a cross-tabulation, counted up by study and arm."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.core.errors import DataError
+from likelier.core.spelling import mention
+from likelier.data.cells import quoted
 from likelier.data.column import first_seen
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import OTHER, choose_arms
-from likelier.data.layouts.assembly import Assembly, Item, attempt
-from likelier.data.layouts.crosstabs import refuse_frequencies
+from likelier.data.layouts.assembly import Assembly, Item, attempt, filled_down
+from likelier.data.layouts.count_columns import read_counts
+from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
-from likelier.data.options import several
-from likelier.data.studies import StudyData
+from likelier.data.options import StudyOptions, several
+from likelier.data.studies import Studies
 from likelier.data.table import Table
+from likelier.data.totals import margin_rows, without_margins
 
 
-def read_patient_rows(table: Table, roles: Roles, options: Mapping[str, Any]) -> list[Item]:
-    """An outcome for each response column, or for each value of the --outcome column."""
-    responses = [table.find(name) for name in several(options["response"], table.columns)]
+def read_patient_rows(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+    """An outcome for each response column, or for each value of the outcome column."""
+    responses = [table.find(name) for name in several(options.response, table.columns)]
     arm = roles.get("arm") or first_of(table, headers.ARM, [*roles.values(), *responses])
     if arm:
         roles = roles | {"arm": arm}
-    elif options.keys() & {"control", "treatment"}:
+    elif options.control is not None or options.treatment is not None:
         raise no_arm_column(table)
 
-    def build(job: tuple[Table, str], outcome: str) -> StudyData:
-        part, response = job
-        described = with_descriptions(part, roles | {"response": response}, row_per_study=False)
-        if "subgroup" not in options:  # Among patients, that header is a trait of theirs.
-            described.pop("subgroup", None)
-        return _count(part, described, options, outcome)
+    def described(response: str) -> Roles:
+        found = with_descriptions(table, roles | {"response": response}, row_per_study=False)
+        if options.subgroup is None:  # Among patients, that header is a trait of theirs.
+            found.pop("subgroup", None)
+        return found
 
+    def build(job: tuple[Table, str], outcome: str) -> Studies:
+        part, response = job
+        return _count(part, described(response), options, outcome)
+
+    # A cross-tabulation names each arm once. Among patients, a blank arm is a missing one.
+    labels = ("outcome", "study", "arm") if "n" in roles else ("outcome", "study")
+    table = filled_down(table, described(responses[0]), *labels)
     parts = table.split(roles["outcome"]) if "outcome" in roles else {"": table}
     jobs = {}
     for (label, part), response in product(parts.items(), responses):
@@ -45,44 +55,62 @@ def read_patient_rows(table: Table, roles: Roles, options: Mapping[str, Any]) ->
     return [attempt(build, job, outcome) for outcome, job in jobs.items()]
 
 
-def _count(table: Table, roles: Roles, options: Mapping[str, Any], outcome: str) -> StudyData:
-    missing = options.get("missing")
+def _count(table: Table, roles: Roles, options: StudyOptions, outcome: str) -> Studies:
     known: dict[str, Any] = {"outcome": outcome}
     remarks = []
-    covariates = several(options.get("covariates"), table.columns)
-    needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
-    if "study" in roles and "" in table[roles["study"]].texts:
-        needed.append(roles["study"])
-    table = table.complete(needed + covariates, missing)
+    table = _usable_rows(table, roles, options)
     sides = np.zeros(len(table), np.int64)
     if "arm" in roles:
-        arms = choose_arms(table, roles["arm"], options)
+        arms = choose_arms(table, roles["arm"], options.treatment, options.control)
         sides = arms.sides
         if arms.notes:
             table, sides = table.take(sides != OTHER).noted(*arms.notes), sides[sides != OTHER]
         known |= arms.names
         remarks.append(arms.remark)
-    response = table.yes_no(roles["response"], options.get("event"))
+    table = _check_repeats(table, roles, options)
+    response = table.yes_no(roles["response"], options.event)
     assembly = Assembly(table, roles, options, "a row per patient")
     rows = assembly.usable(np.arange(len(table)), [])
-    study, firsts = _studies(assembly)
-    assembly.check_alike(rows, firsts[study])
+    study, leaders = _studies(assembly)
+    assembly.gather_traits(rows, leaders[study])
 
     width = 2 if "arm" in roles else 1
     cells = (study * width + sides) * 2 + response.values
-    weights = table.counts(roles["n"]) if "n" in roles else None
-    tally = np.bincount(cells, weights, minlength=len(firsts) * width * 2).reshape(-1, 2)
+    weights = read_counts(table, roles["n"]) if "n" in roles else None
+    tally = np.bincount(cells, weights, minlength=len(leaders) * width * 2).reshape(-1, 2)
     if weights is None:
-        refuse_frequencies(table, roles.values(), "--n", once_each=tally.max() == 1)
+        refuse_frequencies(table, roles.values(), "n", once_each=tally.max() == 1)
     events, n = tally[:, 1], tally.sum(axis=1)
-    remarks.append(
-        f"The event is {roles['response']} = {response.event}, "
-        f"in {events.sum():,.0f} of {n.sum():,.0f} patients."
+    event = f"{roles['response']} = {response.event}"
+    assembly.remark(
+        *remarks, f"The event is {event}, in {events.sum():,.0f} of {n.sum():,.0f} patients."
     )
-    assembly.reading = replace(assembly.reading, remarks=tuple(remarks))
-    counts = np.stack([events, n], axis=1).reshape(len(firsts), -1)
-    known["event_name"] = f"{roles['response']} = {response.event}"
-    return assembly.counted(firsts, counts, [], **known)
+    counts = np.stack([events, n], axis=1).reshape(len(leaders), -1)
+    return assembly.counted(leaders, counts, [], event_name=event, **known)
+
+
+def _usable_rows(table: Table, roles: Roles, options: StudyOptions) -> Table:
+    """The rows that have what counting needs, less the margins of a cross-tabulation."""
+    needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
+    if "study" in roles and "" in table[roles["study"]].texts:
+        needed.append(roles["study"])
+    table = table.complete(needed, options.missing)
+    if "n" not in roles:
+        return table
+    weights = read_counts(table, roles["n"])[:, None].astype(float)
+    return without_margins(table, margin_rows(table, weights))
+
+
+def _check_repeats(table: Table, roles: Roles, options: StudyOptions) -> Table:
+    occasion = (
+        None if "outcome" in roles else first_of(table, headers.OCCASION, [roles["response"]])
+    )
+    remedy = ""
+    if occasion:
+        remedy = f"For an analysis of each {quoted(occasion)}, give {mention('outcome', occasion)}."
+    return check_repeats(
+        table, options.repeats, study=roles.get("study"), counted="n" in roles, remedy=remedy
+    )
 
 
 def _studies(assembly: Assembly) -> tuple[Ints, Ints]:
@@ -92,3 +120,32 @@ def _studies(assembly: Assembly) -> tuple[Ints, Ints]:
     labels, study = first_seen(assembly.labels)
     assembly.check_studies(len(labels))
     return study, np.unique(study, return_index=True)[1]
+
+
+def refuse_frequencies(
+    table: Table, used: Iterable[str], option: str, once_each: bool = False
+) -> None:
+    """Stop if an unused column of counts stands beside one row for each combination of levels.
+
+    `option` would name that column. `once_each` says that the caller has found as much in the
+    columns that it uses.
+    """
+    name = first_of(table, headers.FREQUENCY, used)
+    if name and (once_each or _is_crossed(table, [x for x in table.variables if x != name])):
+        raise DataError(
+            f"{table.source}: each row seems to stand for the number of patients in "
+            f"{quoted(name)}. If so, give {mention(option, name)}; if not, rename that column.",
+            candidates=[name],
+        )
+
+
+def _is_crossed(table: Table, names: list[str]) -> bool:
+    """Whether no row repeats, and the rows hold most combinations of these columns' values."""
+    combinations = 1
+    for name in names:
+        combinations *= len(table[name].distinct[0])
+        # Stop early: listing the distinct values of many measurements is slow and bulky.
+        if combinations >= 2 * len(table):
+            return False
+    rows = zip(*(table[name].distinct[1].tolist() for name in names), strict=True)
+    return combinations >= len(table) and len(set(rows)) == len(table)

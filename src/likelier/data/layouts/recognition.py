@@ -1,16 +1,15 @@
 """Studies from a table in any of the field's layouts."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from dataclasses import replace
 
 from likelier.core.errors import OptionError
 from likelier.core.options import Input, argument, takes
-from likelier.data.cells import listed
+from likelier.core.spelling import mention
+from likelier.data.cells import listed, name_key
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.assembly import Item
 from likelier.data.layouts.headers import QUANTITIES
-from likelier.data.layouts.intervals import split_interval
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -26,16 +25,18 @@ from likelier.data.layouts.roles import (
     unrecognised,
     with_descriptions,
 )
-from likelier.data.layouts.study_rows import read_counts, read_estimates
-from likelier.data.options import FileOptions, StudyOptions, flag
-from likelier.data.reading import read_table
+from likelier.data.layouts.study_rows import read_estimates, read_study_rows, split_interval
+from likelier.data.options import CountOptions, FileOptions, StudyOptions, several
+from likelier.data.reading import Source, read_table
 from likelier.data.reviews.selection import is_review, read_review
-from likelier.data.studies import Estimates, SingleArms, TwoArms
+from likelier.data.studies import Studies
 from likelier.data.table import Table
 
-_ALWAYS = {*FileOptions.declared, "missing", "subgroup", "covariates"}
-_GROUPING = {"study", "outcome"}
+# The options that any table uses, and those that some layouts use beside their columns of figures.
+_ANY_TABLE = {*FileOptions.declared, "missing", "subgroup", "covariates"}
+_LABELS = {"study", "outcome"}
 _ARMS = {"arm", "control", "treatment"}
+_PATIENTS = {"response", "event", "non_event", "blank", "repeats", "n"}
 _ESTIMATES = {*ESTIMATE_ROLES, "ci_level", "estimate_is"}
 
 
@@ -44,65 +45,95 @@ class _StudySource(StudyOptions):
 
 
 @takes(_StudySource)
-def read_studies(options: _StudySource) -> list[Item]:
+def read_studies(request: _StudySource) -> list[Item]:
     """The studies of each outcome in a file or frame, in order of appearance.
 
     An outcome with a bad row comes back as `Unreadable`; a fault of the whole table raises.
     """
-    source, given = options.source, options.part(StudyOptions).stated
-    if isinstance(source, TwoArms | SingleArms | Estimates):
-        return [source]
+    return studies_of(request.source, request)
+
+
+def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> list[Item]:
+    """`read_studies` for an analysis. One that takes each study on its own is not `pooled`."""
+    options = StudyOptions.of(request.stated)
+    if isinstance(source, Studies):
+        return [_already_read(source, options)]
     table = read_table(source, **options.part(FileOptions).stated)
-    named = named_roles(table, given)
+    named = named_roles(table, options)
     if is_review(table):
-        _allow_only(given, {"analysis"}, table, "a RevMan or Cochrane export")
-        return read_review(table, named, given)
-    if "response" in given:
-        _allow_only(
-            given, {"response", "event", "n"} | _ARMS | _GROUPING, table, "a row per patient"
-        )
-        return read_patient_rows(table, named, given)
-    return _read_summaries(table, named, given)
+        _refuse_unused(options, {"analysis"}, table, "a RevMan or Cochrane export")
+        return read_review(table, named, options.stated)
+    if options.response:
+        _refuse_unused(options, _PATIENTS | _ARMS | _LABELS, table, "a row per patient")
+        return read_patient_rows(table, named, options)
+    return _read_summaries(table, named, options, pooled)
 
 
-def _read_summaries(table: Table, named: Roles, given: Mapping[str, Any]) -> list[Item]:
+def _read_summaries(table: Table, named: Roles, options: StudyOptions, pooled: bool) -> list[Item]:
     """Counts or estimates, as the options say. Without any, the counts of two arms come first."""
-    wants_two = bool(given.keys() & TWO_ARM_ROLES)
-    wants_one = bool(given.keys() & {*QUANTITIES, *_ARMS})
-    wants_estimates = bool(given.keys() & _ESTIMATES)
+    given = options.stated.keys()
+    wants_two = bool(given & TWO_ARM_ROLES)
+    wants_one = bool(given & {*QUANTITIES, *_ARMS})
+    wants_estimates = bool(given & _ESTIMATES)
     free = not (wants_two or wants_one or wants_estimates)
     two = two_arm_roles(table, named) if not wants_estimates else None
-    if two and (wants_two or not given.keys() & QUANTITIES):
-        _allow_only(given, {*TWO_ARM_ROLES, *_GROUPING}, table, "a row per study")
-        return read_counts(table, with_descriptions(table, named | two, True), given)
+    if two and (wants_two or not given & QUANTITIES):
+        _refuse_unused(options, {*two, *_LABELS, "shared_control"}, table, "a row per study")
+        return read_study_rows(table, with_descriptions(table, named | two, True), options, pooled)
     one = one_arm_roles(table, named) if free or wants_one else None
     arm = named.get("arm") or first_of(table, headers.ARM, named.values())
     if one and arm:
-        _allow_only(given, {*QUANTITIES, *_ARMS, *_GROUPING}, table, "a row per arm")
+        _refuse_unused(options, {*one, *_ARMS, *_LABELS, "shared_control"}, table, "a row per arm")
         roles = with_descriptions(table, named | one | {"arm": arm}, False)
-        return read_arm_rows(table, roles, given)
+        return read_arm_rows(table, roles, options, pooled)
     # metafor keeps a proportion's counts beside the estimate that it made from them.
     may_be_estimates = wants_estimates or (free and not (one and "xi" in table))
     if may_be_estimates and not one and not estimate_roles(table, named):
         table, parts = split_interval(table)
         named = named | parts
     if may_be_estimates and (estimates := estimate_roles(table, named)):
-        _allow_only(given, _ESTIMATES | _GROUPING, table, "estimates")
-        return read_estimates(table, with_descriptions(table, named | estimates, True), given)
-    if one and given.keys() & _ARMS:
+        used = {*estimates, *_LABELS, "estimate_is", *(["ci_level"] * ("lower" in estimates))}
+        precision = "intervals" if "lower" in estimates else "standard errors or variances"
+        _refuse_unused(options, used, table, f"estimates with {precision}")
+        return read_estimates(table, with_descriptions(table, named | estimates, True), options)
+    if one and given & _ARMS:
         raise no_arm_column(table)
     if one:
-        _allow_only(given, {*QUANTITIES, *_GROUPING}, table, "single arms")
-        if "events" not in given:
+        _refuse_unused(options, {*one, *_LABELS}, table, "single arms")
+        if options.events is None:
             refuse_second_arm(table, named | one)
-        return read_counts(table, with_descriptions(table, named | one, True), given)
+        return read_study_rows(table, with_descriptions(table, named | one, True), options, pooled)
     raise unrecognised(table, named)
 
 
-def _allow_only(given: Collection[str], allowed: set[str], table: Table, layout: str) -> None:
-    """An option that would be ignored is refused: its user expects some other analysis."""
-    if idle := [flag(key) for key in given if key not in allowed | _ALWAYS]:
+def _already_read(studies: Studies, options: StudyOptions) -> Studies:
+    """Studies keep only the traits that they were read with, so options can only choose those."""
+    held = {name_key(name): name for name in studies.covariates}
+    wanted = several(options.covariates, studies.covariates)
+    used = set()
+    if name_key(options.subgroup or "") == name_key(studies.reading.columns.get("subgroup", "")):
+        used.add("subgroup")
+    if set(map(name_key, wanted)) <= held.keys():
+        used.add("covariates")
+    if idle := _unused(options, used):
         raise OptionError(
-            f"{table.source} is read as {layout}, so {listed(idle)} cannot apply. "
+            f"These studies have been read already, so {idle} cannot apply. "
+            "Give that to read_studies, or give the file itself."
+        )
+    if not wanted:
+        return studies
+    chosen = [held[name_key(name)] for name in wanted]
+    return replace(studies, covariates={name: studies.covariates[name] for name in chosen})
+
+
+def _refuse_unused(options: StudyOptions, used: set[str], table: Table, layout: str) -> None:
+    """An option that would be ignored is refused: its user expects some other analysis."""
+    if idle := _unused(options, used | _ANY_TABLE):
+        raise OptionError(
+            f"{table.source} is read as {layout}, so {idle} cannot apply. "
             "Leave that out, or name the columns of another layout."
         )
+
+
+def _unused(options: StudyOptions, used: set[str]) -> str:
+    return listed([mention(name) for name in options.stated if name not in used])

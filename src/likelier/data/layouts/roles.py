@@ -4,14 +4,14 @@ import re
 import string
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
 
 from likelier.core.errors import DataError, OptionError
+from likelier.core.spelling import mention
 from likelier.data.cells import listed, name_key, quoted
 from likelier.data.layouts import headers
-from likelier.data.layouts.figures import holds_fractions
+from likelier.data.layouts.count_columns import holds_fractions
 from likelier.data.layouts.headers import ARMS, QUANTITIES
-from likelier.data.options import flag
+from likelier.data.options import StudyOptions
 from likelier.data.table import Table
 
 Roles = dict[str, str]
@@ -20,20 +20,42 @@ Roles = dict[str, str]
 TWO_ARM_ROLES = tuple(f"{quantity}_{arm}" for arm, quantity in product(ARMS, QUANTITIES))
 ESTIMATE_ROLES = ("estimate", "se", "variance", "lower", "upper")
 _ROLES = ("study", "outcome", "subgroup", "arm", *TWO_ARM_ROLES, *QUANTITIES, *ESTIMATE_ROLES)
+_NUMBERED = re.compile(r"(r|n|x|e|y|events?|total|cases)[012]|(group|arm)[012ab](events?|n|total)")
 
 
-def named_roles(table: Table, options: Mapping[str, Any]) -> Roles:
+def _spelt(template: str) -> str:
+    return re.sub(r"<(\w+)>", lambda found: mention(found[1]), template)
+
+
+_FOUR_COUNTS = _spelt("<events_treatment>, <n_treatment>, <events_control> and <n_control>")
+_LAYOUTS = _spelt(
+    "  a row per study:    <events_treatment>, <n_treatment>, <events_control>, <n_control>\n"
+    "                      (<non_events_treatment> and so on, if they are not totals)\n"
+    "  a row per arm:      <events>, <n> (or <non_events>), <arm>, and give <control>\n"
+    "  a row per patient:  <response>, <arm>, and give <control>\n"
+    "  estimates:          <estimate>, with <se>, <variance> or <lower> and <upper>"
+)
+
+
+def named_roles(table: Table, options: StudyOptions) -> Roles:
     """The columns that the options name."""
-    roles = {role: table.find(options[role]) for role in _ROLES if role in options}
+    names = {role: getattr(options, role) for role in _ROLES}
+    roles = {role: _column(table, name, role) for role, name in names.items() if name is not None}
     taken: dict[str, str] = {}
     for role, column in roles.items():
         # Arms may share a total, and a study may be its own subgroup.
         if column in taken and role not in ("n_control", "subgroup"):
-            raise OptionError(
-                f"{flag(taken[column])} and {flag(role)} both name the column {quoted(column)}."
-            )
+            both = f"{mention(taken[column])} and {mention(role)}"
+            raise OptionError(f"{both} both name the column {quoted(column)}.")
         taken[column] = role
     return roles
+
+
+def _column(table: Table, name: str, option: str) -> str:
+    try:
+        return table.find(name)
+    except DataError as error:
+        raise DataError(error.message, option=option, candidates=table.names) from None
 
 
 def two_arm_roles(table: Table, named: Roles) -> Roles | None:
@@ -80,8 +102,9 @@ def refuse_second_arm(table: Table, roles: Roles) -> None:
     if len(set(others.values())) == 2:
         raise DataError(
             f"{table.source}: {listed([quoted(name) for name in others])} look like the counts of "
-            "a second arm. If they are, name the columns with --events-treatment, --n-treatment, "
-            "--events-control and --n-control; if not, name the single arm's with --events."
+            f"a second arm. If they are, name the columns with {_FOUR_COUNTS}; if not, name the "
+            f"single arm's with {mention('events')}.",
+            candidates=table.names,
         )
 
 
@@ -134,7 +157,10 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
 
 
 def no_arm_column(table: Table) -> DataError:
-    return DataError(f"{table.source}: name the column of arms with --arm. {table.column_list()}")
+    return DataError(
+        f"{table.source}: name the column of arms with {mention('arm')}. {table.column_list()}",
+        candidates=table.names,
+    )
 
 
 def unrecognised(table: Table, named: Roles) -> DataError:
@@ -142,32 +168,23 @@ def unrecognised(table: Table, named: Roles) -> DataError:
     found = _candidates(table, headers.BY_ARM, named).keys() | named.keys()
     numbered = [name for name in table.names if _NUMBERED.fullmatch(name_key(name))]
     if len(numbered) >= 4 and not named.keys() & TWO_ARM_ROLES:
-        return DataError(
-            f"{table.source}: the columns {listed([quoted(name) for name in numbered])} do not say "
-            "which arm is the control. Name them with --events-treatment, --n-treatment, "
-            "--events-control and --n-control."
+        problem = (
+            f"the columns {listed([quoted(name) for name in numbered])} do not say which arm is "
+            f"the control. Name them with {_FOUR_COUNTS}."
         )
-    if found & set(TWO_ARM_ROLES):
-        lacking = [f"--events-{arm}" for arm in ARMS if f"events_{arm}" not in found] + [
-            f"--n-{arm} (totals) or --non-events-{arm}"
+    elif found & set(TWO_ARM_ROLES):
+        lacking = [mention(f"events_{arm}") for arm in ARMS if f"events_{arm}" not in found] + [
+            f"{mention(f'n_{arm}')} (totals) or {mention(f'non_events_{arm}')}"
             for arm in ARMS
             if f"n_{arm}" not in named and (named or not found & {f"n_{arm}", f"non_events_{arm}"})
         ]
-        return DataError(
-            f"{table.source}: not all the counts were found. Name the rest with "
+        problem = (
+            "not all the counts were found. Name the rest with "
             f"{'; '.join(lacking) or 'their options'}. {table.column_list()}"
         )
-    return DataError(
-        f"{table.source}: no counts were found. {table.column_list()} Name the columns of\n"
-        "  a row per study:    --events-treatment, --n-treatment, --events-control, --n-control\n"
-        "                      (--non-events-treatment and so on, if they are not totals)\n"
-        "  a row per arm:      --events, --n (or --non-events), --arm, and give --control\n"
-        "  a row per patient:  --response, --arm, and give --control\n"
-        "  estimates:          --estimate, with --se, --variance or --lower and --upper"
-    )
-
-
-_NUMBERED = re.compile(r"(r|n|x|e|y|events?|total|cases)[012]|(group|arm)[012ab](events?|n|total)")
+    else:
+        problem = f"no counts were found. {table.column_list()} Name the columns of\n{_LAYOUTS}"
+    return DataError(f"{table.source}: {problem}", candidates=table.names)
 
 
 def _candidates(table: Table, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
@@ -184,7 +201,7 @@ def _arm_roles(
     """One arm's events, with its totals or non-events unless the cells hold both (12/40)."""
     events, n, non_events = (quantity + arm for quantity in QUANTITIES)
     if n in named and non_events in named:
-        raise OptionError(f"Give {flag(n)} or {flag(non_events)}, not both.")
+        raise OptionError(f"Give {mention(n)} or {mention(non_events)}, not both.")
     given = {role: [name] for role, name in named.items()}
     columns = given.get(events) or found.get(events)
     if not columns:
@@ -202,6 +219,7 @@ def _settled(table: Table, found: dict[str, list[str]]) -> Roles:
         if len(names) > 1:
             raise DataError(
                 f"{table.source}: {' and '.join(map(quoted, names))} could each be the column of "
-                f"{role.replace('_', ' ')}. Name the columns with options such as {flag(role)}."
+                f"{role.replace('_', ' ')}. Name the columns with options such as {mention(role)}.",
+                candidates=names,
             )
     return {role: names[0] for role, names in found.items()}
