@@ -3,12 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from numbers import Number
 
 from likelier.core.spelling import mention
+from likelier.core.words import listed as listed
 from likelier.data.limits import MAX_COUNT
 
 # "None" is absent on purpose: it is a dose, a complication or a treatment.
@@ -75,13 +76,6 @@ def text_of(cell: object) -> str:
     return str(cell)
 
 
-def each_of(given: object) -> list[object]:
-    """The values of an option that takes one or several."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
-
-
 def quoted(cell: object) -> str:
     """The cell as a message shows it."""
     text = text_of(cell)
@@ -93,12 +87,6 @@ def word_key(text: str) -> str:
     # This form makes the full-width letters of East Asian keyboards plain.
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN_SIGNS)
     return _NOT_IN_WORD_KEY.sub("", plain) or plain
-
-
-def listed(items: Sequence[str], most: int = 20) -> str:
-    """The items with commas between them, cut short if there are very many."""
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def name_key(name: str) -> str:

@@ -11,10 +11,12 @@ import numpy as np
 from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
+from likelier.core.options import Level
 from likelier.core.spelling import mention
-from likelier.data.cells import TRUTHS, each_of, listed, quoted, readings, text_of, word_key
+from likelier.core.words import listed
+from likelier.data.cells import TRUTHS, quoted, readings, text_of, word_key
 from likelier.data.column import Column, first_seen
-from likelier.data.options import Level, several
+from likelier.data.options import each_of, several
 
 Levels = Level | Sequence[Level] | None
 REST = "rest"

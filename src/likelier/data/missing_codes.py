@@ -10,7 +10,9 @@ import numpy as np
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
-from likelier.data.cells import each_of, listed, name_key, quoted, readings, text_of, word_key
+from likelier.core.words import listed
+from likelier.data.cells import name_key, quoted, readings, text_of, word_key
+from likelier.data.options import each_of
 
 # Codebooks fill a field with nines for "missing", and keep 7s, 8s, 97 and 98 for "refused" and
 # "does not apply".

@@ -11,8 +11,8 @@ from likelier.core.options import (
     ColumnNames,
     Level,
     LevelName,
+    LevelNames,
     Options,
-    Texts,
     option,
 )
 from likelier.core.spelling import as_flag as flag
@@ -43,10 +43,13 @@ class FileOptions(Options, heading="Reading the file"):
         "Decimal mark, where the file leaves it open (1,234)."
     )
     encoding: str | None = option(
-        "Encoding of a text file, such as cp1251.", usual="UTF-8, or else detected", metavar="NAME"
+        "Encoding of the file's text, such as windows-1251.",
+        usual="UTF-8, or else detected",
+        metavar="NAME",
     )
-    missing_codes: Texts = option(
-        f"Values that stand for a missing one, such as 999; or none. {_SEVERAL}", metavar="CODE"
+    missing_codes: LevelNames = option(
+        f"Values that mean missing, such as 999 or age=999; or none, if all are real. {_SEVERAL}",
+        metavar="CODE",
     )
 
 
@@ -56,12 +59,16 @@ class PatientOptions(FileOptions, heading="Reading the file"):
     missing: Missing = option(
         "Stop at missing values in the columns used, or drop those rows.", "stop"
     )
-    event: LevelName = option("The response's level that is the event.", usual="1, true or yes")
-    non_event: Texts = option(
+    event: LevelNames = option(
+        f"The response's level that is the event. {_SEVERAL}", usual="1, true or yes"
+    )
+    non_event: LevelNames = option(
         f"The levels that are not the event, or rest for all the others. {_SEVERAL}",
         metavar="LEVEL",
     )
-    blank: Literal["missing", "no"] = option("What a blank response means.", "missing")
+    blank: Literal["missing", "no"] | None = option(
+        "What a blank response means.", usual="missing, unless the rest are all events"
+    )
     repeats: Literal["stop", "independent"] = option(
         "Stop if a patient has several rows, or count each row as a patient.", "stop"
     )
@@ -111,9 +118,15 @@ class StudyOptions(CountOptions, heading="Reading the file"):
     )
 
 
-def several(value: str | Sequence[str] | None, known: Container[str] = ()) -> list[str]:
+def each_of(given: object) -> list[object]:
+    """The values of an option that takes one or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def several(value: object, known: Container[str] = ()) -> list[str]:
     """The items of a repeatable option. Commas divide items, unless the whole is `known`."""
-    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    texts = [str(item) for item in given if item is not None]
+    texts = [str(item) for item in each_of(value) if item is not None]
     parts = [[text] if text in known else text.split(",") for text in texts]
     return list(dict.fromkeys(item.strip() for part in parts for item in part if item.strip()))

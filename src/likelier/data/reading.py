@@ -1,42 +1,37 @@
 """The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.data.cells import Decimal, listed, quoted
+from likelier.core.words import listed
+from likelier.data.cells import Decimal, quoted
 from likelier.data.column import HOURS
 from likelier.data.formats import kinds
 from likelier.data.formats.delimited import read_delimited
 from likelier.data.formats.frames import from_memory
 from likelier.data.missing_codes import MissingCodes
-from likelier.data.options import Level
+from likelier.data.options import FileOptions
 from likelier.data.table import Table
 from likelier.data.text import FileText, is_file, read_bytes, source_name, text_in
 
 Source = Any
 """A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
 
-_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_MARKS = {
+    name: Decimal(mark, certain=True, stated=True)
+    for name, mark in (("point", "."), ("comma", ","))
+}
 
 
-def read_table(
-    source: Source,
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing_codes: Level | Sequence[Level] | None = None,
-) -> Table:
+def read_table(source: Source, **options: Any) -> Table:
     """Read a table, leaving out any title, empty rows, footnotes and final total round it.
 
-    `sheet` is a name or a number from 1; `decimal` is "point" or "comma". `missing_codes` are
-    values that mean missing, such as 999 or "age=999", or "none" if all are real.
+    The keywords are those of `FileOptions`.
     """
-    reader = TableReader.of(sheet, decimal, encoding, missing_codes)
+    reader = TableReader.of(FileOptions(**options))
     table = reader.read(source)
     if reader.missing_codes:
         reader.missing_codes.check_names(table.names, table.source)
@@ -53,17 +48,10 @@ class TableReader:
     missing_codes: MissingCodes | None = None
 
     @classmethod
-    def of(
-        cls,
-        sheet: str | int | None,
-        decimal: str | None,
-        encoding: str | None,
-        missing_codes: Level | Sequence[Level] | None,
-    ) -> "TableReader":
-        if decimal is not None and decimal not in _MARKS:
-            raise OptionError(f"{mention('decimal')} is point or comma, not {quoted(decimal)}.")
-        mark = Decimal(_MARKS[decimal], certain=True, stated=True) if decimal else None
-        return cls(sheet, mark, encoding, MissingCodes.parse(missing_codes))
+    def of(cls, options: FileOptions) -> "TableReader":
+        mark = _MARKS[options.decimal] if options.decimal else None
+        codes = MissingCodes.parse(options.missing_codes)
+        return cls(options.sheet, mark, options.encoding, codes)
 
     def read(self, source: Source) -> Table:
         if is_file(source):

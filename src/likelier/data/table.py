@@ -12,7 +12,8 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention, mentioned
-from likelier.data.cells import listed, name_key, quoted, text_of
+from likelier.core.words import listed
+from likelier.data.cells import name_key, quoted, text_of
 from likelier.data.column import Column, Parsed
 from likelier.data.levels import Factor, Levels, YesNo, factor_of
 from likelier.data.missing_codes import MissingCodes
@@ -115,8 +116,6 @@ class Table:
 
         A flag holds only events and blanks. Dropping its blanks would leave a risk of 100%.
         """
-        if blank not in (None, "no", "missing"):
-            raise OptionError(f"{mention('blank')} is no or missing, not {quoted(blank)}.")
         column = self[name]
         if blank == "no":
             flag = replace(column, blank_is_level=True)

@@ -11,8 +11,9 @@ from typing import IO, Any, NamedTuple
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import listed, quoted
+from likelier.data.cells import quoted
 
 File = str | os.PathLike[str] | IO[Any]
 STANDARD_INPUT = "-"

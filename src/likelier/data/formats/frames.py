@@ -8,7 +8,8 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import DataError
-from likelier.data.cells import listed, quoted
+from likelier.core.words import listed
+from likelier.data.cells import quoted
 from likelier.data.column import Column, objects
 from likelier.data.limits import check_shape
 from likelier.data.table import Table, distinct_names

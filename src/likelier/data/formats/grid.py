@@ -15,11 +15,11 @@ import numpy as np
 from likelier.core.arrays import Bools
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
+from likelier.core.words import listed
 from likelier.data.cells import (
     MISSING_NUMBERS,
     Decimal,
     infer_decimal,
-    listed,
     looks_numeric,
     quoted,
     text_of,

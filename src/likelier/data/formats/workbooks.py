@@ -14,8 +14,9 @@ from python_calamine import (
 
 from likelier.core.errors import DataError
 from likelier.core.spelling import mention
+from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import Decimal, listed, quoted
+from likelier.data.cells import Decimal, quoted
 from likelier.data.formats.archives import Archive, damaged
 from likelier.data.formats.grid import SAMPLE_ROWS, filled, find_header, from_rows, is_figure
 from likelier.data.table import Table

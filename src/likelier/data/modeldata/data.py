@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -19,7 +19,7 @@ from likelier.data.cells import quoted
 from likelier.data.column import widened
 from likelier.data.missing_codes import MissingCodes, numbers_among
 from likelier.data.modeldata.dumps import Variables, is_dump, parse_dump
-from likelier.data.options import Level
+from likelier.data.options import FileOptions
 from likelier.data.reading import TableReader
 from likelier.data.table import Table
 from likelier.data.text import File, is_file, read_bytes, source_name
@@ -118,22 +118,16 @@ class ModelData(Mapping[str, Floats]):
         )
 
 
-def read_model_data(
-    source: Any,
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing_codes: Level | Sequence[Level] | None = None,
-) -> ModelData:
+def read_model_data(source: Any, **options: Any) -> ModelData:
     """Read a dict, a data frame or a file, or merge a list of them.
 
     A file may be JSON, an R dump, a WinBUGS list or table, or any table that `read_table` takes.
+    The keywords are those of `FileOptions`.
     """
     if isinstance(source, ModelData):
         return source
     sources = source if isinstance(source, list | tuple) else [source]
-    reader = TableReader.of(sheet, decimal, encoding, missing_codes)
+    reader = TableReader.of(FileOptions(**options))
     parts = [part for item in sources for part in _parts(item, reader)]
     return ModelData(_as_table_if_records(parts, reader), reader.missing_codes)
 
