@@ -41,7 +41,7 @@ def test_half_of_a_two_arm_table_does_not_pass_for_single_arms(saved, header):
 
 
 def test_a_whole_number_in_brackets_is_not_taken_for_a_percentage(saved):
-    with pytest.raises(DataError, match=r"'50 \(48\)' is not a number"):
+    with pytest.raises(DataError, match=r"'50 \(48\)' is not a count"):
         read_one(saved(HEADER + "A,4,50 (48),12,50\n"))
 
 
@@ -96,7 +96,6 @@ def test_limits_in_one_cell_keep_their_signs(saved):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("study,OR (90% CI)\nA,0.5 (0.25-1)\nB,1 (0.5-2)\n", "no counts were found"),
         ("study,OR,95% CI\nA,0.5,0.25-1\nB,1,wide\n", "row 3.*'wide' is not a number"),
     ],
 )

@@ -22,7 +22,7 @@ from likelier.data.cells import (
 )
 from likelier.data.column import Column, Faults, Parsed, objects
 from likelier.data.counts import split_fraction, too_many_events
-from likelier.data.formats.margins import is_figure
+from likelier.data.formats.grid import is_figure
 from likelier.data.layouts.headers import says_percentage
 from likelier.data.table import Table
 
