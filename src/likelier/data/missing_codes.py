@@ -25,6 +25,8 @@ _USUAL = _NINES | _OTHERS | {-code for code in _NINES | _OTHERS} | {-1.0}
 _ENOUGH_ROWS = 10
 # With few rows, or among counts of patients, which vary widely, a code is so many times the rest.
 _MANY_TIMES = 5
+# It lets 9 be a code on a scale of 1 to 5, but not 99 among saturations of 94 to 96.
+_CLEAR_OF_THE_REST = 1.75
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ def suspected_codes(values: Floats, counts: bool = False) -> dict[float, str]:
         for i in (*range(inner.start), *range(inner.stop, len(distinct)))
         if (_dwarfs(distinct[i], rest) if few else _stands_apart(distinct[i], rows[i], rest))
     ]
+    if _NINES.isdisjoint(map(abs, codes)):  # By themselves, 7 and 8 are nearly always real.
+        codes = [code for code in codes if abs(code) not in (7, 8)]
     advice = mention("missing_codes", ",".join(map(text_of, codes)))
     complaint = (
         f"lies far from the other values ({rest[0]:g} to {rest[-1]:g}), as a code for a missing "
@@ -112,9 +116,11 @@ def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
     if code < 0 <= rest[0]:
         # Nothing else is negative. Only -1 is likely to be the next step down a scale.
         return code < -1 or gap >= _MANY_TIMES * np.median(np.diff(rest))
-    if code == -1:
+    if abs(code) < _CLEAR_OF_THE_REST * np.abs(rest).max() or code == -1:
         return False
+    if abs(code) < 10 and len(rest) < _ENOUGH_ROWS and (np.diff(rest) != 1).any():
+        return False  # Doses of 1, 3 and 9 are not the codes of a few answers.
     if rows > 1 or abs(code) > 100:
         return gap >= width
-    # A skewed variable often ends in a lone 8 or 88.
+    # A skewed variable often ends in a lone 9 or 88.
     return abs(code) in _NINES and gap >= 2 * width
