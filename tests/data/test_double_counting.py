@@ -67,12 +67,13 @@ def test_visits_are_not_patients(header):
 
 
 def test_the_stop_offers_an_analysis_of_each_visit():
-    frame = twice(people(id=NUMBERS), AVISIT=("day 7", "day 28"))
-    with pytest.raises(DataError, match='outcome="AVISIT"') as caught:
+    frame = twice(people(id=NUMBERS), AVISIT=("day 7", "day 28")).assign(PARAMCD="RESP")
+    with pytest.raises(DataError, match="each 'AVISIT', name that column with `outcome`") as caught:
         lk.compare(frame, response="y")
     assert caught.value.option == "repeats"
     visits = lk.read_studies(frame, response="y", outcome="AVISIT")
     assert [int(visit.n_control[0]) for visit in visits] == [20, 20]
+    assert len(lk.compare(frame, response="y", study="AVISIT")) == 2
 
 
 @pytest.mark.parametrize(
@@ -106,12 +107,13 @@ def test_other_ways_of_repeating_a_patient(frame, options):
         (people(family_id=NUMBERS // 4, cluster=NUMBERS // 10, stratum=NUMBERS // 2), {}),
         (people(patient=np.tile(["adult", "child", "infant", "neonate"], 10)), {}),
         (people(patient=NUMBERS % 2, study_id=NUMBERS % 5), {}),
+        (people(Child=np.tile(list("AABC"), 10), infant=NUMBERS // 2 / 4), {}),
         (people(id=["", "NA", "", "NA", *CODES[4:]]), {}),
     ],
     ids=[
         *("numbered in each study", "in each named study", "in each centre", "in each site"),
         *("a surer identifier", "numbered in each arm", "families", "groups", "a trait"),
-        *("codes", "unknown"),
+        *("codes", "a class and a weight", "unknown"),
     ],
 )
 def test_a_repeated_number_is_not_always_a_repeated_patient(frame, options):
@@ -119,7 +121,7 @@ def test_a_repeated_number_is_not_always_a_repeated_patient(frame, options):
 
 
 def test_only_the_rows_in_use_can_repeat():
-    frame = twice(people(record_id=NUMBERS), y=(np.nan, 1))
+    frame = twice(people(record_id=NUMBERS), y=(np.nan, NUMBERS % 2))
     assert patients_in(frame, missing="drop") == PEOPLE
 
 

@@ -412,3 +412,30 @@ def test_one_odd_spelling_is_neither_an_outcome_a_subgroup_nor_an_arm(saved):
     data = read_one(saved(text))
     assert (data.outcome, data.treatment_name) == ("Wound infection", "Drug")
     assert (counts_of(data)[:2], data.subgroups) == (COUNTS, ("Adults",) * 3)
+
+
+def test_a_row_of_units_can_say_percentages(saved):
+    with pytest.raises(DataError, match="percentages or rates"):
+        read_one(saved("arm,events,n\n,(%),(n)\ndrug,20,400\ncontrol,30,200\n"))
+
+
+def test_a_flag_and_a_status_as_the_response():
+    frame = patients()
+    frame["flag"] = frame["status"].map({"dead": "Y", "alive": ""})
+    frame.loc[frame.index[-20:], "status"] = "in hospital"
+    flag = {"response": "flag", "event": "Y", "control": "placebo"}
+    status = {"response": "status", "event": "dead", "control": "placebo"}
+    for options, remedy in ((flag, {"blank": "no"}), (status, {"non_event": "rest"})):
+        with pytest.raises(DataError, match='{}="{}"'.format(*next(iter(remedy.items())))):
+            read_one(frame, **options, missing="drop")
+        data = read_one(frame, **options, **remedy)
+        assert (counts_of(data), codes_of(data)) == (COUNTS, ["non-events"])
+
+
+def test_a_missing_value_code_in_a_covariate_stops_or_is_a_gap(saved):
+    rows = "".join(f"S{age},{age},1,9,2,9\n" for age in (61, 64, 999, 58, 70, 66))
+    path = saved("study,age,rt,nt,rc,nc\n" + rows)
+    with pytest.raises(DataError, match="missing_codes"):
+        read_one(path, covariates="age")
+    data = read_one(path, covariates="age", missing_codes=999, missing="drop")
+    np.testing.assert_equal(data.covariates["age"], [61, 64, np.nan, 58, 70, 66])

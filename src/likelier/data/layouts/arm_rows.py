@@ -7,13 +7,14 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
+from likelier.core.options import Level
 from likelier.core.spelling import mention
 from likelier.data.cells import listed, quoted
 from likelier.data.layouts.assembly import Assembly, Item, filled_down
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.layouts.roles import Roles
 from likelier.data.levels import Factor, factor_of
-from likelier.data.options import Level, StudyOptions
+from likelier.data.options import StudyOptions
 from likelier.data.studies import Studies
 from likelier.data.table import Table
 from likelier.data.totals import margin_rows, names_margin, without_margins
@@ -51,13 +52,13 @@ def choose_arms(
     sides[list(chosen)] = TREATMENT, CONTROL
     others = int((sides[factor.codes] == OTHER).sum())
     message = f"Left out the {others:,} rows of other arms. The arms are {factor.tally()}."
-    notes = (Note("other-arms", message),) if others else ()
+    notes = factor.notes + (Note("other-arms", message),) * bool(others)
     return Arms(sides[factor.codes], factor.levels[chosen[0]], factor.levels[chosen[1]], notes)
 
 
 def _arm_codes(factor: Factor, treated: Level | None, untreated: Level | None) -> tuple[int, int]:
-    treatment = _arm_code(factor, treated, "treatment")
-    control = _arm_code(factor, untreated, "control")
+    treatment = None if treated is None else factor.code_of(treated, "treatment")
+    control = None if untreated is None else factor.code_of(untreated, "control")
     arms = f"{factor.where} has the arms {factor.tally()}."
     if len(factor.levels) < 2:
         raise DataError(f"{arms} A comparison needs two.")
@@ -75,13 +76,6 @@ def _arm_codes(factor: Factor, treated: Level | None, untreated: Level | None) -
     if treatment == control:
         raise OptionError(f"{mention('treatment')} and {mention('control')} name the same arm.")
     return treatment, control
-
-
-def _arm_code(factor: Factor, level: Level | None, option: str) -> int | None:
-    try:
-        return None if level is None else factor.code_of(level)
-    except DataError as error:
-        raise DataError(error.message, option=option, candidates=factor.levels) from None
 
 
 def read_arm_rows(table: Table, roles: Roles, options: StudyOptions, pooled: bool) -> list[Item]:

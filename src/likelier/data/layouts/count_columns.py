@@ -145,7 +145,7 @@ def _refuse_percentages(table: Table, name: str) -> None:
     patients than the total, or a Kaplan-Meier estimate.
     """
     column = table[name]
-    if not says_percentage(name):
+    if not says_percentage(f"{name} {column.unit}"):
         return
     if any(text.rstrip("*†‡§¶").endswith((")", "]")) for text in column.texts):
         return

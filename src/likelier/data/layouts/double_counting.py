@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _SLIPS = 0.1
 _TELLING_REPEATS = 10
 # A column of fewer different words than this is a trait, and not people's names or initials.
 _FEWEST_NAMES = 8
-# "Study ID" numbers patients if it has at least so many values, and at most so many rows for each.
+# A header such as "study ID" needs at least so many values, and at most so many rows for each.
 _FEWEST_PATIENTS = _MOST_VISITS = 12
 
 
@@ -35,17 +35,19 @@ def check_repeats(
     *,
     groups: Iterable[Sequence[str]] = (),
     study: str | None = None,
+    pooled: bool = True,
     counted: bool = False,
     remedy: str = "",
 ) -> Table:
     """Stop if a patient has several rows, unless `repeats` says to take them as independent.
 
-    `groups` are the sets of columns within which a model lets rows be alike, and `study` a column
-    of separate studies. In a `counted` table a row may be many patients, so a plain "id" is not
-    theirs. `remedy` is the analysis's own, with {} for the identifier.
+    `groups` are the sets of columns within which a model lets rows be alike. `study` is a column
+    of studies, which may share patients unless they are `pooled`. In a `counted` table a row may be
+    many patients, so a plain "id" is not theirs. `remedy` is the analysis's own, with {} for the
+    identifier or {occasion} for the column of visits.
     """
     names = _identifiers(table, study, counted)
-    found = _patients(table, names, study) if names else None
+    found = _patients(table, names, study, pooled) if names else None
     if found is None:
         return table
     names, patients = found
@@ -63,11 +65,14 @@ def check_repeats(
     row = int(firsts[np.argmax(firsts != np.arange(len(table)))])
     example = f"{quoted(table[names[-1]].cell(row))} is in "
     example += table.row_list(np.flatnonzero(firsts == row))
+    occasions = [x for key in headers.OCCASION for x in _headed(table, [key]) if x not in names]
+    occasion = next((quoted(x) for x in occasions if _varies(table, x, firsts)), "visit")
+    remedy = remedy.format(":".join(names), occasion=occasion)
     raise DataError(
         f"{table.source}: by {by}, the {len(table):,} rows are from {number:,} patients "
         f"({example}), and each row would count as a patient. Keep one row for each patient. "
-        f"{remedy.format(':'.join(names))}{' ' * bool(remedy)}"
-        f"If the rows are different people, give {mention('repeats', 'independent')}.",
+        + f"{remedy} If the rows are different people, give ".lstrip()
+        + f"{mention('repeats', 'independent')}.",
         option="repeats",
         candidates=["independent"],
     )
@@ -79,29 +84,38 @@ def _headed(table: Table, keys: Collection[str]) -> list[str]:
 
 def _identifiers(table: Table, study: str | None, counted: bool) -> list[str]:
     """The columns that most surely name the patient. Beside them, "id" may be anything."""
-    if names := _headed(table, headers.UNIQUE_PATIENT) or _headed(table, headers.PATIENT):
-        return names
-    names = [name for name in _headed(table, headers.PERSON) if _names_people(table, name)]
-    if not names and not counted:
-        names = _headed(table, headers.RECORD) or [
-            name for name in _headed(table, headers.STUDY_NUMBER) if _numbers_patients(table, name)
-        ]
-    return [name for name in names if name != study]
+    kinds: list[tuple[set[str], Callable[[Column], bool]]] = [
+        (headers.UNIQUE_PATIENT, bool),
+        (headers.PATIENT, bool),
+        (headers.PERSON, _names_people),
+    ]
+    if not counted:
+        kinds += [(headers.RECORD, bool), (headers.PERHAPS_PATIENT, _numbers_people)]
+    for keys, fits in kinds:
+        if names := [x for x in _headed(table, keys) if x != study and fits(table[x])]:
+            return names
+    return []
 
 
-def _names_people(table: Table, name: str) -> bool:
-    cells = table[name].distinct[0]
+def _names_people(column: Column) -> bool:
+    """Whether these are names or codes, and not the few words or the 0 and 1 of a trait."""
+    cells = column.distinct[0]
     if len(cells) >= _FEWEST_NAMES:
         return True
     texts = [text for text in map(text_of, cells) if text.casefold() not in MISSING_LEVELS]
     return len(texts) > 2 and all(re.search(r"\d|^.$", text) for text in texts)
 
 
-def _numbers_patients(table: Table, name: str) -> bool:
-    return len(table[name].distinct[0]) >= max(_FEWEST_PATIENTS, len(table) / _MOST_VISITS)
+def _numbers_people(column: Column) -> bool:
+    """Whether there are many values, with few rows for each, and they are no measurements."""
+    if len(column.distinct[0]) < max(_FEWEST_PATIENTS, len(column) / _MOST_VISITS):
+        return False
+    return not (column.is_numeric and (column.numbers.values % 1 > 0).any())
 
 
-def _patients(table: Table, names: list[str], study: str | None) -> tuple[list[str], Ints] | None:
+def _patients(
+    table: Table, names: list[str], study: str | None, pooled: bool
+) -> tuple[list[str], Ints] | None:
     """The columns that tell patients apart, and each row's patient; None if nobody repeats.
 
     Numbers may start again in each study or site. But a site can also be a part of the body, or
@@ -110,12 +124,14 @@ def _patients(table: Table, names: list[str], study: str | None) -> tuple[list[s
     if any(_all_differ(table[name]) for name in names):
         return None
     unknown = np.logical_or.reduce([table[name].missing for name in names])
+    key = name_key(names[0])
     within = _headed(table, headers.NUMBERED_WITHIN)
-    if study and study not in (*within, *_headed(table, headers.OCCASION)):
+    if study and not pooled:
+        names = [study, *names]
+    elif study and study not in (*within, *_headed(table, headers.OCCASION)):
         within.append(study)
     firsts = _first_rows(_codes(table, names))
-    within = [name for name in within if ((x := _codes(table, [name])) != x[firsts]).any()]
-    key = name_key(names[0])
+    within = [name for name in within if _varies(table, name, firsts)]
     # Only strangers show that each arm has its own numbers, for a crossover looks just the same.
     for scope in ([], within, within + _headed(table, headers.ARM)):
         patients = np.where(unknown, -1 - np.arange(len(table)), _codes(table, scope + names))
@@ -155,6 +171,12 @@ def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
     return verdict
 
 
+def _varies(table: Table, name: str, firsts: Ints) -> bool:
+    """Whether any row differs in this column from the row that `firsts` gives for it."""
+    codes = table[name].distinct[1]
+    return bool((codes != codes[firsts]).any())
+
+
 def _codes(table: Table, names: Sequence[str]) -> Ints:
     """A number for each combination of these columns' values."""
     codes = np.zeros(len(table), np.int64)
@@ -190,8 +212,8 @@ _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _GENERIC = re.compile(
     "study|trial|rct|site|centre|center|hospital|clinic|cohort|stratum|the|de|van|von|der|al|el|st"
 )
-# Unrelated trials often have the same small or round arm: in 4,439 analyses of Cochrane reviews,
-# 185 sets of labels did. None of them reached both of these in an arm whose size was not round.
+# Unrelated trials often have the same small or round arm: in 250 Cochrane reviews, some 180
+# sets of trials had the same control arm. In none did an arm of no round size reach both of these.
 _LARGE_ARM, _MANY_EVENTS = 100, 10
 
 

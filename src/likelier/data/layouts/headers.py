@@ -132,21 +132,21 @@ ARM = ("arm", "trt", "treatment", "treat", "treatmentarm", "treatmentgroup", "rx
 FREQUENCY = ("n", "count", "freq", "frequency")
 
 # What tells one patient from another, surest first. CDISC's USUBJID is unique across studies.
-_PEOPLE = (
-    "patient subject participant person individual child infant baby woman respondent subj pat"
-)
+_PEOPLE = "patient subject participant subj"
+_OTHERS = "person individual respondent woman child infant baby animal ppt"
 _NUMBER = _words("id no nr num number code identifier")
 UNIQUE_PATIENT = _words("usubjid uniquesubjectid uniquesubjectidentifier")
 PATIENT = (
-    _joined(_words(f"{_PEOPLE} pt ppt patienten randomisation randomization"), _NUMBER)
-    | _joined(["id"], _words(f"{_PEOPLE} paciente paziente"))
-    | _words("pid mrn medicalrecordnumber nhsnumber randid patientname patientennummer")
+    _joined(_words(f"{_PEOPLE} pat pt patienten randomisation randomization"), _NUMBER)
+    | _joined(_words(f"{_OTHERS} rand"), ["id"])
+    | _joined(["id"], _words(f"{_PEOPLE} {_OTHERS} paciente paziente"))
+    | _words("mrn medicalrecordnumber nhsnumber patientname patientennummer")
 )
 # These can also head a trait, such as patient: adult or child.
 PERSON = _words(_PEOPLE)
 RECORD = _words("id recordid idno idnumber identifier")
-# The patient's number in one trial's file, and the trial's in a file of several.
-STUDY_NUMBER = _joined(["study"], _NUMBER)
+# These often head something else: a study's own number, a Child-Pugh class, an order of birth.
+PERHAPS_PATIENT = _joined(_words(_OTHERS), ["", *_NUMBER]) | _joined(["study"], _NUMBER) | {"pid"}
 # Within each of these, patients may be numbered afresh.
 NUMBERED_WITHIN = _joined(
     _words(

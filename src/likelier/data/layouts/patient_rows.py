@@ -23,7 +23,14 @@ from likelier.data.table import Table
 from likelier.data.totals import margin_rows, without_margins
 
 
-def read_patient_rows(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+_EACH_OCCASION = (
+    f"For an analysis of each {{occasion}}, name that column with {mention('outcome')}."
+)
+
+
+def read_patient_rows(
+    table: Table, roles: Roles, options: StudyOptions, pooled: bool
+) -> list[Item]:
     """An outcome for each response column, or for each value of the outcome column."""
     responses = [table.find(name) for name in several(options.response, table.columns)]
     arm = roles.get("arm") or first_of(table, headers.ARM, [*roles.values(), *responses])
@@ -40,7 +47,7 @@ def read_patient_rows(table: Table, roles: Roles, options: StudyOptions) -> list
 
     def build(job: tuple[Table, str], outcome: str) -> Studies:
         part, response = job
-        return _count(part, described(response), options, outcome)
+        return _count(part, described(response), options, outcome, pooled)
 
     # A cross-tabulation names each arm once. Among patients, a blank arm is a missing one.
     labels = ("outcome", "study", "arm") if "n" in roles else ("outcome", "study")
@@ -55,21 +62,30 @@ def read_patient_rows(table: Table, roles: Roles, options: StudyOptions) -> list
     return [attempt(build, job, outcome) for outcome, job in jobs.items()]
 
 
-def _count(table: Table, roles: Roles, options: StudyOptions, outcome: str) -> Studies:
+def _count(
+    table: Table, roles: Roles, options: StudyOptions, outcome: str, pooled: bool
+) -> Studies:
     known: dict[str, Any] = {"outcome": outcome}
     remarks = []
     table = _usable_rows(table, roles, options)
     sides = np.zeros(len(table), np.int64)
     if "arm" in roles:
         arms = choose_arms(table, roles["arm"], options.treatment, options.control)
-        sides = arms.sides
-        if arms.notes:
-            table, sides = table.take(sides != OTHER).noted(*arms.notes), sides[sides != OTHER]
+        table, sides = table.noted(*arms.notes), arms.sides
+        if OTHER in sides:
+            table, sides = table.take(sides != OTHER), sides[sides != OTHER]
         known |= arms.names
         remarks.append(arms.remark)
-    table = _check_repeats(table, roles, options)
-    response = table.yes_no(roles["response"], options.event)
-    assembly = Assembly(table, roles, options, "a row per patient")
+    table = check_repeats(
+        table,
+        options.repeats,
+        study=roles.get("study"),
+        pooled=pooled,
+        counted="n" in roles,
+        remedy="" if "outcome" in roles else _EACH_OCCASION,
+    )
+    response = table.yes_no(roles["response"], options.event, options.non_event)
+    assembly = Assembly(table.noted(*response.notes), roles, options, "a row per patient")
     rows = assembly.usable(np.arange(len(table)), [])
     study, leaders = _studies(assembly)
     assembly.gather_traits(rows, leaders[study])
@@ -94,23 +110,12 @@ def _usable_rows(table: Table, roles: Roles, options: StudyOptions) -> Table:
     needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
     if "study" in roles and "" in table[roles["study"]].texts:
         needed.append(roles["study"])
+    table = table.with_blanks(roles["response"], options.blank, options.event)
     table = table.complete(needed, options.missing)
     if "n" not in roles:
         return table
     weights = read_counts(table, roles["n"])[:, None].astype(float)
     return without_margins(table, margin_rows(table, weights))
-
-
-def _check_repeats(table: Table, roles: Roles, options: StudyOptions) -> Table:
-    occasion = (
-        None if "outcome" in roles else first_of(table, headers.OCCASION, [roles["response"]])
-    )
-    remedy = ""
-    if occasion:
-        remedy = f"For an analysis of each {quoted(occasion)}, give {mention('outcome', occasion)}."
-    return check_repeats(
-        table, options.repeats, study=roles.get("study"), counted="n" in roles, remedy=remedy
-    )
 
 
 def _studies(assembly: Assembly) -> tuple[Ints, Ints]:

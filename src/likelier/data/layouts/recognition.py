@@ -65,7 +65,7 @@ def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> li
         return read_review(table, named, options.stated)
     if options.response:
         _refuse_unused(options, _PATIENTS | _ARMS | _LABELS, table, "a row per patient")
-        return read_patient_rows(table, named, options)
+        return read_patient_rows(table, named, options, pooled)
     return _read_summaries(table, named, options, pooled)
 
 
