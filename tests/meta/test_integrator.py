@@ -9,17 +9,22 @@ from scipy import integrate as quadpack, special, stats
 
 import likelier as lk
 from likelier.analyses.compare.single_trial import SingleTrial
+from likelier.core.priors import log_odds_prior
 from likelier.core.transforms import EXP
-from likelier.inference.hierarchical.baselines import log_odds_prior
-from likelier.inference.hierarchical.convolution import log_marginals
-from likelier.inference.hierarchical.curves import ArmCurves, Binomials, NormalCurves, RiskCurves
+from likelier.inference.hierarchical.likelihoods import (
+    LogOddsLikelihoods,
+    NormalLikelihoods,
+    RiskLikelihoods,
+    log_marginals,
+)
 from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
-from likelier.inference.hierarchical.odds_curves import OddsRatioCurves
 from likelier.inference.hierarchical.posterior import integrate
 from likelier.inference.hierarchical.prediction import new_study_marginal, study_marginals
+from likelier.inference.hierarchical.two_arms import OddsRatioLikelihoods
+from likelier.inference.likelihood import Binomials
 
 Y, SE = np.array([-0.9, -0.4, -1.3, -0.6, -0.8]), np.array([0.05, 0.3, 0.5, 0.1, 0.2])
-NORMAL = NormalCurves.of(Y, SE)
+NORMAL = NormalLikelihoods.of(Y, SE)
 FIRST = np.zeros(1, dtype=int)
 
 
@@ -91,12 +96,12 @@ def test_any_prior_on_the_mean_agrees_with_adaptive_quadrature(text):
 )
 def test_the_odds_ratio_curve_is_the_integral_over_the_baseline(counts):
     r1, n1, r0, n0 = np.array(counts, dtype=float)[:, None]
-    curves = OddsRatioCurves.of(Binomials(r1, n1), Binomials(r0, n0), lk.Normal(0, 10))
+    likelihoods = OddsRatioLikelihoods.of(Binomials(r1, n1), Binomials(r0, n0), lk.Normal(0, 10))
     effect, m = np.linspace(-4, 4, 23)[:, None], np.arange(-80, 80, 0.04)
     terms = stats.binom.logpmf(r1, n1, special.expit(m + effect / 2)) + stats.norm.logpdf(m, 0, 10)
     terms += stats.binom.logpmf(r0, n0, special.expit(m - effect / 2))
     exact = special.logsumexp(terms, axis=1) + np.log(0.04)
-    assert curves.log_likelihood(FIRST, effect[:, 0]) == approx(exact, abs=1e-4, rel=2e-5)
+    assert likelihoods.log_likelihood(FIRST, effect[:, 0]) == approx(exact, abs=1e-4, rel=2e-5)
 
 
 @pytest.mark.parametrize(("events", "n"), [(0, 40), (1, 3), (17, 60), (25, 25)])
@@ -105,15 +110,20 @@ def test_single_arms_average_over_their_population(events, n, spread):
     counts, risk = (np.array([events]), np.array([n])), np.linspace(0, 1, 20_001)
     population = stats.truncnorm(-0.2 / spread, 0.8 / spread, 0.2, spread)
     exact = quadpack.simpson(stats.binom.pmf(events, n, risk) * population.pdf(risk), x=risk)
-    found = RiskCurves.of(*counts).log_marginal(FIRST, np.array([0.2]), np.array([spread]))
+    found = RiskLikelihoods.of(*counts).log_marginal(FIRST, np.array([0.2]), np.array([spread]))
     assert found == approx([np.log(exact)], abs=5e-5)
 
     z = np.linspace(-12, 12, 4001)
     terms = stats.binom.pmf(events, n, special.expit(-1 + 10 * spread * z)) * stats.norm.pdf(z)
-    curves, at = ArmCurves.of(*counts), (FIRST, np.array([-1.0]), np.array([10 * spread]))
-    error = curves.log_marginal(*at) - np.log(np.trapezoid(terms, z))
+    likelihoods, at = (
+        LogOddsLikelihoods.of(*counts),
+        (FIRST, np.array([-1.0]), np.array([10 * spread])),
+    )
+    error = likelihoods.log_marginal(*at) - np.log(np.trapezoid(terms, z))
     assert abs(error) < 2e-4
-    assert curves.finer_log_marginal(*at) == approx(curves.log_marginal(*at) - error, abs=3e-6)
+    assert likelihoods.finer_log_marginal(*at) == approx(
+        likelihoods.log_marginal(*at) - error, abs=3e-6
+    )
 
 
 @pytest.mark.parametrize("text", ["halfnormal(1)", "halfcauchy(0.5)", "lognormal(-5, 0.1)"])
@@ -126,15 +136,15 @@ def test_a_refit_under_another_spread_prior_is_a_fresh_fit(text):
     assert below == approx([0.025, 0.5, 0.975], abs=5e-5)
 
 
-@pytest.mark.parametrize("kind", [ArmCurves, RiskCurves])
+@pytest.mark.parametrize("kind", [LogOddsLikelihoods, RiskLikelihoods])
 def test_shared_nodes_give_each_studys_own_integral(kind):
     """Empty, full and huge arms: those that the nodes cannot resolve must be noticed."""
     events, n = np.array([(0, 40), (1, 3), (17, 60), (25, 25), (10**6, 10**7), (900, 4000)]).T
-    curves, studies = kind.of(events, n).refined(), np.arange(6)
+    likelihoods, studies = kind.of(events, n).refined(), np.arange(6)
     spreads = np.geomspace(1e-3, 2, 9)
-    means = np.tile(curves.scale.forward(np.linspace(-4, 2, 7)), (9, 1))
-    own = curves.refined().finer_log_marginal(studies[:, None, None], means, spreads[:, None])
-    assert log_marginals(curves, studies, means, spreads) == approx(own, abs=5e-6)
+    means = np.tile(likelihoods.scale.forward(np.linspace(-4, 2, 7)), (9, 1))
+    own = likelihoods.refined().finer_log_marginal(studies[:, None, None], means, spreads[:, None])
+    assert log_marginals(likelihoods, studies, means, spreads) == approx(own, abs=5e-6)
 
 
 def test_a_bounded_prior_leaves_no_density_beyond_its_bound_and_no_false_mean():
@@ -144,7 +154,7 @@ def test_a_bounded_prior_leaves_no_density_beyond_its_bound_and_no_false_mean():
 
 
 def test_a_ratios_moments_are_found_beyond_the_grid_or_declared_infinite():
-    wide = NormalCurves.of(np.zeros(1), np.array([4.0]))
+    wide = NormalLikelihoods.of(np.zeros(1), np.array([4.0]))
     ratio = mean_marginal(integrate(wide, lk.Normal(0, 3), lk.Point(0))).transform(EXP)
     exact = stats.lognorm(2.4)
     assert (ratio.mean, ratio.sd) == approx((exact.mean(), exact.std()), rel=1e-3)
@@ -157,9 +167,9 @@ def test_the_stated_error_covers_the_distance_to_a_far_finer_grid():
     for _ in range(4):
         n = rng.integers(5, 400, (2, rng.integers(1, 8))).astype(float)
         arms = [Binomials(rng.binomial(size.astype(int), 0.04).astype(float), size) for size in n]
-        curves = OddsRatioCurves.of(*arms, lk.Normal(0, 10))
+        likelihoods = OddsRatioLikelihoods.of(*arms, lk.Normal(0, 10))
         usual, fine = (
-            integrate(curves, lk.Normal(0, 2.5), lk.HalfNormal(0.5), tolerance=t)
+            integrate(likelihoods, lk.Normal(0, 2.5), lk.HalfNormal(0.5), tolerance=t)
             for t in (1e-4, 1e-6)
         )
         x = np.array(mean_marginal(fine).estimate(0.8))
@@ -205,8 +215,8 @@ def test_one_trials_risks_agree_with_a_dense_grid(counts, prior):
     [("cauchy(0, 0.707)", "halfnormal(1)", 3), ("beta(1, 1)", "halfcauchy(0.5)", 1)],
 )
 def test_long_tails_without_events_leave_predictions_right(prior_mean, prior_spread, count):
-    curves = ArmCurves.of(np.zeros(count, dtype=int), np.full(count, 52))
-    posterior = integrate(curves, log_odds_prior(prior_mean, ""), lk.parse_prior(prior_spread))
+    likelihoods = LogOddsLikelihoods.of(np.zeros(count, dtype=int), np.full(count, 52))
+    posterior = integrate(likelihoods, log_odds_prior(prior_mean, ""), lk.parse_prior(prior_spread))
     dense, p = replace(posterior, column_step=1e-3), np.array([0.2, 0.5, 0.975])
     limits = new_study_marginal(posterior).quantile(p)[:, None, None]
     below = dense.mass * special.ndtr((limits - dense.means) / dense.spreads[:, None])
@@ -215,8 +225,8 @@ def test_long_tails_without_events_leave_predictions_right(prior_mean, prior_spr
 
 
 def test_a_moment_that_rests_on_ratios_beyond_floating_point_is_infinite():
-    curves = NormalCurves.of(np.array([-0.5]), np.array([0.4]))
-    posterior = integrate(curves, lk.Normal(0, 1000), lk.HalfNormal(0.5))
+    likelihoods = NormalLikelihoods.of(np.array([-0.5]), np.array([0.4]))
+    posterior = integrate(likelihoods, lk.Normal(0, 1000), lk.HalfNormal(0.5))
     ratio = mean_marginal(posterior).transform(EXP)
     # Under a flat prior the mean is exp(y + se²/2)·E[exp(τ²/2)], and the variance just diverges.
     assert ratio.mean == approx(np.exp(-0.5 + 0.08) / np.sqrt(0.75), rel=1e-3)
@@ -224,12 +234,14 @@ def test_a_moment_that_rests_on_ratios_beyond_floating_point_is_infinite():
 
 
 def test_leaving_out_each_study_shares_denser_rows_and_matches_new_fits():
-    curves = NormalCurves.of(np.array([0, 0.1, -0.1, -0.3]), np.array([0.01, 0.01, 0.01, 0.3]))
+    likelihoods = NormalLikelihoods.of(
+        np.array([0, 0.1, -0.1, -0.3]), np.array([0.01, 0.01, 0.01, 0.3])
+    )
     priors = lk.Normal(0, 2.5), lk.HalfNormal(0.5)
-    whole = integrate(curves, *priors)
+    whole = integrate(likelihoods, *priors)
     for left_out, rest in enumerate(whole.without_each()):
         assert rest.rows.step < whole.rows.step
-        anew = integrate(curves, *priors, np.delete(np.arange(4), left_out))
+        anew = integrate(likelihoods, *priors, np.delete(np.arange(4), left_out))
         for marginal in (mean_marginal, spread_marginal):
             limits = marginal(anew).interval()
             assert marginal(rest).cdf(limits) == approx([0.025, 0.975], abs=1e-4)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,7 @@ from likelier.core.transforms import (
 Unit = Literal["plain", "ratio", "risk", "difference"]
 
 _LARGEST_EXPONENT = 150.0  # the product of four such exponentials is still finite
+_BELOW_ONE = 1 - 2**-53
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,11 @@ class RiskContrast(EffectMeasure, ABC):
 
         h = y/2 + asinh(gain(m) · sinh(y/2)),
 
-    where the gain is 0 for the odds ratio, exp(m) for the risk ratio and cosh(m) for the difference.
+    with a gain of 0 for the odds ratio, exp(m) for the risk ratio and cosh(m) for the difference.
     """
+
+    # Whether one risk can near 0, and near 1, at a fixed effect while the other stays put.
+    one_risk_can_reach: ClassVar[tuple[bool, bool]]
 
     @abstractmethod
     def link(self, log_odds: Floats) -> Floats:
@@ -138,20 +142,33 @@ class RiskContrast(EffectMeasure, ABC):
     def log_link_slope(self, log_odds: Floats) -> Floats | float: ...
 
     @abstractmethod
-    def _gain(self, m: Floats) -> tuple[Floats, Floats]:
-        """The gain, which equals its own second derivative, and its first derivative."""
+    def _gain(self, m: Floats) -> Floats:
+        """Each gain equals its own second derivative."""
+
+    def _gain_slope(self, m: Floats) -> Floats:
+        return self._gain(m)
+
+    def to_unbounded(self, effect: Floats) -> Floats:
+        return effect
+
+    def from_unbounded(self, y: Floats) -> tuple[Floats, Floats | float, Floats | float]:
+        """The effect, its slope in y, and the slope of the log of that."""
+        return y, 1.0, 0.0
 
     def half_log_odds_ratio(self, m: Floats, y: Floats) -> Floats:
-        return y / 2 + np.arcsinh(self._gain(_held(m))[0] * np.sinh(_held(y / 2)))
+        if np.abs(m).max() > _LARGEST_EXPONENT:
+            return self.expand(m, y).h
+        return y / 2 + np.arcsinh(self._gain(m) * np.sinh(_held(y / 2)))
 
     def expand(self, m: Floats, y: Floats) -> HalfLogOddsRatio:
-        gain, gain_slope = self._gain(_held(m))
+        held = _held(m)
+        gain, gain_slope = self._gain(held), self._gain_slope(held)
         sinh, half_cosh = np.sinh(_held(y / 2)), np.cosh(_held(y / 2)) / 2
         inner = gain * sinh
         slope = 1 / np.sqrt(1 + inner * inner)  # of asinh
         tanh, by_m, by_y = inner * slope, gain_slope * sinh * slope, gain * half_cosh * slope
         return HalfLogOddsRatio(
-            h=y / 2 + np.arcsinh(inner),
+            h=y / 2 + np.arcsinh(inner) + (m - held) * by_m,  # so far out, it is linear in m
             m=by_m,
             y=0.5 + by_y,
             mm=tanh * (1 - by_m * by_m),
@@ -165,43 +182,58 @@ def _held(x: Floats) -> Floats:
 
 
 class _OddsRatio(RiskContrast):
+    one_risk_can_reach = False, False
+
     def link(self, log_odds: Floats) -> Floats:
         return log_odds
 
     def log_link_slope(self, log_odds: Floats) -> float:
         return 0.0
 
-    def _gain(self, m: Floats) -> tuple[Floats, Floats]:
-        return np.zeros_like(m), np.zeros_like(m)
+    def _gain(self, m: Floats) -> Floats:
+        return np.zeros_like(m)
 
     def at_control_risk(self, risk: float) -> dict[str, Transform]:
         return {"rd": RiskDifferenceAt(risk), "rr": RiskRatioAt(risk)}
 
 
 class _RiskRatio(RiskContrast):
+    one_risk_can_reach = False, True
+
     def link(self, log_odds: Floats) -> Floats:
         return special.log_expit(log_odds)
 
     def log_link_slope(self, log_odds: Floats) -> Floats:
         return special.log_expit(-log_odds)
 
-    def _gain(self, m: Floats) -> tuple[Floats, Floats]:
-        gain = np.exp(m)
-        return gain, gain
+    def _gain(self, m: Floats) -> Floats:
+        return np.exp(m)
 
     def at_control_risk(self, risk: float) -> dict[str, Transform]:
         return {"rd": RiskDifferenceOfRatio(risk)}
 
 
 class _RiskDifference(RiskContrast):
+    one_risk_can_reach = True, True
+
     def link(self, log_odds: Floats) -> Floats:
         return special.expit(log_odds)
 
     def log_link_slope(self, log_odds: Floats) -> Floats:
         return EXPIT.log_slope(log_odds)
 
-    def _gain(self, m: Floats) -> tuple[Floats, Floats]:
-        return np.cosh(m), np.sinh(m)
+    def _gain(self, m: Floats) -> Floats:
+        return np.cosh(m)
+
+    def _gain_slope(self, m: Floats) -> Floats:
+        return np.sinh(m)
+
+    def to_unbounded(self, effect: Floats) -> Floats:
+        return 2 * np.arctanh(np.minimum(np.maximum(effect, -_BELOW_ONE), _BELOW_ONE))
+
+    def from_unbounded(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+        effect = np.tanh(y / 2)
+        return effect, 0.5 / np.cosh(_held(y / 2)) ** 2, -effect
 
 
 ODDS_RATIO = _OddsRatio("or", "odds ratio", "odds_ratio", "log_odds_ratio", EXP, "ratio", 1.0)

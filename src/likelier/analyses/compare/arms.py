@@ -9,13 +9,13 @@ from scipy import special
 from likelier.analyses.questions.effect import Refit, SeparateRisks
 from likelier.analyses.questions.scales import contrasts_in
 from likelier.core.arrays import Floats
-from likelier.core.contrasts import contrasts
 from likelier.core.errors import PriorError
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import LogitBeta, Marginal, mixture
 from likelier.core.priors import RiskPrior
 from likelier.core.transforms import EXPIT
 from likelier.data.counts import Counts
+from likelier.inference.contrasts import contrasts
 
 
 @dataclass(frozen=True)

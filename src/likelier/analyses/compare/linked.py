@@ -12,13 +12,13 @@ from scipy import special
 from likelier.analyses.compare.arms import Arm
 from likelier.analyses.questions.effect import Refit
 from likelier.analyses.questions.scales import contrasts_in
-from likelier.core.contrasts import risk_columns
 from likelier.core.joint import Joint
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import Marginal, PointsMarginal, mixture
 from likelier.core.priors import Flat, Normal, Point, Prior, RiskPrior
 from likelier.core.transforms import EXP
 from likelier.data.counts import Counts
+from likelier.inference.contrasts import risk_columns
 
 if TYPE_CHECKING:
     from likelier.analyses.compare.single_trial import SingleTrial
@@ -43,7 +43,7 @@ class LinkedArms:
     @property
     def baseline(self) -> Prior:
         """`prior_baseline`, read and checked."""
-        return self._first.curves.prior_baseline
+        return self._first.likelihoods.prior_baseline
 
     def log_evidence(self, trial: "SingleTrial", prior: Prior) -> float | None:
         return trial.log_evidence if prior.proper and self.baseline.proper else None

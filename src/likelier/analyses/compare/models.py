@@ -13,13 +13,13 @@ from likelier.analyses.compare.trials import Trial
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.scales import contrasts_in
-from likelier.core.contrasts import contrasts, independent_joint
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Beta, Point, Prior, RiskPrior, effect_prior, risk_prior
 from likelier.core.priors.roles import DEFAULT_BASELINE
+from likelier.inference.contrasts import contrasts, independent_joint
 from likelier.results.fit import EvidenceBasis, fingerprint
 
 UNIFORM = Beta(1, 1)

@@ -14,26 +14,29 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.contrasts import risk_columns
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Moments, PointsMarginal
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.priors import Point, Prior
-from likelier.core.quadrature import log_integrals
 from likelier.core.transforms import EXP, EXPIT, Function, Transform
-from likelier.inference.hierarchical.baselines import baseline_prior
-from likelier.inference.hierarchical.curves import Binomials
-from likelier.inference.hierarchical.grids import Windows, hunt
-from likelier.inference.hierarchical.lattices import Lattice, tabulate
-from likelier.inference.hierarchical.marginals import Contained, mean_marginal
-from likelier.inference.hierarchical.odds_curves import Baseline, OddsRatioCurves
-from likelier.inference.hierarchical.peaks import find_modes
-from likelier.inference.hierarchical.points import (
+from likelier.inference.contrasts import risk_columns
+from likelier.inference.hierarchical.marginals import (
+    TabulatedMarginal,
     conditional_quantiles,
-    even_points,
     fine_nodes,
+    mean_marginal,
     quantile_table,
 )
-from likelier.inference.hierarchical.posterior import Posterior, integrate
+from likelier.inference.hierarchical.posterior import RandomEffectsPosterior, integrate
+from likelier.inference.hierarchical.two_arms import (
+    Baseline,
+    TwoArmLikelihoods,
+    two_arm_likelihoods,
+)
+from likelier.inference.importance import even_points
+from likelier.inference.quadrature.chebyshev import ChebyshevIntervals, enclose_mass
+from likelier.inference.quadrature.sinh_grid import SinhGrid, tabulate
+from likelier.inference.quadrature.trapezoid import log_integrals
 
 # From a quantity's value and m, to d and the log of its slope in that value.
 Curve = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
@@ -44,8 +47,8 @@ _FEWEST_POINTS = 100  # a moment must be this many times the largest point's sha
 
 @dataclass(frozen=True, eq=False)
 class SingleTrial:
-    posterior: Posterior
-    curves: OddsRatioCurves
+    posterior: RandomEffectsPosterior
+    likelihoods: TwoArmLikelihoods
 
     @classmethod
     def of(
@@ -56,9 +59,8 @@ class SingleTrial:
         prior_baseline: Prior | str | None = None,
     ) -> Self:
         """From (events, n) in each arm. A point prior on the effect gives only the evidence."""
-        arms = [Binomials(*np.array(arm, dtype=float)[:, None]) for arm in (treatment, control)]
-        curves = OddsRatioCurves.of(arms[0], arms[1], baseline_prior(prior_baseline, *arms))
-        return cls(integrate(curves, prior_effect, Point(0)), curves)
+        likelihoods = two_arm_likelihoods(ODDS_RATIO, treatment, control, prior_baseline)
+        return cls(integrate(likelihoods, prior_effect, Point(0)), likelihoods)
 
     def refit(self, prior_effect: Prior) -> Self:
         return replace(self, posterior=self.posterior.refit(prior_effect))
@@ -82,7 +84,7 @@ class SingleTrial:
         return risks | {"odds_ratio": self.effect.transform(EXP), "log_odds_ratio": self.effect}
 
     def _from_points(self) -> dict[str, Marginal]:
-        """A bound on d cuts the curves short, which spoils quadrature; these are good to 1e-4."""
+        """A bound on d cuts the likelihoods short, which spoils quadrature; these are good to 1e-4."""
         columns = self.joint().columns
         low, high = self.posterior.mean.prior.support
         # Both contrasts have the sign of d, and the risk ratio lies between 1 and the odds ratio.
@@ -110,22 +112,21 @@ class SingleTrial:
         return Joint(columns, sampled=False)
 
     def _given(self, d: Floats) -> Baseline:
-        curves = self.curves
-        return Baseline(curves.treatment, curves.control, d / 2, curves.prior_baseline)
+        return replace(self.likelihoods.baseline, y=d)
 
     @cached_property
     def _baseline_table(self) -> tuple[Floats, Floats]:
         """Values of d, and the quantiles of m at each."""
         d = np.unique(self.posterior.mean.forward(self.posterior.columns.halved().x))
         first = np.zeros(d.size, dtype=np.int64)
-        given = replace(self._given(np.zeros(1)).take(first), half_effect=d / 2)
-        mode, sd = find_modes(given, given.rough_mode())
+        given = self.likelihoods.baseline.at(first, d)
+        mode, sd = given.modes()
 
         def log_density(rows: Ints, m: Floats) -> Floats:
             return given.take(rows).value(m.T).T
 
-        start = Windows(mode - 8 * sd, mode, 3 * sd, mode + 8 * sd)
-        m = fine_nodes(hunt(log_density, start, 33, (-1e30, 1e30))[0])
+        start = ChebyshevIntervals(mode - 8 * sd, mode, 3 * sd, mode + 8 * sd)
+        m = fine_nodes(enclose_mass(log_density, start, 33, (-1e30, 1e30))[0])
         return d, quantile_table(m, given.value(m.T).T)
 
     def _logits(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
@@ -141,7 +142,7 @@ class SingleTrial:
     @cached_property
     def _totals(self) -> tuple[float, float]:
         """The events and the non-events in both arms together."""
-        treatment, control = self.curves.treatment, self.curves.control
+        treatment, control = self.likelihoods.baseline.treatment, self.likelihoods.baseline.control
         events = treatment.events[0] + control.events[0]
         return events, treatment.n[0] + control.n[0] - events
 
@@ -149,7 +150,7 @@ class SingleTrial:
         """The logit of the treatment arm's risk if `sign` is 1, and of the control arm's if -1."""
         treated, control = self._sketch
         sample = treated if sign > 0 else control
-        return Contained(*self._tabulate(partial(_along_arm, sign), sample, cusp=False))
+        return TabulatedMarginal(*self._tabulate(partial(_along_arm, sign), sample, cusp=False))
 
     def _difference(self) -> Marginal:
         """The inverse hyperbolic tangent of the risk difference."""
@@ -185,7 +186,7 @@ class SingleTrial:
         scale = 4 * min(high - centre, centre - low)
         if cusp:
             centre, scale = 0.0, max(1e-12 * np.quantile(np.abs(sample), 0.01), 1e-50)
-        start = Lattice.over(sample[0], centre, scale, sample[-1], 0.1).resized(3, 3)
+        start = SinhGrid.over(sample[0], centre, scale, sample[-1], 0.1).resized(3, 3)
         with np.errstate(all="ignore"):
             nodes, (y,) = tabulate(log_density, start, (-500, 500))
         return nodes.x, y
@@ -225,7 +226,7 @@ class _Deferred(Marginal):
         return self.made.moments_of(function)
 
 
-class _SameSign(Contained):
+class _SameSign(TabulatedMarginal):
     """A contrast that is positive exactly when the log odds ratio is, and takes its tails at 0."""
 
     def __init__(self, nodes: Floats, log_density: Floats, effect: Marginal) -> None:

@@ -1,7 +1,57 @@
-"""The hierarchical integrator: a likelihood curve per study, and priors on their mean and spread.
+"""Random-effects meta-analysis by deterministic integration.
 
-From the inside out: `peaks` integrates over one study's own parameters, `curves` and `odds_curves`
-are the studies, `convolution` averages many of them at once, `surface` tabulates their product over
-mean and spread, and `posterior` applies the priors and refines each of these until the estimated
-error is small. `linear_means` and `regression` let the mean depend on covariates.
+Each study has a likelihood in its own true value, and those values are normal across studies, with
+a mean and a spread (τ). From the inside out:
+
+- `likelihoods` and `two_arms` are the studies, and average each over that normal population;
+- `marginal_likelihood` tabulates the product of those averages over the mean and the spread;
+- `posterior` applies the priors, and refines each of these until the estimated error is small;
+- `marginals` and `prediction` read off the mean, the spread, and a new or observed study's value;
+- `regression` is meta-regression: the mean depends on covariates.
 """
+
+from likelier.inference.hierarchical.likelihoods import (
+    LogOddsLikelihoods,
+    NormalLikelihoods,
+    RiskLikelihoods,
+    StudyLikelihoods,
+)
+from likelier.inference.hierarchical.marginals import (
+    SharedMean,
+    free_mean_marginal,
+    mean_and_spread,
+    mean_marginal,
+    spread_marginal,
+)
+from likelier.inference.hierarchical.posterior import TOLERANCE, RandomEffectsPosterior, integrate
+from likelier.inference.hierarchical.prediction import (
+    new_study_marginal,
+    new_study_ratio_moments,
+    study_estimates,
+    study_marginals,
+)
+from likelier.inference.hierarchical.regression import MetaRegression, meta_regression
+from likelier.inference.hierarchical.two_arms import TwoArmLikelihoods, two_arm_likelihoods
+
+__all__ = [
+    "TOLERANCE",
+    "LogOddsLikelihoods",
+    "MetaRegression",
+    "NormalLikelihoods",
+    "RandomEffectsPosterior",
+    "RiskLikelihoods",
+    "SharedMean",
+    "StudyLikelihoods",
+    "TwoArmLikelihoods",
+    "free_mean_marginal",
+    "integrate",
+    "mean_and_spread",
+    "mean_marginal",
+    "meta_regression",
+    "new_study_marginal",
+    "new_study_ratio_moments",
+    "spread_marginal",
+    "study_estimates",
+    "study_marginals",
+    "two_arm_likelihoods",
+]

@@ -1,29 +1,42 @@
 """The marginals of a grid posterior's mean and spread."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import ndtri
 
 from likelier.core.arrays import Bools, Floats
+from likelier.core.joint import many_quantiles
+from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, Moments
-from likelier.core.priors import Prior
+from likelier.core.priors import Point, Prior, RiskPrior
 from likelier.core.transforms import EXP, Function
-from likelier.inference.hierarchical.grids import DEPTH, Coordinate
-from likelier.inference.hierarchical.lattices import Lattice, held_range
-from likelier.inference.hierarchical.posterior import ROUGH, Posterior, integrate
+from likelier.inference.hierarchical.posterior import ROUGH, RandomEffectsPosterior, integrate
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.quadrature.chebyshev import (
+    DEPTH,
+    ChebyshevIntervals,
+    enclose_mass,
+    mode_and_width,
+)
+from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, tabulate
 
 _FAR_TAIL = math.log(1e-6)
 _LARGEST_LOG = 700.0  # of a floating-point number, nearly
 EDGE_SHARE = 1e-4  # of a moment, that the last nodes may hold for it to count as converged
 
+_SCORES = np.linspace(-5, 5, 201)
+_FINE = np.linspace(-1, 1, 513) * (1 - 1e-9)
 
-def mean_marginal(posterior: Posterior) -> Marginal:
+
+def mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
     free = free_mean_marginal(posterior)
     return free.transform(posterior.mean) if posterior.mean.is_bounded else free
 
 
-def free_mean_marginal(posterior: Posterior) -> Marginal:
+def free_mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
     """The mean in its free coordinate, which for a risk is the log odds."""
     columns, log_mass = posterior.columns, posterior.log_marginal_mass(axis=0)
     held = held_range(log_mass, DEPTH + 1)
@@ -33,13 +46,15 @@ def free_mean_marginal(posterior: Posterior) -> Marginal:
     return _Mean(nodes, log_density, posterior)
 
 
-def spread_marginal(posterior: Posterior) -> Marginal:
-    degrees = len(posterior.surface.studies) - (0 if posterior.mean.prior.proper else 1)
+def spread_marginal(posterior: RandomEffectsPosterior) -> Marginal:
+    degrees = len(posterior.studies) - (0 if posterior.mean.prior.proper else 1)
     log_mass = posterior.log_marginal_mass(axis=1)
     return tabulated_spread(posterior.spread, posterior.rows, log_mass, degrees)
 
 
-def tabulated_spread(spread: Coordinate, rows: Lattice, log_mass: Floats, degrees: int) -> Marginal:
+def tabulated_spread(
+    spread: Unconstrained, rows: SinhGrid, log_mass: Floats, degrees: int
+) -> Marginal:
     """Far out, the likelihood falls as the spread to the power -`degrees`.
 
     That is the number of studies, less one for each mean or slope with a flat prior.
@@ -52,7 +67,7 @@ def tabulated_spread(spread: Coordinate, rows: Lattice, log_mass: Floats, degree
     return free.transform(EXP if (spread.lower, spread.upper) == (0, math.inf) else spread)
 
 
-class Contained(GridMarginal):
+class TabulatedMarginal(GridMarginal):
     """Gives a moment only where the grid is wide enough to hold it."""
 
     def __init__(
@@ -79,10 +94,12 @@ class Contained(GridMarginal):
         return moments if holds_variance else Moments(mean, math.inf)
 
 
-class _Mean(Contained):
+class _Mean(TabulatedMarginal):
     """What lies beyond the grid, a far tail or a ratio's moment, gets an integral of its own."""
 
-    def __init__(self, nodes: Floats, log_density: Floats, posterior: Posterior) -> None:
+    def __init__(
+        self, nodes: Floats, log_density: Floats, posterior: RandomEffectsPosterior
+    ) -> None:
         prior = posterior.mean.prior
         # The likelihood falls faster than exponentially only if large spreads are ruled out.
         rate = math.inf if posterior.spread.prior.tail_rate == math.inf else prior.tail_rate
@@ -121,8 +138,17 @@ class _Mean(Contained):
             return estimate  # too remote to tell its neighbours apart; the answer is 0 either way
         whole = self.posterior
         limits = (x, math.inf) if upper else (-math.inf, x)
-        surface, prior = whole.surface, _Reweighted(whole.mean.prior, limits)
-        part = integrate(surface.curves, prior, whole.spread.prior, surface.studies, ROUGH)
+        table, prior = (
+            whole.table,
+            _Reweighted(whole.mean.prior, limits),
+        )
+        part = integrate(
+            table.likelihoods,
+            prior,
+            whole.spread.prior,
+            table.studies,
+            ROUGH,
+        )
         return part.log_evidence - whole.log_evidence
 
 
@@ -155,3 +181,75 @@ def from_log_moments(first: float, second: float) -> Moments:
         if math.inf in (mean, second):
             return Moments(mean, math.inf)
         return Moments(mean, float(mean * mean * np.expm1(second - 2 * first)))
+
+
+@dataclass(frozen=True, eq=False)
+class SharedMean:
+    """Several sets of studies that have one mean risk between them, and each its own spread."""
+
+    posteriors: tuple[RandomEffectsPosterior, ...]
+    _log_likelihoods: dict[float, float] = field(default_factory=dict)
+
+    def log_evidence(self, prior: RiskPrior) -> float:
+        mean = Unconstrained.of(prior)
+        grid, (y,) = tabulate(partial(self._log_density, mean), self._grid, mean.limits)
+        return float(log_sum_exp(y + grid.log_weights))
+
+    @cached_property
+    def _grid(self) -> SinhGrid:
+        """One start for every prior, so that they share their nodes."""
+        mean = self.posteriors[0].mean
+        ends = np.array([free_mean_marginal(posterior).interval() for posterior in self.posteriors])
+        centre, reach = ends.mean(keepdims=True)[0], np.ptp(ends, keepdims=True)[0]
+        start = ChebyshevIntervals(centre - 2 * reach, centre, reach / 2, centre + 2 * reach)
+        held, x, y = enclose_mass(
+            lambda _, x: self._log_density(mean, x[0]), start, 15, mean.limits
+        )
+        (mode,), (width,) = mode_and_width(x, y)
+        return SinhGrid.over(held.lower[0], mode, 3 * width, held.upper[0], 0.17)
+
+    def _log_density(self, mean: Unconstrained, x: Floats) -> Floats:
+        # Nearer to 0 or 1 than this, no count can tell one risk from another.
+        risks = mean.forward(np.clip(x, -40, 36)).tolist()
+        return (np.array([*map(self._log_likelihood, risks)]) + mean.log_prior(x))[None]
+
+    def _log_likelihood(self, risk: float) -> float:
+        if risk not in self._log_likelihoods:
+            fixed = (posterior.refit(Point(risk)) for posterior in self.posteriors)
+            self._log_likelihoods[risk] = sum(each.log_evidence for each in fixed)
+        return self._log_likelihoods[risk]
+
+
+def mean_and_spread(
+    posterior: RandomEffectsPosterior, first: Floats, second: Floats
+) -> tuple[Floats, Floats]:
+    """The posterior's points that correspond to these points of the unit square."""
+    if posterior.spread.is_fixed:
+        means = many_quantiles(mean_marginal(posterior), first)
+        return means, np.full_like(means, posterior.spreads[0])
+    spreads = many_quantiles(spread_marginal(posterior), first)
+    x = fine_nodes(posterior.table.intervals)
+    table = posterior.mean.forward(quantile_table(x, posterior.log_rows(posterior.table.total, x)))
+    return conditional_quantiles(posterior.spreads, table, spreads, second), spreads
+
+
+def fine_nodes(intervals: ChebyshevIntervals) -> Floats:
+    return intervals.at(_FINE)
+
+
+def quantile_table(x: Floats, log_density: Floats) -> Floats:
+    """The quantiles of each row's density, at fixed normal scores."""
+    density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
+    cumulative = (np.diff(x) * (density[:, 1:] + density[:, :-1])).cumsum(axis=1)
+    scores = ndtri(np.clip(cumulative / cumulative[:, -1:], 1e-15, 1 - 1e-15))
+    return np.array([np.interp(_SCORES, row, at) for row, at in zip(scores, x[:, 1:], strict=True)])
+
+
+def conditional_quantiles(nodes: Floats, table: Floats, given: Floats, p: Floats) -> Floats:
+    """Interpolate a quantile table, whose rows stand for `nodes`, at each value `given` and p."""
+    row = np.interp(given, nodes, np.arange(nodes.size)).clip(max=nodes.size - 1 - 1e-9)
+    column = np.interp(ndtri(p), _SCORES[[0, -1]], [0, _SCORES.size - 1 - 1e-9])
+    i, j = row.astype(np.int64), column.astype(np.int64)
+    down, across = row - i, column - j
+    before, after = ((1 - across) * table[r, j] + across * table[r, j + 1] for r in (i, i + 1))
+    return (1 - down) * before + down * after

@@ -1,5 +1,6 @@
 """The posterior of a population's mean and spread, on a grid refined until it is accurate."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,12 +10,16 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
-from likelier.core.priors import Prior
-from likelier.inference.hierarchical.curves import Curves
-from likelier.inference.hierarchical.grids import DEPTH, Coordinate, peak_shape
-from likelier.inference.hierarchical.guess import Guess
-from likelier.inference.hierarchical.lattices import Lattice, held_range
-from likelier.inference.hierarchical.surface import Surface
+from likelier.core.priors import Prior, confined
+from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
+from likelier.inference.hierarchical.marginal_likelihood import (
+    MarginalLikelihood,
+    NormalApproximation,
+    cusp_of,
+)
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.quadrature.chebyshev import DEPTH, mode_and_width
+from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range
 
 TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more for each study
 ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
@@ -25,47 +30,58 @@ _MOST_NODES = 500
 _MOST_ROWS = 600
 _MOST_COLUMNS = 3000
 _MOST_LEVELS = 4
-# Quantiles of the spread, and of the mean given it, at which the curves are checked.
+# Quantiles of the spread, and of the mean given it, at which the likelihoods are checked.
 _PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
 
 
 def integrate(
-    curves: Curves,
+    likelihoods: StudyLikelihoods,
     prior_mean: Prior,
     prior_spread: Prior,
     studies: Ints | None = None,
     tolerance: float = TOLERANCE,
-) -> "Posterior":
+) -> "RandomEffectsPosterior":
     """The posterior from these studies (by default, all). A point prior fixes its parameter."""
-    studies = np.arange(len(curves)) if studies is None else studies
-    mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
-    guess = Guess.of(curves, studies, mean, spread)
+    studies = np.arange(len(likelihoods)) if studies is None else studies
+    mean, spread = _mean_of(likelihoods, prior_mean), Unconstrained.of(prior_spread)
+    approximation = NormalApproximation.of(likelihoods, studies, mean, spread)
     is_rough = tolerance >= ROUGH
-    rows = guess.spreads(spread, coarseness=2 if is_rough else 1)
+    rows = approximation.spreads(spread, coarseness=2 if is_rough else 1)
     spreads = spread.forward(rows.x)
-    size = 1 if mean.is_fixed else _FIRST_NODES
-    surface = Surface.build(curves, studies, mean, spreads, guess.windows(spreads), size)
-    return _refined(Posterior(surface, spread, rows, tolerance))
+    has_cusp = math.isfinite(cusp_of(likelihoods, studies, mean))
+    size = 1 if mean.is_fixed else 2 * _FIRST_NODES - 1 if has_cusp else _FIRST_NODES
+    table = MarginalLikelihood.build(
+        likelihoods, studies, mean, spreads, approximation.intervals(spreads), size
+    )
+    return _refined(RandomEffectsPosterior(table, spread, rows, tolerance))
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class RandomEffectsPosterior:
     """Probability on a grid whose rows are spreads and whose columns are means."""
 
-    surface: Surface
-    spread: Coordinate
-    rows: Lattice
+    table: MarginalLikelihood
+    spread: Unconstrained
+    rows: SinhGrid
     tolerance: float
     column_step: float = _COLUMN_STEP
-    inherited_error: float | None = None  # of the curves, where a similar fit has measured it
+    inherited_error: float | None = None  # of the likelihoods, where a similar fit has measured it
 
     def __getstate__(self) -> dict[str, object]:
         """Without the grid, which is large and quickly made again."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
-    def mean(self) -> Coordinate:
-        return self.surface.mean
+    def likelihoods(self) -> StudyLikelihoods:
+        return self.table.likelihoods
+
+    @property
+    def studies(self) -> Ints:
+        return self.table.studies
+
+    @property
+    def mean(self) -> Unconstrained:
+        return self.table.mean
 
     @cached_property
     def means(self) -> Floats:
@@ -73,7 +89,7 @@ class Posterior:
 
     @property
     def spreads(self) -> Floats:
-        return self.surface.spreads
+        return self.table.spreads
 
     @property
     def mass(self) -> Floats:
@@ -96,54 +112,66 @@ class Posterior:
 
     def refit(
         self, prior_mean: Prior | None = None, prior_spread: Prior | None = None
-    ) -> "Posterior":
+    ) -> "RandomEffectsPosterior":
         """The same studies under other priors, reusing all that still applies."""
         prior_mean = self.mean.prior if prior_mean is None else prior_mean
         prior_spread = self.spread.prior if prior_spread is None else prior_spread
-        mean, spread = Coordinate.of(prior_mean), Coordinate.of(prior_spread)
-        supports = prior_mean.support, prior_spread.support
+        mean, spread = _mean_of(self.likelihoods, prior_mean), Unconstrained.of(prior_spread)
+        supports = mean.prior.support, prior_spread.support
         if supports == (self.mean.prior.support, self.spread.prior.support):
-            surface = self.surface.under(mean)
-            reused = replace(self, surface=surface, spread=spread, inherited_error=self.curve_error)
+            table = self.table.under(mean)
+            reused = replace(
+                self,
+                table=table,
+                spread=spread,
+                inherited_error=self.curve_error,
+            )
             if prior_spread == self.spread.prior or reused._suits_rows():
                 return _refined(reused)
-        return integrate(self.surface.curves, prior_mean, prior_spread, self.surface.studies)
+        return integrate(
+            self.likelihoods,
+            prior_mean,
+            prior_spread,
+            self.studies,
+        )
 
-    def without(self, positions: Ints) -> "Posterior":
+    def without(self, positions: Ints) -> "RandomEffectsPosterior":
         """The posterior without the studies at these positions, reusing the others' integrals."""
-        surface = self.surface.without(positions)
-        return _refined(replace(self, surface=surface, inherited_error=self.curve_error))
+        table = self.table.without(positions)
+        return _refined(replace(self, table=table, inherited_error=self.curve_error))
 
-    def without_each(self) -> Iterator["Posterior"]:
+    def without_each(self) -> Iterator["RandomEffectsPosterior"]:
         """Without each study in turn. Where one needs denser rows, the rest share them."""
         whole = self
-        for position in range(len(self.surface.studies)):
+        for position in range(len(self.studies)):
             rest = whole.without(np.array([position]))
             if rest.rows.step < whole.rows.step:
                 whole = whole._denser()
             yield rest
 
-    def log_rows(self, table: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        """The unnormalised log density of these rows at x, for the log likelihood in `table`."""
+    def log_rows(self, values: Floats, x: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The unnormalised log density of these rows at x, for the log likelihood in `values`."""
         log_prior = self.mean.log_prior(x) + self._row_prior[rows, None]
-        return self.surface.interpolate(table, x, rows) + log_prior
+        return self.table.interpolate(values, x, rows) + log_prior
 
     @cached_property
-    def columns(self) -> Lattice:
+    def columns(self) -> SinhGrid:
         """Dense where the narrowest row that matters has its mass, and wide enough for all."""
         if self.mean.is_fixed:
-            return Lattice.single()
+            return SinhGrid.single()
         centres, widths, log_mass = self._sketch
         narrowest = np.where(log_mass > -13, widths, np.inf).argmin()
-        windows, held = self.surface.windows, log_mass > -DEPTH - 5
-        lower, upper = windows.lower[held].min(), windows.upper[held].max()
-        scale = 3 * widths[narrowest]
-        return Lattice.over(lower, centres[narrowest], scale, upper, self.column_step)
+        intervals, held = self.table.intervals, log_mass > -DEPTH - 5
+        lower, upper = intervals.lower[held].min(), intervals.upper[held].max()
+        centre, scale = centres[narrowest], 3 * widths[narrowest]
+        if intervals.centre[narrowest] == self.table.cusp:
+            centre, scale = self.table.cusp, intervals.scale[log_mass > -13].min()
+        return SinhGrid.over(lower, centre, scale, upper, self.column_step)
 
     @cached_property
     def log_mass(self) -> Floats:
         """The log of `mass`, plus the log evidence."""
-        return self.log_rows(self.surface.total, self.columns.x) + self.columns.log_weights
+        return self.log_rows(self.table.total, self.columns.x) + self.columns.log_weights
 
     @cached_property
     def mean_given_spread(self) -> tuple[Floats, Floats]:
@@ -159,14 +187,14 @@ class Posterior:
         """The same; but where a long tail sets those, the row's peak and its squared width."""
         if self.mean.is_bounded:
             return self.mean_given_spread
-        (centres, variances), (peaks, widths, _) = self.mean_given_spread, self._sketch
+        (centres, variances), (integrands, widths, _) = self.mean_given_spread, self._sketch
         has_tail = variances > (3 * widths) ** 2
-        return np.where(has_tail, peaks, centres), np.where(has_tail, widths**2, variances)
+        return np.where(has_tail, integrands, centres), np.where(has_tail, widths**2, variances)
 
     @cached_property
     def node_error(self) -> float:
         weights = np.exp(self._sketch[2])
-        return float(weights @ self.surface.interpolation_errors() / weights.sum())
+        return float(weights @ self.table.interpolation_errors() / weights.sum())
 
     @cached_property
     def column_error(self) -> float:
@@ -181,16 +209,19 @@ class Posterior:
         """How far finer integrals within the studies move the log likelihood, at typical points."""
         if self.inherited_error is not None:
             return self.inherited_error
-        surface = self.surface
-        if surface.curves.has_closed_form:
+        table = self.table
+        if table.likelihoods.has_closed_form:
             return 0.0
         rows = np.searchsorted(self.mass.sum(axis=1).cumsum(), _PROBES[0])
         cumulative = self.mass[rows].cumsum(axis=1)
         columns = (cumulative < _PROBES[1, :, None] * cumulative[:, -1:]).sum(axis=1)
-        nearest = np.abs(surface.nodes[rows] - self.columns.x[columns, None]).argmin(axis=1)
-        means, spreads = self.mean.forward(surface.nodes[rows, nearest]), self.spreads[rows]
-        finer = surface.curves.finer_log_marginal(surface.studies[:, None], means, spreads)
-        errors = surface.total[rows, nearest] - finer.sum(axis=0)
+        nearest = np.abs(table.nodes[rows] - self.columns.x[columns, None]).argmin(axis=1)
+        means, spreads = (
+            self.mean.forward(table.nodes[rows, nearest]),
+            self.spreads[rows],
+        )
+        finer = table.likelihoods.finer_log_marginal(table.studies[:, None], means, spreads)
+        errors = table.total[rows, nearest] - finer.sum(axis=0)
         # What is the same at every point moves the evidence, but no probability.
         shift = errors.mean()
         return float(np.abs(errors - shift).mean() + abs(shift) / (10 + len(finer) / 10))
@@ -202,8 +233,8 @@ class Posterior:
     @cached_property
     def _sketch(self) -> tuple[Floats, Floats, Floats]:
         """Roughly, each row's centre, width, and log mass relative to the heaviest."""
-        x, y = self.surface.nodes, self.surface.log_density
-        centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else peak_shape(x, y)
+        x, y = self.table.nodes, self.table.log_density
+        centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else mode_and_width(x, y)
         log_mass = y.max(axis=1) + np.log(widths) + self._row_prior
         return centres, widths, log_mass - log_mass.max()
 
@@ -231,7 +262,7 @@ class Posterior:
         below, above = below - (x < lowest).sum(), above - (x > highest).sum()
         if below or above:
             rows = self.rows.resized(int(below), int(above))
-            return self._with_rows(rows, below + np.arange(len(self.rows)), self.surface)
+            return self._with_rows(rows, below + np.arange(len(self.rows)), self.table)
         if ends.max() > -DEPTH / 2:
             raise NumericalError(
                 "The posterior of the heterogeneity is too diffuse to integrate, and may be "
@@ -243,45 +274,56 @@ class Posterior:
         """With a row between each two, and without the ends that have no mass."""
         held = held_range(self._sketch[2])
         rows = self.rows.resized(-held.start, held.stop - len(self.rows)).halved()
-        denser = self._with_rows(rows, np.arange(0, len(rows), 2), self.surface.rows(held))
+        denser = self._with_rows(rows, np.arange(0, len(rows), 2), self.table.rows(held))
         return replace(denser, inherited_error=vars(self).get("curve_error"))
 
-    def _with_rows(self, rows: Lattice, known: Ints, old: Surface) -> Self:
-        """On another lattice, of which the rows `known` are those of `old`."""
+    def _with_rows(self, rows: SinhGrid, known: Ints, old: MarginalLikelihood) -> Self:
+        """On another grid, of which the rows `known` are those of `old`."""
         new = np.setdiff1d(np.arange(len(rows)), known)
         spreads = self.spread.forward(rows.x[new])
-        curves, studies = old.curves, old.studies
-        guess = Guess.of(curves, studies, self.mean, self.spread)
-        added = Surface.build(curves, studies, self.mean, spreads, guess.windows(spreads), old.size)
-        surface = old.joined(added, np.argsort(np.concatenate([known, new])))
-        return replace(self, surface=surface, rows=rows)
+        likelihoods, studies = old.likelihoods, old.studies
+        approximation = NormalApproximation.of(likelihoods, studies, self.mean, self.spread)
+        added = MarginalLikelihood.build(
+            likelihoods, studies, self.mean, spreads, approximation.intervals(spreads), old.size
+        )
+        table = old.joined(added, np.argsort(np.concatenate([known, new])))
+        return replace(self, table=table, rows=rows)
 
     def _improved(self) -> Self | None:
         """The next refinement, or None if none is needed or none is left."""
         if wider := self._wider():
             return wider
-        surface, tolerance = self.surface, self.tolerance
-        can_refine_curves = surface.curves.level < _MOST_LEVELS
-        if self.node_error > 0.6 * tolerance and surface.size < _MOST_NODES:
-            # Noise in the curves looks like a want of nodes, and no number of nodes cures it.
-            if surface.size > 100 * 2**surface.curves.level:
-                return self._with_finer_curves()
-            return replace(self, surface=surface.with_more_nodes())
+        table, tolerance = self.table, self.tolerance
+        can_refine_likelihoods = table.likelihoods.level < _MOST_LEVELS
+        if self.node_error > 0.6 * tolerance and table.size < _MOST_NODES:
+            # Noise in the likelihoods looks like a want of nodes, and no number of nodes cures it.
+            if table.size > 100 * 2**table.likelihoods.level:
+                return self._with_finer_likelihoods()
+            return replace(self, table=table.with_more_nodes())
         if self.column_error > 0.1 * tolerance and len(self.columns) < _MOST_COLUMNS:
             return replace(self, column_step=self.column_step / 2)
         if self.row_error < tolerance and self.error < tolerance:
             return None
         if self.row_error > 0.15 * tolerance and len(self.rows) < _MOST_ROWS:
             return self._denser()
-        if self.curve_error > 0.15 * tolerance and can_refine_curves:
-            return self._with_finer_curves()
+        if self.curve_error > 0.15 * tolerance and can_refine_likelihoods:
+            return self._with_finer_likelihoods()
         return None
 
-    def _with_finer_curves(self) -> Self:
-        return replace(self, surface=self.surface.with_finer_curves(), inherited_error=None)
+    def _with_finer_likelihoods(self) -> Self:
+        return replace(
+            self,
+            table=self.table.with_finer_likelihoods(),
+            inherited_error=None,
+        )
 
 
-def _refined(posterior: Posterior) -> Posterior:
+def _mean_of(likelihoods: StudyLikelihoods, prior: Prior) -> Unconstrained:
+    """The mean, with its prior cut off where the true values end."""
+    return Unconstrained.of(confined(prior, (likelihoods.scale.lower, likelihoods.scale.upper)))
+
+
+def _refined(posterior: RandomEffectsPosterior) -> RandomEffectsPosterior:
     while better := posterior._improved():
         posterior = better
     return posterior

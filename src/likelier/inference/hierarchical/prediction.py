@@ -15,11 +15,16 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal, Moments, NormalMixture
 from likelier.core.priors import Flat, Normal
-from likelier.inference.hierarchical.curves import NormalCurves
-from likelier.inference.hierarchical.grids import Coordinate
-from likelier.inference.hierarchical.lattices import Lattice, held_range, quantiles, tabulate
-from likelier.inference.hierarchical.marginals import EDGE_SHARE, Contained, from_log_moments
-from likelier.inference.hierarchical.posterior import Posterior
+from likelier.inference.hierarchical.likelihoods import NormalLikelihoods
+from likelier.inference.hierarchical.marginal_likelihood import cusp_of
+from likelier.inference.hierarchical.marginals import (
+    EDGE_SHARE,
+    TabulatedMarginal,
+    from_log_moments,
+)
+from likelier.inference.hierarchical.posterior import RandomEffectsPosterior
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, quantiles, tabulate
 
 _Z, _weights = hermegauss(5)
 _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
@@ -27,60 +32,63 @@ _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
 _STEP = 0.14
 _FINEST_SHARED_STEP = 0.025
 _BATCH = 48
+_CUSP_SCALE = 0.03  # in sds of the narrowest density; a step is then 0.004 of it at a cusp
 _FAR = 1e4  # a spread at which to see whether its prior falls fast enough for a moment to exist
 
 
-def new_study_marginal(posterior: Posterior) -> Marginal:
+def new_study_marginal(posterior: RandomEffectsPosterior) -> Marginal:
     """The true value in a further study from the same population."""
-    curves, prior = posterior.surface.curves, posterior.mean.prior
-    if isinstance(curves, NormalCurves) and isinstance(prior, Normal | Flat):
+    likelihoods, prior = posterior.likelihoods, posterior.mean.prior
+    if isinstance(likelihoods, NormalLikelihoods) and isinstance(prior, Normal | Flat):
         # At each spread the mean is then exactly normal, and so is the new value.
         weights, (centres, variances) = posterior.mass.sum(axis=1), posterior.mean_given_spread
         held, sds = weights > 0, np.sqrt(variances + posterior.spreads**2)
         return NormalMixture(weights[held], centres[held], sds[held])
     prediction = _Prediction(posterior, None)
-    lattice, (y,) = prediction.tabulated()
-    return prediction.marginal(lattice, y)
+    grid, (y,) = prediction.tabulated()
+    return prediction.marginal(grid, y)
 
 
-def study_marginals(posterior: Posterior) -> list[Marginal | None]:
+def study_marginals(posterior: RandomEffectsPosterior) -> list[Marginal | None]:
     """Each study's true value, shrunk towards the others'.
 
     None stands for a study that could not be integrated, which takes a prior that forbids
     heterogeneity and a study hundreds of standard errors from the rest.
     """
-    found: list[Marginal | None] = [None] * len(posterior.surface.studies)
-    for prediction, positions, lattice, table in _study_tables(posterior):
+    found: list[Marginal | None] = [None] * len(posterior.studies)
+    for prediction, positions, grid, table in _study_tables(posterior):
         for position, y in zip(positions, table, strict=True):
-            found[position] = prediction.marginal(lattice, y)
+            found[position] = prediction.marginal(grid, y)
     return found
 
 
-def study_estimates(posterior: Posterior, level: float) -> Floats:
+def study_estimates(posterior: RandomEffectsPosterior, level: float) -> Floats:
     """The median, lower and upper limit of each of those, or NaN; many times quicker."""
-    found = np.full((len(posterior.surface.studies), 3), np.nan)
+    found = np.full((len(posterior.studies), 3), np.nan)
     p = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
-    for prediction, positions, lattice, table in _study_tables(posterior):
-        found[positions] = prediction.scale.forward(quantiles(lattice, table, p))
+    for prediction, positions, grid, table in _study_tables(posterior):
+        found[positions] = prediction.scale.forward(quantiles(grid, table, p))
     return found
 
 
-def _study_tables(posterior: Posterior) -> Iterator[tuple["_Prediction", Ints, Lattice, Floats]]:
-    """The studies' log densities. Those that one lattice resolves share most of the work."""
-    everyone = np.arange(len(posterior.surface.studies))
+def _study_tables(
+    posterior: RandomEffectsPosterior,
+) -> Iterator[tuple["_Prediction", Ints, SinhGrid, Floats]]:
+    """The studies' log densities. Those that one grid resolves share most of the work."""
+    everyone = np.arange(len(posterior.studies))
     can_share = _Prediction(posterior, everyone).layout[1] > _FINEST_SHARED_STEP
     sharing = everyone[can_share]
     batches = [sharing[i : i + _BATCH] for i in range(0, sharing.size, _BATCH)]
     for batch in [*batches, *everyone[~can_share, None]]:
         prediction = _Prediction(posterior, batch)
-        lattice, table = prediction.tabulated()
+        grid, table = prediction.tabulated()
         # Each must integrate to the evidence, which checks all of the work.
-        is_right = np.abs(log_sum_exp(table + lattice.log_weights) - posterior.log_evidence) < 0.02
+        is_right = np.abs(log_sum_exp(table + grid.log_weights) - posterior.log_evidence) < 0.02
         if is_right.any():
-            yield prediction, batch[is_right], lattice, table[is_right]
+            yield prediction, batch[is_right], grid, table[is_right]
 
 
-def new_study_ratio_moments(posterior: Posterior) -> Moments:
+def new_study_ratio_moments(posterior: RandomEffectsPosterior) -> Moments:
     """The moments of exp(a new study's value); infinite if the far tail of the prior sets them."""
     spread, orders = posterior.spread, np.array([1.0, 2.0])
     order = orders[:, None, None]
@@ -100,26 +108,26 @@ def new_study_ratio_moments(posterior: Posterior) -> Moments:
 class _Prediction:
     """The true values of the studies at `positions`, or with None, of a new study."""
 
-    posterior: Posterior
+    posterior: RandomEffectsPosterior
     positions: Ints | None
 
     @property
-    def scale(self) -> Coordinate:
-        return self.posterior.surface.curves.scale
+    def scale(self) -> Unconstrained:
+        return self.posterior.likelihoods.scale
 
-    def marginal(self, lattice: Lattice, y: Floats) -> Marginal:
-        held = held_range(y + lattice.log_weights)
-        free = Contained(lattice.x[held], np.maximum(y[held], y.max() - 200))
+    def marginal(self, grid: SinhGrid, y: Floats) -> Marginal:
+        held = held_range(y + grid.log_weights)
+        free = TabulatedMarginal(grid.x[held], np.maximum(y[held], y.max() - 200))
         return free.transform(self.scale) if self.scale.is_bounded else free
 
-    def tabulated(self) -> tuple[Lattice, Floats]:
+    def tabulated(self) -> tuple[SinhGrid, Floats]:
         (lower, centre, scale, upper), steps = self.layout
-        lattice = Lattice.over(lower, centre, scale, upper, min(steps.min(), _STEP))
-        return tabulate(self._log_density, lattice, self.scale.limits)
+        grid = SinhGrid.over(lower, centre, scale, upper, min(steps.min(), _STEP))
+        return tabulate(self._log_density, grid, self.scale.limits)
 
     @cached_property
     def layout(self) -> tuple[tuple[float, float, float, float], Floats]:
-        """A lattice's ends, centre and scale, and the step in it that each study needs."""
+        """A grid's ends, centre and scale, and the step in it that each study needs."""
         posterior = self.posterior
         rows = posterior.mass.sum(axis=1) > 1e-5
         centres, variances = (column[None, rows] for column in posterior.bulk_given_spread)
@@ -127,27 +135,30 @@ class _Prediction:
         if self.positions is None:
             variances = variances + between
         else:
-            curves, studies = posterior.surface.curves, self._studies
-            own = between / (between + curves.error[studies] ** 2)
-            centres = centres + own * (curves.estimate[studies] - centres)
-            variances = (1 - own) ** 2 * variances + own * curves.error[studies] ** 2
+            likelihoods, studies = posterior.likelihoods, self._studies
+            own = between / (between + likelihoods.error[studies] ** 2)
+            centres = centres + own * (likelihoods.estimate[studies] - centres)
+            variances = (1 - own) ** 2 * variances + own * likelihoods.error[studies] ** 2
         centres = self.scale.inverse(centres)
         widths = np.sqrt(variances) / np.exp(self.scale.log_slope(centres))
         widths = np.minimum(widths, 1) if self.scale.is_bounded else widths
         centre = float(np.median(centres[np.arange(len(widths)), widths.argmin(axis=1)]))
         scale = 3 * float(np.median(widths.min(axis=1)))
-        ends = (centres - 7.5 * widths).min(), centre, scale, (centres + 7.5 * widths).max()
+        lower, upper = (centres - 7.5 * widths).min(), (centres + 7.5 * widths).max()
+        if lower < (cusp := cusp_of(posterior.likelihoods, posterior.studies, self.scale)) < upper:
+            centre, scale = cusp, _CUSP_SCALE * float(widths.min())
+        ends = lower, centre, scale, upper
         return ends, (0.8 * widths / np.hypot(scale, centres - centre)).min(axis=1)
 
     @property
     def _studies(self) -> Ints:
-        return self.posterior.surface.studies[self.positions, None]
+        return self.posterior.studies[self.positions, None]
 
     def _log_density(self, x: Floats) -> Floats:
         values = self.scale.forward(x)
         result = self._log_population(values) + self.scale.log_slope(x)
         if self.positions is not None:
-            result += self.posterior.surface.curves.log_likelihood(self._studies, values)
+            result += self.posterior.likelihoods.log_likelihood(self._studies, values)
         return np.maximum(result, -1e300)
 
     def _log_population(self, x: Floats) -> Floats:
@@ -197,9 +208,9 @@ class _Prediction:
 
     @cached_property
     def _tables(self) -> Floats:
-        surface = self.posterior.surface
-        own = 0 if self.positions is None else surface.shares[self.positions]
-        return surface.total[None] - own
+        table = self.posterior.table
+        own = 0 if self.positions is None else table.shares[self.positions]
+        return table.total[None] - own
 
     @cached_property
     def _log_mass(self) -> Floats:
@@ -209,5 +220,5 @@ class _Prediction:
     def _log_rows(self, x: Floats, rows: Ints | slice) -> Floats:
         posterior = self.posterior
         means, spreads = posterior.mean.forward(x), posterior.spreads[rows, None]
-        share = posterior.surface.curves.log_share_inside(means, spreads)
+        share = posterior.likelihoods.log_share_inside(means, spreads)
         return posterior.log_rows(self._tables, x, rows) - share

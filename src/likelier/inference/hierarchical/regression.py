@@ -1,6 +1,6 @@
 """The posterior when the population's mean is linear in study-level covariates.
 
-The spread has a lattice of rows, but a grid cannot hold the coefficients too. In each row a fixed,
+The spread has a grid of rows, but a grid cannot hold the coefficients too. In each row a fixed,
 evenly spread set of points is mapped through a normal approximation, with heavier tails, and
 weighted by the exact posterior. What the same points get wrong about the approximation itself is
 known, and is taken out. Nothing is random. Shifted copies of the points estimate the error.
@@ -8,22 +8,27 @@ known, and is taken out. Nothing is random. Shifted copies of the points estimat
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebval
 from scipy import special
+from scipy.special import softmax
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.core.marginals import Marginal, NormalMixture, PointsMarginal
 from likelier.core.priors import Prior
-from likelier.inference.hierarchical.curves import Curves
-from likelier.inference.hierarchical.grids import Coordinate
-from likelier.inference.hierarchical.linear_means import LinearMeans, Normals
+from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
+from likelier.inference.hierarchical.marginal_likelihood import like_normal, spread_grid
 from likelier.inference.hierarchical.marginals import tabulated_spread
-from likelier.inference.hierarchical.points import even_points
 from likelier.inference.hierarchical.posterior import TOLERANCE
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.importance import even_points
+from likelier.inference.quadrature.chebyshev import chebyshev_points, chebyshev_transform
+from likelier.inference.quadrature.sinh_grid import SinhGrid
 
 _SHIFTS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])  # one for each copy of the points
 _SIZES = (2**11, 2**13, 2**15)  # points in each copy
@@ -38,9 +43,143 @@ _FAILED = (
     "or contradict a prior's bound. Use fewer covariates, or a narrower prior without bounds."
 )
 
+_SCAN_NODES = 33
+_COARSENESS = 0.75  # these rows are never refined, so they start closer than a grid's
+_MOST_STEPS = 100
+_SETTLED = 0.02  # a step of Newton's method, in any study's standard deviations
+_REACH = 7.0  # of a series, in standard deviations of the study's mean
+_SERIES_SIZES = (9, 17, 33)
+_SERIES_ERROR = 1e-5  # in a row's log likelihood, times that row's probability
+_LEAST_PROBABILITY = 1e-3  # so that even an improbable row is right to 1%
+_BATCH = 12_000  # pairs of a study and a point at a time, to stay in the processor's cache
+
+
+class Normals(NamedTuple):
+    """For each spread: the mode, a Cholesky factor of the covariance, and the log likelihood."""
+
+    centres: Floats
+    factors: Floats
+    log_likelihood: Floats
+
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class LinearMeans:
+    """`design` has a row for each of `studies`, and a column for each of `priors`."""
+
+    likelihoods: StudyLikelihoods
+    studies: Ints
+    design: Floats
+    priors: tuple[Prior, ...]
+    spread: Unconstrained
+
+    @cached_property
+    def rows(self) -> SinhGrid:
+        def log_likelihood(spreads: Floats) -> Floats:
+            return self._laplace(spreads).log_likelihood
+
+        errors = self.likelihoods.error
+        return spread_grid(log_likelihood, self.spread, errors, _SCAN_NODES, _COARSENESS)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return self.spread.forward(self.rows.x)
+
+    @cached_property
+    def log_row_priors(self) -> Floats:
+        return self.spread.log_prior(self.rows.x) + self.rows.log_weights
+
+    @cached_property
+    def normals(self) -> Normals:
+        return self._laplace(self.spreads)
+
+    @cached_property
+    def rough_mass(self) -> Floats:
+        """Each row's probability, if the normal approximations were exact."""
+        return np.maximum(softmax(self.normals.log_likelihood + self.log_row_priors), 1e-100)
+
+    def log_density(self, row: int, coefficients: Floats) -> Floats:
+        """The log of prior times likelihood in one row, at points shaped (coefficient, point)."""
+        priors = zip(self.priors, coefficients, strict=True)
+        total = self.log_row_priors[row] + sum(prior.logpdf(values) for prior, values in priors)
+        size = max(_BATCH // self.studies.size, 16)
+        for start in range(0, total.size, size):
+            part = slice(start, start + size)
+            total[part] += self._log_marginals(row, self.design @ coefficients[:, part]).sum(axis=0)
+        return total
+
+    def _log_marginals(self, row: int, means: Floats) -> Floats:
+        spread = self.spreads[row, None]
+        if row not in self._series:
+            return self.likelihoods.log_marginal(self.studies[:, None], means, spread)
+        centres, reaches = self._intervals[:, row, :, None]
+        z = (means - centres) / reaches
+        values: Floats = chebval(z, self._series[row][..., None], tensor=False)
+        study, point = np.nonzero(np.abs(z) > 1)
+        if study.size:
+            beyond = self.likelihoods.log_marginal(self.studies[study], means[study, point], spread)
+            values[study, point] = beyond
+        return values
+
+    @cached_property
+    def _intervals(self) -> Floats:
+        """The centre and the reach of each study's mean, shaped (2, row, study)."""
+        sds = np.linalg.norm(self.design @ self.normals.factors, axis=2)
+        return np.array([self.normals.centres @ self.design.T, _REACH * sds])
+
+    @cached_property
+    def _series(self) -> dict[int, Floats]:
+        """Coefficients shaped (term, study), for the rows in which a short series is accurate."""
+        found: dict[int, Floats] = {}
+        rows = np.arange(self.spreads.size)
+        for size in _SERIES_SIZES:
+            centres, reaches = self._intervals[:, rows, :, None]
+            means, spreads = centres + reaches * chebyshev_points(size), self.spreads[rows]
+            values = self.likelihoods.log_marginal(
+                self.studies[:, None], means, spreads[:, None, None]
+            )
+            series = values @ chebyshev_transform(size)
+            errors = np.linalg.norm(series[..., -2:], axis=(1, 2))
+            is_good = errors * np.maximum(self.rough_mass[rows], _LEAST_PROBABILITY) < _SERIES_ERROR
+            found |= {int(rows[i]): series[i].T.copy() for i in np.flatnonzero(is_good)}
+            rows = rows[~is_good]
+            if not rows.size:
+                break
+        return found
+
+    def _laplace(self, spreads: Floats) -> Normals:
+        """By iteratively reweighted least squares, from each study's usual estimate."""
+        design, studies = self.design, self.studies[:, None]
+        prior_centre, prior_precision = np.array([like_normal(prior) for prior in self.priors]).T
+        variances = self.likelihoods.error[studies] ** 2 + spreads**2
+
+        def solve(weights: Floats, pulls: Floats) -> tuple[Floats, Floats]:
+            precision = (design.T * weights.T[:, None]) @ design + np.diag(prior_precision)
+            target = pulls.T @ design + prior_precision * prior_centre
+            return np.linalg.solve(precision, target[..., None])[..., 0], precision
+
+        centres, _ = solve(1 / variances, self.likelihoods.estimate[studies] / variances)
+        step = 0.05 * np.sqrt(variances)
+        for _ in range(_MOST_STEPS):
+            means = design @ centres.T
+            points = np.array([means - step, means, means + step])
+            below, at, above = self.likelihoods.log_marginal(studies, points, spreads)
+            slopes = (above - below) / (2 * step)
+            weights = np.maximum((2 * at - above - below) / step**2, 1e-6 / variances)
+            log_height = at.sum(axis=0) - (centres - prior_centre) ** 2 @ prior_precision / 2
+            better, precision = solve(weights, weights * means + slopes)
+            change = better - centres
+            move = np.abs(design @ change.T / np.sqrt(variances)).max(axis=0)
+            centres = centres + change / np.maximum(move / 2, 1)[:, None]
+            if move.max() < _SETTLED:
+                break
+        last_gain = np.einsum("ri,rij,rj->r", change, precision, change) / 2
+        factors = np.linalg.cholesky(np.linalg.inv(precision))
+        log_volume = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
+        return Normals(centres, factors, log_height + last_gain + log_volume)
+
+
+@dataclass(frozen=True, eq=False)
+class MetaRegression:
     """Points shaped (coefficient, point), with their weights under the posterior.
 
     `normal_weights` are those under the approximation: `normals` mixed by `rough_mass`.
@@ -65,7 +204,7 @@ class Regression:
         possible = values[weights > 0]  # no point may be moved across a prior's bound
         return PointsMarginal(moved.clip(possible[0], possible[-1]), weights)
 
-    def thinned(self) -> "Regression":
+    def thinned(self) -> "MetaRegression":
         """With only the first copy of the points, which is plenty for a figure."""
         first = slice(self.weights.size // _SHIFTS.size)
         return replace(
@@ -97,11 +236,15 @@ class _Points(NamedTuple):
         return _Points(*(array[..., index, :] for array in self))
 
 
-def regress(
-    curves: Curves, studies: Ints, design: Floats, priors: Sequence[Prior], prior_spread: Prior
-) -> Regression:
+def meta_regression(
+    likelihoods: StudyLikelihoods,
+    studies: Ints,
+    design: Floats,
+    priors: Sequence[Prior],
+    prior_spread: Prior,
+) -> MetaRegression:
     """`design` has a row for each of `studies`, and a column for each of `priors`."""
-    model = LinearMeans(curves, studies, design, tuple(priors), Coordinate.of(prior_spread))
+    model = LinearMeans(likelihoods, studies, design, tuple(priors), Unconstrained.of(prior_spread))
     for size in _SIZES:
         try:
             rows, points = _place(model, size)
@@ -147,14 +290,14 @@ def _place(model: LinearMeans, size: int) -> tuple[Ints, _Points]:
     return rows, _Points(coefficients, log_weights, normal_weights)
 
 
-def _pool(model: LinearMeans, rows: Ints, points: _Points) -> Regression:
+def _pool(model: LinearMeans, rows: Ints, points: _Points) -> MetaRegression:
     """Each row's weights are scaled so that its normal approximation integrates to 1."""
     rows = np.broadcast_to(rows, points.log_weights.shape).ravel()
     scales = 1 / np.bincount(rows, points.normal_weights.ravel())[rows]
     top = points.log_weights.max()
     weights = np.exp(points.log_weights.ravel() - top) * scales
     total = weights.sum()
-    return Regression(
+    return MetaRegression(
         coefficients=points.coefficients.reshape(len(model.priors), -1),
         weights=weights / total,
         normal_weights=points.normal_weights.ravel() * scales * model.rough_mass[rows],

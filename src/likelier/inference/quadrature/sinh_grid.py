@@ -1,4 +1,4 @@
-"""Densities tabulated on a lattice that is dense at their centre and sparse in their tails."""
+"""Densities tabulated on a grid that is dense at their centre and sparse in their tails."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri, softmax
 
 from likelier.core.arrays import Floats
-from likelier.inference.hierarchical.grids import DEPTH
+from likelier.inference.quadrature.chebyshev import DEPTH
 
 _MAX_WIDENINGS = 80
 _MAX_HALVINGS = 5
@@ -20,7 +20,7 @@ _PARTS = 8  # that each step is cut into, for quantiles
 
 
 @dataclass(frozen=True)
-class Lattice:
+class SinhGrid:
     """The trapezoid rule in t = i·step, for x = centre + scale·sinh(t) and first ≤ i ≤ last.
 
     It converges geometrically on smooth densities, and halving the step keeps every old node.
@@ -72,28 +72,28 @@ class Lattice:
 
 
 def tabulate(
-    log_densities: Callable[[Floats], Floats], lattice: Lattice, limits: tuple[float, float]
-) -> tuple[Lattice, Floats]:
-    """Widen and refine a lattice until it holds and resolves some densities: (density, node)."""
-    y = log_densities(lattice.x)
+    log_densities: Callable[[Floats], Floats], grid: SinhGrid, limits: tuple[float, float]
+) -> tuple[SinhGrid, Floats]:
+    """Widen and refine a grid until it holds and resolves some densities: (density, node)."""
+    y = log_densities(grid.x)
     for _ in range(_MAX_WIDENINGS):
-        has_room = lattice.x[[0, -1]] * [-1, 1] < np.abs(limits)
-        is_open = has_room & (_envelope(y, lattice)[[0, -1]] > 3 - DEPTH)
+        has_room = grid.x[[0, -1]] * [-1, 1] < np.abs(limits)
+        is_open = has_room & (_envelope(y, grid)[[0, -1]] > 3 - DEPTH)
         if not is_open.any():
             break
-        below, above = (math.ceil(0.6 / lattice.step) if side else 0 for side in is_open)
-        lattice = lattice.resized(below, above)
-        new = log_densities(np.concatenate([lattice.x[:below], lattice.x[below + y.shape[1] :]]))
+        below, above = (math.ceil(0.6 / grid.step) if side else 0 for side in is_open)
+        grid = grid.resized(below, above)
+        new = log_densities(np.concatenate([grid.x[:below], grid.x[below + y.shape[1] :]]))
         y = np.hstack([new[:, :below], y, new[:, below:]])
     for _ in range(_MAX_HALVINGS):
-        held = held_range(_envelope(y, lattice))
-        lattice, known = lattice.resized(-held.start, held.stop - len(lattice)), y[:, held]
-        if len(lattice) > _LONGEST_LATTICE or _roughness(known, lattice) < 1e-2:
-            return lattice, known
-        lattice = lattice.halved()
-        y = np.empty((len(known), len(lattice)))
-        y[:, ::2], y[:, 1::2] = known, log_densities(lattice.x[1::2])
-    return lattice, y
+        held = held_range(_envelope(y, grid))
+        grid, known = grid.resized(-held.start, held.stop - len(grid)), y[:, held]
+        if len(grid) > _LONGEST_LATTICE or _roughness(known, grid) < 1e-2:
+            return grid, known
+        grid = grid.halved()
+        y = np.empty((len(known), len(grid)))
+        y[:, ::2], y[:, 1::2] = known, log_densities(grid.x[1::2])
+    return grid, y
 
 
 def held_range(log_mass: Floats, depth: float = DEPTH) -> slice:
@@ -102,9 +102,9 @@ def held_range(log_mass: Floats, depth: float = DEPTH) -> slice:
     return slice(max(int(held[0]) - 1, 0), min(int(held[-1]) + 2, log_mass.size))
 
 
-def quantiles(lattice: Lattice, y: Floats, p: Floats) -> Floats:
+def quantiles(grid: SinhGrid, y: Floats, p: Floats) -> Floats:
     """The quantiles of many tabulated densities at once, shaped (density, p)."""
-    y = y + lattice.log_weights
+    y = y + grid.log_weights
     y = np.maximum(y - y.max(axis=1, keepdims=True), -5 * DEPTH)
     padded = np.hstack(
         [y[:, :1] + np.diff(y[:, :2]) * [-2, -1], y, y[:, -1:] + np.diff(y[:, -2:]) * [1, 2]]
@@ -119,7 +119,7 @@ def quantiles(lattice: Lattice, y: Floats, p: Floats) -> Floats:
     after = (below[:, None] < p[:, None]).sum(axis=2).clip(1, below.shape[1] - 1)
     low, high = (ndtri(np.take_along_axis(below, i, axis=1)) for i in (after - 1, after))
     position = after - (high - ndtri(p)) / np.maximum(high - low, 1e-12)
-    return lattice.at(lattice.t[0] + position * lattice.step / _PARTS)
+    return grid.at(grid.t[0] + position * grid.step / _PARTS)
 
 
 @cache
@@ -129,18 +129,18 @@ def _quintic() -> Floats:
     return (at @ np.linalg.inv(np.vander(np.arange(-2.0, 4), 6))).T
 
 
-def _envelope(y: Floats, lattice: Lattice) -> Floats:
+def _envelope(y: Floats, grid: SinhGrid) -> Floats:
     """At each node, the largest log mass of any density, relative to its own heaviest node."""
-    mass = y + lattice.log_weights
+    mass = y + grid.log_weights
     top = mass.max(axis=1, keepdims=True)
     is_found = top[:, 0] > -1e299
-    return (mass - top)[is_found].max(axis=0) if is_found.any() else -DEPTH - np.abs(lattice.t)
+    return (mass - top)[is_found].max(axis=0) if is_found.any() else -DEPTH - np.abs(grid.t)
 
 
-def _roughness(y: Floats, lattice: Lattice) -> float:
+def _roughness(y: Floats, grid: SinhGrid) -> float:
     """The mean size of the sixth differences, 200 times the error of interpolating by quintics."""
-    if len(lattice) < 16:
+    if len(grid) < 16:
         return math.inf
     y = np.maximum(y - y.max(axis=1, keepdims=True), -10 * DEPTH)
-    mass = softmax(y + lattice.log_weights, axis=1)
+    mass = softmax(y + grid.log_weights, axis=1)
     return float((np.abs(np.diff(y, 6)) * mass[:, 3:-3]).sum(axis=1).max())

@@ -14,17 +14,17 @@ from likelier.core.errors import NumericalError
 LogIntegrands = Callable[[Ints, Floats], Floats]
 
 
-class Rule(NamedTuple):
+class Spacing(NamedTuple):
     """The first try's spacing and extent, in widths of the peak, before it is bent."""
 
     step: float
     reach: float
 
 
-GENERAL = Rule(0.3, 9.6)
+GENERAL = Spacing(0.3, 9.6)
 # For a few integrals a pass costs more than its points, and this one seldom needs a second.
-THOROUGH = Rule(0.17, 9.6)
-NEARLY_NORMAL = Rule(0.29, 6.4)
+THOROUGH = Spacing(0.17, 9.6)
+NEARLY_NORMAL = Spacing(0.29, 6.4)
 BEND = 3.0
 # The rule with every other node must agree this well. The full rule is far better: on smooth
 # integrands, halving the step squares the trapezoid rule's error.
@@ -35,7 +35,7 @@ MOST_MOVES, MOST_HALVINGS = 60, 8
 
 
 @cache
-def _nodes(rule: Rule, level: int) -> tuple[Floats, Floats]:
+def _nodes(rule: Spacing, level: int) -> tuple[Floats, Floats]:
     """Trapezoid nodes and log weights, bent by sinh to reach into exponential tails.
 
     Each level halves the step and reaches e times as far.
@@ -53,7 +53,7 @@ def log_integrals(
     *,
     strict: bool = True,
     halvings: int = MOST_HALVINGS,
-    rule: Rule = GENERAL,
+    rule: Spacing = GENERAL,
 ) -> Floats:
     """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
 

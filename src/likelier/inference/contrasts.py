@@ -16,9 +16,9 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Mixture, Moments, SmoothMarginal, mixture
-from likelier.core.quadrature import GENERAL, NEARLY_NORMAL, THOROUGH, log_integrals
 from likelier.core.risk_scales import DIFFERENCE, LOG_ODDS_RATIO, LOG_RATIO, RiskScale, Window
 from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
+from likelier.inference.quadrature.trapezoid import GENERAL, NEARLY_NORMAL, THOROUGH, log_integrals
 
 Z95 = float(special.ndtri(0.975))
 MANY_EVENTS = 40

@@ -1,0 +1,325 @@
+"""The studies' log marginal likelihood of the population's mean, at each of several spreads.
+
+Each row is one spread. It has an interval of its own, because the mean is known far better when the
+spread is small; there the log likelihood is nearly a parabola, so a few Chebyshev nodes fix it.
+The priors are no part of it, so another prior needs new integrals only where an interval must move.
+A normal approximation to every study says where to begin.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+from scipy.special import log_ndtr
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.priors import Normal, Prior
+from likelier.inference.hierarchical.likelihoods import (
+    NormalLikelihoods,
+    RiskLikelihoods,
+    StudyLikelihoods,
+    log_marginals,
+)
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.quadrature.chebyshev import (
+    DEPTH,
+    SCALE_IN_SDS,
+    ChebyshevIntervals,
+    chebyshev_transform,
+    enclose_mass,
+    mode_and_width,
+)
+from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range
+
+_MANY = 10  # studies, from which the biases of their usual estimates outgrow the pooled error
+_SCAN_NODES = 65  # over 27 log units of the spread: no gap is much over one unit
+_ROW_STEP = 0.17  # gives about 30 rows, which most posteriors never need to refine
+_REACH = 8.5  # sds on either side of a row's centre: 6.3 reach DEPTH, and the rest allow for a miss
+# The nearest that nodes close in on a cusp, in sds of the posterior. What they round off holds
+# about 1e-6 of the probability.
+_CUSP_SCALE = 3e-3
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalLikelihood:
+    """`nodes` and the log likelihood there, `total`, are shaped (row, node)."""
+
+    likelihoods: StudyLikelihoods
+    studies: Ints
+    mean: Unconstrained
+    spreads: Floats
+    intervals: ChebyshevIntervals
+    nodes: Floats
+    total: Floats
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the studies' shares, which are large and quickly made again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def build(
+        cls,
+        likelihoods: StudyLikelihoods,
+        studies: Ints,
+        mean: Unconstrained,
+        spreads: Floats,
+        intervals: ChebyshevIntervals,
+        size: int,
+    ) -> Self:
+        """Tabulate at `size` nodes a row, starting from a guess at the intervals."""
+        intervals = _on_cusp(intervals, spreads, cusp_of(likelihoods, studies, mean), mean)
+        nodes = intervals.nodes(size)
+        shares = log_marginals(likelihoods, studies, mean.forward(nodes), spreads)
+        placed = cls(likelihoods, studies, mean, spreads, intervals, nodes, shares.sum(axis=0))
+        vars(placed)["shares"] = shares  # what that cached property would work out again
+        return placed.under(mean)
+
+    @property
+    def size(self) -> int:
+        return self.nodes.shape[1]
+
+    @property
+    def cusp(self) -> float:
+        return cusp_of(self.likelihoods, self.studies, self.mean)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each study's part of `total`, shaped (study, row, node)."""
+        return self._shares_at(self.nodes, self.spreads)
+
+    @cached_property
+    def log_density(self) -> Floats:
+        """`total`, with the prior of the mean."""
+        return self.total + self.mean.log_prior(self.nodes)
+
+    def under(self, mean: Unconstrained) -> Self:
+        """With each interval moved, where it must be, to hold the posterior under this prior."""
+        placed = self if mean is self.mean else replace(self, mean=mean)
+        if mean.is_fixed:
+            return placed
+        total = self.total.copy()
+
+        def log_density(rows: Ints, x: Floats) -> Floats:
+            total[rows] = self._shares_at(x, self.spreads[rows]).sum(axis=0)
+            return total[rows] + mean.log_prior(x)
+
+        def recentre(rows: Ints, moved: ChebyshevIntervals) -> ChebyshevIntervals:
+            return _on_cusp(moved, self.spreads[rows], self.cusp, mean)
+
+        known = self.nodes, placed.log_density
+        intervals, nodes, _ = enclose_mass(
+            log_density, self.intervals, self.size, mean.limits, known, recentre
+        )
+        if intervals is self.intervals:
+            return placed
+        return replace(placed, intervals=intervals, nodes=nodes, total=total)
+
+    def without(self, positions: Ints) -> Self:
+        """Without the studies at these positions."""
+        total = self.total - self.shares[positions].sum(axis=0)
+        rest = replace(self, studies=np.delete(self.studies, positions), total=total)
+        return rest.under(self.mean)
+
+    def rows(self, index: Ints | slice) -> Self:
+        return replace(
+            self,
+            spreads=self.spreads[index],
+            intervals=self.intervals.take(index),
+            nodes=self.nodes[index],
+            total=self.total[index],
+        )
+
+    def joined(self, other: Self, order: Ints) -> Self:
+        """The rows of both, arranged in this order."""
+        return replace(
+            self,
+            spreads=np.concatenate([self.spreads, other.spreads]),
+            intervals=ChebyshevIntervals(
+                *np.hstack([self.intervals.as_array(), other.intervals.as_array()])
+            ),
+            nodes=np.concatenate([self.nodes, other.nodes]),
+            total=np.concatenate([self.total, other.total]),
+        ).rows(order)
+
+    def with_more_nodes(self) -> Self:
+        nodes = self.intervals.nodes(2 * self.size - 1)
+        total = np.empty_like(nodes)
+        total[:, ::2] = self.total
+        total[:, 1::2] = self._shares_at(nodes[:, 1::2], self.spreads).sum(axis=0)
+        return replace(self, nodes=nodes, total=total)
+
+    def with_finer_likelihoods(self) -> Self:
+        finer = replace(self, likelihoods=self.likelihoods.refined())
+        return replace(finer, total=finer.shares.sum(axis=0))
+
+    def interpolate(self, table: Floats, x: Floats, rows: Ints | slice) -> Floats:
+        """The polynomials through `table` (..., row, node) at x (row, point); -inf beyond them."""
+        if self.mean.is_fixed:
+            return table[..., rows, :]
+        z = self.intervals.position(x, rows)
+        inside = np.abs(z) <= 1
+        basis = chebvander(np.where(inside, z, 0), self.size - 1).swapaxes(1, 2)
+        stack = table[..., rows, :] @ chebyshev_transform(self.size)
+        values = (stack.reshape(-1, *stack.shape[-2:]).swapaxes(0, 1) @ basis).swapaxes(0, 1)
+        return np.where(inside, values.reshape(*stack.shape[:-1], -1), -np.inf)
+
+    def interpolation_errors(self) -> Floats:
+        """For each row, the size of the last two terms of its Chebyshev series."""
+        if self.mean.is_fixed:
+            return np.zeros(self.spreads.size)
+        centred = self.total - self.total.max(axis=1, keepdims=True)
+        return np.abs(centred @ chebyshev_transform(self.size)[:, -2:]).sum(axis=1)
+
+    def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
+        return log_marginals(self.likelihoods, self.studies, self.mean.forward(x), spreads)
+
+
+def cusp_of(likelihoods: StudyLikelihoods, studies: Ints, scale: Unconstrained) -> float:
+    """Where on this scale any of these studies has a cusp; not finite if there is none."""
+    has_cusp = likelihoods.has_cusp[studies].any() and not scale.is_fixed
+    return float(scale.inverse(np.zeros(1))[0]) if has_cusp else math.inf
+
+
+def _on_cusp(
+    intervals: ChebyshevIntervals, spreads: Floats, cusp: float, mean: Unconstrained
+) -> ChebyshevIntervals:
+    """With nodes that close in on the cusp, in the rows whose spread does not smooth it away."""
+    if not math.isfinite(cusp):
+        return intervals
+    blur = spreads / np.exp(mean.log_slope(np.asarray(cusp)))
+    scale = np.hypot(1.5 * blur, _CUSP_SCALE * intervals.scale / SCALE_IN_SDS)
+    is_sharp = (intervals.lower < cusp) & (cusp < intervals.upper) & (scale < intervals.scale)
+    return replace(
+        intervals,
+        centre=np.where(is_sharp, cusp, intervals.centre),
+        scale=np.where(is_sharp, scale, intervals.scale),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class NormalApproximation:
+    """Every study and the mean's prior taken as normal: a first guess at the posterior."""
+
+    estimate: Floats
+    error: Floats
+    mean: Unconstrained
+
+    @classmethod
+    def of(
+        cls,
+        likelihoods: StudyLikelihoods,
+        studies: Ints,
+        mean: Unconstrained,
+        spread: Unconstrained,
+    ) -> "NormalApproximation":
+        """With many studies, the small bias of each one's usual estimate would add up to a miss.
+
+        So each is replaced by the normal whose likelihood has the same slope and curvature in the
+        mean, near the posterior. The slope in the spread then agrees as well.
+        """
+        usual = cls(likelihoods.estimate[studies], likelihoods.error[studies], mean)
+        if studies.size < _MANY or isinstance(likelihoods, NormalLikelihoods | RiskLikelihoods):
+            return usual
+        tau = np.sqrt(np.maximum([usual.estimate.var() - np.median(usual.error) ** 2], 0))
+        if spread.prior.proper:
+            tau = np.clip(tau, *spread.prior.quantile([0.01, 0.999]))
+        centre = np.clip(usual._given(tau)[0], mean.lower, mean.upper)
+        step = 0.3 * np.hypot(usual.error, tau)
+        points = centre + np.array([[-1], [0], [1]]) * step
+        below, at, above = likelihoods.log_marginal(studies, points, tau)
+        variance = step**2 / np.maximum(2 * at - below - above, 1e-4)
+        error = np.sqrt(np.maximum(variance - tau**2, usual.error**2 / 4))
+        return cls(centre + variance * (above - below) / (2 * step), error, mean)
+
+    def spreads(self, spread: Unconstrained, coarseness: int = 1) -> SinhGrid:
+        """Nodes for the spread, on its unconstrained scale."""
+
+        def log_likelihood(spreads: Floats) -> Floats:
+            return self._given(spreads)[2]
+
+        return spread_grid(log_likelihood, spread, self.error, _SCAN_NODES, coarseness)
+
+    def intervals(self, spreads: Floats) -> ChebyshevIntervals:
+        """An interval for the mean at each spread, on its unconstrained scale."""
+        mean = self.mean
+        if mean.is_fixed:
+            zeros = np.zeros(spreads.size)
+            return ChebyshevIntervals(zeros - 1, zeros, zeros + 1, zeros + 1)
+        centre, sd, _ = self._given(spreads)
+        if not mean.is_bounded:
+            return ChebyshevIntervals(
+                centre - _REACH * sd, centre, SCALE_IN_SDS * sd, centre + _REACH * sd
+            )
+        # Against a bound the density is exponential, and the narrower the further out its centre.
+        outside = np.maximum(np.maximum(mean.lower - centre, centre - mean.upper), 0)
+        reach = np.hypot(outside, _REACH * sd) - outside
+        sd = sd * sd / (sd + outside)
+        margin = np.minimum(sd, (mean.upper - mean.lower) / 3)
+        centre = np.clip(centre, mean.lower + margin, mean.upper - margin)
+        lower, middle, upper = mean.inverse(centre + np.array([[-1], [0], [1]]) * reach)
+        scale = np.minimum(SCALE_IN_SDS * sd * np.exp(-mean.log_slope(middle)), 2)
+        lower, upper = np.maximum(lower, middle - 26), np.minimum(upper, middle + 26)
+        lower, middle, upper = np.clip([lower, middle, upper], *mean.limits)
+        return ChebyshevIntervals(lower, middle, scale, upper)
+
+    @cached_property
+    def _prior(self) -> tuple[float, float]:
+        return like_normal(self.mean.prior)
+
+    def _given(self, spreads: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean's centre and sd, and the log likelihood, at each spread."""
+        mean = self.mean
+        weights = 1 / (self.error[:, None] ** 2 + spreads**2)
+        if mean.is_fixed:
+            misfit = (self.estimate - mean.lower) ** 2 @ weights
+            return spreads, spreads, (np.log(weights).sum(axis=0) - misfit) / 2
+        prior_centre, prior_precision = self._prior
+        precision = weights.sum(axis=0) + prior_precision
+        centre = (self.estimate @ weights + prior_precision * prior_centre) / precision
+        misfit = (weights * (self.estimate[:, None] - centre) ** 2).sum(axis=0)
+        misfit += prior_precision * (centre - prior_centre) ** 2
+        sd = precision**-0.5
+        log_likelihood = (np.log(weights).sum(axis=0) - misfit) / 2 + np.log(sd)
+        if mean.is_bounded:
+            log_likelihood += log_ndtr((centre - mean.lower) / sd)
+            log_likelihood += log_ndtr((mean.upper - centre) / sd)
+        return centre, sd, log_likelihood
+
+
+def spread_grid(
+    log_likelihood: Callable[[Floats], Floats],
+    spread: Unconstrained,
+    errors: Floats,
+    scan_nodes: int,
+    coarseness: float = 1,
+) -> SinhGrid:
+    """Nodes that hold the spread's posterior, given a rough likelihood and the studies' errors."""
+    if spread.is_fixed:
+        return SinhGrid.single()
+
+    def log_density(_: Ints, x: Floats) -> Floats:
+        return (log_likelihood(spread.forward(x[0])) + spread.log_prior(x[0]))[None]
+
+    middle = spread.prior.quantile(0.5) if spread.prior.proper else np.median(errors)
+    start = min(max(float(spread.inverse(np.asarray(middle))), -50.0), 50.0)
+    # A density that is level near a spread of 0 falls only as fast as the log of the spread.
+    lower, upper = max(start - 24, spread.limits[0]), min(start + 3, spread.limits[1])
+    first = ChebyshevIntervals(*np.array([[lower], [start], [1.0], [upper]]))
+    _, x, y = enclose_mass(log_density, first, scan_nodes, spread.limits)
+    (centre,), (width,) = mode_and_width(x, y)
+    held = x[0, held_range(y[0], DEPTH + 3)]
+    return SinhGrid.over(held[0], centre, min(3 * width, 1.5), held[-1], _ROW_STEP * coarseness)
+
+
+def like_normal(prior: Prior) -> tuple[float, float]:
+    """The centre and precision of a normal with the same quartiles."""
+    if not prior.proper:
+        return 0.0, 0.0
+    if isinstance(prior, Normal):
+        return prior.mean, prior.sd**-2
+    first, centre, third = prior.quantile(np.array([0.25, 0.5, 0.75]))
+    return centre, (1.349 / (third - first)) ** 2

@@ -1,0 +1,537 @@
+"""The exact binomial likelihood of a two-arm study's effect, with its baseline integrated out.
+
+The arms have log odds m + h and m - h, where the effect measure gives h from the baseline m and the
+effect. The integral over m is done once, at a few dozen values of the effect for each study.
+Between those knots the log likelihood is the quintic Hermite spline that matches its value and two
+derivatives.
+
+For the odds ratio h is half of the effect. Everything is then log-concave and bends on the scale of
+one logit, so the knots and the rules can be fixed beforehand. For the risk ratio and the risk
+difference none of that holds. One risk can near 1 (or, for the difference, 0) while the other stays
+put, which leaves a plateau in m; and where both can, the likelihood has a cusp at no effect. So
+there the knots are placed adaptively and every integral is checked.
+"""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import PriorError
+from likelier.core.logs import HALF_LOG_TWO_PI
+from likelier.core.measures import RiskContrast
+from likelier.core.priors import DEFAULT_BASELINE, Flat, Normal, Prior, log_odds_prior
+from likelier.core.spelling import mention
+from likelier.inference.hierarchical.likelihoods import LogConcaveLikelihoods, StudyLikelihoods
+from likelier.inference.hierarchical.unconstrained import Unconstrained
+from likelier.inference.likelihood import Binomials
+from likelier.inference.newton import find_scalar_modes
+from likelier.inference.quadrature.gauss_hermite import (
+    Integrands,
+    checked_rules,
+    gauss_hermite_rule,
+    log_concave_rules,
+    log_totals,
+)
+
+_BATCH = 2048  # integrals over the baseline at a time, to stay in the processor's cache
+_REACH = 43.0  # of the knots from the estimate: four sds of the vaguest stock prior, normal(0, 10)
+_WIDENING = 1.9  # of that reach at each level
+# Each gap between knots is this much longer, in logs, than the last; a spline then follows
+# log(1 + exp(x)) to about 1e-8.
+_STEP = 0.21
+_STEP_AT_CUSP = 0.36  # nearer the cusp than any other feature, the log likelihood is nearly a line
+# With this many events (or non-events) the third derivative at no effect is continuous, which is
+# smooth enough for every rule here.
+_ENOUGH_FOR_SMOOTHNESS = 4
+# The nearest knot to a cusp, in units of 1/patients. What is rounded off holds a millionth of the
+# likelihood's area, the square of this.
+_CUSP_GAP = 1e-3
+_SPLINE_ERROR = 1e-5  # allowed near the maximum; that much again for every 5 log units below it
+_MOST_SPLITS = 12  # rounds, each into up to 4 parts: enough to find a wall of a billion patients
+
+
+def two_arm_likelihoods(
+    measure: RiskContrast,
+    treatment: tuple[ArrayLike, ArrayLike],
+    control: tuple[ArrayLike, ArrayLike],
+    prior_baseline: Prior | str | None = None,
+    shift: float = 0.0,
+) -> "TwoArmLikelihoods":
+    """From (events, n) in each arm, for the linear scale of `measure`.
+
+    In a case-control sample, the measure is of the risks whose log odds are higher by `shift`.
+    """
+    first, second = (
+        Binomials(*np.array(arm, dtype=float).reshape(2, -1)) for arm in (treatment, control)
+    )
+    prior = _baseline_prior(prior_baseline, measure, first, second)
+    if measure.key == "or":
+        return OddsRatioLikelihoods.of(_LogOddsBaseline(measure, first, second, prior, shift))
+    kind = RiskDifferenceLikelihoods if measure.key == "rd" else RiskContrastLikelihoods
+    return kind.of(Baseline(measure, first, second, prior, shift))
+
+
+def _baseline_prior(
+    value: Prior | str | None, measure: RiskContrast, treatment: Binomials, control: Binomials
+) -> Prior:
+    prior = log_odds_prior(DEFAULT_BASELINE if value is None else value, "prior_baseline")
+    if np.isfinite(prior.support).any():
+        raise PriorError(
+            f"{mention('prior_baseline')}: {prior} rules out some log odds; use one without "
+            "bounds, like normal(0, 10), or a beta for the risk"
+        )
+    counts = np.array([(arm.events, arm.n - arm.events) for arm in (treatment, control)])
+    alone = counts[:, list(measure.one_risk_can_reach)]
+    if not prior.proper and not (counts.sum(axis=0).all() and alone.all()):
+        where = "a study" if alone.all() else "an arm"
+        raise PriorError(
+            f"{mention('prior_baseline')}: a flat prior has no posterior with {where} in which "
+            "nobody, or everybody, had the event; use a proper one, like normal(0, 10)"
+        )
+    return prior
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The joint log density of each study's counts and its baseline m, at the effects `y`.
+
+    `y` is on the measure's unbounded scale. The binomial coefficients are left out.
+    """
+
+    measure: RiskContrast
+    treatment: Binomials
+    control: Binomials
+    prior: Prior
+    shift: float
+    y: Floats = field(default_factory=lambda: np.zeros(1))
+    bend: ClassVar[float] = 1.0
+
+    def at(self, study: Ints, y: Floats) -> Self:
+        arms = self.treatment.take(study), self.control.take(study)
+        return type(self)(self.measure, *arms, self.prior, self.shift, y)
+
+    def take(self, index: Ints) -> Self:
+        return self.at(index, self.y[index])
+
+    def half_log_odds_ratio(self, m: Floats) -> Floats:
+        return self.measure.half_log_odds_ratio(m + self.shift, self.y)
+
+    def value(self, m: Floats) -> Floats:
+        return self.log_joint(m, self.half_log_odds_ratio(m))
+
+    def log_joint(self, m: Floats, h: Floats) -> Floats:
+        return self.treatment.value(m + h) + self.control.value(m - h) + self.prior.logpdf(m)
+
+    def derivatives(self, m: Floats) -> tuple[Floats, Floats, Floats]:
+        h = self.measure.expand(m + self.shift, self.y)
+        (s1, i1), (s0, i0), (slope, precision) = self._slopes(m, h.h)
+        expected = i1 * (1 + h.m) ** 2 + i0 * (1 - h.m) ** 2
+        # Where the log density is convex, Fisher scoring still steps the right way.
+        information = np.maximum(expected - (s1 - s0) * h.mm, expected / 4)
+        slope = slope + s1 * (1 + h.m) + s0 * (1 - h.m)
+        return self.log_joint(m, h.h), slope, information + np.maximum(precision, 1e-4)
+
+    def modes(self) -> tuple[Floats, Floats]:
+        """The most probable baselines, and the sds of Laplace's approximation there."""
+        (x1, v1), (x0, v0) = self.treatment.rough_logit(), self.control.rough_logit()
+        h = self.half_log_odds_ratio((x1 + x0) / 2)
+        return find_scalar_modes(self, ((x1 - h) * v0 + (x0 + h) * v1) / (v1 + v0))
+
+    def integrate(self, level: int) -> Floats:
+        """The log integral over m, with its first two derivatives in y: shaped (3, batch).
+
+        They are taken along the ridge m = m₀ + c·y, with the c that moves the arms' log odds least.
+        At fixed m, two terms of the size of the larger arm would have to cancel.
+        """
+        result = np.empty((3, self.y.size))
+        for rule in checked_rules(self, *self.modes(), level):
+            part, m = rule.integrands, rule.nodes
+            h = self.measure.expand(m + self.shift, part.y)
+            (s1, i1), (s0, i0), (slope, precision) = part._slopes(m, h.h)
+            pull1, pull0 = i1 * (1 + h.m), i0 * (1 - h.m)
+            stiffness = rule.mean(pull1 * (1 + h.m) + pull0 * (1 - h.m))
+            c = rule.mean((pull0 - pull1) * h.y) / (stiffness + 1)
+            along, gap = h.y + c * h.m, s1 - s0
+            score = c * (s1 + s0 + slope) + gap * along
+            curvature = gap * (h.yy + c * (2 * h.my + c * h.mm)) - c * c * precision
+            curvature -= i1 * (c + along) ** 2 + i0 * (c - along) ** 2
+            first = rule.mean(score)
+            second = rule.mean(curvature + (score - first) ** 2)
+            result[:, rule.index] = rule.log_integral, first, second
+        return result
+
+    def _slopes(self, m: Floats, h: Floats) -> tuple[tuple[Floats, Floats], ...]:
+        """Score and information of the treatment arm, the control arm and the prior."""
+        return self.treatment.slopes(m + h), self.control.slopes(m - h), self._prior_slopes(m)
+
+    def _prior_slopes(self, m: Floats) -> tuple[Floats, Floats]:
+        if isinstance(prior := self.prior, Normal):
+            return (prior.mean - m) * prior.sd**-2, np.array(prior.sd**-2.0)
+        step = 1e-3  # balances the error of central differences against rounding
+        below, at, above = prior.logpdf(np.add.outer(np.array([-step, 0, step]), m))
+        return (above - below) / (2 * step), (2 * at - above - below) / step**2
+
+
+class _LogOddsBaseline(Baseline):
+    """The same when h = y/2, which is log-concave in m and needs half of the arithmetic."""
+
+    def half_log_odds_ratio(self, m: Floats) -> Floats:
+        return self.y / 2
+
+    def derivatives(self, m: Floats) -> tuple[Floats, Floats, Floats]:
+        (s1, i1), (s0, i0), (slope, precision) = self._slopes(m, self.y / 2)
+        return self.value(m), s1 + s0 + slope, i1 + i0 + np.maximum(precision, 1e-4)
+
+    def integrate(self, level: int) -> Floats:
+        result = np.empty((3, self.y.size))
+        # No normal density tames this integrand, so it needs finer rules than those over y.
+        for rule in log_concave_rules(self, *self.modes(), level + 2):
+            part = rule.integrands
+            (s1, i1), (s0, i0), (slope, precision) = part._slopes(rule.nodes, part.y / 2)
+            mean1, mean0 = rule.mean(i1), rule.mean(i0)
+            share = (mean0 + 1e-3) / (mean1 + mean0 + 2e-3)  # c + 1/2
+            score = share * s1 - (1 - share) * s0 + (share - 0.5) * slope
+            first = rule.mean(score)
+            second = rule.mean((score - first) ** 2 - (share - 0.5) ** 2 * precision)
+            second -= share**2 * mean1 + (1 - share) ** 2 * mean0
+            result[:, rule.index] = rule.log_integral, first, second
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class TwoArmLikelihoods(StudyLikelihoods):
+    """A spline for each study, in the unbounded coordinate y of its effect."""
+
+    baseline: Baseline
+
+    @classmethod
+    def of(cls, baseline: Baseline) -> Self:
+        measure, shift = baseline.measure, baseline.shift
+        (x1, v1), (x0, v0) = baseline.treatment.rough_logit(), baseline.control.rough_logit()
+        estimate = measure.link(x1 + shift) - measure.link(x0 + shift)
+        slope1, slope0 = (np.exp(measure.log_link_slope(x + shift)) for x in (x1, x0))
+        return cls(estimate, np.sqrt(v1 * slope1**2 + v0 * slope0**2), 0, baseline)
+
+    @property
+    def prior_baseline(self) -> Prior:
+        return self.baseline.prior
+
+    def log_likelihood(self, study: Ints, value: Floats) -> Floats:
+        return self.spline(study, value)
+
+    def spline(self, study: Ints, y: Floats) -> Floats:
+        piece, x = self._locate(study, y)
+        total = self._coefficients[5].take(piece)
+        for row in self._coefficients[4::-1]:
+            total *= x
+            total += row.take(piece)
+        return total
+
+    def derivatives(self, study: Ints, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """The spline, its slope, and minus its second derivative."""
+        piece, x = self._locate(study, y)
+        c0, c1, c2, c3, c4, c5 = self._coefficients.take(piece, axis=1)
+        return (
+            c0 + x * (c1 + x * (c2 + x * (c3 + x * (c4 + x * c5)))),
+            c1 + x * (2 * c2 + x * (3 * c3 + x * (4 * c4 + x * 5 * c5))),
+            -2 * c2 - x * (6 * c3 + x * (12 * c4 + x * 20 * c5)),
+        )
+
+    def finer_log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
+        """Also corrects the spline's own error, where the study's true value is likeliest to be."""
+        study, mean, spread = np.broadcast_arrays(study, mean, spread)
+        y = self.baseline.measure.to_unbounded(mean + self._shrinkage(study, mean, spread))
+        exact = self._integrate(study.ravel(), y.ravel(), self.level + 1)[0].reshape(y.shape)
+        return super().finer_log_marginal(study, mean, spread) - (self.spline(study, y) - exact)
+
+    @property
+    @abstractmethod
+    def _coefficients(self) -> Floats:
+        """Shaped (power, piece), for all the studies' pieces in a row."""
+
+    @abstractmethod
+    def _locate(self, study: Ints, y: Floats) -> tuple[Ints, Floats]:
+        """The piece in which each y lies, and its distance from that piece's origin."""
+
+    def _integrate(self, study: Ints, y: Floats, level: int) -> Floats:
+        baseline = self.baseline
+        batches = np.array_split(np.arange(study.size), -(-study.size // _BATCH))
+        result = np.hstack([baseline.at(study[b], y[b]).integrate(level) for b in batches])
+        constant = baseline.treatment.log_coefficient() + baseline.control.log_coefficient()
+        result[0] += constant[study]
+        return result
+
+
+class OddsRatioLikelihoods(TwoArmLikelihoods, LogConcaveLikelihoods):
+    """Knots lie at ±(exp(i·step) - 1) from each estimate, so a logarithm finds the piece."""
+
+    @cached_property
+    def _origins(self) -> Floats:
+        """Of each piece, from the estimate. The first and last pieces have no end."""
+        count = round(math.log(_REACH * _WIDENING**self.level) / _STEP) * 2**self.level
+        steps = np.arange(-count, count + 1) * (_STEP / 2**self.level)
+        knots = np.copysign(np.expm1(np.abs(steps)), steps)
+        return np.concatenate([knots[:1], knots])
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        knots = self._origins[1:]
+        study = np.repeat(np.arange(len(self)), knots.size)
+        y = (self.estimate[:, None] + knots).ravel()
+        return _Knots(study, y, self._integrate(study, y, self.level)).pieces()[1]
+
+    def _locate(self, study: Ints, y: Floats) -> tuple[Ints, Floats]:
+        offset = y - self.estimate[study]
+        count = self._origins.size // 2 - 1
+        position = np.log(1 + np.abs(offset))
+        position *= 2**self.level / _STEP
+        np.copysign(np.minimum(position, count + 0.5, out=position), offset, out=position)
+        position += count + 1
+        piece = position.astype(np.int64)
+        offset -= self._origins.take(piece)
+        piece += study * self._origins.size
+        return piece, offset
+
+
+class RiskContrastLikelihoods(TwoArmLikelihoods):
+    """For the risk ratio, or any other contrast that is not linear in the log odds."""
+
+    @cached_property
+    def has_cusp(self) -> Bools:
+        treatment, control = self.baseline.treatment, self.baseline.control
+        events = treatment.events + control.events
+        totals = np.array([events, treatment.n + control.n - events])
+        reachable = list(self.baseline.measure.one_risk_can_reach)
+        return np.asarray(totals[reachable].min(axis=0) < _ENOUGH_FOR_SMOOTHNESS)
+
+    def even_reach(self, studies: Ints) -> float:
+        bends = self._bends[studies]
+        return float(bends.min() / 2 if self.has_cusp[studies].any() else np.median(bends))
+
+    @cached_property
+    def _bends(self) -> Floats:
+        """How far y moves for each logit that the arms part, near the estimate."""
+        measure, arms = self.baseline.measure, (self.baseline.treatment, self.baseline.control)
+        v1, v0 = (arm.rough_logit()[1] for arm in arms)
+        slope = measure.from_unbounded(measure.to_unbounded(self.estimate))[1]
+        return np.minimum(self.error / slope / np.sqrt(v1 + v0), 1.0)
+
+    def _log_average(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
+        """By Gauss-Hermite where the knots show that the integrand is nearly normal."""
+        measure = self.baseline.measure
+        spread = np.maximum(spread, 1e-9 * np.abs(mean))  # or no node could be told from the mean
+        integrands = _InPopulation(self, study, mean, spread)
+        start = measure.to_unbounded(mean + self._shrinkage(study, mean, spread))
+        _, slope, precision = integrands.derivatives(start)
+        step, sd = slope / precision, precision**-0.5
+        mode = start + step
+        room = self._piece_lengths(study, mode + np.array([[-4], [0], [4]]) * sd).min(axis=0)
+        is_normal = (sd < room * 0.75**level) & (step * step < sd * room / 2)
+
+        logs = np.empty(study.size)
+        if (part := np.flatnonzero(is_normal)).size:
+            logs[part] = gauss_hermite_rule(integrands, part, mode, sd, level).log_integral
+        if (part := np.flatnonzero(~is_normal & ~self.has_cusp[study])).size:
+            logs[part] = _checked_integrals(integrands.take(part), start[part], level)
+        if (part := np.flatnonzero(~is_normal & self.has_cusp[study])).size:
+            sides = _OneSide(integrands.take(np.tile(part, 2)), np.repeat([-1.0, 1.0], part.size))
+            # The mode of y × normal(y; start, sd) on each side, in log |y|.
+            centre, width = np.tile(start[part], 2) * sides.sign, np.tile(sd[part], 2)
+            guess = np.log(width) + np.arcsinh(centre / (2 * width))
+            logs[part] = np.logaddexp(*_checked_integrals(sides, guess, level).reshape(2, -1))
+        return logs - np.log(spread) - HALF_LOG_TWO_PI - self.log_share_inside(mean, spread)
+
+    @cached_property
+    def _knots(self) -> "_Knots":
+        """Split each piece whose estimated error is too large, until none is."""
+        patients = np.maximum(self.baseline.treatment.n, self.baseline.control.n) + 1
+        shortest = _CUSP_GAP / patients / 4**self.level
+        study, y = self._first_knots(shortest)
+        knots = _Knots(study, y, self._integrate(study, y, self.level))
+        for _ in range(_MOST_SPLITS):
+            allowed = _SPLINE_ERROR / 8**self.level * (1 + knots.depths() / 5)
+            lengths = np.diff(knots.y)
+            parts = np.minimum(np.ceil((knots.errors() / allowed) ** (1 / 6)), 4)
+            added = np.where(lengths > 2.5 * shortest[knots.study[1:]], parts - 1, 0).clip(min=0)
+            piece, rank = _ragged_ranges(added.astype(int))
+            if not piece.size:
+                break
+            study = knots.study[piece]
+            y = knots.y[piece] + lengths[piece] * (rank + 1) / parts[piece]
+            knots = knots.inserted(
+                piece + 1, _Knots(study, y, self._integrate(study, y, self.level))
+            )
+        return knots
+
+    def _first_knots(self, shortest: Floats) -> tuple[Ints, Floats]:
+        """Ever further apart, away from the estimate or from a cusp, which none may lie on."""
+        estimate, cusp = self.baseline.measure.to_unbounded(self.estimate), self.has_cusp
+        centre = np.where(cusp, 0.0, estimate)
+        step = np.where(cusp, _STEP_AT_CUSP, _STEP)
+        scale = np.where(cusp, 2 * shortest / step, self._bends)
+        count = np.ceil(np.arcsinh(_REACH * _WIDENING**self.level / scale) / step).astype(int)
+        study, rank = _ragged_ranges(2 * count)
+        t = (rank - count[study] + 0.5) * step[study]
+        return study, centre[study] + scale[study] * np.sinh(t)
+
+    @cached_property
+    def _pieces(self) -> tuple[Floats, Floats]:
+        return self._knots.pieces()
+
+    @property
+    def _coefficients(self) -> Floats:
+        return self._pieces[1]
+
+    @cached_property
+    def _keys(self) -> Floats:
+        return _search_key(self._knots.study, self._knots.y)
+
+    def _locate(self, study: Ints, y: Floats) -> tuple[Ints, Floats]:
+        # Each study has one piece more than it has knots.
+        piece = self._keys.searchsorted(_search_key(study, y)) + study
+        return piece, y - self._pieces[0].take(piece)
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        """Of each piece; the two without an end count as having none."""
+        return np.maximum(np.diff(self._pieces[0], append=-np.inf), 0)
+
+    def _piece_lengths(self, study: Ints, y: Floats) -> Floats:
+        return self._lengths.take(self._locate(study, y)[0])
+
+
+class RiskDifferenceLikelihoods(RiskContrastLikelihoods):
+    """The studies' risk differences are normal, truncated to lie between -1 and 1."""
+
+    scale = Unconstrained(Flat(), -1.0, 1.0)
+
+    def log_likelihood(self, study: Ints, value: Floats) -> Floats:
+        # A regression can ask about an impossible difference. A cliff turns Newton's method back.
+        cliff = 1e6 * np.maximum(np.abs(value) - 1, 0)
+        return self.spline(study, self.baseline.measure.to_unbounded(value)) - cliff
+
+
+@dataclass(frozen=True)
+class _InPopulation:
+    """A study's likelihood times the normal kernel of its effect, as a density in y."""
+
+    likelihoods: RiskContrastLikelihoods
+    study: Ints
+    mean: Floats
+    spread: Floats
+    bend: ClassVar[float] = 1.0
+
+    def take(self, index: Ints) -> Self:
+        return type(self)(self.likelihoods, self.study[index], self.mean[index], self.spread[index])
+
+    def value(self, y: Floats) -> Floats:
+        effect, slope, _ = self.likelihoods.baseline.measure.from_unbounded(y)
+        z = (effect - self.mean) / self.spread
+        return self.likelihoods.spline(self.study, y) - z * z / 2 + np.log(slope)
+
+    def derivatives(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+        value, score, information = self.likelihoods.derivatives(self.study, y)
+        effect, slope, turn = self.likelihoods.baseline.measure.from_unbounded(y)
+        z, dz = (effect - self.mean) / self.spread, slope / self.spread
+        information = np.maximum(information, 0) + dz * dz + np.maximum(z * dz * turn, 0)
+        return value - z * z / 2 + np.log(slope), score - z * dz + turn, information + 1e-4
+
+
+@dataclass(frozen=True)
+class _OneSide:
+    """The same on one side of a cusp at 0, as a density in log |y|, where it is smooth."""
+
+    whole: _InPopulation
+    sign: Floats
+    bend: ClassVar[float] = 0.5
+
+    def take(self, index: Ints) -> Self:
+        return type(self)(self.whole.take(index), self.sign[index])
+
+    def value(self, v: Floats) -> Floats:
+        return self.whole.value(self.sign * np.exp(np.minimum(v, 80))) + v
+
+    def derivatives(self, v: Floats) -> tuple[Floats, Floats, Floats]:
+        y = self.sign * np.exp(np.minimum(v, 80))
+        value, score, information = self.whole.derivatives(y)
+        # At the mode y·score is -1, so that term is never taken for less.
+        return value + v, 1 + y * score, y * y * information + np.maximum(-y * score, 1)
+
+
+def _checked_integrals(integrands: Integrands, start: Floats, level: float) -> Floats:
+    modes = find_scalar_modes(integrands, start)
+    return log_totals(checked_rules(integrands, *modes, level), start.size)
+
+
+class _Knots(NamedTuple):
+    """In order of study and then of y. `table` has the log likelihood and its two derivatives."""
+
+    study: Ints
+    y: Floats
+    table: Floats
+
+    def inserted(self, before: Ints, new: "_Knots") -> "_Knots":
+        return _Knots(*(np.insert(a, before, b, axis=-1) for a, b in zip(self, new, strict=True)))
+
+    def pieces(self) -> tuple[Floats, Floats]:
+        """Origins, and coefficients (power, piece). Each study's ends are concave parabolas."""
+        value, slope, second = self.table
+        is_first, is_last = np.diff(self.study, prepend=-1) > 0, np.diff(self.study, append=-1) != 0
+        pieces = np.zeros((7, value.size))
+        pieces[:4] = self.y, value, slope, second / 2
+        before = pieces[:, is_first]
+        before[3], pieces[3, is_last] = np.minimum(before[3], 0), np.minimum(pieces[3, is_last], 0)
+        pieces[4:, :-1] = self._higher_terms()
+        pieces = np.insert(pieces, np.flatnonzero(is_first), before, axis=1)
+        return pieces[0], pieces[1:]
+
+    def errors(self) -> Floats:
+        """Of the quintic from each knot to the next; 0 from one study to the next.
+
+        With a sixth derivative f, a piece of length h is out by up to f·h⁶/46080, and its third
+        derivative by ±f·h³/120 at its ends. So the jump in that at a knot measures f.
+        """
+        (c3, c4, c5), h = self._higher_terms(), np.abs(np.diff(self.y))
+        is_piece = np.diff(self.study) == 0
+        at_end = 6 * c3 + h * (24 * c4 + h * 60 * c5)
+        sixth = 120 * np.abs(6 * c3[1:] - at_end[:-1]) / (h[1:] ** 3 + h[:-1] ** 3)
+        sixth = np.concatenate([[0], sixth * (is_piece[1:] & is_piece[:-1]), [0]])
+        return np.asarray(np.maximum(sixth[1:], sixth[:-1]) * h**6 / 46080)
+
+    def depths(self) -> Floats:
+        """How far the higher end of each piece lies below its study's highest knot."""
+        value = self.table[0]
+        highest = np.maximum.reduceat(value, np.flatnonzero(np.diff(self.study, prepend=-1)))
+        depth = highest[self.study] - value
+        return np.minimum(depth[1:], depth[:-1])
+
+    def _higher_terms(self) -> Floats:
+        """The coefficients of x³ to x⁵ that take each knot's parabola to the next knot."""
+        value, slope, half = self.table[0], self.table[1], self.table[2] / 2
+        h = np.diff(self.y)
+        miss0 = (np.diff(value) - h * (slope[:-1] + h * half[:-1])) / h**3
+        miss1 = (np.diff(slope) - 2 * h * half[:-1]) / h**2
+        miss2 = np.diff(half) / h
+        terms = (
+            10 * miss0 - 4 * miss1 + miss2,
+            (-15 * miss0 + 7 * miss1 - 2 * miss2) / h,
+            (6 * miss0 - 3 * miss1 + miss2) / h**2,
+        )
+        return np.where(np.diff(self.study) == 0, terms, 0.0)
+
+
+def _search_key(study: Ints, y: Floats) -> Floats:
+    """One increasing number for both. The square root keeps the digits of a y near a cusp."""
+    return 64.0 * study + np.copysign(np.sqrt(np.minimum(np.abs(y), 1000)), y)
+
+
+def _ragged_ranges(counts: Ints) -> tuple[Ints, Ints]:
+    """For counts (2, 0, 3): the owners (0, 0, 2, 2, 2), and the ranks (0, 1, 0, 1, 2)."""
+    owner = np.repeat(np.arange(counts.size), counts)
+    return owner, np.arange(owner.size) - (counts.cumsum() - counts)[owner]
