@@ -9,6 +9,7 @@ from scipy import integrate as quadpack, special, stats
 
 import likelier as lk
 from likelier.analyses.compare.single_trial import SingleTrial
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.priors import log_odds_prior
 from likelier.core.transforms import EXP
 from likelier.inference.hierarchical.likelihoods import (
@@ -20,8 +21,7 @@ from likelier.inference.hierarchical.likelihoods import (
 from likelier.inference.hierarchical.marginals import mean_marginal, spread_marginal
 from likelier.inference.hierarchical.posterior import integrate
 from likelier.inference.hierarchical.prediction import new_study_marginal, study_marginals
-from likelier.inference.hierarchical.two_arms import OddsRatioLikelihoods
-from likelier.inference.likelihood import Binomials
+from likelier.inference.hierarchical.two_arms import two_arm_likelihoods
 
 Y, SE = np.array([-0.9, -0.4, -1.3, -0.6, -0.8]), np.array([0.05, 0.3, 0.5, 0.1, 0.2])
 NORMAL = NormalLikelihoods.of(Y, SE)
@@ -96,7 +96,7 @@ def test_any_prior_on_the_mean_agrees_with_adaptive_quadrature(text):
 )
 def test_the_odds_ratio_curve_is_the_integral_over_the_baseline(counts):
     r1, n1, r0, n0 = np.array(counts, dtype=float)[:, None]
-    likelihoods = OddsRatioLikelihoods.of(Binomials(r1, n1), Binomials(r0, n0), lk.Normal(0, 10))
+    likelihoods = two_arm_likelihoods(ODDS_RATIO, (r1, n1), (r0, n0))
     effect, m = np.linspace(-4, 4, 23)[:, None], np.arange(-80, 80, 0.04)
     terms = stats.binom.logpmf(r1, n1, special.expit(m + effect / 2)) + stats.norm.logpdf(m, 0, 10)
     terms += stats.binom.logpmf(r0, n0, special.expit(m - effect / 2))
@@ -166,8 +166,8 @@ def test_the_stated_error_covers_the_distance_to_a_far_finer_grid():
     rng = np.random.default_rng(3)
     for _ in range(4):
         n = rng.integers(5, 400, (2, rng.integers(1, 8))).astype(float)
-        arms = [Binomials(rng.binomial(size.astype(int), 0.04).astype(float), size) for size in n]
-        likelihoods = OddsRatioLikelihoods.of(*arms, lk.Normal(0, 10))
+        arms = [(rng.binomial(size.astype(int), 0.04), size) for size in n]
+        likelihoods = two_arm_likelihoods(ODDS_RATIO, *arms)
         usual, fine = (
             integrate(likelihoods, lk.Normal(0, 2.5), lk.HalfNormal(0.5), tolerance=t)
             for t in (1e-4, 1e-6)

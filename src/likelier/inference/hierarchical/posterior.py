@@ -140,6 +140,18 @@ class RandomEffectsPosterior:
         table = self.table.without(positions)
         return _refined(replace(self, table=table, inherited_error=self.curve_error))
 
+    def without_last(self) -> Iterator["RandomEffectsPosterior"]:
+        """This, and then with one study fewer each time, down to the first study alone."""
+        source = self
+        for count in range(self.studies.size, 0, -1):
+            if count < 0.7 * source.studies.size:  # the posterior has outgrown these intervals
+                priors = self.mean.prior, self.spread.prior
+                source = integrate(self.likelihoods, *priors, self.studies[:count])
+            fewer = source.without(np.arange(count, source.studies.size))
+            if fewer.table.nodes is not source.table.nodes:  # it had to move; so would the next
+                source = fewer
+            yield fewer
+
     def without_each(self) -> Iterator["RandomEffectsPosterior"]:
         """Without each study in turn. Where one needs denser rows, the rest share them."""
         whole = self
@@ -345,3 +357,9 @@ def _trapezoid_error(mass: Floats) -> float:
     a, b, c, d = (mass[start::4].sum(axis=0).cumsum() for start in range(4))
     halved, *quartered = np.abs([a - b + c - d, a - c, b - d]).max(axis=1).tolist()
     return halved * min(max(halved / (max(quartered) + 1e-300), 1 / 16), 1)
+
+
+# Former names
+Posterior = RandomEffectsPosterior
+Posterior.surface = property(lambda self: self.table)
+MarginalLikelihood.curves = property(lambda self: self.likelihoods)

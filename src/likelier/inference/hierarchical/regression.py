@@ -317,3 +317,7 @@ def _error(model: LinearMeans, rows: Ints, points: _Points) -> float:
         cuts = marginals[0].quantile(_PROBES)
         below.append(np.array([marginal.cdf(cuts) for marginal in marginals]))
     return float(np.hstack(below).std(axis=0, ddof=1).max() / np.sqrt(len(copies)))
+
+
+# Former names
+Regression, regress = MetaRegression, meta_regression

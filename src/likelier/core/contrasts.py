@@ -1,0 +1,3 @@
+"""Former names, until their last callers have moved."""
+# ruff: noqa
+from likelier.inference.contrasts import *
