@@ -1,6 +1,8 @@
 """The one way in: any file or frame to a table. A file's kind is told from its first bytes."""
 
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import DataError, OptionError
@@ -15,7 +17,7 @@ from likelier.data.formats.frames import from_memory
 from likelier.data.missing_codes import MissingCodes
 from likelier.data.options import FileOptions
 from likelier.data.table import Table
-from likelier.data.text import FileText, is_file, read_bytes, source_name, text_in
+from likelier.data.text import File, FileText, is_file, read_bytes, source_name, text_in
 
 Source = Any
 """A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
@@ -55,7 +57,7 @@ class TableReader:
 
     def read(self, source: Source) -> Table:
         if is_file(source):
-            return self.interpreted(self.table(read_bytes(source), source_name(source)))
+            return self.interpreted(self._in_file(source))
         table = source if isinstance(source, Table) else from_memory(source)
         if mark := self.decimal:
             table = table.with_each(lambda column: replace(column, decimal=mark))
@@ -98,16 +100,35 @@ class TableReader:
             raise OptionError(
                 f"{source} is not a workbook, so it has no sheets. Leave out {mention('sheet')}."
             )
-        if kind in ("text", "rm5"):
+        if kind == "rm5":
+            from likelier.data.reviews.revman import read_rm5
+
+            return read_rm5(data, source)
+        if kind == "text":
             return text_in(data, source, self.encoding)
         from likelier.data.formats.labelled import read_labelled
 
         return read_labelled(data, source, kind, self.encoding)
 
+    def _in_file(self, file: File) -> Table:
+        name = file if isinstance(file, str | os.PathLike) and file != "-" else ""
+        # Unlike Path's methods these never raise, which leaves a bad path to `read_bytes`.
+        path = Path(os.path.expanduser(name)) if name else None  # noqa: PTH111
+        if path and os.path.isdir(path):  # noqa: PTH112
+            from likelier.data.reviews.packages import read_folder
+
+            return read_folder(path, self.table)
+        table = self.table(read_bytes(file), source_name(file))
+        if path and "Analysis group" in table:
+            from likelier.data.reviews.packages import with_settings_beside
+
+            return with_settings_beside(table, path, self.table)
+        return table
+
     def _in_zip(self, data: bytes, source: str, packed: bool) -> Table | FileText:
         from likelier.data.formats.archives import Archive
         from likelier.data.formats.workbooks import check_extent, read_workbook
-        from likelier.data.reviews.cochrane import is_package, read_package
+        from likelier.data.reviews.packages import is_package, read_package
 
         archive = Archive(data, source)
         mimetype = archive.read("mimetype") if "mimetype" in archive.names else b""
@@ -116,7 +137,7 @@ class TableReader:
             check_extent(archive)
             return read_workbook(data, source, self.sheet, self.decimal)
         if is_package(archive):
-            return read_package(archive)
+            return read_package(archive, self.table)
         if len(archive.names) != 1 or packed:
             raise DataError(
                 f"{source} is neither a workbook nor a Cochrane data package: it holds "

@@ -8,20 +8,23 @@ from likelier.analyses.listing.options import ListingRequest
 from likelier.analyses.registry import analysis
 from likelier.core.spelling import mention
 from likelier.data.options import FileOptions
-from likelier.data.reviews import selection
+from likelier.data.reading import read_table
+from likelier.data.reviews.analyses import ReviewAnalysis
+from likelier.data.reviews.selection import analyses_in
 from likelier.results import terminal
 from likelier.results.charts import Chart
 from likelier.results.result import DEFAULT_WIDTH, Result
 from likelier.results.sections import Table
 
+_COLUMNS = ("Number", "Analysis", "Type", "Pooled", "Studies")
 _HINT = (
-    "`likelier meta FILE` runs every dichotomous analysis. "
+    "`likelier meta FILE` runs every dichotomous analysis, pooled as the review pools it. "
     f"For one analysis or subgroup, add {mention('analysis', 'NUMBER')}."
 )
 
 
-class Listing(Result, list[Any]):
-    """The analyses, as a list that prints as a table for each comparison."""
+class ReviewListing(Result, list[ReviewAnalysis]):
+    """A review's analyses, as a list that prints as a table for each comparison."""
 
     def entries(self) -> list[dict[str, Any]]:
         return [each.to_dict() for each in self]
@@ -33,22 +36,22 @@ class Listing(Result, list[Any]):
         blocks = []
         for comparison, group in groupby(self, lambda each: each.comparison):
             rows = [row for each in group for row in _rows(each)]
-            table = Table(["Number", "Analysis", "Type", "Studies"], rows, comparison, labels=3)
-            blocks.append(terminal.table(table, width))
+            blocks.append(terminal.table(Table(_COLUMNS, rows, comparison, labels=4), width))
         return "\n\n".join(map("\n".join, [*blocks, terminal.paragraph(_HINT, width)]))
 
     def _repr_html_(self) -> Any:
         return None  # a notebook then shows the text
 
 
-def _rows(analysis: Any) -> Iterator[list[str]]:
-    yield [analysis.number, analysis.name, analysis.kind, str(len(analysis.rows))]
-    for group in analysis.subgroups:
-        name = group.name.removeprefix(f"{analysis.name}: ")
-        yield [group.number, name, "subgroup", str(len(group.rows))]
+def _rows(whole: ReviewAnalysis) -> Iterator[list[str]]:
+    pooling = whole.pooling if len(whole.rows) > 1 else ""
+    yield [whole.number, whole.name, whole.kind, pooling, str(len(whole.rows))]
+    for group in whole.subgroups:
+        yield [group.number, group.subgroup, "subgroup", "", str(len(group.rows))]
 
 
 @analysis(ListingRequest)
-def list_analyses(request: ListingRequest) -> Listing:
+def list_analyses(request: ListingRequest) -> ReviewListing:
     """The analyses in a RevMan or Cochrane export, of every kind."""
-    return Listing(selection.list_analyses(request.source, **request.part(FileOptions).stated))
+    table = read_table(request.source, **request.part(FileOptions).stated)
+    return ReviewListing(analyses_in(table))

@@ -62,7 +62,7 @@ def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> li
     named = named_roles(table, options)
     if is_review(table):
         _refuse_unused(options, {"analysis"}, table, "a RevMan or Cochrane export")
-        return read_review(table, named, options.stated)
+        return read_review(table, named, options)
     if options.response:
         _refuse_unused(options, _PATIENTS | _ARMS | _LABELS, table, "a row per patient")
         return read_patient_rows(table, named, options, pooled)

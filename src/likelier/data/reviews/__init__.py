@@ -1,1 +1,1 @@
-"""RevMan 5 exports and Cochrane data packages."""
+"""Systematic reviews as RevMan and the Cochrane Library give them out."""

@@ -1,49 +1,57 @@
-"""The analyses of a RevMan 5 export or a Cochrane data package: listed, chosen and read."""
+"""The analyses of a RevMan review or a Cochrane data package: listed, chosen and read."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
 
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
-from likelier.data.cells import listed, quoted
+from likelier.core.spelling import mention
+from likelier.core.words import listed, plural
+from likelier.data.cells import quoted
 from likelier.data.layouts.assembly import Assembly, Item, attempt
+from likelier.data.layouts.double_counting import distinct_labels
 from likelier.data.layouts.roles import Roles
-from likelier.data.layouts.study_rows import study_counts
-from likelier.data.options import FileOptions, several
-from likelier.data.reading import Source, read_table
-from likelier.data.reviews.cochrane import is_cochrane, read_cochrane
-from likelier.data.reviews.listing import Analysis, Review
+from likelier.data.options import StudyOptions, several
+from likelier.data.reviews.analyses import ReviewAnalysis, ReviewExport
+from likelier.data.reviews.packages import is_data_rows, read_data_rows
 from likelier.data.reviews.revman import is_revman, read_revman
-from likelier.data.studies import StudyData
+from likelier.data.studies import Studies
 from likelier.data.table import Table
+
+_NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
+_TOTAL_UNKNOWN = (
+    "The rows do not show whether the review adds these subgroups up, so each is run on its own. "
+    "The whole data package says."
+)
 
 
 def is_review(table: Table) -> bool:
-    return is_revman(table) or is_cochrane(table)
+    return is_revman(table) or is_data_rows(table)
 
 
-def list_analyses(source: Source, **options: Unpack[FileOptions]) -> list[Analysis]:
-    """The analyses in a RevMan 5 export or a Cochrane data package, binary or not."""
-    table = read_table(source, **options)
+def analyses_in(table: Table) -> list[ReviewAnalysis]:
+    """A review's analyses, binary or not."""
     if not is_review(table):
         raise DataError(
             f"{table.source} is neither a RevMan 5 export nor a Cochrane data package. "
             "Give it straight to `likelier meta` or `likelier compare`."
         )
-    return _review(table).analyses
+    return _export(table).analyses
 
 
-def read_review(table: Table, named: Roles, options: Mapping[str, Any]) -> list[Item]:
-    """The analyses that --analysis names, or else all the binary ones that have studies."""
-    review = _review(table)
-    chosen, passed_over = _choose(review, options.get("analysis"))
-    roles = {role: review.table.find(name) for role, name in review.roles.items()} | named
-    assembly = Assembly(review.table, roles, options, review.layout)
-    counts = study_counts(assembly)
+def read_review(table: Table, named: Roles, options: StudyOptions) -> list[Item]:
+    """The analyses asked for, or else all the binary ones, each pooled as the review pools it."""
+    export = _export(table, several(options.covariates, table.columns))
+    chosen, passed_over = _choose(export, options.analysis)
+    roles = {role: export.table.find(name) for role, name in export.roles.items()} | named
+    assembly = Assembly(export.table, roles, options, export.layout)
+    counts = assembly.read_counts()
+    assembly.remark(*export.remarks, *passed_over)
 
-    def build(analysis: Analysis, outcome: str) -> StudyData:
-        notes = _notes(analysis)
+    def build(part: tuple[ReviewAnalysis, list[Note]], outcome: str) -> Studies:
+        analysis, why_apart = part
+        notes = [*why_apart, *_notes(analysis)]
         assembly.check_studies(len(analysis.rows))
         rows = assembly.usable(analysis.rows, notes)
         studies = assembly.counted(
@@ -51,84 +59,150 @@ def read_review(table: Table, named: Roles, options: Mapping[str, Any]) -> list[
             counts[rows],
             notes,
             outcome=outcome,
-            treatment_name=analysis.treatment or None,
-            control_name=analysis.control or None,
+            treatment_name=analysis.settings.treatment,
+            control_name=analysis.settings.control,
         )
-        shown = dict(assembly.reading.columns)
-        if not studies.subgroups:
-            del shown["subgroup"]
-        return replace(
-            studies, reading=replace(assembly.reading, columns=shown, remarks=passed_over)
-        )
+        if "subgroup" not in named:
+            studies = replace(studies, subgroups=_subgroup_labels(analysis, rows.tolist()))
+        shown = {
+            k: v for k, v in studies.reading.columns.items() if k != "subgroup" or studies.subgroups
+        }
+        return replace(studies, reading=replace(studies.reading, columns=shown))
 
-    return [attempt(build, analysis, analysis.title) for analysis in chosen]
-
-
-def _review(table: Table) -> Review:
-    return read_revman(table) if is_revman(table) else read_cochrane(table)
+    names = export.table.labels(roles["study"])
+    parts = [part for analysis in chosen for part in _as_pooled(analysis, names)]
+    return [attempt(build, part, part[0].title) for part in parts]
 
 
-def _choose(review: Review, wanted: Any) -> tuple[list[Analysis], tuple[str, ...]]:
+def _export(table: Table, covariates: Collection[str] = ()) -> ReviewExport:
+    # RevMan has no codes for missing values: 999 patients are 999. A covariate may be the user's.
+    own = {table.find(name) for name in covariates if name in table}
+    columns = {k: x if k in own else replace(x, screened=False) for k, x in table.columns.items()}
+    table = replace(table, columns=columns)
+    return read_revman(table) if is_revman(table) else read_data_rows(table)
+
+
+def _choose(
+    export: ReviewExport, wanted: Sequence[str] | None
+) -> tuple[list[ReviewAnalysis], tuple[str, ...]]:
     """The analyses to run, and a remark on those passed over."""
-    source = review.table.source
-    remarks: tuple[str, ...] = ()
-    if wanted is None:
-        chosen = [
-            analysis for analysis in review.analyses if analysis.binary and len(analysis.rows)
-        ]
-        if not chosen:
-            raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
-        if rest := [x.number for x in review.analyses if not (x.binary and len(x.rows))]:
-            remarks = (f"Passed over, as not dichotomous or without studies: {listed(rest)}.",)
-    else:
-        names = {analysis.name for analysis in review.analyses}
-        chosen = [_find(review, name) for name in several(wanted, names)]
-    # Where the review gives no total, its subgroups are often the same patients at several times.
-    parts = [
-        [replace(group, pooled=False) for group in analysis.subgroups]
-        if analysis.subgroups and not analysis.pooled
-        else [analysis]
-        for analysis in chosen
+    if wanted:
+        names = {each.name for each in _with_subgroups(export.analyses)}
+        return [_find(export, name) for name in several(wanted, names)], ()
+    chosen = [analysis for analysis in export.analyses if _can_run(analysis)]
+    if not chosen:
+        source = export.table.source
+        raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
+    rest = [analysis.number for analysis in export.analyses if not _can_run(analysis)]
+    remark = f"Passed over, as not dichotomous or without studies: {listed(rest)}."
+    return chosen, (remark,) if rest else ()
+
+
+def _can_run(analysis: ReviewAnalysis) -> bool:
+    return analysis.binary and len(analysis.rows) > 0
+
+
+def _with_subgroups(analyses: list[ReviewAnalysis]) -> list[ReviewAnalysis]:
+    return [each for whole in analyses for each in (whole, *whole.subgroups)]
+
+
+def _find(export: ReviewExport, wanted: str) -> ReviewAnalysis:
+    source, key = export.table.source, wanted.casefold()
+    found = [
+        each
+        for each in _with_subgroups(export.analyses)
+        if key in (each.number, each.name.casefold(), each.title.casefold())
     ]
-    return [analysis for part in parts for analysis in part], remarks
-
-
-def _find(review: Review, wanted: str) -> Analysis:
-    source = review.table.source
-    everything = [each for whole in review.analyses for each in (whole, *whole.subgroups)]
-    found = [a for a in everything if wanted.casefold() in (a.number, a.name.casefold())]
+    runnable = [each.number for each in export.analyses if _can_run(each)]
     if len(found) != 1:
-        numbers = listed([analysis.number for analysis in found or review.analyses])
-        raise DataError(
+        numbers = [each.number for each in found or export.analyses]
+        fault = (
             f"{source} has {'more than one' if found else 'no'} analysis {quoted(wanted)}. "
-            f"Give --analysis one of {numbers}; `likelier analyses` lists them."
+            f"Give {mention('analysis')} one of {listed(numbers)}; `likelier analyses` lists them."
         )
-    if not found[0].binary:
-        raise DataError(
-            f"{source}: analysis {found[0].title} is {found[0].kind}, and only dichotomous ones "
+        raise DataError(fault, option="analysis", candidates=numbers if found else runnable)
+    (analysis,) = found
+    if not len(analysis.rows):
+        fault = f"{source}: analysis {analysis.title} has no studies."
+    elif not analysis.binary:
+        fault = (
+            f"{source}: analysis {analysis.title} is {analysis.kind}, and only dichotomous ones "
             "can be run; `likelier analyses` lists them."
         )
-    if not len(found[0].rows):
-        raise DataError(f"{source}: analysis {found[0].title} has no studies.")
-    return found[0]
+    else:
+        return analysis
+    raise DataError(fault, option="analysis", candidates=runnable)
 
 
-def _notes(analysis: Analysis) -> list[Note]:
+def _as_pooled(
+    analysis: ReviewAnalysis, names: list[str]
+) -> Iterator[tuple[ReviewAnalysis, list[Note]]]:
+    """The largest parts of an analysis that the review pools, with the reason for parting it.
+
+    What it keeps apart are often the same patients, at several times or for several outcomes.
+    """
+    if analysis.pooling == "total":
+        yield analysis, []
+        return
+    for part in analysis.subgroups or (analysis,):
+        if analysis.pooling == "none" and len(part.rows) > 1:
+            note = Note("not-pooled", _NO_TOTAL.format("study"))
+            labels = distinct_labels([names[row] for row in part.rows.tolist()])
+            for at, label in enumerate(labels):
+                yield replace(part, name=f"{part.name}: {label}", rows=part.rows[[at]]), [note]
+        else:
+            message = (
+                _TOTAL_UNKNOWN if analysis.settings.total is None else _NO_TOTAL.format("subgroup")
+            )
+            yield part, [Note("not-pooled", message)] if analysis.subgroups else []
+
+
+def _subgroup_labels(analysis: ReviewAnalysis, rows: list[int]) -> tuple[str, ...] | None:
+    """Each row's subgroup, for those subgroups that the review subtotals from these same rows."""
+    if analysis.subgroup:
+        return (analysis.subgroup,) * len(rows)
+    if analysis.settings.subtotals is False:
+        return None
+    in_total = set(analysis.rows.tolist())
+    times = Counter(group.subgroup for group in analysis.subgroups)
+    labels = {
+        row: f"{group.subgroup} ({group.number})" if times[group.subgroup] > 1 else group.subgroup
+        for group in analysis.subgroups
+        if in_total.issuperset(group.rows.tolist())
+        for row in group.rows.tolist()
+    }
+    return tuple(labels.get(row, "") for row in rows) if labels else None
+
+
+def _notes(analysis: ReviewAnalysis) -> list[Note]:
     notes = []
-    if not analysis.pooled:
-        is_subgroup = analysis.number.count(".") == 2
-        ending = "so each subgroup is run on its own" if is_subgroup else "perhaps for good reason"
-        notes.append(Note("not-pooled", f"The review gives no total for this analysis, {ending}."))
-    if analysis.left_out:
-        message = (
-            f"Left out {analysis.left_out} row(s) that the review counts in a subgroup only. "
-            f"To run a subgroup, give its number: --analysis {analysis.number}.1."
-        )
+    if analysis.subgroup_only:
+        in_total = set(analysis.rows.tolist())
+        apart = [x.number for x in analysis.subgroups if not in_total.issuperset(x.rows.tolist())]
+        extra = plural(analysis.subgroup_only, "row")
+        message = f"Left out {extra} that the review keeps out of its total."
+        if apart:
+            message += (
+                f" Their subgroups ({listed(apart)}) are run on their own, "
+                f"as with {mention('analysis', apart[0])}."
+            )
         notes.append(Note("subgroup-only", message))
-    if analysis.swapped:
+    if analysis.settings.swapped:
         message = (
-            "The review is set to swap events and non-events. "
-            "The counts here are as its file gives them, so check which is the event."
+            "The review swaps events and non-events, so its results are about the people without "
+            "the event. These are about the events as they were entered, and point the other way."
         )
-        notes.append(Note("events-swapped", message))
+        notes.append(Note("events-swapped", message, caution="review swaps events"))
+    if "kind" in analysis.guessed:
+        message = (
+            "The rows hold neither events nor any other figures, and are read as a dichotomous "
+            "outcome that nobody had. The whole data package states their type."
+        )
+        notes.append(Note("type-not-stated", message, caution="type assumed"))
+    if "number" in analysis.guessed:
+        message = (
+            "The file does not number its subgroups, so they are counted in its order. "
+            "The review's own numbers also count any subgroups without studies."
+        )
+        notes.append(Note("subgroups-renumbered", message))
     return notes
