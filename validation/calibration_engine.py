@@ -86,6 +86,23 @@ def herds(rng):
     return text, {"y": y, "x": x, "n": n}, truth, stats.binom.logpmf(y, n, p)
 
 
+def jumping_effects(rng):
+    """A jump keeps NUTS from the effects, and much of the prior lies in the neck of the funnel."""
+    text = """model {
+      for (i in 1:8) {
+        u[i] ~ dnorm(d[g[i]], pow(s, -2))
+        y[i] ~ dbin(0.8 * phi(u[i]) + 0.1 * step(u[i]), 60)
+      }
+      for (k in 1:2) { d[k] ~ dt(0, 4, 10) }
+      s ~ dlnorm(-3, 0.3)
+    }"""
+    s, d, g = rng.lognormal(-3, 0.3**-0.5), rng.standard_t(10, 2) / 2, np.arange(8) % 2
+    u = rng.normal(d[g], s)
+    y = rng.binomial(60, p := 0.8 * special.ndtr(u) + 0.1 * (u >= 0))
+    truth = {"s": s, "d[1]": d[0], "u[1]": u[0]}
+    return text, {"y": y, "g": g + 1}, truth, stats.binom.logpmf(y, 60, p)
+
+
 def unknown_total(rng):
     text = """model {
       rate ~ dgamma(20, 0.5); total ~ dpois(rate); p ~ dunif(0.2, 0.5)
@@ -203,6 +220,7 @@ CASES = {
         (bivariate, "nuts", 2),
         (herds, "gibbs", 20),
         (herds, "nuts", 2),
+        (jumping_effects, "auto", 4),
         (unknown_total, "gibbs", 40),
         (fixed_total, "gibbs", 3),
         (series, "nuts", 2),

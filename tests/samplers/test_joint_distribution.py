@@ -51,9 +51,9 @@ def spelt_out(statements):
 
 
 def last_state(model):
-    names = list(model._graph.drawn)
+    names = list(model._mcmc.graph.drawn)
     draws = model.draw(names, 1)
-    shapes = {name: model._graph.variables[name].shape for name in names}
+    shapes = {name: model._mcmc.graph.variables[name].shape for name in names}
     return {name: draws[name][0, 0].reshape(shapes[name], order="F") for name in names}
 
 

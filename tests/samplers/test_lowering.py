@@ -10,7 +10,7 @@ from likelier.engine.lowering.system import lower
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.independence import independent_sets
-from likelier.engine.samplers.normals import NormalForm
+from likelier.engine.samplers.noncentring import NormalForm
 
 RANDOM = np.random.default_rng(4)
 
@@ -90,7 +90,7 @@ def test_the_gradient_matches_differences(case):
         adapt=60,
         method="nuts",
     )
-    nuts, chain = model._plan.nuts, model._chains[0]
+    nuts, chain = model._mcmc._plan.nuts, model._mcmc._chains[0]
     free = nuts.coordinates.free
     point = RANDOM.normal(0, 0.5, len(free))
     steps = 1e-6 * np.eye(len(free))
@@ -120,14 +120,14 @@ def test_conditional_normals_and_tails_keep_the_joint_density():
         for (j in 1:2) { u[j, 1:4] ~ dmnorm(m * s, P * exp(j * s)) } }"""
     root, m = RANDOM.normal(size=(4, 6)), np.arange(4.0)
     model = lk.Model(text, {"y": 1, "m": m, "P": root @ root.T}, chains=1, method="gibbs", adapt=0)
-    system, chain = model._system, model._chains[0]
+    system, chain = model._mcmc._system, model._mcmc._chains[0]
     normal = NormalForm(system.slots)
     terms = [*normal.rewrite(system.nodes), *normal.tails]
     assert {term.op for term in terms} == {"dnorm", "dt"}
     densities, _ = assembly.log_densities(system.slots, terms)
     found = chain.play(Tape([*assembly.forward(normal.functions), *densities]))
 
-    (s,), (t,), u = (chain.v[model._graph.variables[name]] for name in "stu")
+    (s,), (t,), u = (chain.v[model._mcmc.graph.variables[name]] for name in "stu")
     expected = stats.norm.logpdf(s) + stats.t.logpdf(t, 3, s, np.exp(-s / 2))
     for j, row in enumerate(u, start=1):
         variance = np.linalg.inv(root @ root.T * np.exp(j * s))

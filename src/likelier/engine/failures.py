@@ -7,7 +7,7 @@ import numpy as np
 from likelier.core.arrays import Floats, Ints
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.core.words import plural
+from likelier.core.words import listed, plural
 from likelier.engine.graph.faults import show_numbers
 from likelier.engine.graph.ir import Graph, Step
 from likelier.engine.graph.names import label
@@ -68,10 +68,17 @@ def _broken_rule(values: Floats, term: Term) -> str:
 
 
 def unused_inits(names: Iterable[str]) -> list[Note]:
-    listed = ", ".join(dict.fromkeys(names))
-    return (
-        [Note("unused-inits", f"These initial values were not used: {listed}.")] if listed else []
+    unused = ", ".join(dict.fromkeys(names))
+    message = f"These initial values were not used: {unused}."
+    return [Note("unused-inits", message)] if unused else []
+
+
+def centred_effects(names: Sequence[str]) -> list[Note]:
+    message = (
+        f"NUTS alone moved {listed(names)}, which it cannot non-centre, so it may have missed the "
+        f"smallest values of their spread. Check that tail with {mention('method', 'gibbs')}."
     )
+    return [Note("centred-effects", message)] if names else []
 
 
 def rejections(count: int, culprits: Sequence[Step]) -> Note:

@@ -83,6 +83,9 @@ class Mcmc:
             chain.registers[[runtime.REJECTED, runtime.CULPRIT]] = 0.0
         self._monitors = Monitors(graph, system, roles, self._plan)
         self._notes = [*graph.notes, *failures.unused_inits(name for *_, u in given for name in u)]
+        self._notes += failures.centred_effects(
+            self._named(self._plan.unguarded_effects(system.slots))
+        )
 
     @property
     def chains(self) -> int:

@@ -18,7 +18,7 @@ from likelier.engine.machine.tape import Instruction
 
 # Counted work, in rough nanoseconds: a call, each operand, each slot read, and each row's formula.
 _CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
-_CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "recentre"}
+_CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "noncentred"}
 _MASS, _FACTORIALS = 150.0, 50.0
 # The inputs (0 is the value) of counts that enter a gamma function, to be redone if they vary.
 _FACTORIAL_INPUTS = {"dbin": (0, 2), "dnegbin": (0, 2), "dpois": (0,)}

@@ -9,11 +9,15 @@ from likelier.core.arrays import Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
 from likelier.engine.lowering import constraints
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, distinct
 from likelier.engine.lowering.system import System
 from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import mark_inputs, touches, upstream, where
+from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Instruction
 
+# No element of these can move while the others stand still.
+INDIVISIBLE = ("ddirch", "dwish")
 # For each distribution: the density of the free variable, the way back, and the bijection and
 # bounds that lead there.
 _OPEN = {
@@ -36,6 +40,10 @@ def family(node: Step) -> Distribution:
 def width_arguments(node: Step) -> list[Ints]:
     """The arguments through which a continuous node's distribution could narrow to a point."""
     return [node.args[k] for k in _WIDTHS.get(node.op.partition("_")[0], range(len(node.args)))]
+
+
+def has_unknown_width(slots: Slots, node: Step) -> bool:
+    return not all(slots.fixed[distinct(width)].all() for width in width_arguments(node))
 
 
 def limits(slots: Slots, node: Term) -> tuple[Ints, Ints]:
@@ -107,6 +115,10 @@ class OpenScale:
         self.functions.append(Step(back, node.out, (free,), ((),), node.span))
         self.bijections.append(Step(bijection, node.out, args, ((),) * len(args), node.span))
         return replace(node, op=density, out=free)
+
+    def entry(self) -> list[Instruction]:
+        """Set the logs and logits from the nodes."""
+        return [assembly.apply(step, "inverse") for step in self.bijections]
 
     def original(self, nodes: Ints) -> Ints:
         """The slots that the model itself has for these."""

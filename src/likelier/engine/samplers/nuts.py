@@ -65,8 +65,8 @@ class Nuts:
             step.STAGES: 0,
             step.SCHEDULE: 0,
         }
-        self._instruction = record(nuts.transition, fields, 60 + 8 * size, step.VECTORS * size)
-        self.update = Update("NUTS", nodes, [self._instruction])
+        self.transition = record(nuts.transition, fields, 60 + 8 * size, step.VECTORS * size)
+        self.update = Update("NUTS", nodes, [self.transition])
 
     def promising_stages(self, chains: Sequence[Chain]) -> list[int]:
         """The numbers of gradients worth trying for a short trajectory, judged by the step size."""
@@ -76,10 +76,10 @@ class Nuts:
     def shorten_trajectories(self, stages: int) -> None:
         """Cut most trajectories to this many gradients, or with 0 leave them all to NUTS again."""
         self._schedule = _schedule(stages)
-        self._instruction.op[[step.STAGES, step.SCHEDULE]] = stages, address_of(self._schedule)
+        self.transition.op[[step.STAGES, step.SCHEDULE]] = stages, address_of(self._schedule)
 
     def limit_depth(self, depth: int) -> None:
-        self._instruction.op[step.DEPTH] = min(depth, self.deepest)
+        self.transition.op[step.DEPTH] = min(depth, self.deepest)
 
     def forget(self, chains: Sequence[Chain]) -> None:
         """Call this when something else has moved the chains."""
@@ -97,7 +97,7 @@ class Nuts:
 
     def share(self) -> None:
         """From now on, other updates come between the steps."""
-        self._instruction.op[step.ALONE] = 0
+        self.transition.op[step.ALONE] = 0
 
     def retune(
         self,
@@ -122,7 +122,7 @@ class Nuts:
             u, slopes = (each.reshape(count, draws, -1) for each in (found.values, found.adjoints))
             rank = self._affordable_rank(draws)
             self._metric = metric.estimate(u, slopes, self._metric, rank, walled)
-        op = self._instruction.op
+        op = self.transition.op
         op[[step.SCALE, step.DIRECTIONS, step.STRETCH]] = [*map(address_of, self._metric)]
         op[step.RANK] = len(self._metric.stretch)
         self.forget(chains)

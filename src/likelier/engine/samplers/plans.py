@@ -4,24 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from likelier.core.arrays import Ints
+from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
+from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.collapsing import collapse
 from likelier.engine.samplers.conjugate import conjugate
-from likelier.engine.samplers.domains import OpenScale
+from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
+from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
 from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
-from likelier.engine.samplers.normals import NormalForm
+from likelier.engine.samplers.noncentring import NormalForm
 from likelier.engine.samplers.nuts import Nuts
 from likelier.engine.samplers.unconstrained import Coordinates
 from likelier.engine.samplers.univariate import exchanges, univariate
 from likelier.engine.samplers.update import Update
-
-# No element of these can move while the others stand still.
-_INDIVISIBLE = ("ddirch", "dwish")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,19 @@ class Plan:
     @cached_property
     def sweep(self) -> Tape:
         return Tape([each for u in self.updates for each in u.instructions] * self.repeats)
+
+    @property
+    def interweaves(self) -> bool:
+        return any(update.name == INTERWEAVING for update in self.updates)
+
+    def unguarded_effects(self, slots: Slots) -> Ints:
+        """Those of unknown width that only NUTS moves, and centred. It may miss their neck."""
+        if self.nuts is None:
+            return flat([])
+        centred = self.nuts.coordinates.centred_effects
+        effects = flat([node.out for node in centred if has_unknown_width(slots, node)])
+        others = [u.nodes for u in self.updates if u.instructions[-1] is not self.nuts.transition]
+        return np.setdiff1d(np.intersect1d(effects, self.nuts.update.nodes), flat(others))
 
     def enter(self, chains: Sequence[Chain]) -> None:
         tape = Tape([*self.entry, *(each for update in self.updates for each in update.setup)])
@@ -79,25 +95,28 @@ def claim_conjugate(system: System) -> Claims:
     return Claims(updates, claimed, [node for node in system.nodes if node not in claimed])
 
 
-def gibbs(system: System, claims: Claims) -> Plan:
+def gibbs(system: System, claims: Claims, rough: list[Term]) -> Plan:
     """Every node from its full conditional: exactly where possible, and otherwise by slicing."""
-    joint = [node for node in claims.rest if node.op in _INDIVISIBLE]
-    return _plan(system, claims, joint)
+    joint = [node for node in claims.rest if node.op in INDIVISIBLE]
+    return _plan(system, claims, joint, Funnels.of(system, rough))
 
 
 def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
-    """NUTS on all the nodes that it can take."""
+    """NUTS on all the nodes that it can take, which may be none."""
+    funnels = Funnels.of(system, rough)
     if can_sum_out(system, rough):
         reduced, mixtures = sum_out(system, rough)
-        plan = _plan(reduced, Claims([], [], smooth), smooth, mixtures)
+        plan = _plan(reduced, Claims([], [], smooth), smooth, funnels, mixtures)
         draws = [
             each for node in rough for u in univariate(system, node) for each in u.instructions
         ]
         instructions = [*assembly.forward(system.functions), *draws]
         recovery = Update("summed out", flat([node.out for node in rough]), instructions)
         return replace(plan, recovery=recovery)
-    joint = smooth + [node for node in rough if node.op in _INDIVISIBLE]
-    return _plan(system, Claims([], [], smooth + rough), joint)
+    barred = writing(smooth, funnels.barred)
+    smooth = [part for node in smooth for part in where(node, ~touches(funnels.barred, node.out))]
+    joint = smooth + [node for node in rough if node.op in INDIVISIBLE]
+    return _plan(system, Claims([], [], smooth + rough + barred), joint, funnels)
 
 
 def collapsed(system: System) -> Plan | None:
@@ -128,7 +147,11 @@ def alternating(first: Plan, second: Plan) -> Plan:
 
 
 def _plan(
-    system: System, claims: Claims, joint: list[Term], mixtures: Sequence[Mixture] = ()
+    system: System,
+    claims: Claims,
+    joint: list[Term],
+    funnels: Funnels,
+    mixtures: Sequence[Mixture] = (),
 ) -> Plan:
     scale = OpenScale(system.slots)
     single = scale.open([node for node in claims.rest if node not in joint])
@@ -140,7 +163,7 @@ def _plan(
         system, functions=functions, nodes=nodes, factors=system.factors + normal.tails
     )
     updates = [update for node in single for update in univariate(opened, node)]
-    updates += exchanges(opened)
+    updates += [*exchanges(opened), *interweaving(opened, funnels, scale)]
     alone = not (updates or claims.updates)
     if scale.functions:
         updates = [replace(update, nodes=scale.original(update.nodes)) for update in updates]
@@ -150,6 +173,5 @@ def _plan(
         coordinates = Coordinates(opened, joint, mixtures, normal.tails)
         nuts = Nuts(coordinates, system.slots, moved, alone)
         updates.append(nuts.update)
-    inward = [assembly.apply(step, "inverse") for step in scale.bijections]
-    entry = Tape([*inward, *assembly.forward(opened.functions)])
+    entry = Tape([*scale.entry(), *assembly.forward(opened.functions)])
     return Plan([*claims.updates, *updates], entry, nuts, current=not alone)

@@ -57,7 +57,7 @@ class Trial:
     def has_funnel(self) -> bool:
         """Effects that NUTS cannot recentre make a funnel, whose neck it can miss with nothing to
         show for it."""
-        return self.plan.nuts is not None and self.plan.nuts.coordinates.has_centred_effects
+        return self.plan.nuts is not None and bool(self.plan.nuts.coordinates.centred_effects)
 
     @property
     def doubtful(self) -> bool:

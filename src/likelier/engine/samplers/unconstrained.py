@@ -1,7 +1,6 @@
 """Continuous nodes as functions of free coordinates, with the log density and its gradient."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from math import isqrt
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.kernels.compile import compiled
 from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import Blanket, System, flat, free
 from likelier.engine.lowering.terms import Term
@@ -24,21 +22,13 @@ from likelier.engine.lowering.tracing import (
 )
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
-from likelier.engine.samplers.domains import limits
+from likelier.engine.samplers import noncentring
+from likelier.engine.samplers.domains import has_unknown_width, limits
 from likelier.engine.samplers.mixtures import Mixture
-from likelier.engine.samplers.steps import recentring
 from likelier.engine.samplers.walls import pushes
 
-# Each level of a statement that refers to itself is an instruction, so long series stay centred.
-MAX_RECENTRED_LEVELS = 500
 # Levels this far apart are measured in one pass.
 _APART = 6
-
-_RECENTRING = {
-    "forward": recentring.forward,
-    "reverse": recentring.reverse,
-    "inverse": recentring.inverse,
-}
 
 
 class Coordinates:
@@ -59,15 +49,17 @@ class Coordinates:
         moved = [free(node) for node in nodes]
         varying = slots.mask(*moved)
         self._functions = downstream(system.functions, varying)
-        recentred = [node for node in nodes if _is_worth_recentring(slots, node, varying)]
+        recentred = [node for node in nodes if _gains_by_noncentring(slots, node, varying)]
         centred = [node for node in nodes if node not in recentred and node.out.size > 1]
-        self.has_centred_effects = any(reaches(varying, arg) for n in centred for arg in n.args)
+        self.centred_effects = [node for node in centred if _follows_others(slots, node, varying)]
         apart = [*recentred, *tails]
         terms = reading((term for term in system.terms if term not in apart), varying)
         self._bijections: list[Step] = []
         for node in nodes:
             self._bijections += (
-                [_recentre(slots, node)] if node in recentred else _bijections(slots, node)
+                [noncentring.step_for(slots, node)]
+                if node in recentred
+                else _bijections(slots, node)
             )
         mapped = slots.mask(*(step.out for step in self._bijections))
         mapped[flat([node.out for node in nodes if node.op == "ddirch"])] = True
@@ -77,28 +69,34 @@ class Coordinates:
         self._varying[: len(varying)] |= varying
         self._blanket = Blanket(self._varying, self._functions, terms)
         self._steps = interleave(self._bijections, self._functions, slots.depth)
-        self.forward = [self._apply(step, "forward") for step in self._steps]
+        self.forward = [noncentring.apply(step, "forward", self._varying) for step in self._steps]
 
     @cached_property
     def recentred(self) -> list[Step]:
         """The steps that recentre normal nodes, parents first. Levels of one statement that are
         far apart, and so say little of each other, are put together."""
         groups, depth = [], self._system.slots.depth
-        for step in (step for step in self._bijections if step.op == "recentre"):
+        for step in (step for step in self._bijections if step.op == "noncentred"):
             _, level = np.unique(depth[step.out[:, 0]], return_inverse=True)
             groups += [step.take(level % _APART == k) for k in range(min(level.max() + 1, _APART))]
         return sorted(groups, key=lambda step: depth[step.out].min())
 
     def inverse(self) -> list[Instruction]:
         """Set the coordinates from the nodes."""
-        return [_as(each, "inverse") for each in self.forward if isinstance(each.step, Source)]
+        return [
+            noncentring.in_role(each, "inverse")
+            for each in self.forward
+            if isinstance(each.step, Source)
+        ]
 
     def setting(self, nodes: Ints) -> list[Instruction]:
         """Set some slots from the coordinates, and no more than that takes."""
         needed = self._system.slots.mask(nodes)
         made = dict(zip(self._steps, self.forward, strict=True))
         steps = upstream(self._steps, needed)
-        return [made.get(step) or self._apply(step, "forward") for step in steps]
+        return [
+            made.get(step) or noncentring.apply(step, "forward", self._varying) for step in steps
+        ]
 
     def gradient(self, as_if_normal: bool = False) -> list[Instruction]:
         """The log density, up to a constant, and its gradient.
@@ -125,7 +123,7 @@ class Coordinates:
         made = []
         for each in reversed(self.forward):
             if isinstance(each.step, Source):
-                made.append(_as(each, "reverse"))
+                made.append(noncentring.in_role(each, "reverse"))
             else:
                 made += assembly.reverse([each])
         return made
@@ -139,29 +137,14 @@ class Coordinates:
         fixed = assembly.forward(without(self._system.functions, self._varying))
         return [*fixed, *self.forward, *terms, *mixed]
 
-    def _apply(self, step: Step, role: str) -> Instruction:
-        kernel = compiled(_RECENTRING[role]) if step.op == "recentre" else None
-        return assembly.apply(step, role, varying=self._varying, kernel=kernel)
+
+def _gains_by_noncentring(slots: Slots, node: Term, varying: Bools) -> bool:
+    return _follows_others(slots, node, varying) and noncentring.suits(slots, node)
 
 
-def _as(made: Instruction, role: str) -> Instruction:
-    if made.step is not None and made.step.op == "recentre":
-        return replace(made, kernel=compiled(_RECENTRING[role]))
-    return assembly.in_role(made, role)
-
-
-def _is_worth_recentring(slots: Slots, node: Term, varying: Bools) -> bool:
-    if node.op != "dnorm" or node.lower is not None:
-        return False
-    if not any(reaches(varying, arg) for arg in node.args):
-        return False
-    return len(np.unique(slots.depth[node.out])) <= MAX_RECENTRED_LEVELS
-
-
-def _recentre(slots: Slots, node: Term) -> Step:
-    u, information, pull, spread = (slots.new(len(node)) for _ in range(4))
-    args = (u, *node.args, information, pull, spread)
-    return Step("recentre", node.out, args, ((),) * len(args), node.span)
+def _follows_others(slots: Slots, node: Term, varying: Bools) -> bool:
+    """Whether its prior moves along a trajectory, or can narrow between two of them."""
+    return any(reaches(varying, arg) for arg in node.args) or has_unknown_width(slots, node)
 
 
 def _bijections(slots: Slots, node: Term) -> Iterator[Step]:

@@ -14,6 +14,7 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import where
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Field, Instruction, Tape, record
+from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import family, limits
 from likelier.engine.samplers.independence import Lanes, independent_sets, owners
 from likelier.engine.samplers.steps import lanes as step
@@ -98,7 +99,7 @@ def exchanges(system: System) -> Iterator[Update]:
 
 
 def _forward(function: Step) -> Instruction:
-    return assembly.apply(function, "forward")
+    return noncentring.apply(function, "forward")
 
 
 def _fields(slots: Slots, lanes: Lanes, forward: Callable[[Step], Instruction]) -> dict[int, Field]:

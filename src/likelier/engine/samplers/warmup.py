@@ -12,8 +12,9 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family, split_smooth
+from likelier.engine.samplers.interweaving import Funnels
 from likelier.engine.samplers.mixtures import can_sum_out
-from likelier.engine.samplers.normals import unbounded
+from likelier.engine.samplers.noncentring import unbounded
 from likelier.engine.samplers.plans import Plan
 from likelier.engine.samplers.trials import Trial
 from likelier.engine.samplers.tuning import Tuner
@@ -54,7 +55,7 @@ class WarmUp:
         claims = plans.claim_conjugate(system)
         exact = not claims.rest and len(claims.updates) == 1
         if method != "auto" or not self._smooth or exact or iterations < MIN_TO_COMPARE:
-            return tuner.tune(plans.gibbs(system, claims), iterations)
+            return tuner.tune(plans.gibbs(system, claims, self._rough), iterations)
         return self._repeated(self._compare(claims))
 
     def _compare(self, claims: plans.Claims) -> Trial:
@@ -64,32 +65,40 @@ class WarmUp:
             assert plan.recovery is not None
             tuner.ignore(plan.recovery.nodes)
             return self._challenge(tuner.hamiltonian(plan, self._iterations), claims)
+        barred = Funnels.of(system, self._rough).barred
+        if all(barred[node.out].all() for node in self._smooth):
+            gibbs = tuner.gibbs(plans.gibbs(system, claims, self._rough), self._iterations)
+            cheap = gibbs.mixes and gibbs.price < _CHEAP_ITERATION
+            return gibbs if cheap else self._shortened(self._across_jumps(gibbs))
         size = sum(node.out.size for node in self._smooth)
         if size > 1 and 2 * sum(node.out.size for node in claims.claimed) < size:
             return self._challenge(self._hamiltonian(), claims)
-        gibbs = tuner.gibbs(plans.gibbs(system, claims), self._iterations)
+        gibbs = tuner.gibbs(plans.gibbs(system, claims, self._rough), self._iterations)
         if gibbs.mixes and (gibbs.price < _CHEAP_ITERATION or not can_sum_out(system, self._rough)):
             return gibbs
         return self._better(gibbs, self._shortened(self._hamiltonian()))
 
     def _hamiltonian(self) -> Trial:
-        """What looks like a jump may be only a kink, as at a change of slope. NUTS is valid either
-        way, so if leaving such nodes out mixes badly, it gets a try at them too."""
         freed = unbounded(self._system.slots, self._smooth)
         trial = self._tuned(freed)
         if freed != self._smooth and (trial.doubtful or not trial.mixes):
             trial = self._tuned(self._smooth)
+        return trial if trial.mixes and not trial.plan.interweaves else self._across_jumps(trial)
+
+    def _across_jumps(self, trial: Trial) -> Trial:
+        """What looks like a jump may be only a kink, as at a change of slope, or a guard that no
+        draw comes near. NUTS is valid either way, so it gets a try at such nodes too."""
         kinked = [node for node in self._rough if not family(node).discrete]
-        if not kinked or trial.mixes:
+        if not kinked:
             return trial
         discrete = [node for node in self._rough if node not in kinked]
         plan = plans.hamiltonian(self._system, self._smooth + kinked, discrete)
-        assert plan.nuts is not None
+        assert plan.nuts is not None  # with no continuous node left rough, none is barred
         # At a true jump the step size collapses, and full trajectories would take for ever.
         plan.nuts.deepest = _DEPTH_AT_KINKS
-        bolder = self._tuner.hamiltonian(plan, self._iterations)
-        if not bolder.doubtful and bolder.mixes and bolder.price < trial.price:
-            return bolder
+        across = self._tuner.hamiltonian(plan, self._iterations)
+        if not across.doubtful and across.mixes and across.price < trial.price:
+            return across
         return self._resumed(trial)
 
     def _tuned(self, smooth: list[Term]) -> Trial:
@@ -120,9 +129,10 @@ class WarmUp:
 
     def _shortened(self, nuts: Trial) -> Trial:
         """Where NUTS is dear but meets no trouble, short trajectories may do as well for less."""
-        if nuts.cost < _CHEAP_ITERATION or nuts.strained or nuts.walled or not nuts.mixes:
+        if nuts.plan.nuts is None or nuts.cost < _CHEAP_ITERATION:
             return nuts
-        assert nuts.plan.nuts is not None
+        if nuts.strained or nuts.walled or not nuts.mixes:
+            return nuts
         for stages in nuts.plan.nuts.promising_stages(self._tuner.chains):
             trial = self._tuner.trial(plans.shortened(nuts.plan, stages), self._iterations // 5)
             if trial.strained or trial.refusals > _MOST_REFUSED * trial.length:
@@ -134,12 +144,12 @@ class WarmUp:
 
     def _challenge(self, nuts: Trial, claims: plans.Claims) -> Trial:
         """Give Gibbs a trial only if it has a chance."""
-        assert nuts.plan.nuts is not None
-        least = _SLICING_COST * max(len(claims.rest), 1) * nuts.plan.nuts.gradient.cost
+        gradient = nuts.plan.nuts.gradient.cost if nuts.plan.nuts else 0
+        least = _SLICING_COST * max(len(claims.rest), 1) * gradient
         nuts = self._shortened(nuts)
         if not nuts.doubtful and nuts.price < least:
             return nuts
-        plan = plans.gibbs(self._system, claims)
+        plan = plans.gibbs(self._system, claims, self._rough)
         if not nuts.doubtful and nuts.price * _BEST_SLICING < self._tuner.cost_of_sweep(plan):
             return self._resumed(nuts)
         return self._better(self._tuner.gibbs(plan, self._iterations), nuts)

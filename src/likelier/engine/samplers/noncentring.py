@@ -1,31 +1,68 @@
-"""Write random effects of other families as scalar normal nodes, which can be recentred.
+"""Non-centring: random effects as functions of standardised ones, whatever their family.
 
-Where their scale is unknown, NUTS would otherwise miss the neck of the funnel, often with no
-divergence to show for it.
+Where their spread is unknown, a sampler of the effects themselves misses the neck of the funnel,
+often with no divergence to show for it (Papaspiliopoulos, Roberts and Sköld 2007; Betancourt and
+Girolami 2015). `steps/noncentring.py` has the map for a scalar normal node, and `NormalForm`
+writes the other families as such nodes.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from likelier.core.arrays import Ints
+import numpy as np
+
+from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
+from likelier.engine.kernels.compile import compiled
 from likelier.engine.lowering.slots import ROOM, Slots, distinct, repeated
 from likelier.engine.lowering.terms import Term
+from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Instruction
+from likelier.engine.samplers.domains import has_unknown_width
+from likelier.engine.samplers.steps import noncentring as kernels
 
 # A vector costs steps by the cube of its length, and they must all fit in `ROOM`.
 MAX_LENGTH = 8
 _VECTORS = ("dmnorm", "dmnorm.vcov")
-# The arguments that set the width of each family.
-_SKEWED = {"dgamma_log": (0,), "dbeta_logit": (0, 1)}
-_WIDTHS = _SKEWED | dict.fromkeys(("dnorm", "dt", "dlogis", "ddexp", *_VECTORS), (1,))
+_SKEWED = ("dgamma_log", "dbeta_logit")
+_FAMILIES = ("dnorm", "dt", "dlogis", "ddexp", *_SKEWED, *_VECTORS)
+# Each level of a statement that refers to itself is an instruction, so long series stay centred.
+MAX_LEVELS = 500
+_KERNELS = {"forward": kernels.forward, "reverse": kernels.reverse, "inverse": kernels.inverse}
 # Past this precision their skew is about 1e-5, which is less than the rounding error in their own
 # densities. That error would go on growing, into spikes that trap a chain.
 _NORMAL = 1e10
 
 
-def is_funnel(slots: Slots, node: Term) -> bool:
-    """Whether the node's width is unknown, and its family one that can be recentred."""
-    return any(not slots.fixed[node.args[k]].all() for k in _WIDTHS.get(node.op, ()))
+def suits(slots: Slots, node: Term) -> bool:
+    """Whether the node can be non-centred as it stands."""
+    if node.op != "dnorm" or node.lower is not None:
+        return False
+    return len(np.unique(slots.depth[node.out])) <= MAX_LEVELS
+
+
+def step_for(slots: Slots, node: Term) -> Step:
+    """The node from its standardised form: fully non-centred, until it is given information."""
+    u, information, pull, spread = (slots.new(len(node)) for _ in range(4))
+    args = (u, *node.args, information, pull, spread)
+    return Step("noncentred", node.out, args, ((),) * len(args), node.span)
+
+
+def apply(step: Step, role: str, varying: Bools | None = None) -> Instruction:
+    """As `assembly.apply`, for steps among which may be those of `step_for`."""
+    kernel = compiled(_KERNELS[role]) if step.op == "noncentred" else None
+    return assembly.apply(step, role, varying=varying, kernel=kernel)
+
+
+def in_role(made: Instruction, role: str) -> Instruction:
+    """As `assembly.in_role`, for the instructions of `apply`."""
+    if made.step is not None and made.step.op == "noncentred":
+        return replace(made, kernel=compiled(_KERNELS[role]))
+    return assembly.in_role(made, role)
+
+
+def _is_funnel(slots: Slots, node: Term) -> bool:
+    return node.op in _FAMILIES and has_unknown_width(slots, node)
 
 
 def unbounded(slots: Slots, nodes: Sequence[Term]) -> list[Term]:
@@ -33,7 +70,7 @@ def unbounded(slots: Slots, nodes: Sequence[Term]) -> list[Term]:
     remain, and so their bounds become walls."""
     return [
         replace(node, lower=None, upper=None)
-        if node.lower is not None and len(node) > 1 and is_funnel(slots, node)
+        if node.lower is not None and len(node) > 1 and _is_funnel(slots, node)
         else node
         for node in nodes
     ]
@@ -52,7 +89,7 @@ class NormalForm:
         return [part for node in nodes for part in self._rewrite(node)]
 
     def _rewrite(self, node: Term) -> list[Term]:
-        if not is_funnel(self.slots, node) or node.op == "dnorm" or node.lower is not None:
+        if not _is_funnel(self.slots, node) or node.op == "dnorm" or node.lower is not None:
             return [node]
         if node.op in _VECTORS:
             return _Conditionals(self, node).nodes() if node.out.shape[1] <= MAX_LENGTH else [node]
