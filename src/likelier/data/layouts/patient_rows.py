@@ -22,7 +22,6 @@ from likelier.data.studies import Studies
 from likelier.data.table import Table
 from likelier.data.totals import margin_rows, without_margins
 
-
 _EACH_OCCASION = (
     f"For an analysis of each {{occasion}}, name that column with {mention('outcome')}."
 )
