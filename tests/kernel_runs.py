@@ -34,7 +34,7 @@ class Run:
         if self.compiled:
             return abi.call(table.address(name, role), *arguments)
         with np.errstate(all="ignore"):
-            return table.KERNELS[name, role][0](*arguments)
+            return table.KERNELS[name, role](*arguments)
 
     def __getitem__(self, k):
         return self.v[self.slots[k]]

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -10,18 +11,25 @@ from kernel_runs import Run, result
 from scipy import special, stats
 
 from likelier.core.errors import LikelierError
-from likelier.engine.kernels import backend, batches, linear, native, random, store, translation
+from likelier.engine.kernels import abi, backend, batches, jit, native, random, table
 from likelier.engine.kernels.catalogue import FUNCTIONS
+from likelier.engine.kernels.compilable import fingerprint, inline, reduction
+from likelier.engine.kernels.compile import CACHE_VARIABLE, cache_key, read_cached, write_cached
 
 RANDOM = np.random.default_rng(5)
 # More rows than one chunk holds, and not a whole number of vectors.
 ROWS = 1031
+# The quantile calls the C library's log, exp, expm1, log1p and pow. Windows has two such libraries.
 SCRIPT = """
+import hashlib
 import sys
 import numpy as np
-from likelier.engine.kernels import batches, compile
+from likelier.engine.kernels import compile
+from likelier.engine.kernels.catalogue import FUNCTIONS
+p = np.linspace(0.01, 0.99, 10_000)
 with compile.announcing(lambda: print("compiling")):
-    print(batches.evaluate("negate", np.array([2.0])), "numba" in sys.modules)
+    quantiles = FUNCTIONS["qweib"].evaluate(p, p, p)
+print("numba" in sys.modules, hashlib.sha256(quantiles).hexdigest())
 """
 
 
@@ -70,69 +78,116 @@ def test_constants_and_data_blocks_reach_the_kernels():
     assert draws == pytest.approx([0, 100], abs=0.5)
 
 
-def test_only_the_first_run_compiles_and_says_so(tmp_path):
-    def output():
-        environment = os.environ | {store.VARIABLE: str(tmp_path)}
-        command = [sys.executable, "-c", SCRIPT]
-        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+def output_of(script, cache):
+    environment = os.environ | {CACHE_VARIABLE: str(cache)}
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
 
-    assert output() == "compiling\n[-2.] True\n"
-    assert output() == "[-2.] False\n"
+
+def test_only_the_first_run_compiles_and_later_ones_give_the_same_bits(tmp_path):
+    first, second = (output_of(SCRIPT, tmp_path).split() for _ in range(2))
+    assert first[:2] == ["compiling", "True"]
+    assert second == ["False", first[2]]
 
 
 @pytest.fixture
 def fresh_folder(monkeypatch, tmp_path):
-    monkeypatch.setenv(store.VARIABLE, str(tmp_path))
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     return tmp_path
 
 
 def test_a_damaged_entry_is_not_loaded(fresh_folder):
-    store.write("kernel", b"some\ncode")
-    assert store.read("kernel") == b"some\ncode"
+    write_cached("kernel", b"some\ncode")
+    assert read_cached("kernel") == b"some\ncode"
     (fresh_folder / "kernel").write_bytes((fresh_folder / "kernel").read_bytes()[:-1])
-    assert store.read("kernel") is None
+    assert read_cached("kernel") is None
 
 
 @pytest.mark.skipif(os.name != "posix", reason="tests POSIX permissions")
 def test_without_a_cache_folder_only_a_private_one_will_do(fresh_folder, monkeypatch):
     (fresh_folder / "file").touch()
-    monkeypatch.setenv(store.VARIABLE, str(fresh_folder / "file" / "cannot-exist"))
+    monkeypatch.setenv(CACHE_VARIABLE, str(fresh_folder / "file" / "cannot-exist"))
     monkeypatch.setattr("tempfile.tempdir", str(fresh_folder))
-    store.write("kernel", b"code")
-    assert store.read("kernel") == b"code"
+    write_cached("kernel", b"code")
+    assert read_cached("kernel") == b"code"
     (fresh_folder / f"likelier-{os.getuid()}").chmod(0o777)
-    assert store.read("kernel") is None
+    assert read_cached("kernel") is None
 
 
 def test_only_old_versions_of_the_same_kernel_are_deleted(fresh_folder):
-    old, recent, new = (store.key("log", [], platform) for platform in "abc")
-    others = {store.key("logit", [], "a"), "log-of-my-own.txt"}
+    old, recent, new = (cache_key("log", version) for version in "abc")
+    others = {cache_key("logit", "a"), "log-of-my-own.txt"}
     for name in (old, *others):
         (fresh_folder / name).touch()
         os.utime(fresh_folder / name, (0, 0))
-    store.write(recent, b"code")
-    store.write(new, b"code")
+    write_cached(recent, b"code")
+    write_cached(new, b"code")
     assert {file.name for file in fresh_folder.iterdir()} == {recent, new, *others}
 
 
-def test_a_library_that_has_changed_is_named(monkeypatch):
+def test_a_library_that_has_changed_is_named():
     with pytest.raises(LikelierError, match="which scipy"):
         native.from_scipy("gammaln", 5)
     with pytest.raises(LikelierError, match="which numpy"):
         native.from_numpy("random_nothing", 0)
-    monkeypatch.delattr(translation.compiler, "compile_extra")
-    with pytest.raises(LikelierError, match="version of numba"):
-        backend.machine_code(linear.forward)
 
 
-def test_an_edit_to_an_imported_module_changes_the_key(tmp_path, monkeypatch):
-    digests = []
-    for version in ("first", "second"):
-        folder = tmp_path / version
-        folder.mkdir()
-        monkeypatch.setattr(store, "_ENGINE", folder)
-        (folder / "kernel.py").write_text("from likelier.engine import (\n    middle,\n)")
-        (folder / "middle.py").write_text("from likelier.engine.deep import NAME")
-        (folder / "deep.py").write_text(f"NAME = '{version}'")
-        digests.append(store.sources_digest(folder / "kernel.py"))
-    assert digests[0] != digests[1]
+@pytest.mark.parametrize(
+    ("name", "role", "operands"),
+    [
+        ("exp", "forward", (RANDOM.normal(size=ROWS),)),
+        ("mass.dnorm", "draw", (RANDOM.normal(size=ROWS), 2.0, 1.0, 3.0)),
+    ],
+)
+def test_public_numba_takes_over_when_its_internals_have_changed(name, role, operands, monkeypatch):
+    kernel = table.KERNELS[name, role]
+    quick = jit.object_file(backend.by_internals(kernel))
+    monkeypatch.setattr("likelier.engine.kernels.translation.compiler", ModuleType("changed"))
+    with pytest.raises(AttributeError):
+        backend.by_internals(kernel)
+    found = []
+    for code in (quick, backend.machine_code(kernel)):
+        run = Run(np.zeros(ROWS), *operands)
+        abi.call(jit.load(code), run.op, run.v, run.g, run.work, random.pointer(run.generator))
+        found.append(run[0])
+    assert found[0].all()
+    np.testing.assert_allclose(*found, rtol=1e-13)
+
+
+def kernel_from(constant="2.0", operator="*", mark="inline", comment="", unused="0"):
+    """A kernel that reaches a constant through a closure, a module and a helper."""
+    module = ModuleType("likelier.helpers")
+    vars(module).update(inline=inline, reduction=reduction)
+    source = f"""{comment}
+FACTOR, UNUSED = {constant}, {unused}
+scaled = {mark}(lambda x: FACTOR {operator} x)
+"""
+    exec(source, vars(module))
+    inner = inline(lambda x: module.scaled(x))
+    return lambda op, v, g, work, rng: inner(v[0])
+
+
+@pytest.mark.parametrize("edit", [{"constant": "2"}, {"operator": "+"}, {"mark": "reduction"}])
+def test_an_edit_to_anything_compiled_changes_the_fingerprint(edit):
+    assert fingerprint(kernel_from(**edit)) != fingerprint(kernel_from())
+
+
+def test_no_other_edit_does():
+    assert fingerprint(kernel_from(comment="# Why\n", unused="1")) == fingerprint(kernel_from())
+
+
+@pytest.mark.parametrize("missing", [("numba",), ("llvmlite", "numba")])
+def test_without_a_compiler_only_sampling_is_refused(missing, tmp_path):
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({missing}))
+import likelier as lk
+assert all(getattr(lk, name) for name in lk.__all__)
+lk.compare("14/40", "20/40")
+lk.graph("model {{ x ~ dnorm(0, 1); y ~ dnorm(exp(x), 1) }}")
+try:
+    lk.run("model {{ x ~ dnorm(0, 1) }}")
+except lk.LikelierError as error:
+    print(error)
+"""
+    assert f"the engine needs the package {missing[0]}," in output_of(script, tmp_path)

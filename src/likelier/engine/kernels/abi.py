@@ -39,7 +39,7 @@ from typing import Any
 import numpy as np
 
 from likelier.core.arrays import Ints
-from likelier.engine.kernels.compile import inline, primitive
+from likelier.engine.kernels.compilable import inline, primitive
 
 # A C pointer in compiled code; an array when a kernel is run as plain Python.
 Pointer = Any

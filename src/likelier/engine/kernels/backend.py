@@ -1,97 +1,93 @@
-"""Turn a kernel into machine code. Imported only when the cache lacks one."""
+"""Turn a kernel into machine code, with numba. Imported only when the cache lacks one.
 
-import inspect
+Nothing here uses more than numba's public interface. The quicker way in translation.py does, so it
+is tried first, and any release of numba that it does not fit still compiles every kernel.
+"""
+
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
+import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, typeof_impl
+from numba.extending import intrinsic, overload, register_jitable
 
-from likelier.engine.kernels.compile import (
-    CALLED,
-    ENTRY,
-    INLINED,
-    PRIMITIVES,
-    REORDERED,
-    target_machine,
-)
+from likelier.engine.kernels import jit
+from likelier.engine.kernels.compilable import TREATMENTS, Routine, Treatment, reached
 from likelier.engine.kernels.native import Native
-from likelier.engine.kernels.translation import Translation, type_of, unsupported
 
 _POINTERS = tuple(map(types.CPointer, (types.int64, *[types.float64] * 3, types.uint64)))
 _DOUBLE = ir.DoubleType()
 
 
 def machine_code(kernel: Callable[..., float]) -> bytes:
-    """An object file that exports the kernel as ENTRY."""
+    """An object file that exports the kernel."""
     try:
-        module = Translation(kernel, _POINTERS, inline=True, reorder=False).as_c_function(ENTRY)
-    except (AttributeError, TypeError) as error:
-        # numba reports a fault in the kernel itself with errors of its own.
-        raise unsupported(error) from error
-    # LLVM drops a private definition once it has been copied into its callers.
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != ENTRY:
-            value.linkage = "internal"
-    machine = target_machine()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization, tuning.slp_vectorization = True, False
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    return machine.emit_object(module)
+        module = by_internals(kernel)
+    except Exception:
+        # Changed internals may fail in any way. A fault in the kernel itself is raised again.
+        module = by_public_interface(kernel)
+    return jit.object_file(module)
 
 
-_typeof_others = typeof_impl.dispatch(FunctionType)
+def by_internals(kernel: Callable[..., float]) -> llvm.ModuleRef:
+    from likelier.engine.kernels.translation import translate
+
+    return translate(kernel, _POINTERS, jit.ENTRY, _operation)
 
 
-@typeof_impl.register(FunctionType)
-@typeof_impl.register(Native)
-def _typeof(function: Any, context: Any) -> Any:
-    """Tell numba what stands for each of our functions in compiled code."""
-    if isinstance(function, Native):
-        return type_of(_native(function))
-    if function in PRIMITIVES:
-        return type_of(globals()[function.__name__])
-    if function in INLINED or function in CALLED or function in REORDERED:
-        return type_of(_translated(function))
-    return _typeof_others(function, context)
+def by_public_interface(kernel: Callable[..., float]) -> llvm.ModuleRef:
+    for function in list(reached(kernel))[1:]:
+        _register(function)
+    jit.bind_symbols()
+    signature, fastmath = types.float64(*_POINTERS), Treatment.INLINE.fastmath
+    callback = numba.cfunc(signature, error_model="numpy", fastmath=fastmath)(kernel)
+    module = llvm.parse_assembly(callback.inspect_llvm())
+    module.get_function(callback.native_name).name = jit.ENTRY
+    return module
 
 
 @cache
-def _translated(function: FunctionType) -> Any:
-    named, starred = function.__code__.co_argcount, function.__code__.co_flags & inspect.CO_VARARGS
+def _register(function: Routine) -> None:
+    treatment = TREATMENTS[function]
+    if treatment is Treatment.PRIMITIVE:
+        operation = _operation(function)
+        overload(function)(lambda *arguments: lambda *arguments: operation(*arguments))
+    else:
+        inlined = treatment is Treatment.INLINE
+        register_jitable(error_model="numpy", fastmath=treatment.fastmath, forceinline=inlined)(
+            function
+        )
 
-    def typed(_: Any, *arguments: Any) -> Any:
-        if starred:
-            arguments = (*arguments[:named], types.StarArgTuple.from_types(arguments[named:]))
-        translation = Translation(function, arguments, function in INLINED, function in REORDERED)
-        return translation.signature, lambda *given: translation.call(*given)
 
-    # numba packs a call's arguments as this signature asks, and skips its first parameter.
-    first = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_ONLY)
-    parameters = [first, *inspect.signature(function).parameters.values()]
-    typed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return intrinsic(typed)
+@cache
+def expose_c_library() -> None:
+    """Let LLVM find the functions of numba's C library, as compiling anything does."""
+    numba.cfunc(types.void())(lambda: None)
+
+
+def _operation(primitive: Routine) -> Any:
+    """The intrinsic that stands for a primitive in compiled code."""
+    return _native(primitive) if isinstance(primitive, Native) else globals()[primitive.__name__]
 
 
 @cache
 def _native(native: Native) -> Any:
     def build(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        given = zip(cgutils.unpack_tuple(builder, packed[0]), signature.args[0], strict=True)
-        values = [
-            value if kind in _POINTERS else context.cast(builder, value, kind, types.float64)
-            for value, kind in given
-        ]
+        values = []
+        for k, kind in enumerate(signature.args[0]):
+            value = builder.extract_value(packed[0], k)
+            values.append(
+                value if kind in _POINTERS else context.cast(builder, value, kind, types.float64)
+            )
         if not native.sampler:
             values.append(ir.IntType(32)(0))
         result = ir.IntType(64) if native.whole else _DOUBLE
         prototype = ir.FunctionType(result, [value.type for value in values])
-        function = cgutils.get_or_insert_function(builder.module, prototype, native.symbol)
+        declared = builder.module.globals.get(native.symbol)
+        function = declared or ir.Function(builder.module, prototype, native.symbol)
         if not native.sampler:
             # So that LLVM drops a call whose result is unused. llvmlite does not list the last.
             set.update(function.attributes, ("readnone", "nounwind", "willreturn"))

@@ -5,7 +5,7 @@ import numpy as np
 from likelier.engine.kernels import linalg
 from likelier.engine.kernels.abi import ROWS, Pointer, Roles, shift
 from likelier.engine.kernels.arrays.rows import side
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.loops import Formula, Terms
 from likelier.engine.kernels.operands import (
     ZEROS,

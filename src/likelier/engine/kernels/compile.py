@@ -1,58 +1,42 @@
 """Compile kernels on demand, and keep their machine code on disk.
 
-Kernels and their helpers are plain Python functions. numba is imported only when one has to be
-compiled; code found in the cache is loaded by LLVM alone, in a millisecond.
+numba is imported only when a kernel has to be compiled; code found in the cache is loaded by LLVM
+alone, in a millisecond. An entry is named after a hash of all that went into it, so an edit or an
+upgrade can never meet stale code. Nothing is written where the package is installed.
 """
 
+import hashlib
+import os
+import re
 import sys
+import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from pathlib import Path
+from types import ModuleType
 
-import llvmlite.binding as llvm
+from platformdirs import user_cache_path
 
-from likelier.engine.kernels import store
+from likelier.core.errors import MissingExtraError
+from likelier.engine.kernels.compilable import (  # noqa: F401
+    fingerprint,
+    helper,
+    inline,
+    primitive,
+    reduction,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
+CACHE_VARIABLE = "LIKELIER_CACHE"
 
-# How the backend is to treat each function that compiled code may call.
-INLINED: set[Callable[..., Any]] = set()
-CALLED: set[Callable[..., Any]] = set()
-REORDERED: set[Callable[..., Any]] = set()
-PRIMITIVES: set[Callable[..., Any]] = set()
-
-# The name of the kernel in its object file.
-ENTRY = "kernel"
+_DIGITS = 24
+_KEPT_SECONDS = 30 * 24 * 3600
+_COMPILER_FILES = ("backend.py", "translation.py", "jit.py")
 
 _lock = threading.RLock()
 _announcements: list[Callable[[], None]] = []
-_loaded: list[llvm.ExecutionEngine] = []
-
-
-def inline(function: F) -> F:
-    """Let compiled code use `function`, by copying it into each caller."""
-    INLINED.add(function)
-    return function
-
-
-def helper(function: F) -> F:
-    """Let compiled code call `function`. LLVM decides whether to copy it into its callers."""
-    CALLED.add(function)
-    return function
-
-
-def reduction(function: F) -> F:
-    """A helper whose sums may be reordered, so that they use vector instructions."""
-    REORDERED.add(function)
-    return function
-
-
-def primitive(function: F) -> F:
-    """An operation that numba lacks. The backend has its machine code, under the same name."""
-    PRIMITIVES.add(function)
-    return function
 
 
 @contextmanager
@@ -68,52 +52,100 @@ def announcing(announce: Callable[[], None]) -> Iterator[None]:
 
 
 @cache
-def compiled(kernel: Callable[..., float], name: str = "", modules: tuple[str, ...] = ()) -> int:
+def compiled(kernel: Callable[..., float], name: str = "") -> int:
     """The address of a kernel's machine code, which lasts as long as the process.
 
-    A kernel made by a factory needs a `name` of its own, and the `modules` of its parts.
+    `name` labels its entry in the cache, and suits a kernel that a factory has made.
     """
-    sources = (f"{__package__}.backend", kernel.__module__, *modules)
-    platform = repr((sys.hexversion, llvm.llvm_version_info, _host()))
-    key = store.key(name or kernel.__qualname__, sources, platform)
+    with _needing("llvmlite"):
+        from likelier.engine.kernels import jit
+    ingredients = sys.hexversion, jit.host(), _compiler_digest(), fingerprint(kernel)
+    key = cache_key(name or kernel.__qualname__, repr(ingredients))
     with _lock:
-        code = store.read(key)
+        code = read_cached(key)
         if code is None:
+            backend = _backend()
             while _announcements:
                 _announcements.pop()()
-            from likelier.engine.kernels.backend import machine_code
+            code = backend.machine_code(kernel)
+            write_cached(key, code)
+        elif b"numba_" in code:
+            # It refers to numba's C library, as a few of numba's built-in functions do.
+            _backend().expose_c_library()
+        return jit.load(code)
 
-            code = machine_code(kernel)
-            store.write(key, code)
-        return _load(code)
+
+def _backend() -> ModuleType:
+    with _needing("numba"):
+        from likelier.engine.kernels import backend
+    return backend
 
 
-def target_machine() -> llvm.TargetMachine:
-    """This computer, as LLVM sees it. An engine takes over the one it is given, so each is new."""
-    triple, processor, features = _host()
-    target = llvm.Target.from_triple(triple)
-    # As in numba: the loader cannot handle position-independent code on x86, and needs it on POWER.
-    relocation = {"x86": "static", "ppc": "pic"}.get(target.name[:3], "default")
-    return target.create_target_machine(processor, features, opt=3, reloc=relocation, jit=True)
+@contextmanager
+def _needing(package: str) -> Iterator[None]:
+    try:
+        yield
+    # llvmlite raises OSError when its shared library does not load.
+    except (ImportError, OSError) as error:
+        raise MissingExtraError(
+            f"this model needs likelier's sampling engine, and the engine needs the package "
+            f"{package}, which cannot be loaded here ({error}). It is not installed with likelier "
+            "on an Intel Mac. Try: pip install --only-binary :all: numba, or use another computer. "
+            "Analyses that need no sampling run without it."
+        ) from error
 
 
 @cache
-def _host() -> tuple[str, str, str]:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    features = llvm.get_host_cpu_features().flatten()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+def _compiler_digest() -> str:
+    return _hash(b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILER_FILES))
 
 
-def _load(code: bytes) -> int:
-    if b"numba_" in code:
-        # It refers to numba's C library, as a few of numba's built-in functions do.
-        from likelier.engine.kernels.translation import expose_c_library
+def cache_key(name: str, ingredients: str) -> str:
+    """The file name of one version of a kernel."""
+    return f"{re.sub(r'[^A-Za-z0-9_]', '-', name)}-{_hash(ingredients.encode())}"
 
-        expose_c_library()
-    # An engine for each kernel, since all have the same name.
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    _loaded.append(engine)
-    return engine.get_function_address(ENTRY)
+
+def read_cached(key: str) -> bytes | None:
+    """The entry, unless it is absent, damaged, or half written by another process."""
+    for folder in _folders():
+        with suppress(OSError):
+            checksum, _, code = (folder / key).read_bytes().partition(b"\n")
+            if checksum == _hash(code).encode():
+                return code
+    return None
+
+
+def write_cached(key: str, code: bytes) -> None:
+    """Keep an entry if the disk allows: the run does not depend on it."""
+    folder = _folders()[-1]
+    with suppress(OSError):
+        (folder / key).write_bytes(_hash(code).encode() + b"\n" + code)
+        _forget_old_versions(folder, key)
+
+
+def _folders() -> list[Path]:
+    """The user's cache folder and, if that cannot be written, a private temporary one."""
+    chosen = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("likelier", appauthor=False))
+    with suppress(OSError):
+        chosen.mkdir(parents=True, exist_ok=True)
+    if (chosen.is_dir() and os.access(chosen, os.W_OK)) or os.name != "posix":
+        return [chosen]
+    with suppress(OSError):
+        spare = Path(tempfile.gettempdir()) / f"likelier-{os.getuid()}"
+        spare.mkdir(mode=0o700, exist_ok=True)
+        status = spare.lstat()
+        # Whoever can write to the cache can run code as this user.
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return [chosen, spare]
+    return [chosen]
+
+
+def _forget_old_versions(folder: Path, key: str) -> None:
+    """Recent ones stay, since another environment or computer may share the folder."""
+    for version in folder.glob(key[:-_DIGITS] + "[0-9a-f]" * _DIGITS):
+        if time.time() - version.stat().st_mtime > _KEPT_SECONDS:
+            version.unlink()
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]

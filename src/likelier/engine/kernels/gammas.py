@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.native import from_scipy
 from likelier.engine.kernels.special import (
     EPSILON,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelier.engine.kernels.abi import Pointer, shift
-from likelier.engine.kernels.compile import helper
+from likelier.engine.kernels.compilable import helper
 from likelier.engine.kernels.random import gamma, normal
 from likelier.engine.kernels.special import INF
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelier.engine.kernels.abi import FIRST, OPERANDS, ROWS, Pointer, field, shift
-from likelier.engine.kernels.compile import helper, inline, reduction
+from likelier.engine.kernels.compilable import helper, inline, reduction
 from likelier.engine.kernels.operands import at, column, gather, least, scalar, varies
 from likelier.engine.kernels.special import choose, times
 from likelier.engine.kernels.vectors import PITCH, SPAN, add_up, dense, scatter, shared, spread

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from likelier.engine.kernels.abi import ROWS, VARYING, Kernel, Pointer, Roles, shift
-from likelier.engine.kernels.compile import inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.operands import (
     CHUNK,
     LANES,

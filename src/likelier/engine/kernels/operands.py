@@ -15,7 +15,7 @@ from likelier.engine.kernels.abi import (
     field,
     shift,
 )
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 
 # An operand's slots, the step between its rows (0 if they share it), and whether it varies.
 Column = tuple[Pointer, int, bool]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.native import from_numpy
 from likelier.engine.kernels.special import BELOW_ONE, HUGE, NAN, TINY, clip
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import erfcx
 
-from likelier.engine.kernels.compile import helper, inline, primitive
+from likelier.engine.kernels.compilable import helper, inline, primitive
 from likelier.engine.kernels.native import from_scipy
 
 INF = math.inf

@@ -14,8 +14,8 @@ _MODULES = (
     *(categories, gaussian, reductions, matrices),
 )
 
-KERNELS: dict[tuple[str, str], tuple[Kernel, str]] = {
-    (op, role): (kernel, module.__name__)
+KERNELS: dict[tuple[str, str], Kernel] = {
+    (op, role): kernel
     for module in _MODULES
     for op, roles in module.KERNELS.items()
     for role, kernel in roles.items()
@@ -29,5 +29,4 @@ def has(op: str, role: str) -> bool:
 @cache
 def address(op: str, role: str) -> int:
     """Where a kernel's machine code is, once it has been loaded or compiled."""
-    kernel, module = KERNELS[op, role]
-    return compiled(kernel, f"{op}-{role}", (module,))
+    return compiled(KERNELS[op, role], f"{op}-{role}")

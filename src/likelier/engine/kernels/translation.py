@@ -5,49 +5,58 @@ each constant that it is given. That would be most of the wait before a first mo
 stops at unoptimised IR, and the backend optimises a whole kernel once.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
-import numba
 from llvmlite import ir
+from numba import types
+from numba.core import compiler, typed_passes, untyped_passes
+from numba.core.codegen import CodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
+from numba.core.cpu_options import FastMathOptions
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, typeof_impl
 
-from likelier.core.errors import LikelierError
+from likelier.engine.kernels.compilable import TREATMENTS, Routine, Treatment
+from likelier.engine.kernels.native import Native
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+
+# Gives the intrinsic for a primitive. It is set only during `translate`.
+_operations: ContextVar[Callable[[Routine], Any] | None] = ContextVar("operations", default=None)
 
 
-def unsupported(error: Exception) -> LikelierError:
-    return LikelierError(
-        f"likelier cannot compile models with numba {numba.__version__} ({error}). "
-        "Install likelier again, which brings a version of numba that it supports."
-    )
-
-
-try:
-    from numba.core import compiler, typed_passes, untyped_passes
-    from numba.core.codegen import CodeLibrary
-    from numba.core.compiler_lock import global_compiler_lock
-    from numba.core.compiler_machinery import PassManager
-    from numba.core.cpu_options import FastMathOptions
-    from numba.core.registry import cpu_target
-    from numba.core.runtime import rtsys
-
-    _PASSES = (
-        untyped_passes.TranslateByteCode,
-        untyped_passes.FixupArgs,
-        untyped_passes.IRProcessing,
-        untyped_passes.DeadBranchPrune,
-        untyped_passes.GenericRewrites,
-        untyped_passes.ReconstructSSA,
-        typed_passes.NopythonTypeInference,
-        typed_passes.PreLowerStripPhis,
-        typed_passes.IRLegalization,
-        typed_passes.AnnotateTypes,
-        typed_passes.NativeLowering,
-        typed_passes.NoPythonBackend,
-    )
-except (ImportError, AttributeError) as error:
-    raise unsupported(error) from error
+def translate(
+    kernel: Routine, arguments: tuple[Any, ...], name: str, operations: Callable[[Routine], Any]
+) -> llvm.ModuleRef:
+    """A module with the kernel, all that it calls, and an entry by C's convention."""
+    token = _operations.set(operations)
+    try:
+        module = _Translation(kernel, arguments, Treatment.INLINE).as_c_function(name)
+    finally:
+        _operations.reset(token)
+    module.verify()
+    return module
 
 
 class _Pipeline(compiler.CompilerBase):
@@ -79,19 +88,16 @@ class _Library(CodeLibrary):
             self.callees.append(library)
 
 
-class Translation:
+class _Translation:
     """One function, for one tuple of argument types."""
 
-    def __init__(
-        self, function: Callable[..., Any], arguments: tuple[Any, ...], inline: bool, reorder: bool
-    ) -> None:
+    def __init__(self, function: Routine, arguments: tuple[Any, ...], treatment: Treatment) -> None:
         flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.forceinline = "numpy", inline
+        flags.error_model, flags.forceinline = "numpy", treatment is Treatment.INLINE
         # Without numba's runtime, code that allocates does not compile.
         flags.nrt = False
-        # Fused multiply-adds are allowed, but nothing that assumes away NaN or infinity.
-        flags.fastmath = FastMathOptions({"contract", "reassoc"} if reorder else {"contract"})
+        flags.fastmath = FastMathOptions(treatment.fastmath)
         contexts = cpu_target.typing_context, cpu_target.target_context
         library = _Library(function.__name__)
         with global_compiler_lock:
@@ -106,7 +112,6 @@ class Translation:
         return context.call_internal(builder, self._result.fndesc, signature, values)
 
     def as_c_function(self, name: str) -> llvm.ModuleRef:
-        """A module with the function, all that it calls, and an entry by C's convention."""
         context, signature = cpu_target.target_context, self.signature
         module = context.create_module(name)
         result = context.get_value_type(signature.return_type)
@@ -136,12 +141,38 @@ def _reached(library: CodeLibrary) -> dict[Any, None]:
 
 
 @cache
-def type_of(intrinsic: Any) -> Any:
-    """numba's type for a function made by `numba.extending.intrinsic`."""
+def _translated(function: FunctionType) -> Any:
+    """An intrinsic that translates the function for the types that it is called with."""
+    named, starred = function.__code__.co_argcount, function.__code__.co_flags & inspect.CO_VARARGS
+
+    def typed(_: Any, *arguments: Any) -> Any:
+        if starred:
+            arguments = (*arguments[:named], types.StarArgTuple.from_types(arguments[named:]))
+        translation = _Translation(function, arguments, TREATMENTS[function])
+        return translation.signature, lambda *given: translation.call(*given)
+
+    # numba packs a call's arguments as this signature asks, and skips its first parameter.
+    first = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_ONLY)
+    parameters = [first, *inspect.signature(function).parameters.values()]
+    typed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return intrinsic(typed)
+
+
+@cache
+def _type_of(operation: Any) -> Any:
     cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(intrinsic)
+    return cpu_target.typing_context.resolve_value_type(operation)
 
 
-def expose_c_library() -> None:
-    """Let LLVM find the functions of numba's C library, which making the context does."""
-    cpu_target.target_context.refresh()
+_typeof_others = typeof_impl.dispatch(FunctionType)
+
+
+@typeof_impl.register(FunctionType)
+@typeof_impl.register(Native)
+def _typeof(function: Any, context: Any) -> Any:
+    """Tell numba what stands for each of our functions in translated code."""
+    operations = _operations.get()
+    if operations is None or function not in TREATMENTS:
+        return _typeof_others(function, context)
+    primitive = TREATMENTS[function] is Treatment.PRIMITIVE
+    return _type_of(operations(function) if primitive else _translated(function))

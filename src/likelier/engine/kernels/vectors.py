@@ -1,7 +1,7 @@
 """Scalar operands as runs of numbers side by side, for loops that use vector instructions."""
 
 from likelier.engine.kernels.abi import FIRST, STRIDE, Pointer, field, shift
-from likelier.engine.kernels.compile import helper, inline, reduction
+from likelier.engine.kernels.compilable import helper, inline, reduction
 from likelier.engine.kernels.operands import at, column, gather, slots
 from likelier.engine.kernels.special import times
 

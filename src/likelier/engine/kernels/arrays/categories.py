@@ -5,7 +5,7 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
 from likelier.engine.kernels.arrays.rows import Writer, distribution
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.gammas import digamma, lgamma
 from likelier.engine.kernels.operands import (
     CHUNK,

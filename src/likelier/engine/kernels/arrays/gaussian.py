@@ -6,7 +6,7 @@ from likelier.engine.kernels import linalg, random
 from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.arrays.rows import LogDensity, Writer, changed, distribution, side
 from likelier.engine.kernels.catalogue.checks import SYMMETRY_TOLERANCE
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.gammas import digamma, lgamma
 from likelier.engine.kernels.operands import (
     add_to,

@@ -7,7 +7,7 @@ import numpy as np
 from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
 from likelier.engine.kernels.arrays.gaussian import factorise
 from likelier.engine.kernels.arrays.rows import side, writing
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.operands import at, column, least, load, save, slots, varies, width
 from likelier.engine.kernels.special import NAN, as_integer, times
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from likelier.engine.kernels.abi import ROWS, Pointer, Roles
 from likelier.engine.kernels.arrays.rows import density
-from likelier.engine.kernels.compile import inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.elementwise import round_to
 from likelier.engine.kernels.operands import add_to, at, column, scalar, slots, width
 from likelier.engine.kernels.special import INF, NAN, as_integer, choose

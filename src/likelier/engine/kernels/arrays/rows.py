@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from likelier.engine.kernels.abi import ALL, ROWS, STRIDE, VARYING, Kernel, Pointer, Roles, field
-from likelier.engine.kernels.compile import inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.operands import at, column, fill, width
 from likelier.engine.kernels.special import NAN, as_integer
 

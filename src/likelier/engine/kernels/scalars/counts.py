@@ -4,7 +4,7 @@ import numpy as np
 
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.gammas import (
     beta_tail,
     digamma,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likelier.engine.kernels.compile import CALLED, inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.loops import Formula, Terms, plus
 from likelier.engine.kernels.operands import ZEROS, Values
 from likelier.engine.kernels.special import HUGE, INF, NAN, choose
@@ -67,7 +67,7 @@ class Family:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            if callable(formula := getattr(self, each.name)) and formula not in CALLED:
+            if callable(formula := getattr(self, each.name)):
                 inline(formula)
 
     @cached_property

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likelier.engine.kernels.compile import inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.loops import Formula, Terms, mapping
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars import logit

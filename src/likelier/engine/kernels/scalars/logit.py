@@ -4,7 +4,7 @@ The work is split into short loops, since a processor overlaps more rounds of a 
 """
 
 from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.gammas import log_choose
 from likelier.engine.kernels.operands import CHUNK, LANES, gather, least, varies, whole_lanes
 from likelier.engine.kernels.scalars.family import is_count

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelier.engine.kernels.abi import ROWS, Pointer, shift
-from likelier.engine.kernels.compile import inline, reduction
+from likelier.engine.kernels.compilable import inline, reduction
 from likelier.engine.kernels.operands import at, column, least, scalar, varies
 from likelier.engine.kernels.special import LOG_ROOT_2PI, NAN, choose, times
 from likelier.engine.kernels.vectors import PITCH, SPAN, dense, shared, spread

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.loops import Formula, Terms
 from likelier.engine.kernels.operands import ZEROS, Values
 from likelier.engine.kernels.random import uniform

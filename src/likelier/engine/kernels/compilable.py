@@ -1,0 +1,114 @@
+"""Which Python functions compiled code may call, and a fingerprint of all that a kernel reaches.
+
+Kernels and their helpers are plain Python functions. The decorators here only take note of them.
+"""
+
+import hashlib
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+from types import CodeType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+
+Routine = Callable[..., Any]
+F = TypeVar("F", bound=Routine)
+
+
+class Treatment(Enum):
+    INLINE = "inline"
+    HELPER = "helper"
+    REDUCTION = "reduction"
+    PRIMITIVE = "primitive"
+
+    @property
+    def fastmath(self) -> set[str]:
+        """Fused multiply-adds are allowed, but nothing that assumes away NaN or infinity."""
+        return {"contract", "reassoc"} if self is Treatment.REDUCTION else {"contract"}
+
+
+# A function keeps the first treatment that it is given.
+TREATMENTS: dict[Routine, Treatment] = {}
+
+
+def inline(function: F) -> F:
+    """Let compiled code use `function`, by copying it into each caller."""
+    TREATMENTS.setdefault(function, Treatment.INLINE)
+    return function
+
+
+def helper(function: F) -> F:
+    """Let compiled code call `function`. LLVM decides whether to copy it into its callers."""
+    TREATMENTS.setdefault(function, Treatment.HELPER)
+    return function
+
+
+def reduction(function: F) -> F:
+    """A helper whose sums may be reordered, so that they use vector instructions."""
+    TREATMENTS.setdefault(function, Treatment.REDUCTION)
+    return function
+
+
+def primitive(function: F) -> F:
+    """An operation that numba lacks. The backend has its machine code, under the same name."""
+    TREATMENTS.setdefault(function, Treatment.PRIMITIVE)
+    return function
+
+
+def reached(kernel: Routine) -> dict[Routine, int]:
+    """The kernel and all that it may call, however indirectly, numbered in a fixed order."""
+    numbers, order = {kernel: 0}, [kernel]
+    for function in order:
+        for callee in _outline(function)[1]:
+            if callee not in numbers:
+                numbers[callee] = len(order)
+                order.append(callee)
+    return numbers
+
+
+def fingerprint(kernel: Routine) -> str:
+    """A hash of what would be compiled: the bytecode and constants of all that the kernel reaches.
+
+    It is taken from the functions in memory, so it ignores where they were written, and holds
+    even if their files have changed since.
+    """
+    numbers, digest = reached(kernel), hashlib.sha256()
+    for function in numbers:
+        text, callees = _outline(function)
+        digest.update(f"{text} {[numbers[callee] for callee in callees]}".encode())
+    return digest.hexdigest()
+
+
+@cache
+def _outline(function: Routine) -> tuple[str, list[Routine]]:
+    """A function as text in which its callees are left blank, and those callees."""
+    treatment = TREATMENTS.get(function, Treatment.INLINE)
+    if treatment is Treatment.PRIMITIVE:
+        return repr(getattr(function, "__name__", function)), []
+    code, scope = function.__code__, function.__globals__
+    callees: list[Routine] = []
+
+    def named(namespace: dict[str, Any], code: CodeType) -> tuple[Any, ...]:
+        return tuple((name, namespace[name]) for name in code.co_names if name in namespace)
+
+    def described(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [described(each) for each in value]
+        if isinstance(value, CodeType):
+            arity = value.co_argcount, value.co_flags
+            parts = value.co_consts, value.co_names, named(scope, value)
+            return value.co_code, arity, described(parts)
+        if isinstance(value, ModuleType):
+            ours = value.__name__.startswith("likelier.")
+            return described(named(vars(value), code)) if ours else value.__name__
+        if callable(value) and value in TREATMENTS:
+            callees.append(value)
+            return ...
+        if isinstance(value, np.ndarray):
+            return value.dtype, value.tolist()
+        # The repr of a function holds its address.
+        return getattr(value, "__qualname__", value)
+
+    closed = tuple(cell.cell_contents for cell in function.__closure__ or ())
+    return repr((treatment.value, described((code, closed, function.__defaults__)))), callees
