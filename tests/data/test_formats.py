@@ -1,6 +1,9 @@
 import gzip
+import io
 import zipfile
+from datetime import date, timedelta
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
@@ -10,6 +13,7 @@ from table_samples import BODY, COUNTS, HEADER, ROWS, counts_of, read_one
 
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.data import limits
+from likelier.data.column import as_typed
 from likelier.data.layouts.recognition import read_studies
 from likelier.data.reading import read_table
 
@@ -198,3 +202,100 @@ def test_a_stray_cell_in_an_open_document(tmp_path):
             archive.writestr(name, sound.read(name).replace(end, stray + end))
     with pytest.raises(LimitError, match="stray cells"):
         read_table(path)
+
+
+@pytest.mark.parametrize("kind", ["xport", "sas7bdat", "por"])
+def test_sas_and_portable_files(kind, tmp_path):
+    frame = FRAME.set_axis(["STUDY", "RT", "NT", "RC", "NC"], axis=1)
+    getattr(pyreadstat, f"write_{kind}")(frame, tmp_path / "trials")
+    data = read_one(tmp_path / "trials")
+    assert (counts_of(data), data.labels) == (COUNTS, ("Adams 2001", "Baker 2005"))
+
+
+def test_a_transport_file_of_several_data_sets_is_refused(tmp_path, saved):
+    pyreadstat.write_xport(FRAME, tmp_path / "one")
+    one = (tmp_path / "one").read_bytes()
+    with pytest.raises(DataError, match="several SAS data sets"):
+        read_table(saved(one + one[240:]))
+
+
+def test_a_number_that_sas_cut_short():
+    typed = np.array([5.7, 0.1, -123.45, 99.99])
+    cut = (typed.view(np.uint64) >> np.uint64(32) << np.uint64(32)).view(float)
+    assert (np.abs(cut) < np.abs(typed)).all()
+    np.testing.assert_array_equal(as_typed(cut, 20), typed)
+
+
+def test_statas_floats_are_the_decimals_that_were_typed(tmp_path):
+    pd.DataFrame({"x": np.float32([5.7, 0.1])}).to_stata(tmp_path / "a.dta")
+    table = read_table(tmp_path / "a.dta")
+    assert (table.numbers("x").tolist(), table.factor("x").levels) == ([5.7, 0.1], ("0.1", "5.7"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "formats", "hour", "day", "epoch"),
+    [
+        ("sav", ("TIME8", "DATE11"), 3600, 86_400, date(1582, 10, 14)),
+        ("dta", ("%tcHH:MM", "%td"), 3_600_000, 1, date(1960, 1, 1)),
+        ("xport", ("TIME8.", "YYMMDD10."), 3600, 1, date(1960, 1, 1)),
+    ],
+)
+def test_long_durations_and_far_dates(kind, formats, hour, day, epoch, tmp_path):
+    days = np.array([(date(2020, 3, 1) - epoch).days, 1e7, np.nan])
+    frame = pd.DataFrame({"delay": np.array([2.0, 26, 50]) * hour, "seen": days * day})
+    shown = dict(zip(frame, formats, strict=True))
+    getattr(pyreadstat, f"write_{kind}")(frame, tmp_path / "a", variable_format=shown)
+    table = read_table(tmp_path / "a")
+    assert table.numbers("delay").tolist() == pytest.approx([2, 26, 50])
+    assert table["seen"].cell(0) == date(2020, 3, 1)
+    assert table["seen"].missing.tolist() == [False, False, True]
+
+
+def test_hours_in_a_workbook(tmp_path):
+    rows = [["y", "delay"], *([1, timedelta(hours=hours)] for hours in (2, 26, 50))]
+    assert read_table(workbook(tmp_path, A=rows)).numbers("delay") == pytest.approx([2, 26, 50])
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta"])
+def test_a_declared_missing_value_is_not_a_blank(kind, tmp_path):
+    code = 9 if kind == "sav" else "a"
+    declared = {"missing_ranges" if kind == "sav" else "missing_user_values": {"y": [code]}}
+    frame = pd.DataFrame({"y": [1, np.nan, code]})
+    getattr(pyreadstat, f"write_{kind}")(frame, tmp_path / "a", **declared)
+    table = read_table(tmp_path / "a").with_blanks("y", "no").complete(["y"], "drop")
+    assert table.yes_no("y").values.tolist() == [True, False]
+
+
+def test_the_encoding_of_an_old_stata_file_is_named_and_can_be_set(tmp_path):
+    name = "Иванов"
+    frame = pd.DataFrame({"study": [name.encode("cp1251").decode("latin-1")]})
+    frame.to_stata(tmp_path / "a.dta", version=114)
+    assert "Windows-1252" in read_table(tmp_path / "a.dta").notes[0].message
+    assert read_table(tmp_path / "a.dta", encoding="windows-1251").labels("study") == [name]
+
+
+def zipped(**members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+UNREAD = {
+    "R .rds": gzip.compress(b"X\n\0\0\0\3\0\4\2\2"),
+    "R workspace": gzip.compress(b"RDX3\nX\n\0\0\0\3"),
+    "Parquet": b"PAR1\x15\x04",
+    "PDF": b"%PDF-1.7\n%\xe2\xe3\n",
+    "Word": zipped(**{"word/document.xml": "<w/>"}),
+    "OpenDocument text": zipped(mimetype="application/vnd.oasis.opendocument.text"),
+    "picture": b"\x89PNG\r\n",
+    "web page": b"<html><table>",
+    "JSON": b'{"y": [1, 0]}',
+    "binary file": b"\1\2\0\0\3",
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_format_that_is_not_read_is_named(name, saved):
+    with pytest.raises(DataError, match=f"is an? {name}"):
+        read_table(saved(UNREAD[name]))

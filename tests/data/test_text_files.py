@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
-from likelier.core.errors import DataError
+from likelier.core.errors import DataError, OptionError
 from likelier.data.formats import delimited
 from likelier.data.reading import read_table
 from likelier.data.text import read_text
@@ -35,6 +35,7 @@ DRESSED = {
     "separator after each row": HEADER + BODY.replace("\n", ",\n"),
     "repeated header": HEADER + BODY.replace("\n", "\n" + HEADER, 1),
     "footnotes": PLAIN + "* Unpublished\nSource: registry, 2020\n\nAsk Chu, Diaz or Eze for more\n",
+    "comments after the rows": HEADER + BODY.replace("\n", ",# checked\n"),
     "code fence": f"```csv\n{PLAIN}```\n",
     "total": PLAIN + "Total,19,110,26,110\n\nNote: deaths at 30 days\n",
     "padding after text": PLAIN.replace("2001", "2001\0"),
@@ -150,6 +151,25 @@ class TestEitherLength:
         with pytest.raises(DataError, match="row 3: a quotation mark"):
             read_table(saved('y,note\n1,well\n0,"dizzy\n1,well\n0,"ill" she said\n1,well\n'))
 
+    @pytest.mark.parametrize(
+        "rows",
+        [
+            '1,a,"felt dizzy\n0,b,ok\n1,a,ok\n0,b,5ft 10"\n',
+            '1,a,"felt dizzy\n0,b,5ft 10"\n',
+            '1,a,"\n0,b,"\n',
+            '1,"a,ok\n0,b,ok\n1,a,6"\n',
+        ],
+    )
+    @pytest.mark.parametrize("separator", [",", ";", "\t", ", "])
+    def test_nor_do_two_that_look_like_one_quotation(self, rows, separator, saved):
+        text = f"y,arm,note\n1,a,ok\n{rows}1,b,ok\n0,b,ok\n".replace(",", separator)
+        with pytest.raises(DataError, match="row 3: a quotation mark opens on line 3"):
+            read_table(saved(text))
+
+    def test_prose_of_several_lines_is_one_cell(self, saved):
+        text = 'y,arm,note\n1,a,"rash, fever, cough\nthen nausea, pain, falls"\n0,b,ok\n'
+        assert len(read_table(saved(text))) == 2
+
     def test_cells_of_several_lines_and_spare_separators(self, saved):
         table = read_table(saved('y,note\n1,"one\ntwo"\n2,well,,\n3,"a ""b""\n\nc"\n4,\n'))
         assert table.labels("note") == ["one two", "well", 'a "b" c', ""]
@@ -194,6 +214,38 @@ def test_surprises_far_down_a_long_file(saved, monkeypatch):
 def test_encodings(encoding, label, saved):
     text = f"{HEADER}{label},1,2,3,4\r\n"
     assert read_text(saved(text, encoding=encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ("García", "Lefèvre", "Sørensen")),
+        ("cp1250", ("Dvořák", "Wałęsa", "Kővári")),
+        ("cp1251", ("Иванов", "Петров", "Сидоров")),
+        ("gbk", ("王伟", "李娜", "张敏")),
+        ("utf-16", ("Adams", "Baker", "Chu")),
+    ],
+)
+def test_any_encoding_but_utf8_is_named(encoding, names, saved):
+    text = HEADER + "".join(f"{name} 2010,{k},100,12,100\n" for k, name in enumerate(names))
+    for stated in (None, encoding):
+        data = read_one(saved(text, encoding=encoding), encoding=stated)
+        assert data.labels == tuple(f"{name} 2010" for name in names)
+        assert codes_of(data) == ["encoding"]
+    assert codes_of(read_one(saved(text))) == []
+
+
+def test_one_bad_byte_shows_what_it_does_to_the_rest(saved):
+    path = saved(f"{HEADER}Müller,1,2,3,4\n".encode() + b"S\xf8rensen,1,3,3,4\n")
+    assert "'MÃ¼ller'" in read_one(path).notes[0].message
+    with pytest.raises(DataError, match="line 3, is not text in utf-8"):
+        read_table(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64"])
+def test_an_unknown_encoding(name, saved):
+    with pytest.raises(OptionError, match="is not known"):
+        read_table(saved(PLAIN), encoding=name)
 
 
 def test_composed_and_decomposed_accents_are_one_level(saved):

@@ -198,3 +198,16 @@ def test_initial_values_for_each_chain(saved, text, name):
 def test_a_very_long_run_of_digits_is_refused_without_backtracking(saved):
     with pytest.raises(DataError, match="line 1"):
         read_model_data(saved(f"list(N = {'2' * 200_000}x)"))
+
+
+def test_a_column_that_replaces_the_number_of_rows_is_pointed_out(tmp_path):
+    (path := tmp_path / "doses.csv").write_text("Y,N\n3,1200\n10,1500\n")
+    assert "column called N, which has replaced the number of rows" in read_model_data(path).hint(
+        "N"
+    )
+    assert not read_model_data(path).hint("Y")
+    assert not read_model_data({"N": [1, 2]}).hint("N")
+
+
+def test_arrays_of_32_bits_hold_the_decimals_that_were_typed():
+    assert read_model_data({"x": np.float32([[5.7, 0.1]])})["x"].tolist() == [[5.7, 0.1]]

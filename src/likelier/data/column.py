@@ -87,13 +87,13 @@ class Column:
         used, codes = _compact(self.codes[positions], len(self.cells))
         return replace(self, cells=self.cells[used], codes=codes)
 
-    def without(self, is_missing: Callable[[Any], bool]) -> "Column":
-        """The column with NA in place of these cells. That is missing, but it is not blank."""
-        cells, codes = self.distinct
-        marked = np.fromiter(map(is_missing, cells), bool, len(cells))
-        if not marked.any():
+    def with_na(self, rows: Bools) -> "Column":
+        """The column with NA in these rows. That is missing, but it is not blank."""
+        if not rows.any():
             return self
-        return replace(self, cells=np.where(marked, "NA", objects(cells)), codes=codes)
+        cells, codes = self.distinct
+        codes = np.where(rows, np.int64(len(cells)), codes)
+        return replace(self, cells=objects([*cells, "NA"]), codes=codes).take(np.arange(len(self)))
 
     def without_codes(self, codes: Sequence[str]) -> "Column":
         """The column with NA wherever a cell, or its value label, is one of these codes."""
@@ -102,7 +102,9 @@ class Column:
         if is_plain and not np.isin(widened(self.cells), numbers_among(codes)).any():
             return self
         labelled = {value for value, label in self.value_labels.items() if code_key(label) in keys}
-        return self.without(lambda x: x in labelled or code_key(x, self.decimal.mark) in keys)
+        cells, places = self.distinct
+        marked = [x in labelled or code_key(x, self.decimal.mark) in keys for x in cells]
+        return self.with_na(np.array(marked, bool)[places])
 
     def in_hours(self) -> "Column":
         """If the column begins with durations or times, the same with those as numbers."""
@@ -305,8 +307,8 @@ def as_typed(values: Floats, bits: int) -> Floats:
 
     Whole numbers, and fractions that no short decimal explains, are left as they are.
     """
-    inexact = np.flatnonzero(values != np.rint(values))
-    if not len(inexact):
+    inexact = values != np.rint(values)
+    if not inexact.any():
         return values
     stored, typed = values[inexact], values.copy()
     size = np.abs(stored)

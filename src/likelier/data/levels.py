@@ -23,8 +23,10 @@ REST = "rest"
 
 # The longest ordinal scales in common use, such as the WHO's from 0 to 10, have so many grades.
 _MOST_GRADES = 11
-# A minus sign counts only at the start of a label: elsewhere it is the dash of 40-79.
-_NUMBER = re.compile(r"((?:^-)?(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d,])|\d+(?:[.,]\d+)?|\.\d+))")
+# A minus sign counts only at the start or after < or >: elsewhere it is the dash of 40-79.
+_NUMBER = re.compile(
+    r"((?:(?<![^<=>])-)?(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d,])|\d+(?:[.,]\d+)?|\.\d+))"
+)
 _BELOW = re.compile(r"<=?|under|below|lessthan|upto|^-inf,")
 _ABOVE = re.compile(r">=?|over|above|morethan|atleast")
 

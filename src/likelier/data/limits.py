@@ -11,9 +11,9 @@ MAX_CELLS = 250_000_000
 MAX_SHEET_CELLS = 25_000_000
 MAX_STUDIES = 10_000
 MAX_OUTCOMES = 100_000
-# An .rm5 file or a zip inside a zip, and its XML elements, of which a real review has about 10,000.
+# An .rm5 file or a zip inside a zip; and its tags and attributes, of which a large one has 500,000.
 MAX_REVIEW_BYTES = 100_000_000
-MAX_REVIEW_ELEMENTS = 1_000_000
+MAX_REVIEW_ELEMENTS = 2_000_000
 MAX_COUNT = 10**12
 # For the data of a model: all its values together, and how deep its lists may nest.
 MAX_ARRAY_ELEMENTS = 100_000_000

@@ -88,20 +88,28 @@ def suspected_codes(values: Floats, counts: bool = False) -> dict[float, str]:
     if not len(rest):
         return {}
     few = counts or rows[inner].sum() < _ENOUGH_ROWS
-    codes = [
-        float(distinct[i])
-        for i in (*range(inner.start), *range(inner.stop, len(distinct)))
+    outer = [*range(inner.start), *range(inner.stop, len(distinct))]
+    apart = [
+        distinct[i]
+        for i in outer
         if (_dwarfs(distinct[i], rest) if few else _stands_apart(distinct[i], rows[i], rest))
     ]
-    if _NINES.isdisjoint(map(abs, codes)):  # By themselves, 7 and 8 are nearly always real.
-        codes = [code for code in codes if abs(code) not in (7, 8)]
+    if not apart:
+        return {}
+    # Beside one code, others are likely: 7 for "refused" comes with 9 for "not known".
+    codes = [float(x) for x in distinct[outer] if x in apart or _is_clear_of(x, rest)]
+    real = distinct[~np.isin(distinct, codes)]
     advice = mention("missing_codes", ",".join(map(text_of, codes)))
     complaint = (
-        f"lies far from the other values ({rest[0]:g} to {rest[-1]:g}), as a code for a missing "
+        f"lies far from the other values ({real[0]:g} to {real[-1]:g}), as a code for a missing "
         f"value would. If it is one, give {advice} and {mention('missing', 'drop')}; "
         f"if it is real, {mention('missing_codes', 'none')}"
     )
     return dict.fromkeys(codes, complaint)
+
+
+def _is_clear_of(code: float, rest: Floats) -> bool:
+    return abs(code) >= _CLEAR_OF_THE_REST * np.abs(rest).max()
 
 
 def _dwarfs(code: float, rest: Floats) -> bool:
@@ -116,7 +124,7 @@ def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
     if code < 0 <= rest[0]:
         # Nothing else is negative. Only -1 is likely to be the next step down a scale.
         return code < -1 or gap >= _MANY_TIMES * np.median(np.diff(rest))
-    if abs(code) < _CLEAR_OF_THE_REST * np.abs(rest).max() or code == -1:
+    if not _is_clear_of(code, rest) or abs(code) in (1, 7, 8):
         return False
     if abs(code) < 10 and len(rest) < _ENOUGH_ROWS and (np.diff(rest) != 1).any():
         return False  # Doses of 1, 3 and 9 are not the codes of a few answers.

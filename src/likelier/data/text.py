@@ -66,10 +66,6 @@ def read_bytes(file: File, limit: int | None = None) -> bytes:
     return data
 
 
-def decode(data: bytes, name: str) -> str:
-    return text_in(data, name).text
-
-
 def text_in(data: bytes, name: str, encoding: str | None = None) -> FileText:
     """The text without its byte-order mark, and a note that names any encoding but UTF-8."""
     remedy = f"Name its encoding with {mention('encoding')}, or save it as UTF-8."

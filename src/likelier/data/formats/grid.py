@@ -234,9 +234,12 @@ def from_rows(rows: Sequence[Row], header: Header, source: str, decimal: Decimal
 
 
 def check_width(row: Row, number: int, header: Header, source: str) -> None:
-    """Stop at a row that runs past the header: its cells are under the wrong names."""
+    """Stop at a row that runs past the header: its cells are under the wrong names.
+
+    Only a comment may, as WinBUGS tables have: `# Smith 2010`.
+    """
     width = len(header.names)
-    if len(row) > width and filled(row[width:]):
+    if len(row) > width and filled(row[width:]) and not re.match(r"#(\s|$)", text_of(row[width])):
         raise DataError(
             f"{source}, row {number}: there are {len(row)} cells, but the header has {width}. "
             "Put quotes round text that contains the separator, and write numbers without it "

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +68,8 @@ def _read(data: bytes, source: str, kind: str, encoding: str | None) -> tuple[di
     options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
     if encoding and kind != "por":  # That format has its own table of characters.
         options["encoding"] = codec_name(encoding).replace("_", "-").replace("iso8859", "iso-8859")
+    if kind not in ("por", "xport"):
+        options["user_missing"] = True  # Or they could not be told from blanks.
     try:
         _, about = read(io.BytesIO(data), metadataonly=True, **options)
         check_shape(source, about.number_rows or 0, about.number_columns or 0)
@@ -87,9 +90,25 @@ def _read(data: bytes, source: str, kind: str, encoding: str | None) -> tuple[di
 
 def _column(cells: Any, name: str, about: Any, kind: str) -> Column:
     labels = about.variable_value_labels.get(name, {})
+    ranges = about.missing_ranges.get(name, [])
+    letters = about.missing_user_values.get(name, [])
+    if about.readstat_variable_types[name] == "string":
+        column = Column(objects(cells), value_labels=labels, textual=True)
+    else:
+        numbers = [None if isinstance(x, str) else x for x in cells] if letters else cells
+        column = replace(_numbers(numbers, name, about, kind), value_labels=labels)
+    if not ranges and not letters:
+        return column
+    # SPSS declares ranges of codes. Stata and SAS have missing values named by letters.
+    marked = [
+        x in letters or (x is not None and any(r["lo"] <= x <= r["hi"] for r in ranges))
+        for x in cells
+    ]
+    return column.with_na(np.array(marked, bool))
+
+
+def _numbers(cells: Any, name: str, about: Any, kind: str) -> Column:
     stored = about.readstat_variable_types[name]
-    if stored == "string":
-        return Column(objects(cells), value_labels=labels, textual=True)
     values: Any = np.array(cells, np.float32 if stored == "float" else np.float64)
     width = about.variable_storage_width[name]
     if _CLOCKS[kind] is _SAS and 0 < width < 8:
@@ -98,7 +117,7 @@ def _column(cells: Any, name: str, about: Any, kind: str) -> Column:
     shown = about.original_variable_types[name] or ""
     clock = next((clock for clock in _CLOCKS[kind] if re.match(clock.format, shown)), None)
     if clock is None:
-        return Column(values, value_labels=labels)
+        return Column(values)
     seconds = values.astype(np.float64) * clock.seconds
     return _dates(seconds, clock.epoch) if clock.epoch else Column(seconds / 3600, unit=HOURS)
 
