@@ -24,7 +24,7 @@ from scipy import special, stats
 
 from likelier import LikelierError
 from likelier.analyses.batches import Workers
-from likelier.analyses.planning.simulation import run_generator
+from likelier.analyses.simulation import run_generator
 
 CASES = calibration_analyses.CASES | calibration_engine.CASES
 # The chance that a right method fails one case, shared among that case's tests.

@@ -17,7 +17,7 @@ from .analyses.decide.evidence import bayes_factor as bayes_factor
 from .analyses.each import each as each
 from .analyses.jags.model import Model as Model
 from .analyses.meta.turner import turner_prior as turner_prior
-from .analyses.planning.simulation import simulate as simulate
+from .analyses.simulation import simulate as simulate
 from .core.errors import (
     DataError as DataError,
     Interrupted as Interrupted,

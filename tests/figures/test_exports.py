@@ -10,7 +10,7 @@ import pytest
 
 import likelier as lk
 from likelier.core.joint import Joint
-from likelier.results.exports.latex import latex_table
+from likelier.results.exports import latex_table
 from likelier.results.inference_data import to_arviz
 from likelier.results.sections import Table
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import likelier as lk
-from likelier.analyses.planning.laws import Arms, BetaRisk, KnownRisk
-from likelier.analyses.planning.moves import moves_between
+from likelier.analyses.planning.arm_models import Arms, BetaRisk, KnownRisk
+from likelier.analyses.planning.enumeration import transitions_between
 
 MIXTURE = "0.7*beta(18, 42) + 0.3*beta(1, 1)"
 PARAMETERS = {"rd": "risk_difference", "rr": "risk_ratio", "or": "odds_ratio"}
@@ -188,7 +188,7 @@ def test_assurance_with_looks_agrees_with_simulated_trials():
 def test_moving_by_way_of_thinned_counts_gives_the_binomial_or_beta_binomial(uncertain):
     hits, before, more = range(800, 1100), 3000, 3001
     law = BetaRisk(lk.parse_prior("beta(3, 7)"), 1) if uncertain else KnownRisk(special.logit(0.3))
-    thinning, spreading = moves_between(law, hits, before, before + more)
+    thinning, spreading = transitions_between(law, hits, before, before + more)
     assert thinning.totals.step > 1
     found = spreading.apply(thinning.apply(np.eye(len(hits))))
     starts = np.array(hits[::23])

@@ -195,12 +195,12 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         ("--power 0.8 --risk-control 0.3 --event-is bad", "--risk-treatment"),
         (f"{BASE} --power 80", "proportion"),
         (f"{BASE} --power 0.8 --event-is good", "no size helps"),
-        (f"{BASE} --assurance 0.8", "design prior"),
+        (f"{BASE} --assurance 0.8", "only with --design-effect"),
         ("--risk-control 0.3 --risk-treatment 0.2999 --power 0.8", "out of reach"),
-        (f"{BASE} --patients 1", "arm empty"),
+        (f"{BASE} --patients 1", "at least 2"),
         (f"{BASE} --patients 1000000000", "limited to"),
         (f"{BASE} --patients 100 --allocation 1:0", "--allocation"),
-        (f"{BASE} --patients 100 --futility 0.1", "add --looks"),
+        (f"{BASE} --patients 100 --futility 0.1", "only with --looks"),
         (f"{BASE} --patients 100 --looks 0.7,0.5", "rising shares"),
         (f"{BASE} --patients 100 --looks 1e9", "limited to"),
         (f"{BASE} --patients 4 --looks 5", "adds no patient"),
@@ -210,7 +210,7 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         (f"{BASE} --patients 100 --looks 2 --futility 0.1,0.2,0.3", "each of the 2 looks"),
         (f"{BASE} --patients 100 --looks 1 --futility 0.99", "below the cutoff"),
         (f"{BASE} --patients 400 --looks 1 --interim-success 0.8 --alpha 0.02", "no cutoff"),
-        (f"{BASE} --patients 100 --success 0.9 --alpha 0.02", "not both"),
+        (f"{BASE} --patients 100 --success 0.9 --alpha 0.02", "does not go with --alpha"),
         (f"{BASE} --patients 100 --prior-risk beta(0,0)", "improper"),
         (f"{BASE} --patients 100 --threshold rr:4", "no treatment risk"),
         (f"{BASE} --patients 100 --threshold harm:rd:0.05", "--event-is"),
@@ -218,7 +218,7 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         ("3/20 --patients 100 --event-is bad", "both arms"),
         ("3/60 4/20 --patients 100 --event-is bad", "already has 60"),
         ("3/20 4/20 --event-is bad", "final size"),
-        ("3/20 4/20 --patients 100 --design-effect normal(0,1)", "in place of"),
+        ("3/20 4/20 --patients 100 --design-effect normal(0,1)", "use --design-treatment"),
     ],
 )
 def test_mistakes_are_explained(line, complaint):
@@ -228,5 +228,5 @@ def test_mistakes_are_explained(line, complaint):
 
 
 def test_options_of_other_analyses_are_refused():
-    with pytest.raises(lk.OptionError, match="--rope does not apply"):
+    with pytest.raises(lk.OptionError, match="no option called rope"):
         lk.plan(**RISKS, patients=100, rope="or:0.9,1.1")

@@ -49,7 +49,7 @@ def test_a_limit_beside_no_effect_shows_its_side(limits, unit, text):
 def test_a_probability_is_never_shown_as_certain():
     shown = [format_probability(p) for p in (0.912, 0.9996, 1 - 1e-9, 1.0, 0.0003, 2.8e-30)]
     assert shown == ["91.2%", "99.96%", ">99.999%", ">99.999%", "0.03%", "2.8e-30"]
-    assert format_log_probability(-math.inf, resolution=1 / 4000) == "<0.1%"
+    assert format_log_probability(-math.inf, resolution=1 / 4000) == "<0.05%"
     assert format_probability(math.nan) == "undefined"
 
 

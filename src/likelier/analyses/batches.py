@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -105,6 +106,8 @@ def _local_processes(count: int) -> Iterator["Executor"]:
     )
     with lifeline, held_end:
         try:
+            with _interrupts_held():
+                executor.submit(int)  # starts the workers
             yield executor
         except loky.BrokenProcessPool as error:
             raise LikelierError(
@@ -115,6 +118,30 @@ def _local_processes(count: int) -> Iterator["Executor"]:
             raise
         finally:
             executor.shutdown()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started meanwhile inherit this, so that Ctrl-C cannot break into their imports."""
+    if sys.platform == "win32":
+        from ctypes import windll
+
+        windll.kernel32.SetConsoleCtrlHandler(None, True)
+        release = partial(windll.kernel32.SetConsoleCtrlHandler, None, False)
+    else:
+        from multiprocessing import resource_tracker
+
+        import loky.backend.resource_tracker
+
+        # Each would otherwise start with the first worker, and let interrupts through as it did.
+        resource_tracker.ensure_running()
+        loky.backend.resource_tracker.ensure_running()
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        release = partial(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+    try:
+        yield
+    finally:
+        release()
 
 
 def _follow_parent(lifeline: "Connection") -> None:

@@ -6,6 +6,7 @@ from likelier.core.options import (
     OBJECT,
     POSITIVE,
     PROPORTION,
+    Heading,
     Numbers,
     Options,
     PriorText,
@@ -20,14 +21,14 @@ from likelier.core.spelling import mention
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-PRIORS, QUESTIONS, TESTS = "Priors", "Questions", "Tests and decisions"
+PRIORS = Heading.PRIORS
 
 
-class DirectionOptions(Options, heading=QUESTIONS):
+class DirectionOptions(Options, heading=Heading.QUESTIONS):
     event_is: Literal["good", "bad"] | None = option("Whether the event is wanted.")
 
 
-class IntervalOptions(Options, heading=QUESTIONS):
+class IntervalOptions(Options, heading=Heading.QUESTIONS):
     level: float = option(
         "Coverage of credible intervals.", 0.95, within=Range(0, 1 - 1e-9, "(]", "95% is 0.95.")
     )
@@ -42,7 +43,7 @@ class IntervalOptions(Options, heading=QUESTIONS):
     )
 
 
-class DecisionOptions(Options, heading=TESTS):
+class DecisionOptions(Options, heading=Heading.TESTS):
     prior_odds: float = option("Prior odds of H1 against H0.", 1.0, usual="1", within=POSITIVE)
     loss: Numbers = option(
         "Losses of accepting H1 when H0 is true, and H0 when H1 is true.",
@@ -56,54 +57,56 @@ class DecisionOptions(Options, heading=TESTS):
 class QuestionOptions(DirectionOptions, IntervalOptions, DecisionOptions):
     """What can be asked about any effect."""
 
-    test: bool = option("Bayes factor for an effect against none.", False, heading=TESTS)
+    test: bool = option("Bayes factor for an effect against none.", False, heading=Heading.TESTS)
     test_prior: PriorText = option(
         "Prior on the effect under H1, or 'independent'.",
         usual="normal(0, 1)",
         implies="test",
-        heading=TESTS,
+        heading=Heading.TESTS,
     )
     alternative: Literal["two-sided", "higher", "lower"] = option(
-        "Which effects H1 allows.", "two-sided", implies="test", heading=TESTS
+        "Which effects H1 allows.", "two-sided", implies="test", heading=Heading.TESTS
     )
     prior_odds = amended(implies="test")
     loss = amended(implies="test")
-    sensitivity: bool = option("Repeat the analysis under other priors.", False, heading=PRIORS)
+    sensitivity: bool = option(
+        "Repeat the analysis under other priors.", False, heading=Heading.PRIORS
+    )
     planned_odds_ratio: float | None = option(
         "The effect planned for, which adds optimistic and pessimistic priors to "
         f"{mention('sensitivity')}.",
         within=POSITIVE,
         implies="sensitivity",
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     case_control: bool = option(
-        "Subjects were sampled by their outcome.", False, heading="Case-control studies"
+        "Subjects were sampled by their outcome.", False, heading=Heading.CASE_CONTROL
     )
     prevalence: float | None = option(
         "Share of cases in the population, which gives risks.",
         within=PROPORTION,
         needs=("case_control",),
-        heading="Case-control studies",
+        heading=Heading.CASE_CONTROL,
     )
 
 
-class RiskPriorOptions(Options, heading=PRIORS):
+class RiskPriorOptions(Options, heading=Heading.PRIORS):
     prior_risk: PriorText = option("Prior on each arm's risk.", usual="beta(1, 1)")
     prior_control: PriorText = option("Prior on the control arm's risk alone.")
 
 
-class EffectPriorOptions(Options, heading=PRIORS):
+class EffectPriorOptions(Options, heading=Heading.PRIORS):
     prior_effect: PriorText = option("Prior on the effect, as the logarithm if it is a ratio.")
     prior_baseline: PriorText = option(
         "Prior on the mean of the two arms' log odds.", usual="normal(0, 10)"
     )
 
 
-class SeedOptions(Options, heading="Sampling"):
+class SeedOptions(Options, heading=Heading.SAMPLING):
     seed: int = option("Seed of the random numbers.", DEFAULT_SEED, within=Range(0))
 
 
-class SamplingOptions(SeedOptions, heading="Sampling"):
+class SamplingOptions(SeedOptions, heading=Heading.SAMPLING):
     draws: int | None = option("Draws kept from each chain.", within=Range(1, 10**12))
     chains: int | None = option("Number of chains.", usual="4", within=Range(1, 1024))
     burn_in: int | None = option(
@@ -125,7 +128,7 @@ def _executor(given: "Executor") -> "Executor":
 _EXECUTOR = OBJECT._replace(read=_executor, wanted="a concurrent.futures.Executor")
 
 
-class WorkerOptions(Options, heading="Many outcomes"):
+class WorkerOptions(Options, heading=Heading.WORKERS):
     """Where to run. With none of these, it is in this process."""
 
     workers: int | None = option(

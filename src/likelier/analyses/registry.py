@@ -112,5 +112,6 @@ def perform(
     try:
         return deliver(analyse(request))
     except Interrupted as interruption:
-        deliver(interruption.result)
+        if isinstance(request, Request):  # one of many repeats is no result of the whole
+            deliver(interruption.result)
         raise

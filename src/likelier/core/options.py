@@ -13,6 +13,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -139,6 +140,19 @@ Inputs = Annotated[Any, INPUT._replace(repeats=True)]
 OutputFile = Annotated[FilePath | None, OUTPUT]
 
 
+class Heading(StrEnum):
+    """The groups of options that analyses share, in the order in which they are shown."""
+
+    QUESTIONS = "Questions"
+    PRIORS = "Priors"
+    TESTS = "Tests and decisions"
+    CASE_CONTROL = "Case-control studies"
+    SAMPLING = "Sampling"
+    OUTPUT = "Output"
+    READING = "Reading the file"
+    WORKERS = "Many outcomes"
+
+
 class Range(NamedTuple):
     """The numbers allowed. `ends` has a square bracket for each end that is one of them."""
 
@@ -234,6 +248,15 @@ class Option:
         shown = repr(given) if isinstance(_plain(given), str | int | float) else _describe(given)
         message = f"{mention(self.name)} must be {wanted}, not {shown}. {hint}"
         raise self.kind.error(message.strip(), candidates=self.choices)
+
+
+def by_heading(declared: Iterable[Option]) -> dict[str, list[Option]]:
+    """An analysis's own options first, and the shared ones in one order everywhere."""
+    groups: dict[str, list[Option]] = {}
+    for each in declared:
+        groups.setdefault(each.heading or "Options", []).append(each)
+    rank = {"Options": -1} | {str(heading): place for place, heading in enumerate(Heading, 1)}
+    return dict(sorted(groups.items(), key=lambda group: rank.get(group[0], 0)))
 
 
 def _describe(value: object) -> str:

@@ -1,160 +1,72 @@
-"""A finished analysis."""
+"""A finished analysis, or several, with the ways to show and save them."""
 
-import hashlib
-from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from likelier.core.arrays import Floats
-from likelier.core.errors import OptionError
-from likelier.core.joint import Joint, UnknownParameterError
-from likelier.core.marginals import Marginal
-from likelier.core.notes import Note
-from likelier.core.priors import Prior
-from likelier.core.spelling import spelled
+from likelier.core.options import FilePath
+from likelier.results import exports
 from likelier.results.charts import Chart
-from likelier.results.parameter import Parameter, unrepresentable
-from likelier.results.result import DEFAULT_WIDTH, Result, jsonable
-from likelier.results.sections import Description, Section
-from likelier.results.text import fit_text
+from likelier.results.files import write_text
+from likelier.results.overview import overview_forest
+from likelier.results.records import EvidenceBasis, FitRecord, FitRecords, Recorded, fingerprint
+from likelier.results.result import DEFAULT_WIDTH, Result
+from likelier.results.text import fit_text, fits_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["EvidenceBasis", "Fit", "Fits", "fingerprint"]
 
 
-@dataclass(frozen=True)
-class EvidenceBasis:
-    """What two fits must share for the ratio of their evidences to mean something.
+class Reportable(Result):
+    """A result that has tables and a report. Each is saved too if a path is given."""
 
-    `data` is a `fingerprint` of the observations. `vague_priors` gives, by parameter, each prior
-    that is there only to be wide: the evidence falls in step with its arbitrary width.
-    """
+    @property
+    def _record(self) -> Recorded:
+        return cast(Recorded, self)
 
-    data: str
-    vague_priors: Mapping[str, str] = field(default_factory=dict)
+    def summary(self) -> "pd.DataFrame":
+        """A row for each parameter."""
+        return exports.to_frame(self._record)
+
+    def to_csv(self, path: FilePath | None = None) -> str:
+        """The summary as CSV."""
+        text = exports.to_csv(self._record)
+        # Without a byte-order mark, Excel reads a CSV file in the computer's old code page.
+        return _saved(text, path, "utf-8" if text.isascii() else "utf-8-sig")
+
+    def to_markdown(self, path: FilePath | None = None) -> str:
+        """The main tables as Markdown."""
+        tables = exports.main_tables(self._record)
+        return _saved("\n".join(map(exports.markdown_table, tables)), path)
+
+    def to_latex(self, path: FilePath | None = None) -> str:
+        """The main tables as LaTeX."""
+        tables = exports.main_tables(self._record)
+        return _saved("\n".join(map(exports.latex_table, tables)), path)
+
+    def report(self, path: FilePath | None = None) -> str:
+        """One HTML page that needs no other file and no network."""
+        from likelier.results.report import report  # Jinja and matplotlib are slow to import
+
+        return _saved(report(self._record, self.command), path)
+
+    def _repr_html_(self) -> str:
+        from likelier.results.report import fragment
+
+        return fragment(self._record)
 
 
-def fingerprint(*columns: ArrayLike) -> str:
-    """A digest of observations, given as columns, that does not depend on the order of rows."""
-    table = np.array(columns, dtype=float).reshape(len(columns), -1) + 0.0
-    return hashlib.sha256(table[:, np.lexsort(table)].tobytes()).hexdigest()
+def _saved(text: str, path: FilePath | None, encoding: str = "utf-8") -> str:
+    if path is not None:
+        write_text(path, text, encoding)
+    return text
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Fit(Result):
-    """Named marginals, the joint posterior behind them, and what is needed to report them.
-
-    Each analysis subclasses it to give its words (`describe`) and, if it has them, its figures
-    (`main_charts`), its joint posterior (`make_joint`) and further JSON (`details`). None of
-    these runs until it is wanted. `lead` names the parameter that stands for the fit in a forest
-    of several fits. `for_report` makes the sections that a report holds even when not asked.
-    """
-
-    analysis: str
-    model: str | None = None
-    method: str | None = None
-    parameters: dict[str, Parameter] = field(default_factory=dict)
-    priors: Mapping[str, Prior | str] = field(default_factory=dict)
-    data: Mapping[str, Any] = field(default_factory=dict)
-    outcome: str | None = None
-    event_is: str | None = None
-    level: float = 0.95
-    lead: str | None = None
-    log_evidence: float | None = None
-    log_evidence_error: float | None = None
-    evidence_basis: EvidenceBasis | None = None
-    numerical_error: float | None = None
-    seed: int | None = None
-    remarks: list[Note] = field(default_factory=list)
-    for_report: list[Callable[[], Section]] = field(default_factory=list, init=False)
-    _sections: list[Section | Callable[[], Section]] = field(default_factory=list, init=False)
-
-    @abstractmethod
-    def describe(self) -> Description: ...
-
-    def main_charts(self) -> Sequence[Chart]:
-        return ()
-
-    def sketched_chart(self) -> Chart | None:
-        """The chart to sketch in the terminal; override it where charts are costly to make."""
-        return next(iter(self.main_charts()), None)
-
-    def make_joint(self) -> Joint:
-        raise OptionError(f"a result of {self.analysis} has no joint posterior")
-
-    def details(self) -> Mapping[str, Any]:
-        return {}
-
-    def add(self, section: Section | Callable[[], Section]) -> None:
-        """Add a section, or a picklable way to make it when it is first shown."""
-        self._sections.append(section)
-
-    def offer(self, make: Callable[[], Section], *, asked: bool) -> None:
-        """Add a section now if it was `asked` for; otherwise only a report will make it."""
-        if asked:
-            self.add(make())
-        else:
-            self.for_report.append(make)
-
-    @property
-    def sections(self) -> list[Section]:
-        made = [section() if callable(section) else section for section in self._sections]
-        self._sections[:] = made
-        return made
-
-    @property
-    def notes(self) -> list[Note]:
-        """The analysis's own remarks, then any on numbers that cannot be shown."""
-        notes = [*self.remarks, *unrepresentable(self.parameters, self.level)]
-        return [replace(note, message=spelled(note.message)) for note in notes]
-
-    @cached_property
-    def joint(self) -> Joint:
-        return self.make_joint()
-
-    def __getitem__(self, name: str) -> Marginal:
-        if name not in self.parameters:
-            raise UnknownParameterError.of(name, self.parameters)
-        return self.parameters[name].marginal
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.parameters
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.parameters)
-
-    def derive(self, function: Callable[[Mapping[str, Floats]], ArrayLike]) -> Marginal:
-        """The posterior of any elementwise function of the parameters."""
-        return self.joint.derive(function)
-
-    def charts(self) -> Sequence[Chart]:
-        further = [chart for section in self.sections for chart in section.charts]
-        return [*self.main_charts(), *further]
-
-    def to_dict(self) -> dict[str, Any]:
-        """This fit's entry in the JSON."""
-        entry: dict[str, Any] = {
-            "analysis": self.analysis,
-            "model": self.model,
-            "method": self.method,
-            "outcome": self.outcome,
-            "event_is": self.event_is,
-            "level": self.level,
-            "priors": self.priors,
-            "data": self.data,
-            "parameters": {name: p.summary(self.level) for name, p in self.parameters.items()},
-            "log_evidence": self.log_evidence,
-        }
-        for name in ("log_evidence_error", "numerical_error", "seed"):
-            if getattr(self, name) is not None:
-                entry[name] = getattr(self, name)
-        entry |= self.details()
-        for section in self.sections:
-            entry |= section.values
-        entry["notes"] = [{"code": note.code, "message": note.message} for note in self.notes]
-        return jsonable(entry)
+class Fit(FitRecord, Reportable):
+    """A finished analysis. `fit[name]` is the posterior of a parameter."""
 
     def entries(self) -> list[dict[str, Any]]:
         return [self.to_dict()]
@@ -167,3 +79,34 @@ class Fit(Result):
         from likelier.results.inference_data import to_arviz
 
         return to_arviz(self)
+
+    def _charts_in_turn(self) -> Iterator[Chart]:
+        """So that a further section is not worked out for the sake of the main figure."""
+        yield from self.main_charts()
+        yield from (chart for section in self.sections for chart in section.charts)
+
+
+class Fits(FitRecords[Fit], Reportable):
+    """Several outcomes or models, which print, plot and export as one."""
+
+    def charts(self) -> Sequence[Chart]:
+        return overview_forest(self)
+
+    def entries(self) -> list[dict[str, Any]]:
+        return [item.to_dict() for item in self.items]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole JSON document."""
+        return self.document()
+
+    def text(self, width: int = DEFAULT_WIDTH) -> str:
+        return fits_text(self, width)
+
+    def _chart_named(self, name: str | None) -> Chart:
+        """A name such as "death/funnel" is one fit's own figure."""
+        label, slash, own = (name or "").rpartition("/")
+        return self[label]._chart_named(own) if slash else super()._chart_named(name)
+
+    def _chart_names(self) -> list[str]:
+        own = [f"{self.label(fit)}/{name}" for fit in self.fits[:1] for name in fit._chart_names()]
+        return [*super()._chart_names(), *own]

@@ -13,7 +13,7 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import MissingExtraError
 from likelier.core.joint import Joint
 from likelier.core.version import __version__
-from likelier.results.fit import Fit
+from likelier.results.records import FitRecord
 
 CHAINS = 4
 MOST_DRAWS = 20_000
@@ -21,7 +21,7 @@ ELEMENT = re.compile(r"([^\[\]]+)\[(.+)\]")
 SUBSCRIPTS = re.compile(r"\d+(,\d+)*")
 
 
-def to_arviz(fit: Fit) -> Any:
+def to_arviz(fit: FitRecord) -> Any:
     """Markov chains as they are; any other posterior as four rows of draws from its points."""
     try:
         import arviz

@@ -6,8 +6,7 @@ from typing import Literal
 
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
-from likelier.core.words import listed
-from likelier.core.words import plural as plural
+from likelier.core.words import listed, plural as plural
 
 # A risk is shown as a percentage and a difference in percentage points. A ratio is any positive
 # quantity read by its leading digits.

@@ -2,34 +2,32 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from likelier.core.errors import LikelierError, OptionError
-from likelier.core.options import INPUT, Options, OutputFile, Saving, either, option
+from likelier.core.errors import LikelierError, LimitError, OptionError
+from likelier.core.options import INPUT, Heading, Options, OutputFile, Saving, either, option
 from likelier.core.spelling import mention
 from likelier.results.files import check_writable
 
-if TYPE_CHECKING:
-    from likelier.results.result import Result
-
+FIGURE_SUFFIXES = (".svg", ".pdf", ".png")
 _TABLE_WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex"}
 
 
-def _save_table(result: "Result", request: Any) -> None:
+def _save_table(result: Any, request: Any) -> None:
     getattr(result, _TABLE_WRITERS[Path(request.table).suffix.lower()])(request.table)
 
 
-def _save_plot(result: "Result", request: Options) -> None:
+def _save_plot(result: Any, request: Options) -> None:
     result.plot(request.stated.get("figure"), request.stated["plot"])
 
 
-class PlotOptions(Options, heading="Output"):
+class PlotOptions(Options, heading=Heading.OUTPUT):
     plot: OutputFile = option(
-        "Save a figure as .svg, .pdf or .png.", saving=Saving(_save_plot, (".svg", ".pdf", ".png"))
+        "Save a figure as .svg, .pdf or .png.", saving=Saving(_save_plot, FIGURE_SUFFIXES)
     )
 
 
-class OutputOptions(PlotOptions, heading="Output"):
+class OutputOptions(PlotOptions, heading=Heading.OUTPUT):
     table: OutputFile = option(
         "Save the summary as .csv, .md or .tex.", saving=Saving(_save_table, tuple(_TABLE_WRITERS))
     )
@@ -59,7 +57,7 @@ def check_outputs(request: Options, further_inputs: Iterable[object] = ()) -> No
                 raise OptionError(f"{first} and {asked} would write one file; give two names.")
 
 
-def write_outputs(request: Options, result: "Result") -> None:
+def write_outputs(request: Options, result: Any) -> None:
     """One that fails costs no other. The error then holds the result, so that it is not lost."""
     failures = []
     for name in request.stated:
@@ -68,6 +66,8 @@ def write_outputs(request: Options, result: "Result") -> None:
                 saving.write(result, request)
             except LikelierError as error:
                 failures.append(error)
+            except MemoryError:
+                failures.append(LimitError(f"{mention(name)} needs more memory than there is."))
     if failures:
         first = failures[0]
         first.message = "\n".join(error.message for error in failures)

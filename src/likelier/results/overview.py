@@ -1,10 +1,11 @@
 """Several fits as one forest, which says what their table says."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
-from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
+from likelier.results.records import FitRecord, FitRecords
 
 NEUTRAL_SIDES = ("Lower with treatment", "Higher with treatment")
 HEADINGS = {
@@ -14,7 +15,16 @@ HEADINGS = {
 }
 
 
-def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, name: str) -> Forest:
+def overview_forest(fits: FitRecords[Any]) -> list[Forest]:
+    """One of the quantity that every fit leads with, or else of the odds ratio; or none."""
+    for name in (*(fit.lead for fit in fits.fits[:1]), "odds_ratio"):
+        if name and fits.fits and all(name in fit for fit in fits.fits):
+            labels = [fits.label(fit) for fit in fits.fits]
+            return [_forest(fits.fits, labels, fits.label_heading, name)]
+    return []
+
+
+def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name: str) -> Forest:
     """A row for the parameter `name` of each fit, between its counts and its probabilities."""
     first, level = fits[0].parameters[name], format_level(fits[0].level)
     cells = [fit.describe().overview for fit in fits]
@@ -22,10 +32,13 @@ def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, na
     after = [column for column in columns if column.startswith("P(")]
     estimates = {column for row in cells for column, text in row.items() if " to " in text}
     before = [column for column in columns if column not in estimates and column not in after]
+    has_cautions = any(fit.cautions for fit in fits)
     groups: dict[str | None, list[ForestRow]] = {}
     for fit, label, row in zip(fits, labels, cells, strict=True):
         lower, median, upper = fit[name].estimate(fit.level)
         left, right = ([row.get(column, "") for column in side] for side in (before, after))
+        if has_cautions:
+            right.append(fit.cautions)
         entry = ForestRow(label, Interval(median, lower, upper), cells=left, after=right)
         groups.setdefault(fit.event_is, []).append(entry)
     rows = []
@@ -45,12 +58,12 @@ def overview_forest(fits: Sequence[Fit], labels: Sequence[str], heading: str, na
         sides=sides,
         label_heading=heading,
         columns=before,
-        columns_after=after,
+        columns_after=[*after, "Caution"] if has_cautions else after,
         estimate_heading=f"Median\n({level} CrI)",
     )
 
 
-def _own_sides(fit: Fit) -> tuple[str, str] | None:
+def _own_sides(fit: FitRecord) -> tuple[str, str] | None:
     chart = fit.sketched_chart()
     if isinstance(chart, Densities):
         return next((panel.sides for panel in chart.panels if panel.sides), None)

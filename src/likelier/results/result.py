@@ -1,32 +1,30 @@
-"""The ways in which any result, of one fit or of several, can be shown and saved."""
+"""What any result can do: print itself, give its JSON, and draw a figure."""
 
 import json
-import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from likelier.core.spelling import spelled
+from likelier.core.errors import OptionError
+from likelier.core.options import FilePath as FilePath
+from likelier.core.requests import Request
+from likelier.core.spelling import mention
 from likelier.core.version import __version__
 from likelier.results.charts import Chart
+from likelier.results.outputs import FIGURE_SUFFIXES
+from likelier.results.records import jsonable as jsonable
+from likelier.results.terminal import encodable
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
-    from likelier.core.requests import Request
-
-FilePath = str | PathLike[str]
 DEFAULT_WIDTH = 100
 
 
 class Result(ABC):
-    """Each renderer is imported when first used, since most are slow to import."""
-
-    request: "Request | None" = None  # what was asked, with every default in reach
+    request: Request | None = None  # what was asked, with every default in reach
     command: str = ""  # the command line or Python call that reruns it
 
     @abstractmethod
@@ -34,7 +32,7 @@ class Result(ABC):
         """The `results` of the JSON document."""
 
     @abstractmethod
-    def charts(self) -> Sequence[Chart]:
+    def charts(self) -> Iterable[Chart]:
         """Every figure on offer, the main one first."""
 
     @abstractmethod
@@ -42,71 +40,44 @@ class Result(ABC):
         """What the command line prints."""
 
     def __str__(self) -> str:
-        return self.text()
+        """The text, in the characters that `print` can write just now."""
+        return encodable(self.text(), getattr(sys.stdout, "encoding", None) or "utf-8")
 
-    def __repr__(self) -> str:
-        return self.text()
+    __repr__ = __str__
 
     def document(self) -> dict[str, Any]:
         return {"likelier": __version__, "results": self.entries()}
 
     def to_json(self) -> str:
-        """What `--json` prints."""
+        """What the command line prints as JSON."""
         return json.dumps(self.document(), indent=2, allow_nan=False)
-
-    def summary(self) -> "pd.DataFrame":
-        """A row for each parameter."""
-        from likelier.results.exports import to_frame
-
-        return to_frame(self)
-
-    def to_csv(self, path: FilePath | None = None) -> str:
-        """The summary as CSV, saved too if a path is given."""
-        return self._export("csv", path)
-
-    def to_markdown(self, path: FilePath | None = None) -> str:
-        """The main tables as Markdown, saved too if a path is given."""
-        return self._export("markdown", path)
-
-    def to_latex(self, path: FilePath | None = None) -> str:
-        """The main tables as LaTeX, saved too if a path is given."""
-        return self._export("latex", path)
 
     def plot(self, name: str | None = None, path: FilePath | None = None) -> "Figure":
         """The main figure, or the one named, saved as SVG, PDF or PNG if a path is given."""
-        from likelier.results.figures import plot
+        chart = self._chart_named(name)
+        from likelier.results.figures import draw, save  # matplotlib is slow to import
 
-        return plot(self, name, path)
+        figure = draw(chart)
+        if path is not None:
+            save(figure, path)
+        return figure
 
-    def report(self, path: FilePath | None = None) -> str:
-        """A self-contained HTML report, saved too if a path is given."""
-        from likelier.results.report import report
+    def _charts_in_turn(self) -> Iterable[Chart]:
+        return self.charts()
 
-        return report(self, path)
+    def _chart_names(self) -> list[str]:
+        return [chart.name for chart in self.charts()]
 
-    def _export(self, kind: str, path: FilePath | None) -> str:
-        from likelier.results.exports import export
-
-        return export(self, kind, path)
-
-    def _repr_html_(self) -> str:
-        from likelier.results.report import fragment
-
-        return fragment(self)
-
-
-def jsonable(value: Any) -> Any:
-    """The same data in JSON's own types, with null for what is not finite."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, str):
-        return spelled(value)
-    if value is None or isinstance(value, int):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return jsonable(value.tolist())
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    return str(value)
+    def _chart_named(self, name: str | None) -> Chart:
+        for chart in self._charts_in_turn():
+            if name in (None, chart.name):
+                return chart
+        if not (names := self._chart_names()):
+            raise OptionError(f"this result has no figure; leave out {mention('plot')}")
+        problem = f"no figure {name!r}" if name else "no one figure of all these results"
+        is_file = Path(name or "").suffix.lower() in FIGURE_SUFFIXES
+        hint = f"; to save the main one, use plot(path={name!r})" if is_file else ""
+        raise OptionError(
+            f"there is {problem}; {mention('figure')} takes {', '.join(names)}{hint}",
+            candidates=names,
+        )

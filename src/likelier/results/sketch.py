@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
+from likelier.core.spelling import mention
 from likelier.results.charts import Chart, Densities, DensityPanel, Forest, ForestRow, Interval
 from likelier.results.scales import (
     Scale,
@@ -62,7 +63,9 @@ def _forest(chart: Forest, width: int) -> list[str]:
     if any(row.estimate for row in items) and any(row.observed for row in items):
         lines.append(_clipped(f"■ {chart.estimate_heading}", width))
     if left_out:
-        lines.append(_clipped(f"--plot FILE draws the other {left_out:,} rows too.", width))
+        lines.append(
+            _clipped(f"{mention('plot', 'FILE')} draws the other {left_out:,} rows too.", width)
+        )
     return lines
 
 

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -14,6 +15,8 @@ _UNSAFE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _BREAKS = re.compile("[\t-\r\u2028\u2029]")
+_SYMBOLS = dict(zip("−─━═┬┴┼┿╪│■◆▁▂▃▄▅▆▇█", "--==++||||#*_..::+##", strict=True))
+_SYMBOLS |= {"≤": "<=", "≥": ">=", "←": "<-", "→": "->", "∞": "inf", "²": "^2", "∝": "~"}
 GAP = "  "
 NARROWEST_LABEL = 20
 LONGEST_PROSE = 88
@@ -22,6 +25,19 @@ LONGEST_PROSE = 88
 def printable(text: str) -> str:
     """The text on one line, with its options spelt and without control characters."""
     return _BREAKS.sub(" ", _UNSAFE.sub("", spelled(text)))
+
+
+def encodable(text: str, encoding: str) -> str:
+    """The text in an encoding that may lack some of it, as a pipe's does on Windows."""
+    lacking = (letter for letter in set(text) if not letter.encode(encoding, "ignore"))
+    return text.translate({ord(letter): _stand_in(letter) for letter in lacking})
+
+
+def _stand_in(letter: str) -> str:
+    name = unicodedata.name(letter, "")
+    if name.startswith("GREEK SMALL LETTER"):
+        return name.split()[-1].lower()
+    return _SYMBOLS.get(letter) or letter.encode("ascii", "backslashreplace").decode()
 
 
 def paragraph(text: str, width: int, bullet: str = "") -> list[str]:

@@ -1,21 +1,22 @@
 """A result as the terminal shows it: what was read, the answer, tables, priors, then notes."""
 
+import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
+from likelier.core.words import listed
 from likelier.results.charts import Chart
-from likelier.results.numbers import first_few
+from likelier.results.records import FitRecord, FitRecords
 from likelier.results.sections import Section, Table
 from likelier.results.terminal import paragraph, table
 
-if TYPE_CHECKING:
-    from likelier.results.fit import Fit
-    from likelier.results.fits import Fits
-
 Block = list[str]
 
+MOST_ALIKE = 3
+_NUMBER = re.compile(r"[-<>]?\d[\d,.]*")
 
-def fit_text(fit: "Fit", width: int) -> str:
+
+def fit_text(fit: FitRecord, width: int) -> str:
     words, notes = fit.describe(), fit.notes
     warnings = [note.message for note in notes if note.urgent]
     return _join(
@@ -30,7 +31,7 @@ def fit_text(fit: "Fit", width: int) -> str:
     )
 
 
-def fits_text(fits: "Fits", width: int) -> str:
+def fits_text(fits: FitRecords[Any], width: int) -> str:
     failures = [f"{fits.label(failure)}: {failure.error.message}" for failure in fits.failures]
     if not fits.fits:
         return _join(_listed("Not analysed", failures, width))
@@ -49,7 +50,7 @@ def fits_text(fits: "Fits", width: int) -> str:
 
     def notes(urgent: bool) -> list[str]:
         said = [[n.message for n in fit.notes if n.urgent == urgent] for fit in fits.fits]
-        return _said_once(fits, said)
+        return _said_once(fits, said, fold=not urgent)
 
     return _join(
         _bullets(notes(urgent=True), width, "WARNING: "),
@@ -64,21 +65,34 @@ def fits_text(fits: "Fits", width: int) -> str:
     )
 
 
-def priors_sentence(fit: "Fit") -> str:
+def priors_sentence(fit: FitRecord) -> str:
     listed = "; ".join(f"{name} {prior}" for name, prior in fit.priors.items())
     return f"Priors: {listed}." if listed else ""
 
 
-def _said_once(fits: "Fits", messages: Sequence[Sequence[str]]) -> list[str]:
-    """Each distinct message, after the names of its fits unless it is true of them all."""
-    owners: dict[str, list[str]] = {}
+def _said_once(
+    fits: FitRecords[Any], messages: Sequence[Sequence[str]], fold: bool = False
+) -> list[str]:
+    """Each distinct message, after the names of its fits unless it is true of them all.
+
+    With `fold`, many that differ only in their numbers give way to the first of them.
+    """
+    kinds: dict[str, dict[str, list[str]]] = {}
     for fit, said in zip(fits.fits, messages, strict=True):
         for message in dict.fromkeys(filter(None, said)):
-            owners.setdefault(message, []).append(fits.label(fit))
+            alike = kinds.setdefault(_NUMBER.sub("", message) if fold else message, {})
+            alike.setdefault(message, []).append(fits.label(fit))
     lines = []
-    for message, names in owners.items():
-        named = f"[{first_few(names)}] {message}"
-        lines.append(message if len(names) == len(fits) else named)
+    for alike in kinds.values():
+        named = [
+            message if len(names) == len(fits) else f"[{listed(names, 6, '; ')}] {message}"
+            for message, names in alike.items()
+        ]
+        if len(named) > MOST_ALIKE:
+            _, *others = alike.values()
+            rest = listed([name for names in others for name in names], 6, "; ")
+            named = [f"{named[0]} The like holds, with other numbers, for {rest}."]
+        lines += named
     return lines
 
 

@@ -1,15 +1,20 @@
 """`plan`: what will this two-arm design do, and how large must it be?"""
 
-from likelier.analyses.planning.design import Design
-from likelier.analyses.planning.fit import PlanFit
-from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import PlanRequest
-from likelier.analyses.planning.running import RunningFit
-from likelier.analyses.planning.search import Target, find_both, find_cutoff, find_size
-from likelier.analyses.planning.specification import check_looks, read_design
-from likelier.analyses.planning.truth import Truth
+from dataclasses import replace
+from itertools import pairwise
+
+from likelier.analyses.compare.models import TrialPriors
+from likelier.analyses.planning.arm_models import Arms, BetaRisk
+from likelier.analyses.planning.claims import Claim
+from likelier.analyses.planning.design import TrialDesign, split
+from likelier.analyses.planning.enumeration import NOBODY
+from likelier.analyses.planning.fit import PlanFit, RunningFit
+from likelier.analyses.planning.options import MAX_LOOKS, MAX_PER_ARM, PlanRequest
+from likelier.analyses.planning.search import PowerTarget, find_both, find_cutoff, find_size
+from likelier.analyses.planning.truth import Truth, check_beta, numbers
+from likelier.analyses.questions.scales import Threshold
 from likelier.analyses.registry import analysis
-from likelier.core.errors import DataError, OptionError
+from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.data.counts import Counts, parse_counts
@@ -32,6 +37,9 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
         raise OptionError(
             f"give the running trial's final size, in both arms, with {mention('patients')}"
         )
+    if running:
+        remedy = f"use {mention('design_treatment')} in its place"
+        request.refuse(["design_effect"], f"is not for a running trial; {remedy}")
     if sum(map(request.has, sizes := ("patients", "power", "assurance"))) != 1:
         choices = either([mention(name) for name in sizes], "and")
         raise OptionError(f"give one of {choices}, such as {mention('power', 0.8)}")
@@ -55,9 +63,9 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
     return PlanFit.of(design, truth, target, alpha)
 
 
-def _target(request: PlanRequest, design: Design, truth: Truth) -> Target | None:
+def _target(request: PlanRequest, design: TrialDesign, truth: Truth) -> PowerTarget | None:
     if request.assurance:
-        return Target("assurance", request.assurance, truth)
+        return PowerTarget("assurance", request.assurance, truth)
     if not request.power:
         return None
     if truth.assumed is None:
@@ -69,10 +77,10 @@ def _target(request: PlanRequest, design: Design, truth: Truth) -> Target | None
             f"{mention('power')}: at these true risks it is not so that {design.claim}, and no "
             f"size helps; check {mention('event_is')}, {mention('threshold')} and the risks' order"
         )
-    return Target("power", request.power, truth)
+    return PowerTarget("power", request.power, truth)
 
 
-def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: Design) -> Arms[Counts]:
+def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: TrialDesign) -> Arms[Counts]:
     if treatment is None or control is None:
         raise DataError("give both arms' counts so far, treatment first, such as 18/100 27/100")
     seen = Arms(parse_counts(treatment, "Treatment"), parse_counts(control, "Control"))
@@ -80,6 +88,100 @@ def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: Design) -> Arm
         if counts.n > size:
             raise OptionError(
                 f"the {arm} arm already has {counts.n:,} patients, and the plan gives it "
-                f"{size:,}; --patients is the final total of both arms, split by --allocation"
+                f"{size:,}; {mention('patients')} is the final total of both arms, split by "
+                f"{mention('allocation')}"
             )
     return seen
+
+
+def read_design(request: PlanRequest, truth: Truth) -> TrialDesign:
+    """If they are still to be found, its sizes are zero and its cutoff is a first guess."""
+    claim = _claim(request, truth)
+    priors = TrialPriors.of(request.prior_risk, request.prior_control, None, None)
+    check_beta(priors.treatment, "prior_risk")
+    check_beta(priors.control, "prior_control")
+    fractions = _fractions(request)
+    predictive = request.has("futility_predictive")
+    futility = "futility_predictive" if predictive else "futility"
+    return TrialDesign(
+        claim=claim,
+        priors=Arms(BetaRisk(priors.treatment, claim.sign), BetaRisk(priors.control, claim.sign)),
+        sizes=_sizes(request.patients, float(request.allocation)) if request.patients else NOBODY,
+        success=1 - request.alpha if request.alpha else request.success,
+        fractions=fractions,
+        interim_success=_per_look(request, "interim_success", len(fractions)),
+        futility=_per_look(request, futility, len(fractions)),
+        predictive=predictive,
+    )
+
+
+def check_looks(design: TrialDesign) -> None:
+    """For a design whose size and cutoff are settled."""
+    totals = [0, *(sum(look.sizes) for look in design.looks)]
+    if any(earlier == later for earlier, later in pairwise(totals)):
+        raise OptionError(
+            f"{mention('looks')}: in a trial of {design.patients:,} patients, some look adds no "
+            "patient; "
+            "take fewer looks, or space them further apart"
+        )
+    for futility, look in zip(design.futility, design.looks, strict=False):
+        if not design.predictive and futility >= look.cutoff:
+            raise OptionError(
+                f"{mention('futility')} must be below the cutoff for success, which is "
+                f"{look.cutoff:g}"
+            )
+
+
+def _sizes(patients: int, allocation: float) -> Arms[int]:
+    sizes = split(patients, allocation)
+    if min(sizes) < 1:
+        raise OptionError(f"{mention('patients', patients)} leaves an arm empty; give the total")
+    if max(sizes) > MAX_PER_ARM:
+        raise LimitError(f"{mention('patients')} is limited to {MAX_PER_ARM:,} in each arm")
+    return sizes
+
+
+def _claim(request: PlanRequest, truth: Truth) -> Claim:
+    threshold = Threshold.parse(request.threshold or "rd:0").directed(request.event_is)
+    if threshold.scale.key not in ("rd", "rr", "or"):
+        raise OptionError(f"a plan takes a {mention('threshold')} on the scale rd, rr or or")
+    claim = Claim(threshold, request.event_is != "bad", request.event_is)
+    for risk in truth.risks.control:
+        if not 0 < claim.null_risk(risk) < 1:
+            raise OptionError(
+                f"{mention('threshold')}: no treatment risk gives that {threshold.scale.name} when "
+                "the "
+                f"control risk is {risk:g}; change the threshold or {mention('risk_control')}"
+            )
+    if request.event_is:
+        return claim
+    for candidate in (claim, replace(claim, above=False)):
+        if truth.assumed and candidate.holds(*truth.assumed):
+            return candidate
+    raise OptionError(
+        f"say which way the trial must go: {mention('event_is', 'good')} or "
+        f"{mention('event_is', 'bad')}"
+    )
+
+
+def _fractions(request: PlanRequest) -> tuple[float, ...]:
+    values = numbers(request, "looks")
+    counted = len(values) == 1 and values[0].is_integer() and values[0] >= 0
+    count = int(values[0]) if counted else len(values)
+    if count > MAX_LOOKS:
+        raise LimitError(f"{mention('looks')} is limited to {MAX_LOOKS} interim looks")
+    if counted:
+        return tuple(look / (count + 1) for look in range(1, count + 1))
+    if not all(earlier < later for earlier, later in pairwise([0, *values, 1])):
+        raise OptionError(
+            f"{mention('looks')}: give the number of interim looks, "
+            "or rising shares of the patients, such as 0.5,0.75"
+        )
+    return values
+
+
+def _per_look(request: PlanRequest, name: str, looks: int) -> tuple[float, ...]:
+    values = numbers(request, name)
+    if len(values) not in (0, 1, looks) or (values and not looks):
+        raise OptionError(f"{mention(name)}: give one cutoff, or one for each of the {looks} looks")
+    return values * looks if len(values) == 1 else values

@@ -19,8 +19,8 @@ class Claim:
     """That the contrast of treatment with control lies above `threshold`, or else below it.
 
     The enumeration counts whichever outcome the claim wants more of with treatment: events if
-    `above`, otherwise non-events. It calls those hits, and `sign` times the log odds of an event
-    is the log odds of a hit.
+    `above`, otherwise non-events. It calls those responses, and `sign` times the log odds of an
+    event is the log odds of a response.
     """
 
     threshold: Threshold
@@ -35,12 +35,12 @@ class Claim:
     def has_margin(self) -> bool:
         return self.threshold.value != self.threshold.scale.null
 
-    def hits(self, events: Count, n: int) -> Count:
-        """Events to hits, and equally hits to events."""
+    def responses(self, events: Count, n: int) -> Count:
+        """Events to responses, and equally responses to events."""
         return events if self.above else n - events
 
     def edge(self, control: Floats) -> Floats:
-        """The log odds of a hit that treatment must exceed, given those of control."""
+        """The log odds of a response that treatment must exceed, given those of control."""
         return self.sign * self._moved(self.sign * control, 1)
 
     def control_at_edge(self, treatment: Floats) -> Floats:

@@ -1,75 +1,137 @@
-"""A plan's answer in sentences and tables."""
+"""A plan in sentences and tables, with what its reader should know before relying on it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from likelier.analyses.planning import words
-from likelier.analyses.planning.design import Design
-from likelier.analyses.planning.enumeration import Characteristics
-from likelier.analyses.planning.words import chance, percent
-from likelier.results.numbers import format_level, plural
+from likelier.analyses.planning.arm_models import Arms
+from likelier.analyses.planning.characteristics import Plan
+from likelier.analyses.planning.design import TrialDesign
+from likelier.analyses.planning.enumeration import NOBODY, Characteristics
+from likelier.analyses.planning.search import STEADY
+from likelier.analyses.planning.truth import Truth
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
+from likelier.results.numbers import format_level, format_probability, plural
 from likelier.results.sections import Description, Table
 
-if TYPE_CHECKING:
-    from likelier.analyses.planning.fit import PlanFit
+ACCURACY = "Computed by enumerating the possible results, with no simulation."
+METHODS = (
+    "The events in each arm were binomial, with independent beta priors on the two risks, and "
+    "every outcome was taken to be known at the look that follows it. The chance of each "
+    "decision was summed over the possible event counts of both arms."
+)
+# Tails too small to matter are left out of the sums.
+RESOLUTION = 1e-5
+
+
+def chance(p: float) -> str:
+    return format_probability(p, RESOLUTION)
+
+
+def percent(risk: float) -> str:
+    return f"{100 * risk:.4g}%"
+
+
+def risks_text(risks: Arms[float]) -> str:
+    return f"{percent(risks.treatment)} with treatment and {percent(risks.control)} with control"
+
+
+def sizes_text(sizes: Arms[int]) -> str:
+    if sizes.treatment == sizes.control:
+        return f"{sum(sizes):,} patients ({sizes.control:,} per arm)"
+    return f"{sum(sizes):,} patients ({sizes.treatment:,} treatment, {sizes.control:,} control)"
+
+
+def design_sentences(design: TrialDesign) -> list[str]:
+    interim = design.looks[:-1]
+    rule = f"Success: the probability that {design.claim} exceeds {format_level(design.success)}"
+    if not interim:
+        return [f"Design: {sizes_text(design.sizes)}, analysed once, at the end.", f"{rule}."]
+    sentences = [
+        f"Design: up to {sizes_text(design.sizes)}, with {plural(len(interim), 'interim look')}."
+    ]
+    if not design.interim_success:
+        sentences.append(f"{rule} at any look.")
+    elif min(design.interim_success) == 1:
+        sentences.append(f"{rule} at the end.")
+    else:
+        early = _cutoffs(design.interim_success)
+        sentences.append(f"{rule} at the end, or {early} at an interim look.")
+    if design.futility:
+        what = "the predictive probability of final success"
+        what = what if design.predictive else "that probability"
+        sentences.append(
+            f"Futility: stop at a look if {what} is below {_cutoffs(design.futility)}."
+        )
+    return sentences
+
+
+def _cutoffs(values: Sequence[float]) -> str:
+    return ", then ".join(map(format_level, values if len(set(values)) > 1 else values[:1]))
+
+
+def design_priors_text(truth: Truth) -> str:
+    names = {"treatment": "treatment risk", "control": "control risk", "effect": "log odds ratio"}
+    return "; ".join(f"{names[name]} {prior}" for name, prior in truth.design_priors.items())
+
 
 IMPOSSIBLE = "–"
 
 
-def describe_plan(fit: "PlanFit") -> Description:
-    read = words.design_sentences(fit.design)
-    tables = [_power_table(fit), _false_positive_table(fit)]
+def describe_plan(plan: Plan) -> Description:
+    read = design_sentences(plan.design)
+    tables = [_power_table(plan), _false_positive_table(plan)]
     return Description(
         title="Trial plan",
         read=read,
-        answer=" ".join(_answer(fit)),
-        tables=[*tables, _looks_table(fit)] if fit.design.fractions else tables,
-        accuracy=words.ACCURACY,
-        methods=" ".join([*read, words.METHODS]),
+        answer=" ".join(_answer(plan)),
+        tables=[*tables, _looks_table(plan)] if plan.design.fractions else tables,
+        accuracy=ACCURACY,
+        methods=" ".join([*read, METHODS]),
         overview={
-            "Patients": f"{fit.patients:,}",
-            "Power": "" if fit.power is None else chance(fit.power),
-            "False positives": chance(fit.false_positive_rate),
+            "Patients": f"{plan.patients:,}",
+            "Power": "" if plan.power is None else chance(plan.power),
+            "False positives": chance(plan.false_positive_rate),
         },
     )
 
 
-def _answer(fit: "PlanFit") -> list[str]:
-    design, assumed, sentences = fit.design, fit.truth.assumed, []
-    if fit.target:
+def _answer(plan: Plan) -> list[str]:
+    design, assumed, sentences = plan.design, plan.truth.assumed, []
+    if plan.target:
         needs = "needs up to" if design.fractions else "needs"
         sentences.append(
-            f"For {format_level(fit.target.level)} {fit.target.name}, "
-            f"the trial {needs} {words.sizes_text(design.sizes)}."
+            f"For {format_level(plan.target.level)} {plan.target.name}, "
+            f"the trial {needs} {sizes_text(design.sizes)}."
         )
     if assumed:
         name = "chance of success (power)" if design.claim.holds(*assumed) else "chance of success"
         sentences.append(
-            f"If the true risks are {words.risks_text(assumed)}, "
-            f"its {name} is {_outlook(design, fit.at(*assumed))}."
+            f"If the true risks are {risks_text(assumed)}, "
+            f"its {name} is {_outlook(design, plan.at(*assumed))}."
         )
     null = "treatment makes no difference"
     if design.claim.has_margin:
         null = "the effect is just at the threshold"
     sentences.append(
         f"If {null}, the chance of success (false-positive rate) is "
-        f"{_outlook(design, fit.at_null(fit.risk_control))}."
+        f"{_outlook(design, plan.at_null(plan.risk_control))}."
     )
-    if fit.averaged:
+    if plan.averaged:
         sentences.append(
-            f"Averaged over the design prior ({words.design_priors_text(fit.truth)}), "
-            f"the chance of success (assurance) is {_outlook(design, fit.averaged)}."
+            f"Averaged over the design prior ({design_priors_text(plan.truth)}), "
+            f"the chance of success (assurance) is {_outlook(design, plan.averaged)}."
         )
     return sentences
 
 
-def _outlook(design: Design, found: Characteristics) -> str:
+def _outlook(design: TrialDesign, found: Characteristics) -> str:
     if not design.fractions:
         return chance(found.p_success)
     return f"{chance(found.p_success)}, with {found.expected_patients:,.0f} patients on average"
 
 
-def _power_table(fit: "PlanFit") -> Table:
-    design, scenarios = fit.design, fit.by_treatment_risk()
+def _power_table(plan: Plan) -> Table:
+    design, scenarios = plan.design, plan.by_treatment_risk()
     found = scenarios.values()
     columns = {
         "Treatment\nrisk": [percent(treatment) for treatment, _ in scenarios],
@@ -81,37 +143,39 @@ def _power_table(fit: "PlanFit") -> Table:
         columns["Stop for\nfutility"] = [chance(sum(each.futility[:-1])) for each in found]
     if design.fractions:
         columns["Expected\npatients"] = [f"{each.expected_patients:,.0f}" for each in found]
-    title = f"Chance of success when the control risk is {percent(fit.risk_control)}"
+    title = f"Chance of success when the control risk is {percent(plan.risk_control)}"
     rows = list(zip(*columns.values(), strict=True))
-    return Table(list(columns), rows, title, labels=0, footnote=_example(fit))
+    return Table(list(columns), rows, title, labels=0, footnote=_example(plan))
 
 
-def _example(fit: "PlanFit") -> str:
+def _example(plan: Plan) -> str:
     """What success takes beside the control arm's expected count."""
-    claim, (n_treatment, n_control) = fit.design.claim, fit.design.sizes
-    events = round(fit.risk_control * n_control)
-    needed = fit.design.looks[-1].success.needed_beside(claim.hits(events, n_control))
+    claim, (n_treatment, n_control) = plan.design.claim, plan.design.sizes
+    events = round(plan.risk_control * n_control)
+    needed = plan.design.looks[-1].success.needed_beside(claim.responses(events, n_control))
     opening = f"At the end, beside {plural(events, 'event')} with control"
     if needed > n_treatment:
         return f"{opening}, no result succeeds."
     bound = "at least" if claim.above else "at most"
-    return f"{opening}, success takes {bound} {claim.hits(needed, n_treatment):,} with treatment."
+    return (
+        f"{opening}, success takes {bound} {claim.responses(needed, n_treatment):,} with treatment."
+    )
 
 
-def _false_positive_table(fit: "PlanFit") -> Table:
+def _false_positive_table(plan: Plan) -> Table:
     rows = [
         (percent(control), percent(treatment), chance(found.p_success))
-        for (treatment, control), found in fit.by_control_risk().items()
+        for (treatment, control), found in plan.by_control_risk().items()
     ]
     columns = ("Control\nrisk", "Treatment\nrisk", "False-positive\nrate")
     return Table(columns, rows, "False positives by control risk", labels=0)
 
 
-def _looks_table(fit: "PlanFit") -> Table:
-    design, looks = fit.design, fit.design.looks
-    scenarios = {"as assumed": fit.at(*fit.truth.assumed)} if fit.truth.assumed else {}
+def _looks_table(plan: Plan) -> Table:
+    design, looks = plan.design, plan.design.looks
+    scenarios = {"as assumed": plan.at(*plan.truth.assumed)} if plan.truth.assumed else {}
     null = "at threshold" if design.claim.has_margin else "no effect"
-    scenarios[null] = fit.at_null(fit.risk_control)
+    scenarios[null] = plan.at_null(plan.risk_control)
     columns = {
         "Look": [*map(str, range(1, len(looks))), "Final"],
         "Patients": [f"{sum(look.sizes):,}" for look in looks],
@@ -125,3 +189,51 @@ def _looks_table(fit: "PlanFit") -> Table:
         columns[f"Failure,\n{name}"] = [*early, chance(found.futility[-1])]
     rows = list(zip(*columns.values(), strict=True))
     return Table(list(columns), rows, "Chance of ending at each look")
+
+
+# A false-positive rate this many times what the cutoff suggests earns a note.
+INFLATED = 1.25
+
+
+def plan_notes(plan: Plan) -> list[Note]:
+    design, assumed, notes = plan.design, plan.truth.assumed, []
+    if (before := design.probability(NOBODY, NOBODY)) > design.success:
+        message = f"The priors alone give {chance(before)}, which passes the rule with no data."
+        notes.append(Note("prior-dominates", message, urgent=True))
+    if assumed and not design.claim.holds(*assumed) and plan.assurance is None:
+        message = (
+            f"At the risks assumed it is not so that {design.claim}, so any success is false. "
+            f"Check {mention('event_is')}, {mention('threshold')} and the order of the risks."
+        )
+        notes.append(Note("claim-false", message, urgent=True))
+    notes += _on_false_positives(plan)
+    if plan.target:
+        spacing = plan.target.spacing(design)
+        steps = f", in steps of {spacing:,} in the smaller arm," if spacing > 1 else ""
+        message = (
+            f"Counts are whole numbers, so {plan.target.name} rises unevenly with size. The next "
+            f"{STEADY} sizes{steps} also reach the target. No dropout is allowed for."
+        )
+        notes.append(Note("sawtooth", message))
+    return notes
+
+
+def _on_false_positives(plan: Plan) -> list[Note]:
+    design, rate, notes = plan.design, plan.false_positive_rate_without_futility, []
+    if plan.alpha:
+        message = (
+            f"The cutoff of {format_level(design.success)} was chosen to keep false positives "
+            f"within {format_level(plan.alpha)} at a control risk of {percent(plan.risk_control)}."
+        )
+        notes.append(Note("cutoff-found", message))
+    elif rate > INFLATED * (1 - design.success):
+        message = (
+            f"False positives exceed the {format_level(round(1 - design.success, 12))} that "
+            f"the cutoff may suggest. {mention('alpha')} finds the cutoff that holds them to a "
+            "given rate."
+        )
+        notes.append(Note("false-positives-inflated", message))
+    if design.futility:
+        message = f"If stops for futility are overruled, the false-positive rate is {chance(rate)}."
+        notes.append(Note("futility-binding", message))
+    return notes

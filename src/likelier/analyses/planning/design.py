@@ -3,18 +3,23 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from likelier.analyses.planning.boundaries import Boundary
-from likelier.analyses.planning.chances import Posterior, Predictive, chance_at
+from likelier.analyses.planning.arm_models import Arms, BetaRisk
+from likelier.analyses.planning.boundaries import (
+    Boundary,
+    PosteriorProbability,
+    PredictiveProbability,
+    chance_at,
+)
 from likelier.analyses.planning.claims import Claim
-from likelier.analyses.planning.laws import Arms, BetaRisk
 
-# Chances this close to a cutoff count as equal to it, so that rounding never decides a tie.
+# DecisionProbability this close to a cutoff count as equal to it, so that rounding never decides a
+# tie.
 TIE = 1e-9
 
 
 @dataclass(frozen=True)
 class Look:
-    """One analysis. Treatment hits at or above `success` win; those below `futility` stop."""
+    """One analysis. Treatment responses at or above `success` win; those below `futility` stop."""
 
     sizes: Arms[int]
     cutoff: float
@@ -23,7 +28,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Design:
+class TrialDesign:
     """`fractions` place the interim looks; the tuples after it hold a cutoff for each, or none.
 
     Without `interim_success`, every look uses `success`. With `predictive`, futility is judged
@@ -55,25 +60,27 @@ class Design:
         for index, cutoff in enumerate(self.futility):
             look, chances = interim[index], interim[index].success.chances
             if self.predictive:
-                chances = Predictive(self.priors, look.sizes, self.sizes, final.success.needed)
+                chances = PredictiveProbability(
+                    self.priors, look.sizes, self.sizes, final.success.needed
+                )
             interim[index] = replace(look, futility=Boundary(chances, cutoff - TIE))
         return (*interim, final)
 
     def _look(self, sizes: Arms[int], cutoff: float) -> Look:
-        posterior = Posterior(self.claim, self.priors, sizes)
+        posterior = PosteriorProbability(self.claim, self.priors, sizes)
         return Look(sizes, cutoff, Boundary(posterior, cutoff + TIE))
 
-    def probability(self, hits: Arms[int], sizes: Arms[int]) -> float:
+    def probability(self, responses: Arms[int], sizes: Arms[int]) -> float:
         """The posterior probability of the claim after one result."""
-        return chance_at(Posterior(self.claim, self.priors, sizes), hits)
+        return chance_at(PosteriorProbability(self.claim, self.priors, sizes), responses)
 
-    def without_futility(self) -> "Design":
+    def without_futility(self) -> "TrialDesign":
         return replace(self, futility=()) if self.futility else self
 
-    def without_looks(self) -> "Design":
+    def without_looks(self) -> "TrialDesign":
         return replace(self, fractions=(), interim_success=(), futility=())
 
-    def resized(self, smaller_arm: int, allocation: float) -> "Design":
+    def resized(self, smaller_arm: int, allocation: float) -> "TrialDesign":
         if allocation >= 1:
             return replace(self, sizes=Arms(round(smaller_arm * allocation), smaller_arm))
         return replace(self, sizes=Arms(smaller_arm, round(smaller_arm / allocation)))

@@ -1,5 +1,7 @@
 """Carries the probability of every possible result from look to look."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -7,13 +9,86 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from likelier.analyses.planning.chances import Predictive, chance_at
-from likelier.analyses.planning.design import Design, Look
-from likelier.analyses.planning.laws import NEGLIGIBLE, Arms, KnownRisk, Law, as_array, bulk
-from likelier.analyses.planning.limits import MAX_STATES
-from likelier.analyses.planning.moves import moves_between
+from likelier.analyses.planning.arm_models import (
+    BLOCK,
+    NEGLIGIBLE,
+    ArmModel,
+    Arms,
+    KnownRisk,
+    as_array,
+    bulk,
+    transition,
+)
+from likelier.analyses.planning.boundaries import PredictiveProbability, chance_at
+from likelier.analyses.planning.design import Look, TrialDesign
+from likelier.analyses.planning.options import MAX_STATES
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import LimitError
+from likelier.core.spelling import mention
+
+# Summing every s-th term of a hypergeometric law, times s, errs by 2 exp(-sd² (1 - cos(2π/s))) or
+# so. With s from 4 to this many sds, that is below 1e-13.
+SDS_PER_STRIDE = 0.7
+SHORTEST_STRIDE = 4
+# The counts that a block of a thinned move takes in or gives out.
+THIN_BLOCK = 32
+
+
+@dataclass(frozen=True)
+class Transition:
+    """A transition matrix. It is a band, so it is held as blocks of rows, each with its totals."""
+
+    totals: range
+    blocks: Sequence[tuple[range, Floats]]
+
+    @classmethod
+    def of(
+        cls, model: ArmModel, responses: range, before: int, after: int, stride: int = 1
+    ) -> "Transition":
+        """To every `stride`-th total, which then stands for those around it."""
+        rows = max(BLOCK, THIN_BLOCK * stride * responses.step) // responses.step
+        blocks = []
+        for row in range(0, len(responses), rows):
+            totals, chances = transition(model, responses[row : row + rows], before, after, stride)
+            blocks.append((totals, stride * chances))
+        start = min(totals.start for totals, _ in blocks)
+        return cls(range(start, max(totals.stop for totals, _ in blocks), stride), blocks)
+
+    def apply(self, mass: Floats) -> Floats:
+        """Move along the first axis."""
+        moved, row = np.zeros((len(self.totals), mass.shape[1])), 0
+        for totals, matrix in self.blocks:
+            start = self.totals.index(totals.start)
+            moved[start : start + len(totals)] += matrix.T @ mass[row : row + len(matrix)]
+            row += len(matrix)
+        return moved
+
+
+def transitions_between(
+    model: ArmModel, responses: range, before: int, after: int
+) -> list[Transition]:
+    """One move, or for many patients two much smaller ones that meet half way.
+
+    Given the responses at both ends, those half way are hypergeometric under any model. That is so
+    smooth that a thinned set of them gives the same sum, and about 70 serve for any size of trial.
+    """
+    stride = _stride(model, responses, before, after) if len(responses) > BLOCK else 1
+    if stride < SHORTEST_STRIDE:
+        return [Transition.of(model, responses, before, after)]
+    half_way = (before + after) // 2
+    thinning = Transition.of(model, responses, before, half_way, stride)
+    return [thinning, Transition.of(model, thinning.totals, half_way, after)]
+
+
+def _stride(model: ArmModel, responses: range, before: int, after: int) -> int:
+    """Set by the narrowest hypergeometric, which has the fewest new responses or non-responses."""
+    lowest, _ = transition(model, responses[:1], before, after)
+    highest, _ = transition(model, responses[-1:], before, after)
+    more = after - before
+    fewest = min(lowest[0] - responses[0], more - (highest[-1] - responses[-1]))
+    variance = fewest * (more - fewest) / (4 * more) if more else 0
+    return int(SDS_PER_STRIDE * math.sqrt(variance))
+
 
 NOBODY = Arms(0, 0)
 
@@ -46,28 +121,33 @@ class Characteristics:
         }
 
 
-def known_risks(design: Design, treatment: float, control: float) -> Arms[Law]:
+def known_risks(design: TrialDesign, treatment: float, control: float) -> Arms[ArmModel]:
     sign = design.claim.sign
     return Arms(*(KnownRisk(sign * special.logit(risk)) for risk in (treatment, control)))
 
 
-def false_positive_rate(design: Design, control_risk: float) -> float:
+def false_positive_rate(design: TrialDesign, control_risk: float) -> float:
     risks = known_risks(design, design.claim.null_risk(control_risk), control_risk)
     return enumerate_trials(design, risks).p_success
 
 
 def enumerate_trials(
-    design: Design, laws: Arms[Law], hits: Arms[int] = NOBODY, sizes: Arms[int] = NOBODY
+    design: TrialDesign,
+    models: Arms[ArmModel],
+    responses: Arms[int] = NOBODY,
+    sizes: Arms[int] = NOBODY,
 ) -> Characteristics:
-    """What becomes of a trial that has so far seen `hits` in `sizes` patients."""
+    """What becomes of a trial that has so far seen `responses` in `sizes` patients."""
     looks = [*(look for look in design.looks[:-1] if _ahead(look, sizes)), design.looks[-1]]
     success, futility = np.zeros((2, len(looks)))
     if len(looks) == 1:  # the arms are still independent, so no table of pairs is needed
-        success[0] = chance_at(Predictive(laws, sizes, design.sizes, looks[0].success.needed), hits)
+        success[0] = chance_at(
+            PredictiveProbability(models, sizes, design.sizes, looks[0].success.needed), responses
+        )
     else:
-        running = _Running(np.ones((1, 1)), Arms(*(range(x, x + 1) for x in hits)), sizes)
+        running = _Running(np.ones((1, 1)), Arms(*(range(x, x + 1) for x in responses)), sizes)
         for index, look in enumerate(looks):
-            running.recruit(laws, look.sizes)
+            running.recruit(models, look.sizes)
             success[index], futility[index] = running.stop(look)
             if not running.trim():
                 break
@@ -82,20 +162,20 @@ def _ahead(look: Look, sizes: Arms[int]) -> bool:
 
 @dataclass
 class _Running:
-    """The chance of still running with each pair of hits, shaped (control, treatment)."""
+    """The chance of still running with each pair of responses, shaped (control, treatment)."""
 
     mass: Floats
-    hits: Arms[range]
+    responses: Arms[range]
     sizes: Arms[int]
 
-    def recruit(self, laws: Arms[Law], sizes: Arms[int]) -> None:
-        arms = zip(laws, self.hits, self.sizes, sizes, strict=True)
-        treatment, control = (moves_between(*arm) for arm in arms)
+    def recruit(self, models: Arms[ArmModel], sizes: Arms[int]) -> None:
+        arms = zip(models, self.responses, self.sizes, sizes, strict=True)
+        treatment, control = (transitions_between(*arm) for arm in arms)
         totals = Arms(treatment[-1].totals, control[-1].totals)
         if len(totals.treatment) * len(totals.control) > MAX_STATES:
             raise LimitError(
                 f"a look at {sum(sizes):,} patients has more than {MAX_STATES:,} possible results, "
-                "which is the limit; narrow the design priors, or leave out --looks"
+                f"which is the limit; narrow the design priors, or leave out {mention('looks')}"
             )
         # The arms move in turn, so that both are thinned before either is spread out again.
         for across, down in zip_longest(treatment, control):
@@ -103,11 +183,11 @@ class _Running:
                 self.mass = across.apply(self.mass.T).T
             if down:
                 self.mass = down.apply(self.mass)
-        self.hits, self.sizes = totals, sizes
+        self.responses, self.sizes = totals, sizes
 
     def stop(self, look: Look) -> tuple[float, float]:
         """Remove the trials that succeed and then those that are futile, and total each."""
-        treatment, control = as_array(self.hits.treatment), self.hits.control
+        treatment, control = as_array(self.responses.treatment), self.responses.control
         success = self._remove(treatment >= look.success.needed(control)[:, None])
         if look.futility is None:
             return success, 0.0
@@ -125,5 +205,5 @@ class _Running:
             return False
         rows, columns = bulk(by_control), bulk(self.mass.sum(axis=0))
         self.mass = self.mass[rows, columns]
-        self.hits = Arms(self.hits.treatment[columns], self.hits.control[rows])
+        self.responses = Arms(self.responses.treatment[columns], self.responses.control[rows])
         return True

@@ -1,167 +1,48 @@
-"""The result of `plan`: a design's operating characteristics."""
+"""The results of `plan`: for a design, and for a running trial that may yet end in success."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from scipy import special
+import numpy as np
 
-from likelier.analyses.batches import Workers
-from likelier.analyses.planning import words
-from likelier.analyses.planning.cautions import plan_notes
-from likelier.analyses.planning.curves import plan_charts
-from likelier.analyses.planning.description import describe_plan
-from likelier.analyses.planning.design import Design
-from likelier.analyses.planning.enumeration import (
-    Characteristics,
-    enumerate_trials,
-    false_positive_rate,
-    known_risks,
+from likelier.analyses.compare.trials import Trial
+from likelier.analyses.planning.arm_models import ArmModel, Arms
+from likelier.analyses.planning.characteristics import Plan, design_values, fit_fields
+from likelier.analyses.planning.charts import plan_charts
+from likelier.analyses.planning.description import (
+    ACCURACY,
+    METHODS,
+    chance,
+    describe_plan,
+    design_sentences,
+    percent,
+    plan_notes,
 )
-from likelier.analyses.planning.laws import Arms
-from likelier.analyses.planning.options import PlanRequest
-from likelier.analyses.planning.search import Target
+from likelier.analyses.planning.design import TrialDesign
+from likelier.analyses.planning.enumeration import Characteristics, enumerate_trials, known_risks
+from likelier.analyses.planning.options import MAX_PER_ARM
+from likelier.analyses.planning.search import PowerTarget
 from likelier.analyses.planning.truth import Truth
-from likelier.results.charts import Chart
+from likelier.core.notes import Note
+from likelier.data.counts import Counts
+from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Rule
 from likelier.results.fit import Fit
-from likelier.results.sections import Description
+from likelier.results.numbers import format_number
+from likelier.results.sections import Description, Table
 
-# Unless risks are listed: shares of the assumed effect, and shifts in control's log odds.
-EFFECT_SHARES = (0.5, 0.75, 1.25)
-CONTROL_SHIFTS = (-1.0, -0.5, 0.5, 1.0)
-# An effect of this many standard errors has about 80% power under the usual cutoff.
-DETECTABLE = 2.8
-
-# By true risks, treatment first.
-Scenarios = dict[tuple[float, float], Characteristics]
+CURVE_POINTS = 40
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class PlanFit(Fit):
-    """`target` is what set the size, and `alpha` what set the cutoff, if they were found."""
-
-    design: Design
-    truth: Truth
-    target: Target | None
-    alpha: float | None
-    _found: Scenarios = field(default_factory=dict, init=False)
-
+class PlanFit(Plan, Fit):
     @classmethod
     def of(
-        cls, design: Design, truth: Truth, target: Target | None, alpha: float | None
+        cls, design: TrialDesign, truth: Truth, target: PowerTarget | None, alpha: float | None
     ) -> "PlanFit":
-        fit = cls(**words.fit_fields(design), truth=truth, target=target, alpha=alpha)
+        fit = cls(**fit_fields(design), truth=truth, target=target, alpha=alpha)
         fit.remarks = plan_notes(fit)
         return fit
-
-    def at(self, risk_treatment: float, risk_control: float) -> Characteristics:
-        """What the design does at any true risks."""
-        risks = risk_treatment, risk_control
-        if risks not in self._found:
-            for arm, risk in zip(Arms._fields, risks, strict=True):
-                PlanRequest.declared[f"risk_{arm}"].read(risk)
-            self._found[risks] = enumerate_trials(self.design, known_risks(self.design, *risks))
-        return self._found[risks]
-
-    def over(self, risks: Sequence[tuple[float, float]]) -> Scenarios:
-        """The same for many pairs of risks, under a progress bar."""
-        return dict(Workers().map(lambda pair: (pair, self.at(*pair)), risks, "True risks"))
-
-    def over_nulls(self, controls: Sequence[float]) -> Scenarios:
-        """At each control risk, with the treatment risk that just fails the claim, if one does."""
-        pairs = [(self.design.claim.null_risk(control), control) for control in controls]
-        return self.over([pair for pair in pairs if 0 < pair[0] < 1])
-
-    def at_null(self, risk_control: float) -> Characteristics:
-        return self.at(self.design.claim.null_risk(risk_control), risk_control)
-
-    @property
-    def patients(self) -> int:
-        """The most that the trial takes, in both arms."""
-        return self.design.patients
-
-    @property
-    def risk_control(self) -> float:
-        return self.truth.risks.control[0]
-
-    @property
-    def power(self) -> float | None:
-        return self.at(*self.truth.assumed).p_success if self.truth.assumed else None
-
-    @property
-    def expected_patients(self) -> float | None:
-        return self.at(*self.truth.assumed).expected_patients if self.truth.assumed else None
-
-    @property
-    def false_positive_rate(self) -> float:
-        return self.at_null(self.risk_control).p_success
-
-    @cached_property
-    def false_positive_rate_without_futility(self) -> float:
-        if not self.design.futility:
-            return self.false_positive_rate
-        return false_positive_rate(self.design.without_futility(), self.risk_control)
-
-    @cached_property
-    def averaged(self) -> Characteristics | None:
-        if not self.truth.design_priors:
-            return None
-        return enumerate_trials(self.design, self.truth.laws(self.design))
-
-    @property
-    def assurance(self) -> float | None:
-        """The chance of success, averaged over the design priors."""
-        return self.averaged.p_success if self.averaged else None
-
-    @property
-    def effect_in_view(self) -> float:
-        """The assumed treatment risk less the null one, or else about what the trial can detect."""
-        claim, assumed = self.design.claim, self.truth.assumed
-        null = claim.null_risk(self.risk_control)
-        if assumed and claim.holds(*assumed):
-            return assumed.treatment - null
-        arms = zip((null, self.risk_control), self.design.sizes, strict=True)
-        error = math.sqrt(sum(risk * (1 - risk) / n for risk, n in arms))
-        room = 1 - null if claim.above else null
-        return claim.sign * min(DETECTABLE * error, 0.75 * room)
-
-    def by_treatment_risk(self) -> Scenarios:
-        claim, risks = self.design.claim, list(self.truth.risks.treatment)
-        null = claim.null_risk(self.risk_control)
-        if len(risks) < 2:
-            effect = self.effect_in_view
-            digits = 1 - math.floor(math.log10(abs(effect) / 2))
-            shares = EFFECT_SHARES if risks else (*EFFECT_SHARES, 1.0)
-            risks += [round(null + share * effect, digits) for share in shares]
-        risks = sorted({risk for risk in (null, *risks) if 0 < risk < 1}, reverse=not claim.above)
-        return self.over([(risk, self.risk_control) for risk in risks])
-
-    def by_control_risk(self) -> Scenarios:
-        risks = list(self.truth.risks.control)
-        if len(risks) < 2:
-            log_odds = special.logit(self.risk_control)
-            risks += [_rounded(special.expit(log_odds + shift)) for shift in CONTROL_SHIFTS]
-        return self.over_nulls(sorted(set(risks)))
-
-    def details(self) -> Mapping[str, Any]:
-        def entries(found: Scenarios) -> list[dict[str, Any]]:
-            return [
-                {"risk_treatment": treatment, "risk_control": control} | each.to_dict()
-                for (treatment, control), each in found.items()
-            ]
-
-        return {
-            "design": words.design_values(self.design, self.truth),
-            "power": self.power,
-            "expected_patients": self.expected_patients,
-            "false_positive_rate": self.false_positive_rate,
-            "false_positive_rate_without_futility": self.false_positive_rate_without_futility,
-            "assurance": self.assurance,
-            "by_treatment_risk": entries(self.by_treatment_risk()),
-            "by_control_risk": entries(self.by_control_risk()),
-        }
 
     def describe(self) -> Description:
         return describe_plan(self)
@@ -173,6 +54,136 @@ class PlanFit(Fit):
         return plan_charts(self)
 
 
-def _rounded(risk: float) -> float:
-    """Two significant digits of the risk or its complement, whichever is smaller."""
-    return round(float(risk), 1 - math.floor(math.log10(min(risk, 1 - risk))))
+@dataclass(kw_only=True, eq=False, repr=False)
+class RunningFit(Fit):
+    """Looks that the trial has reached or passed are taken to have let it go on."""
+
+    design: TrialDesign
+    truth: Truth
+    seen: Arms[Counts]
+
+    @classmethod
+    def of(cls, design: TrialDesign, truth: Truth, seen: Arms[Counts]) -> "RunningFit":
+        fit = cls(**fit_fields(design), truth=truth, seen=seen, data=Trial(*seen).to_dict())
+        if verdict := fit._verdict_now():
+            message = (
+                f"The trial is at an interim look, and these counts meet its rule to stop for "
+                f"{verdict}. The chances shown are those of going on regardless."
+            )
+            fit.remarks.append(Note("stops-now", message, urgent=True))
+        if design.fractions:
+            ahead = ", ".join(f"{patients:,}" for patients in fit._predicted.patients)
+            message = f"Only the looks still ahead are applied: at {ahead} patients."
+            fit.remarks.append(Note("looks-ahead", message))
+        return fit
+
+    @property
+    def _state(self) -> tuple[Arms[int], Arms[int]]:
+        responses = Arms(*(self.design.claim.responses(*counts) for counts in self.seen))
+        return responses, Arms(*(counts.n for counts in self.seen))
+
+    def _verdict_now(self) -> str | None:
+        """The reason to stop, if the trial is exactly at an interim look and there is one."""
+        responses, sizes = self._state
+        look = next((look for look in self.design.looks[:-1] if look.sizes == sizes), None)
+        if look and responses.treatment >= look.success.needed_beside(responses.control):
+            return "success"
+        if (
+            look
+            and look.futility
+            and responses.treatment < look.futility.needed_beside(responses.control)
+        ):
+            return "futility"
+        return None
+
+    def _onward(self, models: Arms[ArmModel]) -> Characteristics:
+        return enumerate_trials(self.design, models, *self._state)
+
+    @cached_property
+    def _predicted(self) -> Characteristics:
+        return self._onward(self.design.priors)
+
+    @property
+    def probability_now(self) -> float:
+        """The posterior probability of the claim, on the counts so far."""
+        return self.design.probability(*self._state)
+
+    @property
+    def predictive_probability(self) -> float:
+        return self._predicted.p_success
+
+    @cached_property
+    def _scenarios(self) -> dict[str, Characteristics]:
+        found = {"As the data so far and the priors suggest": self._predicted}
+        for treatment, control in self._risks:
+            name = f"{percent(treatment)} with treatment, {percent(control)} with control"
+            found[name] = self._onward(known_risks(self.design, treatment, control))
+        if self.truth.design_priors:
+            name = "As the data so far and the design prior suggest"
+            found[name] = self._onward(self.truth.models(self.design))
+        return found
+
+    @property
+    def _risks(self) -> list[tuple[float, float]]:
+        """Each treatment risk given and the null one, at the assumed control risk."""
+        treatments, controls = self.truth.risks
+        return [
+            (treatment, control)
+            for control in controls[:1]
+            for treatment in dict.fromkeys((*treatments, self.design.claim.null_risk(control)))
+        ]
+
+    def details(self) -> Mapping[str, Any]:
+        return {
+            "design": design_values(self.design, self.truth),
+            "probability_now": self.probability_now,
+            "predictive_probability": self.predictive_probability,
+            "expected_patients": self._predicted.expected_patients,
+            "scenarios": [{"risks": k} | v.to_dict() for k, v in self._scenarios.items()],
+        }
+
+    def describe(self) -> Description:
+        design = self.design
+        counts = "; ".join(
+            f"{arm} {events:,} of {n:,}" + (f" ({format_number(events / n, 'risk')})" if n else "")
+            for arm, (events, n) in self.seen._asdict().items()
+        )
+        read = [*design_sentences(design), f"Events so far: {counts}."]
+        shown = 3 if design.fractions else 2
+        rows = [
+            (name, chance(found.p_success), f"{found.expected_patients:,.0f}")[:shown]
+            for name, found in self._scenarios.items()
+        ]
+        columns = ("True risks", "Chance of success", "Expected patients")[:shown]
+        return Description(
+            title="Running trial",
+            read=read,
+            answer="The predictive probability that the trial will end in success is "
+            f"{chance(self.predictive_probability)}. So far, the probability that {design.claim} "
+            f"is {chance(self.probability_now)}.",
+            tables=[Table(columns, rows)],
+            accuracy=ACCURACY,
+            methods=" ".join([*read[:-1], METHODS]),
+            overview={"Predictive probability": chance(self.predictive_probability)},
+        )
+
+    def sketched_chart(self) -> None:
+        return None
+
+    def main_charts(self) -> Sequence[Chart]:
+        now, planned = np.array(self._state[1]), np.array(self.design.sizes)
+        once = self.design.without_looks()
+        stretch = min(2, MAX_PER_ARM / planned.max())
+        ends = np.unique(np.linspace(now, stretch * planned, CURVE_POINTS).astype(int), axis=0)
+        chances = [
+            enumerate_trials(replace(once, sizes=Arms(*end)), once.priors, *self._state).p_success
+            for end in ends.tolist()
+        ]
+        panel = Panel(
+            Axis("Patients at the final analysis", whole=True),
+            Axis("Predictive probability of success (%)", percent=True, limits=(0, 1)),
+            [Line(ends.sum(axis=1), chances), Rule("x", self.design.patients, "Planned")],
+        )
+        caption = "The chance of passing the final rule, with no other look, by final size."
+        title = "Predictive probability"
+        return [Panels(name="predictive", title=title, caption=caption, panels=[panel])]

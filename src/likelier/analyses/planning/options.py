@@ -16,6 +16,16 @@ from likelier.core.options import (
 from likelier.core.requests import Request
 from likelier.results.outputs import OutputOptions
 
+# The largest designs that are enumerated. Each lies above what real trials bring.
+MAX_PER_ARM = 200_000
+MAX_LOOKS = 50
+MAX_RISKS = 100
+# The shapes of a beta prior, added together.
+MAX_PRIOR_WEIGHT = 1_000_000
+# Pairs of event counts that are possible at one interim look; they are all held in memory.
+MAX_STATES = 40_000_000
+
+
 MOST_UNEQUAL = 100
 _LOOKS = "Interim looks"
 
@@ -117,6 +127,6 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, OutputOptions):
     design_effect: PriorText = option(
         "Or a prior on the true log odds ratio, at a known control risk.",
         needs=("risk_control",),
-        excludes=("design_treatment", "design_control", "treatment_so_far"),
+        excludes=("design_treatment", "design_control"),
         heading=PRIORS,
     )

@@ -8,11 +8,12 @@ from functools import cache
 
 from scipy import special
 
-from likelier.analyses.planning.design import Design
+from likelier.analyses.planning.design import TrialDesign
 from likelier.analyses.planning.enumeration import enumerate_trials, false_positive_rate
-from likelier.analyses.planning.limits import MAX_PER_ARM
+from likelier.analyses.planning.options import MAX_PER_ARM
 from likelier.analyses.planning.truth import Truth
 from likelier.core.errors import LimitError, OptionError
+from likelier.core.spelling import mention
 from likelier.results.numbers import format_level, format_probability
 from likelier.results.progress import Progress
 
@@ -21,24 +22,24 @@ from likelier.results.progress import Progress
 STEADY = 10
 FIRST_TRY = 32
 # No estimate moves a size, or a cutoff's distance from 1, by more than this factor.
-LONGEST_LEAP = 8
+LARGEST_FACTOR = 8
 # How many designs a search usually tries, for its progress bar.
 USUAL_SIZES, USUAL_CUTOFFS = 2 * STEADY, 6
 
 
 @dataclass(frozen=True)
-class Target:
+class PowerTarget:
     """A `level` of "power" or "assurance", to be reached under `truth`."""
 
     name: str
     level: float
     truth: Truth
 
-    def achieved(self, design: Design) -> float:
-        laws = self.truth.laws(design) if self.name == "assurance" else self.truth.known(design)
-        return enumerate_trials(design, laws).p_success
+    def achieved(self, design: TrialDesign) -> float:
+        models = self.truth.models(design) if self.name == "assurance" else self.truth.known(design)
+        return enumerate_trials(design, models).p_success
 
-    def spacing(self, design: Design) -> int:
+    def spacing(self, design: TrialDesign) -> int:
         """The gap between the larger sizes that are checked, so that they span a whole tooth.
 
         The boundary moves by one event about every 1 / risk patients.
@@ -49,7 +50,7 @@ class Target:
         return math.ceil(1 / (STEADY * min(risk, 1 - risk)))
 
 
-def find_size(design: Design, target: Target, allocation: float) -> Design:
+def find_size(design: TrialDesign, target: PowerTarget, allocation: float) -> TrialDesign:
     """A size that reaches the target, as `STEADY` larger ones do and the one before does not.
 
     Sizes are those of the smaller arm. The search starts from the design's own, if it has one.
@@ -70,11 +71,11 @@ def find_size(design: Design, target: Target, allocation: float) -> Design:
     def estimate(n: int) -> int:
         # The expected z statistic is the sum of two normal quantiles, and grows as the root of n.
         needed, now = special.ndtri([target.level, achieved(n)]) + special.ndtri(design.success)
-        return round(n * _leap((needed / now) ** 2 if now > 0 else math.inf))
+        return round(n * _bounded((needed / now) ** 2 if now > 0 else math.inf))
 
     def search() -> int:
         n = min(design.sizes) or FIRST_TRY
-        while n < most and estimate(n) == LONGEST_LEAP * n:
+        while n < most and estimate(n) == LARGEST_FACTOR * n:
             n = min(estimate(n), most)
         n = _crossing(reaches, range(1, most + 1), *_home_in(estimate, range(1, most + 1), n))
         while True:
@@ -93,14 +94,14 @@ def find_size(design: Design, target: Target, allocation: float) -> Design:
             raise
     largest = max(tried)
     raise LimitError(
-        f"--{target.name} {target.level:g} is out of reach: "
+        f"{mention(target.name, target.level)} is out of reach: "
         f"{design.resized(largest, allocation).patients:,} patients give "
         f"{format_probability(tried[largest])}, and a much larger trial is past the limit. "
         "Lower the target, or check the risks and the rule."
     )
 
 
-def find_cutoff(design: Design, alpha: float, control_risk: float) -> Design:
+def find_cutoff(design: TrialDesign, alpha: float, control_risk: float) -> TrialDesign:
     """The design with the lowest cutoff whose false-positive rate is at most `alpha`.
 
     Stops for futility are left out, so that the rate holds even if one is overruled.
@@ -118,28 +119,28 @@ def find_cutoff(design: Design, alpha: float, control_risk: float) -> Design:
     def estimate(cutoff: int) -> int:
         # False positives are roughly in proportion to the cutoff's distance from 1.
         factor = alpha / rate(cutoff) if rate(cutoff) else math.inf
-        return steps - round((steps - cutoff) * _leap(factor))
+        return steps - round((steps - cutoff) * _bounded(factor))
 
     with progress:
         near = _home_in(estimate, cutoffs, round(design.success * steps))
         found = _crossing(lambda cutoff: rate(cutoff) <= alpha, cutoffs, *near)
     if found not in cutoffs:
         raise OptionError(
-            f"--alpha {alpha:g}: no cutoff keeps false positives to {format_level(alpha)}; "
-            "raise --interim-success, or weaken the priors"
+            f"{mention('alpha', alpha)}: no cutoff keeps false positives to {format_level(alpha)}; "
+            f"raise {mention('interim_success')}, or weaken the priors"
         )
     return replace(design, success=found / steps)
 
 
 def find_both(
-    design: Design, target: Target, allocation: float, alpha: float, control_risk: float
-) -> Design:
+    design: TrialDesign, target: PowerTarget, allocation: float, alpha: float, control_risk: float
+) -> TrialDesign:
     """Cutoff and size in turn, until a cutoff recurs; then the smallest design that met both.
 
     There is one, since each design with too many false positives is followed by a higher cutoff.
     """
     design = replace(design, sizes=find_size(design.without_looks(), target, allocation).sizes)
-    sized: dict[float, Design] = {}
+    sized: dict[float, TrialDesign] = {}
     while (design := find_cutoff(design, alpha, control_risk)).success not in sized:
         design = find_size(design, target, allocation)
         sized[design.success] = design
@@ -151,8 +152,8 @@ def find_both(
     )
 
 
-def _leap(factor: float) -> float:
-    return min(max(factor, 1 / LONGEST_LEAP), LONGEST_LEAP)
+def _bounded(factor: float) -> float:
+    return min(max(factor, 1 / LARGEST_FACTOR), LARGEST_FACTOR)
 
 
 def _home_in(estimate: Callable[[int], int], candidates: range, start: int) -> tuple[int, int]:

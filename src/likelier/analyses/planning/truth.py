@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from likelier.analyses.planning import limits
-from likelier.analyses.planning.design import Design
+from likelier.analyses.planning.arm_models import ArmModel, Arms, BetaRisk, ShiftedRisk
+from likelier.analyses.planning.design import TrialDesign
 from likelier.analyses.planning.enumeration import known_risks
-from likelier.analyses.planning.laws import Arms, BetaRisk, Law, ShiftedRisk
-from likelier.analyses.planning.options import PlanRequest
+from likelier.analyses.planning.options import MAX_PRIOR_WEIGHT, MAX_RISKS, PlanRequest
 from likelier.core.errors import LimitError, OptionError, PriorError
 from likelier.core.priors import Point, Prior, RiskPrior, effect_prior, risk_prior
 from likelier.core.spelling import mention
@@ -54,19 +53,19 @@ class Truth:
         named = {**self.priors._asdict(), "effect": self.effect}
         return {name: prior for name, prior in named.items() if prior is not None}
 
-    def known(self, design: Design) -> Arms[Law]:
+    def known(self, design: TrialDesign) -> Arms[ArmModel]:
         """The assumed risks."""
         assert self.assumed is not None
         return known_risks(design, *self.assumed)
 
-    def laws(self, design: Design) -> Arms[Law]:
+    def models(self, design: TrialDesign) -> Arms[ArmModel]:
         """The design priors; an arm without one has its assumed risk."""
         sign, known = design.claim.sign, self.known(design)
         if self.effect is not None:
             control, n = self.risks.control[0], design.sizes.treatment
             return Arms(ShiftedRisk.of(control, self.effect, sign, n), known.control)
         pairs = zip(self.priors, known, strict=True)
-        return Arms(*(law if prior is None else BetaRisk(prior, sign) for prior, law in pairs))
+        return Arms(*(model if prior is None else BetaRisk(prior, sign) for prior, model in pairs))
 
 
 def _beta(request: PlanRequest, name: str) -> RiskPrior | None:
@@ -96,8 +95,8 @@ def _effect(given: Prior | str, control: float) -> Prior:
 
 def numbers(request: PlanRequest, name: str) -> tuple[float, ...]:
     values = getattr(request, name) or ()
-    if len(values) > limits.MAX_RISKS:
-        raise LimitError(f"{mention(name)} is limited to {limits.MAX_RISKS} numbers")
+    if len(values) > MAX_RISKS:
+        raise LimitError(f"{mention(name)} is limited to {MAX_RISKS} numbers")
     return values
 
 
@@ -107,7 +106,7 @@ def check_beta(prior: RiskPrior, option: str) -> None:
             f"{mention(option)}: {prior} is improper, and a trial with no events would leave it "
             "so; give shapes above zero, such as beta(0.5, 0.5)"
         )
-    if max(beta.a + beta.b for _, beta in prior.components) > limits.MAX_PRIOR_WEIGHT:
+    if max(beta.a + beta.b for _, beta in prior.components) > MAX_PRIOR_WEIGHT:
         raise LimitError(
-            f"{mention(option)}: a beta's shapes may sum to {limits.MAX_PRIOR_WEIGHT:,} at most"
+            f"{mention(option)}: a beta's shapes may sum to {MAX_PRIOR_WEIGHT:,} at most"
         )

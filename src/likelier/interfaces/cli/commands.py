@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from likelier.core.errors import OptionError
-from likelier.core.options import NUMBERS, SWITCH, Option
+from likelier.core.options import NUMBERS, SWITCH, Heading, Option, by_heading
 from likelier.core.requests import Request
 from likelier.core.spelling import as_flag, mention, spelled
 
@@ -61,21 +61,22 @@ class RequestCommand(click.Command):
         self.action(self.request(**given), ctx.params[_JSON])
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        headings = {each.name: each.heading for each in self.options} | {_JSON: "Output"}
-        groups: dict[str, list[tuple[str, str]]] = {"Options": []}
-        for parameter in self.get_params(ctx)[1:]:
-            if record := parameter.get_help_record(ctx):
-                heading = headings.get(parameter.name or "") or "Options"
-                groups.setdefault(heading, []).append(record)
-        for heading, records in groups.items():
+        shown = self.get_params(ctx)[1:]
+        records = {each.name: record for each in shown if (record := each.get_help_record(ctx))}
+        groups = {
+            heading: [records.pop(each.name) for each in members]
+            for heading, members in by_heading(self.options).items()
+        }
+        groups.setdefault(Heading.OUTPUT, []).extend(records.values())
+        for heading, rows in groups.items():
             with formatter.section(heading):
-                formatter.write_dl(records)
+                formatter.write_dl(rows)
 
 
 def _flag(declared: Option) -> click.Option:
     names = [declared.name, *map(as_flag, (declared.name, *declared.aliases))]
     default = f"  [default: {declared.shown_default}]" if declared.shown_default else ""
-    text = spelled(declared.help) + default
+    text = spelled(declared.help) + " May be repeated." * declared.kind.repeats + default
     if declared.kind is SWITCH:
         return click.Option(names, is_flag=True, help=text)
     # All may be repeated as far as click knows, or it would keep the last and say nothing.

@@ -3,7 +3,6 @@
 A chart is first laid out on a `Sheet` of plain shapes, and `canvas` then hands those to matplotlib.
 """
 
-from likelier.results.figures.drawing import draw
-from likelier.results.figures.plotting import plot, save
+from likelier.results.figures.drawing import draw, save
 
-__all__ = ["draw", "plot", "save"]
+__all__ = ["draw", "save"]

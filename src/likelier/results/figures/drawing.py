@@ -3,10 +3,13 @@
 import io
 import math
 import warnings
+from pathlib import Path
 from typing import Any
 
+from likelier.core.errors import OptionError
+from likelier.core.options import FilePath
 from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Panels
-from likelier.results.figures.canvas import Figure, to_figure
+from likelier.results.figures.canvas import Figure, house_style, to_figure
 from likelier.results.figures.chains import chains_grid
 from likelier.results.figures.densities import densities_grid
 from likelier.results.figures.fonts import unprintable
@@ -15,6 +18,7 @@ from likelier.results.figures.grid import Grid
 from likelier.results.figures.panels import panels_grid
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import DOTS_PER_INCH
+from likelier.results.files import replacing
 
 MOST_PIXELS = 1e8  # a PNG of thousands of rows gives up resolution rather than fill the memory
 # No date, so that the same result gives the same bytes.
@@ -61,11 +65,19 @@ def encode(figure: Figure, kind: str) -> bytes:
         )
     dpi = min(DOTS_PER_INCH, math.sqrt(MOST_PIXELS / figure.get_size_inches().prod()))
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with house_style(), warnings.catch_warnings():  # the style's lock guards the filters too
         # matplotlib would warn again of each missing letter, each time that it meets it.
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
         figure.savefig(file, format=kind, dpi=dpi, **FILE_OPTIONS[kind])
     return file.getvalue()
+
+
+def save(figure: Figure, path: FilePath) -> None:
+    """Write an SVG, PDF or PNG file, as the name says."""
+    if (kind := Path(path).suffix.lower().removeprefix(".")) not in FILE_OPTIONS:
+        raise OptionError(f"{path}: a figure's name must end in .svg, .pdf or .png")
+    with replacing(path) as scratch:
+        scratch.write_bytes(encode(figure, kind))
 
 
 def _grid(chart: Densities | Panels | Chains, narrow: bool) -> Grid:

@@ -50,12 +50,19 @@ def in_truetype(text: str) -> bool:
     return all(table and table["version"] == (1, 0) for table in tables)
 
 
-@cache
 def _font(family: str, bold: bool) -> FT2Font:
-    """The face that matplotlib will choose when it draws."""
+    """The face that matplotlib will choose when it draws.
+
+    A face must never be shared between threads, and `get_font` keeps one for each.
+    """
+    return get_font(_font_file(family, bold))
+
+
+@cache
+def _font_file(family: str, bold: bool) -> FontPath:
     weight = BOLD if bold else REGULAR
     wanted = FontProperties(family=[family], style="normal", weight=weight, stretch="normal")
-    return get_font(fontManager.findfont(wanted))
+    return fontManager.findfont(wanted)
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from likelier.core.errors import LimitError
+from likelier.core.spelling import mention
 from likelier.results.charts import Axis, Forest, ForestRow
 from likelier.results.figures.forest_marks import ForestMarks
 from likelier.results.figures.lettering import height, width, wrap
@@ -21,6 +23,7 @@ PLOT_WIDTHS = (2.1, 3.4)
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
 ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
+MOST_ROWS = 4_000  # some 70 feet of paper
 PAGE_HEIGHT = 7.2  # of the rows that fit on A4 or Letter, under a heading
 
 
@@ -64,6 +67,11 @@ class ForestLayout:
     """Where each column and row goes. A narrow forest prints each estimate under its label."""
 
     def __init__(self, chart: Forest, narrow: bool) -> None:
+        if len(chart.rows) > MOST_ROWS:
+            raise LimitError(
+                f"A forest plot of {len(chart.rows):,} rows is past the limit of {MOST_ROWS:,}. "
+                f"Choose another {mention('figure')}, or plot a part of the data."
+            )
         self.chart, self.narrow = chart, narrow
         self.scale = forest_scale(chart)
         grouped = any(row.kind == "heading" for row in chart.rows)

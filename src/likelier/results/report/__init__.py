@@ -7,9 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from likelier.core.version import __version__
-from likelier.results.files import write_text
+from likelier.results.records import Recorded
 from likelier.results.report.contents import brief_contents, full_contents
-from likelier.results.result import FilePath, Result
 from likelier.results.sections import Table
 from likelier.results.terminal import printable
 
@@ -20,16 +19,12 @@ __all__ = ["fragment", "report"]
 BREADTHS = {"vast crowded": 85, "crowded": 52, "wide": 28}
 
 
-def report(result: Result, path: FilePath | None = None) -> str:
-    """One HTML page that needs no other file and no network, saved too if a path is given."""
+def report(result: Recorded, command: str) -> str:
     template = _templates().get_template("report.html")
-    page = template.render(page=full_contents(result), version=__version__)
-    if path is not None:
-        write_text(path, page)
-    return page
+    return template.render(page=full_contents(result, command), version=__version__)
 
 
-def fragment(result: Result) -> str:
+def fragment(result: Recorded) -> str:
     """The answer, its tables and its main figure, with styles that touch nothing else."""
     return _templates().get_template("fragment.html").render(page=brief_contents(result))
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from likelier.results.charts import Chains, Chart
-from likelier.results.fit import Fit
-from likelier.results.fits import Fits
 from likelier.results.numbers import plural
+from likelier.results.overview import overview_forest
+from likelier.results.records import FitRecord, FitRecords, Recorded
 from likelier.results.report.methods import diagnostics_table, methods_paragraph, shared_methods
 from likelier.results.report.pictures import Picture, picture
-from likelier.results.result import Result
 from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
@@ -49,14 +49,13 @@ class Page:
     command: str = ""
 
 
-def full_contents(result: Result) -> Page:
-    if isinstance(result, Fit):
+def full_contents(result: Recorded, command: str) -> Page:
+    if isinstance(result, FitRecord):
         words, own = result.describe(), _sections(result, extras=True)
         methods = [("", methods_paragraph(result, words, own))]
-        return Page(_article(result, words, own, None), (), methods, result.command)
-    assert isinstance(result, Fits)
+        return Page(_article(result, words, own, None), (), methods, command)
     described = [fit.describe() for fit in result.fits]
-    overview = _overview(result, described, [picture(chart) for chart in result.charts()])
+    overview = _overview(result, described, [picture(chart) for chart in overview_forest(result)])
     most: int | None = None  # figures for each fit
     if len(result) > MAIN_FIGURES:
         most, kept = 0, "The results below have no figures"
@@ -69,14 +68,13 @@ def full_contents(result: Result) -> Page:
     for fit, words, own in zip(result.fits, described, sections, strict=True):
         read = [line for line in _opening(fit, words) if line not in overview.read]
         further.append(replace(_article(fit, words, own, most), title=result.label(fit), read=read))
-    return Page(overview, further, shared_methods(result, described, sections), result.command)
+    return Page(overview, further, shared_methods(result, described, sections), command)
 
 
-def brief_contents(result: Result) -> Page:
-    if isinstance(result, Fits):
-        pictures = _brief_pictures(result.charts())
+def brief_contents(result: Recorded) -> Page:
+    if isinstance(result, FitRecords):
+        pictures = _brief_pictures(overview_forest(result))
         return Page(_overview(result, [fit.describe() for fit in result.fits], pictures))
-    assert isinstance(result, Fit)
     words = result.describe()
     chart = result.sketched_chart() or next(
         (chart for chart in result.main_charts() if not isinstance(chart, Chains)), None
@@ -95,14 +93,14 @@ def _brief_pictures(charts: Sequence[Chart]) -> list[Picture]:
     return [picture(chart, for_phones=False) for chart in short]
 
 
-def _sections(fit: Fit, *, extras: bool) -> list[Section]:
+def _sections(fit: FitRecord, *, extras: bool) -> list[Section]:
     """What was asked for, then what a reviewer will ask for."""
     asked = (section for section in fit.sections if not section.about_patients)
     return [*asked, *(make() for make in fit.for_report if extras)]
 
 
 def _article(
-    fit: Fit, words: Description, sections: list[Section], most_figures: int | None
+    fit: FitRecord, words: Description, sections: list[Section], most_figures: int | None
 ) -> Article:
     charts = list(fit.main_charts())[:most_figures] if most_figures != 0 else []
     of_chains = [picture(chart) for chart in charts if isinstance(chart, Chains)]
@@ -121,7 +119,7 @@ def _section(section: Section, *, drawn: bool) -> Part:
     return Part(section.title, [*section.content, *pictures])
 
 
-def _around(fit: Fit, words: Description, parts: Sequence[Part]) -> Article:
+def _around(fit: FitRecord, words: Description, parts: Sequence[Part]) -> Article:
     notes = fit.notes
     return Article(
         title=words.title,
@@ -133,12 +131,14 @@ def _around(fit: Fit, words: Description, parts: Sequence[Part]) -> Article:
     )
 
 
-def _opening(fit: Fit, words: Description) -> list[str]:
+def _opening(fit: FitRecord, words: Description) -> list[str]:
     """The kind of analysis and what it read, for a fit whose heading already names its outcome."""
     return [words.title.removesuffix(f": {fit.outcome}"), *words.read]
 
 
-def _overview(fits: Fits, described: list[Description], pictures: list[Picture]) -> Article:
+def _overview(
+    fits: FitRecords[Any], described: list[Description], pictures: list[Picture]
+) -> Article:
     warnings = [
         f"{fits.label(each)} was not analysed: {each.error.message}" for each in fits.failures
     ]

@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from likelier.core.version import __version__
-from likelier.results.fit import Fit
-from likelier.results.fits import Fits
 from likelier.results.numbers import first_few, format_level, format_number
+from likelier.results.records import FitRecord, FitRecords
 from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
@@ -20,12 +20,12 @@ DIRECTIONS = {
 }
 
 
-def methods_paragraph(fit: Fit, words: Description, sections: Sequence[Section]) -> str:
+def methods_paragraph(fit: FitRecord, words: Description, sections: Sequence[Section]) -> str:
     return _sentences(_design(fit, words, sections), _in_full(words.accuracy), _software(fit))
 
 
 def shared_methods(
-    fits: Fits, described: list[Description], sections: list[list[Section]]
+    fits: FitRecords[Any], described: list[Description], sections: list[list[Section]]
 ) -> list[tuple[str, str]]:
     """A paragraph for each way in which the fits were made, after the names of those made so."""
     groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
@@ -42,7 +42,7 @@ def shared_methods(
     return paragraphs
 
 
-def diagnostics_table(fit: Fit) -> Table | None:
+def diagnostics_table(fit: FitRecord) -> Table | None:
     """Each sampled parameter's diagnostics; of very many, the worst."""
     found = {name: p.marginal.diagnostics for name, p in fit.parameters.items()}
     sizes = {name: size for name, each in found.items() if (size := each.get("ess_bulk"))}
@@ -79,7 +79,7 @@ def diagnostics_table(fit: Fit) -> Table | None:
     return Table(("", *(heading for heading, _ in shown.values())), rows, footnote=footnote)
 
 
-def _design(fit: Fit, words: Description, sections: Sequence[Section]) -> str:
+def _design(fit: FitRecord, words: Description, sections: Sequence[Section]) -> str:
     priors = [str(prior) for prior in fit.priors.values()]
     summaries = (
         f"Posteriors are summarised by their median and equal-tailed {format_level(fit.level)} "
@@ -101,7 +101,7 @@ def _in_full(accuracy: str) -> str:
     return "Results were c" + accuracy[1:] if accuracy.startswith("Computed ") else accuracy
 
 
-def _software(fit: Fit) -> str:
+def _software(fit: FitRecord) -> str:
     if fit.seed is None:
         return f"We used likelier {__version__}; no random numbers were drawn."
     return f"We used likelier {__version__} with seed {fit.seed}."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from likelier.core.errors import LimitError
+from likelier.core.spelling import mention
 from likelier.results.charts import Chart, Digraph, Forest
 from likelier.results.figures.canvas import house_style, to_figure
 from likelier.results.figures.drawing import compose, compose_pieces, encode
@@ -41,7 +42,7 @@ class Picture:
 def picture(chart: Chart, *, for_phones: bool = True) -> Picture:
     numbers = forest_table(chart) if isinstance(chart, Forest) else None
     if numbers and len(numbers.rows) > MOST_ROWS:
-        excuse = f"Its {len(numbers.rows):,} rows are too many to draw here; --plot draws them."
+        excuse = f"Its {len(numbers.rows):,} rows are too many here; {mention('plot')} draws them."
         return Picture(chart.title, excuse, numbers=numbers)
     try:
         sheets = compose_pieces(chart)

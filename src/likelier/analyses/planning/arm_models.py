@@ -1,4 +1,8 @@
-"""How one arm's hits come about: from a known risk, or from a risk that is itself uncertain."""
+"""How one arm's responses come about: from a known risk, or from one that is itself uncertain.
+
+A response is the outcome that a successful trial has more of with treatment (see `Claim`). An
+uncertain risk is integrated out by composite Gauss-Legendre quadrature in its log odds.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +12,6 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 from scipy import special
 
-from likelier.analyses.planning.panels import gauss_rule, panel_ends
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import log_sum_exp
 from likelier.core.priors import Prior, RiskPrior
@@ -27,42 +30,42 @@ class Arms(NamedTuple, Generic[T_co]):
     control: T_co
 
 
-class Law(Protocol):
-    def log_sequence(self, hits: Ints, n: int) -> Floats:
-        """For increasing `hits`, the log probability of any one order of them in `n` patients."""
+class ArmModel(Protocol):
+    def log_sequence(self, responses: Ints, n: int) -> Floats:
+        """For increasing `responses`, the log probability of one order of them in `n`."""
 
 
 @dataclass(frozen=True)
 class KnownRisk:
     log_odds: float
 
-    def log_sequence(self, hits: Ints, n: int) -> Floats:
-        return log_likelihood(hits, n, np.array([self.log_odds]))[:, 0]
+    def log_sequence(self, responses: Ints, n: int) -> Floats:
+        return log_likelihood(responses, n, np.array([self.log_odds]))[:, 0]
 
 
 @dataclass(frozen=True)
 class BetaRisk:
-    """A prior on the risk of an event; `sign` is -1 where hits are non-events."""
+    """A prior on the risk of an event; `sign` is -1 where responses are non-events."""
 
     prior: RiskPrior
     sign: int
 
     @cached_property
     def shapes(self) -> Floats:
-        """A row for each component: its imagined hits and misses."""
+        """A row for each component: its imagined responses and non-responses."""
         return np.array([(beta.a, beta.b)[:: self.sign] for _, beta in self.prior.components])
 
     def panel_ends(self, n: int) -> Floats:
         return panel_ends(n + self.shapes.sum(axis=1).max(), self.shapes.min())
 
-    def log_parts(self, hits: Ints, n: int) -> Floats:
-        """Each component's share of `log_sequence`, shaped (hits, component)."""
+    def log_parts(self, responses: Ints, n: int) -> Floats:
+        """Each component's share of `log_sequence`, shaped (responses, component)."""
         a, b = self.shapes.T
         scale = np.log([weight for weight, _ in self.prior.components]) - special.betaln(a, b)
-        return scale + special.betaln(a + hits[:, None], b + (n - hits[:, None]))
+        return scale + special.betaln(a + responses[:, None], b + (n - responses[:, None]))
 
-    def log_sequence(self, hits: Ints, n: int) -> Floats:
-        return log_sum_exp(self.log_parts(hits, n))
+    def log_sequence(self, responses: Ints, n: int) -> Floats:
+        return log_sum_exp(self.log_parts(responses, n))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +86,12 @@ class ShiftedRisk:
         log_odds = np.clip(log_odds, -_FARTHEST_LOG_ODDS, _FARTHEST_LOG_ODDS)
         return cls(log_odds[::sign], np.log(weights[kept])[::sign])
 
-    def log_sequence(self, hits: Ints, n: int) -> Floats:
+    def log_sequence(self, responses: Ints, n: int) -> Floats:
         # Risks more than 10 sd from a count add nothing; on the arcsine scale the sd is constant.
         angles = np.arcsin(np.sqrt(special.expit(self.log_odds)))
         reach = 5 / np.sqrt(max(n, 1e-2))
         logs = []
-        for block in np.split(hits, range(BLOCK, len(hits), BLOCK)):
+        for block in np.split(responses, range(BLOCK, len(responses), BLOCK)):
             ends = np.arcsin(np.sqrt(block[[0, -1]] / max(n, 1))) + np.array([-reach, reach])
             first, last = np.searchsorted(angles, ends)
             near = slice(max(first - 1, 0), last + 1)
@@ -97,31 +100,31 @@ class ShiftedRisk:
         return np.concatenate(logs)
 
 
-def log_likelihood(hits: Ints, n: int, log_odds: Floats) -> Floats:
-    """Shaped (hits, log odds), without the binomial coefficient."""
-    hit, miss = special.log_expit(log_odds), special.log_expit(-log_odds)
-    return np.outer(hits, hit) + np.outer(n - hits, miss)
+def log_likelihood(responses: Ints, n: int, log_odds: Floats) -> Floats:
+    """Shaped (responses, log odds), without the binomial coefficient."""
+    response, non_response = special.log_expit(log_odds), special.log_expit(-log_odds)
+    return np.outer(responses, response) + np.outer(n - responses, non_response)
 
 
 def transition(
-    law: Law, hits: range, before: int, after: int, stride: int = 1
+    model: ArmModel, responses: range, before: int, after: int, stride: int = 1
 ) -> tuple[range, Floats]:
-    """The totals that `hits` in `before` patients can grow to in `after`, and their chances.
+    """The totals that `responses` in `before` patients can grow to in `after`, and their chances.
 
-    The matrix has a row for each of `hits`, and a column for each total that `stride` divides.
+    The matrix has a row for each of `responses`, and a column for each total that `stride` divides.
     """
-    more, counts = after - before, as_array(hits)
+    more, counts = after - before, as_array(responses)
     log_choose = _log_choose(more)
-    log_now = law.log_sequence(counts, before)
-    log_then = law.log_sequence(np.arange(hits.start, hits[-1] + more + 1), after)
-    # More hits now mean more hits later, so the first and last rows bound all the others.
+    log_now = model.log_sequence(counts, before)
+    log_then = model.log_sequence(np.arange(responses.start, responses[-1] + more + 1), after)
+    # More responses now mean more responses later, so the first and last rows bound all the others.
     lowest = bulk(np.exp(log_choose[1:-1] + log_then[: more + 1] - log_now[0]))
     highest = bulk(np.exp(log_choose[1:-1] + log_then[-more - 1 :] - log_now[-1]))
-    first = math.ceil((hits.start + lowest.start) / stride) * stride
-    totals = range(first, hits[-1] + highest.stop, stride)
+    first = math.ceil((responses.start + lowest.start) / stride) * stride
+    totals = range(first, responses[-1] + highest.stop, stride)
     columns = as_array(totals)
     ways = log_choose.take(columns - counts[:, None] + 1, mode="clip")
-    return totals, np.exp(ways + log_then[columns - hits.start] - log_now[:, None])
+    return totals, np.exp(ways + log_then[columns - responses.start] - log_now[:, None])
 
 
 def bulk(masses: Floats) -> slice:
@@ -141,3 +144,32 @@ def _log_choose(n: int) -> Floats:
     log_factorials = special.gammaln(np.arange(1, n + 2))
     inside = log_factorials[-1] - log_factorials - log_factorials[::-1]
     return np.concatenate([[-np.inf], inside, [-np.inf]])
+
+
+SDS_PER_PANEL = 4.0
+TAIL_GROWTH = 1.5
+TAIL_DEPTH = 30.0
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(14)
+
+
+def panel_ends(weight: float, least_shape: float) -> Floats:
+    """Ends of panels for every beta whose shapes sum to `weight` or less.
+
+    On the arcsine scale such betas all have one sd, so the panels are even there. Beyond the last
+    of them a density falls exponentially, no slower than `least_shape`, and the panels grow.
+    """
+    count = math.ceil(math.pi * math.sqrt(weight + 16) / SDS_PER_PANEL / 2)
+    angles = np.linspace(0, math.pi / 4, count + 1)[1:]
+    body = special.logit(np.sin(angles) ** 2)
+    steps = math.ceil(math.log(TAIL_DEPTH / min(least_shape, 1), TAIL_GROWTH))
+    tail = body[0] - np.cumsum(TAIL_GROWTH ** np.arange(steps) / TAIL_GROWTH)
+    left = np.concatenate([tail[::-1], body[:-1]])
+    return np.concatenate([left, [0.0], -left[::-1]])
+
+
+def gauss_rule(*ends: Floats) -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights on the panels that all these ends make together."""
+    merged = np.unique(np.concatenate(ends))
+    merged = merged[np.isfinite(merged)]
+    half = np.diff(merged)[:, None] / 2
+    return (merged[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()

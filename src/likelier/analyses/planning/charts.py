@@ -1,73 +1,69 @@
 """The figures of a plan."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import special
 
 from likelier.analyses.planning.boundaries import Boundary
-from likelier.analyses.planning.design import Design
+from likelier.analyses.planning.characteristics import Plan
+from likelier.analyses.planning.description import percent, risks_text
+from likelier.analyses.planning.design import TrialDesign
 from likelier.analyses.planning.enumeration import enumerate_trials
-from likelier.analyses.planning.limits import MAX_PER_ARM
-from likelier.analyses.planning.words import percent, risks_text
+from likelier.analyses.planning.options import MAX_PER_ARM
 from likelier.core.errors import LimitError
 from likelier.results.charts import Axis, Chart, Line, Panel, Panels, Points, Rule
-
-if TYPE_CHECKING:
-    from likelier.analyses.planning.fit import PlanFit
 
 POINTS = 41
 SIZES = 24
 CHANCE = Axis("Chance of success (%)", percent=True, limits=(0, 1))
 
 
-def plan_charts(fit: "PlanFit") -> list[Chart]:
-    charts: list[Chart] = [_power(fit), _false_positives(fit)]
-    if fit.truth.assumed:
-        charts.insert(0 if fit.target else 2, _sample_size(fit))
-    return [*charts, _boundaries(fit)] if fit.design.fractions else charts
+def plan_charts(plan: Plan) -> list[Chart]:
+    charts: list[Chart] = [_power(plan), _false_positives(plan)]
+    if plan.truth.assumed:
+        charts.insert(0 if plan.target else 2, _sample_size(plan))
+    return [*charts, _boundaries(plan)] if plan.design.fractions else charts
 
 
-def _power(fit: "PlanFit") -> Panels:
-    claim, control = fit.design.claim, fit.risk_control
+def _power(plan: Plan) -> Panels:
+    claim, control = plan.design.claim, plan.risk_control
     null = claim.null_risk(control)
-    risks = np.sort(null + fit.effect_in_view * np.linspace(-0.4, 1.6, POINTS))
+    risks = np.sort(null + plan.effect_in_view * np.linspace(-0.4, 1.6, POINTS))
     risks = risks[(risks > 0) & (risks < 1)]
-    found = fit.over([(risk, control) for risk in risks.tolist()]).values()
+    found = plan.over([(risk, control) for risk in risks.tolist()]).values()
     axis = Axis("True risk with treatment (%)", percent=True)
     rule = Rule("x", null, "Threshold" if claim.has_margin else "No effect")
     layers: list[Line | Points | Rule] = [Line(risks, [each.p_success for each in found]), rule]
-    if fit.truth.assumed and fit.power is not None:
-        layers.append(Points([fit.truth.assumed.treatment], [fit.power], "Assumed"))
+    if plan.truth.assumed and plan.power is not None:
+        layers.append(Points([plan.truth.assumed.treatment], [plan.power], "Assumed"))
     panels = [Panel(axis, CHANCE, layers)]
-    if fit.design.fractions:
+    if plan.design.fractions:
         sizes = Line(risks, [each.expected_patients for each in found])
         panels.append(Panel(axis, Axis("Expected patients"), [sizes, rule]))
     caption = f"The true risk with control is {percent(control)}."
     return Panels(name="power", title="Power", caption=caption, panels=panels)
 
 
-def _false_positives(fit: "PlanFit") -> Panels:
-    around = special.expit(special.logit(fit.risk_control) + np.array([-1.5, 1.5]))
-    found = fit.over_nulls(np.linspace(around[0], around[1], POINTS).tolist())
+def _false_positives(plan: Plan) -> Panels:
+    around = special.expit(special.logit(plan.risk_control) + np.array([-1.5, 1.5]))
+    found = plan.over_nulls(np.linspace(around[0], around[1], POINTS).tolist())
     risks, rates = [control for _, control in found], [each.p_success for each in found.values()]
-    nominal = fit.alpha or 1 - fit.design.success
+    nominal = plan.alpha or 1 - plan.design.success
     panel = Panel(
         Axis("True risk with control (%)", percent=True),
         Axis("False-positive rate (%)", percent=True, limits=(0, 1.15 * max(*rates, nominal))),
         [
             Line(risks, rates),
-            Points([fit.risk_control], [fit.false_positive_rate], "Assumed"),
+            Points([plan.risk_control], [plan.false_positive_rate], "Assumed"),
             Rule("y", nominal, percent(nominal)),
         ],
     )
-    null = "is just at the threshold" if fit.design.claim.has_margin else "is nil"
+    null = "is just at the threshold" if plan.design.claim.has_margin else "is nil"
     caption = f"The chance of success when the true effect {null}."
     return Panels(name="false-positives", title="False positives", caption=caption, panels=[panel])
 
 
-def _sample_size(fit: "PlanFit") -> Panels:
-    design, truth = fit.design, fit.truth
+def _sample_size(plan: Plan) -> Panels:
+    design, truth = plan.design, plan.truth
     assert truth.assumed is not None
     stretch = min(1.6, MAX_PER_ARM / max(design.sizes))
     smaller = np.ceil(min(design.sizes) * np.linspace(0.1, stretch, SIZES)).astype(int)
@@ -76,17 +72,20 @@ def _sample_size(fit: "PlanFit") -> Panels:
     designs = [design.resized(n, allocation) for n in sizes]
     patients, risks = [each.patients for each in designs], truth.known(design)
     power = [enumerate_trials(each, risks).p_success for each in designs]
-    layers: list[Line | Rule] = [Line(patients, power, "Power"), Rule("x", fit.patients, "Planned")]
+    layers: list[Line | Rule] = [
+        Line(patients, power, "Power"),
+        Rule("x", plan.patients, "Planned"),
+    ]
     if truth.design_priors:
         assurance = []
         try:
             for each in designs:
-                assurance.append(enumerate_trials(each, truth.laws(each)).p_success)
+                assurance.append(enumerate_trials(each, truth.models(each)).p_success)
         except LimitError:
             pass  # the curve ends where sizes beyond the plan's own pass the limit
         layers.append(Line(patients[: len(assurance)], assurance, "Assurance"))
-    if fit.target:
-        layers.append(Rule("y", fit.target.level, "Target"))
+    if plan.target:
+        layers.append(Rule("y", plan.target.level, "Target"))
     return Panels(
         name="sample-size",
         title="Sample size",
@@ -95,12 +94,12 @@ def _sample_size(fit: "PlanFit") -> Panels:
     )
 
 
-def _boundaries(fit: "PlanFit") -> Panels:
-    design, layers = fit.design, []
+def _boundaries(plan: Plan) -> Panels:
+    design, layers = plan.design, []
     success = [look.success for look in design.looks]
     futility = [look.futility for look in design.looks if look.futility]
     for label, boundaries, futile in (("Success", success, False), ("Futility", futility, True)):
-        marks = [_mark(design, each, fit.risk_control, futile) for each in boundaries]
+        marks = [_mark(design, each, plan.risk_control, futile) for each in boundaries]
         if reachable := [mark for mark in marks if mark]:
             patients, risks = zip(*reachable, strict=True)
             layers.append(Points(patients, risks, label, hollow=futile))
@@ -108,23 +107,24 @@ def _boundaries(fit: "PlanFit") -> Panels:
     panel = Panel(
         Axis("Patients in both arms", whole=True),
         Axis("Observed risk with treatment (%)", percent=True),
-        [*layers, Rule("y", fit.risk_control, "Observed risk with control")],
+        [*layers, Rule("y", plan.risk_control, "Observed risk with control")],
     )
     caption = (
-        f"When control's observed risk is about {percent(fit.risk_control)}, a result at or {side} "
+        f"When control's observed risk is about {percent(plan.risk_control)}, a result at or "
+        f"{side} "
         "a filled mark is a success, and one at or beyond a hollow mark is futile."
     )
     return Panels(name="boundaries", title="Stopping boundaries", caption=caption, panels=[panel])
 
 
 def _mark(
-    design: Design, boundary: Boundary, control_risk: float, futile: bool
+    design: TrialDesign, boundary: Boundary, control_risk: float, futile: bool
 ) -> tuple[int, float] | None:
     """The patients at a look, and the observed treatment risk at which it stops, if any does."""
     claim, sizes = design.claim, boundary.chances.sizes
-    control = claim.hits(round(control_risk * sizes.control), sizes.control)
+    control = claim.responses(round(control_risk * sizes.control), sizes.control)
     needed = boundary.needed_beside(control)
-    hits = needed - 1 if futile else needed
-    if not 0 <= hits <= sizes.treatment or not sizes.treatment:
+    responses = needed - 1 if futile else needed
+    if not 0 <= responses <= sizes.treatment or not sizes.treatment:
         return None
-    return sum(sizes), claim.hits(hits, sizes.treatment) / sizes.treatment
+    return sum(sizes), claim.responses(responses, sizes.treatment) / sizes.treatment

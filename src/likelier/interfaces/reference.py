@@ -1,0 +1,68 @@
+"""The manual's page of options: `python -m likelier.interfaces.reference docs/options.md`."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+
+from likelier.analyses.registry import Analysis, analyses
+from likelier.core.options import SWITCH, Option, by_heading, conditions
+from likelier.core.spelling import as_flag, mention, spelled
+from likelier.results.files import write_text
+
+_INTRODUCTION = """\
+# Options
+
+Every option of every command. In Python, `--event-is good` is `event_is="good"`, a switch such as
+`--test` is `test=True`, and an option that may be repeated takes a list. An option that could have
+no effect is refused, and so is one that is given twice, unless it may be repeated. Every command
+also takes `--json`.
+
+<!-- Written by: python -m likelier.interfaces.reference docs/options.md -->
+"""
+
+
+def page() -> str:
+    contents = " · ".join(f"[{name}](#{name})" for name in analyses())
+    sections = ("\n".join(_section(analysis)) for analysis in analyses().values())
+    return "\n".join([_INTRODUCTION, contents, "", *sections])
+
+
+def _section(analysis: Analysis) -> Iterator[str]:
+    request = analysis.request
+    yield f"## {request.name}\n\n{inspect.getdoc(request)} In Python it is `lk.{analysis.function}`."
+    yield "\n```text"
+    yield from (f"likelier {request.name} {example}" for example in request.examples)
+    yield "```\n"
+    offered = (each for each in request.declared.values() if not each.is_python_only)
+    for heading, members in by_heading(offered).items():
+        yield f"| {heading} | Meaning | Default |\n|---|---|---|"
+        for each in members:
+            cells = (f"`{_usage(each)}`", spelled(_meaning(each), _as_code), each.shown_default)
+            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+        yield ""
+
+
+def _usage(option: Option) -> str:
+    if not option.flag:
+        return option.placeholder
+    return as_flag(option.name) + ("" if option.kind is SWITCH else f" {option.placeholder}")
+
+
+def _meaning(option: Option) -> str:
+    sentences = [
+        option.help,
+        option.within and f"It must be {option.within}.",
+        option.kind.repeats and "It may be repeated.",
+        option.needs and f"Only with {conditions(option.needs)}.",
+        option.excludes and f"Not with {conditions(option.excludes)}.",
+        option.implies and f"It turns on {mention(option.implies)}.",
+    ]
+    return " ".join(each for each in sentences if isinstance(each, str) and each)
+
+
+def _as_code(option: str, value: object) -> str:
+    return f"`{as_flag(option, value)}`"
+
+
+if __name__ == "__main__":
+    write_text(sys.argv[1], page())

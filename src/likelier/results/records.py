@@ -1,0 +1,267 @@
+"""What an analysis found, as plain data: all that the renderers read. `fit.py` joins the two."""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likelier.core.arrays import Floats
+from likelier.core.errors import LikelierError, OptionError
+from likelier.core.joint import Joint, UnknownParameterError
+from likelier.core.marginals import Marginal
+from likelier.core.notes import Note
+from likelier.core.priors import Prior
+from likelier.core.spelling import spelled
+from likelier.results.charts import Chart
+from likelier.results.numbers import format_level
+from likelier.results.parameter import Parameter, unrepresentable
+from likelier.results.sections import Description, Overview, Section, Table
+
+Record = TypeVar("Record", bound="FitRecord")
+
+
+@dataclass(frozen=True)
+class EvidenceBasis:
+    """What two fits must share for the ratio of their evidences to mean something.
+
+    `data` is a `fingerprint` of the observations. `vague_priors` gives, by parameter, each prior
+    that is there only to be wide: the evidence falls in step with its arbitrary width.
+    """
+
+    data: str
+    vague_priors: Mapping[str, str] = field(default_factory=dict)
+
+
+def fingerprint(*columns: ArrayLike) -> str:
+    """A digest of observations, given as columns, that does not depend on the order of rows."""
+    table = np.array(columns, dtype=float).reshape(len(columns), -1) + 0.0
+    return hashlib.sha256(table[:, np.lexsort(table)].tobytes()).hexdigest()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FitRecord(ABC):
+    """Named marginals, the joint posterior behind them, and what is needed to report them.
+
+    Each analysis subclasses `Fit` to give its words (`describe`) and, if it has them, its figures
+    (`main_charts`), its joint posterior (`make_joint`) and further JSON (`details`). None of
+    these runs until it is wanted. `lead` names the parameter that stands for the fit in a forest
+    of several fits. `for_report` makes the sections that a report holds even when not asked.
+    """
+
+    analysis: str
+    model: str | None = None
+    method: str | None = None
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    priors: Mapping[str, Prior | str] = field(default_factory=dict)
+    data: Mapping[str, Any] = field(default_factory=dict)
+    outcome: str | None = None
+    event_is: str | None = None
+    level: float = 0.95
+    lead: str | None = None
+    log_evidence: float | None = None
+    log_evidence_error: float | None = None
+    evidence_basis: EvidenceBasis | None = None
+    numerical_error: float | None = None
+    seed: int | None = None
+    remarks: list[Note] = field(default_factory=list)
+    for_report: list[Callable[[], Section]] = field(default_factory=list, init=False)
+    _sections: list[Section | Callable[[], Section]] = field(default_factory=list, init=False)
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    def main_charts(self) -> Sequence[Chart]:
+        return ()
+
+    def sketched_chart(self) -> Chart | None:
+        """The chart to sketch in the terminal; override it where charts are costly to make."""
+        return next(iter(self.main_charts()), None)
+
+    def make_joint(self) -> Joint:
+        raise OptionError(f"a result of {self.analysis} has no joint posterior")
+
+    def details(self) -> Mapping[str, Any]:
+        return {}
+
+    def add(self, section: Section | Callable[[], Section]) -> None:
+        """Add a section, or a picklable way to make it when it is first shown."""
+        self._sections.append(section)
+
+    def offer(self, make: Callable[[], Section], *, asked: bool) -> None:
+        """Add a section now if it was `asked` for; otherwise only a report will make it."""
+        if asked:
+            self.add(make())
+        else:
+            self.for_report.append(make)
+
+    @property
+    def sections(self) -> list[Section]:
+        made = [section() if callable(section) else section for section in self._sections]
+        self._sections[:] = made
+        return made
+
+    @property
+    def notes(self) -> list[Note]:
+        """The analysis's own remarks, then any on numbers that cannot be shown."""
+        notes = [*self.remarks, *unrepresentable(self.parameters, self.level)]
+        return [replace(note, message=spelled(note.message)) for note in notes]
+
+    @property
+    def cautions(self) -> str:
+        """What its row must warn of, in a table or a forest of several fits."""
+        warning = (note for note in self.remarks if note.caution or note.urgent)
+        return "; ".join(dict.fromkeys(note.caution or "see warning" for note in warning))
+
+    @cached_property
+    def joint(self) -> Joint:
+        return self.make_joint()
+
+    def __getitem__(self, name: str) -> Marginal:
+        if name not in self.parameters:
+            raise UnknownParameterError.of(name, self.parameters)
+        return self.parameters[name].marginal
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.parameters
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parameters)
+
+    def derive(self, function: Callable[[Mapping[str, Floats]], ArrayLike]) -> Marginal:
+        """The posterior of any elementwise function of the parameters."""
+        return self.joint.derive(function)
+
+    def charts(self) -> Sequence[Chart]:
+        further = [chart for section in self.sections for chart in section.charts]
+        return [*self.main_charts(), *further]
+
+    def to_dict(self) -> dict[str, Any]:
+        """This fit's entry in the JSON."""
+        entry: dict[str, Any] = {
+            "analysis": self.analysis,
+            "model": self.model,
+            "method": self.method,
+            "outcome": self.outcome,
+            "event_is": self.event_is,
+            "level": self.level,
+            "priors": self.priors,
+            "data": self.data,
+            "parameters": {name: p.summary(self.level) for name, p in self.parameters.items()},
+            "log_evidence": self.log_evidence,
+        }
+        for name in ("log_evidence_error", "numerical_error", "seed"):
+            if getattr(self, name) is not None:
+                entry[name] = getattr(self, name)
+        entry |= self.details()
+        for section in self.sections:
+            entry |= section.values
+        entry["notes"] = [{"code": note.code, "message": note.message} for note in self.notes]
+        return jsonable(entry)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for an outcome that could not be analysed, so that the others are delivered."""
+
+    outcome: str | None
+    error: LikelierError
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"outcome": self.outcome, "error": spelled(self.error.message)}
+
+
+class FitRecords(Generic[Record]):
+    """Fits and failures in order. Index it by position, by outcome or by model."""
+
+    def __init__(self, items: Iterable[Record | Failure]) -> None:
+        self.items = tuple(items)
+        self.fits = [item for item in self.items if not isinstance(item, Failure)]
+        self.failures = [item for item in self.items if isinstance(item, Failure)]
+        self._by_outcome = any(item.outcome is not None for item in self.items)
+        self._by_model = len({fit.model for fit in self.fits}) > 1
+
+    def label(self, item: FitRecord | Failure) -> str:
+        """What tells this item from the others."""
+        outcome = item.outcome if self._by_outcome else None
+        model = item.model if self._by_model and isinstance(item, FitRecord) else None
+        return ", ".join(part for part in (outcome, model) if part) or "(unnamed)"
+
+    @property
+    def label_heading(self) -> str:
+        if self._by_outcome and self._by_model:
+            return "Outcome, model"
+        return "Model" if self._by_model else "Outcome"
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Record | Failure]:
+        return iter(self.items)
+
+    def __getitem__(self, key: int | str) -> Record:
+        """The fit; for an outcome that failed, its error is raised."""
+        if isinstance(key, str):
+            named = {self.label(item): item for item in self.items}
+            if key not in named:
+                raise UnknownParameterError.of(key, named)
+            item = named[key]
+        else:
+            item = self.items[key]
+        if isinstance(item, Failure):
+            raise item.error
+        return item
+
+    def overview(self) -> Table:
+        """A row for each fit."""
+        level = format_level(self.fits[0].level) if self.fits else ""
+        footnote = f"Posterior medians with equal-tailed {level} credible intervals."
+        rows = [(fit, fit.describe().overview) for fit in self.fits]
+        table = self._side_by_side(rows)
+        if any(cautions := [fit.cautions for fit in self.fits]):
+            cells = [(*row, said) for row, said in zip(table.rows, cautions, strict=True)]
+            table = replace(table, columns=(*table.columns, "Caution"), rows=cells)
+        return replace(table, footnote=footnote)
+
+    def section_overviews(self) -> list[Table]:
+        """A table for each further question, with a row for each fit that answers it."""
+        by_title: dict[str, list[tuple[FitRecord, Overview]]] = {}
+        for fit in self.fits:
+            for overview in (each for section in fit.sections for each in section.overviews):
+                by_title.setdefault(overview.title, []).append((fit, overview))
+        tables = []
+        for title, rows in by_title.items():
+            table = self._side_by_side([(fit, overview.cells) for fit, overview in rows])
+            said = dict.fromkeys(note for _, overview in rows for note in overview.footnotes)
+            tables.append(replace(table, title=title, footnote=" ".join(said)))
+        return tables
+
+    def _side_by_side(self, cells: Sequence[tuple[FitRecord, Mapping[str, str]]]) -> Table:
+        columns = list(dict.fromkeys(column for _, row in cells for column in row))
+        rows = [(self.label(fit), *(row.get(name, "") for name in columns)) for fit, row in cells]
+        return Table((self.label_heading, *columns), rows)
+
+
+Recorded = FitRecord | FitRecords[Any]
+
+
+def jsonable(value: Any) -> Any:
+    """The same data in JSON's own types, with null for what is not finite."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, str):
+        return spelled(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return jsonable(value.tolist())
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return str(value)
