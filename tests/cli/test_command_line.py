@@ -93,7 +93,7 @@ def test_comparing_counts_imports_no_heavy_library():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_lists_each_option_once(command):
-    options = invoke(command, "--help").stdout.partition("\nOptions:")[2]
+    options = invoke(command, "--help").stdout
     listed = re.findall(r"^  (?:-h, )?(--[\w-]+)", options, re.MULTILINE)
     parameters = likelier.get_command(None, command).params
     flags = [p.opts[0] for p in parameters if p.param_type_name == "option"]

@@ -16,7 +16,7 @@ def examples():
 def awkward_counts():
     """Counts with a `name` column of labels that look like formulas, markup and escape codes."""
     names = [*MARKUP, ESCAPED, "-2 points"]
-    arms = {"n_treatment": 40, "events_control": 12, "n_control": 35}
+    arms = {"n_treatment": 40, "events_control": 12, "n_control": range(35, 35 + len(names))}
     return pd.DataFrame({"name": names, "events_treatment": range(len(names)), **arms})
 
 

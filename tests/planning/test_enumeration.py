@@ -70,9 +70,9 @@ def test_the_boundary_divides_results_as_compare_does(options):
     needed = design.looks[-1].success.needed(range(n0 + 1))
     assert (np.diff(needed) >= 0).all()
     for control in (600, 1279, 1280, 3000, 7001, 8800):
-        control_counts = claim.hits(control, n0), n0
+        control_counts = claim.responses(control, n0), n0
         fails, passes = (
-            by_compare((claim.hits(int(hits), n1), n1), control_counts, **options)
+            by_compare((claim.responses(int(hits), n1), n1), control_counts, **options)
             for hits in (needed[control] - 1, needed[control])
         )
         assert fails <= 0.975 < passes

@@ -218,7 +218,10 @@ BASE = "--risk-control 0.3 --risk-treatment 0.2"
         ("3/20 --patients 100 --event-is bad", "both arms"),
         ("3/60 4/20 --patients 100 --event-is bad", "already has 60"),
         ("3/20 4/20 --event-is bad", "final size"),
-        ("3/20 4/20 --patients 100 --design-effect normal(0,1)", "use --design-treatment"),
+        (
+            "3/20 4/20 --patients 100 --risk-control 0.2 --design-effect normal(0,1)",
+            "use --design-treatment",
+        ),
     ],
 )
 def test_mistakes_are_explained(line, complaint):
