@@ -7,6 +7,7 @@ order. Hangs and runaway memory are caught by limits that need a Unix system.
 """
 
 import argparse
+import io
 import random
 import re
 import resource
@@ -18,7 +19,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from likelier.analyses.dag.api import graph
@@ -29,6 +30,7 @@ from likelier.core.priors import parse_prior
 from likelier.data.counts import parse_counts
 from likelier.data.modeldata import read_model_data
 from likelier.data.modeldata.dumps import parse_dump
+from likelier.data.reading import read_table
 from likelier.engine.graph.build import build_graph
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS
 from likelier.engine.language import syntax
@@ -69,6 +71,11 @@ PRIORS = [
     *("rr:normal(0, 1)", "0.8 * beta(4, 16) + 0.2 * beta(1, 1)", "normal(0, 1)[0, inf]"),
 ]
 COUNTS = ["252/304", "0/0", "1,200 / 10 000", "12.0/1e6", "12 of 40", "12/40 (30%)"]
+TABLES = [
+    'Title\ny,band,age,note\n1,<5,61.5,"a, b"\n,40-79,999,ok\n0,"(5,10]",7,"two\nlines"\n* Note\n',
+    "y;delay;dose\nYes;26:30:00;0,5\nno;NA;1.200\nＹＥＳ;2:00:00;-9\nTotal;;\n",
+    "r[] n[] t\n4 50 1 # Adams\n15 60 2\nEND\n",
+]
 MODELS = [
     """data: N <- 4; y <- c(1, 0, NA, 1); x <- c(0.5, 1, 2, 3); g <- c(1, 2, 2, 1)
     model {
@@ -143,6 +150,16 @@ def mutated_model(rng: random.Random, seeds: list[str]) -> str:
     return mutated(rng, seeds)
 
 
+def read_columns(text: str) -> None:
+    """Each column as everything that it might be asked to be."""
+    table = read_table(io.StringIO(text), missing_codes="dose=-9" if "dose" in text else None)
+    flags = table.with_each(lambda column: replace(column, blank_is_level=True))
+    for name in table.names:
+        for read in (table.numbers, table.counts, table.groups, flags.factor, flags.yes_no):
+            with suppress(LikelierError):
+                read(name)
+
+
 def read_edges(text: str) -> None:
     parse_edges(text).dot()
 
@@ -183,6 +200,7 @@ class Parser:
 PARSERS = {
     "model": Parser(build_model, model_seeds(), mutated_model),
     "dump": Parser(read_dump, DUMPS),
+    "table": Parser(read_columns, TABLES),
     "edges": Parser(read_edges, EDGES),
     "prior": Parser(parse_prior, PRIORS),
     "counts": Parser(parse_counts, COUNTS),

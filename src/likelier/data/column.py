@@ -298,7 +298,8 @@ def widened(values: NDArray[Any]) -> Floats:
     if any((part.view(np.uint64) << np.uint64(35)).any() for part in (doubles[:100], doubles)):
         return doubles
     typed = as_typed(doubles, _SINGLE_PRECISION_BITS)
-    unexplained = (typed == doubles) & (doubles * 256 % 1 > 0)  # 0.5 and 0.25 were exact all along.
+    # Such fractions as 0.5 and 0.25 were exact all along.
+    unexplained = (typed == doubles) & (doubles * 256 != np.rint(doubles * 256))
     return doubles if unexplained.any() else typed
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -27,8 +28,8 @@ _MOST_GRADES = 11
 _NUMBER = re.compile(
     r"((?:(?<![^<=>])-)?(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d,])|\d+(?:[.,]\d+)?|\.\d+))"
 )
-_BELOW = re.compile(r"<=?|under|below|lessthan|upto|^-inf,")
-_ABOVE = re.compile(r">=?|over|above|morethan|atleast")
+_BELOW = re.compile(r"(<=?|under|below|lessthan|upto|^-inf,)$")
+_ABOVE = re.compile(r"(>=?|over|above|morethan|atleast)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +208,7 @@ def level_order(label: str) -> tuple[object, ...]:
     key = word_key(label).lstrip("([")
     start, *parts = _NUMBER.split(key)
     if not parts:
-        return (label.casefold(), (), label)
+        return (unicodedata.normalize("NFKC", label).casefold(), (), label)
     side = -1 if _BELOW.search(start) else 1 if _ABOVE.search(start) else 0
     start = _ABOVE.sub("", _BELOW.sub("", start)) if side else start
     # In (5,10] the comma parts two numbers, and the first is all that the order needs.

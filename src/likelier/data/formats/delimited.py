@@ -1,7 +1,7 @@
 """CSV, TSV and their relatives.
 
-The csv module reads them, and its rules are the only rules. Where a text is long enough to repay
-importing pandas, one call to pandas reads the body.
+The csv module reads them. Where a text is long enough to repay importing pandas, that reads the
+body, and the csv module still checks any body that is not plainly a row to a line.
 """
 
 import csv
