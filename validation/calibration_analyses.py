@@ -41,12 +41,31 @@ def compare_mixture(rng):
     return contrasts(*risks), fit, [fit.method]
 
 
-def compare_effect(rng):
-    effect, baseline = rng.normal(0, 1), rng.normal(-1, 2)
-    risks = special.expit([baseline + effect / 2, baseline - effect / 2])
-    fit = lk.compare(
-        *trial(rng, risks), prior_effect="normal(0, 1)", prior_baseline="normal(-1, 2)"
-    )
+def two_risks(measure, baseline, effect):
+    """The risks with this mean log odds and this effect, by bisection on half their log odds ratio."""
+    link = {"or": lambda x: x, "rr": special.log_expit, "rd": special.expit}[measure]
+    low, high = np.full(np.shape(baseline), -100.0), np.full(np.shape(baseline), 100.0)
+    for _ in range(60):
+        half = (low + high) / 2
+        is_short = link(baseline + half) - link(baseline - half) < effect
+        low, high = np.where(is_short, half, low), np.where(is_short, high, half)
+    return special.expit([baseline + half, baseline - half])
+
+
+def effects(measure, rng, mean, sd, size=None):
+    """Normal; for a risk difference, truncated to lie between -1 and 1."""
+    if measure != "rd" or not sd:
+        return rng.normal(mean, sd, size)
+    limits = special.ndtr((np.array([-1, 1]) - mean) / sd)
+    return mean + sd * special.ndtri(rng.uniform(*limits, size))
+
+
+def compare_effect(measure, rng):
+    sd = 0.2 if measure == "rd" else 1
+    effect, baseline = effects(measure, rng, 0, sd), rng.normal(-1, 2)
+    risks = two_risks(measure, baseline, effect)
+    priors = {"prior_effect": f"{measure}:normal(0, {sd})", "prior_baseline": "normal(-1, 2)"}
+    fit = lk.compare(*trial(rng, risks), **priors)
     return contrasts(*risks), fit, [fit.method]
 
 
@@ -58,17 +77,27 @@ def studies(rng, treatment, control):
     return columns
 
 
-def meta_stratified(model, rng):
-    """The default priors, but for baselines: normal(0, 10) would leave most studies empty."""
-    effect, tau = rng.normal(0, 2.5), abs(rng.normal(0, 0.5))
+def meta_stratified(model, rng, measure="or", baseline=(-2, 1.5), unit=1):
+    """The default priors, but for baselines: normal(0, 10) would leave most studies empty.
+
+    A `unit` below 1 narrows the others, to put the effect near the cusp that sparse counts make.
+    """
+    unit *= 0.2 if measure == "rd" else 1
+    effect, tau = effects(measure, rng, 0, 2.5 * unit), abs(rng.normal(0, 0.5 * unit))
     if model == "common":
         tau = 0.0
-    baselines, (new, *own) = rng.normal(-2, 1.5, STUDIES), rng.normal(effect, tau, STUDIES + 1)
-    data = studies(rng, *special.expit(baselines + np.outer([0.5, -0.5], own)))
-    fit = lk.meta(data, model=model, prior_baseline="normal(-2, 1.5)")
-    truth = {"log_odds_ratio": effect}
+    baselines = rng.normal(*baseline, STUDIES)
+    new, *own = effects(measure, rng, effect, tau, STUDIES + 1)
+    priors = {"prior_effect": lk.Normal(0, 2.5 * unit), "prior_baseline": lk.Normal(*baseline)}
     if model == "random":
-        truth |= {"tau": tau, "odds_ratio_new_study": np.exp(new)}
+        priors["prior_tau"] = lk.HalfNormal(0.5 * unit)
+    data = studies(rng, *two_risks(measure, baselines, np.array(own)))
+    fit = lk.meta(data, model=model, measure=measure, **priors)
+    name = {"or": "odds_ratio", "rr": "risk_ratio", "rd": "risk_difference"}[measure]
+    natural = float if measure == "rd" else np.exp
+    truth = {name: natural(effect)}
+    if model == "random":
+        truth |= {"tau": tau, f"{name}_new_study": natural(new)}
     return truth, fit, [fit.method]
 
 
@@ -101,16 +130,16 @@ def logistic(method, rng, rows=40, groups=0):
     slopes, centre = rng.normal(0, [0.08, 1.5]), rng.normal(0, 0.7)
     intercept = centre - slopes @ [dose.mean(), exposed.mean()]
     truth = {"Intercept": intercept, "dose": slopes[0], "exposed": slopes[1]}
-    formula, effects = "y ~ dose + exposed", 0.0
+    formula, intercepts = "y ~ dose + exposed", 0.0
     if groups:
         truth["sd[Intercept|site]"] = sd = abs(rng.normal(0, 1))
-        formula, effects = f"{formula} + (1|site)", rng.normal(0, sd, groups)[site]
+        formula, intercepts = f"{formula} + (1|site)", rng.normal(0, sd, groups)[site]
 
     def log_odds(p):
         coefficients = np.stack([p["Intercept"], p["dose"], p["exposed"]], axis=-1)
         return coefficients @ [np.ones(rows), dose, exposed]
 
-    y = rng.binomial(1, special.expit(log_odds(truth) + effects))
+    y = rng.binomial(1, special.expit(log_odds(truth) + intercepts))
     if y.min() == y.max():  # which is refused; choosing runs by their data alone biases nothing
         return logistic(method, rng, rows, groups)
     fit = lk.logistic(
@@ -134,9 +163,21 @@ def logistic(method, rng, rows=40, groups=0):
 CASES = {
     "compare-uniform": compare_uniform,
     "compare-mixture": compare_mixture,
-    "compare-effect": compare_effect,
+    "compare-effect": partial(compare_effect, "or"),
+    "compare-rr": partial(compare_effect, "rr"),
+    "compare-rd": partial(compare_effect, "rd"),
     "meta-random": partial(meta_stratified, "random"),
     "meta-common": partial(meta_stratified, "common"),
+    "meta-rr-random": partial(meta_stratified, "random", measure="rr"),
+    "meta-rr-common": partial(meta_stratified, "common", measure="rr"),
+    "meta-rr-full-arms": partial(
+        meta_stratified, "random", measure="rr", baseline=(5, 3), unit=0.01
+    ),
+    "meta-rd-random": partial(meta_stratified, "random", measure="rd"),
+    "meta-rd-common": partial(meta_stratified, "common", measure="rd"),
+    "meta-rd-empty-arms": partial(
+        meta_stratified, "random", measure="rd", baseline=(-5, 3), unit=0.05
+    ),
     "meta-pooled": meta_pooled,
     "meta-hierarchical": meta_hierarchical,
     "meta-estimates": meta_estimates,

@@ -1,7 +1,8 @@
 """Fit every meta-analysis in a file under each model, and check the most extreme by brute force.
 
-    python validation/cochrane.py COUNTS.csv [--every N] [--models random,common] [--extreme 20]
+    python validation/cochrane.py COUNTS.csv [--every N] [--models random,common-rr] [--extreme 20]
 
+A model's name may end in a measure other than the odds ratio.
 The file has the plain layout, with an `outcome` column. Exit status 1 means a failure, a stated
 numerical error above 1e-3, or a difference from brute force above 1e-3.
 """
@@ -17,8 +18,13 @@ import numpy as np
 import likelier as lk
 from likelier.results.progress import Progress
 
-MODELS = "random,common,pooled,hierarchical"
+MODELS = "random,common,random-rr,common-rr,random-rd,common-rd,pooled,hierarchical"
 LIMIT = 1e-3
+
+
+def fit(data, name):
+    model, _, measure = name.partition("-")
+    return lk.meta(data, model=model, **({"measure": measure} if measure else {}))
 
 
 def fit_all(analyses, model):
@@ -27,7 +33,7 @@ def fit_all(analyses, model):
     with Progress(model, len(analyses)) as progress:
         for data in analyses:
             try:
-                (result,) = json.loads(lk.meta(data, model=model).to_json())["results"]
+                (result,) = json.loads(fit(data, model).to_json())["results"]
                 check(result)
                 errors.append(result.get("numerical_error", 0.0))
             except Exception as error:
@@ -99,7 +105,8 @@ def main():
     for model in arguments.models.split(","):
         errors = fit_all(analyses[:: arguments.every], model)
         failures, stated = errors.count(None), max(filter(None, errors), default=0.0)
-        gaps = [dense_meta.differences(data, lk.meta(data, model=model)) for data in extreme]
+        measure = model.partition("-")[2] or "or"
+        gaps = [dense_meta.differences(data, fit(data, model), measure) for data in extreme]
         probability, evidence = np.max([(0, 0), *gaps], axis=0)
         cells = (
             model,

@@ -116,7 +116,7 @@ def test_case_control_data_give_risks_only_with_a_prevalence():
     fit = lk.compare(exposed, unexposed, case_control=True)
     assert list(fit.parameters) == [OR]
     assert "risk" not in str(fit).split("Priors")[0].lower()
-    with pytest.raises(lk.OptionError, match="--prevalence"):
+    with pytest.raises(lk.OptionError, match="`prevalence`"):
         lk.compare(exposed, unexposed, case_control=True, threshold="rd:0.1")
     for prior in (None, "normal(0, 2.5)"):
         fit = lk.compare(exposed, unexposed, case_control=True, prevalence=0.01, prior_effect=prior)

@@ -148,7 +148,9 @@ def test_shared_nodes_give_each_studys_own_integral(kind):
 
 
 def test_a_bounded_prior_leaves_no_density_beyond_its_bound_and_no_false_mean():
-    found = SingleTrial.of((5, 20), (0, 20), lk.parse_prior("halfcauchy(1)")).marginals
+    found = SingleTrial.of(
+        two_arm_likelihoods(ODDS_RATIO, (5, 20), (0, 20)), lk.parse_prior("halfcauchy(1)")
+    ).marginals
     assert found["risk_difference"].pdf(-0.001) == 0
     assert found["risk_ratio"].mean == np.inf
 
@@ -181,7 +183,7 @@ def test_the_stated_error_covers_the_distance_to_a_far_finer_grid():
 )
 @pytest.mark.parametrize("prior", [lk.Normal(0, 1), lk.HalfNormal(1)])
 def test_one_trials_risks_agree_with_a_dense_grid(counts, prior):
-    trial = SingleTrial.of(*counts, prior)
+    trial = SingleTrial.of(two_arm_likelihoods(ODDS_RATIO, *counts), prior)
     rng = np.random.default_rng(1)
     low, high = special.logit(trial.marginals["risk_control"].interval(0.9999))
     m, d = (

@@ -148,6 +148,18 @@ class RiskContrast(EffectMeasure, ABC):
     def _gain_slope(self, m: Floats) -> Floats:
         return self._gain(m)
 
+    def between(self, treated: Floats, control: Floats) -> Floats:
+        """The contrast of two risks, given by their log odds."""
+        return self.link(treated) - self.link(control)
+
+    def fewest_outcomes(self, events: Floats, others: Floats) -> Floats:
+        """The count that keeps two risks from a limit which either could reach alone, or infinity.
+
+        If it is small, both can lie there, and then a likelihood has a cusp at no effect.
+        """
+        at_zero, at_one = self.one_risk_can_reach
+        return np.minimum(np.where(at_zero, events, np.inf), np.where(at_one, others, np.inf))
+
     def to_unbounded(self, effect: Floats) -> Floats:
         return effect
 
@@ -159,6 +171,12 @@ class RiskContrast(EffectMeasure, ABC):
         if np.abs(m).max() > _LARGEST_EXPONENT:
             return self.expand(m, y).h
         return y / 2 + np.arcsinh(self._gain(m) * np.sinh(_held(y / 2)))
+
+    def half_log_odds_ratio_and_slope(self, m: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """h and its slope in y: the part of `expand` that a change of variable needs."""
+        gain, half = self._gain(_held(m)), _held(y / 2)
+        slope = (1 + gain * np.cosh(half) / np.hypot(1, gain * np.sinh(half))) / 2
+        return self.half_log_odds_ratio(m, y), slope
 
     def expand(self, m: Floats, y: Floats) -> HalfLogOddsRatio:
         held = _held(m)
@@ -224,6 +242,11 @@ class _RiskDifference(RiskContrast):
 
     def _gain(self, m: Floats) -> Floats:
         return np.cosh(m)
+
+    def between(self, treated: Floats, control: Floats) -> Floats:
+        # Written so that it keeps its digits when both risks are near 0, or both near 1.
+        expit = special.expit
+        return expit(treated) * expit(-control) - expit(control) * expit(-treated)
 
     def _gain_slope(self, m: Floats) -> Floats:
         return np.sinh(m)

@@ -28,7 +28,7 @@ def compare(request: CompareRequest) -> Fit | Fits:
     priors = TrialPriors.of(
         request.prior_risk, request.prior_control, request.prior_effect, request.prior_baseline
     )
-    trials = read_trials(request.data, request.control_counts, request.part(CountOptions).stated)
+    trials = read_trials(request.data, request.control_counts, request.part(CountOptions))
     compare_one = partial(_compare_one, priors=priors, questions=questions)
     if len(trials) > 1:
         return analyse_all(compare_one, trials, request.part(Workers))

@@ -1,26 +1,34 @@
-"""A risk's posterior and evidence from binomial counts and a beta prior, in closed form."""
+"""The two arms of one trial: with a beta prior each, or linked by a prior on their effect."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from likelier.analyses.questions.effect import Refit, SeparateRisks
-from likelier.analyses.questions.scales import contrasts_in
+from likelier.analyses.questions.effect import Effect, Refit, SeparateRisks, contrasts_in
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import LogitBeta, Marginal, mixture
-from likelier.core.priors import RiskPrior
-from likelier.core.transforms import EXPIT
+from likelier.core.measures import ODDS_RATIO, RiskContrast
+from likelier.core.priors import Flat, Normal, Point, Prior, RiskPrior
+from likelier.core.transforms import EXP, EXPIT
 from likelier.data.counts import Counts
 from likelier.inference.contrasts import contrasts
+
+if TYPE_CHECKING:
+    from likelier.analyses.compare.single_trial import SingleTrial
 
 
 @dataclass(frozen=True)
 class Arm:
-    """`log_evidence` includes the binomial coefficient, and is None under an improper prior."""
+    """One risk's posterior under a beta prior, in closed form.
+
+    `log_evidence` includes the binomial coefficient, and is None under an improper prior.
+    """
 
     log_odds: Marginal
     log_evidence: float | None
@@ -91,3 +99,111 @@ class BetaArms:
         at = np.array(special.logit((both.events + 1) / (both.n + 2)))
         split = log_binomial(self.treatment, at) + log_binomial(self.control, at)
         return pooled + float(split - log_binomial(both, at))
+
+
+@dataclass(frozen=True)
+class LinkedArms:
+    """Two arms with a prior on `measure`, and one on the mean of their log odds.
+
+    `shift` moves both log odds, to correct a case-control sample. `with_other_measures` is whether
+    refits need more than that one measure, which can cost far more.
+    """
+
+    treatment: Counts
+    control: Counts
+    prior_baseline: Prior | str
+    shift: float
+    with_other_measures: bool
+    measure: RiskContrast = ODDS_RATIO
+
+    def trial(self, prior: Prior) -> "SingleTrial":
+        return self._first.refit(prior)
+
+    @property
+    def baseline(self) -> Prior:
+        """`prior_baseline`, read and checked."""
+        return self._first.baseline.prior
+
+    def log_evidence(self, trial: "SingleTrial", prior: Prior) -> float | None:
+        return trial.log_evidence if prior.proper and self.baseline.proper else None
+
+    def refit(self, prior: Prior, tau_prior: Prior | None) -> Refit:
+        trial = self.trial(prior)
+        log_evidence = self.log_evidence(trial, prior)
+        if isinstance(prior, Point):
+            return Refit(log_evidence)
+        own = {self.measure.key: self.measure.natural(trial.effect)}
+        return Refit(log_evidence, self.other_contrasts(trial) | own)
+
+    def other_contrasts(self, trial: "SingleTrial") -> dict[str, Marginal]:
+        return contrasts_in(trial.marginals) if self.with_other_measures else {}
+
+    @cached_property
+    def _first(self) -> "SingleTrial":
+        """Under the usual prior; its integrals serve any other."""
+        # Imported late, so that the usual comparison does not load the integrator.
+        from likelier.analyses.compare.single_trial import SingleTrial
+        from likelier.inference.hierarchical.two_arms import two_arm_likelihoods
+
+        likelihoods = two_arm_likelihoods(
+            self.measure, self.treatment, self.control, self.prior_baseline, self.shift
+        )
+        return SingleTrial.of(likelihoods, Normal(0, 2.5 * self.measure.prior_unit))
+
+
+@dataclass(frozen=True)
+class AnchoredArms:
+    """The same arms when the control risk has a prior of its own, which takes the baseline's place.
+
+    A beta(a, b) prior is a flat one on the log odds after a more events in a + b more patients,
+    so each part of the prior is `LinkedArms` with those counts added. That holds only for the
+    odds ratio: beside a free control risk, a risk ratio or difference could be impossible.
+    """
+
+    linked: LinkedArms
+    control_prior: RiskPrior
+
+    def refit(self, prior: Prior, tau_prior: Prior | None) -> Refit:
+        trials = [part.trial(prior) for _, part in self._parts]
+        log_weights = np.add([scale for scale, _ in self._parts], [t.log_evidence for t in trials])
+        log_evidence = float(log_sum_exp(log_weights)) if self.control_prior.proper else None
+        if isinstance(prior, Point):
+            return Refit(log_evidence)
+        parts = [self.linked.other_contrasts(trial) for trial in trials]
+        risks = {key: mixture(log_weights, [part[key] for part in parts]) for key in parts[0]}
+        effect = mixture(log_weights, [trial.effect for trial in trials])
+        return Refit(log_evidence, risks | {"or": effect.transform(EXP)})
+
+    @cached_property
+    def _parts(self) -> list[tuple[float, LinkedArms]]:
+        """Each part, after the log of the factor that makes its evidence a share of the whole."""
+        control, parts = self.linked.control, []
+        for weight, beta in self.control_prior.components:
+            events, n = control.events + beta.a, control.n + beta.a + beta.b
+            # Over a flat log odds, those counts alone have the evidence n / (events × non-events).
+            alone = Arm.of(control, beta).log_evidence or 0.0
+            log_scale = math.log(weight * events * (n - events) / n) + alone
+            added = Counts(events, n)  # type: ignore[arg-type]  # the likelihood takes fractions
+            parts.append((log_scale, replace(self.linked, control=added, prior_baseline=Flat())))
+        return parts
+
+
+def with_linked_arms(effect: Effect, linked: LinkedArms) -> Effect:
+    """The effect of two arms, made ready to take other priors, on any measure that can have one."""
+    risks = effect.risks
+    if risks and risks.control_prior != risks.treatment_prior:
+        keeps = f"the prior {risks.control_prior} on the control risk"
+        anchored = AnchoredArms(linked, risks.control_prior)
+        return replace(effect, refit=anchored.refit, refit_keeps=keeps)
+    keeps = f"the prior {linked.prior_baseline} on the mean of the arms' log odds"
+    return replace(
+        effect,
+        refit=linked.refit,
+        refit_keeps=None if effect.prior else keeps,  # a fit with a prior on its effect shows it
+        measure=linked.measure,
+        on=partial(_on_measure, effect, linked),
+    )
+
+
+def _on_measure(effect: Effect, linked: LinkedArms, measure: RiskContrast) -> Effect:
+    return with_linked_arms(replace(effect, prior=None), replace(linked, measure=measure))

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from likelier.analyses.compare.trials import Trial
-from likelier.analyses.questions.scales import SCALES
+from likelier.analyses.questions.effect import parameter_of
 from likelier.analyses.questions.wording import Wording
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RISK_RATIO
+from likelier.core.priors.risk import OnMeasure
 from likelier.data.counts import Counts
 from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
 from likelier.results.curves import density_of
@@ -17,24 +19,31 @@ from likelier.results.numbers import format_from_log, format_interval, format_le
 from likelier.results.parameter import Parameter, estimates_table
 from likelier.results.sections import Description
 
-METHODS = {
-    "independent": "The events in each arm were binomial. The two risks had independent priors, "
-    "{risk} under treatment and {control} under control; a beta(a, b) prior weighs as much as "
-    "a + b patients.",
-    "common": "The events in each arm were binomial, with log odds m + d/2 under treatment and "
-    "m − d/2 under control. The log odds ratio d had the prior {effect}, and m had {baseline}.",
-}
+_INDEPENDENT = (
+    "The events in each arm were binomial. The two risks had independent priors, {risk} under "
+    "treatment and {control} under control; a beta(a, b) prior weighs as much as a + b patients."
+)
+_ON_ODDS_RATIO = (
+    "The events in each arm were binomial, with log odds m + d/2 under treatment and m − d/2 under "
+    "control. The log odds ratio d had the prior {effect}, and m had {baseline}."
+)
+_ON_OTHER_MEASURE = (
+    "The events in each arm were binomial. The two risks were fixed by their {measure} and by the "
+    "mean of their log odds, m (Richardson, Robins and Wang 2017). The {measure} had the prior "
+    "{effect}, and m had {baseline}."
+)
 
 
 def risk_parameters(marginals: Mapping[str, Marginal], wording: Wording) -> dict[str, Parameter]:
     """Both risks and their contrasts, labelled."""
     arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
     parameters = {key: Parameter(marginals[key], f"Risk, {arms[key]}", "risk") for key in arms}
-    for scale in (SCALES["rd"], SCALES["rr"], SCALES["or"]):
-        parameters[scale.parameter] = scale.parameter_of(marginals[scale.parameter])
-    if "log_odds_ratio" in marginals:
-        log_odds_ratio = marginals["log_odds_ratio"]
-        parameters["log_odds_ratio"] = Parameter(log_odds_ratio, "Log odds ratio", null=0.0)
+    for measure in RISK_CONTRASTS.values():
+        parameters[measure.parameter] = parameter_of(measure, marginals[measure.parameter])
+    for ratio in (RISK_RATIO, ODDS_RATIO):
+        if log_ratio := marginals.get(ratio.linear_parameter):
+            label = ratio.linear_name.capitalize()
+            parameters[ratio.linear_parameter] = Parameter(log_ratio, label, null=0.0)
     return parameters
 
 
@@ -87,7 +96,6 @@ class CompareFit(Fit):
             f"{name} {_counts(arm, not self.sampling)}" for name, arm in arms.items()
         )
         shown = [self.parameters[self.lead]] if with_risks and self.lead else []
-        priors = {"control": self.priors.get("risk"), **self.priors}
         return Description(
             title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
             read=[*trial.reading.sentences(), f"Events: {counts}."],
@@ -95,7 +103,7 @@ class CompareFit(Fit):
             + self._size(),
             tables=[estimates_table(self.parameters.values(), self.level)],
             accuracy=f"Computed by numerical integration, to {self._error}, with no simulation.",
-            methods=f"{METHODS[self.model or ''].format_map(priors)} {self.sampling}".strip(),
+            methods=f"{self._methods()} {self.sampling}".strip(),
             overview={
                 "Treatment": "{}/{}".format(*trial.treatment),
                 "Control": "{}/{}".format(*trial.control),
@@ -103,6 +111,15 @@ class CompareFit(Fit):
                 **wording.overview(main.marginal, null),
             },
         )
+
+    def _methods(self) -> str:
+        effect = self.priors.get("effect")
+        if effect is None:
+            return _INDEPENDENT.format_map({"control": self.priors["risk"], **self.priors})
+        if not isinstance(effect, OnMeasure):
+            return _ON_ODDS_RATIO.format_map(self.priors)
+        stated = {"measure": effect.measure.linear_name, "effect": effect.prior}
+        return _ON_OTHER_MEASURE.format_map({**self.priors, **stated})
 
     def _size(self) -> str:
         unit = self._main.unit

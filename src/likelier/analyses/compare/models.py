@@ -1,24 +1,33 @@
 """The two models of one trial: a prior on each risk, or a prior on the effect."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from scipy import special
 
-from likelier.analyses.compare.arms import BetaArms
+from likelier.analyses.compare.arms import BetaArms, LinkedArms, with_linked_arms
 from likelier.analyses.compare.fit import CompareFit, risk_parameters
-from likelier.analyses.compare.linked import LinkedArms, refit_of
 from likelier.analyses.compare.trials import Trial
-from likelier.analyses.questions.effect import Effect
+from likelier.analyses.questions.effect import Effect, contrasts_in
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import contrasts_in
-from likelier.core.errors import OptionError, PriorError
+from likelier.core.errors import PriorError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.notes import Note
-from likelier.core.priors import Beta, Point, Prior, RiskPrior, effect_prior, risk_prior
-from likelier.core.priors.roles import DEFAULT_BASELINE
+from likelier.core.priors import (
+    DEFAULT_BASELINE,
+    Beta,
+    Point,
+    Prior,
+    RiskPrior,
+    marked,
+    prior_on,
+    risk_prior,
+    stated_measure,
+)
+from likelier.core.spelling import mention
 from likelier.inference.contrasts import contrasts, independent_joint
 from likelier.results.fit import EvidenceBasis, fingerprint
 
@@ -38,20 +47,13 @@ class TrialPriors:
 
     @classmethod
     def of(cls, risk: Given, control: Given, effect: Given, baseline: Given) -> "TrialPriors":
-        if effect is not None and (risk is not None or control is not None):
-            raise OptionError(
-                "--prior-effect replaces the priors on the two risks; "
-                "leave out --prior-risk and --prior-control, or use --prior-baseline"
-            )
-        if baseline is not None and control is not None:
-            raise OptionError("--prior-control takes the place of --prior-baseline; give only one")
-        each = UNIFORM if risk is None else risk_prior(risk, "--prior-risk")
-        own = each if control is None else risk_prior(control, "--prior-control")
+        each = UNIFORM if risk is None else risk_prior(risk, "prior_risk")
+        own = each if control is None else risk_prior(control, "prior_control")
         return cls(each, own, effect, DEFAULT_BASELINE if baseline is None else baseline)
 
 
 @dataclass(frozen=True)
-class _Posterior:
+class _TrialPosterior:
     """What either model finds. `vague` holds the priors that are there only to be wide."""
 
     model: str
@@ -67,22 +69,28 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
     shift = questions.log_odds_shift(*trial.total)
     control_risk = None if questions.withholds_risks else _control_risk(trial, shift)
     arms = BetaArms(trial.treatment, trial.control, shift)
-    with_risks = questions.has_risk_threshold
-    linked = LinkedArms(trial.treatment, trial.control, priors.baseline, shift, with_risks)
-    if priors.effect is None:
-        found = _independent(arms, priors)
-    else:
-        found = _common(linked, effect_prior(priors.effect, "--prior-effect", control_risk))
-
-    refit, keeps = refit_of(linked, priors.treatment, priors.control)
+    measure = stated_measure(priors.effect) or ODDS_RATIO
+    if questions.withholds_risks and measure is not ODDS_RATIO:
+        raise PriorError(
+            f"{mention('prior_effect')}: a case-control study gives no {measure.name}; state the "
+            f"prior on the log odds ratio, or add {mention('prevalence')}"
+        )
+    needs_others = any(threshold.scale.key != measure.key for threshold in questions.thresholds)
+    linked = LinkedArms(
+        trial.treatment, trial.control, priors.baseline, shift, needs_others, measure
+    )
+    prior = None if priors.effect is None else prior_on(measure, priors.effect, "prior_effect")
+    found = _independent(arms, priors) if prior is None else _common(linked, prior)
     effect = Effect(
         contrasts=contrasts_in(found.marginals),
-        refit=refit,
-        refit_keeps=keeps if priors.effect is None else None,  # or the fit itself shows it
-        prior=found.priors.get("effect"),
+        refit=None,
+        prior=prior,
         risks=arms.separate_risks(priors.treatment, priors.control),
         control_risk=control_risk,
     )
+    effect = with_linked_arms(effect, linked)
+    if questions.withholds_risks:
+        effect = replace(effect, on=None)
     return _fit(trial, found, questions), effect
 
 
@@ -91,38 +99,44 @@ def _control_risk(trial: Trial, shift: float) -> float:
     return float(special.expit(special.logit(sample_risk) + shift))
 
 
-def _independent(arms: BetaArms, priors: TrialPriors) -> _Posterior:
+def _independent(arms: BetaArms, priors: TrialPriors) -> _TrialPosterior:
     treatment, control, log_evidence = arms.posterior(priors.treatment, priors.control)
     used: dict[str, Prior] = {"risk": priors.treatment}
     if priors.control != priors.treatment:
         used["control"] = priors.control
     joint = partial(independent_joint, treatment, control)
-    return _Posterior("independent", used, contrasts(treatment, control), log_evidence, joint)
+    return _TrialPosterior("independent", used, contrasts(treatment, control), log_evidence, joint)
 
 
-def _common(linked: LinkedArms, prior: Prior) -> _Posterior:
+def _common(linked: LinkedArms, prior: Prior) -> _TrialPosterior:
     if isinstance(prior, Point):
-        raise PriorError(f"--prior-effect {prior} leaves nothing to estimate; use --test")
+        raise PriorError(
+            f"{mention('prior_effect', prior)} leaves nothing to estimate; "
+            f"use {mention('test', True)}"
+        )
     joined = linked.trial(prior)
-    return _Posterior(
+    return _TrialPosterior(
         model="common",
-        priors={"effect": prior, "baseline": linked.baseline},
-        marginals=linked.marginals(joined),
+        priors={"effect": marked(prior, linked.measure.key), "baseline": linked.baseline},
+        marginals=joined.marginals,
         log_evidence=linked.log_evidence(joined, prior),
-        build_joint=partial(linked.joint, joined),
+        build_joint=joined.joint,
         error=joined.error,
         vague={"baseline": str(linked.baseline)},
     )
 
 
-def _fit(trial: Trial, found: _Posterior, questions: Questions) -> CompareFit:
+def _fit(trial: Trial, found: _TrialPosterior, questions: Questions) -> CompareFit:
+    parameters = risk_parameters(found.marginals, trial.wording)
+    if questions.withholds_risks:
+        parameters = {name: each for name, each in parameters.items() if "odds" in name}
     return CompareFit(
         analysis="compare",
         model=found.model,
         method="quadrature",
         trial=trial,
         sampling=_sampling_sentence(questions),
-        parameters=risk_parameters(found.marginals, trial.wording),
+        parameters=parameters,
         priors=found.priors,
         data=trial.to_dict(),
         outcome=trial.outcome,

@@ -39,5 +39,9 @@ class CompareRequest(
     control_counts: Input = argument(
         "The control arm's events and total.", kw_only=False, default=None, metavar="CONTROL"
     )
-    prior_effect = amended(usual="none: the priors are on the risks")
-    prior_baseline = amended(needs=("prior_effect", "test", "sensitivity"))
+    prior_effect = amended(
+        usual="none: the priors are on the risks", excludes=("prior_risk", "prior_control")
+    )
+    prior_baseline = amended(
+        needs=("prior_effect", "test", "sensitivity"), excludes=("prior_control",)
+    )

@@ -1,7 +1,8 @@
-"""One trial under a prior on its log odds ratio d: the common-effect model of a single study.
+"""One trial under a prior on its effect: the common-effect model of a single study.
 
-The arms' logits are m + d/2 and m - d/2. Each quantity below increases with d at fixed m, so its
-density is one integral over m, along the curve on which the quantity is constant.
+The arms' log odds are m + h and m - h, and the effect, whichever measure it is, fixes h at each m.
+Every other quantity increases with h at fixed m, so its density is one integral over m, along the
+contour on which that quantity is constant.
 """
 
 import math
@@ -11,12 +12,11 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Moments, PointsMarginal
-from likelier.core.measures import ODDS_RATIO
+from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, EXPIT, Function, Transform
 from likelier.inference.contrasts import risk_columns
@@ -31,39 +31,40 @@ from likelier.inference.hierarchical.posterior import RandomEffectsPosterior, in
 from likelier.inference.hierarchical.two_arms import (
     Baseline,
     TwoArmLikelihoods,
-    two_arm_likelihoods,
 )
 from likelier.inference.importance import even_points
 from likelier.inference.quadrature.chebyshev import ChebyshevIntervals, enclose_mass
 from likelier.inference.quadrature.sinh_grid import SinhGrid, tabulate
 from likelier.inference.quadrature.trapezoid import log_integrals
 
-# From a quantity's value and m, to d and the log of its slope in that value.
-Curve = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
+# From a quantity's value and m, to h and the log of its slope in that value.
+Contour = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
 
-_FEW = 12  # with fewer events or non-events than this, a contrast's density has a cusp at zero
+# With fewer events or non-events than this, a contrast's density is too rough at zero for an even
+# grid: it has a cusp, or a jump in one of the derivatives that interpolation relies on.
+_FEW = 12
 _FEWEST_POINTS = 100  # a moment must be this many times the largest point's share of it
+_POINTS_ERROR = 2e-4  # of a probability from `joint`'s points, measured against quadrature
 
 
 @dataclass(frozen=True, eq=False)
 class SingleTrial:
+    """`baseline.shift` takes a case-control sample's log odds to the population's."""
+
     posterior: RandomEffectsPosterior
-    likelihoods: TwoArmLikelihoods
+    baseline: Baseline
 
     @classmethod
-    def of(
-        cls,
-        treatment: tuple[int, int],
-        control: tuple[int, int],
-        prior_effect: Prior,
-        prior_baseline: Prior | str | None = None,
-    ) -> Self:
-        """From (events, n) in each arm. A point prior on the effect gives only the evidence."""
-        likelihoods = two_arm_likelihoods(ODDS_RATIO, treatment, control, prior_baseline)
-        return cls(integrate(likelihoods, prior_effect, Point(0)), likelihoods)
+    def of(cls, likelihoods: TwoArmLikelihoods, prior_effect: Prior) -> Self:
+        """A point prior on the effect gives only the evidence."""
+        return cls(integrate(likelihoods, prior_effect, Point(0)), likelihoods.baseline)
 
     def refit(self, prior_effect: Prior) -> Self:
         return replace(self, posterior=self.posterior.refit(prior_effect))
+
+    @property
+    def measure(self) -> RiskContrast:
+        return self.baseline.measure
 
     @property
     def log_evidence(self) -> float:
@@ -71,55 +72,75 @@ class SingleTrial:
 
     @property
     def error(self) -> float:
-        return self.posterior.error
+        return self.posterior.error + _POINTS_ERROR * self._is_cut_short
 
     @cached_property
     def effect(self) -> Marginal:
-        """The log odds ratio."""
+        """On the measure's linear scale."""
         return mean_marginal(self.posterior)
 
     @cached_property
     def marginals(self) -> dict[str, Marginal]:
-        risks = self._from_points() if self.posterior.mean.is_bounded else self._by_quadrature()
-        return risks | {"odds_ratio": self.effect.transform(EXP), "log_odds_ratio": self.effect}
+        """Both risks and their three contrasts, the log odds ratio, and the effect."""
+        found = self._from_points() if self._is_cut_short else self._by_quadrature()
+        found[self.measure.linear_parameter] = self.effect
+        found["odds_ratio"] = found["log_odds_ratio"].transform(EXP)
+        return found | {self.measure.parameter: self.measure.natural(self.effect)}
+
+    def joint(self) -> Joint:
+        treated, control = self._log_odds(*lattice())
+        logs = {
+            ratio.linear_parameter: ratio.between(treated, control)
+            for ratio in (ODDS_RATIO, RISK_RATIO)
+        }
+        return Joint(risk_columns(treated, control) | logs, sampled=False)
+
+    @property
+    def _is_cut_short(self) -> bool:
+        """Whether the prior has a bound. It cuts the contours short, which spoils quadrature."""
+        return self.posterior.mean.prior.support != self.measure.support
 
     def _from_points(self) -> dict[str, Marginal]:
-        """A bound on d cuts the likelihoods short, which spoils quadrature; these are good to 1e-4."""
         columns = self.joint().columns
         low, high = self.posterior.mean.prior.support
-        # Both contrasts have the sign of d, and the risk ratio lies between 1 and the odds ratio.
+        # Every contrast has the effect's sign, and a risk ratio lies between 1 and the odds ratio.
+        signs = -math.inf if low < 0 else 0.0, math.inf if high > 0 else 0.0
+        log_ratios = (min(low, 0.0), max(high, 0.0)) if self.measure is ODDS_RATIO else signs
         bounds = {
             "risk_treatment": (0.0, 1.0),
             "risk_control": (0.0, 1.0),
-            "risk_difference": (-1.0 if low < 0 else 0.0, 1.0 if high > 0 else 0.0),
-            "risk_ratio": tuple(EXP.forward(np.array([min(low, 0.0), max(high, 0.0)]))),
+            "risk_difference": tuple(np.clip(signs, -1, 1)),
+            "risk_ratio": tuple(EXP.forward(np.array(log_ratios))),
+            "log_odds_ratio": signs,
         }
-        found = {name: PointsMarginal(columns[name], bounds=bounds[name]) for name in bounds}
-        found["risk_ratio"].moments = _held_moments(found["risk_ratio"])
+        own = self.measure.parameter, self.measure.linear_parameter
+        found = {
+            name: PointsMarginal(columns[name], bounds=bounds[name])
+            for name in bounds
+            if name not in own
+        }
+        if ratio := found.get("risk_ratio"):
+            ratio.moments = _held_moments(ratio)
         return dict(found)
 
     def _by_quadrature(self) -> dict[str, Marginal]:
+        def contrast(measure: RiskContrast) -> Marginal:
+            return _Deferred(partial(self._contrast, measure))
+
         return {
             "risk_treatment": _Deferred(partial(self._arm, 1.0)).transform(EXPIT),
             "risk_control": _Deferred(partial(self._arm, -1.0)).transform(EXPIT),
-            "risk_difference": _Deferred(self._difference).transform(_Tanh()),
-            "risk_ratio": _Deferred(self._log_ratio).transform(EXP),
+            "risk_difference": contrast(RISK_DIFFERENCE).transform(_HalfTanh()),
+            "risk_ratio": contrast(RISK_RATIO).transform(EXP),
+            "log_odds_ratio": contrast(ODDS_RATIO),
         }
-
-    def joint(self) -> Joint:
-        treated, control = self._logits(*lattice())
-        columns = risk_columns(treated, control) | {"log_odds_ratio": treated - control}
-        return Joint(columns, sampled=False)
-
-    def _given(self, d: Floats) -> Baseline:
-        return replace(self.likelihoods.baseline, y=d)
 
     @cached_property
     def _baseline_table(self) -> tuple[Floats, Floats]:
-        """Values of d, and the quantiles of m at each."""
-        d = np.unique(self.posterior.mean.forward(self.posterior.columns.halved().x))
-        first = np.zeros(d.size, dtype=np.int64)
-        given = self.likelihoods.baseline.at(first, d)
+        """Values of the effect, and the quantiles of m at each."""
+        effect = np.unique(self.posterior.mean.forward(self.posterior.columns.halved().x))
+        first = np.zeros(effect.size, dtype=np.int64)
+        given = self.baseline.at(first, self.measure.to_unbounded(effect))
         mode, sd = given.modes()
 
         def log_density(rows: Ints, m: Floats) -> Floats:
@@ -127,47 +148,52 @@ class SingleTrial:
 
         start = ChebyshevIntervals(mode - 8 * sd, mode, 3 * sd, mode + 8 * sd)
         m = fine_nodes(enclose_mass(log_density, start, 33, (-1e30, 1e30))[0])
-        return d, quantile_table(m, given.value(m.T).T)
+        return effect, quantile_table(m, given.value(m.T).T)
 
-    def _logits(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
-        d = many_quantiles(self.effect, first)
-        m = conditional_quantiles(*self._baseline_table, d, second)
-        return m + d / 2, m - d / 2
+    def _log_odds(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        """Of both arms in the population, at these points of the unit square."""
+        effect = many_quantiles(self.effect, first)
+        m = conditional_quantiles(*self._baseline_table, effect, second)
+        h = replace(self.baseline, y=self.measure.to_unbounded(effect)).half_log_odds_ratio(m)
+        return m + self.baseline.shift + h, m + self.baseline.shift - h
 
     @cached_property
     def _sketch(self) -> tuple[Floats, Floats]:
-        """A few points of the two logits, which say where each quantity lies."""
-        return self._logits(*even_points(512, 2))
-
-    @cached_property
-    def _totals(self) -> tuple[float, float]:
-        """The events and the non-events in both arms together."""
-        treatment, control = self.likelihoods.baseline.treatment, self.likelihoods.baseline.control
-        events = treatment.events[0] + control.events[0]
-        return events, treatment.n[0] + control.n[0] - events
+        """A few points of the two log odds, which say where each quantity lies."""
+        return self._log_odds(*even_points(512, 2))
 
     def _arm(self, sign: float) -> Marginal:
-        """The logit of the treatment arm's risk if `sign` is 1, and of the control arm's if -1."""
+        """The log odds of the treatment arm if `sign` is 1, and of the control arm if -1."""
+
+        def contour(log_odds: Floats, m: Floats) -> tuple[Floats, float]:
+            return sign * (log_odds - m), 0.0
+
         treated, control = self._sketch
         sample = treated if sign > 0 else control
-        return TabulatedMarginal(*self._tabulate(partial(_along_arm, sign), sample, cusp=False))
+        return TabulatedMarginal(*self._tabulate(contour, sample, has_cusp=False))
 
-    def _difference(self) -> Marginal:
-        """The inverse hyperbolic tangent of the risk difference."""
-        treated, control = self._sketch
-        # Written so that it keeps its digits when both risks are near 0, or both near 1.
-        difference = expit(treated) * expit(-control) - expit(control) * expit(-treated)
-        sample = np.arctanh(difference.clip(-1 + 1e-15, 1 - 1e-15))
-        table = self._tabulate(_along_difference, sample, cusp=min(self._totals) < _FEW)
-        return _SameSign(*table, self.effect)
+    def _contrast(self, measure: RiskContrast) -> Marginal:
+        """On its unbounded scale."""
 
-    def _log_ratio(self) -> Marginal:
-        treated, control = self._sketch
-        sample = log_expit(treated) - log_expit(control)
-        table = self._tabulate(_along_ratio, sample, cusp=self._totals[1] < _FEW)
-        return _SameSign(*table, self.effect)
+        def contour(y: Floats, m: Floats) -> tuple[Floats, Floats]:
+            h, slope = measure.half_log_odds_ratio_and_slope(m, y)
+            return h, np.log(slope)
 
-    def _tabulate(self, curve: Curve, sample: Floats, cusp: bool) -> tuple[Floats, Floats]:
+        sample = measure.to_unbounded(measure.between(*self._sketch))
+        has_cusp = measure.fewest_outcomes(*self.baseline.totals)[0] < _FEW
+        return _SameSign(*self._tabulate(contour, sample, has_cusp), self.effect)
+
+    def _log_joint(self, m: Floats, h: Floats) -> Floats:
+        """The log posterior density of h and the population's m, less a constant."""
+        measure, prior = self.measure, self.posterior.mean.prior
+        log_joint = self.baseline.log_joint(m - self.baseline.shift, h)
+        if measure is ODDS_RATIO:
+            return log_joint + np.maximum(prior.logpdf(2 * h), -1e100)
+        log_slope = np.logaddexp(measure.log_link_slope(m + h), measure.log_link_slope(m - h))
+        log_prior = prior.logpdf(measure.between(m + h, m - h))
+        return log_joint + np.maximum(log_prior, -1e100) + log_slope
+
+    def _tabulate(self, contour: Contour, sample: Floats, has_cusp: bool) -> tuple[Floats, Floats]:
         """Nodes and log density of a quantity, given its values at the points of the sketch."""
         order = np.argsort(sample)
         sample, m = sample[order], np.mean(self._sketch, axis=0)[order]
@@ -175,16 +201,15 @@ class SingleTrial:
 
         def log_density(y: Floats) -> Floats:
             def integrand(rows: Ints, at: Floats) -> Floats:
-                d, log_slope = curve(y[rows, None], at)
-                log_prior = np.maximum(self.posterior.mean.prior.logpdf(d), -1e100)
-                return (self._given(d).value(at) + log_prior + log_slope)[None]
+                h, log_slope = contour(y[rows, None], at)
+                return (self._log_joint(at, h) + log_slope)[None]
 
             centre = np.interp(y, sample, m)
             return log_integrals(integrand, centre, np.full(y.size, width), strict=False)
 
         low, centre, high = np.quantile(sample, [0.25, 0.5, 0.75])
         scale = 4 * min(high - centre, centre - low)
-        if cusp:
+        if has_cusp:
             centre, scale = 0.0, max(1e-12 * np.quantile(np.abs(sample), 0.01), 1e-50)
         start = SinhGrid.over(sample[0], centre, scale, sample[-1], 0.1).resized(3, 3)
         with np.errstate(all="ignore"):
@@ -201,7 +226,7 @@ def _held_moments(ratio: PointsMarginal) -> Moments:
 
 
 class _Deferred(Marginal):
-    """Made when it is first asked about: most refits are asked only about their odds ratio."""
+    """Made when it is first asked about: most refits are asked only about their effect."""
 
     def __init__(self, make: Callable[[], Marginal]) -> None:
         self.make = make
@@ -227,7 +252,7 @@ class _Deferred(Marginal):
 
 
 class _SameSign(TabulatedMarginal):
-    """A contrast that is positive exactly when the log odds ratio is, and takes its tails at 0."""
+    """A contrast that is positive exactly when the effect is, and takes its tails at 0."""
 
     def __init__(self, nodes: Floats, log_density: Floats, effect: Marginal) -> None:
         super().__init__(nodes, log_density)
@@ -241,35 +266,14 @@ class _SameSign(TabulatedMarginal):
 
 
 @dataclass(frozen=True)
-class _Tanh(Transform):
+class _HalfTanh(Transform):
+    """To a risk difference, from its unbounded scale."""
+
     def forward(self, x: Floats) -> Floats:
-        return np.tanh(x)
+        return np.tanh(x / 2)
 
     def inverse(self, y: Floats) -> Floats:
-        return np.arctanh(y)
+        return 2 * np.arctanh(y)
 
     def log_slope(self, x: Floats) -> Floats:
-        return EXPIT.log_slope(2 * x) + np.log(4)
-
-
-def _along_arm(sign: float, logit: Floats, m: Floats) -> tuple[Floats, float]:
-    return 2 * sign * (logit - m), np.log(2)
-
-
-def _along_difference(y: Floats, m: Floats) -> tuple[Floats, Floats]:
-    """For a risk difference of tanh(y)."""
-    half, log_slope = _bent(y, np.cosh(np.clip(m, -300, 300)))
-    return 2 * half, log_slope + np.log(2)
-
-
-def _along_ratio(y: Floats, m: Floats) -> tuple[Floats, Floats]:
-    """For a risk ratio of exp(y)."""
-    half, log_slope = _bent(y / 2, np.exp(np.minimum(m, 300)))
-    return 2 * half, log_slope
-
-
-def _bent(y: Floats, gain: Floats) -> tuple[Floats, Floats]:
-    """y + asinh(gain·sinh y), which both contrasts' equations solve to, and its log slope."""
-    y = np.clip(y, -300, 300)
-    inner = gain * np.sinh(y)
-    return y + np.arcsinh(inner), np.log1p(gain * np.cosh(y) / np.hypot(1, inner))
+        return EXPIT.log_slope(x) + math.log(2)

@@ -1,16 +1,16 @@
 """The comparisons that were asked for, from typed counts or from a table."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from likelier.analyses.compare.arms import both_arms
 from likelier.analyses.questions.wording import Wording
-from likelier.core.errors import DataError, OptionError
+from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.data.counts import Counts, parse_counts
-from likelier.data.options import flag
+from likelier.data.options import CountOptions
 from likelier.data.studies import Reading, TwoArms, Unreadable
 from likelier.results.fits import Failure
 
@@ -42,17 +42,16 @@ class Trial:
         return counts | (self.reading.to_dict() if self.reading.source else {})
 
 
-def read_trials(data: Any, control: Any, options: Mapping[str, Any]) -> list[Trial | Failure]:
+def read_trials(data: Any, control: Any, options: CountOptions) -> list[Trial | Failure]:
     """From a table, or from the treatment arm's counts and the control arm's."""
     if control is not None:
-        if options:
-            raise OptionError(f"{flag(next(iter(options)))} is for reading a file, not for counts")
+        options.refuse(options.stated, "is for reading a file, not for counts")
         return [Trial(parse_counts(data, "Treatment"), parse_counts(control, "Control"))]
     if isinstance(data, tuple) or (isinstance(data, str) and _COUNTS.fullmatch(data)):
         raise DataError("give the control arm's counts too, such as 252/304 238/303")
-    from likelier.data.layouts.recognition import read_studies
+    from likelier.data.layouts.recognition import studies_of
 
-    return [trial for item in read_studies(data, **options) for trial in _each_row(item)]
+    return [trial for item in studies_of(data, options, pooled=False) for trial in _each_row(item)]
 
 
 def _each_row(item: object) -> Iterator[Trial | Failure]:

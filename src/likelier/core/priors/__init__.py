@@ -28,7 +28,7 @@ from likelier.core.priors.roles import (
     spread_prior,
     stated_measure,
 )
-from likelier.core.priors.text import parse_prior
+from likelier.core.priors.text import marked, parse_prior
 
 __all__ = [
     "DEFAULT_BASELINE",
@@ -54,6 +54,7 @@ __all__ = [
     "confined",
     "effect_prior",
     "log_odds_prior",
+    "marked",
     "parse_prior",
     "prior_on",
     "real_prior",

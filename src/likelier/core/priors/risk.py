@@ -151,8 +151,8 @@ class AtControlRisk(Prior):
         return str(self.stated)
 
     def _effect(self, log_odds_ratio: Floats) -> Floats:
-        link, control = self.stated.measure.link, special.logit(self.control_risk)
-        return link(control + log_odds_ratio) - link(control)
+        control = special.logit(self.control_risk)
+        return self.stated.measure.between(control + log_odds_ratio, control)
 
     def _log_odds_ratio(self, effect: Floats) -> Floats:
         measure = self.stated.measure

@@ -39,7 +39,6 @@ _WEIGHTED = re.compile(rf"({_NUMBER}) ?\*? ?(.+)")
 _TRUNCATED = re.compile(rf"([^\[]+)\[ ?({_NUMBER}) ?, ?({_NUMBER}) ?\]")
 _INTERVAL = re.compile(rf"({_NUMBER}) ?% between ({_NUMBER}) and ({_NUMBER})")
 _SCALED = re.compile(r"(or|rr|rd) ?: ?(.+)")
-_MARKS = {"rr": OnLogRiskRatio, "rd": OnRiskDifference}
 
 
 def parse_prior(text: str, *, ratio: bool = True) -> Prior:
@@ -47,8 +46,13 @@ def parse_prior(text: str, *, ratio: bool = True) -> Prior:
     if len(text) > LONGEST_TEXT:
         raise PriorError(f"a prior can be at most {LONGEST_TEXT} characters long")
     key, text = split_measure(text)
-    prior = _unscaled(text, ratio if key is None else key != "rd")
-    return _MARKS[key](prior) if key in _MARKS else prior
+    return _unscaled(text, ratio) if key is None else marked(_unscaled(text, key != "rd"), key)
+
+
+def marked(prior: Prior, key: str) -> Prior:
+    """The prior as one on the measure with this key, so that its text selects that measure."""
+    mark = {"rr": OnLogRiskRatio, "rd": OnRiskDifference}.get(key)
+    return mark(prior) if mark else prior
 
 
 def split_measure(text: str) -> tuple[str | None, str]:

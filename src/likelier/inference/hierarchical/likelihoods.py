@@ -158,7 +158,7 @@ class LogConcaveLikelihoods(StudyLikelihoods):
 
 @dataclass(frozen=True)
 class _Deviation:
-    """A likelihood times a normal density, in the distance from the mean (exact for tiny spreads)."""
+    """A likelihood times a normal density, in the distance from the mean: exact for any spread."""
 
     likelihoods: LogConcaveLikelihoods
     study: Ints

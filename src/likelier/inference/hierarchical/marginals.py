@@ -41,7 +41,7 @@ def free_mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
     columns, log_mass = posterior.columns, posterior.log_marginal_mass(axis=0)
     held = held_range(log_mass, DEPTH + 1)
     nodes, log_density = columns.x[held], (log_mass - columns.log_weights)[held]
-    if posterior.mean.is_bounded:
+    if isinstance(posterior.mean.prior, RiskPrior):
         return GridMarginal(nodes, log_density)
     return _Mean(nodes, log_density, posterior)
 
@@ -137,7 +137,10 @@ class _Mean(TabulatedMarginal):
         if abs(x - self.nodes[0]) > 1e6 * np.ptp(self.nodes):
             return estimate  # too remote to tell its neighbours apart; the answer is 0 either way
         whole = self.posterior
-        limits = (x, math.inf) if upper else (-math.inf, x)
+        cut, (lowest, highest) = float(whole.mean.forward(np.asarray(x))), whole.mean.prior.support
+        if not lowest < cut < highest:
+            return estimate
+        limits = (cut, highest) if upper else (lowest, cut)
         table, prior = (
             whole.table,
             _Reweighted(whole.mean.prior, limits),

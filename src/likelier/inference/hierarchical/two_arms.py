@@ -112,6 +112,12 @@ class Baseline:
     y: Floats = field(default_factory=lambda: np.zeros(1))
     bend: ClassVar[float] = 1.0
 
+    @property
+    def totals(self) -> tuple[Floats, Floats]:
+        """The events and the non-events in both arms together."""
+        events = self.treatment.events + self.control.events
+        return events, self.treatment.n + self.control.n - events
+
     def at(self, study: Ints, y: Floats) -> Self:
         arms = self.treatment.take(study), self.control.take(study)
         return type(self)(self.measure, *arms, self.prior, self.shift, y)
@@ -214,7 +220,7 @@ class TwoArmLikelihoods(StudyLikelihoods):
     def of(cls, baseline: Baseline) -> Self:
         measure, shift = baseline.measure, baseline.shift
         (x1, v1), (x0, v0) = baseline.treatment.rough_logit(), baseline.control.rough_logit()
-        estimate = measure.link(x1 + shift) - measure.link(x0 + shift)
+        estimate = measure.between(x1 + shift, x0 + shift)
         slope1, slope0 = (np.exp(measure.log_link_slope(x + shift)) for x in (x1, x0))
         return cls(estimate, np.sqrt(v1 * slope1**2 + v0 * slope0**2), 0, baseline)
 
@@ -304,11 +310,7 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
 
     @cached_property
     def has_cusp(self) -> Bools:
-        treatment, control = self.baseline.treatment, self.baseline.control
-        events = treatment.events + control.events
-        totals = np.array([events, treatment.n + control.n - events])
-        reachable = list(self.baseline.measure.one_risk_can_reach)
-        return np.asarray(totals[reachable].min(axis=0) < _ENOUGH_FOR_SMOOTHNESS)
+        return self.baseline.measure.fewest_outcomes(*self.baseline.totals) < _ENOUGH_FOR_SMOOTHNESS
 
     def even_reach(self, studies: Ints) -> float:
         bends = self._bends[studies]
