@@ -86,8 +86,13 @@ def test_the_stop_offers_an_analysis_of_each_visit():
         (twice(people(USUBJID=CODES), STUDYID=("core", "extension")), {}),
         (twice(twice(people(SUBJID=NUMBERS), SITEID=(1, 2)), visit=(1, 2)), {}),
         (people(id=[*NUMBERS[:-1], 7]), {}),
+        (twice(people(id=NUMBERS), x=(1, 2)).assign(record_id=range(80)), {}),
+        (twice(people(id=(NUMBERS + 3) // 4, **traits(1)), visit=(1, 2)), {}),
     ],
-    ids=["crossover", "visit as study", "eyes", "body sites", "extension", "sites", "one slip"],
+    ids=[
+        *("crossover", "visit as study", "eyes", "body sites", "extension", "sites", "one slip"),
+        *("numbered rows", "families at visits"),
+    ],
 )
 def test_other_ways_of_repeating_a_patient(frame, options):
     with pytest.raises(DataError, match="each row would count as a patient"):
@@ -184,8 +189,9 @@ def test_a_shared_control_counts_once(first, second, joint, saved):
     ],
 )
 def test_small_arms_are_often_alike_by_chance(first, second, saved):
-    for options in ({}, {"shared_control": "repeated"}):
-        assert len(read_one(saved(trials(first, second)), **options)) == 4
+    for options, codes in (({}, []), ({"shared_control": "repeated"}, ["controls-alike"])):
+        data = read_one(saved(trials(first, second)), **options)
+        assert (len(data), codes_of(data)) == (4, codes)
 
 
 def test_large_arms_are_not(saved):

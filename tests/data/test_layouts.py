@@ -286,7 +286,7 @@ def test_a_percent_sign_does_not_always_mean_percentages(header, cells):
     "text",
     [
         HEADER + "A,4 (8),50,12 (24),50\nB,15 (25),60,14 (23),60\n",
-        HEADER + "A,4 [8.0],50 (100),12(24)*,50\nB,15,60,14 (23.3),60\n",
+        HEADER + "A,4 [8.0],50 (100),12(24)*,50\nB,15（25）,60,14 (23.3),60\n",
         "study,ai,bi,ci,di\nA,4 (8),46 (92),12 (24),38 (76)\nB,15 (25),45 (75),14 (23),46 (77)\n",
         "Study,Active n (%),Active N,Placebo n (%),Placebo N\n"
         "A,4 (8),50,12 (24),50\nB,15 (25),60,14 (23),60\nTotal,19 (17),110,26 (24),110\n",
@@ -385,6 +385,7 @@ def test_an_option_that_the_columns_leave_idle_is_refused(cells, options, idle):
 def test_an_intervals_header_gives_its_level():
     for cells, options in (
         ({"yi": [0], "90% CI": ["-1.644854 to 1.644854"]}, {}),
+        ({"yi": [0], "CI（90%）": ["（-1.644854～1.644854）"]}, {}),
         ({"yi": [0], "lo99": [-2.575829], "hi99": [2.575829]}, {"lower": "lo99", "upper": "hi99"}),
     ):
         assert read_one(cells, **options).standard_errors == pytest.approx([1], abs=1e-6)

@@ -18,6 +18,7 @@ from likelier.data.cells import (
 # Papers print the percentage beside the counts: 12/40 (30%).
 _PERCENTAGE = re.compile(r"\( ?[0-9.,]+ ?%? ?\)$")
 _DIVIDER = re.compile(r"[/⁄∕]|\b(?:out )?of\b")
+_WIDE = str.maketrans("（）［］，；／％～〜", "()[],;/%~~")
 
 
 class Counts(NamedTuple):
@@ -27,9 +28,14 @@ class Counts(NamedTuple):
     n: int
 
 
+def narrowed(text: str) -> str:
+    """With plain punctuation for that of East Asian keyboards: 12／40（30％）."""
+    return text if text.isascii() else text.translate(_WIDE)
+
+
 def split_fraction(cell: object) -> tuple[str, str] | None:
     """The two sides of "12/40", "12 of 40" or "12/40 (30%)"; None for anything else."""
-    sides = _DIVIDER.split(_PERCENTAGE.sub("", without_annotation(text_of(cell))))
+    sides = _DIVIDER.split(_PERCENTAGE.sub("", without_annotation(narrowed(text_of(cell)))))
     if len(sides) != 2 or not any(map(str.isdigit, sides[0] + sides[1])):
         return None
     return sides[0].strip(), sides[1].strip()

@@ -9,7 +9,8 @@ from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.options import Level
 from likelier.core.spelling import mention
-from likelier.data.cells import listed, quoted
+from likelier.core.words import listed
+from likelier.data.cells import quoted
 from likelier.data.layouts.assembly import Assembly, Item, filled_down
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.layouts.roles import Roles

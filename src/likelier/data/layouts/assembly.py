@@ -58,7 +58,7 @@ class Assembly:
     ) -> None:
         self.table = table
         self.roles = roles
-        self.options = options = StudyOptions.of(getattr(options, "stated", options))
+        self.options = options
         covariates = several(options.covariates, table.columns)
         used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
         self.reading = Reading(table.source, layout, {**roles, **used})
@@ -215,6 +215,16 @@ class Assembly:
                 notes.append(Note("shared-control", f"{found.capitalize()}. {done}"))
             if joined:
                 rows, counts = np.delete(rows, joined), np.delete(counts, joined, axis=0)
+        if choice == "repeated":
+            _, which, times = np.unique(
+                counts[:, 2:], axis=0, return_inverse=True, return_counts=True
+            )
+            if len(alike := rows[times[which.ravel()] > 1]):
+                message = (
+                    f"The control arms of {self.table.row_list(alike)} were taken as alike by "
+                    "chance. To have rows joined, start their labels with one name and year."
+                )
+                notes.append(Note("controls-alike", message))
         return rows, counts
 
     def _join(self, rows: Ints) -> str:

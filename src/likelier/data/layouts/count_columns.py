@@ -21,7 +21,7 @@ from likelier.data.cells import (
     to_count,
 )
 from likelier.data.column import Column, Faults, Parsed, objects
-from likelier.data.counts import split_fraction, too_many_events
+from likelier.data.counts import narrowed, split_fraction, too_many_events
 from likelier.data.formats.grid import is_figure
 from likelier.data.layouts.headers import says_percentage
 from likelier.data.table import Table
@@ -114,7 +114,8 @@ class _Counted:
         self._name, self._findings = name, findings
         self._column = column = table[name]
         self._brackets: Floats | None = None
-        found = [] if column.holds_numbers else list(map(_BRACKETED.fullmatch, column.texts))
+        texts = [] if column.holds_numbers else column.texts
+        found = [_BRACKETED.fullmatch(narrowed(text)) for text in texts]
         if any(found):
             cells, codes = column.distinct
             brackets = [float(x[2].replace(",", ".")) if x else np.nan for x in found]
@@ -147,7 +148,7 @@ def _refuse_percentages(table: Table, name: str) -> None:
     column = table[name]
     if not says_percentage(f"{name} {column.unit}"):
         return
-    if any(text.rstrip("*†‡§¶").endswith((")", "]")) for text in column.texts):
+    if any(narrowed(text).rstrip("*†‡§¶").endswith((")", "]")) for text in column.texts):
         return
     if not (column.counts.values > 100).any():
         raise DataError(

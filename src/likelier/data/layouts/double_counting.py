@@ -12,7 +12,8 @@ from likelier.core.arrays import Ints
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.data.cells import MISSING_LEVELS, listed, name_key, quoted, text_of
+from likelier.core.words import listed
+from likelier.data.cells import MISSING_LEVELS, name_key, quoted, text_of
 from likelier.data.column import Column
 from likelier.data.layouts import headers
 from likelier.data.table import Table
@@ -25,8 +26,10 @@ _SLIPS = 0.1
 _TELLING_REPEATS = 10
 # A column of fewer different words than this is a trait, and not people's names or initials.
 _FEWEST_NAMES = 8
-# A header such as "study ID" needs at least so many values, and at most so many rows for each.
-_FEWEST_PATIENTS = _MOST_VISITS = 12
+# A header such as "study ID" needs so many values, with so many rows for each on average. Fewer
+# are ties in a measurement, and more are a trait or the studies of a pooled file.
+_FEWEST_PATIENTS, _FEWEST_VISITS, _MOST_VISITS = 12, 1.5, 12
+_OF_PATIENTS = headers.PATIENT | headers.PERSON
 
 
 def check_repeats(
@@ -46,36 +49,38 @@ def check_repeats(
     many patients, so a plain "id" is not theirs. `remedy` is the analysis's own, with {} for the
     identifier or {occasion} for the column of visits.
     """
-    names = _identifiers(table, study, counted)
-    found = _patients(table, names, study, pooled) if names else None
+    identifiers = _identifiers(table, study, counted)
+    found = _patients(table, identifiers, study, pooled) if identifiers else None
     if found is None:
         return table
     names, patients = found
+    for group in groups:
+        if set(map(table.find, group)) == set(identifiers) or _is_by_patient(
+            table, group, patients
+        ):
+            return table
     firsts = _first_rows(patients)
-    if any(_only_joins_own_rows(_codes(table, group), patients) for group in groups):
-        return table
-    number = int((firsts == np.arange(len(table))).sum())
-    by = " and ".join(map(quoted, names))
+    is_first = firsts == np.arange(len(table))
+    tally = (
+        f"{' and '.join(map(quoted, names))}, "
+        f"the {len(table):,} rows are from {is_first.sum():,} patients"
+    )
     if repeats == "independent":
         message = (
-            f"By {by}, the {len(table):,} rows are from {number:,} patients. Each row was counted "
-            "as a patient, as asked; if one patient's rows are alike, the intervals are wrong."
+            f"By {tally}. Each row was counted as a patient, as asked; if one patient's rows are "
+            "alike, the intervals are wrong."
         )
         return table.noted(Note("repeats-independent", message))
-    row = int(firsts[np.argmax(firsts != np.arange(len(table)))])
-    example = f"{quoted(table[names[-1]].cell(row))} is in "
-    example += table.row_list(np.flatnonzero(firsts == row))
-    occasions = [x for key in headers.OCCASION for x in _headed(table, [key]) if x not in names]
-    occasion = next((quoted(x) for x in occasions if _varies(table, x, firsts)), "visit")
-    remedy = remedy.format(":".join(names), occasion=occasion)
-    raise DataError(
-        f"{table.source}: by {by}, the {len(table):,} rows are from {number:,} patients "
-        f"({example}), and each row would count as a patient. Keep one row for each patient. "
-        + f"{remedy} If the rows are different people, give ".lstrip()
-        + f"{mention('repeats', 'independent')}.",
-        option="repeats",
-        candidates=["independent"],
+    row = int(firsts[is_first.argmin()])
+    rows = table.row_list(np.flatnonzero(firsts == row))
+    occasions = _varying(table, _headed(table, headers.OCCASION), firsts)
+    sentences = (
+        f"{table.source}: by {tally} ({quoted(table[names[-1]].cell(row))} is in {rows}), and each "
+        "row would count as a patient. Keep one row for each patient.",
+        remedy.format(":".join(names), occasion=quoted(occasions[0]) if occasions else "visit"),
+        f"If the rows are different people, give {mention('repeats', 'independent')}.",
     )
+    raise DataError(" ".join(filter(None, sentences)), option="repeats", candidates=["independent"])
 
 
 def _headed(table: Table, keys: Collection[str]) -> list[str]:
@@ -85,12 +90,14 @@ def _headed(table: Table, keys: Collection[str]) -> list[str]:
 def _identifiers(table: Table, study: str | None, counted: bool) -> list[str]:
     """The columns that most surely name the patient. Beside them, "id" may be anything."""
     kinds: list[tuple[set[str], Callable[[Column], bool]]] = [
-        (headers.UNIQUE_PATIENT, bool),
-        (headers.PATIENT, bool),
+        (headers.UNIQUE_PATIENT, lambda _: True),
+        (headers.PATIENT, lambda _: True),
         (headers.PERSON, _names_people),
     ]
     if not counted:
-        kinds += [(headers.RECORD, bool), (headers.PERHAPS_PATIENT, _numbers_people)]
+        # A plain "id" that never repeats may only number the rows.
+        kinds.append((headers.RECORD, lambda column: not _all_differ(column)))
+        kinds.append((headers.PERHAPS_PATIENT, _numbers_people))
     for keys, fits in kinds:
         if names := [x for x in _headed(table, keys) if x != study and fits(table[x])]:
             return names
@@ -107,8 +114,9 @@ def _names_people(column: Column) -> bool:
 
 
 def _numbers_people(column: Column) -> bool:
-    """Whether there are many values, with few rows for each, and they are no measurements."""
-    if len(column.distinct[0]) < max(_FEWEST_PATIENTS, len(column) / _MOST_VISITS):
+    """Whether there are many values, with a few rows for each, and they are no measurements."""
+    values = len(column.distinct[0])
+    if values < _FEWEST_PATIENTS or not _FEWEST_VISITS <= len(column) / values <= _MOST_VISITS:
         return False
     return not (column.is_numeric and (column.numbers.values % 1 > 0).any())
 
@@ -131,7 +139,7 @@ def _patients(
     elif study and study not in (*within, *_headed(table, headers.OCCASION)):
         within.append(study)
     firsts = _first_rows(_codes(table, names))
-    within = [name for name in within if _varies(table, name, firsts)]
+    within = _varying(table, within, firsts)
     # Only strangers show that each arm has its own numbers, for a crossover looks just the same.
     for scope in ([], within, within + _headed(table, headers.ARM)):
         patients = np.where(unknown, -1 - np.arange(len(table)), _codes(table, scope + names))
@@ -142,8 +150,9 @@ def _patients(
         same = key in headers.UNIQUE_PATIENT or _same_people(table, later, firsts[later])
         if same or (same is None and len(scope) >= len(within)):
             return scope + names, patients
-    # Strangers under one plain "id" are a family or a matched set.
-    return (scope + names, patients) if key in headers.PATIENT | headers.PERSON else None
+    # Strangers under one plain "id" are a family or a matched set, unless they come for visits.
+    has_visits = _varying(table, _headed(table, headers.VISIT), firsts)
+    return (scope + names, patients) if has_visits or key in _OF_PATIENTS else None
 
 
 def _all_differ(column: Column) -> bool:
@@ -163,18 +172,16 @@ def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
         if name in fixed and slips > max(1, _SLIPS * len(now)):
             return False
         # A trait that nearly everyone shares agrees among strangers too.
-        telling = len(now) >= _TELLING_REPEATS and np.bincount(now).max() < (1 - 2 * _SLIPS) * len(
-            now
-        )
-        if telling and slips <= _SLIPS * len(now):
-            verdict = True
+        if len(now) >= _TELLING_REPEATS and slips <= _SLIPS * len(now):
+            is_varied = np.bincount(now).max() < (1 - 2 * _SLIPS) * len(now)
+            verdict = True if is_varied else verdict
     return verdict
 
 
-def _varies(table: Table, name: str, firsts: Ints) -> bool:
-    """Whether any row differs in this column from the row that `firsts` gives for it."""
-    codes = table[name].distinct[1]
-    return bool((codes != codes[firsts]).any())
+def _varying(table: Table, names: list[str], firsts: Ints) -> list[str]:
+    """The columns in which some row differs from the row that `firsts` gives for it."""
+    codes = {name: table[name].distinct[1] for name in names}
+    return [name for name in names if (codes[name] != codes[name][firsts]).any()]
 
 
 def _codes(table: Table, names: Sequence[str]) -> Ints:
@@ -194,10 +201,10 @@ def _first_rows(codes: Ints) -> Ints:
     return firsts[which]
 
 
-def _only_joins_own_rows(groups: Ints, patients: Ints) -> bool:
-    """Whether groups join rows of one patient and no others, as a site's would not."""
+def _is_by_patient(table: Table, group: Sequence[str], patients: Ints) -> bool:
+    """Whether these columns join a patient's rows and no others, as a site would not."""
     known = patients >= 0
-    firsts, patients = _first_rows(groups[known]), patients[known]
+    firsts, patients = _first_rows(_codes(table, group)[known]), patients[known]
     return bool((patients[firsts] == patients).all() and (firsts != np.arange(len(firsts))).any())
 
 
@@ -237,10 +244,9 @@ def shared_arms(labels: Sequence[str], arms: Sequence[Sequence[float]]) -> list[
         related = _alike((trial, place) for trial, place in trials if trial)
         if n >= _LARGE_ARM and n % 5 and min(events, n - events) >= _MANY_EVENTS:
             named = all(re.search(r"[^\W\d]{2}", trial) for trial, _ in trials)
-            if named or not related:
-                found.append(SharedArm(places, named))
-                continue
-        found += [SharedArm(each, True) for each in related]
+            found.append(SharedArm(places, named or bool(related)))
+        else:
+            found += [SharedArm(each, True) for each in related]
     return found
 
 

@@ -159,10 +159,8 @@ NUMBERED_WITHIN = _joined(
 FIXED_TRAIT = _words("sex gender male female dob dateofbirth brthdtc")
 AGE = _words("age ageyears ageyrs")
 # What tells one of a patient's rows from the next.
-OCCASION = (
-    *("paramcd", "param", "outcome", "endpoint", "avisit", "visit", "visitnum", "visitno"),
-    *("redcapeventname", "timepoint", "aperiod", "period", "week", "month", "day", "time", "eye"),
-)
+VISIT = _words("avisit visit visitnum visitno redcapeventname timepoint aperiod period")
+OCCASION = VISIT | _words("paramcd param endpoint week month day time eye")
 
 # "n (%)" heads counts, and a figure before % is part of a name: "50% pain relief", "saline 0.9%".
 _NOT_A_UNIT = re.compile(

@@ -5,7 +5,8 @@ from dataclasses import replace
 from likelier.core.errors import OptionError
 from likelier.core.options import Input, argument, takes
 from likelier.core.spelling import mention
-from likelier.data.cells import listed, name_key
+from likelier.core.words import listed
+from likelier.data.cells import name_key
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.assembly import Item

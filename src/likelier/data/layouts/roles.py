@@ -7,7 +7,8 @@ from itertools import product
 
 from likelier.core.errors import DataError, OptionError
 from likelier.core.spelling import mention
-from likelier.data.cells import listed, name_key, quoted
+from likelier.core.words import listed
+from likelier.data.cells import name_key, quoted
 from likelier.data.layouts import headers
 from likelier.data.layouts.count_columns import holds_fractions
 from likelier.data.layouts.headers import ARMS, QUANTITIES

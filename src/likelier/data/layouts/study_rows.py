@@ -12,6 +12,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.cells import infer_decimal, name_key, quoted
 from likelier.data.column import Column, objects
+from likelier.data.counts import narrowed
 from likelier.data.layouts import headers
 from likelier.data.layouts.assembly import Assembly, Item, filled_down
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
@@ -27,13 +28,13 @@ _LOPSIDED = 0.15
 
 _LEVEL = re.compile(r"(?<![\d.])(80|85|90|95|98|99)(?![\d.])")
 _INTERVAL_HEADER = re.compile(
-    rf"([^\d%]*?)[ ,(\[]*(?:{_LEVEL.pattern} ?%? ?CI|\bCI(?: ?{_LEVEL.pattern} ?%?)?)[)\]]?",
+    rf"([^\d%]*?)[ ,(\[]*(?:{_LEVEL.pattern} ?%? ?CI|\bCI(?: ?\(?{_LEVEL.pattern} ?%?)?)[)\]]?",
     re.IGNORECASE,
 )
 _NUMBER = r"[-−–+]?\d+(?:[.,]\d+)?"
 _INTERVAL = re.compile(
     rf"(?:(?P<estimate>{_NUMBER}) ?(?=[(\[]))?"
-    rf"[(\[]?(?P<lower>{_NUMBER}) ?(?:to|[-–—,;]) ?(?P<upper>{_NUMBER})[)\]]?"
+    rf"[(\[]?(?P<lower>{_NUMBER}) ?(?:to|[-–—~,;]) ?(?P<upper>{_NUMBER})[)\]]?"
 )
 
 
@@ -56,9 +57,6 @@ def read_study_rows(table: Table, roles: Roles, options: StudyOptions, pooled: b
         return assembly.counted(rows, studies, notes, outcome=outcome)
 
     return assembly.each_outcome(build)
-
-
-study_counts = Assembly.read_counts
 
 
 def _refuse_hidden_arms(assembly: Assembly, rows: Ints) -> None:
@@ -196,12 +194,13 @@ def split_interval(table: Table) -> tuple[Table, Roles]:
 
     Papers print an interval in one cell: 0.3 to 0.9, or with the estimate, 0.5 (0.3-0.9).
     """
-    matches = [found for name in table.names if (found := _INTERVAL_HEADER.fullmatch(name))]
-    if len(matches) != 1:
+    matches = {name: _INTERVAL_HEADER.fullmatch(narrowed(name)) for name in table.names}
+    measures = {name: found[1] for name, found in matches.items() if found}
+    if len(measures) != 1:
         return table, {}
-    name, measure = matches[0][0], matches[0][1]
+    ((name, measure),) = measures.items()
     column = table[name]
-    cells = [(text, _INTERVAL.fullmatch(text)) for text in column.labels()]
+    cells = [(text, _INTERVAL.fullmatch(narrowed(text))) for text in column.labels()]
     roles = {role: f"{name}, {role}" for role in ("lower", "upper")}
     if any(found and found["estimate"] for _, found in cells) and measure not in table:
         roles["estimate"] = measure or f"{name}, estimate"
