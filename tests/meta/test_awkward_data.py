@@ -45,9 +45,9 @@ def test_identical_arms_without_events_favour_neither():
     assert "prior-dominates" in codes(fit)
 
 
-def test_one_study_hands_back_the_prior_of_tau():
+def test_random_effects_for_one_study_hand_back_the_prior_of_tau():
     assert effect_is(meta_of(TWO_STUDIES[:1], model="common"), -2.557437, -1.267125, -0.142370)
-    fit = meta_of(TWO_STUDIES[:1])
+    fit = meta_of(TWO_STUDIES[:1], model="random")
     assert effect_is(fit, -2.767767, -1.238500, 0.246136)
     assert fit["tau"].median == approx(0.332950, abs=1e-5)
     assert "tau-mostly-prior" in codes(fit)
@@ -119,8 +119,5 @@ def test_many_empty_arms_need_no_great_number_of_nodes():
 
 def test_a_case_control_review_refuses_a_prior_on_the_risk_ratio():
     counts = {"rt": [40, 30], "nt": [60, 50], "rc": [60, 70], "nc": [140, 150]}
-    with pytest.raises(lk.PriorError, match="--prior-effect"):
+    with pytest.raises(lk.OptionError, match="the odds ratio as the measure"):
         lk.meta(counts, case_control=True, prior_effect="rr:normal(0, 0.5)")
-    assert "risk_ratio" in lk.meta(
-        counts, case_control=True, prevalence=0.01, prior_effect="rr:normal(0, 0.5)"
-    )

@@ -67,14 +67,14 @@ def test_case_control_studies_give_only_odds_ratios():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("bcg", "--model common --prior-tau halfnormal(1)", "--prior-tau is for --model random"),
-        ("bcg", "--sigma 0.1", "--sigma is for --model hierarchical"),
+        ("bcg", "--model common --prior-tau halfnormal(1)", "applies only with --model random"),
+        ("bcg", "--sigma 0.1", "applies only with --model hierarchical"),
         ("bcg", "--prior-risk beta(2,2)", "--prior-risk is for --model pooled"),
-        ("bcg", "--model pooled --all-models", "leave out --model"),
-        ("bcg", "--baseline-risk 12", "12% is 0.12"),
+        ("bcg", "--model pooled --all-models", "does not go with --model"),
+        ("bcg", "--baseline-risk 12", "30% is 0.3"),
         ("bcg", "--prior-tau turner(death)", "The outcomes are mortality"),
         ("bcg", "--measure rd --prior-tau turner(pain,drug-drug)", "are for odds ratios"),
-        ("bcg", "--prior-slope normal(0,1)", "needs --covariates"),
+        ("bcg", "--prior-slope normal(0,1)", "only with --covariates"),
         ("bcg", "--prior-baseline uniform(-5,5)", "without bounds"),
         ("bcg", "--model common --prior-baseline flat --test", "needs proper priors"),
         ("catheters", "--prior-baseline flat", "nobody, or everybody"),
@@ -103,7 +103,7 @@ def test_the_methods_defend_the_default_priors_only_where_they_are_used():
 def test_a_flat_prior_on_tau_needs_enough_studies():
     with pytest.raises(lk.PriorError, match="fewer than 3 studies"):
         meta_of(TWO_STUDIES, prior_effect="flat", prior_tau="flat")
-    with pytest.raises(lk.PriorError, match="--leave-one-out"):
+    with pytest.raises(lk.PriorError, match="`leave_one_out`"):
         meta_of(TWO_STUDIES, prior_tau="flat", leave_one_out=True)
     with pytest.raises(lk.PriorError, match="the subgroup 'c'"):
         lk.meta(table(UNEVEN, subgroup=list("aabbc")), prior_tau="flat")

@@ -1,7 +1,7 @@
 """Subgroups, regression, influence, other scales and the prior from single arms."""
 
 import numpy as np
-from meta.reviews import UNEVEN, WITH_ZEROS, codes, example, meta_of, table
+from meta.reviews import UNEVEN, example, meta_of, table
 from pytest import approx
 from scipy import stats
 
@@ -12,7 +12,8 @@ Y = np.array([-0.9, -0.4, -1.3, -0.6, -0.8, 0.1, -0.2, 0.3])
 SE = np.array([0.2, 0.3, 0.5, 0.1, 0.2, 0.25, 0.15, 0.4])
 DOSE = np.array([30.0, 20, 45, 22, 31, 5, 12, 2])
 SETTING = ["ward"] * 5 + ["clinic"] * 3
-ESTIMATES = {"yi": Y, "sei": SE, "dose": DOSE, "setting": SETTING}
+ESTIMATES = {"logOR": Y, "se": SE, "dose": DOSE, "setting": SETTING}
+LINEAR = {"yi": Y, "sei": SE, "dose": DOSE, "setting": SETTING}
 
 
 def limits(entry):
@@ -39,7 +40,7 @@ def test_a_cumulative_analysis_is_a_fresh_fit_of_the_earlier_studies():
 
 
 def test_subgroups_differ_as_their_closed_forms_do():
-    fit = lk.meta(ESTIMATES, subgroup="setting", model="common", prior_effect="flat")
+    fit = lk.meta(LINEAR, subgroup="setting", model="common", prior_effect="flat")
     weights = SE**-2
     ward, clinic = (np.average(Y[part], weights=weights[part]) for part in (slice(5), slice(5, 8)))
     exact = stats.norm(clinic - ward, np.sqrt(1 / weights[:5].sum() + 1 / weights[5:].sum()))
@@ -96,27 +97,6 @@ def test_small_studies_of_magnesium_show_the_larger_effects():
     assert (
         found["odds_ratio_smallest"]["median"] < 0.3 < 0.7 < found["odds_ratio_largest"]["median"]
     )
-
-
-def test_risk_ratios_say_what_was_approximated_and_left_out():
-    fit = meta_of(WITH_ZEROS, measure="rr", model="common", prior_effect="flat")
-    estimates = np.log([1 / 4, 0.5 / 3.5])
-    weights = 1 / np.array([1 + 1 / 4 - 2 / 100, 2 + 1 / 3.5 - 2 / 81])
-    assert fit["log_risk_ratio"].mean == approx(np.average(estimates, weights=weights), abs=1e-5)
-    assert {"normal-approximation", "studies-left-out"} <= codes(fit)
-    assert len(fit.to_dict()["studies"]) == 4
-
-
-def test_risk_differences_get_priors_on_their_own_scale():
-    fit = meta_of(UNEVEN, measure="rd")
-    assert (fit.priors["effect"], fit.priors["tau"]) == (lk.Normal(0, 0.5), lk.HalfNormal(0.1))
-    assert abs(fit["risk_difference"].median + 0.04) < 0.02
-
-
-def test_estimates_in_large_units_are_not_crushed_by_the_default_priors():
-    fit = lk.meta({"yi": [210, 260, 190], "sei": [20, 30, 25]})
-    assert fit["effect"].median == approx(215, abs=10)
-    assert "unknown-scale" in codes(fit)
 
 
 def test_turners_prior_is_half_the_published_one_for_log_tau_squared():

@@ -27,7 +27,7 @@ def test_the_decision_turns_at_the_stated_prior_odds():
     "options", [{"loss": "4"}, {"loss": "0,1"}, {"loss": "a,b"}, {"prior_odds": 0}]
 )
 def test_impossible_stakes_are_refused(options):
-    with pytest.raises(lk.OptionError, match="--"):
+    with pytest.raises(lk.OptionError, match=next(iter(options))):
         lk.decide(2.0, **options)
 
 
@@ -77,8 +77,8 @@ def test_both_sides_of_a_threshold_and_a_range():
         ({"rope": "or:1.1,0.9"}, "lower limit"),
         ({"level": 95}, "0.95"),
         ({"event_is": "yes"}, "good or bad"),
-        ({"treshold": "rd:0.02"}, "did you mean threshold"),
-        ({"prevalence": 0.01}, "--case-control"),
+        ({"treshold": "rd:0.02"}, "Did you mean `threshold`"),
+        ({"prevalence": 0.01}, "`case_control`"),
     ],
 )
 def test_a_bad_option_names_its_remedy(options, hint):

@@ -54,7 +54,7 @@ def test_a_shared_risk_has_the_control_prior():
 
 def test_the_baseline_prior_is_stated_or_refused_but_never_ignored():
     assert "normal(0, 10) on the mean" in words(lk.compare("14/24", "1/6", test=True))
-    with pytest.raises(lk.OptionError, match="--prior-baseline goes with"):
+    with pytest.raises(lk.OptionError, match="`prior_baseline` applies only"):
         lk.compare("14/24", "1/6", prior_baseline="normal(0, 1)")
 
 
@@ -115,7 +115,7 @@ def test_a_case_control_sample_never_passes_for_risks():
     fit = lk.compare("40/60", "60/140", case_control=True, prevalence=0.01)
     assert "exposure 40 of 60; no exposure 60 of 140." in words(fit)
     assert "prevalence of 0.01" in fit.describe().methods
-    with pytest.raises(lk.PriorError, match="does not apply"):
+    with pytest.raises(lk.OptionError, match="odds ratio"):
         lk.compare("40/60", "60/140", case_control=True, prior_effect="rr:normal(0, 1)")
 
 

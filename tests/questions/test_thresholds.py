@@ -42,7 +42,7 @@ def test_one_threshold_serves_wanted_and_unwanted_outcomes():
 @pytest.mark.parametrize(
     ("options", "hint"),
     [
-        ({"threshold": "benefit:rd:0.02"}, "add --event-is"),
+        ({"threshold": "benefit:rd:0.02"}, "add event_is="),
         ({"threshold": "benefit:rd:-0.02", "event_is": "bad"}, "without a sign"),
         ({"threshold": "benefit:0.02", "event_is": "bad"}, "rd, rr or or"),
     ],

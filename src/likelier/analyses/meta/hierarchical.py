@@ -1,54 +1,55 @@
 """Two arms whose study risks are each normal round a location θ, truncated to [0, 1]."""
 
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import special
 
 from likelier.analyses.compare.fit import risk_parameters
-from likelier.analyses.questions.effect import Refit
-from likelier.analyses.questions.scales import contrasts_in
+from likelier.analyses.questions.effect import Refit, contrasts_in
 from likelier.analyses.questions.wording import Wording
-from likelier.core.arrays import Floats, Ints
-from likelier.core.contrasts import contrasts, independent_joint, risk_columns
+from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.joint import LATTICE_SIZE, Joint
-from likelier.core.logs import log_normal_density, log_sum_exp
+from likelier.core.logs import log_normal_density
 from likelier.core.marginals import GridMarginal, Marginal, PointsMarginal, Transformed
-from likelier.core.priors import HalfNormal, Point, Prior, RiskPrior
+from likelier.core.priors import Prior, RiskPrior
 from likelier.data.studies import TwoArms
-from likelier.inference.hierarchical.curves import RiskCurves
-from likelier.inference.hierarchical.grids import Coordinate, Windows, hunt, peak_shape
-from likelier.inference.hierarchical.lattices import Lattice, tabulate
-from likelier.inference.hierarchical.marginals import free_mean_marginal, spread_marginal
-from likelier.inference.hierarchical.points import even_points, mean_and_spread
-from likelier.inference.hierarchical.posterior import TOLERANCE, Posterior, integrate
-from likelier.inference.hierarchical.prediction import new_study_marginal
+from likelier.inference.contrasts import contrasts, independent_joint, risk_columns
+from likelier.inference.hierarchical import (
+    TOLERANCE,
+    RandomEffectsPosterior,
+    RiskLikelihoods,
+    SharedMean,
+    free_mean_marginal,
+    integrate,
+    mean_and_spread,
+    new_study_marginal,
+    spread_marginal,
+)
+from likelier.inference.importance import even_points
 from likelier.results.parameter import Parameter
 
 ARMS = ("treatment", "control")
 
-DEFAULT_SIGMA = HalfNormal(0.1)
-
-_AVERAGE_POINTS = 28_657
+_AVERAGE_POINTS = 28_657  # enough for the average risks' probabilities to about 1e-3
 _NEEDLE = 2000  # of the grid's finest steps, across the 95% interval
 _RESOLUTION = 1e-8  # each arm's grid stops where its density is this small
 
 
 @dataclass(frozen=True, eq=False)
 class HierarchicalArms:
-    posteriors: tuple[Posterior, ...]
-    _shared_likelihood: dict[float, float] = field(default_factory=dict)
+    posteriors: tuple[RandomEffectsPosterior, ...]
 
     @classmethod
     def of(cls, data: TwoArms, treatment: RiskPrior, control: RiskPrior, sigma: Prior) -> Self:
         if not (treatment.proper and control.proper):
             raise PriorError("this model has no posterior under a beta prior with a shape of 0")
         arms = (
-            (RiskCurves.of(data.events_treatment, data.n_treatment), treatment),
-            (RiskCurves.of(data.events_control, data.n_control), control),
+            (RiskLikelihoods.of(data.events_treatment, data.n_treatment), treatment),
+            (RiskLikelihoods.of(data.events_control, data.n_control), control),
         )
         # The two arms' errors add up.
         return cls(tuple(integrate(*arm, sigma, tolerance=TOLERANCE / 2) for arm in arms))
@@ -110,36 +111,11 @@ class HierarchicalArms:
 
     def shared(self, prior: RiskPrior) -> float:
         """The log evidence when both arms have one location, and each its own spread."""
-        location = Coordinate.of(prior)
-        log_density = partial(self._log_shared_density, location)
-        lattice, (y,) = tabulate(log_density, self._shared_lattice, location.limits)
-        return float(log_sum_exp(y + lattice.log_weights))
+        return self._shared_mean.log_evidence(prior)
 
     @cached_property
-    def _shared_lattice(self) -> Lattice:
-        """One start for every prior, so that they share their nodes."""
-        location = self.posteriors[0].mean
-        ends = np.array([_location(posterior).interval() for posterior in self.posteriors])
-        centre, reach = ends.mean(keepdims=True)[0], np.ptp(ends, keepdims=True)[0]
-        start = Windows(centre - 2 * reach, centre, reach / 2, centre + 2 * reach)
-
-        def log_density(_: Ints, x: Floats) -> Floats:
-            return self._log_shared_density(location, x[0])
-
-        window, x, y = hunt(log_density, start, 15, location.limits)
-        (peak,), (width,) = peak_shape(x, y)
-        return Lattice.over(window.lower[0], peak, 3 * width, window.upper[0], 0.17)
-
-    def _log_shared_density(self, location: Coordinate, x: Floats) -> Floats:
-        # Nearer to 0 or 1 than this, no count can tell one location from another.
-        risks = location.forward(np.clip(x, -40, 36)).tolist()
-        return (np.array([*map(self._log_likelihood, risks)]) + location.log_prior(x))[None]
-
-    def _log_likelihood(self, location: float) -> float:
-        if location not in self._shared_likelihood:
-            arms = [posterior.refit(Point(location)) for posterior in self.posteriors]
-            self._shared_likelihood[location] = sum(arm.log_evidence for arm in arms)
-        return self._shared_likelihood[location]
+    def _shared_mean(self) -> SharedMean:
+        return SharedMean(self.posteriors)
 
 
 def difference(treatment: Marginal, control: Marginal) -> Marginal:
@@ -167,7 +143,7 @@ def _has_needle(log_odds: Marginal) -> bool:
     return bool(np.ptp(log_odds.interval()) > _NEEDLE * np.diff(log_odds.nodes).min())
 
 
-def _location(posterior: Posterior) -> Marginal:
+def _location(posterior: RandomEffectsPosterior) -> Marginal:
     """The log odds of θ."""
     log_odds, prior = free_mean_marginal(posterior), posterior.mean.prior
     # With any spread the likelihood stays positive as θ nears 0 or 1, so the prior sets the tails.

@@ -1,18 +1,26 @@
-"""The risk predicted for a new study, turned into a prior for that study's control arm."""
+"""The risk predicted for a new study, turned into a prior for that study's control arm.
+
+This is the robust meta-analytic-predictive prior of Schmidli and others (2014), with the effective
+sample size of Neuenschwander and others (2020).
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from likelier.analyses.meta.options import ModelOptions
+from likelier.analyses.meta.synthesis import Synthesis
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
 from likelier.core.logs import log_sum_exp
-from likelier.core.marginals import Marginal
 from likelier.core.priors import Beta, BetaMixture
+from likelier.core.spelling import mention
+from likelier.inference.hierarchical import new_study_marginal
+from likelier.results.sections import Section
 
-VAGUE_WEIGHT = 0.2
-_MOST_BETAS = 4
+_MOST_BETAS = 4  # more would be too long to type
+_ROUGH = 0.02  # a misfit that is worth a word
 _CLOSE_ENOUGH = 0.003  # the largest difference in cumulative probability
 
 
@@ -31,13 +39,17 @@ class HistoricalPrior:
     misfit: float
 
 
-def historical_prior(log_odds: Marginal, vague_weight: float = VAGUE_WEIGHT) -> HistoricalPrior:
+def historical_prior(found: Synthesis, vague_weight: float) -> HistoricalPrior:
     """Fit the fewest betas that follow the prediction, and mix in a uniform prior.
 
     The uniform part lets a new trial overrule history when the two conflict.
     """
-    if not 0 <= vague_weight < 1:
-        raise OptionError(f"--vague-weight must be at least 0 and below 1, not {vague_weight}")
+    if found.measure.has_null or not found.has_spread:
+        raise OptionError(
+            f"a historical prior comes from single arms, under {mention('model', 'random')}"
+        )
+    vague_weight = ModelOptions.declared["vague_weight"].read(vague_weight)
+    log_odds = new_study_marginal(found.posterior)
     probes = np.linspace(0.005, 0.995, 100)
     risks = special.expit(log_odds.quantile(probes))
     for count in range(1, _MOST_BETAS + 1):
@@ -50,6 +62,27 @@ def historical_prior(log_odds: Marginal, vague_weight: float = VAGUE_WEIGHT) -> 
     robust = _rounded(weights, np.column_stack([shapes, [1, 1]]))
     sizes = effective_sample_size(robust), effective_sample_size(informative)
     return HistoricalPrior(robust, sizes[0], informative, sizes[1], misfit)
+
+
+def historical_section(synthesis: Synthesis, vague_weight: float) -> Section:
+    found = historical_prior(synthesis, vague_weight)
+    worth = f"It is worth about {found.effective_sample_size:,.0f} patients."
+    if vague_weight:
+        worth += (
+            f" Its uniform part ({100 * vague_weight:g}%) lets a new trial overrule these studies; "
+            f"without that it would be worth {found.informative_sample_size:,.0f}."
+        )
+    if found.misfit > _ROUGH:
+        worth += f" It follows the prediction only roughly, to a probability of {found.misfit:.2f}."
+    return Section(
+        title="As a prior for the control arm of a new trial",
+        content=[mention("prior_control", found.prior), worth],
+        values={"historical_prior": vars(found) | {"vague_weight": vague_weight}},
+        methods="The risk predicted for a new study was approximated by a mixture of betas, and "
+        f"given a uniform component of weight {vague_weight:g}. Its effective sample size is the "
+        "expected local-information ratio on the logit scale.",
+        asked=False,
+    )
 
 
 def effective_sample_size(prior: BetaMixture) -> float:

@@ -25,7 +25,9 @@ from likelier.results.outputs import OutputOptions
 
 Model = Literal["random", "common", "pooled", "hierarchical"]
 MODELS: tuple[Model, ...] = get_args(Model)
-STRATIFIED = MODELS[:2]
+STRATIFIED = ("random", "common")
+VAGUE_WEIGHT = 0.2
+SIGMA_SCALE = 0.1  # 95% sure that the sd of the studies' risks is below 20 points
 
 
 def _models(*models: str) -> tuple[str, ...]:
@@ -36,7 +38,7 @@ _STRATIFIED = _models(*STRATIFIED)
 _BY_ARM = ("model=pooled", "model=hierarchical")
 
 
-class Settings(EffectPriorOptions, RiskPriorOptions):
+class ModelOptions(EffectPriorOptions, RiskPriorOptions):
     """The model, and the further analyses of it. Priors are read once the data are."""
 
     model: Model = option(
@@ -62,9 +64,9 @@ class Settings(EffectPriorOptions, RiskPriorOptions):
     cumulative_by: ColumnName = option(
         "Add them in the order of this column.", needs=_STRATIFIED, implies="cumulative"
     )
-    vague_weight: float | None = option(
+    vague_weight: float = option(
         "Single arms: the uniform share of the prior for a new trial.",
-        usual="0.2",
+        VAGUE_WEIGHT,
         within=Range(0, 1, "[)"),
         needs=_models("random"),
     )
@@ -79,7 +81,7 @@ class Settings(EffectPriorOptions, RiskPriorOptions):
     prior_control = amended(needs=_models("pooled", "hierarchical"))
     prior_sigma: PriorText = option(
         "Prior on the sd of the studies' risks.",
-        usual="halfnormal(0.1)",
+        f"halfnormal({SIGMA_SCALE})",
         needs=_models("hierarchical"),
         heading=PRIORS,
     )
@@ -98,7 +100,9 @@ class Settings(EffectPriorOptions, RiskPriorOptions):
     )
 
 
-class MetaRequest(Request, Settings, QuestionOptions, OutputOptions, StudyOptions, WorkerOptions):
+class MetaRequest(
+    Request, ModelOptions, QuestionOptions, OutputOptions, StudyOptions, WorkerOptions
+):
     """Combine several studies.
 
     The file has counts in two arms, single arms, estimates with standard errors or intervals, or a

@@ -8,6 +8,7 @@ import re
 
 from likelier.core.errors import PriorError
 from likelier.core.priors import LogNormal
+from likelier.core.spelling import mention
 
 COMPARISONS = ("drug-placebo", "drug-drug", "other-placebo", "other-drug", "other-other")
 
@@ -40,7 +41,8 @@ def turner_prior(outcome: str, comparison: str = "drug-placebo") -> LogNormal:
     """The prior of τ for this kind of outcome and comparison; "other" is any non-drug treatment."""
     if outcome not in OUTCOMES or comparison not in COMPARISONS:
         raise PriorError(
-            "--prior-tau: write turner(OUTCOME, COMPARISON), like turner(mortality, drug-placebo). "
+            f"{mention('prior_tau')}: write turner(OUTCOME, COMPARISON), like "
+            "turner(mortality, drug-placebo). "
             f"The outcomes are {', '.join(OUTCOMES)}; the comparisons {', '.join(COMPARISONS)}"
         )
     mean, sd = OUTCOMES[outcome][COMPARISONS.index(comparison)]

@@ -1,6 +1,5 @@
 """Moved to bayes_factors."""
 
-from likelier.analyses.questions.bayes_factors import WIDTHS, Span, run_test
-from likelier.analyses.questions.bayes_factors import HypothesisTest as Test
+from likelier.analyses.questions.bayes_factors import WIDTHS, HypothesisTest as Test, Span, run_test
 
 __all__ = ["WIDTHS", "Span", "Test", "run_test"]

@@ -44,8 +44,8 @@ class Questions:
         """Whether the event is good or bad, from the option or the data's own column."""
         if self.event_is and in_data and self.event_is != in_data:
             raise OptionError(
-                f"--event-is {self.event_is} contradicts the event_is column, which says "
-                f"{in_data}; leave the option out, or correct the column"
+                f"{mention('event_is', self.event_is)} contradicts the event_is column, which "
+                f"says {in_data}; leave the option out, or correct the column"
             )
         return self.event_is or in_data
 
@@ -72,7 +72,7 @@ class Questions:
         if self.prevalence is None:
             return 0.0
         if not 0 < cases < subjects:
-            raise OptionError("--prevalence needs data with both cases and controls")
+            raise OptionError(f"{mention('prevalence')} needs data with both cases and controls")
         return math.log(self.prevalence / (1 - self.prevalence) * (subjects - cases) / cases)
 
 

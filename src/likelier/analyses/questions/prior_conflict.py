@@ -33,11 +33,11 @@ def prior_conflict(subject: str, option: str, prior: Prior, posterior: Marginal)
     if not conflicts(prior, posterior):
         return []
     message = (
-        f"The data conflict with the default prior on {subject}, {prior}, and pull it out to "
-        f"{format_number(posterior.median)}. The prior holds it back, which affects the results "
-        f"below. Check the data, and if they are right, give a wider {mention(option)}."
+        f"The data conflict with the default prior on {subject}, {prior}: they point to "
+        f"{format_number(posterior.median)} or beyond, where it leaves little room. It holds the "
+        f"results back, so check the data and, if they are right, give a wider {mention(option)}."
     )
-    return [Note(CONFLICT, message, urgent=True)]
+    return [Note(CONFLICT, message, urgent=True, caution="prior conflicts")]
 
 
 def has_conflict(notes: Iterable[Note]) -> bool:

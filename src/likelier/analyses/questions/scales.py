@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from likelier.analyses.questions.effect import contrasts_in as contrasts_in
-from likelier.analyses.questions.effect import parameter_of
+from likelier.analyses.questions.effect import contrasts_in as contrasts_in, parameter_of
 from likelier.core.errors import OptionError
 from likelier.core.measures import MEASURES, RISK, RISK_CONTRASTS, EffectMeasure
 from likelier.core.spelling import mention

@@ -248,11 +248,11 @@ def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | N
     from scipy.optimize import brentq  # slow to import, and most fits have no tipping point
 
     sd = math.exp(brentq(margin, low, high, xtol=2e-3))
-    limits = scale.transform.forward(effect.normal(0, sd).quantile([0.025, 0.975])).tolist()
+    lower, upper = scale.transform.forward(effect.normal(0, sd).quantile([0.025, 0.975]))
     return sd, (
         f"Tipping point: {interval} would reach {scale.null:g} under a prior as sceptical as "
         f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.label.lower()} is "
-        f"{format_interval(*limits, scale.unit)}."
+        f"{format_interval(lower, upper, scale.unit)}."
     )
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from likelier.analyses.meta.effect_fit import EffectFit
-from likelier.analyses.meta.hierarchical import DEFAULT_SIGMA, HierarchicalArms
-from likelier.analyses.meta.measures import ODDS_RATIO, RISK, RISK_DIFFERENCE
-from likelier.analyses.meta.review import SINGLE_ARM_TAU_SCALE
+from likelier.analyses.meta.hierarchical import HierarchicalArms
+from likelier.analyses.meta.model import SINGLE_ARM_TAU_SCALE
+from likelier.analyses.meta.options import SIGMA_SCALE
+from likelier.analyses.meta.synthesis import Synthesis
+from likelier.analyses.questions.effect import parameter_of
 from likelier.analyses.questions.sensitivity import TITLE
-from likelier.core.priors import Beta, HalfNormal, Prior
-from likelier.inference.hierarchical.baselines import OnLogOdds
-from likelier.inference.hierarchical.marginals import mean_marginal
-from likelier.inference.hierarchical.prediction import new_study_marginal
+from likelier.core.measures import ODDS_RATIO, RISK, RISK_DIFFERENCE
+from likelier.core.priors import Beta, HalfNormal, OnLogOdds, Prior
+from likelier.inference.hierarchical import mean_marginal, new_study_marginal
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Overview, Section, Table
@@ -27,25 +27,28 @@ class _Change(NamedTuple):
     spread: Prior | None = None
 
 
-def single_arms_sensitivity(fit: EffectFit) -> Section:
+def single_arms_sensitivity(found: Synthesis) -> Section:
     rows = {}
-    for change in _changes(SINGLE_ARM_TAU_SCALE if fit.has_spread else None):
-        posterior = fit.posterior.refit(
+    for change in _changes(SINGLE_ARM_TAU_SCALE if found.has_spread else None):
+        posterior = found.posterior.refit(
             OnLogOdds(_JEFFREYS) if change.risk else None, change.spread
         )
-        rows[change] = {"risk": RISK.parameter(RISK.natural(mean_marginal(posterior)))}
-        if fit.has_spread:
+        rows[change] = {"risk": parameter_of(RISK, RISK.natural(mean_marginal(posterior)))}
+        if found.has_spread:
             new = RISK.natural(new_study_marginal(posterior))
-            rows[change]["risk_new_study"] = RISK.parameter(new, "Risk in a new study")
-    return _section(rows, "tau", fit.level)
+            rows[change]["risk_new_study"] = parameter_of(RISK, new, "Risk in a new study")
+    return _section(rows, "tau", found.level)
 
 
 def hierarchical_sensitivity(arms: HierarchicalArms, level: float) -> Section:
     rows = {}
-    for change in _changes(DEFAULT_SIGMA.scale):
+    for change in _changes(SIGMA_SCALE):
         refits = tuple(arm.refit(change.risk, change.spread) for arm in arms.posteriors)
         found = HierarchicalArms(refits).contrasts()
-        rows[change] = {m.key: m.parameter(found[m.key]) for m in (ODDS_RATIO, RISK_DIFFERENCE)}
+        rows[change] = {
+            measure.parameter: parameter_of(measure, found[measure.parameter])
+            for measure in (ODDS_RATIO, RISK_DIFFERENCE)
+        }
     return _section(rows, "sigma", level)
 
 

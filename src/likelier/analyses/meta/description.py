@@ -1,0 +1,267 @@
+"""The `random` and `common` models in words, with notes on where the answer rests on a prior."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from likelier.analyses.meta.model import TAU_SCALE, MetaModel
+from likelier.analyses.meta.synthesis import Synthesis
+from likelier.analyses.questions.prior_conflict import has_conflict, prior_conflict
+from likelier.analyses.questions.wording import Wording
+from likelier.core.marginals import Marginal
+from likelier.core.measures import EFFECT, MEASURES, RISK_DIFFERENCE
+from likelier.core.notes import Note
+from likelier.core.priors import HalfNormal, Point
+from likelier.core.spelling import mention
+from likelier.core.words import plural
+from likelier.data.studies import Studies
+from likelier.inference.frequentist import dersimonian_laird, typical_size
+from likelier.inference.hierarchical import mean_marginal
+from likelier.results.numbers import (
+    format_estimate,
+    format_interval,
+    format_level,
+    format_number,
+    format_tail,
+)
+from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.sections import Description, Table
+
+FEW_STUDIES = 5  # with fewer, the prior on τ sets much of the interval's width
+TOO_INACCURATE = 1e-3  # an error in a probability that would show in its printed percentage
+_PROBES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+_LITTLE_LEARNT = 0.15  # the largest change in cumulative probability from prior to posterior
+
+
+def describe(found: Synthesis, remarks: Sequence[Note]) -> Description:
+    """`remarks` are the fit's notes so far, which may say that a default prior does not suit."""
+    measure, level, overall = found.measure, found.level, found.overall
+    names = dict.fromkeys((measure.parameter, RISK_DIFFERENCE.parameter))
+    shown = [found.parameters[name] for name in names if name in found.parameters]
+    overview = overview_cells(found.studies, shown, level)
+    if tau := found.tau:
+        overview["τ"] = format_number(tau.marginal.median, tau.unit, 1)
+    if measure.has_null:
+        overview |= found.wording.overview(overall.marginal, measure.null)
+    model = "common effect" if found.model.name == "common" else "random effects"
+    sentences = _direction(found), size(overall, measure.name, level), _prediction(found)
+    return Description(
+        title=title("one study" if _stands_alone(found) else model, found.studies.outcome),
+        read=what_was_read(found.studies, found.wording),
+        answer=" ".join(filter(None, sentences)),
+        tables=[_table(found)],
+        accuracy=accuracy(found.posterior.error),
+        methods=_methods(found, has_conflict([*remarks, *_overall_conflicts(found)])),
+        overview=overview,
+    )
+
+
+def title(model: str, outcome: str | None) -> str:
+    return f"Meta-analysis, {model}" + (f": {outcome}" if outcome else "")
+
+
+def what_was_read(studies: Studies, wording: Wording) -> list[str]:
+    return [*studies.reading.sentences(), studies.summary(wording.treatment, wording.control)]
+
+
+def size(parameter: Parameter, name: str, level: float) -> str:
+    lower, median, upper = parameter.marginal.estimate(level)
+    points = " percentage points" if parameter.unit == "difference" else ""
+    return (
+        f"The {name} is {format_number(median, parameter.unit, upper - lower)}{points} "
+        f"({format_level(level)} interval {format_interval(lower, upper, parameter.unit)})."
+    )
+
+
+def accuracy(error: float) -> str:
+    return (
+        "Computed by numerical integration, with no simulation; probabilities have an estimated "
+        f"error of {max(error, 1e-6):.0e}.".replace("e-0", "e-")
+    )
+
+
+def overview_cells(studies: Studies, parameters: list[Parameter], level: float) -> dict[str, str]:
+    estimates = {p.label.replace(" (", "\n("): p.text(level) for p in parameters}
+    return {"Studies": f"{len(studies):,}"} | estimates
+
+
+def _stands_alone(found: Synthesis) -> bool:
+    return found.model.stands_alone(len(found.studies))
+
+
+def _direction(found: Synthesis) -> str:
+    measure, effect = found.measure, found.overall.marginal
+    if not measure.has_null:
+        return ""
+    if measure.key == EFFECT.key and not found.wording.event_is:
+        average = " on average" if found.has_spread else ""
+        above, below = (format_tail(effect, 0, above=side) for side in (True, False))
+        return f"The probability that the effect is{average} above 0 is {above} (below: {below})."
+    is_risk = found.model.control_risk is not None or measure.unit != "ratio"
+    noun = "risk" if is_risk else measure.name.removesuffix(" ratio")
+    return found.wording.verdict(effect, measure.null, noun)
+
+
+def _prediction(found: Synthesis) -> str:
+    if not (new := found.new_study):
+        return ""
+    interval = format_interval(*new.marginal.interval(found.level), new.unit)
+    which = "the average over studies" if found.measure.has_null else "for a typical study"
+    level = format_level(found.level)
+    return f"That is {which}; in a new study, the {level} interval is {interval}."
+
+
+def _restated(model: MetaModel) -> str:
+    """The measures that depend on the control risk: "risk ratio and difference"."""
+    names = sorted((MEASURES[key].name for key in model.restatements), reverse=True)
+    return " and ".join(names).replace("and risk", "and")
+
+
+def _table(found: Synthesis) -> Table:
+    measure, parameters = found.measure, found.parameters
+    names = [measure.parameter, f"{measure.parameter}_new_study", "risk_ratio", "risk_difference"]
+    names += [measure.linear_parameter, "tau", "i_squared"]
+    shown = [parameters[name] for name in dict.fromkeys(names) if name in parameters]
+    remarks = [_absolute_effect(found)]
+    if "tau" in parameters:
+        remarks.append(f"τ is the sd of the true {measure.linear_name} across studies.")
+    if "i_squared" in parameters:
+        remarks.append("I² is its share of the variance of a typical study's estimate.")
+    table = estimates_table(shown, found.level)
+    # A moment that only the prior's far tail sets is withheld too, and may not be infinite.
+    rows = [[cell.replace("infinite", "n/a") for cell in row] for row in table.rows]
+    return Table(table.columns, rows, footnote=" ".join(filter(None, remarks)))
+
+
+def _absolute_effect(found: Synthesis) -> str:
+    if (risk := found.model.control_risk) is None:
+        return ""
+    treated = risk + found.parameters["risk_difference"].marginal.median
+    control = f"a control risk of {format_number(risk, 'risk')} ({mention('baseline_risk')})"
+    if not 0 <= treated <= 1:
+        return f"A difference of that size cannot hold at {control}."
+    after = format_number(treated, "risk")
+    if not (count := len(found.model.restatements)):
+        return f"Treatment would take {control} to {after}."
+    verb = "holds" if count == 1 else "hold"
+    return f"The {_restated(found.model)} {verb} at {control}, which treatment takes to {after}."
+
+
+def _methods(found: Synthesis, priors_conflict: bool) -> str:
+    model, measure = found.model, found.measure
+    true = f"The true {measure.linear_name} was"
+    if found.has_spread:
+        spread = f"{true} normal across studies, with an unknown mean and standard deviation τ"
+        bounded = measure.key == RISK_DIFFERENCE.key and not model.likelihoods.has_closed_form
+        spread += ", and cut off at −1 and 1." if bounded else "."
+    elif _stands_alone(found):
+        spread = "There was one study, so no heterogeneity was estimated or allowed for."
+    else:
+        spread = f"{true} the same in every study."
+    sentences = [found.studies.methods(measure), spread]
+    if count := len(model.restatements):
+        verb, them = ("is", "it") if count == 1 else ("are", "them")
+        sentences.append(
+            f"The {_restated(model)} {verb} conditional on the control risk stated with {them}."
+        )
+    sentences.append(_scale_of_priors(found))
+    if not (priors_conflict or model.given & {"prior_effect", "prior_tau", "prior_risk"}):
+        sentences.append(
+            "The default priors leave room for any plausible value, and discount only extreme "
+            "effects and heterogeneity, which few studies cannot rule out."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _scale_of_priors(found: Synthesis) -> str:
+    used = {"prior_effect", "prior_tau"} if found.has_spread else {"prior_effect"}
+    if not found.model.has_own_unit or used <= found.model.given:
+        return ""
+    typical = format_number(typical_size(found.model.observed))
+    return (
+        f"The default priors take their scale from the typical size of these estimates, {typical}, "
+        "so that no probability depends on their unit."
+    )
+
+
+def accuracy_notes(error: float, limit: float = TOO_INACCURATE) -> list[Note]:
+    if error <= limit:
+        return []
+    message = f"The integration did not settle: probabilities may be out by {error:.1g}."
+    return [Note("numerical-error", message, urgent=True)]
+
+
+def conflict_notes(
+    model: MetaModel, mean: Marginal, tau: Marginal | None, where: str = ""
+) -> list[Note]:
+    """For the default priors. That on the risk of single arms is uniform, and rules nothing out."""
+    notes = []
+    if model.measure.has_null and "prior_effect" not in model.given:
+        subject = f"the {model.measure.linear_name}{where}"
+        notes += prior_conflict(subject, "prior_effect", model.prior_effect, mean)
+    if tau and "prior_tau" not in model.given:
+        notes += prior_conflict(f"the heterogeneity τ{where}", "prior_tau", model.prior_tau, tau)
+    return notes
+
+
+def _overall_conflicts(found: Synthesis) -> list[Note]:
+    return conflict_notes(found.model, found.mean, found.tau.marginal if found.tau else None)
+
+
+def prior_notes(found: Synthesis) -> list[Note]:
+    """How the answer depends on the priors and on the model's view of heterogeneity."""
+    notes = _overall_conflicts(found)
+    if scale := _scale_of_priors(found):
+        own = f"To set your own, give {mention('prior_effect')} and {mention('prior_tau')}."
+        notes.append(Note("unknown-scale", f"{scale} {own}"))
+    if _stands_alone(found):
+        message = (
+            "There is only one study, so this is its own result, and says nothing of how studies "
+            f"differ. {mention('model', 'random')} adds what the prior expects of that, and "
+            "predicts a new study."
+        )
+        return [*notes, Note("one-study", message)]
+    if not found.has_spread:
+        return notes + _unmodelled_heterogeneity(found.model)
+    return notes + _tau_mostly_prior(found) + _few_studies(found)
+
+
+def _unmodelled_heterogeneity(model: MetaModel) -> list[Note]:
+    pooled = dersimonian_laird(model.observed)
+    if pooled is None or not pooled.degrees or (pooled.p_heterogeneity or 0.0) > 0.05:
+        return []
+    message = (
+        f"The studies differ by more than chance (I² {100 * (pooled.i_squared or 0):.0f}%), which "
+        f"this model rules out, so its interval is too narrow. Use {mention('model', 'random')}."
+    )
+    return [Note("heterogeneity", message)]
+
+
+def _tau_mostly_prior(found: Synthesis) -> list[Note]:
+    if not (tau := found.tau) or not found.prior_tau.proper:
+        return []
+    quantiles = found.prior_tau.quantile(_PROBES)
+    if np.abs(tau.marginal.cdf(quantiles) - _PROBES).max() > _LITTLE_LEARNT:
+        return []
+    after, before = (format_number(x, tau.unit) for x in (tau.marginal.median, quantiles[2]))
+    message = (
+        f"The heterogeneity τ is mostly its prior handed back, not a finding: its median is "
+        f"{after}, against {before} beforehand."
+    )
+    return [Note("tau-mostly-prior", message)]
+
+
+def _few_studies(found: Synthesis) -> list[Note]:
+    """How far the answer moves if more heterogeneity is allowed."""
+    count, prior, measure = len(found.studies), found.prior_tau, found.measure
+    if count >= FEW_STUDIES or isinstance(prior, Point):
+        return []
+    is_like_default = isinstance(prior, HalfNormal)
+    other = prior.widened(2) if is_like_default else HalfNormal(found.model.stock(TAU_SCALE))
+    effect = measure.natural(mean_marginal(found.posterior.refit(prior_spread=other)))
+    message = (
+        f"With only {plural(count, 'study', 'studies')}, the interval depends on the prior for τ. "
+        f"Under {other} the {measure.name} would be "
+        f"{format_estimate(effect, measure.unit, found.level)}."
+    )
+    return [Note("few-studies", message)]

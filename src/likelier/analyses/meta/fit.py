@@ -1,0 +1,228 @@
+"""The result of the `random` and `common` models, put together from all that was asked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from likelier.analyses.meta import charts, description
+from likelier.analyses.meta.frequentist_check import frequentist_section
+from likelier.analyses.meta.historical import (
+    HistoricalPrior,
+    historical_prior,
+    historical_section,
+)
+from likelier.analyses.meta.influence import cumulative, leave_one_out
+from likelier.analyses.meta.meta_regression import regression, small_studies
+from likelier.analyses.meta.model import MetaModel
+from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
+from likelier.analyses.meta.sensitivity import single_arms_sensitivity
+from likelier.analyses.meta.subgroups import members_of, subgroups
+from likelier.analyses.meta.synthesis import (
+    FurtherAnalysis,
+    Synthesis,
+    interval_values,
+    observed_intervals,
+)
+from likelier.analyses.questions.answers import answer
+from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.thresholds import thresholds_by_parameter
+from likelier.analyses.questions.wording import Wording
+from likelier.core.errors import OptionError
+from likelier.core.joint import Joint
+from likelier.core.marginals import Marginal
+from likelier.core.measures import ODDS_RATIO, EffectMeasure
+from likelier.core.notes import Note
+from likelier.core.spelling import mention, spelled
+from likelier.data.studies import Studies
+from likelier.results.charts import Chart
+from likelier.results.fit import EvidenceBasis, Fit, fingerprint
+from likelier.results.parameter import Parameter
+from likelier.results.sections import Description
+from likelier.results.sketch import MOST_ROWS
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MetaFit(Fit):
+    """`leading_charts` are those of a section that say more than the plain forest does."""
+
+    synthesis: Synthesis
+    leading_charts: Sequence[Chart] = ()
+
+    @property
+    def studies(self) -> dict[str, Marginal]:
+        """Each study's own true value, shrunk towards the others'; the common one without τ."""
+        return self.synthesis.study_posteriors
+
+    def historical_prior(self, vague_weight: float = VAGUE_WEIGHT) -> HistoricalPrior:
+        """From single arms: the risk in a new study, as a prior for `compare`'s control arm."""
+        return historical_prior(self.synthesis, vague_weight)
+
+    @property
+    def notes(self) -> list[Note]:
+        return [*super().notes, *self._prior_notes]
+
+    @cached_property
+    def _prior_notes(self) -> list[Note]:
+        """Made only when wanted, since one of them takes a second fit."""
+        notes = description.prior_notes(self.synthesis)
+        return [replace(note, message=spelled(note.message)) for note in notes]
+
+    def describe(self) -> Description:
+        return description.describe(self.synthesis, self.remarks)
+
+    def sketched_chart(self) -> Chart:
+        fits_screen = len(self.synthesis.studies) < MOST_ROWS - 1
+        return charts.forest(self.synthesis, with_studies=fits_screen)
+
+    def main_charts(self) -> Sequence[Chart]:
+        return charts.main_charts(self.synthesis)
+
+    def charts(self) -> Sequence[Chart]:
+        others = [chart for chart in super().charts() if chart not in self.leading_charts]
+        return [*self.leading_charts, *others]
+
+    def details(self) -> Mapping[str, Any]:
+        found, name = self.synthesis, self.synthesis.measure.parameter
+        observed = observed_intervals(found.studies, found.measure, self.level)
+        rows = zip(study_values(found.studies), observed, found.study_intervals, strict=True)
+        return {
+            "studies": [
+                row | {"observed": interval_values(seen, "estimate"), name: interval_values(own)}
+                for row, seen, own in rows
+            ]
+        }
+
+    def make_joint(self) -> Joint:
+        return self.synthesis.joint()
+
+
+def fit_effects(
+    studies: Studies,
+    options: ModelOptions,
+    questions: Questions,
+    wording: Wording,
+    regressors: Sequence[str],
+) -> MetaFit:
+    """`regressors` names the covariates that the mean effect is regressed on."""
+    model = MetaModel.of(studies, options, questions)
+    _check_questions(model, questions)
+    studies, members = model.studies, members_of(model.studies)
+    found = Synthesis(model, model.posterior(), wording, questions.level)
+    by_subgroup = subgroups(found, members)
+    further = [by_subgroup, *_further_analyses(found, options, regressors)]
+    risk, baseline = model.control_risk, model.prior_baseline
+    fit = MetaFit(
+        analysis="meta",
+        model=model.name,
+        method="quadrature",
+        synthesis=found,
+        leading_charts=by_subgroup.section.charts if by_subgroup.section else (),
+        parameters=found.parameters
+        | {k: p for each in further for k, p in each.parameters.items()},
+        priors=found.priors | {k: p for each in further for k, p in each.priors.items()},
+        data=data_values(studies)
+        | {"measure": model.measure.name, "likelihood": studies.likelihood}
+        | ({} if risk is None else {"baseline_risk": risk}),
+        outcome=studies.outcome,
+        event_is=wording.event_is,
+        level=questions.level,
+        lead=model.measure.parameter,
+        log_evidence=model.log_evidence(found.posterior),
+        evidence_basis=evidence_basis(studies, {"baseline": str(baseline)} if baseline else {}),
+        numerical_error=found.posterior.error,
+        remarks=[
+            *description.accuracy_notes(found.posterior.error),
+            *studies.notes,
+            *studies.cautions(wording.treatment, wording.control),
+            *(note for each in further for note in each.notes),
+        ],
+    )
+    if model.measure.has_null:
+        answer(fit, found.effect(), questions, wording)
+    else:
+        _answer_about_risk(fit, found, questions)
+    for section in filter(None, (each.section for each in further)):
+        fit.add(section)
+    if found.has_spread and not model.measure.has_null:
+        fit.add(partial(historical_section, found, options.vague_weight))
+    fit.add(partial(frequentist_section, studies, model.measure, fit.level))
+    return fit
+
+
+def _further_analyses(
+    found: Synthesis, options: ModelOptions, regressors: Sequence[str]
+) -> list[FurtherAnalysis]:
+    further = []
+    if regressors:
+        further.append(regression(found, regressors, options.prior_slope))
+    if options.small_studies:
+        further.append(small_studies(found))
+    if options.leave_one_out:
+        further.append(leave_one_out(found))
+    if options.cumulative:
+        further.append(cumulative(found, options.cumulative_by))
+    return further
+
+
+def _check_questions(model: MetaModel, questions: Questions) -> None:
+    if not model.measure.has_null and questions.test:
+        raise OptionError(
+            f"{mention('test')} is about an effect, and {model.studies.kind} have none; for the "
+            f"probability that the risk passes some value, use {mention('threshold', 'risk:0.2')}"
+        )
+    if not model.measure.has_null:
+        refuse_planned_effect(questions)
+    if model.measure.key != ODDS_RATIO.key or not model.studies.as_two_arms:
+        refuse_case_control(questions)
+
+
+def refuse_planned_effect(questions: Questions) -> None:
+    if questions.planned_odds_ratio:
+        raise OptionError(
+            f"{mention('planned_odds_ratio')} sets priors on an effect, which this model has not; "
+            f"use {mention('sensitivity')} alone"
+        )
+
+
+def refuse_case_control(questions: Questions) -> None:
+    if questions.case_control:
+        raise OptionError(
+            f"{mention('case_control')} needs two arms' counts, {mention('model', 'random')} or "
+            "common, and the odds ratio as the measure and as what any prior is on"
+        )
+
+
+def _answer_about_risk(fit: MetaFit, found: Synthesis, questions: Questions) -> None:
+    own = found.measure
+
+    def select(measure: EffectMeasure, option: str) -> dict[str, Parameter]:
+        if measure.key != own.key:
+            raise OptionError(
+                f"{option}: {found.studies.kind} have no {measure.name}; use {own.key}: instead"
+            )
+        names = own.parameter, f"{own.parameter}_new_study"
+        return {name: found.parameters[name] for name in names if name in found.parameters}
+
+    if questions.thresholds or questions.rope:
+        fit.add(thresholds_by_parameter(questions, select))
+    fit.offer(partial(single_arms_sensitivity, found), asked=questions.sensitivity)
+
+
+def evidence_basis(studies: Studies, vague_priors: Mapping[str, str]) -> EvidenceBasis:
+    return EvidenceBasis(fingerprint(*studies.columns.values()), vague_priors)
+
+
+def data_values(studies: Studies) -> dict[str, Any]:
+    """The JSON's `data`: the totals, and how they were read."""
+    reading = studies.reading.to_dict() if studies.reading.source else {}
+    return {"studies": len(studies), **studies.totals, **reading}
+
+
+def study_values(studies: Studies) -> list[dict[str, Any]]:
+    """The start of the JSON's `studies`: each one's own data."""
+    columns = {name: column.tolist() for name, column in studies.columns.items()}
+    return [
+        {"study": label, **{name: column[row] for name, column in columns.items()}}
+        for row, label in enumerate(studies.labels)
+    ]

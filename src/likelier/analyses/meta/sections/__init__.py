@@ -1,1 +1,0 @@
-"""What a systematic review reports beyond the pooled estimate. Each module makes a section."""
