@@ -147,6 +147,17 @@ def test_short_trajectories_keep_a_skewed_posterior():
     assert_mean((scores**2).mean(axis=2), 1)
 
 
+def test_second_tries_free_short_trajectories_from_a_steep_tail_and_keep_it_exact():
+    """Three stages are too few here: without second tries, most trajectories would be refused."""
+    text = "for (i in 1:20) { y[i] ~ dpois(exp(b[i])); b[i] ~ dnorm(0, 1e-6) }"
+    model, _ = run(text, {"y": np.ones(20)}, "b", 1, method="nuts")
+    model._mcmc._plan.nuts.shorten_trajectories(3)
+    rates = np.exp(model.draw("b", 20_000).values)
+    assert (np.diff(rates[..., 0]) != 0).mean() > 0.55
+    assert_mean(rates.mean(axis=2), 1)
+    assert_mean((rates > 3).mean(axis=2), np.exp(-3))
+
+
 EVENTS, SIZES = np.array([[3, 0, 9, 4, 3, 10], [9, 7, 12, 8, 9, 10]])[:, :, None]
 
 

@@ -1,6 +1,7 @@
 """Each chain's memory, and running many chains on threads."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -15,9 +16,11 @@ from likelier.engine.lowering.slots import Slots, with_headroom
 from likelier.engine.machine import runtime as r
 from likelier.engine.machine.tape import Field, Instruction, Tape, address_of, record
 
-# Counted work. A thread is started only for a job longer than the first turn; later turns are
-# short enough for the progress bar and Ctrl-C.
+# Counted work. A thread is started only for a job longer than the first turn.
 FIRST_TURN, TURN = 400_000, 20_000_000
+# Ctrl-C and the progress bar wait for a turn to end. Some kernels take far longer than they count
+# for, so the clock cuts turns short. The draws do not depend on where a turn ends.
+_TURN_SECONDS = 0.05
 
 _entry = cache(abi.entry)
 _NOTHING = np.empty(0, dtype=np.int64)
@@ -168,8 +171,10 @@ def _turns(waiting: deque[tuple[Chain, Instruction]], stop: threading.Event) -> 
             chain, job = waiting.popleft()
         except IndexError:
             return
+        began = time.perf_counter()
         chain.execute(job)
         if job.op[r.DONE] < job.op[r.TOTAL]:
-            job.op[r.BUDGET] = TURN
+            pace = _TURN_SECONDS / max(time.perf_counter() - began, 1e-6)
+            job.op[r.BUDGET] = min(max(job.op[r.BUDGET] * pace, 1), TURN)
             waiting.append((chain, job))
         yield

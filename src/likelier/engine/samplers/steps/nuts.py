@@ -124,7 +124,12 @@ def _tree(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> N
             leaves += 1
             if not (troubled or error < STRAIN):
                 troubled = True
-                walled = not log_density > -INF or faces_wall(op, last, v, g, work, rng)
+                # A wall's steep slope kicks in two halves: into the point beside it, and out.
+                walled = (
+                    not log_density > -INF
+                    or faces_wall(op, last, v, g, work, rng)
+                    or faces_wall(op, previous, v, g, work, rng)
+                )
                 v[WALLED if walled else STRAINED] += 1.0
             if not -INF < error < DIVERGENCE:
                 if walled:
