@@ -238,9 +238,10 @@ def test_an_rm5_file_with_subtotals_only_and_swapped_events(saved):
         ("", "<OPEN>", "damaged.*line 1"),
         ('<?xml version="1.0" encoding="none-such"?>', "", "damaged"),
         ("", "<ANALYSES_AND_DATA/>", "without comparisons"),
+        ("", '<ANALYSES_AND_DATA><COMPARISON NO="1"/></ANALYSES_AND_DATA>', "no studies"),
         ("", "<P>" * 50_000 + "</P>" * 50_000, "without comparisons"),
     ],
-    ids=["entities", "outside", "cut short", "encoding", "protocol", "deep"],
+    ids=["entities", "outside", "cut short", "encoding", "protocol", "empty", "deep"],
 )
 def test_xml_that_is_refused(doctype, text, cause, saved):
     with pytest.raises(DataError, match=cause):

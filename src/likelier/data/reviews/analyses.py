@@ -5,8 +5,9 @@ analyses and one of subgroups, under that package's headers.
 """
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -225,21 +226,22 @@ def _subgroup_numbers(table: Table) -> list[int]:
 def _headings(table: Table | None) -> list[_Heading]:
     if table is None or not len(table):
         return []
-    columns = {name_key(name): table.labels(name) for name in table.names}
+    column = cache(partial(texts, table))
+
+    def cell(row: int, name: str) -> str:
+        return column(name)[row]
+
     results = figures(table, *_RESULTS).T.tolist()
     subgroup_numbers = _subgroup_numbers(table)
     return [
-        _heading(number, {k: v[row] for k, v in columns.items()}, subgroup_numbers[row], result)
+        _heading(number, partial(cell, row), subgroup_numbers[row], result)
         for row, (number, result) in enumerate(zip(_numbers(table), results, strict=True))
     ]
 
 
 def _heading(
-    number: tuple[int, int], cells: Mapping[str, str], subgroup_number: int, result: list[float]
+    number: tuple[int, int], text: Callable[[str], str], subgroup_number: int, result: list[float]
 ) -> _Heading:
-    def text(name: str) -> str:
-        return cells.get(name_key(name), "")
-
     def truth(name: str) -> bool | None:
         return _TRUTHS.get(text(name).casefold())
 
@@ -287,8 +289,8 @@ class _Studies:
         self.of_analysis = grouped(_numbers(table))
         self._names = texts(table, "Analysis name")
         self._subgroups = list(zip(_subgroup_numbers(table), texts(table, "Subgroup"), strict=True))
-        uses = np.array([name_key(use) for use in texts(table, "Applicability")], str)
-        self._in_total, self._in_subgroup = uses != "subgrouponly", uses != "overallonly"
+        uses = np.char.upper(texts(table, "Applicability"))
+        self._in_total, self._in_subgroup = uses != "SUBGROUP_ONLY", uses != "OVERALL_ONLY"
         self._evidence = RowEvidence(table)
 
     def analysis(self, heading: _Heading, listed: list[_Heading]) -> ReviewAnalysis:

@@ -4,16 +4,27 @@ Each row holds the weight and the estimate that RevMan worked out for it. The we
 added up, and the estimates show which figures they came from, and by which measure.
 """
 
+import re
 from functools import cached_property
 
 import numpy as np
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.data.table import Table
 
 DICHOTOMOUS = "dichotomous"
 COUNT_COLUMNS = ("Experimental cases", "Experimental N", "Control cases", "Control N")
 
+_OTHER_DATA = (
+    "O-E",
+    "GIV Mean",
+    "GIV SE",
+    "Experimental mean",
+    "Experimental SD",
+    "Control mean",
+    "Control SD",
+)
+_NOT_ZERO = re.compile(r"[-+−0., ]*[1-9]")
 _MEASURES = ("or", "rr", "rd", "peto")
 # Estimates are stored to six decimals or more. They still agree once rounded to two, and are told
 # apart when they differ by more than the sixth.
@@ -45,7 +56,7 @@ class RowEvidence:
 
     def kind(self, rows: Ints) -> str:
         """The type of data. Other types may keep counts too, which the review does not use."""
-        o_minus_e, contrast, contrast_error, *means = map(np.any, self._others[:, rows])
+        o_minus_e, contrast, contrast_error, *means = map(np.any, self._filled[:, rows])
         counts = np.nan_to_num(self._counts[:, rows])
         has_events = counts[::2].any()
         # Peto's method stores the O-E of the counts, so O-E alone does not tell.
@@ -110,9 +121,10 @@ class RowEvidence:
         return figures(self._table, "Mean", "CI start", "CI end")
 
     @cached_property
-    def _others(self) -> Floats:
-        means = ("Experimental mean", "Experimental SD", "Control mean", "Control SD")
-        return np.nan_to_num(figures(self._table, "O-E", "GIV Mean", "GIV SE", *means))
+    def _filled(self) -> Bools:
+        """Which cells of `_OTHER_DATA` hold a figure other than 0, which needs no parsing."""
+        table, absent = self._table, np.zeros(len(self._table), bool)
+        return np.array([table[x].where(_is_figure) if x in table else absent for x in _OTHER_DATA])
 
     @cached_property
     def _misfits(self) -> Floats:
@@ -146,11 +158,19 @@ class RowEvidence:
         return bool((((z > 1.5) & (z < 3)) | ~(lower < upper)).all())
 
 
+def _is_figure(text: str) -> bool:
+    return bool(_NOT_ZERO.match(text))
+
+
 def _estimates(a: Floats, n1: Floats, c: Floats, n0: Floats) -> list[Floats]:
-    """`_MEASURES` as RevMan has them: the odds and risk ratio add 0.5 where a cell is empty."""
+    """`_MEASURES` as RevMan has them: the odds and risk ratio add 0.5 where a cell is empty.
+
+    Where everybody had the event, its risk ratio is exactly 1.
+    """
     n, events = n1 + n0, a + c
     peto = (a - n1 * events / n) * n**2 * (n - 1) / (n1 * n0 * events * (n - events))
     difference = a / n1 - c / n0
     half = 0.5 * (a * c * (n1 - a) * (n0 - c) == 0)
     a, b, c, d = a + half, n1 - a + half, c + half, n0 - c + half
-    return [a * d / (b * c), a * (c + d) / (c * (a + b)), difference, np.exp(peto)]
+    risk_ratio = np.where(events == n, 1.0, a * (c + d) / (c * (a + b)))
+    return [a * d / (b * c), risk_ratio, difference, np.exp(peto)]

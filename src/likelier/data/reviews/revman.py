@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 Place = tuple[int, ...]
 """The numbers of a comparison, an outcome and a subgroup; 0 for those that a heading is above."""
 
+# The largest reviews have a few thousand rows of studies.
+_MOST_IN_ANALYSES = 100_000
+_EXPORT = "In RevMan, export its data and analyses as a CSV file, and give that."
 _NUMBERS = ("Comparison Number", "Outcome Number", "Subgroup Number")
 _COUNTS = {
     "events_treatment": "Events 1",
@@ -116,6 +119,8 @@ def read_revman(table: Table) -> ReviewExport:
     places: list[Place] = [tuple(place) for place in numbers.T.tolist()]
     counts = np.nan_to_num(counts_in(table, *_COUNTS.values())).T
     headings = _find_headings(table, places, counts)
+    if headings.all():
+        raise DataError(f"{table.source} is a RevMan 5 review with no studies in its analyses yet.")
     names = table.labels("Name")
     name_of = {places[row]: names[row] for row in reversed(np.flatnonzero(headings).tolist())}
     subgroups = [name_of.get(p) or f"Subgroup {p[2]}" if p[2] else "" for p in places]
@@ -182,7 +187,10 @@ def _stated_totals(table: Table, places: list[Place], counts: Floats) -> tuple[l
 def read_rm5(data: bytes, source: str) -> Table:
     """The rows that RevMan would export. Each is numbered by its place within its analysis."""
     review = _parse_xml(data, source)
-    studies = {study.get("ID"): _fields(study) for study in review.iter("STUDY")}
+    listed = review.iterfind("STUDIES_AND_REFERENCES/STUDIES/*/STUDY")
+    studies = {study.get("ID"): _fields(study) for study in listed}
+    size = len(review.findall("ANALYSES_AND_DATA//*"))
+    limits.check_limit(source, size, _MOST_IN_ANALYSES, "elements in its analyses", _EXPORT)
     rows: list[tuple[int, dict[str, str]]] = []
     for comparison in review.iterfind("ANALYSES_AND_DATA/COMPARISON"):
         place = dict(zip(_NUMBERS, (comparison.get("NO", ""), "0", "0"), strict=True))
@@ -206,11 +214,10 @@ def read_rm5(data: bytes, source: str) -> Table:
 def _parse_xml(data: bytes, source: str) -> "Element":
     from defusedxml import DefusedXmlException, ElementTree
 
-    remedy = "In RevMan, export its data and analyses as a CSV file, and give that."
-    limits.check_limit(source, len(data), limits.MAX_REVIEW_BYTES, "bytes", remedy)
+    limits.check_limit(source, len(data), limits.MAX_REVIEW_BYTES, "bytes", _EXPORT)
     # These signs are counted far sooner than the tree is built, and bound its size.
     signs = data.count(b"<") + data.count(b"=")
-    limits.check_limit(source, signs, limits.MAX_REVIEW_ELEMENTS, "tags and attributes", remedy)
+    limits.check_limit(source, signs, limits.MAX_REVIEW_ELEMENTS, "tags and attributes", _EXPORT)
     try:
         root: Element = ElementTree.fromstring(data, forbid_dtd=True)
     except DefusedXmlException:
