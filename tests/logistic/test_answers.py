@@ -175,7 +175,7 @@ def test_averaged_risks_of_two_arms_are_their_beta_posteriors():
         ("risk_ratio", treated.mean() * 39 / 11),
     ]:
         assert fit[name].mean == pytest.approx(mean, abs=4 * fit[name].diagnostics["mcse"])
-    with pytest.raises(lk.DataError, match="--control"):
+    with pytest.raises(lk.DataError, match="`control`"):
         lk.logistic("prop(y, n) ~ drug", TRIAL, arm="drug")
 
 
@@ -276,7 +276,7 @@ def test_a_fit_survives_pickling_and_draws_its_figures():
     )
     copy = pickle.loads(pickle.dumps(fit))
     assert str(copy) == str(fit)
-    forest, risk, calibration = copy.charts()
+    forest, _, risk, calibration = copy.charts()
     assert forest.rows[-1].estimate.centre == fit["odds_ratio[smoke]"].median
     typical = fit.risk(age=BIRTHS.age.median(), race=3, smoke=0)
     assert risk.panels[1].layers[0].y[2] == pytest.approx(typical.median, abs=0.05 * typical.sd)
@@ -293,13 +293,13 @@ def test_no_direction_is_called_better_until_the_user_says_which():
     [
         ({"prior_slope": "agee=normal(0, 1)"}, "no slope is called agee. There are age, smoke"),
         ({"prior_slope": "uniform(-1, 1)"}, "normal, t or flat"),
-        ({"prior_group": "flat"}, "--prior-group needs a proper prior"),
-        ({"method": "mle"}, "--method is one of"),
-        ({"draws": 0}, "--draws is a whole number"),
+        ({"prior_group": "flat"}, "`prior_group` needs a proper prior"),
+        ({"method": "mle"}, "`method` must be auto"),
+        ({"draws": 0}, "`draws` must be a whole number"),
         ({"arm": "ht"}, "not a predictor"),
-        ({"control": 0}, "--arm"),
-        ({"threshold": "rd:0.02"}, "--arm"),
-        ({"prevalence": 0.1}, "--case-control"),
+        ({"control": 0}, "`arm`"),
+        ({"threshold": "rd:0.02"}, "`arm`"),
+        ({"prevalence": 0.1}, "`case_control`"),
         ({"versus": "ht ~ age"}, "outcome low"),
         ({"test": True, "prior_intercept": "flat"}, "proper priors"),
     ],

@@ -159,7 +159,7 @@ def test_too_few_draws_are_marked_unreliable():
 
 def test_the_event_is_never_guessed_and_the_other_level_negates_everything():
     data = {"x": X, "y": ["dead" if y else "alive" for y in Y], "g": list("abababba")}
-    with pytest.raises(lk.DataError, match=r"'alive' \(4\), 'dead' \(4\).*--event"):
+    with pytest.raises(lk.DataError, match=r"'alive' \(4\), 'dead' \(4\).*`event`"):
         fit("y ~ x + g", data)
     dead, alive = (fit("y ~ x + g", data, event=e, method="laplace") for e in ("dead", "alive"))
     for name in ("Intercept", "x", "g[b]"):
@@ -171,7 +171,7 @@ def test_the_event_is_never_guessed_and_the_other_level_negates_everything():
 def test_missing_values_stop_unless_dropped_and_models_share_their_rows(tmp_path):
     path = tmp_path / "gaps.csv"
     path.write_text("y,x,dose,notes\n1,2,None,\n0,NA,Low,\n,3,High,\n1,4,None,\n0,5,Low,\n")
-    with pytest.raises(lk.DataError, match="--missing drop"):
+    with pytest.raises(lk.DataError, match='missing="drop"'):
         fit("y ~ x + dose", path)
     result = fit("y ~ x + dose", path, missing="drop")
     assert "Used 3 of 5 rows" in notes(result)["rows-dropped"]
@@ -189,7 +189,7 @@ def test_case_control_data_give_only_odds_ratios():
     assert not [name for name in result.parameters if "risk" in name]
     assert "Intercept (not interpretable)" in str(result)
     assert "risk" not in [chart.name for chart in result.charts()]
-    with pytest.raises(lk.OptionError, match="--prevalence"):
+    with pytest.raises(lk.OptionError, match="`prevalence`"):
         result.predict({"x": [1]})
 
 

@@ -98,12 +98,13 @@ def test_a_few_whole_values_fitted_as_a_quantity_get_a_note():
 def test_a_labelled_value_among_measurements_gets_a_note(tmp_path):
     path, data = tmp_path / "births.dta", BIRTHS.assign(age=BIRTHS.age.replace(30, 99))
     pyreadstat.write_dta(data, str(path), variable_value_labels={"age": {99: "refused"}})
-    assert "99 ('refused')" in " ".join(note.message for note in mle("low ~ age", path).notes)
+    notes = mle("low ~ age", path, missing_codes="none").notes
+    assert "99 ('refused')" in " ".join(note.message for note in notes)
 
 
 def test_a_squared_term_is_no_reversal_by_adjustment():
     fit = lk.logistic("low ~ smoke + age + I(age^2)", BIRTHS, crude=True)
-    assert list(fit.crude) == ["odds_ratio[smoke]"]
+    assert not {"odds_ratio[age]", "odds_ratio[I(age^2)]"} & {*fit.crude, *fit}
     assert "adjustment-reverses" not in codes_of(fit)
 
 
@@ -133,7 +134,7 @@ def test_infinite_breaks_and_t_for_true_are_accepted():
         ("low ~ cut(age, 3)", r"breaks in c\(...\)"),
         ("low ~ visit", "holds dates"),
         ("low ~ site", r"write C\(site\)"),
-        ("low ~ age + strata(race)", "--matched"),
+        ("low ~ age + strata(race)", "`matched`"),
     ],
 )
 def test_what_would_be_misread_is_refused(formula, remedy):
@@ -167,7 +168,7 @@ def test_a_level_called_total_is_kept():
 
 def test_a_frequency_table_is_not_taken_for_patients():
     cells = BIRTHS.groupby(["race", "smoke", "low"]).size().reset_index(name="Freq")
-    with pytest.raises(lk.DataError, match="--weights 'Freq'"):
+    with pytest.raises(lk.DataError, match='weights="Freq"'):
         lk.logistic("low ~ smoke", cells)
     with pytest.raises(lk.DataError, match="--n 'Freq'"):
         lk.compare(cells, response="low", arm="smoke", control=0)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from likelier.analyses.logistic.model.observations import read_observations
-from likelier.analyses.logistic.model.regression import build_regression
+from likelier.analyses.logistic.options import LogisticRequest
+from likelier.analyses.logistic.regression import build_regression, read_observations
 from likelier.core.errors import DataError, LikelierError, LimitError, ModelError
 from likelier.data.formula.terms import read_formula
 from likelier.data.reading import read_table
@@ -23,7 +23,9 @@ DATA = {
 def build(text, data=DATA):
     table = read_table(data)
     formula = read_formula(text, table.names)
-    return build_regression(formula, read_observations(table, formula), None)
+    return build_regression(
+        formula, read_observations(table, formula, LogisticRequest(text, data)), None
+    )
 
 
 def in_units(regression, data=DATA):

@@ -2,97 +2,126 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.logistic.answers.crude import (
-    crude_odds_ratios,
-    crude_section,
-    reversal_notes,
-)
-from likelier.analyses.logistic.answers.loo import Loo, leave_one_out
-from likelier.analyses.logistic.answers.refits import Refits
-from likelier.analyses.logistic.answers.risks import Population
-from likelier.analyses.logistic.answers.treatment import Treatment
-from likelier.analyses.logistic.assembly import assemble
-from likelier.analyses.logistic.display import sections
-from likelier.analyses.logistic.fit import LogisticFit
-from likelier.analyses.logistic.methods.estimation import estimate, without_aliased
-from likelier.analyses.logistic.model.observations import read_observations
-from likelier.analyses.logistic.model.priors import Priors
-from likelier.analyses.logistic.model.regression import build_regression
-from likelier.analyses.logistic.options import LogisticRequest
-from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.logistic.settings import Settings
+from likelier.analyses.logistic.checks import calibration_section, leave_one_out, loo_section
+from likelier.analyses.logistic.crude import crude_fits, crude_section, reversal_notes
+from likelier.analyses.logistic.description import predictions_section
+from likelier.analyses.logistic.estimation import estimate, needs_chains, without_aliased
+from likelier.analyses.logistic.fit import LogisticFit, assemble
+from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
+from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.refits import Refits, troubles_of
+from likelier.analyses.logistic.regression import Regression, build_regression, read_observations
+from likelier.analyses.logistic.risks import Population, Treatment
+from likelier.analyses.questions.bayes_factor_sections import term_tests_section
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
-from likelier.analyses.questions.verdicts import term_tests_section
 from likelier.analyses.registry import analysis
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data.formula.terms import Formula, read_formula
-from likelier.data.options import FileOptions, Missing
+from likelier.data.options import FileOptions
 from likelier.data.reading import read_table
 from likelier.data.table import Table
+from likelier.inference.loo import Loo
 
 
 @analysis(LogisticRequest)
 def logistic(request: LogisticRequest) -> LogisticFit:
     """Fit a formula such as "low ~ age + smoke + C(race)" to a file or a data frame."""
-    questions, file_options = Questions.of(request), request.part(FileOptions).stated
-    settings = Settings(**{each.name: getattr(request, each.name) for each in fields(Settings)})
-    table = read_table(request.data, **file_options)
-    weights, matched, missing = request.weights, request.matched, request.missing
-
-    own, rivals = _read_formulas(request.formula, request.versus, table, (weights, matched))
-    also = [name for rival in rivals for name in rival.columns()] + ([matched] if matched else [])
-    observations = read_observations(
-        table, own, also, event=request.event, weights=weights, missing=missing
-    )
-    arms = (
-        Treatment.find(observations.table, own, request.arm, request.treatment, request.control)
-        if request.arm
-        else None
-    )
+    questions, settings = Questions.of(request), request.part(EstimationOptions)
+    table = read_table(request.data, **request.part(FileOptions).stated)
+    formula, others = _read_formulas(request, table)
+    observations = read_observations(table, formula, request, others)
+    arms = Treatment.find(observations.table, formula, request)
     controls = {arms.column: arms.control} if arms else {}
-    regression = build_regression(own, observations, matched, controls)
-    priors = Priors.read(
-        regression.fixed, request.prior_slope, request.prior_intercept, request.prior_group
+    regression, *rivals = (
+        build_regression(each, observations, request.matched, controls)
+        for each in (formula, *others)
     )
+    priors = Priors.read(regression.fixed, request)
+    _refuse_idle_priors(request, [regression, *rivals])
     if settings.method == "asymptotic":
         regression = without_aliased(regression)
     population = Population.of(regression, questions)
 
-    reported = Reported(regression, estimate(regression, priors, settings), population, arms)
-    fit = assemble(reported, priors, settings, questions)
+    reported = RegressionParameters(
+        regression, estimate(regression, priors, settings), population, arms
+    )
+    _refuse_idle_options(request, questions, reported, rivals)
+    fit = assemble(reported, priors, request)
     if request.crude:
-        fit.crude = crude_odds_ratios(reported, priors, settings)
+        fit.alone = crude_fits(reported, priors, settings)
         fit.add(crude_section(fit.crude, reported, fit.level))
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
     _answer(fit, Refits(reported, priors, settings, questions))
     if request.loo or rivals:
-        others = {rival.text: _rival(fit, rival, priors, controls) for rival in rivals}
-        fit.add(sections.loo_section({own.text: fit.loo()} | others))
+        compared = {rival.encoding.formula.text: _loo_of(rival, fit, priors) for rival in rivals}
+        fit.add(loo_section({formula.text: fit.loo()} | compared))
     if request.calibration:
-        fit.add(sections.calibration_section(fit.calibration(), fit.level))
+        fit.add(calibration_section(fit.calibration(), fit.level))
     if request.predict is not None:
-        _predict(fit, read_table(request.predict, decimal=request.decimal), missing)
+        _predict(fit, request)
     return fit
 
 
-def _read_formulas(
-    formula: str, versus: str | Sequence[str] | None, table: Table, reserved: Sequence[str | None]
-) -> tuple[Formula, list[Formula]]:
-    """The model and its rivals. A `.` in them does not stand for the `reserved` columns."""
-    taken = {table.find(name) for name in reserved if name}
+def _read_formulas(request: LogisticRequest, table: Table) -> tuple[Formula, list[Formula]]:
+    """The model and its rivals. A `.` in them stands for neither weights nor matched sets."""
+    taken = {table.find(name) for name in (request.weights, request.matched) if name}
     available = [name for name in table.variables if name not in taken]
-    texts = [formula, *([versus] if isinstance(versus, str) else versus or ())]
-    own, *rivals = (read_formula(text, available) for text in texts)
+    own, *rivals = (
+        read_formula(text, available) for text in (request.formula, *(request.versus or ()))
+    )
     if any(rival.outcome != own.outcome for rival in rivals):
-        raise OptionError(f"Each --versus formula must have the outcome {own.outcome.text}.")
+        raise OptionError(
+            f"Each {mention('versus')} formula must have the outcome {own.outcome.text}."
+        )
+    if any(rival.text == own.text for rival in rivals):
+        raise OptionError(f"{mention('versus')} repeats the model itself. Give another formula.")
     return own, rivals
+
+
+def _refuse_idle_priors(request: LogisticRequest, models: Sequence[Regression]) -> None:
+    if not any(model.memberships for model in models):
+        request.refuse(["prior_group"], "is for group effects, such as (1|site). There are none.")
+    if not any(model.fixed.has_intercept for model in models):
+        request.refuse(["prior_intercept"], "is for an intercept, and this model has none.")
+    if not any(model.terms for model in models):
+        request.refuse(["prior_slope"], "is for predictors, and this model has none.")
+
+
+def _refuse_idle_options(
+    request: LogisticRequest,
+    questions: Questions,
+    reported: RegressionParameters,
+    rivals: Sequence[Regression],
+) -> None:
+    """Only the fit shows whether there were Markov chains, as they take over if need be."""
+    found = reported.estimate.exact or reported.estimate
+    if not found.sample.chains and not any(map(needs_chains, rivals)):
+        request.refuse(
+            ["burn_in"] if request.draws else ["burn_in", "chains"],
+            "is for Markov chains, and this model needs none. Leave it out, or give "
+            f"{mention('method', 'nuts')}.",
+        )
+    if not request.event_is or any(threshold.towards for threshold in questions.thresholds):
+        return
+    if reported.treatment is None:
+        request.refuse(
+            ["event_is"], f"says which treatment is better. Name its column with {mention('arm')}."
+        )
+    elif reported.population is None and reported.treatment_odds_ratio is None:
+        request.refuse(
+            ["event_is"],
+            "needs one effect of the treatment. Here its odds ratio differs between subjects, and "
+            "there are no risks to average. Leave it out.",
+        )
 
 
 def _answer(fit: LogisticFit, refits: Refits) -> None:
@@ -111,8 +140,11 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
             fit.wording if reported.treatment else replace(fit.wording, treatment=str(effect.term))
         )
         fit.add(sensitivity_section(effect, questions, wording))
-        if reported.treatment is None and len(reported.readable) > 1:
-            message = f"Sensitivity is for the first slope, {effect.term}; --arm chooses another."
+        if reported.treatment is None and len(reported.ratios.of_columns) > 1:
+            message = (
+                f"Sensitivity is for the first slope, {effect.term}; "
+                f"{mention('arm')} chooses another."
+            )
             fit.remarks.append(Note("sensitivity-term", message))
     elif reported.treatment and reported.estimate.method == "importance":
         # Refits by chains are too slow unasked, and an interaction has no one prior to vary.
@@ -122,19 +154,21 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
     fit.remarks += refits.troubles[:1]
 
 
-def _predict(fit: LogisticFit, new: Table, missing: Missing | None) -> None:
+def _predict(fit: LogisticFit, request: LogisticRequest) -> None:
+    new = read_table(request.predict, **request.part(FileOptions).replace(sheet=None).stated)
     formula = fit.reported.regression.encoding.formula
     needed = formula.predictors(groups=False)  # without a column of groups, all are new ones
-    new = new.complete([x for x in formula.predictors() if x in needed or x in new], missing)
+    new = new.complete(
+        [x for x in formula.predictors() if x in needed or x in new], request.missing
+    )
     fit.remarks += [replace(note, message=f"To predict: {note.message}") for note in new.notes]
-    fit.add(sections.predictions_section(new.rows, fit.risks_of(new), fit.level))
+    fit.add(predictions_section(new.rows, fit.risks_of(new), fit.level))
 
 
-def _rival(fit: LogisticFit, formula: Formula, priors: Priors, controls: dict[str, str]) -> Loo:
-    own = fit.reported.regression
-    regression = build_regression(formula, own.observations, own.matched, controls)
-    found = estimate(regression, priors, replace(fit.settings, method="auto"))
-    fit.remarks += [
-        replace(n, message=f"For {formula.text}: {n.message}") for n in found.notes if n.urgent
-    ]
-    return leave_one_out(regression, found.sample)
+def _loo_of(rival: Regression, fit: LogisticFit, priors: Priors) -> Loo:
+    found = estimate(rival, priors, fit.settings.replace(method="auto"))
+    for note in troubles_of(rival, found):
+        fit.remarks.append(
+            replace(note, message=f"For {rival.encoding.formula.text}: {note.message}")
+        )
+    return leave_one_out(rival, found.sample)

@@ -1,21 +1,25 @@
 """A fitted logistic regression."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-from likelier.analyses.logistic.answers.calibration import Calibration, check_calibration
-from likelier.analyses.logistic.answers.loo import leave_one_out
-from likelier.analyses.logistic.answers.risks import require_risks, summarise_risks
-from likelier.analyses.logistic.display import charts
-from likelier.analyses.logistic.display.description import describe
-from likelier.analyses.logistic.parameters import Reported
-from likelier.analyses.logistic.settings import Settings
+from likelier.analyses.logistic import charts
+from likelier.analyses.logistic.cautions import cautions
+from likelier.analyses.logistic.checks import Calibration, check_calibration, leave_one_out
+from likelier.analyses.logistic.crude import crude_odds_ratios
+from likelier.analyses.logistic.description import describe, lead
+from likelier.analyses.logistic.odds_ratios import OddsRatioCurve
+from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
+from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risks import require_risks, summarise_risks
+from likelier.analyses.questions.prior_conflict import has_conflict
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
@@ -23,41 +27,44 @@ from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.data.options import FileOptions
 from likelier.data.reading import Source, read_table
+from likelier.inference.glm.draws import DesignRows
 from likelier.inference.loo import Loo
 from likelier.results.charts import Chart
 from likelier.results.curves import chain_charts
-from likelier.results.fit import Fit
+from likelier.results.fit import EvidenceBasis, Fit, fingerprint
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from likelier.analyses.logistic.model.encoding import DesignRows
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LogisticFit(Fit):
     """A Fit that can also predict, and check itself. It keeps the rows that it was fitted to."""
 
-    reported: Reported
-    settings: Settings
+    reported: RegressionParameters
+    settings: EstimationOptions
     wording: Wording
-    crude: dict[str, Parameter] = field(default_factory=dict)
+    alone: Sequence[RegressionParameters] = ()
+    """A fit of each predictor alone, if crude odds ratios were asked for."""
 
-    def predict(
-        self, rows: "Source | None" = None, **options: Unpack[FileOptions]
-    ) -> "pd.DataFrame":
+    @property
+    def crude(self) -> dict[str, Parameter]:
+        return crude_odds_ratios(self.alone)
+
+    def predict(self, rows: "Source | None" = None, **options: Any) -> "pd.DataFrame":
         """Each row's risk: median, mean and interval. Without `rows`, those that were fitted.
 
         A row in a group that the fit has not seen, or with no group column, is in a new group.
+        The `options` are those for reading a file.
         """
         import pandas as pd
 
         index = rows.index if isinstance(rows, pd.DataFrame) else None
         return pd.DataFrame(self.risks_of(rows, **options), index=index)
 
-    def risks_of(self, rows: "Source | None", **options: Unpack[FileOptions]) -> dict[str, Floats]:
+    def risks_of(self, rows: "Source | None", **options: Any) -> dict[str, Floats]:
         """`predict`, as plain arrays."""
         return summarise_risks(
             self.reported.estimate.sample, self._encoded(rows, **options), self.level
@@ -95,56 +102,42 @@ class LogisticFit(Fit):
             rows, pd.MultiIndex.from_tuples(effects, names=["by", "group", "effect"])
         )
 
-    @property
-    def sampled(self) -> dict[str, Parameter]:
-        """The parameters by which the draws are judged."""
-        spreads = {name: p for name, p in self.reported.spreads.items() if "_new[" not in name}
-        return self.reported.coefficients | spreads
-
     @cached_property
-    def convergence(self) -> tuple[float, float]:
-        """The largest R-hat and the smallest effective sample size; stuck chains have the worst."""
-        found = [parameter.marginal.diagnostics for parameter in self.sampled.values()]
-        rhat = max(each["rhat"] or math.inf for each in found)
-        return rhat, min(each[kind] or 0.0 for each in found for kind in ("ess_bulk", "ess_tail"))
-
-    @cached_property
-    def distance_from_exact(self) -> tuple[str, float]:
-        """For a normal approximation: the coefficient furthest out, and by how many exact sds."""
-        assert self.reported.estimate.exact is not None
-        exact = replace(self.reported, estimate=self.reported.estimate.exact).coefficients
-        distances = {}
-        for name, parameter in exact.items():
-            truth = parameter.marginal
-            # Read from quantiles, since long tails may leave no finite sd.
-            sd = np.diff(truth.quantile([0.1587, 0.8413]))[0] / 2
-            gaps = np.subtract(self[name].estimate(self.level), truth.estimate(self.level))
-            distances[name] = float(np.abs(gaps).max() / sd)
-        return max(distances.items(), key=lambda item: item[1])
-
-    @property
     def computation(self) -> dict[str, Any]:
-        estimate = self.reported.estimate
-        values = dict(estimate.details)
-        if estimate.evidence:
-            values["evidence_by"] = estimate.evidence.method
-        if estimate.normal is not None:
-            values["distance_from_exact"] = self.distance_from_exact[1]
-        if estimate.normal is not None and estimate.method == "asymptotic":
-            values["log_likelihood"] = estimate.normal.value
-            values["aic"] = 2 * (len(estimate.normal.mode) - estimate.normal.value)
-        return values
+        return self.reported.computation(self.level)
 
     def details(self) -> Mapping[str, Any]:
-        return {"computation": self.computation}
+        curves = [self._curve_values(curve) for curve in self.reported.ratios.curves]
+        return {"computation": self.computation} | ({"odds_ratio_curves": curves} if curves else {})
+
+    def _curve_values(self, curve: OddsRatioCurve) -> dict[str, Any]:
+        points = []
+        for value, ratio in curve.points.items():
+            lower, median, upper = self[ratio.name].estimate(self.level)
+            points.append(
+                {
+                    "value": value,
+                    "parameter": ratio.name,
+                    "median": median,
+                    "lower": lower,
+                    "upper": upper,
+                }
+            )
+        where = str(curve.profile) or None
+        return {
+            "predictor": curve.predictor,
+            "reference": curve.reference,
+            "where": where,
+            "points": points,
+        }
 
     def describe(self) -> Description:
-        return describe(self)
+        weak = not has_conflict(self.remarks)
+        return describe(self.reported, self.wording, self.level, self.outcome, weak)
 
     def sketched_chart(self) -> Chart | None:
-        return (
-            charts.forest(self.reported, self.crude, self.level) if self.reported.readable else None
-        )
+        listed = self.reported.ratios.listed
+        return charts.forest(self.reported, self.alone, self.level) if listed else None
 
     def main_charts(self) -> Sequence[Chart]:
         return self._charts
@@ -153,16 +146,17 @@ class LogisticFit(Fit):
     def _charts(self) -> list[Chart]:
         reported, population = self.reported, self.reported.population
         made: list[Chart] = list(filter(None, [self.sketched_chart()]))
+        made += charts.odds_ratio_curves(reported, self.alone, self.level)
         if population is not None:
             made += charts.risk_curves(reported, population, self.level)
         if not reported.regression.matched:
             by_outcome = population is None or population.shift != 0
             made.append(charts.calibration_chart(self.calibration(), self.level, by_outcome))
         if reported.estimate.sample.chains:
-            draws = [self.joint.columns[name] for name in self.sampled]
+            draws = [self.joint.columns[name] for name in reported.sampled]
             details = reported.estimate.details
             first = details["adapt"] + details["burn_in"] + 1
-            made += chain_charts(list(self.sampled), draws, first)
+            made += chain_charts(list(reported.sampled), draws, first)
         return made
 
     def make_joint(self) -> Joint:
@@ -171,17 +165,89 @@ class LogisticFit(Fit):
             zip(reported.coefficients, map(reported.shaped, reported.values), strict=True)
         )
         with np.errstate(over="ignore"):
-            columns |= {name: np.exp(columns[p.label]) for name, p in reported.odds_ratios.items()}
+            for ratio in reported.ratios.all:
+                columns[ratio.name] = reported.shaped(np.exp(ratio.of(reported.values)))
         for name, parameter in (reported.spreads | reported.risks).items():
             columns[name] = reported.shaped(parameter.marginal.points()[0])
         for (by, group, effect), draws in reported.group_effects().items():
             columns[f"{effect}|{by}[{group}]"] = reported.shaped(draws)
         return Joint(columns, None if sample.chains else sample.weights)
 
-    def _encoded(self, rows: "Source | None", **options: Unpack[FileOptions]) -> "DesignRows":
+    def _encoded(self, rows: "Source | None", **options: Any) -> DesignRows:
         regression = self.reported.regression
         population = require_risks(self.reported.population, "Prediction")
-        table = regression.observations.table if rows is None else read_table(rows, **options)
+        table = (
+            regression.observations.table
+            if rows is None
+            else read_table(rows, **FileOptions(**options).stated)
+        )
         if not len(table):
             raise DataError(f"{table.source} has no rows to predict.")
         return regression.encoding.rows(table, population.shift)
+
+
+def assemble(
+    reported: RegressionParameters, priors: Priors, request: LogisticRequest
+) -> LogisticFit:
+    regression, estimate, arms = reported.regression, reported.estimate, reported.treatment
+    data, evidence = regression.observations, estimate.evidence
+    described = priors.describe(regression.fixed, bool(regression.memberships))
+    totals = [
+        data.cases.sum(),
+        data.subjects.sum(),
+        round(data.log_choices, 6),
+        regression.matched_sets,
+    ]
+    vague = {"intercept": str(priors.intercept)} if regression.fixed.has_intercept else {}
+    wording = (
+        Wording(request.event_is, *arms.labels, data.event) if arms else Wording(event=data.event)
+    )
+    return LogisticFit(
+        analysis="logistic",
+        model=_model(regression),
+        method=estimate.method,
+        parameters=reported.parameters,
+        priors={} if estimate.method == "asymptotic" else described,
+        data=_data(reported, request),
+        event_is=request.event_is,
+        level=request.level,
+        lead=ratio.name if (ratio := lead(reported)) else None,
+        log_evidence=evidence.value if evidence else None,
+        log_evidence_error=evidence.error if evidence else None,
+        evidence_basis=EvidenceBasis(fingerprint(totals), vague),
+        seed=request.seed,
+        reported=reported,
+        settings=request.part(EstimationOptions),
+        wording=wording,
+        remarks=cautions(reported, priors, request),
+    )
+
+
+def _model(regression: Regression) -> str:
+    if regression.matched:
+        return "conditional"
+    return "multilevel" if regression.memberships else "logistic"
+
+
+def _data(reported: RegressionParameters, request: LogisticRequest) -> dict[str, Any]:
+    regression, arms = reported.regression, reported.treatment
+    data = regression.observations
+    read: dict[str, Any] = {
+        "source": data.table.source,
+        "formula": regression.encoding.formula.text,
+        "rows": len(data.table),
+        "subjects": int(data.subjects.sum()),
+        "events": int(data.cases.sum()),
+        "event": data.event,
+        "reference_levels": regression.references,
+        "case_control": request.case_control or bool(regression.matched),
+    }
+    if request.prevalence is not None:
+        read["prevalence"] = request.prevalence
+    if regression.matched:
+        read["matched"] = {"column": regression.matched, "sets": regression.matched_sets}
+    if regression.memberships:
+        read["groups"] = {g.name: len(g.keys) for g in regression.encoding.groupings}
+    if arms:
+        read["arm"] = {"column": arms.column, "treatment": arms.treated, "control": arms.control}
+    return read

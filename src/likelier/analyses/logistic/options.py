@@ -1,12 +1,14 @@
 """What `logistic` can be asked."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
-from likelier.analyses.options import PRIORS, QuestionOptions, SamplingOptions
+from likelier.analyses.options import QuestionOptions, SamplingOptions
 from likelier.core.options import (
     PRIOR,
     ColumnName,
+    Heading,
     Input,
     PriorText,
     Range,
@@ -20,6 +22,8 @@ from likelier.data.options import PatientOptions
 from likelier.results.outputs import OutputOptions
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from likelier.core.priors import Prior
 
 _Prior = Union["Prior", str]
@@ -37,7 +41,35 @@ SlopePriors = Annotated[
 ]
 
 
-class LogisticRequest(Request, QuestionOptions, SamplingOptions, OutputOptions, PatientOptions):
+class EstimationOptions(SamplingOptions):
+    """How a regression is to be computed."""
+
+    method: Literal["auto", "asymptotic", "laplace", "gibbs", "nuts"] = option(
+        "auto draws from the posterior; asymptotic equals R's glm; laplace is the normal at the "
+        "mode; gibbs and nuts run Markov chains.",
+        "auto",
+    )
+    draws = amended(usual="as many as an error of 1% needs", within=Range(100, 5_000_000))
+    chains = amended(default=4, within=Range(1, 64))
+    burn_in = amended(within=Range(0, 10_000_000))
+
+    @property
+    def approximate(self) -> bool:
+        return self.method in ("asymptotic", "laplace")
+
+    @property
+    def independent_draws(self) -> int | None:
+        """Independent draws need no more than one chain."""
+        return self.draws and self.draws * self.stated.get("chains", 1)
+
+    def rng(self, purpose: str) -> "np.random.Generator":
+        """A stream for each purpose, so that asking for one result never changes another."""
+        import numpy as np
+
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+
+class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions, PatientOptions):
     """Fit a logistic regression from a formula.
 
     In a formula, a*b adds an interaction, C(x, ref='A') makes a factor, ns(x, df=3) a spline,
@@ -65,28 +97,20 @@ class LogisticRequest(Request, QuestionOptions, SamplingOptions, OutputOptions, 
     calibration: bool = option("Check observed against predicted events.", False)
     loo: bool = option("Leave-one-out cross-validation.", False)
     versus: Texts = option(
-        "Another model to compare by leave-one-out, on the same rows. Repeat it for several.",
+        "Another model to compare by leave-one-out, on the same rows.",
         metavar="FORMULA",
-    )
-    method: Literal["auto", "asymptotic", "laplace", "gibbs", "nuts"] = option(
-        "auto draws from the posterior; asymptotic equals R's glm; laplace is the normal at the "
-        "mode; gibbs and nuts run Markov chains.",
-        "auto",
     )
     prior_slope: SlopePriors = option(
         "Normal, t or flat prior on all slopes or on one, per unit of the data.",
         usual="normal(0, 2.5) per sd",
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     prior_intercept: PriorText = option(
         "Prior on the log odds with the predictors at their means.",
-        usual="normal(0, 10)",
-        heading=PRIORS,
+        "normal(0, 10)",
+        heading=Heading.PRIORS,
     )
     prior_group: PriorText = option(
-        "Prior on each sd between groups.", usual="halfnormal(1)", heading=PRIORS
+        "Prior on each sd between groups.", "halfnormal(1)", heading=Heading.PRIORS
     )
     prevalence = amended(excludes=("matched",))
-    draws = amended(usual="as many as an error of 1% needs", within=Range(100, 5_000_000))
-    chains = amended(within=Range(1, 64))
-    burn_in = amended(within=Range(0, 10_000_000))

@@ -1,32 +1,49 @@
 """From draws to the named, reported parameters, in the data's own units."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import ndtr
 
-from likelier.analyses.logistic.answers.risks import Population, require_risks
-from likelier.analyses.logistic.answers.treatment import Treatment
-from likelier.analyses.logistic.methods.estimation import Estimate
-from likelier.analyses.logistic.model.encoding import Grouping
-from likelier.analyses.logistic.model.regression import Regression
-from likelier.analyses.questions.scales import SCALES, Scale
+from likelier.analyses.logistic.estimation import Estimate
+from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatios
+from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risks import Population, Treatment, require_risks
+from likelier.analyses.questions.effect import parameter_of
 from likelier.core.arrays import Floats
 from likelier.core.errors import ModelError, OptionError
 from likelier.core.marginals import DrawsMarginal, Marginal, Moments, NormalMarginal
+from likelier.core.measures import RISK_DIFFERENCE, RISK_RATIO, EffectMeasure
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
+from likelier.data.formula.design import Grouping
+from likelier.inference.convergence import Convergence, assess_convergence
 from likelier.inference.glm.draws import GroupDraws
 from likelier.inference.glm.identification import tail_orders
+from likelier.inference.importance import TARGET_ESS
 from likelier.results.parameter import Parameter
 
 UNBOUNDED = Moments(math.inf, math.inf)
 
 
 @dataclass(frozen=True)
-class WaldParameter(Parameter):
+class ConditionalParameter(Parameter):
+    """In an interaction, an effect holds only `where` other predictors have stated values."""
+
+    where: str = ""
+
+    def summary(self, level: float) -> dict[str, Any]:
+        return super().summary(level) | ({"where": self.where} if self.where else {})
+
+
+@dataclass(frozen=True)
+class WaldParameter(ConditionalParameter):
     """A maximum-likelihood estimate, which also has the frequentist z and two-sided p."""
 
     @property
@@ -42,7 +59,7 @@ class WaldParameter(Parameter):
 
 
 @dataclass(frozen=True)
-class Reported:
+class RegressionParameters:
     """One estimate as parameters. Each part is worked out when it is first wanted."""
 
     regression: Regression
@@ -52,7 +69,12 @@ class Reported:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        parts = (self.coefficients, self.odds_ratios, self.spreads, self.risks)
+        parts: list[Mapping[str, Parameter]] = [
+            self.coefficients,
+            self.odds_ratios,
+            self.spreads,
+            self.risks,
+        ]
         parameters = {name: parameter for part in parts for name, parameter in part.items()}
         if len(parameters) < sum(map(len, parts)):
             raise ModelError("A predictor has the name of a result, such as risk_ratio. Rename it.")
@@ -67,30 +89,57 @@ class Reported:
         )
 
     @cached_property
+    def ratios(self) -> OddsRatios:
+        return OddsRatios(self.regression)
+
+    @cached_property
     def coefficients(self) -> dict[str, Parameter]:
-        kind = WaldParameter if self.estimate.method == "asymptotic" else Parameter
+        kind = WaldParameter if self.estimate.method == "asymptotic" else ConditionalParameter
         parameters: dict[str, Parameter] = {}
-        for column, marginal in zip(self.regression.fixed.columns, self._marginals(), strict=True):
-            meaningless = column.baseline and self.population is None
-            label = f"{column.name} (not interpretable)" if meaningless else column.name
-            parameters[column.name] = kind(marginal, label, null=None if column.baseline else 0.0)
+        columns = self.regression.fixed.columns
+        for j, (column, marginal) in enumerate(zip(columns, self._marginals(), strict=True)):
+            ratio = self.ratios.of_columns.get(j)
+            label, where = (ratio.title, ratio.where) if ratio else (column.name, "")
+            if column.baseline and self.population is None:
+                label += " (not interpretable)"
+            null = None if column.baseline else 0.0
+            parameters[column.name] = kind(marginal, label, null=null, where=where)
         return parameters
 
     @cached_property
-    def odds_ratios(self) -> dict[str, Parameter]:
+    def odds_ratios(self) -> dict[str, ConditionalParameter]:
+        """Those that are listed, then the points of any curves."""
         return {
-            f"odds_ratio[{name}]": Parameter(slope.marginal.transform(EXP), name, "ratio", 1.0)
-            for name, slope in self.coefficients.items()
-            if slope.null is not None
+            ratio.name: ConditionalParameter(
+                log.transform(EXP), ratio.label, "ratio", 1.0, where=ratio.where
+            )
+            for ratio, log in self.log_odds_ratios.items()
         }
 
     @cached_property
-    def readable(self) -> dict[str, Parameter]:
-        """The odds ratios that mean something on their own: all but a curve's."""
-        curved = {column.name for column in self.regression.fixed.columns if column.curved}
+    def log_odds_ratios(self) -> dict[OddsRatio, Marginal]:
+        own = [parameter.marginal for parameter in self.coefficients.values()]
+        scales = self.regression.fixed.scales
         return {
-            name: ratio for name, ratio in self.odds_ratios.items() if ratio.label not in curved
+            ratio: own[ratio.column]
+            if ratio.weights is None
+            else self.contrast(ratio.weights / scales)
+            for ratio in self.ratios.all
         }
+
+    def contrast(self, weights: Floats) -> Marginal:
+        """The posterior of a weighted sum of the standardised coefficients."""
+        if (normal := self.estimate.normal) is not None:
+            return NormalMarginal(float(weights @ normal.mode), math.hypot(*weights @ normal.root))
+        priors, used = self.estimate.posterior.priors, np.flatnonzero(weights)
+        rate = 0 if (priors.flat | priors.student)[used].any() else math.inf
+        return self.marginal(weights[used] @ self.estimate.sample.coefficients[used], rate=rate)
+
+    @cached_property
+    def treatment_odds_ratio(self) -> Marginal | None:
+        """Against the control; None if it differs from subject to subject."""
+        weights = self.treatment.contrast(self.regression) if self.treatment else None
+        return None if weights is None else self.contrast(weights).transform(EXP)
 
     @cached_property
     def spreads(self) -> dict[str, Parameter]:
@@ -98,7 +147,8 @@ class Reported:
         parameters: dict[str, Parameter] = {}
         groupings = self.regression.encoding.groupings
         for grouping, draws in zip(groupings, self.estimate.sample.groups, strict=True):
-            parameters |= self._covariance(grouping, draws) | self._new_group(grouping, draws)
+            parameters |= self._covariance(grouping, draws)
+            parameters |= self._new_group(grouping, draws)
         return parameters
 
     def _covariance(self, grouping: Grouping, draws: GroupDraws) -> dict[str, Parameter]:
@@ -112,11 +162,11 @@ class Reported:
             parameters[f"correlation[{a},{b}|{by}]"] = Parameter(marginal, label, null=0.0)
         return parameters
 
-    def _new_group(self, grouping: Grouping, draws: GroupDraws) -> dict[str, Parameter]:
+    def _new_group(self, grouping: Grouping, draws: GroupDraws) -> Mapping[str, Parameter]:
         by, columns, parameters = grouping.name, grouping.effects.columns, {}
         effects = draws.effects[:, -1] / grouping.effects.scales[:, None]
         for column, effect in zip(columns, effects, strict=True):
-            if f"odds_ratio[{column.name}]" not in self.odds_ratios:
+            if (average := self.odds_ratios.get(f"odds_ratio[{column.name}]")) is None:
                 continue
             if column.baseline:
                 # In (0 + arm|study) each arm has an effect, and the odds ratio takes their gap.
@@ -125,8 +175,9 @@ class Reported:
             # Mixing a normal over its sd leaves tails too long for a sample to give a mean.
             ratio = self.marginal(slope).transform(EXP, UNBOUNDED)
             label = f"Odds ratio of {column.name} in a new {by}"
-            parameters[f"odds_ratio_new[{column.name}|{by}]"] = Parameter(
-                ratio, label, "ratio", 1.0
+            label += f", where {average.where}" if average.where else ""
+            parameters[f"odds_ratio_new[{column.name}|{by}]"] = ConditionalParameter(
+                ratio, label, "ratio", 1.0, where=average.where
             )
         return parameters
 
@@ -147,28 +198,74 @@ class Reported:
         log_ratio = np.log(np.maximum(draws["risk_ratio"], 1e-300))
         ratio = self.marginal(log_ratio, rate=order).transform(EXP)
         return parameters | {
-            "risk_difference": SCALES["rd"].parameter_of(difference),
-            "risk_ratio": SCALES["rr"].parameter_of(ratio),
+            "risk_difference": parameter_of(RISK_DIFFERENCE, difference),
+            "risk_ratio": parameter_of(RISK_RATIO, ratio),
         }
 
-    def on_scale(self, scale: Scale, option: str) -> dict[str, Parameter]:
+    def on_scale(self, measure: EffectMeasure, option: str) -> Mapping[str, Parameter]:
         """What a threshold or range applies to: every odds ratio, or the treatment's contrast."""
-        if scale.key == "or":
+        if measure.key == "or":
+            if not self.odds_ratios:
+                raise OptionError(f"{option}: this model has no odds ratio. Add a predictor.")
             return self.odds_ratios
-        if scale.parameter not in self.risks:
-            require_risks(self.population, f"{option} {scale.key}:")
-            raise OptionError(f"{option}: for a {scale.name}, name the treatment with --arm.")
-        return {scale.parameter: self.risks[scale.parameter]}
+        if measure.parameter not in self.risks:
+            require_risks(self.population, f"{option} {measure.key}:")
+            raise OptionError(
+                f"{option}: for a {measure.name}, name the treatment with {mention('arm')}."
+            )
+        return {measure.parameter: self.risks[measure.parameter]}
 
     def odds_ratio(self, j: int, step: float) -> Marginal:
         """The odds ratio of `step` times standardised coefficient j."""
-        fixed, priors = self.regression.fixed, self.estimate.posterior.priors
-        if math.isclose(step * fixed.scales[j], 1) and not fixed.columns[j].baseline:
-            return self.odds_ratios[f"odds_ratio[{fixed.names[j]}]"].marginal
-        if (normal := self.estimate.normal) is not None:
-            return NormalMarginal(step * normal.mode[j], abs(step) * normal.sd[j]).transform(EXP)
-        rate = 0 if priors.flat[j] or priors.student[j] else math.inf
-        return self.marginal(step * self.estimate.sample.coefficients[j], rate=rate).transform(EXP)
+        scales = self.regression.fixed.scales
+        if math.isclose(step * scales[j], 1) and j in self.ratios.of_columns:
+            return self.odds_ratios[self.ratios.of_columns[j].name].marginal
+        return self.contrast(step * (np.arange(len(scales)) == j)).transform(EXP)
+
+    @property
+    def sampled(self) -> dict[str, Parameter]:
+        """The parameters by which the draws are judged."""
+        return self.coefficients | {
+            name: p for name, p in self.spreads.items() if "_new[" not in name
+        }
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        marginals = {name: cast(DrawsMarginal, p.marginal) for name, p in self.sampled.items()}
+        return assess_convergence(marginals, self.estimate.runs)
+
+    @property
+    def convergence_notes(self) -> list[Note]:
+        """Importance draws that reached their target have passed a stricter test already."""
+        enough = self.estimate.details.get("effective_draws", 0) >= TARGET_ESS
+        return [] if enough or self.estimate.normal is not None else self.convergence.notes
+
+    def distance_from_exact(self, level: float) -> tuple[str, float]:
+        """For a normal approximation: the coefficient furthest out, and by how many exact sds."""
+        distances = {}
+        for name, parameter in self._exact.coefficients.items():
+            truth, own = parameter.marginal, self.coefficients[name].marginal
+            # Read from quantiles, since long tails may leave no finite sd.
+            sd = np.diff(truth.quantile([0.1587, 0.8413]))[0] / 2
+            gaps = np.subtract(own.estimate(level), truth.estimate(level))
+            distances[name] = float(np.abs(gaps).max() / sd)
+        return max(distances.items(), key=lambda item: item[1])
+
+    @cached_property
+    def _exact(self) -> "RegressionParameters":
+        return replace(self, estimate=self.estimate.exact or self.estimate)
+
+    def computation(self, level: float) -> dict[str, Any]:
+        estimate = self.estimate
+        values = dict(estimate.details)
+        if estimate.evidence:
+            values["evidence_by"] = estimate.evidence.method
+        if estimate.normal is not None:
+            values["distance_from_exact"] = self.distance_from_exact(level)[1]
+        if estimate.normal is not None and estimate.method == "asymptotic":
+            values["log_likelihood"] = estimate.normal.value
+            values["aic"] = 2 * (len(estimate.normal.mode) - estimate.normal.value)
+        return values
 
     def marginal(
         self,

@@ -10,6 +10,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from likelier.core.errors import LimitError, ModelError
 
+# Far beyond any real formula, and well within Python's recursion limit.
 MAX_CHARACTERS = 50_000
 MAX_DEPTH = 40
 
@@ -51,7 +52,7 @@ NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 
 
 @dataclass(frozen=True)
-class Node:
+class Expression:
     """One piece of a formula; `text` is its standard spelling, which names its columns.
 
     By `kind`, the `value` is a column's name, a constant, a function's name, an argument's
@@ -61,7 +62,7 @@ class Node:
     kind: str
     text: str
     value: Any = None
-    children: tuple["Node", ...] = ()
+    children: tuple["Expression", ...] = ()
     depth: int = 0
 
     def names(self) -> Iterator[str]:
@@ -77,11 +78,11 @@ class Node:
         return self.kind == "call" and self.value in functions
 
 
-def column(name: str) -> Node:
-    return Node("name", name, name)
+def named(name: str) -> Expression:
+    return Expression("name", name, name)
 
 
-def parse(text: str) -> tuple[Node, Node]:
+def parse(text: str) -> tuple[Expression, Expression]:
     """The two sides of a formula."""
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"The formula is longer than {MAX_CHARACTERS:,} characters.")
@@ -110,19 +111,19 @@ def _complaint(text: str, error: UnexpectedInput) -> str:
     )
 
 
-def _branch(kind: str, text: str, value: Any, *children: Node) -> Node:
+def _branch(kind: str, text: str, value: Any, *children: Expression) -> Expression:
     depth = 1 + max((child.depth for child in children), default=0)
     if depth > MAX_DEPTH:
         raise LimitError(f"The formula is nested more than {MAX_DEPTH} deep.")
-    return Node(kind, text, value, children, depth)
+    return Expression(kind, text, value, children, depth)
 
 
 @v_args(inline=True)
-class _Builder(Transformer):
-    def start(self, left: Node, right: Node) -> tuple[Node, Node]:
+class _TreeBuilder(Transformer):
+    def start(self, left: Expression, right: Expression) -> tuple[Expression, Expression]:
         return left, right
 
-    def operation(self, *parts: Any) -> Node:
+    def operation(self, *parts: Any) -> Expression:
         operators = tuple(str(sign).replace("**", "^") for sign in parts[1::2])
         text = parts[0].text + "".join(
             (sign if sign in "*/:^" else f" {sign} ") + operand.text
@@ -132,42 +133,42 @@ class _Builder(Transformer):
 
     either = both = comparison = sum = product = interaction = power = operation
 
-    def negation(self, _: Token, operand: Node) -> Node:
+    def negation(self, _: Token, operand: Expression) -> Expression:
         return _branch("negation", f"-{operand.text}", None, operand)
 
-    def denial(self, operand: Node) -> Node:
+    def denial(self, operand: Expression) -> Expression:
         return _branch("denial", f"!{operand.text}", None, operand)
 
-    def number(self, token: Token) -> Node:
-        return Node("constant", str(token), float(token))
+    def number(self, token: Token) -> Expression:
+        return Expression("constant", str(token), float(token))
 
-    def string(self, token: Token) -> Node:
-        return Node("constant", f"'{token[1:-1]}'", token[1:-1])
+    def string(self, token: Token) -> Expression:
+        return Expression("constant", f"'{token[1:-1]}'", token[1:-1])
 
-    def name(self, token: Token) -> Node:
+    def name(self, token: Token) -> Expression:
         if token in ("TRUE", "True", "FALSE", "False"):
-            return Node("constant", str(token), float(token[0] == "T"))
+            return Expression("constant", str(token), float(token[0] == "T"))
         if token == "Inf":
-            return Node("constant", "Inf", math.inf)
-        return column(str(token))
+            return Expression("constant", "Inf", math.inf)
+        return named(str(token))
 
-    def quoted(self, token: Token) -> Node:
-        return column(token[1:-1])
+    def quoted(self, token: Token) -> Expression:
+        return named(token[1:-1])
 
-    def everything(self) -> Node:
-        return Node("everything", ".")
+    def everything(self) -> Expression:
+        return Expression("everything", ".")
 
-    def call(self, function: str, *arguments: Node) -> Node:
+    def call(self, function: str, *arguments: Expression) -> Expression:
         text = f"{function}({', '.join(argument.text for argument in arguments)})"
         return _branch("call", text, str(function), *arguments)
 
-    def vector(self, *items: Node) -> Node:
+    def vector(self, *items: Expression) -> Expression:
         return self.call("c", *items)
 
-    def keyword(self, name: Token, value: Node) -> Node:
+    def keyword(self, name: Token, value: Expression) -> Expression:
         return _branch("keyword", f"{name}={value.text}", str(name), value)
 
-    def parentheses(self, inner: Node) -> Node:
+    def parentheses(self, inner: Expression) -> Expression:
         if inner.kind == "operation" and inner.value in (("|",), ("||",)):
             # As a term this is a group effect; inside a function it means "or".
             (effects, group), (bar,) = inner.children, inner.value
@@ -177,4 +178,4 @@ class _Builder(Transformer):
 
 @cache
 def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_TreeBuilder())

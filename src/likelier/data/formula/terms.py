@@ -6,11 +6,12 @@ from itertools import product
 
 from likelier.core.errors import LimitError, ModelError
 from likelier.data.cells import name_key
-from likelier.data.formula.syntax import Node, column, parse
+from likelier.data.formula.syntax import Expression, named, parse
 
+# Each Newton step costs the cube of this.
 MAX_COLUMNS = 2_000
 
-Term = tuple[Node, ...]
+Term = tuple[Expression, ...]
 """The factors of an interaction; a main effect has one, and the intercept none."""
 
 
@@ -26,9 +27,9 @@ class GroupTerm:
 @dataclass(frozen=True)
 class Formula:
     text: str
-    outcome: Node
+    outcome: Expression
     terms: tuple[Term, ...]
-    offsets: tuple[Node, ...]
+    offsets: tuple[Expression, ...]
     groups: tuple[GroupTerm, ...]
 
     def predictors(self, groups: bool = True) -> list[str]:
@@ -47,7 +48,7 @@ def read_formula(text: str, available: Sequence[str] = ()) -> Formula:
     outcome, right = parse(text)
     exact = set(outcome.names())
     loose = {name_key(name) for name in exact.difference(available)}
-    expansion = _Expansion([x for x in available if x not in exact and name_key(x) not in loose])
+    expansion = _TermExpander([x for x in available if x not in exact and name_key(x) not in loose])
     terms = expansion.side(right)
     return Formula(
         f"{outcome.text} ~ {right.text}",
@@ -64,7 +65,7 @@ def _unique(names: Iterable[str]) -> list[str]:
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
     """Terms in order of first appearance; a:b is b:a, and a:a is a."""
-    seen: dict[frozenset[Node], Term] = {}
+    seen: dict[frozenset[Expression], Term] = {}
     for term in terms:
         seen.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
         if len(seen) > MAX_COLUMNS:
@@ -77,16 +78,16 @@ def _interact(left: list[Term], right: list[Term]) -> list[Term]:
 
 
 @dataclass
-class _Expansion:
+class _TermExpander:
     everything: list[str]
-    offsets: list[Node] = field(default_factory=list)
+    offsets: list[Expression] = field(default_factory=list)
     groups: list[GroupTerm] = field(default_factory=list)
 
-    def side(self, node: Node) -> tuple[Term, ...]:
+    def side(self, node: Expression) -> tuple[Term, ...]:
         """The terms of a whole side, main effects first, with an intercept unless it is removed."""
         return tuple(sorted(self._sum(node, [()], outermost=True), key=len))
 
-    def _sum(self, node: Node, terms: list[Term], outermost: bool = False) -> list[Term]:
+    def _sum(self, node: Expression, terms: list[Term], outermost: bool = False) -> list[Term]:
         summed = node.kind == "operation" and node.value[0] in "+-"
         parts = zip(("+", *node.value), node.children, strict=True) if summed else [("+", node)]
         for sign, part in parts:
@@ -111,14 +112,14 @@ class _Expansion:
                 terms = [term for term in terms if frozenset(term) not in removed]
         return _distinct(terms)
 
-    def _add_groups(self, node: Node) -> None:
+    def _add_groups(self, node: Expression) -> None:
         effects = tuple(sorted(self._sum(node.children[0], [()]), key=len))
         groups = self._terms(node.children[1])
         if not effects or not groups or () in groups:
             raise ModelError(f"{node.text} is no group effect. Write it as (1|study).")
         self.groups += [GroupTerm(effects, group, node.value == "|") for group in groups]
 
-    def _terms(self, node: Node) -> list[Term]:
+    def _terms(self, node: Expression) -> list[Term]:
         if node.kind == "grouped" or node.calls("offset"):
             raise ModelError(
                 f"{node.text} must stand on its own, added with +, "
@@ -127,7 +128,7 @@ class _Expansion:
         if node.kind in ("name", "call"):
             return [(node,)]
         if node.kind == "everything":
-            return [(column(name),) for name in self.everything]
+            return [(named(name),) for name in self.everything]
         if node.kind == "parentheses":
             return self._sum(node.children[0], [])
         if node.kind == "operation" and node.value[0] == "^":
@@ -136,7 +137,7 @@ class _Expansion:
             return self._product(node)
         raise ModelError(f"{node.text} is not a term. For arithmetic or a comparison, use I(...).")
 
-    def _product(self, node: Node) -> list[Term]:
+    def _product(self, node: Expression) -> list[Term]:
         terms = self._terms(node.children[0])
         for sign, child in zip(node.value, node.children[1:], strict=True):
             right = self._terms(child)
@@ -149,7 +150,7 @@ class _Expansion:
                 terms = _distinct(terms + _interact([outer], right))
         return terms
 
-    def _power(self, node: Node) -> list[Term]:
+    def _power(self, node: Expression) -> list[Term]:
         """(a + b + c)^2: the terms and their interactions up to that order."""
         base, order = self._terms(node.children[0]), node.children[1].value
         # R reads x^2 as x, which nobody means.

@@ -35,9 +35,10 @@ from likelier.inference.newton import (
     find_scalar_modes,
     laplace_approximation,
 )
+from likelier.inference.quadrature.gauss_hermite import gauss_hermite
 
-NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
-NODE_WEIGHTS /= NODE_WEIGHTS.sum()
+# Of the Gauss-Hermite rule: enough for a proposal, even from a group with no events.
+HERMITE_NODES = 11
 
 # Falls in log density from the highest knot: the most to its neighbours, and the least to the ends.
 NEAR, FAR = 2.0, 14.0
@@ -160,9 +161,9 @@ class GroupedRows:
         sizes = np.bincount(self.codes)
         densities = _InterceptDensities(counts, logits, sizes, sd**-2)
         modes, spreads = find_scalar_modes(densities, np.zeros(len(sizes)))
-        nodes = modes + spreads * NODES[:, None]
+        nodes, log_weights = gauss_hermite(modes, spreads, HERMITE_NODES)
         terms = self.log_joint(coefficients, sd, nodes)
-        terms += (np.log(NODE_WEIGHTS) + NODES**2 / 2)[:, None] + np.log(spreads)
+        terms += log_weights - HALF_LOG_TWO_PI
         integrals = log_sum_exp(terms, axis=0)
         shares = np.exp(terms - integrals)
 

@@ -1,5 +1,6 @@
-"""A regression as a model for the engine, in coordinates where its posterior is nearly spherical.
+"""Markov chains for a regression, in coordinates where its posterior is nearly spherical.
 
+The regression is written as a model for the engine.
 The text holds generated names only; everything from the user goes in as data. The free nodes are
 offsets from a normal approximation, in units of its spread, and have flat priors. The real priors
 and the Jacobians enter as observed nodes, so the posterior is exact whatever the approximation.
@@ -9,30 +10,56 @@ non-centring of Papaspiliopoulos, Roberts and Sköld 2007).
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likelier.analyses.logistic.options import EstimationOptions
+from likelier.analyses.logistic.regression import Regression
+from likelier.core import priors
 from likelier.core.arrays import Floats
-from likelier.core.errors import LimitError
+from likelier.core.diagnostics import ess_mean
+from likelier.core.errors import LimitError, PriorError
 from likelier.core.logs import HALF_LOG_TWO_PI
 from likelier.core.priors import Prior
+from likelier.core.spelling import mention
+from likelier.engine.draws import Draws
+from likelier.engine.graph.build import build_graph
+from likelier.engine.marginal_likelihood import MarginalLikelihood
+from likelier.engine.mcmc import Mcmc
 from likelier.inference.glm.conditional import ConditionalLikelihood
-from likelier.inference.glm.draws import Membership
-from likelier.inference.glm.posterior import CoefficientPosterior, CoefficientPriors
-from likelier.inference.glm.pql import GroupQuadratic, MixedNormal
+from likelier.inference.glm.draws import GroupDraws, Membership, RegressionDraws
+from likelier.inference.glm.posterior import (
+    CoefficientPosterior,
+    CoefficientPriors,
+    variational_proposal,
+)
+from likelier.inference.glm.pql import GroupQuadratic, MixedNormal, penalised_quasi_likelihood
+from likelier.inference.importance import MAX_VALUES, TARGET_ESS
 from likelier.inference.likelihood import LogisticLikelihood, log_choose
+from likelier.results.progress import Progress
+
+# The coordinates are nearly right already, so a short warm-up does.
+ADAPT = 400
+GIBBS_BURN_IN = 500
+# Over all chains. NUTS is often antithetic, and then these are worth TARGET_ESS already.
+FIRST_DRAWS = 6_000
+# Enough for TARGET_ESS if one draw in twenty is effective.
+MAX_ITERATIONS = 200_000
+# Fewer estimate the bridge's own error poorly.
+MIN_BRIDGE_DRAWS = 2_000
 
 # A precision that is flat to 12 digits over the few units that the free nodes move.
 FLAT = 1e-14
+# Each is a node of the model, and costs a row of the likelihood.
 MAX_ALTERNATIVES = 500_000
 
 
 @dataclass
-class Lowered:
+class ModelWriter:
     """A model being written. Its log evidence plus `log_constant` is the regression's."""
 
     lines: list[str] = field(default_factory=list)
@@ -81,19 +108,139 @@ class Lowered:
         return self.given(np.zeros(self.length))
 
 
+@dataclass(frozen=True)
+class RegressionChains:
+    """An engine model that is warmed up, and the regression that it stands for."""
+
+    model: Mcmc
+    lowered: ModelWriter
+    regression: Regression
+    settings: EstimationOptions
+    burn_in: int
+
+    @classmethod
+    def start(
+        cls,
+        regression: Regression,
+        posterior: CoefficientPosterior,
+        group: priors.Prior,
+        settings: EstimationOptions,
+    ) -> "RegressionChains":
+        """Under the method "auto", the engine chooses its samplers."""
+        gibbs, memberships = settings.method == "gibbs", regression.memberships
+        if memberships:
+            summary = penalised_quasi_likelihood(posterior, memberships)
+        else:
+            proposal = variational_proposal(posterior)
+            summary = MixedNormal(proposal.centre, proposal.root)
+        lowered = lower(posterior, memberships, summary, _distribution(group), rotate=not gibbs)
+        rng = settings.rng("starts")
+        inits = [lowered.inits(rng, group) for _ in range(cast(int, settings.chains))]
+        model = Mcmc(
+            build_graph(lowered.text, lowered.data),
+            inits,
+            adapt=ADAPT,
+            seed=settings.seed,
+            method=settings.method,
+            threads=settings.threads,
+            progress=Progress,
+        )
+        usual = GIBBS_BURN_IN if gibbs else 0
+        burn_in = usual if settings.burn_in is None else settings.burn_in
+        if burn_in:
+            model.update(burn_in)
+        return cls(model, lowered, regression, settings, burn_in)
+
+    def sample(self) -> tuple[RegressionDraws, list[Draws]]:
+        """The draws asked for, or else enough to give every reported parameter TARGET_ESS."""
+        chains, names = self.model.chains, self.lowered.outputs
+        more = self.settings.draws or math.ceil(FIRST_DRAWS / chains)
+        runs = []
+        while more > 0:
+            runs.append(self.model.draw(names, more))
+            values = {name: np.concatenate([run[name] for run in runs], axis=1) for name in names}
+            more = 0 if self.settings.draws else self._still_needed(values)
+        flat = {name: v.reshape(-1, v.shape[2]).T for name, v in values.items()}
+        count, rng = flat["beta"].shape[1], self.settings.rng("new group")
+        groups = tuple(_group_draws(flat, g, rng) for g in range(len(self.regression.memberships)))
+        records = [replace(run, values=np.zeros((0, 0, 0))) for run in runs]  # one copy is enough
+        return RegressionDraws(flat["beta"], np.full(count, 1 / count), chains, groups), records
+
+    def details(self, sample: RegressionDraws) -> dict[str, Any]:
+        draws = len(sample) // sample.chains
+        return {
+            "samplers": list(dict.fromkeys(sampler.name for sampler in self.model.samplers)),
+            "chains": sample.chains,
+            "draws": draws,
+            "adapt": ADAPT,
+            "burn_in": self.burn_in,
+        }
+
+    def evidence(self, sample: RegressionDraws) -> MarginalLikelihood:
+        """By bridge sampling. In these coordinates a third as many draws again are plenty."""
+        draws = max(len(sample) // sample.chains // 3, MIN_BRIDGE_DRAWS // sample.chains)
+        found = self.model.log_evidence(draws)
+        return replace(found, log_evidence=found.log_evidence + self.lowered.log_constant)
+
+    def _still_needed(self, values: dict[str, Floats]) -> int:
+        chains, drawn, _ = values["beta"].shape
+        spreads = [v for name, v in values.items() if name.startswith(("sd", "cor"))]
+        reported = np.dstack([values["beta"] @ self.regression.fixed.to_units.T, *spreads])
+        reached = max(np.nan_to_num(ess_mean(np.moveaxis(reported, 2, 0))).min(), 1.0)
+        if reached >= TARGET_ESS:
+            return 0
+        most = min(MAX_ITERATIONS, MAX_VALUES // sum(v.shape[2] for v in values.values())) // chains
+        return min(math.ceil(1.1 * drawn * TARGET_ESS / reached), most) - drawn
+
+
+def _group_draws(values: dict[str, Floats], g: int, rng: np.random.Generator) -> GroupDraws:
+    sds = values[f"sd{g}"]
+    size, count = sds.shape
+    correlations = values.get(f"cor{g}", np.zeros((0, count)))
+    matrices = np.tile(np.eye(size) * (1 + 1e-12), (count, 1, 1))
+    for (k, m), correlation in zip(combinations(range(size), 2), correlations, strict=False):
+        matrices[:, m, k] = matrices[:, k, m] = correlation
+    new = sds * np.matvec(np.linalg.cholesky(matrices), rng.standard_normal((count, size))).T
+    effects = np.array([np.vstack([values[f"u{g}_{k}"], new[k]]) for k in range(size)])
+    return GroupDraws(effects, sds, correlations)
+
+
+def _distribution(prior: priors.Prior) -> str:
+    """A prior for a standard deviation in the engine's language, which takes precisions."""
+    match prior:
+        case priors.HalfNormal(scale):
+            return f"dnorm(0, {scale**-2}) T(0,)"
+        case priors.Exponential(rate):
+            return f"dexp({rate})"
+        case priors.Gamma(shape, rate):
+            return f"dgamma({shape}, {rate})"
+        case priors.LogNormal(mean, sd):
+            return f"dlnorm({mean}, {sd**-2})"
+        case priors.Uniform(low, high):
+            return f"dunif({low}, {high})"
+        case priors.Truncated(priors.Normal(mean, sd), low, math.inf):
+            return f"dnorm({mean}, {sd**-2}) T({low},)"
+        case priors.Truncated(priors.StudentT(df, location, scale), low, math.inf):
+            return f"dt({location}, {scale**-2}, {df}) T({low},)"
+    raise PriorError(
+        f"{mention('prior_group')} cannot be {prior}. Use halfnormal, halft, halfcauchy, "
+        "exponential, gamma, lognormal or uniform."
+    )
+
+
 def lower(
     posterior: CoefficientPosterior,
     memberships: Sequence[Membership],
     summary: MixedNormal,
     sd_prior: str,
     rotate: bool,
-) -> Lowered:
+) -> ModelWriter:
     """Defines `beta`, and for grouping g `sd{g}`, `cor{g}` and, for its effect k, `u{g}_{k}`.
 
     `sd_prior` is a distribution in the engine's language. Without `rotate`, each free node
     moves one coefficient.
     """
-    model = Lowered()
+    model = ModelWriter()
     _coefficients(model, summary, rotate)
     _priors(model, posterior.priors)
     for g, (membership, group) in enumerate(zip(memberships, summary.groups, strict=True)):
@@ -111,7 +258,7 @@ def _total(products: Iterable[tuple[str, str]]) -> str:
     return " + ".join(f"{a} * {b}" for a, b in products if "0" not in (a, b)) or "0"
 
 
-def _coefficients(model: Lowered, summary: MixedNormal, rotate: bool) -> None:
+def _coefficients(model: ModelWriter, summary: MixedNormal, rotate: bool) -> None:
     model.length = len(summary.centre)
     borrowed = [matrix for group in summary.groups for matrix in group.borrowed]
     axes = summary.root
@@ -146,7 +293,7 @@ def _coefficients(model: Lowered, summary: MixedNormal, rotate: bool) -> None:
     model.log_constant += np.linalg.slogdet(axes)[1]
 
 
-def _priors(model: Lowered, priors: CoefficientPriors) -> None:
+def _priors(model: ModelWriter, priors: CoefficientPriors) -> None:
     """Both densities are symmetric, so the prior's centre can be observed round the coefficient."""
     for chosen, student in ((~priors.flat & ~priors.student, False), (priors.student, True)):
         if chosen.any():
@@ -160,7 +307,7 @@ def _priors(model: Lowered, priors: CoefficientPriors) -> None:
 
 
 def _covariance_root(
-    model: Lowered, g: int, guess: Floats, correlated: bool, sd_prior: str
+    model: ModelWriter, g: int, guess: Floats, correlated: bool, sd_prior: str
 ) -> list[list[str]]:
     """The lower triangular root of a grouping's covariance, as names.
 
@@ -187,7 +334,7 @@ def _covariance_root(
     return root
 
 
-def _effects(model: Lowered, g: int, group: GroupQuadratic, root: list[list[str]]) -> None:
+def _effects(model: ModelWriter, g: int, group: GroupQuadratic, root: list[list[str]]) -> None:
     """Effects are root @ e with e standard normal. Under the stand-in, e has precision
     I + root' H root = R R' and mean solve(R R', root' pull); the free nodes are R' (e - mean).
     """
@@ -233,7 +380,9 @@ def _effects(model: Lowered, g: int, group: GroupQuadratic, root: list[list[str]
         model.outputs.append(f"u{g}_{k}")
 
 
-def _binomial(model: Lowered, data: LogisticLikelihood, memberships: Sequence[Membership]) -> None:
+def _binomial(
+    model: ModelWriter, data: LogisticLikelihood, memberships: Sequence[Membership]
+) -> None:
     model.length = len(data.x)
     parts = [f"inprod({model.given(data.x)}, beta[])"]
     if data.offset.any():
@@ -247,13 +396,13 @@ def _binomial(model: Lowered, data: LogisticLikelihood, memberships: Sequence[Me
     model.log_constant += data.constant - log_choose(data.trials, data.events).sum()
 
 
-def _conditional(model: Lowered, data: ConditionalLikelihood) -> None:
+def _conditional(model: ModelWriter, data: ConditionalLikelihood) -> None:
     """Each set's cases against every other choice of as many of its members."""
     choices = sum(math.comb(len(s.members), s.cases) * s.members.shape[1] for s in data.shapes)
     if choices > MAX_ALTERNATIVES:
         raise LimitError(
             "These matched sets are too large for Markov chains, which list every choice of cases "
-            "in a set. Use --method auto or laplace, with a normal --prior-slope."
+            f"in a set. Use {mention('method', 'auto')}, with a normal {mention('prior_slope')}."
         )
     rows, gaps, sizes = np.column_stack([data.x, data.offset]), [], []
     for shape in data.shapes:

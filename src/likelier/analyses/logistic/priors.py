@@ -3,36 +3,36 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from likelier.analyses.logistic.model.encoding import Scaled
+from likelier.analyses.logistic.options import LogisticRequest, SlopePriors
 from likelier.core.errors import PriorError
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.priors import (
     Flat,
-    HalfNormal,
     Normal,
     Point,
     Prior,
     StudentT,
+    prior_on,
     real_prior,
     spread_prior,
 )
-from likelier.data.cells import listed, name_key
-from likelier.data.formula.design import Column
+from likelier.core.spelling import mention
+from likelier.core.words import listed
+from likelier.data.cells import name_key
+from likelier.data.formula.design import DesignColumn, ScaledColumns
 from likelier.inference.glm.posterior import CoefficientPriors
 
+# With 95% probability, an odds ratio under 134 for each sd.
 DEFAULT_SLOPE = Normal(0, 2.5)
-DEFAULT_INTERCEPT = Normal(0, 10)
-DEFAULT_GROUP = HalfNormal(1)
 PER_SD = "per sd of its column (per unit for a 0/1 column)"
-
-SlopePriors = Prior | str | Sequence[Prior | str] | Mapping[str, Prior | str]
-"""One prior for all slopes, texts like "age=normal(0, 0.1)", or a mapping from names to priors."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class SlopePrior:
     """A slope's prior, either per sd of its column or in the data's own units."""
 
     prior: Prior
@@ -49,44 +49,35 @@ class Priors:
     """`named` is keyed by the name of a column or a term; a column's own entry comes first."""
 
     intercept: Prior
-    slope: Choice
-    named: Mapping[str, Choice]
+    slope: SlopePrior
+    named: Mapping[str, SlopePrior]
     group: Prior
 
     @classmethod
-    def read(
-        cls,
-        fixed: Scaled,
-        slope: SlopePriors | None,
-        intercept: Prior | str | None,
-        group: Prior | str | None,
-    ) -> "Priors":
+    def read(cls, fixed: ScaledColumns, request: LogisticRequest) -> "Priors":
         choices = {
-            _find(name, fixed) if name else "": Choice(supported(prior, "--prior-slope"), False)
-            for name, prior in _by_name(slope)
+            _find(name, fixed) if name else "": SlopePrior(supported(prior, "prior_slope"), False)
+            for name, prior in _by_name(request.prior_slope)
         }
-        spread = DEFAULT_GROUP if group is None else spread_prior(group, "--prior-group")
+        intercept = real_prior(cast(str, request.prior_intercept), "prior_intercept")
+        spread = spread_prior(cast(str, request.prior_group), "prior_group")
         if not spread.proper or isinstance(spread, Point):
             raise PriorError(
-                f"--prior-group needs a proper prior with some width, such as {DEFAULT_GROUP}, "
-                f"not {group}."
+                f"{mention('prior_group')} needs a proper prior with some width, such as "
+                f"halfnormal(1), not {request.prior_group}."
             )
-        return cls(
-            DEFAULT_INTERCEPT if intercept is None else supported(intercept, "--prior-intercept"),
-            choices.pop("", Choice(DEFAULT_SLOPE, per_sd=True)),
-            choices,
-            spread,
-        )
+        slope = choices.pop("", SlopePrior(DEFAULT_SLOPE, per_sd=True))
+        return cls(supported(intercept, "prior_intercept"), slope, choices, spread)
 
-    def with_slopes(self, names: Sequence[str], choice: Choice) -> "Priors":
+    def with_slopes(self, names: Sequence[str], choice: SlopePrior) -> "Priors":
         return replace(self, named={**self.named, **dict.fromkeys(names, choice)})
 
-    def of(self, column: Column) -> Choice:
+    def of(self, column: DesignColumn) -> SlopePrior:
         if not column.parts:
-            return Choice(self.intercept, per_sd=True)
+            return SlopePrior(self.intercept, per_sd=True)
         return self.named.get(column.name) or self.named.get(column.term) or self.slope
 
-    def standardised(self, fixed: Scaled) -> CoefficientPriors:
+    def standardised(self, fixed: ScaledColumns) -> CoefficientPriors:
         rows = []
         for column, scale in zip(fixed.columns, fixed.scales, strict=True):
             choice = self.of(column)
@@ -95,7 +86,7 @@ class Priors:
             rows.append((centre * unit, spread * unit, df))
         return CoefficientPriors(*np.reshape(rows, (-1, 3)).T)
 
-    def describe(self, fixed: Scaled, grouped: bool) -> dict[str, str]:
+    def describe(self, fixed: ScaledColumns, grouped: bool) -> dict[str, str]:
         words = {}
         if fixed.has_intercept:
             words["intercept"] = str(self.intercept)
@@ -108,9 +99,11 @@ class Priors:
 
 
 def supported(value: Prior | str, option: str) -> Prior:
-    prior = real_prior(value, option)
+    prior = prior_on(ODDS_RATIO, value, option)
     if not isinstance(prior, Normal | StudentT | Flat):
-        raise PriorError(f"{option}: a coefficient takes a normal, t or flat prior, not {prior}.")
+        raise PriorError(
+            f"{mention(option)}: a coefficient takes a normal, t or flat prior, not {prior}."
+        )
     return prior
 
 
@@ -133,7 +126,7 @@ def _parameters(prior: Prior) -> tuple[float, float, float]:
     return 0.0, math.inf, math.inf
 
 
-def _by_name(given: SlopePriors | None) -> list[tuple[str, Prior | str]]:
+def _by_name(given: SlopePriors) -> list[tuple[str, Prior | str]]:
     """Pairs of a name and a prior; the name is empty for all slopes."""
     if given is None or isinstance(given, Mapping):
         return list((given or {}).items())
@@ -141,17 +134,21 @@ def _by_name(given: SlopePriors | None) -> list[tuple[str, Prior | str]]:
     for item in [given] if isinstance(given, str) or not isinstance(given, Sequence) else given:
         name, _, prior = item.rpartition("=") if isinstance(item, str) else ("", "", item)
         if name.strip() in dict(pairs):
-            raise PriorError(f"--prior-slope gives two priors for {name.strip() or 'all slopes'}.")
+            raise PriorError(
+                f"{mention('prior_slope')} gives two priors for {name.strip() or 'all slopes'}."
+            )
         pairs.append((name.strip(), prior))
     return pairs
 
 
-def _find(name: str, fixed: Scaled) -> str:
+def _find(name: str, fixed: ScaledColumns) -> str:
     slopes = [column for column in fixed.columns if column.parts]
     known = list(dict.fromkeys(label for c in slopes for label in (c.term, c.name)))
     alike = [label for label in known if name_key(label) == name_key(name)]
     if name in known or len(alike) == 1:
         return name if name in known else alike[0]
     raise PriorError(
-        f"--prior-slope: no slope is called {name}. There are {listed(known, 40) or 'none'}."
+        f"{mention('prior_slope')}: no slope is called {name}. "
+        f"There are {listed(known, 40) or 'none'}.",
+        candidates=known,
     )

@@ -1,18 +1,21 @@
 """The methods: from a regression and its priors to draws, and the evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.model.cautions import require_proper, separation
-from likelier.analyses.logistic.model.priors import Priors
-from likelier.analyses.logistic.model.regression import Regression
-from likelier.analyses.logistic.settings import Settings
+from likelier.analyses.logistic.identification import require_proper, separation
+from likelier.analyses.logistic.options import EstimationOptions
+from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.regression import Regression
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data.formula.design import INTERCEPT
+from likelier.inference.convergence import ChainRecord
 from likelier.inference.glm.draws import RegressionDraws
 from likelier.inference.glm.identification import Unidentified, collinear_columns
 from likelier.inference.glm.posterior import (
@@ -30,7 +33,7 @@ FEWEST_DRAWS = 1_000
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LogEvidence:
     """The log marginal likelihood, its standard error, and how it was found."""
 
     value: float
@@ -45,14 +48,15 @@ class Estimate:
     method: str
     posterior: CoefficientPosterior
     sample: RegressionDraws
-    evidence: Evidence | None
+    evidence: LogEvidence | None
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     normal: LaplaceApproximation | None = None
     exact: "Estimate | None" = None
+    runs: Sequence[ChainRecord] = ()
 
 
-def estimate(regression: Regression, priors: Priors, settings: Settings) -> Estimate:
+def estimate(regression: Regression, priors: Priors, settings: EstimationOptions) -> Estimate:
     _check(regression, settings)
     posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
     normal = _maximum_likelihood(regression) if settings.method == "asymptotic" else None
@@ -67,7 +71,7 @@ def estimate(regression: Regression, priors: Priors, settings: Settings) -> Esti
     evidence = None
     if settings.method == "laplace" and exact.evidence:
         gap = abs(normal.log_evidence - exact.evidence.value)
-        evidence = Evidence(normal.log_evidence, gap, "Laplace's approximation")
+        evidence = LogEvidence(normal.log_evidence, gap, "Laplace's approximation")
     count = settings.independent_draws or TARGET_ESS
     white = settings.rng("normal").standard_normal((len(normal.mode), count))
     sample = RegressionDraws(normal.mode[:, None] + normal.root @ white, np.full(count, 1 / count))
@@ -95,15 +99,17 @@ def reweighted(found: Estimate, priors: CoefficientPriors) -> Estimate | None:
     )
 
 
-def _check(regression: Regression, settings: Settings) -> None:
+def _check(regression: Regression, settings: EstimationOptions) -> None:
     if settings.approximate and regression.memberships:
-        raise OptionError(f"--method {settings.method} cannot fit group effects. Leave it out.")
+        raise OptionError(
+            f"{mention('method', settings.method)} cannot fit group effects. Leave it out."
+        )
     effects = sum(each.groups * each.z.shape[1] for each in regression.memberships)
     parameters = len(regression.fixed.columns) + effects
     if (settings.independent_draws or FEWEST_DRAWS) * parameters > MAX_VALUES:
         raise LimitError(
             f"With {parameters:,} coefficients and group effects there is room for "
-            f"{MAX_VALUES // parameters:,} draws in all. Ask for no more with --draws."
+            f"{MAX_VALUES // parameters:,} draws in all. Ask for no more with {mention('draws')}."
         )
 
 
@@ -119,7 +125,7 @@ def _maximum_likelihood(regression: Regression) -> LaplaceApproximation:
     if gaps.separating.size:
         raise DataError(
             f"{separation(regression, gaps)}, so there is no maximum-likelihood estimate. "
-            "Use --method auto, whose priors keep the answer finite."
+            f"Use {mention('method', 'auto')}, whose priors keep the answer finite."
         )
     # A second search takes the information at the very top, as small p-values need.
     search = partial(laplace_approximation, regression.likelihood.expand, failure=NO_MODE)
@@ -127,10 +133,13 @@ def _maximum_likelihood(regression: Regression) -> LaplaceApproximation:
 
 
 def _exact(
-    regression: Regression, posterior: CoefficientPosterior, priors: Priors, settings: Settings
+    regression: Regression,
+    posterior: CoefficientPosterior,
+    priors: Priors,
+    settings: EstimationOptions,
 ) -> Estimate:
     """Importance sampling where it can be trusted; it then gives the chains their evidence too."""
-    if regression.memberships and not _has_one_group_intercept(regression):
+    if needs_chains(regression):
         return _by_chains(regression, posterior, priors, settings)
     forced = settings.method in ("gibbs", "nuts")
     count = None if forced else settings.independent_draws
@@ -139,7 +148,7 @@ def _exact(
     except NumericalError as failure:
         if forced:
             return _by_chains(regression, posterior, priors, settings)
-        found = _by_chains(regression, posterior, priors, replace(settings, method="nuts"))
+        found = _by_chains(regression, posterior, priors, settings.replace(method="nuts"))
         why = Note("importance-failed", f"NUTS was used, since {failure}.")
         return replace(found, notes=(why, *found.notes))
     return _by_chains(regression, posterior, priors, settings, found.evidence) if forced else found
@@ -149,25 +158,27 @@ def _by_chains(
     regression: Regression,
     posterior: CoefficientPosterior,
     priors: Priors,
-    settings: Settings,
-    evidence: Evidence | None = None,
+    settings: EstimationOptions,
+    evidence: LogEvidence | None = None,
 ) -> Estimate:
-    from likelier.analyses.logistic.methods.chains import Chains  # only here is the engine needed
+    from likelier.analyses.logistic.mcmc import RegressionChains  # only here is the engine needed
 
-    chains = Chains.start(regression, posterior, priors.group, settings)
-    sample, notes = chains.sample()
+    chains = RegressionChains.start(regression, posterior, priors.group, settings)
+    sample, runs = chains.sample()
+    notes: tuple[Note, ...] = ()
     if evidence is None and not posterior.priors.flat.any():
         bridged = chains.evidence(sample)
-        evidence = Evidence(bridged.log_evidence, bridged.error, "bridge sampling")
-        notes += bridged.notes
+        evidence = LogEvidence(bridged.log_evidence, bridged.error, "bridge sampling")
+        notes = tuple(bridged.notes)
     details = chains.details(sample)
     method = "nuts" if any("NUTS" in name for name in details["samplers"]) else "gibbs"
-    return Estimate(method, posterior, sample, evidence, details, tuple(notes))
+    return Estimate(method, posterior, sample, evidence, details, notes, runs=runs)
 
 
-def _has_one_group_intercept(regression: Regression) -> bool:
-    first, *others = regression.encoding.groupings
-    return not others and first.effects.names == [INTERCEPT]
+def needs_chains(regression: Regression) -> bool:
+    """Importance sampling takes no group effects but one intercept."""
+    varying = [grouping.effects.names for grouping in regression.encoding.groupings]
+    return varying not in ([], [[INTERCEPT]])
 
 
 def _by_importance(
@@ -198,7 +209,9 @@ def _by_importance(
             f"importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}; "
             f"{weighted.ess:,.0f} effective draws of {len(weighted.draws):,})"
         )
-    evidence = Evidence(weighted.log_evidence, weighted.log_evidence_error, "importance sampling")
+    evidence = LogEvidence(
+        weighted.log_evidence, weighted.log_evidence_error, "importance sampling"
+    )
     return Estimate("importance", posterior, sample, evidence, _details(weighted))
 
 

@@ -1,27 +1,14 @@
-"""What a reader must be told about data that leave part of the answer to the prior."""
+"""Separation and collinearity, in the names of the model's columns."""
 
 import numpy as np
 
-from likelier.analyses.logistic.model.regression import Regression
+from likelier.analyses.logistic.regression import Regression
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
-from likelier.data.cells import listed
+from likelier.core.spelling import mention
+from likelier.core.words import listed
 from likelier.inference.glm.identification import Unidentified, separates_alone
 from likelier.inference.glm.posterior import CoefficientPosterior
-
-
-def require_proper(regression: Regression, posterior: CoefficientPosterior) -> None:
-    """Flat priors leave a posterior only where the data pin every one of their coefficients."""
-    flat = posterior.priors.flat
-    if not flat.any():
-        return
-    gaps = Unidentified.among(regression.likelihood, np.flatnonzero(flat), np.zeros(len(flat)))
-    if gaps.dependent or gaps.separating.size:
-        problem = _collinearity(regression, gaps) or separation(regression, gaps)
-        raise PriorError(
-            f"{problem}, so under a flat prior there is no posterior. Use proper priors, such as "
-            "the defaults of --prior-slope and --prior-intercept."
-        )
 
 
 def identification_notes(regression: Regression, posterior: CoefficientPosterior) -> list[Note]:
@@ -43,6 +30,20 @@ def identification_notes(regression: Regression, posterior: CoefficientPosterior
         )
         notes.append(Note("separation", message))
     return notes
+
+
+def require_proper(regression: Regression, posterior: CoefficientPosterior) -> None:
+    """Flat priors leave a posterior only where the data pin every one of their coefficients."""
+    flat = posterior.priors.flat
+    if not flat.any():
+        return
+    gaps = Unidentified.among(regression.likelihood, np.flatnonzero(flat), np.zeros(len(flat)))
+    if gaps.dependent or gaps.separating.size:
+        problem = _collinearity(regression, gaps) or separation(regression, gaps)
+        raise PriorError(
+            f"{problem}, so under a flat prior there is no posterior. Use proper priors, such as "
+            f"the defaults of {mention('prior_slope')} and {mention('prior_intercept')}."
+        )
 
 
 def separation(regression: Regression, gaps: Unidentified) -> str:

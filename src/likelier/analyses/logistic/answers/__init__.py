@@ -1,1 +1,0 @@
-"""What follows from the posterior: risks, checks, comparisons and tests."""

@@ -1,0 +1,152 @@
+"""What a reader must be told about the data, the design and the default priors."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from likelier.analyses.logistic.identification import identification_notes
+from likelier.analyses.logistic.options import LogisticRequest
+from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.questions.prior_conflict import prior_conflict
+from likelier.core.arrays import Floats
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
+from likelier.core.words import listed, plural
+from likelier.data.cells import quoted, text_of
+
+# As many as there are months.
+MOST_CODES = 12
+# Codes repeat: on average, each is shared by at least this many subjects.
+SUBJECTS_PER_CODE = 5
+FIRST_ROWS = 200
+# Below this the data say little about an sd between groups (Gelman 2006).
+FEW_GROUPS = 5
+# In posterior sds; the exact limits themselves are known to about 0.03.
+POOR_APPROXIMATION = 0.3
+
+
+def cautions(
+    reported: RegressionParameters, priors: Priors, request: LogisticRequest
+) -> list[Note]:
+    regression, estimate = reported.regression, reported.estimate
+    return [
+        *regression.observations.table.notes,
+        *regression.notes,
+        *estimate.notes,
+        *identification_notes(regression, estimate.posterior),
+        *_coding_notes(reported),
+        *_design_notes(reported, request),
+        *_conflict_notes(reported, priors, request),
+        *_approximation_notes(reported, request.level),
+        *reported.convergence_notes,
+    ]
+
+
+def _coding_notes(reported: RegressionParameters) -> Iterator[Note]:
+    """On columns that were fitted as quantities but may hold codes."""
+    regression = reported.regression
+    table, subjects = regression.observations.table, regression.observations.subjects.sum()
+    parts = (part for column in regression.fixed.columns for part in column.parts)
+    names = (node.value for node, level in parts if node.kind == "name" and level is None)
+    few, curved = {}, {curve.predictor for curve in reported.ratios.curves}
+    for name in dict.fromkeys(names):
+        values, labels = table.numbers(name), table[name].value_labels
+        codes = [] if table.find(name) in curved else _codes(values)
+        if len(codes) > 2 and subjects >= SUBJECTS_PER_CODE * len(codes):
+            few[name] = f"{name} ({listed(codes)})"
+        if used := [f"{text_of(x)} ({quoted(labels[x])})" for x in labels if (values == x).any()]:
+            message = (
+                f"{name} was fitted as a quantity, its labelled values included: {listed(used)}. "
+                "If one of them means no answer, declare it missing in the file."
+            )
+            yield Note("labelled-numbers", message)
+    if few:
+        message = (
+            f"Fitted as a trend, with one odds ratio per unit: {listed(list(few.values()), 5)}. "
+            f"If the values are codes, make a factor of them, as in C({next(iter(few))})."
+        )
+        yield Note("codes-as-numbers", message)
+
+
+def _codes(values: Floats) -> list[str]:
+    """The values, if they are a few whole numbers. The first rows rule out most measurements."""
+    for part in (values[:FIRST_ROWS], values):
+        if (part % 1).any() or len(distinct := np.unique(part)) > MOST_CODES:
+            return []
+    return [text_of(value) for value in distinct.tolist()]
+
+
+def _design_notes(reported: RegressionParameters, request: LogisticRequest) -> Iterator[Note]:
+    regression, population = reported.regression, reported.population
+    if regression.matched:
+        sets = len(regression.observations.table.factor(regression.matched).levels)
+        if idle := sets - regression.matched_sets:
+            used = f"{plural(idle, 'matched set')} of {sets:,}"
+            yield Note("uninformative-sets", f"Left out {used}, with only cases or only controls.")
+    elif population is None:
+        message = (
+            "Subjects were sampled by their outcome, so the intercept is not interpretable and "
+            "only odds ratios are given."
+        )
+        if regression.fixed.has_intercept:
+            contrasts = ", their difference and their ratio" if reported.treatment else ""
+            message += f" Add {mention('prevalence')} for risks{contrasts}."
+        yield Note("case-control", message)
+    elif request.prevalence is not None:
+        message = (
+            f"The intercept is moved by {population.shift:+.3f}, and averages are reweighted, to "
+            f"a prevalence of {request.prevalence:g}, taken as exact. Odds ratios do not depend "
+            "on it."
+        )
+        yield Note("case-control", message)
+    for grouping in regression.encoding.groupings:
+        if len(grouping.keys) < FEW_GROUPS:
+            message = (
+                f"With {len(grouping.keys)} groups by {grouping.name}, the spread between them "
+                f"rests much on its prior; try others with {mention('prior_group')}."
+            )
+            yield Note("few-groups", message)
+
+
+def _conflict_notes(
+    reported: RegressionParameters, priors: Priors, request: LogisticRequest
+) -> Iterator[Note]:
+    """On default priors that the data contradict; of the slopes, only the one furthest out."""
+    fixed, sample = reported.regression.fixed, reported.estimate.sample
+    if reported.estimate.method == "asymptotic":
+        return
+    # A posterior whose mean is within one prior sd of 0 is in no conflict, which spares sorting it.
+    pulls = np.abs(sample.coefficients @ sample.weights) / reported.estimate.posterior.priors.scale
+    found: dict[str, list[Note]] = {}
+    for j in np.argsort(-pulls)[: np.count_nonzero(pulls > 1)]:
+        column, prior = fixed.columns[j], priors.of(fixed.columns[j])
+        option = "prior_slope" if column.parts else "prior_intercept"
+        is_default = prior.per_sd if column.parts else not request.has(option)
+        if is_default and not found.get(option):
+            subject = "the intercept, with predictors at their means"
+            if column.parts:
+                unit = "" if fixed.scales[j] == 1 else " per sd"
+                subject = f"the coefficient of {column.name}{unit}"
+            posterior = reported.marginal(sample.coefficients[j])
+            found[option] = prior_conflict(subject, option, prior.prior, posterior)
+    yield from chain(*found.values())
+    if request.has("prior_group"):
+        return
+    for grouping, draws in zip(reported.regression.encoding.groupings, sample.groups, strict=True):
+        for name, sds in zip(grouping.effects.names, draws.sds, strict=True):
+            subject = f"the sd of {name} by {grouping.name}"
+            yield from prior_conflict(subject, "prior_group", priors.group, reported.marginal(sds))
+
+
+def _approximation_notes(reported: RegressionParameters, level: float) -> Iterator[Note]:
+    if reported.estimate.normal is None:
+        return
+    name, distance = reported.distance_from_exact(level)
+    if distance > POOR_APPROXIMATION:
+        message = (
+            f"The normal approximation is poor here: for {name} it is {distance:.2f} sd from "
+            f"the exact posterior. Use {mention('method', 'auto')}."
+        )
+        yield Note("poor-approximation", message)

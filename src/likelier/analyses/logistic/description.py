@@ -1,0 +1,322 @@
+"""A regression in words and tables."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from likelier.analyses.logistic import charts
+from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatioCurve
+from likelier.analyses.logistic.parameters import RegressionParameters, WaldParameter
+from likelier.analyses.questions.wording import Wording
+from likelier.core.arrays import Floats, Ints
+from likelier.core.marginals import Marginal
+from likelier.core.spelling import mention
+from likelier.core.words import plural
+from likelier.data.cells import text_of
+from likelier.inference.convergence import format_rhat
+from likelier.inference.glm.conditional import ConditionalLikelihood
+from likelier.results.numbers import (
+    format_from_log,
+    format_interval,
+    format_level,
+    format_number,
+)
+from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.sections import Description, Section, Table
+
+# Odds ratios that one sentence can hold.
+MOST_IN_ANSWER = 4
+# Of predictions; more would not fit a screen.
+MOST_ROWS_SHOWN = 30
+
+
+def describe(
+    reported: RegressionParameters, wording: Wording, level: float, outcome: str | None, weak: bool
+) -> Description:
+    """`weak` says that the data contradict no default prior."""
+    regression, data = reported.regression, reported.regression.observations
+    kind = "Conditional logistic" if regression.matched else "Logistic"
+    formula = regression.encoding.formula
+    overview = {"Events": f"{data.cases.sum():,.0f}/{data.subjects.sum():,.0f}"}
+    # The first slopes, not the clearest, so that fits of one formula share their columns.
+    firsts = [reported.odds_ratios[ratio.name] for ratio in reported.ratios.listed[:3]]
+    overview |= {f"OR {ratio.label}": ratio.text(level) for ratio in firsts}
+    return Description(
+        title=f"{kind} regression{f', {outcome}' if outcome else ''}: {formula.text}",
+        read=_read(reported),
+        answer=_answer(reported, wording, level),
+        tables=_tables(reported, level),
+        accuracy=f"{_computation(reported, level)} {_evidence(reported, level)}".strip(),
+        methods=_methods(reported, weak),
+        overview=overview,
+    )
+
+
+def lead(reported: RegressionParameters) -> OddsRatio | None:
+    """The treatment's odds ratio, or else the first."""
+    return next(iter(_of_treatment(reported) or reported.ratios.all), None)
+
+
+def _of_treatment(reported: RegressionParameters) -> list[OddsRatio]:
+    """The treatment's own odds ratios, or if it has several levels, those of the treated one."""
+    if (arms := reported.treatment) is None:
+        return []
+    own = [ratio for ratio in reported.ratios.listed if ratio.of_predictors == {arms.column}]
+    return [ratio for ratio in own if ratio.subject.endswith(f"[{arms.treated}]")] or own
+
+
+def _read(reported: RegressionParameters) -> list[str]:
+    regression = reported.regression
+    data, likelihood = regression.observations, regression.likelihood
+    subjects, rows = data.subjects.sum(), len(data.table)
+    counted = plural(subjects, "subject")
+    if subjects != rows:
+        counted += f" in {plural(rows, 'row')}"
+    parts = [f"{counted}, {data.cases.sum():,.0f} with the event ({data.event})"]
+    parts += [f"{len(g.keys):,} groups by {g.name}" for g in regression.encoding.groupings]
+    if isinstance(likelihood, ConditionalLikelihood):
+        parts.append(f"{plural(likelihood.sets, 'matched set')} by {regression.matched}")
+    lines = [f"From {data.table.source}: {'; '.join(parts)}."]
+    if regression.references:
+        levels = ", ".join(f"{name} = {level}" for name, level in regression.references.items())
+        lines.append(f"Reference levels: {levels}.")
+    return lines
+
+
+def _answer(reported: RegressionParameters, wording: Wording, level: float) -> str:
+    interval = f"{format_level(level)} interval"
+    if reported.risks:
+        difference = reported.risks["risk_difference"]
+        lower, median, upper = difference.marginal.estimate(level)
+        return (
+            f"{wording.verdict(difference.marginal, 0.0)} Averaged over the subjects, the risk "
+            f"difference is {format_number(median, 'difference', upper - lower)} percentage points "
+            f"({interval} {format_interval(lower, upper, 'difference')})."
+        )
+    if wording.event_is and (effect := reported.treatment_odds_ratio) is not None:
+        return f"{wording.verdict(effect, 1.0)} The odds ratio is {_estimate(effect, level)}."
+    among = _of_treatment(reported) or reported.ratios.listed or reported.ratios.all
+    among = [ratio for ratio in among if not ratio.extrapolated] or among
+    if not among:
+        return ""
+    ratio = max(among, key=lambda each: _clarity(reported.log_odds_ratios[each]))
+    parameter = reported.odds_ratios[ratio.name]
+    above = parameter.marginal.median > 1
+    kind = "ratio of odds ratios" if ratio.of_ratios else "odds ratio"
+    subject = f"The {kind} for {ratio.title}{',' if ratio.where else ''}"
+    if len(among) > 1 and not _of_treatment(reported):
+        subject = f"The direction is clearest for {ratio.title}: its {kind}"
+    answer = (
+        f"{subject} is {_estimate(parameter.marginal, level)}, and "
+        f"{'above' if above else 'below'} 1 with probability {parameter.tail_text(above=above)}."
+    )
+    elsewhere = [
+        f"{_estimate(reported.odds_ratios[other.name].marginal, level)} where {other.where}"
+        for other in among
+        if other.subject == ratio.subject and other is not ratio
+    ]
+    if 0 < len(elsewhere) < MOST_IN_ANSWER:
+        return f"{answer} It is {', and '.join(elsewhere)}."
+    return answer + (" Because of the interaction, it holds only there." if ratio.where else "")
+
+
+def _estimate(ratio: Marginal, level: float) -> str:
+    lower, median, upper = ratio.estimate(level)
+    return (
+        f"{format_number(median, 'ratio', upper - lower)} "
+        f"({format_level(level)} interval {format_interval(lower, upper, 'ratio')})"
+    )
+
+
+def _clarity(log_ratio: Marginal) -> float:
+    """How far it is from 0, for the width of its interval."""
+    lower, median, upper = log_ratio.estimate()
+    return abs(median) / (upper - lower)
+
+
+def _tables(reported: RegressionParameters, level: float) -> list[Table]:
+    tables = []
+    if reported.risks:
+        title = "Risks if every subject had one treatment or the other"
+        table = estimates_table(reported.risks.values(), level, title)
+        if reported.regression.memberships:
+            table = replace(table, footnote="In the groups studied, not in new ones.")
+        tables.append(table)
+    if reported.ratios.listed:
+        tables.append(_odds_ratio_table(reported, level))
+    tables += [_curve_table(reported, curve, level) for curve in reported.ratios.curves]
+    coefficients = list(reported.coefficients.values())
+    walds = [each for each in coefficients if isinstance(each, WaldParameter)]
+    title = "Coefficients (log odds)"
+    tables.append(
+        _wald_table(walds, title) if walds else estimates_table(coefficients, level, title)
+    )
+    if reported.ratios.curves:
+        footnote = "The coefficients of a curve mean nothing one by one."
+        tables[-1] = replace(tables[-1], footnote=footnote)
+    if reported.spreads:
+        tables.append(estimates_table(reported.spreads.values(), level, "Between groups"))
+    return tables
+
+
+def _odds_ratio_table(reported: RegressionParameters, level: float) -> Table:
+    listed = reported.ratios.listed
+    footnote = f"Per unit of a number, or against a factor's reference level{_held(reported)}."
+    if any(ratio.where for ratio in listed):
+        footnote += " In an interaction, an odds ratio holds only where it says."
+    if any(ratio.of_ratios for ratio in listed):
+        footnote += " A ratio of odds ratios, a:b, is how much b multiplies the odds ratio of a."
+    table = _ratios_table([reported.odds_ratios[ratio.name] for ratio in listed], level)
+    return replace(table, title="Odds ratios", footnote=footnote)
+
+
+def _curve_table(reported: RegressionParameters, curve: OddsRatioCurve, level: float) -> Table:
+    ratios = [reported.odds_ratios[ratio.name] for ratio in curve.points.values()]
+    table = _ratios_table(ratios, level)
+    rows = {value: row[1:] for value, row in zip(curve.points, table.rows, strict=True)}
+    rows[curve.reference] = ("1", "reference", "", "", "")
+    footnote = (
+        f"Against about the median{_held(reported)}. To draw the whole curve, give "
+        f"{mention('plot')} and {mention('figure', charts.CURVES)}."
+    )
+    return Table(
+        (curve.predictor, *table.columns[1:]),
+        [(text_of(value), *rows[value]) for value in sorted(rows)],
+        f"Odds ratios {curve.title}",
+        footnote=footnote if curve is reported.ratios.curves[-1] else "",
+    )
+
+
+def _ratios_table(ratios: Sequence[Parameter], level: float) -> Table:
+    plain = estimates_table(ratios, level)
+    rows = [
+        (*row[:4], ratio.tail_text(above=True), ratio.tail_text(above=False))
+        for row, ratio in zip(plain.rows, ratios, strict=True)
+    ]
+    return Table((*plain.columns[:4], "P(OR > 1)", "P(OR < 1)"), rows)
+
+
+def _held(reported: RegressionParameters) -> str:
+    regression = reported.regression
+    adjusted = ", with the other terms held fixed" if len(regression.terms) > 1 else ""
+    return adjusted + (", within a group" if regression.memberships else "")
+
+
+def _wald_table(coefficients: list[WaldParameter], title: str) -> Table:
+    rows = []
+    for each in coefficients:
+        mean, sd = each.marginal.mean, each.marginal.sd
+        p = format_from_log(math.log(each.p_value)) if each.p_value > 1e-300 else "<1e-300"
+        rows.append(
+            (each.label, *(format_number(x, width=sd / 3) for x in (mean, sd)), f"{each.z:.2f}", p)
+        )
+    return Table(("", "Estimate", "SE", "z", "p"), rows, title)
+
+
+def _computation(reported: RegressionParameters, level: float) -> str:
+    estimate = reported.estimate
+    details = estimate.details
+    if estimate.normal is not None:
+        what, exact = "Laplace's normal at the posterior mode", "the exact posterior"
+        if estimate.method == "asymptotic":
+            what = "The normal at the maximum-likelihood estimate, with no prior"
+            exact += " under the default or given priors"
+        name, distance = reported.distance_from_exact(level)
+        return (
+            f"{what}. Its medians and limits are up to {distance:.2f} sd from {exact} "
+            f"(furthest for {name})."
+        )
+    errors = [
+        mcse / each.marginal.sd
+        for each in reported.sampled.values()
+        if (mcse := each.marginal.diagnostics["mcse"]) is not None
+    ]
+    error = f"; Monte Carlo error at most {max(errors):.1%} of a posterior sd" if errors else ""
+    if estimate.method == "importance":
+        return (
+            f"Importance sampling: {details['draws']:,} draws, worth "
+            f"{details['effective_draws']:,.0f} independent ones (Pareto k "
+            f"{details['pareto_k']:.2f}){error}."
+        )
+    rhat, ess = reported.convergence.rhat or math.inf, reported.convergence.ess or 0.0
+    sampler = "Gibbs sampling" if estimate.method == "gibbs" else ", ".join(details["samplers"])
+    return (
+        f"{sampler}: {plural(details['chains'], 'chain')} of {details['draws']:,} draws after "
+        f"{details['adapt'] + details['burn_in']:,} discarded; R-hat at most {format_rhat(rhat)}, "
+        f"at least {ess:,.0f} effective draws{error}."
+    )
+
+
+def _evidence(reported: RegressionParameters, level: float) -> str:
+    estimate = reported.estimate
+    if estimate.method == "asymptotic":
+        return "Log likelihood {log_likelihood:.2f}, AIC {aic:.1f}.".format(
+            **reported.computation(level)
+        )
+    if (evidence := estimate.evidence) is None:
+        return "A flat prior gives no evidence."
+    error = max(evidence.error, 0.001)
+    return f"Log evidence {evidence.value:.3f} ± {error:.3f}, by {evidence.method}."
+
+
+def _methods(reported: RegressionParameters, weak: bool) -> str:
+    regression = reported.regression
+    sentences = [
+        f"The log odds of the event ({regression.observations.event}) were modelled as linear in "
+        f"the terms of {regression.encoding.formula.text}, with factors coded against a reference "
+        "level."
+    ]
+    if regression.matched:
+        sentences.append(
+            "The likelihood was conditional on the number of cases in each set of "
+            f"{regression.matched}."
+        )
+    if regression.memberships:
+        sentences.append(
+            "Group effects were normal with mean 0. The prior on their sds is per sd of a "
+            "continuous column, and every correlation matrix was equally likely beforehand."
+        )
+    if reported.risks:
+        sentences.append(
+            "Risks were standardised: predicted for every subject under each treatment, then "
+            "averaged, with the subjects' other characteristics taken as fixed."
+        )
+    if any(ratio.where for ratio in reported.ratios.all):
+        sentences.append(
+            "Because of interactions, an odds ratio is conditional on the stated values of the "
+            "predictors that it interacts with."
+        )
+    if reported.ratios.curves:
+        sentences.append(
+            "Curves are reported as odds ratios against a value near the predictor's median."
+        )
+    if weak and reported.estimate.method != "asymptotic":
+        sentences.append(
+            "The default priors are weakly informative: they rule out only odds ratios far larger "
+            "than are seen in practice, and keep estimates finite under separation."
+        )
+    return " ".join(sentences)
+
+
+def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float) -> Section:
+    entries = [
+        {"row": row, **{name: values[i] for name, values in risks.items()}}
+        for i, row in enumerate(numbers.tolist())
+    ]
+    rows = [
+        (
+            str(each["row"]),
+            format_number(each["median"], "risk", 1),
+            " to ".join(format_number(each[limit], "risk", 1) for limit in ("lower", "upper")),
+        )
+        for each in entries[:MOST_ROWS_SHOWN]
+    ]
+    more = f"The first {len(rows)} of {len(entries):,}; {mention('json', True)} has all."
+    footnote = more if len(rows) < len(entries) else ""
+    table = Table(("Row", "Risk", f"{format_level(level)} interval"), rows, footnote=footnote)
+    return Section(
+        title="Predicted risks",
+        content=[table],
+        values={"predictions": entries},
+        about_patients=True,
+    )

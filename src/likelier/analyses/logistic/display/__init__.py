@@ -1,1 +1,0 @@
-"""A regression in words, tables and figures."""

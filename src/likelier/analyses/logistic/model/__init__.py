@@ -1,1 +1,0 @@
-"""The model: its rows, columns, likelihood and priors."""

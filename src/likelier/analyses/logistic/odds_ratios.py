@@ -1,0 +1,346 @@
+"""Which odds ratios a model has, and where each of them holds.
+
+A coefficient is a log odds ratio only if its predictor enters the model alone. In an interaction
+it is the effect at one value of the other predictors, so that is stated, and the simple effects at
+other values are added. The columns of a spline or polynomial mean nothing one by one, so they give
+way to a curve of odds ratios against a reference value.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from likelier.analyses.logistic.reference_grid import (
+    Profile,
+    ReferenceGrid,
+    at_number,
+    round_quantiles,
+)
+from likelier.analyses.logistic.regression import Regression
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import DataError
+from likelier.data.cells import text_of
+from likelier.data.formula.design import DesignColumn, DesignEncoder
+from likelier.data.formula.syntax import Expression, named
+from likelier.data.formula.transforms import BASES, argument_of, multiplicands
+from likelier.data.levels import Factor
+
+# Where a curve is tabulated: the middle 95% of the subjects, beyond which it is poorly known.
+CURVE_QUANTILES = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
+# As many as a reader can take in: simple effects of one term, curves in a figure, conditions.
+MOST_SIMPLE_EFFECTS, MOST_CURVES, MOST_CONDITIONS = 12, 6, 3
+
+Names = frozenset[str]
+Part = tuple[Expression, int | None]
+
+
+@dataclass(frozen=True, eq=False)
+class OddsRatio:
+    """The exponential of `weights` times the coefficients or, without any, of that of `column`."""
+
+    name: str
+    subject: str
+    of_predictors: Names
+    """Those that are compared, without those that say where."""
+    where: str = ""
+    column: int = 0
+    weights: Floats | None = None
+    of_ratios: bool = False
+    """Whether it is an interaction's ratio of two odds ratios."""
+    extrapolated: bool = False
+
+    def of(self, coefficients: Floats) -> Floats:
+        """Its logarithm, from coefficients in the data's units, shaped (coefficient, draw)."""
+        return coefficients[self.column] if self.weights is None else self.weights @ coefficients
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}, where {self.where}" if self.where else self.subject
+
+    @property
+    def label(self) -> str:
+        remarks = {"ratio of odds ratios": self.of_ratios, "beyond the data": self.extrapolated}
+        said = "; ".join(remark for remark, holds in remarks.items() if holds)
+        return f"{self.title} ({said})" if said else self.title
+
+
+def _contrast(subject: str, of: Names, profile: Profile, weights: Floats) -> OddsRatio:
+    name = f"odds_ratio[{subject} | {profile}]" if profile.words else f"odds_ratio[{subject}]"
+    return OddsRatio(name, subject, of, str(profile), weights=weights)
+
+
+@dataclass(frozen=True, eq=False)
+class OddsRatioCurve:
+    """The odds at each value of a predictor against those at `reference`, for one `profile`."""
+
+    grid: ReferenceGrid
+    predictor: str
+    reads: Names
+    reference: float
+    tabulated: Floats
+    limits: tuple[float, float]
+    profile: Profile
+
+    @property
+    def title(self) -> str:
+        where = f", where {self.profile}" if self.profile.words else ""
+        return f"by {self.predictor}, against {text_of(self.reference)}{where}"
+
+    def weights(self, values: Floats) -> Floats:
+        reference, *profiles = (
+            self.profile | at_number(self.predictor, x) for x in [self.reference, *values.tolist()]
+        )
+        return self.grid.gaps(profiles, reference)
+
+    @cached_property
+    def points(self) -> dict[float, OddsRatio]:
+        """At each tabulated value but the reference."""
+        values, points = self.tabulated[self.tabulated != self.reference], {}
+        for value, weights in zip(values.tolist(), self.weights(values), strict=True):
+            subject = f"{self.predictor} = {text_of(value)} vs {text_of(self.reference)}"
+            if weights.any():
+                points[value] = _contrast(subject, self.reads, self.profile, weights)
+        return points
+
+
+@dataclass(frozen=True)
+class OddsRatios:
+    """The odds ratios of a regression. The data are read only for predictors in several places."""
+
+    regression: Regression
+
+    @cached_property
+    def of_columns(self) -> dict[int, OddsRatio]:
+        """Each coefficient that is the log of an odds ratio, or of a ratio of them."""
+        return {
+            j: self._of_column(j, column)
+            for j, column in enumerate(self.regression.fixed.columns)
+            if not (column.baseline or self._curved(column))
+        }
+
+    @cached_property
+    def listed(self) -> list[OddsRatio]:
+        """All but the points of curves, in the formula's order."""
+        listed = []
+        for columns in self.regression.terms.values():
+            own = [self.of_columns[j] for j in columns if j in self.of_columns]
+            listed += own + (self._simple_effects(columns) if own and own[0].where else [])
+        return listed
+
+    @cached_property
+    def curves(self) -> list[OddsRatioCurve]:
+        """One for each curved predictor and, in an interaction, for each profile of the others."""
+        curves = []
+        for predictor, (values, reads) in self._axes.items():
+            others = self._sorted(
+                x for names in self._terms if names >= reads for x in names - reads
+            )
+            profiles = self._grid.crossed(others, MOST_CURVES) or [self._grid.typical(others)]
+            curves += [self._curve(predictor, values, reads, profile) for profile in profiles]
+        return curves
+
+    @cached_property
+    def all(self) -> list[OddsRatio]:
+        return self.listed + [point for curve in self.curves for point in curve.points.values()]
+
+    @cached_property
+    def separable(self) -> list[Ints]:
+        """The columns of each predictor that has its odds ratios, or its curve, to itself."""
+        together: dict[Names, list[Ints]] = {}
+        for first, columns in zip(self._firsts, self.regression.terms.values(), strict=True):
+            together.setdefault(self._reads(first.parts), []).append(columns)
+        uses = Counter(name for names in together for name in names)
+        tied = {names for names, _ in self._interactions}
+        return [
+            np.concatenate(terms)
+            for names, terms in together.items()
+            if names not in tied
+            and all(uses[name] == 1 for name in names)
+            and (len(terms) == 1 or any(curve.reads == names for curve in self.curves))
+        ]
+
+    def _of_column(self, j: int, column: DesignColumn) -> OddsRatio:
+        own, parts = self._reads(column.parts), self._parts(column)
+        # As f in f/x, a factor says where the effect holds if the rest of its term has no effect.
+        strata = [
+            part
+            for part in parts
+            if len(parts) > 1
+            and own - self._reads([part]) not in self._terms
+            and self._is_step(part[0])
+        ]
+        compared = [part for part in parts if part not in strata]
+        subject, where = column.name, []
+        if strata and compared:
+            subject = ":".join(self._encoder.name_of(part) for part in compared)
+            where = [self._level(piece, index) for piece, index in strata]
+        zeros = self._zeros(own)
+        where += dict.fromkeys(self._zero(piece) for piece in zeros)
+        if len(where) > MOST_CONDITIONS:
+            where = [f"{len(where)} other predictors are 0 or at their reference levels"]
+        return OddsRatio(
+            f"odds_ratio[{column.name}]",
+            subject,
+            self._reads(compared or parts),
+            " and ".join(where),
+            column=j,
+            of_ratios=len(compared) > 1,
+            extrapolated=not all(map(self._reaches_zero, zeros)),
+        )
+
+    def _zeros(self, own: Names) -> list[Expression]:
+        """The pieces that multiply these predictors in terms of higher order."""
+        higher = (column for names, column in self._interactions if names > own)
+        parts = (part for column in higher for part in self._parts(column))
+        return list(dict.fromkeys(part[0] for part in parts if not self._reads([part]) & own))
+
+    def _zero(self, piece: Expression) -> str:
+        """In words, where all the columns of a piece are 0."""
+        if isinstance(self._encoder.value(piece), Factor):
+            return self._level(piece, 0)
+        if not piece.calls("center", "scale", *BASES):
+            return f"{piece.text} = 0"
+        x = argument_of(piece)
+        if piece.calls("ns", "bs"):
+            return f"{x.text} = {text_of(float(self._encoder.evaluator.numbers(x).min()))}"
+        if not piece.calls("poly"):
+            return f"{x.text} is at its mean"
+        # Orthogonal polynomials are never 0 together, but each has a mean of 0.
+        orthogonal = ("basis", piece.text) in self.regression.encoding.memory
+        return f"{x.text} is averaged over" if orthogonal else f"{x.text} = 0"
+
+    def _reaches_zero(self, piece: Expression) -> bool:
+        value = self._encoder.value(piece)
+        return isinstance(value, Factor) or bool(value.min() <= 0 <= value.max())
+
+    def _level(self, piece: Expression, index: int | None) -> str:
+        value = self._encoder.value(piece)
+        if not isinstance(value, Factor):
+            return f"{piece.text} = 1"
+        x = argument_of(piece) if piece.kind == "call" else piece
+        return f"{x.text} {'is' if piece.calls('cut') else '='} {value.levels[index or 0]}"
+
+    def _simple_effects(self, columns: Ints) -> list[OddsRatio]:
+        """A main effect at each profile of the predictors that it interacts with."""
+        fixed = self.regression.fixed.columns
+        first = fixed[columns[0]]
+        own, piece = self._reads(first.parts), first.parts[0][0]
+        others = self._sorted(x for names in self._terms if names > own for x in names - own)
+        rivals = [
+            each for each in self._pieces if each != piece and self._reads([(each, None)]) & own
+        ]
+        name = min(own)
+        # Where the predictor enters in another form too, a step in this piece has no one effect.
+        if len(own) > 1 or not others or (rivals and not self._grid.is_categorical(name)):
+            return []
+        x = self._encoder.matrix([fixed[j] for j in columns])
+        low, highs = int(x.sum(axis=1).argmin()), x.argmax(axis=0).tolist()
+        effects = []
+        for profile in self._grid.crossed(others, MOST_SIMPLE_EFFECTS // len(columns)):
+            steps = [profile | Profile({name: row}) for row in highs]
+            gaps = self._grid.gaps(steps, profile | Profile({name: low}))
+            for j, gap in zip(columns, gaps, strict=True):
+                if gap[j] and np.count_nonzero(gap) > 1:
+                    effects.append(_contrast(fixed[j].name, own, profile, gap / gap[j]))
+        return effects
+
+    def _curve(
+        self, predictor: str, values: Floats, reads: Names, profile: Profile
+    ) -> OddsRatioCurve:
+        subjects, distinct = self.regression.observations.subjects, np.unique(values)
+        spots = round_quantiles(values, subjects, CURVE_QUANTILES)
+        observed = distinct[np.abs(distinct[:, None] - spots).argmin(axis=0)]
+        few, limits = len(distinct) <= len(spots), (float(distinct[0]), float(distinct[-1]))
+
+        def through(spots: Floats) -> OddsRatioCurve:
+            tabulated = distinct if few else np.unique(spots)
+            if len(tabulated) < 3:  # nearly everyone has one value
+                tabulated = distinct[np.linspace(0, len(distinct) - 1, len(spots)).astype(int)]
+            median = float(spots[len(spots) // 2])
+            return OddsRatioCurve(self._grid, predictor, reads, median, tabulated, limits, profile)
+
+        with suppress(DataError):  # a round value may be one that a piece lacks, as 0 is for 1/x
+            if not few and (curve := through(spots)).points:
+                return curve
+        return through(observed)
+
+    @cached_property
+    def _axes(self) -> dict[str, tuple[Floats, Names]]:
+        """What each curve is a curve in: its values, and the predictors that they come from."""
+        evaluator, axes = self._encoder.evaluator, {}
+        for piece in self._curved_pieces:
+            reads = self._reads([(piece, None)])
+            x = named(min(reads)) if len(reads) == 1 else argument_of(piece)
+            axes[x.text] = evaluator.numbers(x), reads
+        return axes
+
+    @cached_property
+    def _curved_pieces(self) -> list[Expression]:
+        """Bases, and pieces such as x and I(x^2) that bend a predictor between them."""
+        by_predictor: dict[Names, list[Expression]] = {}
+        for piece in self._pieces:
+            by_predictor.setdefault(self._reads([(piece, None)]), []).append(piece)
+        curved = {piece for piece in self._pieces if piece.calls(*BASES)}
+        for reads, pieces in by_predictor.items():
+            if len(reads) == 1 and len(pieces) > 1:
+                smooth = [piece for piece in pieces if not self._is_step(piece)]
+                if curved.intersection(smooth) or not self._are_one_line(smooth):
+                    curved.update(smooth)
+        return [piece for piece in self._pieces if piece in curved]
+
+    def _are_one_line(self, pieces: Sequence[Expression]) -> bool:
+        """As x and center(x) are."""
+        values = [self._encoder.evaluator.numbers(piece) for piece in pieces]
+        varying = [each for each in values if np.ptp(each)]
+        return len(varying) < 2 or bool(np.abs(np.corrcoef(varying)).min() > 1 - 1e-12)
+
+    def _is_step(self, piece: Expression) -> bool:
+        value = self._encoder.value(piece)
+        return isinstance(value, Factor) or bool(((value == 0) | (value == 1)).all())
+
+    def _curved(self, column: DesignColumn) -> bool:
+        return any(piece in self._curved_pieces for piece, _ in self._parts(column))
+
+    def _parts(self, column: DesignColumn) -> list[Part]:
+        """With I(a*b) and I(a & b) taken apart, since they are interactions too."""
+        parts: list[Part] = []
+        for part in column.parts:
+            factors = [(each, None) for each in multiplicands(part[0]) if any(each.names())]
+            parts += factors if len({self._reads([each]) for each in factors}) > 1 else [part]
+        return parts
+
+    def _reads(self, parts: Iterable[Part]) -> Names:
+        table = self.regression.observations.table
+        return frozenset(table.find(name) for piece, _ in parts for name in piece.names())
+
+    def _sorted(self, names: Iterable[str]) -> list[str]:
+        return sorted(set(names), key=list(self.regression.observations.table.columns).index)
+
+    @cached_property
+    def _firsts(self) -> list[DesignColumn]:
+        """A column of each term."""
+        return [self.regression.fixed.columns[js[0]] for js in self.regression.terms.values()]
+
+    @cached_property
+    def _terms(self) -> set[Names]:
+        return {self._reads(column.parts) for column in self._firsts}
+
+    @cached_property
+    def _interactions(self) -> list[tuple[Names, DesignColumn]]:
+        return [(self._reads(c.parts), c) for c in self._firsts if len(self._parts(c)) > 1]
+
+    @cached_property
+    def _pieces(self) -> list[Expression]:
+        return list(dict.fromkeys(piece for c in self._firsts for piece, _ in self._parts(c)))
+
+    @cached_property
+    def _grid(self) -> ReferenceGrid:
+        return ReferenceGrid(self.regression)
+
+    @cached_property
+    def _encoder(self) -> DesignEncoder:
+        return self.regression.encoding.encoder(self.regression.observations.table)

@@ -1,0 +1,332 @@
+"""Bayes factors for terms, and sensitivity to the prior, by refitting the regression."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from likelier.analyses.logistic.estimation import Estimate, estimate, reweighted
+from likelier.analyses.logistic.odds_ratios import OddsRatio
+from likelier.analyses.logistic.options import EstimationOptions
+from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.priors import Priors, SlopePrior, rescaled, supported
+from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.questions.bayes_factor_sections import QUOTED_WIDTHS
+from likelier.analyses.questions.bayes_factors import WIDTHS, HypothesisTest, Span, run_test
+from likelier.analyses.questions.effect import Effect, Refit, contrasts_in
+from likelier.analyses.questions.options import Questions
+from likelier.core.arrays import Floats, Ints
+from likelier.core.diagnostics import ess_mean
+from likelier.core.errors import NumericalError, OptionError
+from likelier.core.logs import log_sum_exp
+from likelier.core.marginals import Marginal
+from likelier.core.marginals.base import Transformed
+from likelier.core.notes import Note
+from likelier.core.priors import Normal, Point, Prior
+from likelier.core.spelling import mention
+from likelier.core.transforms import EXP
+from likelier.core.words import listed
+
+# Of a probability, as a share of it. Beyond this, a tilted fit is worth its time.
+MAX_ERROR = 0.05
+# An estimate with this error rests on a handful of draws, and may be out by any amount.
+USELESS_ERROR = 0.5
+# The sd of a tilting prior, in lengths over which the posterior falls by a factor of e; and its
+# most, per sd of the column, which is for a likelihood that is flat.
+TILTED_LENGTHS, MAX_TILTED_SD = 1.5, 2.5
+# How far the data may drag a coefficient off a narrow prior, in its sds, to give their slope: less
+# is lost in Monte Carlo error, and more gives the slope somewhere else.
+MIN_DRAG, MAX_DRAG = 0.15, 2.0
+# The sd of the first such prior, at most; the factor by which it may grow; and the most to try.
+MAX_FIRST_PIN, PIN_GROWTH, MAX_PINS = 0.1, 4, 6
+
+
+@dataclass(frozen=True)
+class Refits:
+    """Refits are always exact, and on the rows and columns of the fit itself."""
+
+    reported: RegressionParameters
+    priors: Priors
+    settings: EstimationOptions
+    questions: Questions
+    troubles: list[Note] = field(default_factory=list)
+    """Urgent notes from the refits made so far."""
+
+    def tests(self) -> tuple[dict[str, HypothesisTest], list[Note]]:
+        """Each term against the model without it, or against a range or on one side."""
+        questions, terms = self.questions, self.reported.regression.terms
+        if not terms:
+            raise OptionError(
+                f"{mention('test', True)} compares the model with and without each term; add one."
+            )
+        if questions.rope and questions.rope.scale.key != "or":
+            raise OptionError(
+                f"With {mention('test', True)}, give {mention('rope')} as odds ratios, "
+                "such as or:0.9,1.1."
+            )
+        if questions.test_prior is not None:
+            supported(questions.test_prior, "test_prior")
+        plain = replace(questions, rope=None, alternative="two-sided")
+        joint = [
+            term for term, columns in terms.items() if len(columns) > 1 or self._curved(columns)
+        ]
+        tests = {term: self._test(term, plain if term in joint else questions) for term in terms}
+        one_of_each = {note.code: note for test in reversed(tests.values()) for note in test.notes}
+        notes = list(one_of_each.values())
+        if joint and questions != plain:
+            message = (
+                f"The test of {listed(joint)} is two-sided and against odds ratios of exactly 1: "
+                "a range or a side needs a term with one odds ratio."
+            )
+            notes.append(Note("point-null", message))
+        ratios = self.reported.ratios.of_columns
+        tested = {
+            term: ratios[columns[0]] for term, columns in terms.items() if columns[0] in ratios
+        }
+        if conditional := [
+            f"{term} only where {r.where}"
+            for term, r in tested.items()
+            if r.subject == self.reported.regression.fixed.names[r.column] and r.where
+        ]:
+            message = (
+                f"The interactions are kept, so the tests are of {listed(conditional, 6, '; ')}."
+            )
+            notes.append(Note("conditional-test", message))
+        return tests, notes
+
+    def _curved(self, columns: Ints) -> bool:
+        first = self.reported.regression.fixed.columns[columns[0]]
+        return not first.baseline and columns[0] not in self.reported.ratios.of_columns
+
+    def effect(self) -> Effect:
+        """The treatment's effect or, without one, that of the first slope."""
+        regression, treatment = self.reported.regression, self.reported.treatment
+        fixed, ratios = regression.fixed, self.reported.ratios.of_columns
+        if treatment is None:
+            if not ratios:
+                raise OptionError(
+                    f"{mention('sensitivity', True)} varies the prior on one slope, and this "
+                    "model has none outside a curve. Vary the priors with "
+                    f"{mention('prior_slope')}."
+                )
+            j = min(ratios)
+            step, unit = 1 / fixed.scales[j], float(f"{1 / fixed.scales[j]:.2g}")
+        else:
+            contrast = treatment.contrast(regression)
+            if contrast is None or np.count_nonzero(contrast) != 1:
+                raise OptionError(
+                    f"{mention('sensitivity', True)} needs one coefficient for {treatment.column}, "
+                    "and this formula gives it several. Vary their priors with "
+                    f"{mention('prior_slope')}."
+                )
+            j = int(np.flatnonzero(contrast)[0])
+            step, unit = contrast[j], 1.0
+        own = self.priors.of(fixed.columns[j])
+        return Effect(
+            contrasts=self._contrasts(self.reported, j, step),
+            refit=partial(self._under_effect_prior, j, step),
+            prior=rescaled(own.prior, step * (1 if own.per_sd else fixed.scales[j]), digits=4),
+            unit=unit,
+            term=_in_passing(ratios[j]) if treatment is None else None,
+        )
+
+    def _test(self, term: str, questions: Questions) -> HypothesisTest:
+        """The test prior is per sd, so the effect and any range are put in those units."""
+        regression, rope = self.reported.regression, questions.rope
+        columns = regression.terms[term]
+        scales = regression.fixed.scales[columns]
+        tilts = TiltedFits(int(columns[0]), partial(self._under, columns))
+        tested: dict[str, PreciseOddsRatio] = {}
+
+        def refit(prior: Prior, _: Prior | None) -> Refit:
+            if isinstance(prior, Point):
+                return self._without(columns)
+            fitted = self._under(columns, prior)
+            if len(columns) > 1:
+                return _with_evidence(fitted, {})
+            tested[str(prior)] = PreciseOddsRatio(tilts, prior, fitted)
+            return _with_evidence(fitted, {"or": tested[str(prior)]})
+
+        contrasts = {"or": self.reported.odds_ratio(columns[0], 1.0)} if len(columns) == 1 else {}
+        effect = Effect(contrasts=contrasts, refit=refit, term=term)
+        if rope:
+            low, high = np.exp(np.clip(np.log([rope.low, rope.high]) * scales[0], -700, 700))
+            questions = replace(questions, rope=replace(rope, low=low, high=high))
+        slow = regression.memberships or self.reported.estimate.sample.chains
+        test = run_test(effect, questions, QUOTED_WIDTHS if slow else WIDTHS)
+        prior = test.prior.removeprefix(effect.name).strip()
+        if rope:
+            h0 = f"the odds ratio of {term} is {rope}"
+            test = replace(test, h0=h0, error=tested[prior].error)
+        elif questions.alternative != "two-sided":
+            test = replace(test, error=math.hypot(test.error, tested[prior].error))
+        return replace(test, prior=f"{prior} per sd" if (scales != 1).any() else prior)
+
+    def _under_effect_prior(self, j: int, step: float, prior: Prior, _: Prior | None) -> Refit:
+        refit = self._under(np.array([j]), rescaled(prior, 1 / step))
+        return _with_evidence(refit, self._contrasts(refit, j, step))
+
+    def _contrasts(
+        self, reported: RegressionParameters, j: int, step: float
+    ) -> dict[str, Marginal]:
+        """Averaged risks are slow to find, and only a threshold on their scale shows them."""
+        wanted = self.questions.has_risk_threshold
+        risks = {name: risk.marginal for name, risk in reported.risks.items()} if wanted else {}
+        return {"or": reported.odds_ratio(j, step), **contrasts_in(risks)}
+
+    def _under(self, columns: Ints, prior: Prior) -> RegressionParameters:
+        """With `prior` on each of these standardised coefficients."""
+        regression, own = self.reported.regression, self.reported.estimate
+        names = [regression.fixed.names[j] for j in columns]
+        priors = self.priors.with_slopes(names, SlopePrior(prior, per_sd=True))
+        found = reweighted(own.exact or own, priors.standardised(regression.fixed))
+        return replace(self.reported, estimate=found or self._estimate(regression, priors))
+
+    def _without(self, columns: Ints) -> Refit:
+        regression = self.reported.regression
+        rest = regression.of_columns(np.delete(np.arange(len(regression.fixed.columns)), columns))
+        if rest.fixed.columns:
+            return _with_evidence(RegressionParameters(rest, self._estimate(rest, self.priors)), {})
+        if rest.memberships:
+            raise OptionError(
+                f"{mention('test', True)} with group effects needs an intercept in the formula."
+            )
+        return Refit(rest.likelihood.expand(np.zeros(0)).value)
+
+    def _estimate(self, regression: Regression, priors: Priors) -> Estimate:
+        found = estimate(regression, priors, self.settings.replace(method="auto"))
+        self.troubles.extend(troubles_of(regression, found))
+        return found
+
+
+def troubles_of(regression: Regression, found: Estimate) -> list[Note]:
+    """The urgent notes of a fit that is not itself shown."""
+    notes = RegressionParameters(regression, found).convergence_notes if found.runs else []
+    return [note for note in (*found.notes, *notes) if note.urgent]
+
+
+def _in_passing(ratio: OddsRatio) -> str:
+    return f"{ratio.subject} (where {ratio.where})" if ratio.where else ratio.subject
+
+
+def _with_evidence(reported: RegressionParameters, contrasts: dict[str, Marginal]) -> Refit:
+    evidence = reported.estimate.evidence
+    return Refit(evidence.value, contrasts, evidence.error) if evidence else Refit(None, contrasts)
+
+
+@dataclass(frozen=True)
+class LogProbability:
+    """The log of a probability, and the Monte Carlo error of that log."""
+
+    log: float
+    error: float
+
+
+@dataclass(frozen=True)
+class TiltedFits:
+    """The probability that a coefficient lies in a range that few of its draws reach, or none.
+
+    A test of a range or a side needs it, however small it is. The model is refitted under a prior
+    that tilts the posterior to the range's nearer edge, and those draws are reweighted to the real
+    prior. One such fit serves every test prior.
+    """
+
+    column: int
+    refit: Callable[[Prior], RegressionParameters]
+    made: dict[Span, tuple[Normal, RegressionParameters]] = field(default_factory=dict)
+
+    def chance(self, span: Span, prior: Prior, fitted: RegressionParameters) -> LogProbability:
+        """Of the span, in the model that was `fitted` under `prior`."""
+        direct = self._average(fitted, span, np.zeros_like)
+        if direct.error < MAX_ERROR:
+            return direct
+        if span not in self.made:
+            tilting = self._tilting(span, fitted)
+            self.made[span] = tilting, self.refit(tilting)
+        tilting, tilted = self.made[span]
+        found = self._average(tilted, span, lambda x: prior.logpdf(x) - tilting.logpdf(x))
+        if min(found.error, direct.error) > USELESS_ERROR:
+            raise NumericalError(
+                f"too few draws reach one of the hypotheses; raise {mention('draws')}"
+            )
+        above, below = tilted.estimate.evidence, fitted.estimate.evidence
+        assert above is not None
+        assert below is not None
+        error = math.hypot(found.error, above.error, below.error)
+        if direct.error < error:
+            return direct
+        return LogProbability(min(found.log + above.value - below.value, 0.0), error)
+
+    def _tilting(self, span: Span, fitted: RegressionParameters) -> Normal:
+        """A prior that cancels the slope of the log likelihood, just inside the span.
+
+        It is no wider than the span's mass needs. With group effects the log likelihood can curve
+        upwards in its tails, and under a wide prior the posterior would slide away from the span.
+        """
+        (low, high), posterior = span, fitted.marginal(self._draws(fitted))
+        edge, widest = min(max(posterior.mean, low), high), min(MAX_TILTED_SD, high - low)
+        distance = abs(edge - posterior.mean) / posterior.sd
+        slope = self._slope(edge, min(posterior.sd / (1 + distance), MAX_FIRST_PIN), widest)
+        fall = min(abs(slope), distance / posterior.sd)
+        sd = TILTED_LENGTHS / max(fall, TILTED_LENGTHS / widest)
+        inset = min(sd, (high - low) / 2)
+        return Normal(min(max(edge, low + inset), high - inset) - slope * sd**2, sd)
+
+    def _slope(self, at: float, pin: float, widest: float) -> float:
+        """Of the log likelihood, from how far it drags the coefficient off normal(at, pin)."""
+        for _ in range(MAX_PINS):
+            pinned = self.refit(Normal(at, pin))
+            slope = (pinned.marginal(self._draws(pinned)).mean - at) / pin**2
+            if (drag := abs(slope) * pin) > MAX_DRAG:
+                pin /= drag
+            elif drag < MIN_DRAG and PIN_GROWTH * pin < widest:
+                pin *= PIN_GROWTH
+            else:
+                break
+        return slope
+
+    def _average(
+        self, fitted: RegressionParameters, span: Span, log_factor: Callable[[Floats], Floats]
+    ) -> LogProbability:
+        """The posterior mean of a factor that is 0 outside the span."""
+        sample, draws = fitted.estimate.sample, self._draws(fitted)
+        logs = np.where((span[0] <= draws) & (draws <= span[1]), log_factor(draws), -np.inf)
+        if logs.max() == -np.inf:
+            return LogProbability(-math.inf, math.inf)
+        factors = np.exp(logs - logs.max())
+        mean = sample.weights @ factors
+        error = float(np.linalg.norm(sample.weights * (factors - mean)) / mean)
+        if sample.chains and error:
+            error *= math.sqrt(len(sample) / ess_mean(fitted.shaped(factors)))
+        return LogProbability(float(logs.max() + np.log(mean)), error)
+
+    def _draws(self, fitted: RegressionParameters) -> Floats:
+        return fitted.estimate.sample.coefficients[self.column]
+
+
+class PreciseOddsRatio(Transformed):
+    """An odds ratio per sd, which can give the probability of any range, and notes their errors."""
+
+    def __init__(self, tilts: TiltedFits, prior: Prior, fitted: RegressionParameters) -> None:
+        super().__init__(fitted.marginal(fitted.estimate.sample.coefficients[tilts.column]), EXP)
+        self.tilts, self.prior, self.fitted, self.resolution = tilts, prior, fitted, 0.0
+        self.asked: dict[Span, LogProbability] = {}
+
+    def log_prob_between(self, low: float, high: float) -> float:
+        span = (math.log(low) if low > 0 else -math.inf, math.log(high))
+        self.asked[span] = self.tilts.chance(span, self.prior, self.fitted)
+        return self.asked[span].log
+
+    @property
+    def error(self) -> float:
+        """Of the log odds of the tails that were asked about against the range between them.
+
+        The two errors add, since a draw that one side gains is lost to the other.
+        """
+        tails = [chance for span, chance in self.asked.items() if np.isinf(span).any()]
+        within = [chance.error for span, chance in self.asked.items() if np.isfinite(span).all()]
+        logs = np.array([chance.log for chance in tails])
+        shares = np.exp(logs - log_sum_exp(logs))
+        return sum(within) + math.hypot(*(shares * [chance.error for chance in tails]))

@@ -1,1 +1,0 @@
-"""Until logistic calls Mcmc.log_evidence."""
