@@ -40,12 +40,16 @@ def total_note(row: int, label: str) -> Note:
     return Note("total-row", f"Left out row {row}{named}: it is the total of other rows.")
 
 
-def summing_rows(counts: list[list[float]], labels: list[str]) -> tuple[list[int], list[int]]:
+def summing_rows(figures: Floats, labels: list[str]) -> tuple[list[int], list[int]]:
     """The total rows, and the rows that have a total's counts under an ordinary label.
 
     A total sums two or more rows, from the top or from the last subtotal. One that says so may
     also repeat a single row, leave cells empty (NaN), or stand above all the rows.
     """
+    is_running_sum = np.nancumsum(figures, axis=0)[1:-1] == figures[2:]
+    if not is_running_sum.all(axis=1).any() and not any(map(says_total, labels)):
+        return [], []
+    counts = figures.tolist()
     zero = [0.0] * len(counts[0])
     overall, part, closed = _Sum(zero), _Sum(zero), _Sum(zero)
     totals: list[int] = []

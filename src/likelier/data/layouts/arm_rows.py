@@ -1,6 +1,7 @@
 """Tables with a row per arm, and the choice of the two arms to compare."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -90,18 +91,20 @@ def read_arm_rows(table: Table, roles: Roles, options: StudyOptions, pooled: boo
     def build(rows: Ints, outcome: str | None) -> Studies:
         notes: list[Note] = []
         studies = _studies(assembly, rows, arms, notes)
-        leaders = np.array([study[TREATMENT][0] for study in studies], np.int64)
         pairs = np.array([study[TREATMENT] + study[CONTROL] for study in studies], np.int64)
-        # A study goes with either of its rows.
-        whole = np.isin(pairs, assembly.usable(np.sort(pairs, axis=None), notes)).all(axis=-1)
-        if not studies or not whole.any():
+        compared = np.sort(pairs, axis=None)
+        if len(usable := assembly.usable(compared, notes)) < len(compared):
+            # A study goes with either of its rows.
+            pairs = pairs[np.isin(pairs, usable).all(axis=1)]
+        if not len(pairs):
             raise DataError(
                 f"{table.source}: no study has the counts of both {quoted(arms.treatment)} and "
                 f"{quoted(arms.control)}."
             )
-        members = [sorted(row for side in study for row in side) for study in studies]
-        assembly.gather_traits(np.concatenate(members), leaders.repeat(list(map(len, members))))
-        leaders, both = leaders[whole], counts[pairs[whole]].reshape(-1, 4)
+        if assembly.traits:
+            members = [(row, study[TREATMENT][0]) for study in studies for row in chain(*study)]
+            assembly.gather_traits(*np.array(sorted(members)).T)
+        leaders, both = pairs[:, TREATMENT], counts[pairs].reshape(-1, 4)
         kept = assembly.without_totals(leaders, both, notes)
         leaders, both = leaders[kept], both[kept]
         if pooled:

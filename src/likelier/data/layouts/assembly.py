@@ -73,7 +73,7 @@ class Assembly:
         self._event_is = self._texts("event_is")
         self._subgroup = self._levels(roles["subgroup"]) if "subgroup" in roles else None
         self._covariates = {name: self._covariate(name) for name in covariates}
-        self._traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
+        self.traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
 
     def remark(self, *remarks: str) -> None:
         """Add to what the output says of how the table was read."""
@@ -123,7 +123,7 @@ class Assembly:
         """The places among `rows` of those that are studies; `counts` has a line for each."""
         self.check_studies(len(rows))
         labels = [self.labels[row] for row in rows.tolist()]
-        totals, suspects = summing_rows(counts.tolist(), labels)
+        totals, suspects = summing_rows(counts, labels)
         if "study" not in self.roles:
             # Small counts do add up by chance. With no labels to go by, only the last row can go.
             suspects += [i for i in totals if rows[i] != len(self.table) - 1]
@@ -160,7 +160,7 @@ class Assembly:
 
     def gather_traits(self, rows: Ints, leaders: Ints) -> None:
         """Give each leader the subgroup and covariates that any row of its study gives."""
-        for trait in self._traits:
+        for trait in self.traits:
             given = ~trait.missing[rows]
             studies, firsts, which = np.unique(
                 leaders[given], return_index=True, return_inverse=True
@@ -188,9 +188,12 @@ class Assembly:
             ("control", slice(2, 4), slice(0, 2)),
             ("treatment", slice(0, 2), slice(2, 4)),
         ):
+            arms = list(map(tuple, counts[:, shared].tolist()))
+            if len(set(arms)) == len(arms):
+                continue
             labels = [self.labels[row] for row in rows.tolist()]
             joined: list[int] = []
-            for places, likely in shared_arms(labels, counts[:, shared].tolist()):
+            for places, likely in shared_arms(labels, arms):
                 if rows[places].tolist() in noted:
                     continue
                 noted.append(rows[places].tolist())
@@ -231,7 +234,7 @@ class Assembly:
         """Make the first row stand for all. Gives the words for a note."""
         self.labels[rows[0]] = joint_label([self.labels[row] for row in rows])
         words = "It counts once, against the other arms added together."
-        for trait in self._traits:
+        for trait in self.traits:
             values = set(trait.values[rows[~trait.missing[rows]]].tolist())
             if len(values) > 1:
                 words += f" They differ in {quoted(trait.column)}, so this study has none."

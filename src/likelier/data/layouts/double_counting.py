@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -156,8 +158,15 @@ def _patients(
 
 
 def _all_differ(column: Column) -> bool:
-    is_rising = column.holds_numbers and bool((column.cells[1:] > column.cells[:-1]).all())
-    return is_rising or len(column.distinct[0]) == len(column)
+    """The usual case, so it is settled without numbering the cells."""
+    cells = column.cells
+    if column.codes is not None:
+        return len(cells) == len(column)
+    if column.holds_numbers:
+        return bool((np.diff(np.sort(cells)) != 0).all())
+    with suppress(TypeError):  # Cells that are lists cannot be hashed.
+        return len(set(cells.tolist())) == len(cells)
+    return False
 
 
 def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
@@ -185,20 +194,22 @@ def _varying(table: Table, names: list[str], firsts: Ints) -> list[str]:
 
 
 def _codes(table: Table, names: Sequence[str]) -> Ints:
-    """A number for each combination of these columns' values."""
+    """A number for each combination of these columns' values, small enough to index by."""
     codes = np.zeros(len(table), np.int64)
-    for place, name in enumerate(names):
+    for name in names:
         cells, own = table[name].distinct
         codes = codes * len(cells) + own
-        if place:
+        if codes.max() > 4 * len(table):
             codes = np.unique(codes, return_inverse=True)[1]
     return codes
 
 
 def _first_rows(codes: Ints) -> Ints:
     """For each row, the first that has its code."""
-    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
-    return firsts[which]
+    codes = codes - codes.min()
+    firsts = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts[codes]
 
 
 def _is_by_patient(table: Table, group: Sequence[str], patients: Ints) -> bool:
@@ -231,14 +242,14 @@ class SharedArm(NamedTuple):
     likely: bool
 
 
-def shared_arms(labels: Sequence[str], arms: Sequence[Sequence[float]]) -> list[SharedArm]:
+def shared_arms(labels: Sequence[str], arms: Sequence[tuple[float, float]]) -> list[SharedArm]:
     """The sets of rows that seem to hold one arm; `arms` are each row's events and total.
 
     The same counts are evidence only under labels of one trial, or if too large for chance.
     Large counts without telling labels are not `likely`: they may be as a review shared them out.
     """
     found = []
-    for places in _alike((tuple(arm), place) for place, arm in enumerate(arms) if arm[1]):
+    for places in _alike((arm, place) for place, arm in enumerate(arms) if arm[1]):
         events, n = arms[places[0]]
         trials = [(_trial_of(labels[place]), place) for place in places]
         related = _alike((trial, place) for trial, place in trials if trial)
@@ -250,6 +261,7 @@ def shared_arms(labels: Sequence[str], arms: Sequence[Sequence[float]]) -> list[
     return found
 
 
+@lru_cache(maxsize=1024)
 def _trial_of(label: str) -> str:
     """The part of a label that a trial's comparisons share: its first name, numbers and year.
 
