@@ -115,7 +115,7 @@ def test_a_case_control_sample_never_passes_for_risks():
     fit = lk.compare("40/60", "60/140", case_control=True, prevalence=0.01)
     assert "exposure 40 of 60; no exposure 60 of 140." in words(fit)
     assert "prevalence of 0.01" in fit.describe().methods
-    with pytest.raises(lk.OptionError, match="odds ratio"):
+    with pytest.raises(lk.OptionError, match="no risk ratio"):
         lk.compare("40/60", "60/140", case_control=True, prior_effect="rr:normal(0, 1)")
 
 

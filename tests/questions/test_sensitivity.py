@@ -3,7 +3,9 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import special, stats
 
 import likelier as lk
 
@@ -44,7 +46,17 @@ def test_there_is_no_tipping_point_without_a_conclusion():
     assert fit.to_dict()["tipping_point"]["prior_sd"] is None
 
 
-@pytest.mark.parametrize(("scale", "name"), [("", "odds_ratio"), ("rr: ", "risk_ratio")])
-def test_with_no_treated_patients_an_interval_prior_comes_back(scale, name):
-    fit = lk.compare("0/0", (200_000, 10**6), prior_effect=f"{scale}95% between 0.5 and 2")
-    assert [math.log2(limit) for limit in fit[name].interval()] == pytest.approx([-1, 1], abs=0.01)
+def test_with_no_treated_patients_an_interval_prior_comes_back():
+    fit = lk.compare("0/0", (200_000, 10**6), prior_effect="95% between 0.5 and 2")
+    assert np.log2(fit["odds_ratio"].interval()) == pytest.approx([-1, 1], abs=0.01)
+
+
+def test_a_known_control_risk_tilts_a_prior_on_the_risk_ratio_as_the_baseline_implies():
+    fit = lk.compare("0/0", (200_000, 10**6), prior_effect="rr: 95% between 0.5 and 2")
+    treated = np.linspace(-8, 30, 200_001)  # log odds, beside the control arm's logit(0.2)
+    ratio, baseline = special.expit(treated) / 0.2, (treated + special.logit(0.2)) / 2
+    # The Jacobian of (log ratio, baseline) in the two log odds is the mean of 1 - risk.
+    mass = stats.norm.pdf(np.log(ratio), 0, math.log(2) / stats.norm.ppf(0.975))
+    mass *= stats.norm.pdf(baseline, 0, 10) * (0.8 + special.expit(-treated))
+    limits = np.interp([0.025, 0.975], mass.cumsum() / mass.sum(), ratio)
+    assert fit["risk_ratio"].interval() == pytest.approx(limits, rel=1e-3)

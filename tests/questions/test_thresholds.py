@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import likelier as lk
-from likelier.analyses.questions.scales import Threshold
+from likelier.analyses.questions.thresholds import Threshold
 
 COSGOD = Path(__file__).parents[2] / "examples" / "cosgod3.csv"
 TRIAL = (12, 304), (16, 303)

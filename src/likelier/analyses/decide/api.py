@@ -2,7 +2,7 @@
 
 import math
 
-from likelier.analyses.decide.evidence import Verdict
+from likelier.analyses.decide.evidence import DecisionFit
 from likelier.analyses.decide.options import DecideRequest
 from likelier.analyses.questions.options import stakes_of
 from likelier.analyses.registry import analysis
@@ -10,7 +10,7 @@ from likelier.core.decision import Decision
 
 
 @analysis(DecideRequest)
-def decide(request: DecideRequest) -> Verdict:
+def decide(request: DecideRequest) -> DecisionFit:
     """Probabilities and a decision from a Bayes factor, H1 over H0."""
     decision = Decision(math.log(request.bayes_factor), stakes_of(request))
-    return Verdict(analysis="decide", decision=decision)
+    return DecisionFit(analysis="decide", decision=decision)

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from likelier.analyses.options import DecisionOptions
+from likelier.analyses.questions.bayes_factor_sections import (
+    bayes_factor_sentence,
+    decision_content,
+)
 from likelier.analyses.questions.options import stakes_of
-from likelier.analyses.questions.verdicts import bayes_factor_sentence, decision_content
 from likelier.core.decision import Decision
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.options import Numbers
@@ -16,7 +19,7 @@ from likelier.results.sections import Description, Section
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Verdict(Fit):
+class DecisionFit(Fit):
     decision: Decision
     hypotheses: str = ""
     error: float = 0.0
@@ -34,7 +37,7 @@ class Verdict(Fit):
 
 def bayes_factor(
     h1: Fit, h0: Fit, *, prior_odds: float | None = None, loss: Numbers = None
-) -> Verdict:
+) -> DecisionFit:
     """Compare two models of the same data by their evidence, `h1` over `h0`."""
     stakes = stakes_of(DecisionOptions.take({"prior_odds": prior_odds, "loss": loss}))
     (evidence1, basis1), (evidence0, basis0) = _evidence(h1, "first"), _evidence(h0, "second")
@@ -49,7 +52,7 @@ def bayes_factor(
             f"a vague prior in only one of the models would decide this comparison ({listed}); "
             "give such parameters priors that you believe, or use test=True"
         )
-    return Verdict(
+    return DecisionFit(
         analysis="decide",
         decision=Decision(evidence1 - evidence0, stakes),
         hypotheses="H1 is the first model, and H0 the second.",

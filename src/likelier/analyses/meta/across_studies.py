@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.compare.arms import BetaArms
+from likelier.analyses.compare.arms import BetaArms, LinkedArms, with_linked_arms
 from likelier.analyses.compare.fit import arms_panel, contrast_panel, risk_parameters
-from likelier.analyses.compare.linked import LinkedArms, refit_of
 from likelier.analyses.meta import description
 from likelier.analyses.meta.charts import estimate_heading, forest_of, study_rows
 from likelier.analyses.meta.fit import (
@@ -344,14 +343,13 @@ def _pooled(
             log_evidence += float(log_choose(n, events).sum() - log_choose(n.sum(), events.sum()))
     marginals = contrasts(treatment, control)
     linked = LinkedArms(first, second, DEFAULT_BASELINE, 0.0, questions.has_risk_threshold)
-    refit, keeps = refit_of(linked, each, own)
     effect = Effect(
         contrasts=contrasts_in(marginals),
-        refit=refit,
-        refit_keeps=keeps,
+        refit=None,
         risks=replace(arms.separate_risks(each, own), by_default=True),
         control_risk=counts.control_risk(questions.log_odds_shift),
     )
+    effect = with_linked_arms(effect, linked)
     joint = partial(independent_joint, treatment, control)
     return _Estimated(risk_parameters(marginals, wording), effect, log_evidence, joint)
 

@@ -12,13 +12,14 @@ from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import threshold_section
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.results.fit import Fit
 
 
 def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> None:
-    """For an analysis of two arms. Given a prevalence, it has already corrected its risks."""
+    """For an analysis of two arms. Sampled by outcome, it has corrected or withheld its risks."""
     questions = questions.directed(wording.event_is)
     if questions.case_control:
         effect = _sampled_by_outcome(fit, effect, questions)
@@ -48,18 +49,15 @@ def _one_sided_notes(effect: Effect) -> list[Note]:
 
 def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effect:
     if not questions.withholds_risks:
-        message = (
-            f"Risks are corrected to a prevalence of {questions.prevalence:g}, taken as exact; "
-            "the odds ratio does not depend on it."
-        )
+        message = f"Risks are corrected to a prevalence of {questions.prevalence:g}, taken as exact"
+        is_free = effect.measure.key == ODDS_RATIO.key
+        message += "; the odds ratio does not depend on it." if is_free else "."
         fit.remarks.append(Note("case-control", message))
         return effect
     if {"rd", "rr"} & {*questions.scales_asked, effect.measure.key}:
         raise OptionError(
             f"a case-control study gives only an odds ratio; add {mention('prevalence')}"
         )
-    for name in [name for name in fit.parameters if "risk" in name]:
-        del fit.parameters[name]
     message = (
         "Subjects were sampled by their outcome, so only the odds ratio can be estimated. "
         f"Give {mention('prevalence')} for risks, their difference and their ratio."

@@ -13,7 +13,7 @@ import numpy as np
 
 from likelier.analyses.questions.effect import Effect, SeparateRisks, contrasts_in
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.scales import Rope
+from likelier.analyses.questions.thresholds import Rope
 from likelier.core.arrays import Floats
 from likelier.core.contrasts import contrasts
 from likelier.core.decision import Decision

@@ -1,12 +1,11 @@
 """The questions about an effect, with their thresholds and stakes read from the options."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from likelier.analyses.options import DecisionOptions, QuestionOptions
-from likelier.analyses.questions.scales import Rope, ScaleReader, Threshold, named_scale
+from likelier.analyses.questions.thresholds import Rope, ThresholdQuestions, parse_thresholds
 from likelier.core.decision import Stakes
 from likelier.core.errors import OptionError
 from likelier.core.priors import Prior
@@ -14,11 +13,8 @@ from likelier.core.spelling import mention
 
 
 @dataclass(frozen=True)
-class Questions:
+class Questions(ThresholdQuestions):
     level: float = 0.95
-    event_is: str | None = None
-    thresholds: tuple[Threshold, ...] = ()
-    rope: Rope | None = None
     test: bool = False
     test_prior: Prior | str | None = None
     alternative: str = "two-sided"
@@ -49,20 +45,6 @@ class Questions:
             )
         return self.event_is or in_data
 
-    def directed(self, event_is: str | None) -> "Questions":
-        """With each threshold of benefit or harm on the side that this kind of event gives it."""
-        return replace(self, thresholds=tuple(each.directed(event_is) for each in self.thresholds))
-
-    @property
-    def scales_asked(self) -> list[str]:
-        """The key of each threshold's scale, and of the range's."""
-        return [each.scale.key for each in (*self.thresholds, self.rope) if each]
-
-    @property
-    def has_risk_threshold(self) -> bool:
-        """Whether refits need the risk difference or ratio, which cost more than the odds ratio."""
-        return any(threshold.scale.key != "or" for threshold in self.thresholds)
-
     @property
     def withholds_risks(self) -> bool:
         return self.case_control and self.prevalence is None
@@ -74,15 +56,6 @@ class Questions:
         if not 0 < cases < subjects:
             raise OptionError(f"{mention('prevalence')} needs data with both cases and controls")
         return math.log(self.prevalence / (1 - self.prevalence) * (subjects - cases) / cases)
-
-
-def parse_thresholds(
-    given: str | Sequence[str] | None, read_scale: ScaleReader = named_scale
-) -> tuple[Threshold, ...]:
-    if given is None:
-        return ()
-    texts = given if isinstance(given, list | tuple) else [str(given)]
-    return tuple(Threshold.parse(text, read_scale) for text in texts)
 
 
 def stakes_of(asked: DecisionOptions) -> Stakes:
