@@ -133,6 +133,29 @@ class GridMarginal(SmoothMarginal):
         return self._points.ravel(), self._weights
 
 
+def interpolation_error(nodes: Floats, log_density: Floats) -> float:
+    """The estimated error in any probability of a `GridMarginal` on these nodes, without making it.
+
+    A cell's log density is out by about the next term of Newton's series, which a further node on
+    either side measures. The worse side is taken, and doubled, which covers the terms after it.
+    """
+    if nodes.size <= STENCIL + 1:
+        return 0.0
+    # Deeper than this there is no mass, and there may be a cliff.
+    heights = differences = np.maximum(log_density - log_density.max(), -100)
+    for order in range(1, STENCIL + 1):
+        differences = (differences[1:] - differences[:-1]) / (nodes[order:] - nodes[:-order])
+    cells = np.arange(STENCIL // 2, nodes.size - 1 - STENCIL // 2)
+    left, right = nodes[cells], nodes[cells + 1]
+    stencils = nodes[cells + np.arange(1 - STENCIL // 2, 1 + STENCIL // 2)[:, None]]
+    # Over a cell that term averages about two thirds of its value in the middle.
+    shape = ((left + right) / 2 - stencils).prod(axis=0) * 2 / 3
+    mass = np.exp((heights[cells] + heights[cells + 1]) / 2) * (right - left)
+    mass /= mass.sum()
+    below = (np.array([differences[:-1], differences[1:]]) * (shape * mass)).cumsum(axis=1)
+    return 2 * float(np.abs(below - mass.cumsum() * below[:, -1:]).max())
+
+
 def _evaluate(cells: Floats, x: Floats) -> Floats:
     """`cells` has a row for each coefficient, then for each knot, and last for the ceiling."""
     offsets = x - cells[STENCIL:-1]

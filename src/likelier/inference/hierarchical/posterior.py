@@ -10,6 +10,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
+from likelier.core.marginals.grid import interpolation_error
 from likelier.core.priors import Prior, confined
 from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
 from likelier.inference.hierarchical.marginal_likelihood import (
@@ -214,7 +215,9 @@ class RandomEffectsPosterior:
 
     @cached_property
     def row_error(self) -> float:
-        return _trapezoid_error(self.mass)
+        """Of summing over the rows, or of interpolating between them for the spread's own tails."""
+        log_density = self.log_marginal_mass(axis=1) - self.rows.log_weights
+        return max(_trapezoid_error(self.mass), interpolation_error(self.rows.x, log_density))
 
     @cached_property
     def curve_error(self) -> float:
