@@ -15,7 +15,6 @@ from likelier.analyses.questions.effect import Effect, SeparateRisks, contrasts_
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.thresholds import Rope
 from likelier.core.arrays import Floats
-from likelier.core.contrasts import contrasts
 from likelier.core.decision import Decision
 from likelier.core.errors import NumericalError, OptionError, PriorError
 from likelier.core.logs import log_sum_exp
@@ -24,6 +23,7 @@ from likelier.core.measures import EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.priors import Point, Prior, prior_on, stated_measure
 from likelier.core.spelling import mention
+from likelier.inference.contrasts import contrasts
 from likelier.results.numbers import format_from_log, format_number, format_tail
 
 # Multiples of the prior's width. The range that is quoted runs from half to double.

@@ -8,10 +8,10 @@ from scipy import special
 
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats, Ints
-from likelier.core.contrasts import Contrast
 from likelier.core.marginals import Marginal, PointsMarginal
-from likelier.core.quadrature import log_integrals
 from likelier.core.transforms import EXPIT
+from likelier.inference.contrasts import Contrast
+from likelier.inference.quadrature.trapezoid import log_integrals
 from likelier.results.numbers import format_from_log, format_level, format_number
 from likelier.results.sections import Section
 
