@@ -231,3 +231,9 @@ def test_the_options_are_refused_where_they_mean_nothing(saved):
         read_one(saved("study,events,n\nA,1,9\n"), shared_control="split")
     with pytest.raises(OptionError, match="repeats"):
         read_one(saved(HEADER + OTHERS), repeats="independent")
+
+
+def test_the_stop_lists_every_shared_arm_that_its_answer_will_apply_to(saved):
+    text = trials("Ash 2011a", "Ash 2011b") + "Oak a,1,9,2,8\nOak b,3,9,2,8\n"
+    with pytest.raises(DataError, match=r"rows 2, 5 .*; rows 6, 7 .*'Oak a', 'Oak b'"):
+        read_one(saved(text))

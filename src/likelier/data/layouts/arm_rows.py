@@ -42,12 +42,8 @@ class Arms:
         return {"treatment_name": self.treatment, "control_name": self.control}
 
 
-def choose_arms(
-    table: Table, name: str, treatment: Level | None, control: Level | None = None
-) -> Arms:
+def choose_arms(table: Table, name: str, treatment: Level | None, control: Level | None) -> Arms:
     """The arms that the user named. Of two arms, one is enough."""
-    if isinstance(treatment, dict):
-        treatment, control = treatment.get("treatment"), treatment.get("control")
     factor = factor_of(table[name], table.where(name), fold_case=True)
     chosen = _arm_codes(factor, treatment, control)
     sides = np.full(len(factor.levels), OTHER)

@@ -1,5 +1,6 @@
 """The steps from a table's rows to one outcome's studies that all layouts share."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -12,10 +13,12 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.core.words import listed
 from likelier.data import limits
 from likelier.data.cells import quoted
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.layouts.double_counting import (
+    SharedArm,
     distinct_labels,
     duplicate_notes,
     joint_label,
@@ -27,6 +30,19 @@ from likelier.data.table import FILL_OR_DROP, Table
 from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
+
+# For each arm that rows may share: its name, its counts' columns, and the other arm's.
+_ARM_COLUMNS = (("control", slice(2, 4), slice(0, 2)), ("treatment", slice(0, 2), slice(2, 4)))
+_IF_REPEATED = (
+    "If it is one arm, repeated for each comparison, give "
+    f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
+    "together."
+)
+_IF_SPLIT = (
+    "If it has been shared out between the rows already, or they are different people, give "
+    f"{mention('shared_control', 'split')}. If a row was entered twice, delete it."
+)
+_AS_SPLIT = "It was taken as already shared out between them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,52 +199,52 @@ class Assembly:
         Cochrane Handbook recommends (section 23.3.4).
         """
         choice = self.options.shared_control
-        noted: list[list[int]] = []
-        for arm, shared, other in (
-            ("control", slice(2, 4), slice(0, 2)),
-            ("treatment", slice(0, 2), slice(2, 4)),
-        ):
+        found: dict[int, tuple[SharedArm, str]] = {}
+        for arm, shared, other in _ARM_COLUMNS:
             arms = list(map(tuple, counts[:, shared].tolist()))
             if len(set(arms)) == len(arms):
                 continue
-            labels = [self.labels[row] for row in rows.tolist()]
             joined: list[int] = []
-            for places, likely in shared_arms(labels, arms):
-                if rows[places].tolist() in noted:
-                    continue
-                noted.append(rows[places].tolist())
-                events, n = counts[places[0], shared]
-                found = f"{self.table.row_list(rows[places])} have the same {arm} arm"
-                found += f", {events:.0f}/{n:.0f}"
+            for each in shared_arms([self.labels[row] for row in rows.tolist()], arms):
+                first, (events, n) = each.places[0], arms[each.places[0]]
+                words = f"{self.table.row_list(rows[each.places])} have the same {arm} arm"
+                words += f", {events:.0f}/{n:.0f}"
                 if choice == "repeated":
-                    counts[places[0], other] = counts[places, other].sum(axis=0)
-                    joined += places[1:]
-                    done = self._join(rows[places])
-                elif choice == "split":
-                    done = "It was taken as already shared out between them."
-                elif likely:
-                    named = ", ".join(quoted(labels[place]) for place in places[:5])
-                    raise DataError(
-                        f"{self.table.source}: {found} ({named}). {_WHICH_SHARING} "
-                        "If a row was entered twice, delete it.",
-                        candidates=("repeated", "split"),
-                    )
+                    counts[first, other] = counts[each.places, other].sum(axis=0)
+                    joined += each.places[1:]
+                    notes.append(_sharing_note(words, self._join(rows[each.places])))
                 else:
-                    done = f"Each counts as a study. {_IF_REPEATED}"
-                notes.append(Note("shared-control", f"{found.capitalize()}. {done}"))
+                    found.setdefault(first, (each, words))
             if joined:
                 rows, counts = np.delete(rows, joined), np.delete(counts, joined, axis=0)
         if choice == "repeated":
-            _, which, times = np.unique(
-                counts[:, 2:], axis=0, return_inverse=True, return_counts=True
+            notes += self._unjoined_notes(rows, counts)
+        elif choice == "split":
+            notes += [_sharing_note(words, _AS_SPLIT) for _, words in found.values()]
+        elif any(each.likely for each, _ in found.values()):
+            lines = [
+                f"{words} ({listed([quoted(self.labels[row]) for row in rows[each.places]], 5)})"
+                for each, words in found.values()
+            ]
+            raise DataError(
+                f"{self.table.source}: {listed(lines, separator='; ')}. {_IF_REPEATED} {_IF_SPLIT}",
+                candidates=("repeated", "split"),
             )
-            if len(alike := rows[times[which.ravel()] > 1]):
-                message = (
-                    f"The control arms of {self.table.row_list(alike)} were taken as alike by "
-                    "chance. To have rows joined, start their labels with one name and year."
-                )
-                notes.append(Note("controls-alike", message))
+        else:
+            done = f"Each counts as a study. {_IF_REPEATED}"
+            notes += [_sharing_note(words, done) for _, words in found.values()]
         return rows, counts
+
+    def _unjoined_notes(self, rows: Ints, counts: Floats) -> list[Note]:
+        """The user who says that controls are repeated may mean these too."""
+        controls = list(map(tuple, counts[:, 2:].tolist()))
+        times = Counter(controls)
+        alike = rows[[times[control] > 1 for control in controls]]
+        message = (
+            f"The control arms of {self.table.row_list(alike)} were taken as alike by chance. "
+            "To have rows joined, start their labels with one name and year."
+        )
+        return [Note("controls-alike", message)] if len(alike) else []
 
     def _join(self, rows: Ints) -> str:
         """Make the first row stand for all. Gives the words for a note."""
@@ -311,15 +327,8 @@ class Assembly:
         return next(iter(words), None)
 
 
-_IF_REPEATED = (
-    "If it is one arm, repeated for each comparison, give "
-    f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
-    "together."
-)
-_WHICH_SHARING = (
-    f"{_IF_REPEATED} If it has been shared out between the rows already, or they are different "
-    f"people, give {mention('shared_control', 'split')}."
-)
+def _sharing_note(found: str, done: str) -> Note:
+    return Note("shared-control", f"{found.capitalize()}. {done}")
 
 
 def attempt(build: Callable[[Any, str], Studies], what: Any, outcome: str) -> Item:
