@@ -251,6 +251,12 @@ def test_long_durations_and_far_dates(kind, formats, hour, day, epoch, tmp_path)
     assert table["seen"].missing.tolist() == [False, False, True]
 
 
+def test_a_spreadsheet_that_was_imported_into_spss(tmp_path):
+    frame = pd.DataFrame({"site": ["A", "B", "Total"], "dose": ["0,5", "1,25", "1,75"]})
+    pyreadstat.write_sav(frame, tmp_path / "a.sav")
+    assert read_table(tmp_path / "a.sav").numbers("dose").tolist() == [0.5, 1.25]
+
+
 def test_hours_in_a_workbook(tmp_path):
     rows = [["y", "delay"], *([1, timedelta(hours=hours)] for hours in (2, 26, 50))]
     assert read_table(workbook(tmp_path, A=rows)).numbers("delay") == pytest.approx([2, 26, 50])

@@ -29,6 +29,7 @@ DRESSED = {
     "header in words": HEADER.title().replace("_", " ") + BODY,
     "commented header": "# " + PLAIN,
     "units": HEADER + ",(n),(N),(n),(N)\n" + BODY,
+    "units without brackets": HEADER + ",n,N,n,-\n" + BODY,
     "no units": HEADER + ",-,-,-,-\n" + BODY,
     "empty rows": HEADER + "\n" + BODY.replace("\n", "\n,,,,\n  \n"),
     "empty columns": "".join(f",{line},,\n" for line in PLAIN.splitlines()),
@@ -131,6 +132,11 @@ class TestEitherLength:
     def test_a_first_row_of_negative_results_is_not_units(self, no, yes, saved):
         table = read_table(saved(f"swab,culture\n{no},{no}\n{yes},{no}\n"))
         assert table.labels("swab") == [no, yes]
+
+    def test_units_stay_with_their_columns_but_a_row_of_gaps_is_data(self, saved):
+        table = read_table(saved("age,hb,cost\nyears,g/dL,$\n61,12.5,900\n"))
+        assert [table[name].unit for name in table.names] == ["years", "g/dL", "$"]
+        assert len(read_table(saved("age,hb\nn/a,n/a\n61,12.5\n"))) == 2
 
     def test_a_row_of_units_is_reported(self, saved):
         assert codes_of(read_one(saved(DRESSED["units"]))) == ["units-row"]

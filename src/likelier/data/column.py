@@ -34,7 +34,8 @@ from likelier.data.cells import (
 from likelier.data.limits import MAX_COUNT
 from likelier.data.missing_codes import code_key, numbers_among, suspected_codes
 
-HOURS = "hours"
+# The unit of durations that were converted, as distinct from a heading that says hours.
+HOURS = "hours, from a duration"
 # So many different numbers are a measurement, and not the codes of a few categories.
 _MANY_NUMBERS = 5
 # Pairs of alleles, such as AaBb, or the Rh blood group's CcDee, in lower case.

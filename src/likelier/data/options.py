@@ -9,6 +9,7 @@ from likelier.core.options import (
     TEXT,
     ColumnName,
     ColumnNames,
+    Heading,
     Level,
     LevelName,
     LevelNames,
@@ -26,14 +27,14 @@ ESTIMATE_SCALES = get_args(EstimateScale)
 # A float would turn analysis 4.10 into 4.1.
 _ANALYSES = TEXT._replace(wanted='text, such as "4.10"').several()
 _SHEET = LEVEL._replace(name="sheet", wanted="a sheet's name or number", metavar="NAME")
-_SEVERAL = "Repeat it, or use commas, for several."
+_SEVERAL = "Use commas for several."
 
 
 def _column(holds: str, **details: Any) -> Any:
     return option(f"Column of {holds}.", **details)
 
 
-class FileOptions(Options, heading="Reading the file"):
+class FileOptions(Options, heading=Heading.READING):
     """How a file becomes a table."""
 
     sheet: Annotated[str | int | None, _SHEET] = option(
@@ -53,7 +54,7 @@ class FileOptions(Options, heading="Reading the file"):
     )
 
 
-class PatientOptions(FileOptions, heading="Reading the file"):
+class PatientOptions(FileOptions, heading=Heading.READING):
     """How rows of patients or arms are read."""
 
     missing: Missing = option(
@@ -77,7 +78,7 @@ class PatientOptions(FileOptions, heading="Reading the file"):
     treatment: LevelName = option("The arm that is the treatment.")
 
 
-class CountOptions(PatientOptions, heading="Reading the file"):
+class CountOptions(PatientOptions, heading=Heading.READING):
     """How a table becomes counts of events."""
 
     analysis: Annotated[Sequence[str] | None, _ANALYSES] = option(
@@ -99,7 +100,7 @@ class CountOptions(PatientOptions, heading="Reading the file"):
     )
 
 
-class StudyOptions(CountOptions, heading="Reading the file"):
+class StudyOptions(CountOptions, heading=Heading.READING):
     """How a table becomes the studies of a meta-analysis."""
 
     shared_control: Literal["repeated", "split"] | None = option(

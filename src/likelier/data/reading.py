@@ -108,7 +108,7 @@ class TableReader:
             return text_in(data, source, self.encoding)
         from likelier.data.formats.labelled import read_labelled
 
-        return read_labelled(data, source, kind, self.encoding)
+        return read_labelled(data, source, kind, self.encoding, self.decimal)
 
     def _in_file(self, file: File) -> Table:
         name = file if isinstance(file, str | os.PathLike) and file != "-" else ""

@@ -39,6 +39,11 @@ _PREAMBLE = re.compile(r"#\s*\S|sep=|.*:$")
 # What may sit between a header and its data.
 _RULE = re.compile(r"[-=:_]{3,}")
 _UNIT = re.compile(r"\(\D+\)|\[\D+\]|[-–—]")
+_BARE_UNIT = re.compile(
+    r"[$€£%]|°[CF]|n|[kmµ]?g|[cm]?m|m?l|mmHg|h|min|(year|yr|month|week|day|hour)s?"
+    r"|[a-zµ]{1,4}/[a-zµ]{1,4}[2²]?",
+    re.IGNORECASE,
+)
 _SURELY_NOTE = re.compile(r"[*†‡#]+ |```|((foot)?notes?|sources?|abbreviations?) ?:", re.IGNORECASE)
 _LIKELY_NOTE = re.compile(
     r"[*†‡§¶#©¹²³ᵃᵇᶜ]|\(?[a-z0-9]\) |\(?\d+ (rows?|records?)\b|.*(: |=|:$)"
@@ -84,10 +89,15 @@ def find_header(rows: Sequence[Row], source: str) -> Header:
         return Header(names, index + 2)
     # Only above figures, for elsewhere (-) or a dash may be the result of a test.
     data = next((cells for row, cells in sample.items() if row > index + 1), {})
-    above_figures = any(is_figure(data.get(column, "")) for column in below)
-    if above_figures and all(map(_UNIT.fullmatch, below.values())):
+    measured = {column for column in below if is_figure(data.get(column, ""))}
+    if measured and all(_is_unit(text, column in measured) for column, text in below.items()):
         return Header(names, index + 2, units=below)
     return Header(names, index + 1)
+
+
+def _is_unit(text: str, is_above_figure: bool) -> bool:
+    may_be_bare = is_above_figure and text.casefold() not in MISSING_NUMBERS
+    return bool(_UNIT.fullmatch(text) or (may_be_bare and _BARE_UNIT.fullmatch(text)))
 
 
 def _header_row(sample: Sample) -> int:

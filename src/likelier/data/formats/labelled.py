@@ -12,11 +12,14 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.data.cells import Decimal, infer_decimal
 from likelier.data.column import HOURS, Column, as_typed, objects
 from likelier.data.formats.archives import damaged
+from likelier.data.formats.grid import SAMPLE_ROWS
 from likelier.data.limits import check_shape
 from likelier.data.table import Table
 from likelier.data.text import codec_name, encoding_notes
+from likelier.data.totals import without_final_total
 
 
 class _Clock(NamedTuple):
@@ -46,7 +49,9 @@ _CLOCKS = {"sav": _SPSS, "por": _SPSS, "dta": _STATA, "xport": _SAS, "sas7bdat":
 _SAS_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB")
 
 
-def read_labelled(data: bytes, source: str, kind: str, encoding: str | None = None) -> Table:
+def read_labelled(
+    data: bytes, source: str, kind: str, encoding: str | None, decimal: Decimal | None
+) -> Table:
     """`kind` names the library's reader: dta, sav, por, xport or sas7bdat."""
     if kind == "xport" and len(_SAS_MEMBER.findall(data)) > 1:
         raise DataError(f"{source} holds several SAS data sets. Export the one to use by itself.")
@@ -60,7 +65,11 @@ def read_labelled(data: bytes, source: str, kind: str, encoding: str | None = No
     is_old_stata = kind == "dta" and not re.match(rb"<stata_dta><header><release>(?!117)", data)
     used = encoding or ("Windows-1252" if is_old_stata else about.file_encoding)
     notes = _encoding_notes(columns, source, used, encoding is not None) if used else ()
-    return Table(source, columns, np.arange(1, length + 1), notes)
+    # What was imported from a spreadsheet may have numbers as text, and a row of totals.
+    texts = (cell for x in columns.values() if x.textual for cell in x.cells[:SAMPLE_ROWS])
+    mark = decimal or infer_decimal(texts, Decimal())
+    table = Table(source, columns, np.arange(1, length + 1), notes)
+    return without_final_total(table.with_each(lambda column: replace(column, decimal=mark)))
 
 
 def _read(data: bytes, source: str, kind: str, encoding: str | None) -> tuple[dict[str, Any], Any]:
