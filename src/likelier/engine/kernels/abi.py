@@ -52,6 +52,12 @@ _NATIVE = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 5)
 WORK = 8192
 ALL = -1
 
+# What the catalogue checks in constants, and kernels in all else. A matrix is symmetric, and two
+# numbers are `equals`, to within these gaps. Sums of counts are exact up to the largest table.
+SYMMETRY_TOLERANCE = 1e-7
+EQUALS_GAP = 16 * float(np.finfo(float).eps)
+LARGEST_TABLE = 1e15
+
 # An instruction is a header, a record for each operand, then the operands' slots.
 ROWS, VARYING, OPERANDS, HEADER = 0, 1, 2, 3
 # START: where the slots are, from op. STRIDE: WIDTH, or 0 if all rows share the operand.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likelier.engine.kernels.catalogue.arithmetic import EQUALS_GAP
+from likelier.engine.kernels.abi import EQUALS_GAP
 from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.gammas import digamma, lgamma
 from likelier.engine.kernels.loops import function

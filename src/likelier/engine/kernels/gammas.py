@@ -11,10 +11,14 @@ from likelier.engine.kernels.special import (
     EPSILON,
     INF,
     LOG_ROOT_2PI,
+    TINY,
     choose,
     eight_terms,
     log,
+    log1mexp,
     log1p,
+    log_ndtr,
+    times,
 )
 
 lgamma = from_scipy("gammaln", 1)
@@ -35,6 +39,12 @@ _FAR = 1e-280
 _MAX_TERMS = 10_000
 # Taking a tail below this from 1 loses at most two digits, and betaincc is many times slower.
 _SUBTRACTABLE = 0.99
+# From this shape on the saddlepoint approximation is good to 1e-10. SciPy's series take ever more
+# terms, and its gamma tail, which stops at 2,000, loses digits.
+_SADDLEPOINT = 1e5
+# A beta's tail differs from a gamma's by about a^3 / b^2, which from this b on is below rounding.
+_GAMMA_LIMIT = 1e16
+_ODD_RECIPROCALS = tuple(1 / (2 * k + 3) for k in range(8))
 
 
 @inline
@@ -88,6 +98,39 @@ def log_choose(n: float, k: float) -> float:
 
 
 @inline
+def half_deviance(x: float, mean: float, gap: float) -> float:
+    """x log(x / mean) + mean - x, given also the gap mean - x, which may have more digits.
+
+    Where those terms would cancel, by the series of Loader (2000, Fast and accurate computation of
+    binomial probabilities).
+    """
+    v = 0.5 * gap / (0.5 * x + 0.5 * mean)
+    if abs(v) < 0.1:
+        return v * (gap - 2.0 * (x * v * v) * eight_terms(_ODD_RECIPROCALS, v * v))
+    return gap + times(x, np.log(x) - np.log(mean)) if mean < INF else INF
+
+
+@helper
+def log_poisson(x: float, mean: float, gap: float) -> float:
+    """The log probability of x, whole or not, at any size. The gap is mean - x."""
+    if x < _LARGE:
+        return times(x, np.log(mean)) - mean - lgamma(x + 1.0)
+    return -half_deviance(x, mean, gap) - _stirling(x) - 0.5 * np.log(x) - LOG_ROOT_2PI
+
+
+@helper
+def saddlepoint_tail(upper: bool, half: float, wald: float, skewness: float) -> float:
+    """The log of either tail by the r* of Barndorff-Nielsen (1986), from half the deviance and
+    the Wald statistic at the saddlepoint. Near the mean, its correction has the limit below."""
+    root = choose(wald < 0.0, -1.0, 1.0) * np.sqrt(2.0 * half)
+    if abs(root) < 1e-3:
+        root += skewness / 6.0
+    elif abs(root) < INF:
+        root += np.log(wald / root) / root
+    return log_ndtr(-root if upper else root)
+
+
+@inline
 def _lentz(c: float, d: float, numerator: float, denominator: float) -> tuple[float, float]:
     """Take in one more level of a continued fraction, which multiplies its value by c d."""
     return denominator + numerator / c, 1.0 / (denominator + numerator * d)
@@ -96,6 +139,9 @@ def _lentz(c: float, d: float, numerator: float, denominator: float) -> tuple[fl
 @helper
 def gamma_tail(upper: bool, x: float, shape: float) -> float:
     """The log of either tail of a gamma of rate 1. Far out, by DLMF 8.9.1 and 8.9.2 (even part)."""
+    if shape >= _SADDLEPOINT:
+        gap, sd = x - shape, np.sqrt(shape)
+        return saddlepoint_tail(upper, half_deviance(shape, x, gap), gap / sd, 2.0 / sd)
     p = _gammaincc(shape, x) if upper else _gammainc(shape, x)
     if not (p < _FAR and 0.0 < x < INF and (x > shape + 1.0) == upper):
         return np.log(p)
@@ -113,6 +159,20 @@ def gamma_tail(upper: bool, x: float, shape: float) -> float:
     return shape * np.log(x) - x - lgamma(shape) - np.log(fraction)
 
 
+@inline
+def gamma_tail_of_log(upper: bool, x: float, log_x: float, shape: float) -> float:
+    """Given log x too: under a small shape, much of the distribution lies where x underflows."""
+    if x >= TINY:
+        return gamma_tail(upper, x, shape)
+    below = shape * log_x - lgamma(shape + 1.0)
+    return log1mexp(below) if upper else below
+
+
+@inline
+def _logs(x: float, rest: float) -> tuple[float, float]:
+    return (np.log(x), np.log1p(-x)) if x < rest else (np.log1p(-rest), np.log(rest))
+
+
 @helper
 def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
     """The log of either tail of a beta. Far out, by DLMF 8.17.22.
@@ -121,6 +181,15 @@ def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
     """
     if upper:
         x, rest, a, b = rest, x, b, a
+    if a >= _SADDLEPOINT and b >= _SADDLEPOINT:
+        n = a + b
+        gap, sd = (n * x - a if x < rest else b - n * rest), np.sqrt(a * (b / n))
+        half = half_deviance(a, n * x, gap) + half_deviance(b, n * rest, -gap)
+        return saddlepoint_tail(False, half, gap / sd, 2.0 * ((b - a) / n) / sd)
+    if a >= _GAMMA_LIMIT or b >= _GAMMA_LIMIT:
+        log_x, log_rest = _logs(x, rest)
+        small, large, log_share = (a, b, log_rest) if a < b else (b, a, log_x)
+        return gamma_tail(a > b, -(large + 0.5 * (small - 1.0)) * log_share, small)
     if x < rest:
         p = _betainc(a, b, x)
     else:
@@ -138,6 +207,5 @@ def beta_tail(upper: bool, x: float, rest: float, a: float, b: float) -> float:
         fraction *= c * d
         if level & 1 and abs(c * d - 1.0) <= EPSILON:
             break
-    log_x = np.log(x) if x < rest else np.log1p(-rest)
-    log_rest = np.log1p(-x) if x < rest else np.log(rest)
+    log_x, log_rest = _logs(x, rest)
     return a * log_x + b * log_rest - log_beta(a, b) - np.log(a * fraction)

@@ -6,11 +6,11 @@ from likelier.engine.kernels import bijections, elementwise, linear
 from likelier.engine.kernels.abi import Kernel
 from likelier.engine.kernels.arrays import categories, gaussian, matrices, reductions
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.kernels.scalars import counts, links, positive, real
+from likelier.engine.kernels.scalars import counts, links, noncentral, positive, real
 
 _MODULES = (
     *(elementwise, linear, bijections),
-    *(real, positive, counts, links),
+    *(real, positive, counts, noncentral, links),
     *(categories, gaussian, reductions, matrices),
 )
 

@@ -3,11 +3,10 @@
 import numpy as np
 
 from likelier.engine.kernels import linalg, random
-from likelier.engine.kernels.abi import Pointer, shift
+from likelier.engine.kernels.abi import SYMMETRY_TOLERANCE, Pointer, shift
 from likelier.engine.kernels.arrays.rows import LogDensity, Writer, changed, distribution, side
-from likelier.engine.kernels.catalogue.checks import SYMMETRY_TOLERANCE
 from likelier.engine.kernels.compilable import helper, inline
-from likelier.engine.kernels.gammas import digamma, lgamma
+from likelier.engine.kernels.gammas import digamma, lgamma, log_beta
 from likelier.engine.kernels.operands import (
     add_to,
     load,
@@ -77,7 +76,7 @@ def _elliptical(covariance: bool, student: bool) -> LogDensity:
         if student:
             freedom = scalar(op, k + 3, row, v)
             half, logged = 0.5 * (freedom + n), np.log1p(square / freedom)
-            value = lgamma(half) - lgamma(0.5 * freedom) - half * logged
+            value = lgamma(0.5 * n) - log_beta(0.5 * n, 0.5 * freedom) - half * logged
             value -= 0.5 * n * (np.log(freedom) + LOG_PI)
             damping = (freedom + n) / (freedom + square)
             if scale != 0.0 and varies(op, k + 3):

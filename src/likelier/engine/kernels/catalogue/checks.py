@@ -7,10 +7,9 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import ModelError
+from likelier.engine.kernels.abi import SYMMETRY_TOLERANCE
 
 Shape = tuple[int, ...]
-
-SYMMETRY_TOLERANCE = 1e-7
 
 
 class ShapeError(ModelError):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats
+from likelier.engine.kernels.abi import LARGEST_TABLE
 from likelier.engine.kernels.catalogue import checks as c
 from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError, rows
 
@@ -224,6 +225,11 @@ _DISCRETE = (
             c.count("n2", "the size of the second group"),
             c.count("m1", "the number drawn"),
             Check(("n1", "n2", "m1"), lambda a, b, m: m <= a + b, "m1 must not exceed n1 + n2"),
+            Check(
+                ("n1", "n2"),
+                lambda a, b: a + b <= LARGEST_TABLE,
+                f"n1 + n2 must not exceed {LARGEST_TABLE:.0e}",
+            ),
             c.positive("psi", "the odds ratio"),
             _COUNT,
             Check(

@@ -4,7 +4,7 @@ import numpy as np
 
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compilable import helper, inline
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.gammas import (
     beta_tail,
     digamma,
@@ -15,8 +15,8 @@ from likelier.engine.kernels.gammas import (
 )
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
-from likelier.engine.kernels.scalars.family import Family, half_line, is_count, positive
-from likelier.engine.kernels.special import INF, NAN, NEGLIGIBLE, choose, clip, log, log1p, times
+from likelier.engine.kernels.scalars.family import Family, half_line, is_count
+from likelier.engine.kernels.special import INF, choose, log, log1p, times
 
 
 @inline
@@ -128,71 +128,4 @@ NEGATIVE_BINOMIAL = Family(
 )
 
 
-@inline
-def _tables(n1: float, n2: float, m1: float, psi: float) -> tuple[float, float]:
-    return clip(m1 - n2, 0.0, INF), clip(n1, 0.0, m1)
-
-
-@inline
-def _are_margins(n1: float, n2: float, m1: float, psi: float) -> bool:
-    return is_count(n1) & is_count(n2) & is_count(m1) & (m1 <= n1 + n2) & positive(psi)
-
-
-@inline
-def _next_table(x: float, theta: Values) -> float:
-    """The weight of the table x + 1 over that of the table x."""
-    n1, n2, m1, psi = theta
-    return psi * ((n1 - x) * (m1 - x) / ((x + 1.0) * (n2 - m1 + x + 1.0)))
-
-
-@helper
-def _table_sum(low: float, high: float, theta: Values) -> tuple[float, float]:
-    """The log of the total weight of the tables from `low` to `high`, and their mean."""
-    n1, n2, m1, psi = theta
-    if not _are_margins(*theta):
-        return NAN, NAN
-    # The weights fall away on both sides of the likeliest table, so only those near it count.
-    peak, above = low, high
-    while peak < above:
-        middle = np.floor(0.5 * (peak + above))
-        peak, above = (middle + 1.0, above) if _next_table(middle, theta) > 1.0 else (peak, middle)
-    total, moment = 1.0, peak
-    for step in (1.0, -1.0):
-        x, weight = peak, 1.0
-        while low <= x + step <= high and weight > NEGLIGIBLE:
-            weight *= _next_table(x, theta) if step > 0.0 else 1.0 / _next_table(x - 1.0, theta)
-            x += step
-            total, moment = total + weight, moment + weight * x
-    return _hypergeometric(peak, n1, n2, m1, psi)[0] + np.log(total), moment / total
-
-
-def _hypergeometric(x: float, n1: float, n2: float, m1: float, psi: float) -> Values:
-    value = log_choose(n1, x) + log_choose(n2, m1 - x) + x * np.log(psi)
-    return value, 0.0, 0.0, 0.0, 0.0, x / psi
-
-
-def _hypergeometric_constant(x: float, n1: float, n2: float, m1: float, psi: float) -> Values:
-    low, high = _tables(n1, n2, m1, psi)
-    log_total, mean = _table_sum(low, high, (n1, n2, m1, psi))
-    return -log_total, 0.0, 0.0, 0.0, 0.0, -mean / psi
-
-
-def _hypergeometric_tail(upper: bool, x: float, *theta: float) -> float:
-    low, high = _tables(*theta)
-    part = _table_sum(x + 1.0, high, theta) if upper else _table_sum(low, x, theta)
-    return part[0] - _table_sum(low, high, theta)[0]
-
-
-HYPERGEOMETRIC = Family(
-    "dhyper",
-    4,
-    _are_margins,
-    _hypergeometric,
-    constant=_hypergeometric_constant,
-    uses=(1, 2, 3, 4),
-    support=_tables,
-    log_tail=_hypergeometric_tail,
-    discrete=True,
-)
-
-KERNELS = kernels(BERNOULLI, BINOMIAL, POISSON, NEGATIVE_BINOMIAL, HYPERGEOMETRIC)
+KERNELS = kernels(BERNOULLI, BINOMIAL, POISSON, NEGATIVE_BINOMIAL)

@@ -4,9 +4,15 @@ import numpy as np
 
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compilable import helper, inline
-from likelier.engine.kernels.gammas import beta_tail, digamma, gamma_tail, lgamma, log_beta
-from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.compilable import inline
+from likelier.engine.kernels.gammas import (
+    beta_tail,
+    digamma,
+    gamma_tail,
+    gamma_tail_of_log,
+    lgamma,
+    log_beta,
+)
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, half_line, positive
@@ -24,17 +30,13 @@ from likelier.engine.kernels.special import (
     INF,
     LOG_2,
     NAN,
-    NEGLIGIBLE,
     TINY,
     choose,
     clip,
     exp,
     log,
-    log1mexp,
     times,
 )
-
-_chndtr = from_scipy("chndtr", 3)
 
 
 @inline
@@ -160,12 +162,7 @@ def _generalised(x: float, r: float, rate: float, b: float) -> Values:
 
 
 def _generalised_tail(upper: bool, x: float, r: float, rate: float, b: float) -> float:
-    power = (rate * x) ** b
-    if power >= TINY:
-        return gamma_tail(upper, power, r)
-    # Under a small shape, much of the distribution lies where the power underflows.
-    below = r * b * np.log(rate * x) - lgamma(r + 1.0)
-    return log1mexp(below) if upper else below
+    return gamma_tail_of_log(upper, (rate * x) ** b, b * np.log(rate * x), r)
 
 
 GENERALISED_GAMMA = Family(
@@ -201,58 +198,6 @@ CHI_SQUARE = Family(
     draw=lambda rng, k: 2.0 * random.gamma(rng, 0.5 * k),
     typical=lambda k: k,
     divergence=lambda k, other: _gamma_divergence(0.5 * k, 0.5, 0.5 * other, 0.5),
-)
-
-
-@helper
-def _bessel_series(shape: float, z: float) -> Values:
-    """The log of the sum of z^j / (j! Gamma(shape + j)), and its slopes in shape and z."""
-    if not (positive(shape) and z >= 0.0):
-        return NAN, NAN, NAN
-    peak = np.floor(clip(0.5 * (np.sqrt((shape - 1.0) ** 2 + 4.0 * z) - shape + 1.0), 0.0, 1e12))
-    total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
-    for side in range(2):
-        j, term = peak, 1.0
-        while NEGLIGIBLE < term < INF and (side or j > 0.0):
-            term *= z / ((j + 1.0) * (shape + j)) if side else j * (shape + j - 1.0) / z
-            j += 1.0 if side else -1.0
-            total += term
-            by_shape -= term * digamma(shape + j)
-            by_z += term / (shape + j)
-    value = times(peak, np.log(z)) - lgamma(peak + 1.0) - lgamma(shape + peak) + np.log(total)
-    return value, by_shape / total, by_z / total
-
-
-def _noncentral(x: float, k: float, delta: float) -> Values:
-    """A Poisson mixture of chi-squares."""
-    series, by_shape, by_z = _bessel_series(0.5 * k, 0.25 * x * delta)
-    y = np.log(0.5 * x)
-    return (
-        series + times(0.5 * k - 1.0, y) - 0.5 * (x + delta) - LOG_2,
-        0.25 * delta * by_z + (0.5 * k - 1.0) / x - 0.5,
-        0.5 * (by_shape + y),
-        0.25 * x * by_z - 0.5,
-    )
-
-
-def _noncentral_tail(upper: bool, x: float, k: float, delta: float) -> float:
-    below = _chndtr(x, k, delta)
-    return np.log1p(-below) if upper else np.log(below)
-
-
-def _noncentral_draw(rng: Pointer, k: float, delta: float) -> float:
-    return 2.0 * random.gamma(rng, 0.5 * k + random.poisson(rng, 0.5 * delta))
-
-
-NONCENTRAL_CHI_SQUARE = Family(
-    "dnchisqr",
-    2,
-    lambda k, delta: positive(k) & (0.0 <= delta < INF),
-    _noncentral,
-    support=half_line,
-    log_tail=_noncentral_tail,
-    draw=_noncentral_draw,
-    typical=lambda k, delta: k + delta,
 )
 
 
@@ -321,7 +266,6 @@ KERNELS = kernels(
     WEIBULL,
     GENERALISED_GAMMA,
     CHI_SQUARE,
-    NONCENTRAL_CHI_SQUARE,
     SNEDECOR,
     PARETO,
 )

@@ -4,9 +4,8 @@ import numpy as np
 
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compilable import helper, inline
-from likelier.engine.kernels.gammas import beta_tail, digamma, lgamma, log_beta
-from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.compilable import inline
+from likelier.engine.kernels.gammas import beta_tail, digamma, log_beta
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, positive
@@ -15,9 +14,7 @@ from likelier.engine.kernels.special import (
     BELOW_ONE,
     INF,
     LOG_2,
-    LOG_PI,
     NAN,
-    NEGLIGIBLE,
     TINY,
     choose,
     clip,
@@ -31,8 +28,6 @@ from likelier.engine.kernels.special import (
     softplus,
     times,
 )
-
-_nctdtr = from_scipy("nctdtr", 3)
 
 
 @inline
@@ -112,7 +107,7 @@ def _student_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> flo
 
 
 @inline
-def _student_divisor(rng: Pointer, k: float) -> float:
+def student_divisor(rng: Pointer, k: float) -> float:
     return np.sqrt(2.0 * random.gamma(rng, 0.5 * k) / k)
 
 
@@ -125,68 +120,8 @@ STUDENT = Family(
     uses=(2, 3),
     log_tail=_student_tail,
     drifts=lambda x, mu, tau, k: (1.0, 0.5 * (mu - x) / tau, NAN),
-    draw=lambda rng, mu, tau, k: (
-        mu + random.normal(rng) / (np.sqrt(tau) * _student_divisor(rng, k))
-    ),
+    draw=lambda rng, mu, tau, k: mu + random.normal(rng) / (np.sqrt(tau) * student_divisor(rng, k)),
     typical=lambda mu, tau, k: mu,
-)
-
-
-@helper
-def _tilted_integral(k: float, a: float) -> Values:
-    """The log of the integral of y^k exp(-(y - a)^2 / 2) over y > 0, and its slopes in k and a.
-
-    The trapezoid rule in log y, outwards from the peak, converges geometrically.
-    """
-    root = np.sqrt(a * a + 4.0 * (k + 1.0))
-    peak = 0.5 * (a + root) if a > 0.0 else 2.0 * (k + 1.0) / (root - a)
-    step = 1.0 / np.sqrt(64.0 + 4.0 * (peak * peak + k + 1.0))
-    total, mean_u, mean_y = 1.0, 0.0, peak
-    for side in range(2):
-        for node in range(1, 500):
-            u = node * (step if side else -step)
-            rise = np.expm1(u)
-            height = np.exp((k + 1.0) * (u - rise) - 0.5 * (peak * rise) ** 2)
-            if not height > NEGLIGIBLE:
-                break
-            total, mean_u = total + height, mean_u + height * u
-            mean_y += height * peak * (1.0 + rise)
-    value = (k + 1.0) * np.log(peak) - 0.5 * (peak - a) ** 2 + np.log(step * total)
-    return value, np.log(peak) + mean_u / total, mean_y / total - a
-
-
-def _noncentral(x: float, mu: float, tau: float, k: float) -> Values:
-    root = np.sqrt(tau)
-    t, delta = x * root, mu * root
-    q = t * t + k
-    a, penalty = delta * t / np.sqrt(q), 0.5 * k * delta * delta / q
-    integral, by_k, by_a = _tilted_integral(k, a)
-    value = 0.5 * (np.log(2.0 * tau / q) + k * np.log(0.5 * k / q) - LOG_PI) - lgamma(0.5 * k)
-    by_q = (penalty - 0.5 * (k + 1.0) - 0.5 * a * by_a) / q
-    by_t = 2.0 * t * by_q + by_a * delta / np.sqrt(q)
-    by_delta = by_a * t / np.sqrt(q) - k * delta / q
-    by_k += by_q - penalty / k + 0.5 * (np.log(0.5 * k / q) + 1.0 - digamma(0.5 * k))
-    by_tau = 0.5 * (1.0 + t * by_t + delta * by_delta) / tau
-    return value - penalty + integral, root * by_t, root * by_delta, by_tau, by_k
-
-
-def _noncentral_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> float:
-    root = _signed(upper, np.sqrt(tau))
-    p = _nctdtr(k, mu * root, x * root)
-    # SciPy gives NaN where its series has lost every digit, far out in a tail.
-    return np.log(p if p == p else choose(x * root < mu * root, 0.0, 1.0))
-
-
-NONCENTRAL_STUDENT = Family(
-    "dnt",
-    3,
-    STUDENT.valid,
-    _noncentral,
-    log_tail=_noncentral_tail,
-    draw=lambda rng, mu, tau, k: (
-        (mu + random.normal(rng) / np.sqrt(tau)) / _student_divisor(rng, k)
-    ),
-    typical=STUDENT.typical,
 )
 
 
@@ -282,5 +217,5 @@ BETA = Family(
     vector=True,
 )
 
-KERNELS = kernels(NORMAL, STUDENT, NONCENTRAL_STUDENT, LOGISTIC, LAPLACE, UNIFORM, BETA)
+KERNELS = kernels(NORMAL, STUDENT, LOGISTIC, LAPLACE, UNIFORM, BETA)
 KERNELS["dnorm"] |= ROLES

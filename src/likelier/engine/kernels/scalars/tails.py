@@ -119,6 +119,8 @@ class Tails:
                 if not low < middle < high:
                     return high
                 tail = log_tail(upper, middle, theta)
+                if tail != tail:
+                    return NAN
                 if tail <= log_p + slack if upper else tail >= log_p - slack:
                     high = middle
                 else:
@@ -143,7 +145,7 @@ class Tails:
             else:
                 side = False
                 whole, rest = log_tail(False, upper, theta), log_tail(False, lower, theta)
-            return (whole + log1mexp(rest - whole) if rest < whole else -INF), side, rest
+            return (-INF if rest >= whole else whole + log1mexp(rest - whole)), side, rest
 
         return interval
 

@@ -1,0 +1,451 @@
+"""The noncentral chi-square, t and hypergeometric, whose formulas are series and integrals.
+
+The number of terms that matter grows with the parameters. Past a fixed number, each sum here gives
+way to an asymptotic formula or to quadrature, so that no parameter can make a kernel slow.
+"""
+
+import numpy as np
+
+from likelier.engine.kernels import random
+from likelier.engine.kernels.abi import LARGEST_TABLE, Pointer
+from likelier.engine.kernels.compilable import helper, inline
+from likelier.engine.kernels.gammas import (
+    digamma,
+    gamma_tail,
+    gamma_tail_of_log,
+    half_deviance,
+    lgamma,
+    log_poisson,
+    saddlepoint_tail,
+)
+from likelier.engine.kernels.loops import Formula
+from likelier.engine.kernels.native import from_scipy
+from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.scalars.derive import kernels
+from likelier.engine.kernels.scalars.family import Family, half_line, is_count, positive
+from likelier.engine.kernels.scalars.real import STUDENT, student_divisor
+from likelier.engine.kernels.special import (
+    INF,
+    LOG_2,
+    LOG_PI,
+    LOG_ROOT_2PI,
+    NAN,
+    NEGLIGIBLE,
+    choose,
+    clip,
+    log1mexp,
+    log_add,
+    log_ndtr,
+    times,
+)
+
+_chndtr = from_scipy("chndtr", 3)
+_nctdtr = from_scipy("nctdtr", 3)
+
+# Terms that fall like a normal density of this variance are negligible after 450 of them.
+_WIDE = 2500.0
+_LOG_NEGLIGIBLE = float(np.log(NEGLIGIBLE))
+# No sum on one side of a peak needs more terms than this, unless rounding has made them all alike.
+_MAX_TERMS = 1000
+# SciPy's noncentral tails have an absolute error of 1e-16 or so, and so few digits below this.
+_SMALL_TAIL = 1e-6
+
+
+def _summed_outwards(log_term: Formula) -> Formula:
+    """(upper, theta) -> the log of the sum of exp(log_term(j, upper, theta)) over whole j.
+
+    The terms must have one peak, near j = 0.
+    """
+    log_term = inline(log_term)
+
+    @helper
+    def log_sum(upper: bool, theta: Values) -> float:
+        total = -INF
+        for side in range(2):
+            for j in range(side, _MAX_TERMS):
+                term = log_term(choose(side == 0, -1.0, 1.0) * j, upper, theta)
+                total = log_add(total, term)
+                if not term > total + _LOG_NEGLIGIBLE:
+                    break
+        return total
+
+    return log_sum
+
+
+# The chi-square, a Poisson mixture of central ones.
+
+
+@inline
+def _bessel_radius(shape: float, z: float) -> float:
+    """The series below has its peak at half of this less its order, and at most a quarter of it
+    for a variance."""
+    order, root = abs(shape - 1.0), 2.0 * np.sqrt(z)
+    larger, smaller = choose(order < root, root, order), choose(order < root, order, root)
+    return larger * np.sqrt(1.0 + times(smaller, 1.0 / larger) ** 2)
+
+
+@inline
+def _bessel_peak(shape: float, z: float) -> float:
+    return np.floor(0.5 * (_bessel_radius(shape, z) - shape + 1.0))
+
+
+@helper
+def _bessel_series(shape: float, z: float) -> Values:
+    """The log of the sum of z^j / (j! Gamma(shape + j)), and its slopes in shape and z.
+
+    That is the Bessel function I of order shape - 1, but for a power of z. Where the terms are
+    many, it is taken from Debye's expansion (DLMF 10.41.3), which is then good to 1e-13.
+    """
+    if not (positive(shape) and z >= 0.0):
+        return NAN, NAN, NAN
+    order, radius = shape - 1.0, _bessel_radius(shape, z)
+    if radius > 4.0 * _WIDE:
+        p2, middle = (order / radius) ** 2, 0.5 * (order + radius)
+        second = (81.0 - 462.0 * p2 + 385.0 * p2 * p2) / (1152.0 * radius)
+        correction = np.log1p(((3.0 - 5.0 * p2) / 24.0 + second) / radius)
+        value = radius - order * np.log(middle) - 0.5 * np.log(radius) - LOG_ROOT_2PI + correction
+        return value, -np.log(middle) - 0.5 * order / radius / radius, 1 / middle - 1 / radius**2
+    peak = clip(_bessel_peak(shape, z), 0.0, INF)
+    total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
+    for side in range(2):
+        j, term = peak, 1.0
+        while NEGLIGIBLE < term < INF and (side or j > 0.0):
+            term *= z / ((j + 1.0) * (shape + j)) if side else j * (shape + (j - 1.0)) / z
+            j += 1.0 if side else -1.0
+            total += term
+            by_shape -= term * digamma(shape + j)
+            by_z += term / (shape + j)
+    value = times(peak, np.log(z)) - lgamma(peak + 1.0) - lgamma(shape + peak) + np.log(total)
+    return value, by_shape / total, by_z / total
+
+
+def _chi_square(x: float, k: float, delta: float) -> Values:
+    series, by_shape, by_z = _bessel_series(0.5 * k, 0.25 * x * delta)
+    y = np.log(0.5 * x)
+    return (
+        choose(series == INF, -INF, series + times(0.5 * k - 1.0, y) - 0.5 * (x + delta) - LOG_2),
+        0.25 * delta * by_z + (0.5 * k - 1.0) / x - 0.5,
+        0.5 * (by_shape + y),
+        0.25 * x * by_z - 0.5,
+    )
+
+
+@_summed_outwards
+def _poisson_mixture(j: float, upper: bool, theta: Values) -> float:
+    peak, x, shape, mean = theta
+    j += peak
+    return log_poisson(j, mean, mean - j) + gamma_tail(upper, x, shape + j) if j >= 0.0 else -INF
+
+
+def _chi_square_tail(upper: bool, x: float, k: float, delta: float) -> float:
+    shape, z = 0.5 * k, 0.25 * x * delta
+    radius = _bessel_radius(shape + 1.0, z)
+    if radius > 4.0 * _WIDE:
+        if radius == INF:
+            return choose(upper == (x < k + delta), 0.0, -INF) if x != k + delta else -LOG_2
+        # At the saddlepoint t, the ratio is 1 / (1 - 2 t), and the excess is 1 less.
+        ratio = x / (shape + radius)
+        excess = (x - k - delta) / (k + delta * (ratio + 1.0))
+        half = half_deviance(shape, shape * ratio, shape * excess) + 0.5 * delta * excess * excess
+        skewness = 2.0 * (k + 3.0 * delta) / (k + 2.0 * delta) / np.sqrt(shape + delta)
+        return saddlepoint_tail(upper, half, excess * np.sqrt(radius), skewness)
+    # Beyond this, x lies far below the mean, and SciPy would be slow to say so.
+    below = _chndtr(x, k, delta) if delta < 8.0 * _WIDE else 0.0
+    if _SMALL_TAIL < below < 1.0 - _SMALL_TAIL:
+        return np.log1p(-below) if upper else np.log(below)
+    side = below > 0.5 or (below != below and x > k + delta)
+    peak = clip(_bessel_peak(shape, z), 0.0, INF)
+    tail = _poisson_mixture(side, (peak, 0.5 * x, shape, 0.5 * delta))
+    return tail if side == upper else log1mexp(tail)
+
+
+def _chi_square_draw(rng: Pointer, k: float, delta: float) -> float:
+    return 2.0 * random.gamma(rng, 0.5 * k + random.poisson(rng, 0.5 * delta))
+
+
+NONCENTRAL_CHI_SQUARE = Family(
+    "dnchisqr",
+    2,
+    lambda k, delta: positive(k) & (0.0 <= delta < INF),
+    _chi_square,
+    support=half_line,
+    log_tail=_chi_square_tail,
+    draw=_chi_square_draw,
+    typical=lambda k, delta: k + delta,
+)
+
+
+# The t: Y / S, for a normal Y of mean delta and the root S of a chi-square over its freedom.
+
+# SciPy's series takes time in proportion to the noncentrality, and here as long as quadrature.
+_SLOW_SERIES = 200.0
+# Past this noncentrality, or this freedom, the nodes of the quadrature would round to one another.
+# The first is refused, and the second can no longer be told from infinity.
+_MAX_NONCENTRALITY, _MAX_FREEDOM = 1e9, 1e27
+
+
+@inline
+def _tilted_peak(k: float, a: float) -> tuple[float, float]:
+    """The peak in log y of the integrand below, and a step in log y that resolves it.
+
+    The step is half a standard deviation, or less where the integrand is far from normal.
+    """
+    root = np.sqrt(a * a + 4.0 * (k + 1.0))
+    peak = 0.5 * (a + root) if a > 0.0 else 2.0 * (k + 1.0) / (root - a)
+    return peak, 1.0 / np.sqrt(64.0 + 4.0 * (peak * peak + k + 1.0))
+
+
+@helper
+def _tilted_integral(k: float, a: float) -> Values:
+    """The log of the integral of y^k exp(-(y - a)^2 / 2) over y > 0, and its slopes in k and a.
+
+    The trapezoid rule in log y, outwards from the peak, converges geometrically.
+    """
+    peak, step = _tilted_peak(k, a)
+    total, mean_u, mean_y = 1.0, 0.0, peak
+    for side in range(2):
+        for node in range(1, _MAX_TERMS):
+            u = node * (step if side else -step)
+            rise = np.expm1(u)
+            height = np.exp((k + 1.0) * (u - rise) - 0.5 * (peak * rise) ** 2)
+            if not height > NEGLIGIBLE:
+                break
+            total, mean_u = total + height, mean_u + height * u
+            mean_y += height * peak * (1.0 + rise)
+    value = (k + 1.0) * np.log(peak) - 0.5 * (peak - a) ** 2 + np.log(step * total)
+    return value, np.log(peak) + mean_u / total, mean_y / total - a
+
+
+def _student(x: float, mu: float, tau: float, k: float) -> Values:
+    root = np.sqrt(tau)
+    t, delta = x * root, mu * root
+    q = t * t + k
+    a, penalty = delta * t / np.sqrt(q), 0.5 * k * delta * delta / q
+    integral, by_k, by_a = _tilted_integral(k, a)
+    value = 0.5 * (np.log(2.0 * tau / q) + k * np.log(0.5 * k / q) - LOG_PI) - lgamma(0.5 * k)
+    by_q = (penalty - 0.5 * (k + 1.0) - 0.5 * a * by_a) / q
+    by_t = 2.0 * t * by_q + by_a * delta / np.sqrt(q)
+    by_delta = by_a * t / np.sqrt(q) - k * delta / q
+    by_k += by_q - penalty / k + 0.5 * (np.log(0.5 * k / q) + 1.0 - digamma(0.5 * k))
+    by_tau = 0.5 * (1.0 + t * by_t + delta * by_delta) / tau
+    return value - penalty + integral, root * by_t, root * by_delta, by_tau, by_k
+
+
+@_summed_outwards
+def _over_numerator(j: float, upper: bool, theta: Values) -> float:
+    """The density of log Y, times the probability that S then puts the ratio in the tail."""
+    start, step, t, delta, k = theta
+    rise = start * np.expm1(j * step)
+    log_y, gap = np.log(start) + j * step, (start - delta) + rise
+    log_square = np.log(0.5 * k) + 2.0 * (log_y - np.log(t))
+    square = 0.5 * k * (start / t) ** 2 * np.exp(2.0 * j * step)
+    chance = gamma_tail_of_log(not upper, square, log_square, 0.5 * k)
+    return log_y - 0.5 * gap * gap - LOG_ROOT_2PI + chance
+
+
+@_summed_outwards
+def _over_denominator(j: float, upper: bool, theta: Values) -> float:
+    """The density of log S, times the probability that Y then puts the ratio in the tail."""
+    start, step, t, delta, k = theta
+    u, shape = np.log(start) + j * step, 0.5 * k
+    fall = half_deviance(shape, shape * np.exp(2.0 * u), shape * np.expm1(2.0 * u))
+    gap = (t - delta) + t * np.expm1(u)
+    return np.log(k) + log_poisson(shape, shape, 0.0) - fall + log_ndtr(-gap if upper else gap)
+
+
+@helper
+def _student_quadrature(upper: bool, t: float, delta: float, k: float) -> float:
+    """The log of a tail at a positive t, by the trapezoid rule over the narrower of Y and S."""
+    norm = t * np.sqrt(1.0 + k / t / t) if t > 1.0 else np.sqrt(t * t + k)
+    peak, step = _tilted_peak(k, delta * (t / norm))
+    if k > t * t and k >= 1.0:
+        return np.log(step) + _over_denominator(upper, (peak / norm, step, t, delta, k))
+    part = np.log(step) + _over_numerator(upper, (peak * (t / norm), step, t, delta, k))
+    return part if upper else log_add(part, log_ndtr(-delta))
+
+
+def _student_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> float:
+    # By symmetry, t is made positive.
+    root, upper = choose(x < 0.0, -1.0, 1.0) * np.sqrt(tau), upper != (x < 0.0)
+    t, delta, k = x * root, mu * root, clip(k, 0.0, _MAX_FREEDOM)
+    if not abs(delta) <= _MAX_NONCENTRALITY:
+        return NAN
+    if t == 0.0:
+        return log_ndtr(delta if upper else -delta)
+    if t == INF:
+        return -INF if upper else 0.0
+    below = _nctdtr(k, delta, t) if abs(delta) < _SLOW_SERIES else NAN
+    if _SMALL_TAIL < below < 1.0 - _SMALL_TAIL:
+        return np.log1p(-below) if upper else np.log(below)
+    side = below > 0.5 if below == below else t > delta
+    tail = clip(_student_quadrature(side, t, delta, k), -INF, 0.0)
+    return tail if side == upper else log1mexp(tail)
+
+
+NONCENTRAL_STUDENT = Family(
+    "dnt",
+    3,
+    STUDENT.valid,
+    _student,
+    log_tail=_student_tail,
+    draw=lambda rng, mu, tau, k: (mu + random.normal(rng) / np.sqrt(tau)) / student_divisor(rng, k),
+    typical=STUDENT.typical,
+)
+
+
+# Fisher's hypergeometric: the first cell x of a 2 by 2 table with given margins and odds ratio.
+
+# Terms that fall by this much a step, on the log scale, are negligible after 800 of them.
+_STEEP = 0.05
+_nodes, _weights = np.polynomial.legendre.leggauss(32)
+_LEGENDRE = tuple(zip(((_nodes + 1) / 2).tolist(), (_weights / 2).tolist(), strict=True))
+# A sum from 0 on, less the integral from -1/2 on, in terms of those at -2, -1, 0 and 1: Euler and
+# Maclaurin's midpoint formula with central differences. It is good to 1e-11 unless they are steep.
+_END_WEIGHTS = (17 / 5760, -291 / 5760, 291 / 5760, -17 / 5760)
+
+
+@inline
+def _first_cells(n1: float, n2: float, m1: float, psi: float) -> tuple[float, float]:
+    return clip(m1 - n2, 0.0, INF), clip(n1, 0.0, m1)
+
+
+@inline
+def _are_margins(n1: float, n2: float, m1: float, psi: float) -> bool:
+    counts = is_count(n1) & is_count(n2) & is_count(m1)
+    return counts & (m1 <= n1 + n2) & (n1 + n2 <= LARGEST_TABLE) & positive(psi)
+
+
+@inline
+def _cells(x: float, theta: Values) -> Values:
+    n1, n2, m1, _ = theta
+    return x, n1 - x, m1 - x, n2 - m1 + x
+
+
+@inline
+def _ratio(x: float, step: float, theta: Values) -> float:
+    """The probability of x + step over that of x, for a step of 1 or -1."""
+    (a, b, c, d), psi = _cells(x, theta), theta[3]
+    if step > 0.0:
+        return psi * (b * c / ((a + 1.0) * (d + 1.0)))
+    return a * d / ((b + 1.0) * (c + 1.0)) / psi
+
+
+@helper
+def _mode(theta: Values) -> float:
+    low, high = _first_cells(*theta)
+    while low < high:
+        middle = np.floor(0.5 * (low + high))
+        low, high = (middle + 1.0, high) if _ratio(middle, 1.0, theta) > 1.0 else (low, middle)
+    return low
+
+
+@helper
+def _log_weight(shift: float, origin: float, theta: Values) -> float:
+    """The log probability of origin + shift, but for a term that does not depend on the shift.
+
+    The cells are taken as Poisson, about those at the origin, so that no large terms cancel.
+    """
+    a, b, c, d = _cells(origin, theta)
+    value = _log_cell(a, shift) + _log_cell(b, -shift) + _log_cell(c, -shift) + _log_cell(d, shift)
+    odds_ratio = (a + 0.5) * (d + 0.5) / ((b + 0.5) * (c + 0.5))
+    return value + shift * (np.log(theta[3]) - np.log(odds_ratio))
+
+
+@helper
+def _log_cell(count: float, shift: float) -> float:
+    return log_poisson(count + shift, count + 0.5, 0.5 - shift)
+
+
+@helper
+def _falling_sum(start: float, step: float, theta: Values) -> tuple[float, float]:
+    """The probabilities from `start` on, away from the mode, over the first: their sum, and that
+    of their products with the distance from `start`."""
+    a, b, c, d = _cells(start, theta)
+    curvature = 1.0 / (a + 1.0) + 1.0 / (b + 1.0) + 1.0 / (c + 1.0) + 1.0 / (d + 1.0)
+    slope = -np.log(_ratio(start, step, theta))
+    total, moment = 0.0, 0.0
+    if curvature * _WIDE > 1.0 or slope > _STEEP:
+        distance, weight = 0.0, 1.0
+        while weight > NEGLIGIBLE:
+            total, moment = total + weight, moment + weight * distance
+            weight *= _ratio(start + step * distance, step, theta)
+            distance += 1.0
+        return total, moment
+    # By here the parabola with that slope and curvature has fallen by 45, to well past negligible.
+    length = 90.0 / (slope + np.sqrt(slope * slope + 90.0 * curvature))
+    first = _log_weight(0.0, start, theta)
+    for k in range(len(_LEGENDRE) + len(_END_WEIGHTS)):
+        if k < len(_LEGENDRE):
+            distance, weight = length * _LEGENDRE[k][0] - 0.5, length * _LEGENDRE[k][1]
+        else:
+            distance, weight = k - len(_LEGENDRE) - 2.0, _END_WEIGHTS[k - len(_LEGENDRE)]
+        weight *= np.exp(_log_weight(step * distance, start, theta) - first)
+        total, moment = total + weight, moment + weight * distance
+    return total, moment
+
+
+@helper
+def _normaliser(mode: float, theta: Values) -> tuple[float, float]:
+    """The log of the total of `_log_weight` about the mode, and the mean less the mode."""
+    above, rise = _falling_sum(mode, 1.0, theta)
+    below, fall = _falling_sum(mode, -1.0, theta)
+    total = above + below - 1.0
+    return _log_weight(0.0, mode, theta) + np.log(total), (rise - fall) / total
+
+
+def _hypergeometric(x: float, *theta: float) -> Values:
+    if not _are_margins(*theta):
+        return NAN, 0.0, 0.0, 0.0, 0.0, NAN
+    mode = _mode(theta)
+    return _log_weight(x - mode, mode, theta), 0.0, 0.0, 0.0, 0.0, (x - mode) / theta[3]
+
+
+def _hypergeometric_constant(x: float, *theta: float) -> Values:
+    if not _are_margins(*theta):
+        return NAN, 0.0, 0.0, 0.0, 0.0, NAN
+    log_total, shift = _normaliser(_mode(theta), theta)
+    return -log_total, 0.0, 0.0, 0.0, 0.0, -shift / theta[3]
+
+
+def _hypergeometric_tail(upper: bool, x: float, *theta: float) -> float:
+    mode = _mode(theta)
+    side = x >= mode
+    start, step = (x + 1.0, 1.0) if side else (x, -1.0)
+    tail = _log_weight(start - mode, mode, theta) - _normaliser(mode, theta)[0]
+    tail += np.log(_falling_sum(start, step, theta)[0])
+    return tail if side == upper else log1mexp(tail)
+
+
+def _hypergeometric_draw(rng: Pointer, *theta: float) -> float:
+    """By rejection, in at most five tries on average, as for any log-concave distribution of
+    whole numbers (Devroye 1987, A simple generator for discrete log-concave distributions)."""
+    mode, (low, high) = _mode(theta), _first_cells(*theta)
+    top = _log_weight(0.0, mode, theta)
+    chance = np.exp(top - _normaliser(mode, theta)[0])
+    flat = 1.0 + 0.5 * chance
+    while chance > 0.0:
+        y = random.uniform(rng) * (1.0 + flat)
+        excess = random.exponential(rng) if y > flat else 0.0
+        distance = np.rint((clip(y, 0.0, flat) + excess) / chance)
+        x = mode + choose(random.uniform(rng) < 0.5, -distance, distance)
+        level = top - excess - random.exponential(rng)
+        if low <= x <= high and level <= _log_weight(x - mode, mode, theta):
+            return x
+    return NAN
+
+
+HYPERGEOMETRIC = Family(
+    "dhyper",
+    4,
+    _are_margins,
+    _hypergeometric,
+    constant=_hypergeometric_constant,
+    uses=(1, 2, 3, 4),
+    support=_first_cells,
+    log_tail=_hypergeometric_tail,
+    draw=_hypergeometric_draw,
+    typical=lambda *theta: _mode(theta),
+    discrete=True,
+)
+
+KERNELS = kernels(NONCENTRAL_CHI_SQUARE, NONCENTRAL_STUDENT, HYPERGEOMETRIC)
