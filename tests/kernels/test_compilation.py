@@ -11,7 +11,7 @@ from kernel_runs import Run, result
 from scipy import special, stats
 
 from likelier.core.errors import LikelierError
-from likelier.engine.kernels import abi, backend, batches, jit, native, random, table
+from likelier.engine.kernels import abi, backend, jit, native, random, table
 from likelier.engine.kernels.catalogue import FUNCTIONS
 from likelier.engine.kernels.compilable import fingerprint, inline, reduction
 from likelier.engine.kernels.compile import CACHE_VARIABLE, cache_key, read_cached, write_cached
@@ -74,7 +74,7 @@ def test_constants_and_data_blocks_reach_the_kernels():
     x = np.array([[0.5, 1.0], [2.0, -1.0]])
     one = np.ones(1)
     assert FUNCTIONS["dnorm"].evaluate(x, one, 4 * one) == pytest.approx(stats.norm.pdf(x, 1, 0.5))
-    draws = batches.draw("dnorm", random.generator(1), (), np.array([0.0, 100.0]), 100 * one)
+    draws = table.draw("dnorm", random.generator(1), (), np.array([0.0, 100.0]), 100 * one)
     assert draws == pytest.approx([0, 100], abs=0.5)
 
 

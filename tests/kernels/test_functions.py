@@ -5,8 +5,8 @@ import pytest
 from kernel_runs import Run, check_reverse, result
 
 from likelier.engine.kernels import table
+from likelier.engine.kernels.abi import rows
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, ShapeError
-from likelier.engine.kernels.catalogue.checks import rows
 
 INF = np.inf
 RANDOM = np.random.default_rng(4)

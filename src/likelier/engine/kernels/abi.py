@@ -38,7 +38,7 @@ from typing import Any
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Floats, Ints
 from likelier.engine.kernels.compilable import inline, primitive
 
 # A C pointer in compiled code; an array when a kernel is run as plain Python.
@@ -49,6 +49,7 @@ Roles = dict[str, Kernel]
 
 _NATIVE = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 5)
 
+# Room for the columns of any loop on scalars.
 WORK = 8192
 ALL = -1
 
@@ -65,10 +66,14 @@ ROWS, VARYING, OPERANDS, HEADER = 0, 1, 2, 3
 START, STRIDE, WIDTH, EXTENT, FIRST, RECORD = 0, 1, 2, 3, 4, 5
 
 
+def rows(batch: Floats) -> Floats:
+    """Each instance's elements as one row of an operand, first index fastest."""
+    return batch.reshape(len(batch), -1, order="F")
+
+
 def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] = ()) -> Ints:
     """The instruction for operands shaped (rows, width), or (1, width) where rows share one."""
-    rows = max(len(operand) for operand in operands)
-    head = [rows, varying, len(operands)]
+    head = [max(map(len, operands)), varying, len(operands)]
     start = HEADER + RECORD * len(operands)
     runs = []
     for k, operand in enumerate(operands):

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from likelier.engine.kernels import jit
-from likelier.engine.kernels.compilable import TREATMENTS, Routine, Treatment, reached
+from likelier.engine.kernels.compilable import DIRECTIVES, Directive, Routine, reached
 from likelier.engine.kernels.native import Native
 
 _POINTERS = tuple(map(types.CPointer, (types.int64, *[types.float64] * 3, types.uint64)))
@@ -42,7 +42,7 @@ def by_public_interface(kernel: Callable[..., float]) -> llvm.ModuleRef:
     for function in list(reached(kernel))[1:]:
         _register(function)
     jit.bind_symbols()
-    signature, fastmath = types.float64(*_POINTERS), Treatment.INLINE.fastmath
+    signature, fastmath = types.float64(*_POINTERS), Directive.INLINE.fastmath
     callback = numba.cfunc(signature, error_model="numpy", fastmath=fastmath)(kernel)
     module = llvm.parse_assembly(callback.inspect_llvm())
     module.get_function(callback.native_name).name = jit.ENTRY
@@ -51,13 +51,13 @@ def by_public_interface(kernel: Callable[..., float]) -> llvm.ModuleRef:
 
 @cache
 def _register(function: Routine) -> None:
-    treatment = TREATMENTS[function]
-    if treatment is Treatment.PRIMITIVE:
+    directive = DIRECTIVES[function]
+    if directive is Directive.PRIMITIVE:
         operation = _operation(function)
         overload(function)(lambda *arguments: lambda *arguments: operation(*arguments))
     else:
-        inlined = treatment is Treatment.INLINE
-        register_jitable(error_model="numpy", fastmath=treatment.fastmath, forceinline=inlined)(
+        inlined = directive is Directive.INLINE
+        register_jitable(error_model="numpy", fastmath=directive.fastmath, forceinline=inlined)(
             function
         )
 

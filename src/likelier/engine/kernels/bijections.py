@@ -84,8 +84,8 @@ def _between_slopes(adjoint: float, u: float, lower: float, upper: float) -> Val
     return adjoint * span * p * q + q - p, adjoint * q - 1.0 / span, adjoint * p + 1.0 / span
 
 
-def _simplex(op: P, v: P, g: P, work: P, rng: P) -> float:
-    """Stick-breaking, under which a Dirichlet's coordinates are independent."""
+def _stick_breaking(op: P, v: P, g: P, work: P, rng: P) -> float:
+    """The map to a simplex under which a Dirichlet's coordinates are independent."""
     breaks, total = width(op, 1), 0.0
     for row in range(op[ROWS]):
         x, u, rest, log_rest = slots(op, 0, row), slots(op, 1, row), 1.0, 0.0
@@ -99,7 +99,7 @@ def _simplex(op: P, v: P, g: P, work: P, rng: P) -> float:
     return total
 
 
-def _simplex_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
+def _stick_breaking_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     """The log Jacobian is the sum of log x, so each log x has the adjoint g x + 1."""
     breaks = width(op, 1)
     for row in range(op[ROWS]):
@@ -112,7 +112,7 @@ def _simplex_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     return 0.0
 
 
-def _simplex_inverse(op: P, v: P, g: P, work: P, rng: P) -> float:
+def _stick_breaking_inverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     breaks = width(op, 1)
     for row in range(op[ROWS]):
         x, u = slots(op, 0, row), slots(op, 1, row)
@@ -136,7 +136,7 @@ def _unpack_factor(u: P, n: int, v: P, factor: P) -> float:
     return total
 
 
-def _definite(op: P, v: P, g: P, work: P, rng: P) -> float:
+def _log_cholesky(op: P, v: P, g: P, work: P, rng: P) -> float:
     n, factor, total = side(op, 0), shift(work, width(op, 0)), 0.0
     for row in range(op[ROWS]):
         total += _unpack_factor(slots(op, 1, row), n, v, factor)
@@ -145,7 +145,7 @@ def _definite(op: P, v: P, g: P, work: P, rng: P) -> float:
     return total
 
 
-def _definite_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
+def _log_cholesky_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     n = side(op, 0)
     for row in range(op[ROWS]):
         x, u, k = slots(op, 0, row), slots(op, 1, row), 0
@@ -160,7 +160,7 @@ def _definite_reverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     return 0.0
 
 
-def _definite_inverse(op: P, v: P, g: P, work: P, rng: P) -> float:
+def _log_cholesky_inverse(op: P, v: P, g: P, work: P, rng: P) -> float:
     n = side(op, 0)
     for row in range(op[ROWS]):
         u, k = slots(op, 1, row), 0
@@ -193,10 +193,14 @@ KERNELS = {
         lambda x, lower, upper: _log_gap(x - lower, lower) - _log_gap(upper - x, upper),
         arity=3,
     ),
-    "simplex": {"forward": _simplex, "reverse": _simplex_reverse, "inverse": _simplex_inverse},
+    "simplex": {
+        "forward": _stick_breaking,
+        "reverse": _stick_breaking_reverse,
+        "inverse": _stick_breaking_inverse,
+    },
     "positive_definite": {
-        "forward": _definite,
-        "reverse": _definite_reverse,
-        "inverse": _definite_inverse,
+        "forward": _log_cholesky,
+        "reverse": _log_cholesky_reverse,
+        "inverse": _log_cholesky_inverse,
     },
 }

@@ -16,7 +16,7 @@ Routine = Callable[..., Any]
 F = TypeVar("F", bound=Routine)
 
 
-class Treatment(Enum):
+class Directive(Enum):
     INLINE = "inline"
     HELPER = "helper"
     REDUCTION = "reduction"
@@ -25,34 +25,34 @@ class Treatment(Enum):
     @property
     def fastmath(self) -> set[str]:
         """Fused multiply-adds are allowed, but nothing that assumes away NaN or infinity."""
-        return {"contract", "reassoc"} if self is Treatment.REDUCTION else {"contract"}
+        return {"contract", "reassoc"} if self is Directive.REDUCTION else {"contract"}
 
 
-# A function keeps the first treatment that it is given.
-TREATMENTS: dict[Routine, Treatment] = {}
+# A function keeps the first directive that it is given.
+DIRECTIVES: dict[Routine, Directive] = {}
 
 
 def inline(function: F) -> F:
     """Let compiled code use `function`, by copying it into each caller."""
-    TREATMENTS.setdefault(function, Treatment.INLINE)
+    DIRECTIVES.setdefault(function, Directive.INLINE)
     return function
 
 
 def helper(function: F) -> F:
     """Let compiled code call `function`. LLVM decides whether to copy it into its callers."""
-    TREATMENTS.setdefault(function, Treatment.HELPER)
+    DIRECTIVES.setdefault(function, Directive.HELPER)
     return function
 
 
 def reduction(function: F) -> F:
     """A helper whose sums may be reordered, so that they use vector instructions."""
-    TREATMENTS.setdefault(function, Treatment.REDUCTION)
+    DIRECTIVES.setdefault(function, Directive.REDUCTION)
     return function
 
 
 def primitive(function: F) -> F:
     """An operation that numba lacks. The backend has its machine code, under the same name."""
-    TREATMENTS.setdefault(function, Treatment.PRIMITIVE)
+    DIRECTIVES.setdefault(function, Directive.PRIMITIVE)
     return function
 
 
@@ -83,8 +83,8 @@ def fingerprint(kernel: Routine) -> str:
 @cache
 def _outline(function: Routine) -> tuple[str, list[Routine]]:
     """A function as text in which its callees are left blank, and those callees."""
-    treatment = TREATMENTS.get(function, Treatment.INLINE)
-    if treatment is Treatment.PRIMITIVE:
+    directive = DIRECTIVES.get(function, Directive.INLINE)
+    if directive is Directive.PRIMITIVE:
         return repr(getattr(function, "__name__", function)), []
     code, scope = function.__code__, function.__globals__
     callees: list[Routine] = []
@@ -102,7 +102,7 @@ def _outline(function: Routine) -> tuple[str, list[Routine]]:
         if isinstance(value, ModuleType):
             ours = value.__name__.startswith("likelier.")
             return described(named(vars(value), code)) if ours else value.__name__
-        if callable(value) and value in TREATMENTS:
+        if callable(value) and value in DIRECTIVES:
             callees.append(value)
             return ...
         if isinstance(value, np.ndarray):
@@ -111,4 +111,4 @@ def _outline(function: Routine) -> tuple[str, list[Routine]]:
         return getattr(value, "__qualname__", value)
 
     closed = tuple(cell.cell_contents for cell in function.__closure__ or ())
-    return repr((treatment.value, described((code, closed, function.__defaults__)))), callees
+    return repr((directive.value, described((code, closed, function.__defaults__)))), callees

@@ -36,7 +36,8 @@ _DIGAMMA = tuple(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1))
 
 # SciPy's tail probabilities underflow below this, and a continued fraction takes over.
 _FAR = 1e-280
-_MAX_TERMS = 10_000
+# A bound on the time; that far out, the fractions converge in a hundred terms or fewer.
+_MAX_TERMS = 1000
 # Taking a tail below this from 1 loses at most two digits, and betaincc is many times slower.
 _SUBTRACTABLE = 0.99
 # From this shape on the saddlepoint approximation is good to 1e-10. SciPy's series take ever more
@@ -48,7 +49,7 @@ _ODD_RECIPROCALS = tuple(1 / (2 * k + 3) for k in range(8))
 
 
 @inline
-def _raised(x: float) -> tuple[float, float, float]:
+def _recurrence(x: float) -> tuple[float, float, float]:
     """How far x is raised, the product x (x + 1) ... that it passes, and that product's slope."""
     # The eight factors pair up as u, u + 6, u + 10 and u + 12.
     u = x * (x + 7.0)
@@ -68,7 +69,7 @@ def _stirling(x: float) -> float:
 @inline
 def digamma(x: float) -> float:
     """For positive x, to within 1e-15 or as many significant digits."""
-    rise, product, slope = _raised(x)
+    rise, product, slope = _recurrence(x)
     inverse = 1.0 / (x + rise)
     square = inverse * inverse
     return log(x + rise) - 0.5 * inverse - square * eight_terms(_DIGAMMA, square) - slope / product
@@ -78,8 +79,8 @@ def digamma(x: float) -> float:
 def log_beta(a: float, b: float) -> float:
     """For positive a and b. The large terms of Stirling's formula are cancelled beforehand."""
     a, b = choose(a < b, a, b), choose(a < b, b, a)
-    (rise_a, past_a, _), (rise_b, past_b, _) = _raised(a), _raised(b)
-    rise_sum, past_sum, _ = _raised(a + b)
+    (rise_a, past_a, _), (rise_b, past_b, _) = _recurrence(a), _recurrence(b)
+    rise_sum, past_sum, _ = _recurrence(a + b)
     low, high, both = a + rise_a, b + rise_b, a + b + rise_sum
     gap = a + (rise_sum - rise_b)
     value = (low - 0.5) * log(low) - gap * log(both) - (high - 0.5) * log1p(gap / high)

@@ -4,9 +4,22 @@ import numpy as np
 
 from likelier.engine.kernels.abi import FIRST, OPERANDS, ROWS, Pointer, field, shift
 from likelier.engine.kernels.compilable import helper, inline, reduction
-from likelier.engine.kernels.operands import at, column, gather, least, scalar, varies
+from likelier.engine.kernels.operands import (
+    PITCH,
+    SPAN,
+    add_adjoints,
+    add_up,
+    at,
+    column,
+    dense,
+    gather,
+    least,
+    scalar,
+    scatter,
+    shared,
+    varies,
+)
 from likelier.engine.kernels.special import choose, times
-from likelier.engine.kernels.vectors import PITCH, SPAN, add_up, dense, scatter, shared, spread
 
 # Below this many rows, setting up vector loops costs more than it saves.
 _FEW = 6
@@ -81,7 +94,7 @@ def reverse(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) ->
                 amounts = products
                 for i in range(count):
                     products[i] = times(adjoints[i], values[i])
-            spread(op, k, start, count, amounts, factor, g)
+            add_adjoints(op, k, start, count, amounts, factor, g)
     return 0.0
 
 

@@ -9,8 +9,10 @@ from likelier.engine.kernels.operands import (
     LANES,
     ZEROS,
     Values,
+    add_adjoints,
     add_slopes,
     add_totals,
+    add_up,
     at,
     column,
     columns,
@@ -18,11 +20,12 @@ from likelier.engine.kernels.operands import (
     least,
     marked,
     read,
+    scatter,
+    shared,
     varies,
     whole_lanes,
 )
 from likelier.engine.kernels.special import INF, NAN, choose
-from likelier.engine.kernels.vectors import add_up, scatter, shared, spread
 
 Formula = Callable[..., float]
 # A log density, or a part of one, followed by its slope in each argument.
@@ -165,7 +168,9 @@ def _vector_density(terms: Terms, constant: Terms, mask: int, arity: int, gradie
             if gradient:
                 for k in range(arity):
                     if varies(op, 2 + k):
-                        spread(op, 2 + k, start, count, shift(results, (1 + k) * _PITCH), 1.0, g)
+                        add_adjoints(
+                            op, 2 + k, start, count, shift(results, (1 + k) * _PITCH), 1.0, g
+                        )
             else:
                 scatter(op, 0, start, count, results, v)
         return total

@@ -15,7 +15,8 @@ from likelier.engine.kernels.abi import (
     field,
     shift,
 )
-from likelier.engine.kernels.compilable import helper, inline
+from likelier.engine.kernels.compilable import helper, inline, reduction
+from likelier.engine.kernels.special import times
 
 # An operand's slots, the step between its rows (0 if they share it), and whether it varies.
 Column = tuple[Pointer, int, bool]
@@ -24,9 +25,11 @@ Values = tuple[float, ...]
 
 ZEROS: Values = (0.0,) * 7
 
-# Formulas with an exp or a log run on this many rows at a time, side by side in `work`.
-CHUNK = 256
-LANES = 4
+# Loops for vector instructions take their operands side by side in `work`, so many rows at a time
+# that all fit in 32 kB, a first-level cache: twelve columns of CHUNK rows for a formula, or three
+# of SPAN rows for a sum. A column has room for a last, whole vector of LANES doubles.
+CHUNK, SPAN, LANES = 256, 1024, 4
+PITCH = SPAN + 2 * LANES
 
 
 @inline
@@ -189,3 +192,55 @@ def add_to(op: Pointer, k: int, row: int, element: int, g: Pointer, amount: floa
     """Add to the adjoint of one element, if its operand varies."""
     if varies(op, k):
         g[slots(op, k, row)[element]] += amount
+
+
+@inline
+def shared(op: Pointer, k: int) -> bool:
+    return field(op, k, STRIDE) == 0
+
+
+@inline
+def dense(op: Pointer, k: int, start: int, count: int, v: Pointer, buffer: Pointer) -> Pointer:
+    """An operand's values side by side: in place if they already are, else in `buffer`."""
+    if field(op, k, FIRST) >= 0 and not shared(op, k):
+        return shift(v, field(op, k, FIRST) + start)
+    gather(op, k, start, count, v, buffer)
+    return buffer
+
+
+@reduction
+def add_up(values: Pointer, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += values[i]
+    return total
+
+
+@inline
+def scatter(op: Pointer, k: int, start: int, count: int, buffer: Pointer, v: Pointer) -> None:
+    """Write `count` rows of a scalar operand."""
+    first = field(op, k, FIRST)
+    if first >= 0 and not shared(op, k):
+        for i in range(count):
+            v[first + start + i] = buffer[i]
+    else:
+        out = column(op, k)
+        for i in range(count):
+            v[at(out, start + i)] = buffer[i]
+
+
+@helper
+def add_adjoints(
+    op: Pointer, k: int, start: int, count: int, adjoints: Pointer, factor: float, g: Pointer
+) -> None:
+    """Add `factor * adjoints` to operand k's."""
+    first = field(op, k, FIRST)
+    if shared(op, k):
+        g[first] += times(factor, add_up(adjoints, count))
+    elif first >= 0:
+        for i in range(count):
+            g[first + start + i] += times(factor, adjoints[i])
+    else:
+        places = slots(op, k, start)
+        for i in range(count):
+            g[places[i]] += times(factor, adjoints[i])

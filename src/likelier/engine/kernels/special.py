@@ -39,6 +39,7 @@ _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _EXP = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH = tuple(2 / (2 * k + 3) for k in range(10))
 
+# The point that the interpolation's variable takes to 0. Any from 3 to 7 leaves only rounding.
 _MILLS_CENTRE = 5.3
 
 

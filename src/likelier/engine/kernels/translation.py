@@ -24,7 +24,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, typeof_impl
 
-from likelier.engine.kernels.compilable import TREATMENTS, Routine, Treatment
+from likelier.engine.kernels.compilable import DIRECTIVES, Directive, Routine
 from likelier.engine.kernels.native import Native
 
 _PASSES = (
@@ -52,7 +52,7 @@ def translate(
     """A module with the kernel, all that it calls, and an entry by C's convention."""
     token = _operations.set(operations)
     try:
-        module = _Translation(kernel, arguments, Treatment.INLINE).as_c_function(name)
+        module = _Translation(kernel, arguments, Directive.INLINE).as_c_function(name)
     finally:
         _operations.reset(token)
     module.verify()
@@ -91,13 +91,13 @@ class _Library(CodeLibrary):
 class _Translation:
     """One function, for one tuple of argument types."""
 
-    def __init__(self, function: Routine, arguments: tuple[Any, ...], treatment: Treatment) -> None:
+    def __init__(self, function: Routine, arguments: tuple[Any, ...], directive: Directive) -> None:
         flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.forceinline = "numpy", treatment is Treatment.INLINE
+        flags.error_model, flags.forceinline = "numpy", directive is Directive.INLINE
         # Without numba's runtime, code that allocates does not compile.
         flags.nrt = False
-        flags.fastmath = FastMathOptions(treatment.fastmath)
+        flags.fastmath = FastMathOptions(directive.fastmath)
         contexts = cpu_target.typing_context, cpu_target.target_context
         library = _Library(function.__name__)
         with global_compiler_lock:
@@ -148,7 +148,7 @@ def _translated(function: FunctionType) -> Any:
     def typed(_: Any, *arguments: Any) -> Any:
         if starred:
             arguments = (*arguments[:named], types.StarArgTuple.from_types(arguments[named:]))
-        translation = _Translation(function, arguments, TREATMENTS[function])
+        translation = _Translation(function, arguments, DIRECTIVES[function])
         return translation.signature, lambda *given: translation.call(*given)
 
     # numba packs a call's arguments as this signature asks, and skips its first parameter.
@@ -172,7 +172,7 @@ _typeof_others = typeof_impl.dispatch(FunctionType)
 def _typeof(function: Any, context: Any) -> Any:
     """Tell numba what stands for each of our functions in translated code."""
     operations = _operations.get()
-    if operations is None or function not in TREATMENTS:
+    if operations is None or function not in DIRECTIVES:
         return _typeof_others(function, context)
-    primitive = TREATMENTS[function] is Treatment.PRIMITIVE
+    primitive = DIRECTIVES[function] is Directive.PRIMITIVE
     return _type_of(operations(function) if primitive else _translated(function))

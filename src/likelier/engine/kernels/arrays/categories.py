@@ -48,7 +48,9 @@ def _total(op: P, k: int, row: int, v: P) -> float:
 
 
 @inline
-def _chance(x: float, places: P, count: int, total: float, v: P, g: P, scale: float) -> float:
+def _category_probability(
+    x: float, places: P, count: int, total: float, v: P, g: P, scale: float
+) -> float:
     """The probability of category x. Adds `scale` times the gradient of its log to g."""
     if not (1.0 <= x <= count and x == np.floor(x)):
         return 0.0 * total
@@ -64,7 +66,7 @@ def _chance(x: float, places: P, count: int, total: float, v: P, g: P, scale: fl
 def _categorical(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
     x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), _total(op, k + 1, row, v)
     scale = scale if varies(op, k + 1) else 0.0
-    return np.log(_chance(x, places, width(op, k + 1), total, v, g, scale))
+    return np.log(_category_probability(x, places, width(op, k + 1), total, v, g, scale))
 
 
 def _categorical_rows(gradient: bool) -> Kernel:
@@ -83,7 +85,9 @@ def _categorical_rows(gradient: bool) -> Kernel:
                     total = _total(op, 3, row, v)
                 scale = v[at(weights, row)] if gradient and wanted else 0.0
                 own = shift(places, row * stride)
-                work[row - start] = _chance(v[at(x, row)], own, count, total, v, g, scale)
+                work[row - start] = _category_probability(
+                    v[at(x, row)], own, count, total, v, g, scale
+                )
             for i in range(whole_lanes(size)):
                 work[i] = log(work[i])
             for row in range(start, start + size):
@@ -210,8 +214,9 @@ def _dirichlet_value(drawn: bool) -> Writer:
 
 
 @helper
-def _log_subsets(weights: P, count: int, n: int, sums: P) -> float:
-    """The log of the total, over all subsets of size n, of the product of their weights."""
+def _log_symmetric_sum(weights: P, count: int, n: int, sums: P) -> float:
+    """The log of the elementary symmetric polynomial: over all subsets of size n, the total of the
+    products of their weights."""
     if not 0 <= n <= count:
         return -INF
     for size in range(n + 1):
@@ -231,7 +236,7 @@ def _load_subsets(op: P, k: int, row: int, v: P, work: P) -> tuple[int, float]:
         return 0, NAN
     load(op, k, row, v, work)
     size = as_integer(n)
-    log_total = _log_subsets(work, count, size, shift(work, count))
+    log_total = _log_symmetric_sum(work, count, size, shift(work, count))
     return size, choose(log_total > -INF, log_total, NAN)
 
 
@@ -245,7 +250,7 @@ def _sample(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: i
         value += times(x, np.log(weight))
         if scale != 0.0 and varies(op, k + 1):
             work[j] = 0.0
-            others = _log_subsets(work, count, n - 1, shift(work, count))
+            others = _log_symmetric_sum(work, count, n - 1, shift(work, count))
             work[j] = weight
             add_to(
                 op, k + 1, row, j, g, scale * (times(x, 1 / weight) - np.exp(others - log_total))
@@ -260,8 +265,8 @@ def _sample_value(drawn: bool) -> Writer:
         out, sums = slots(op, 0, row), shift(work, width(op, 0))
         n, log_total = _load_subsets(op, 1, row, v, work)
         for j in range(width(op, 0) - 1, -1, -1):
-            without = _log_subsets(work, j, n, sums)
-            log_odds = np.log(work[j]) + _log_subsets(work, j, n - 1, sums) - without
+            without = _log_symmetric_sum(work, j, n, sums)
+            log_odds = np.log(work[j]) + _log_symmetric_sum(work, j, n - 1, sums) - without
             u = random.uniform(rng) if drawn else 0.5
             taken = log_odds > np.log(u / (1.0 - u))
             v[out[j]], n = (1.0, n - 1) if taken else (0.0, n)

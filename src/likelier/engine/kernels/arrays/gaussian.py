@@ -100,14 +100,14 @@ def _elliptical(covariance: bool, student: bool) -> LogDensity:
 def _elliptical_draw(covariance: bool, student: bool) -> Writer:
     def write(op: P, row: int, v: P, work: P, rng: P) -> bool:
         out, mu, n = slots(op, 0, row), slots(op, 1, row), width(op, 0)
-        factor, spread = shift(work, n), 1.0
+        factor, scale = shift(work, n), 1.0
         if not factorise(op, 2, row, v, factor, factor, False) > -INF:
             return False
         if student:
             half = 0.5 * scalar(op, 3, row, v)
-            spread = np.sqrt(half / random.gamma(rng, half))
+            scale = np.sqrt(half / random.gamma(rng, half))
         for i in range(n):
-            work[i] = spread * random.normal(rng)
+            work[i] = scale * random.normal(rng)
         if covariance:
             for i in range(n - 1, -1, -1):
                 work[i] *= factor[i + i * n]
@@ -186,7 +186,7 @@ def _wishart_mean(op: P, row: int, v: P, work: P, rng: P) -> bool:
     return log_determinant == log_determinant
 
 
-def _walk(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
+def _random_walk(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
     x, steps, tau, squares = slots(op, k, row), width(op, k) - 1, scalar(op, k + 1, row, v), 0.0
     for i in range(steps):
         rise = v[x[i + 1]] - v[x[i]]
@@ -201,12 +201,12 @@ def _walk(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int
     )
 
 
-def _walk_value(spread: float) -> Writer:
+def _random_walk_value(scale: float) -> Writer:
     def write(op: P, row: int, v: P, work: P, rng: P) -> bool:
         out, n, tau = slots(op, 0, row), width(op, 0), scalar(op, 1, row, v)
         here, total = 0.0, 0.0
         for i in range(n):
-            here += times(spread, random.normal(rng)) / np.sqrt(tau)
+            here += times(scale, random.normal(rng)) / np.sqrt(tau)
             work[i], total = here, total + here
         for i in range(n):
             v[out[i]] = work[i] - total / n
@@ -227,5 +227,7 @@ KERNELS = {
     **_elliptical_kernels("dmnorm.vcov", covariance=True, student=False),
     **_elliptical_kernels("dmt", covariance=False, student=True),
     **distribution("dwish", _wishart, draw=_wishart_draw, typical=_wishart_mean),
-    **distribution("drw1", _walk, draw=_walk_value(1.0), typical=_walk_value(0.0)),
+    **distribution(
+        "drw1", _random_walk, draw=_random_walk_value(1.0), typical=_random_walk_value(0.0)
+    ),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import ModelError
-from likelier.engine.kernels.abi import SYMMETRY_TOLERANCE
+from likelier.engine.kernels.abi import SYMMETRY_TOLERANCE, rows
 
 Shape = tuple[int, ...]
 
@@ -78,11 +78,6 @@ def _is_positive_definite(batch: Floats) -> Bools:
     unit = matrix / (scale[:, :, None] * scale[:, None, :])
     symmetric = (np.abs(unit - unit.swapaxes(1, 2)) <= SYMMETRY_TOLERANCE).all(axis=(1, 2))
     return np.isfinite(rows(batch)).all(axis=1) & symmetric & (np.linalg.eigvalsh(unit)[:, 0] > 0)
-
-
-def rows(batch: Floats) -> Floats:
-    """Each instance's elements as one row, first index fastest."""
-    return batch.reshape(len(batch), -1, order="F")
 
 
 def squares(batch: Floats) -> Floats:

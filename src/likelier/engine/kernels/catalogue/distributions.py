@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats
-from likelier.engine.kernels.abi import LARGEST_TABLE
+from likelier.engine.kernels.abi import LARGEST_TABLE, rows
 from likelier.engine.kernels.catalogue import checks as c
-from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError, rows
+from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError
 
 INF = np.inf
 LENGTH = "length"  # As a bound: the length of the vector parameter.

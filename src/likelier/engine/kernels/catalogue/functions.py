@@ -10,12 +10,14 @@ from functools import partial, reduce
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.engine.kernels.catalogue import arithmetic as a, checks as c
-from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError, rows
+from likelier.engine.kernels.abi import EQUALS_GAP, rows
+from likelier.engine.kernels.catalogue import checks as c
+from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError
 from likelier.engine.kernels.catalogue.distributions import DISTRIBUTIONS, Distribution
 
 # A link on the left of a relation, and the function that it applies to the right.
 LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
+_EPSILON = float(np.finfo(float).eps)
 
 
 def _never(whole: Sequence[bool]) -> bool:
@@ -66,6 +68,69 @@ class Function:
         """The result for each instance. Elementwise functions broadcast as NumPy does."""
         with np.errstate(all="ignore"):
             return np.asarray(self.formula(*arguments), dtype=float)
+
+
+# Functions are worked out on constants by NumPy, so that no kernel is compiled for those.
+
+
+def _multiply(a: Floats, b: Floats) -> Floats:
+    """Zero wins: 0 * log(0) is 0, which residual deviances rely on."""
+    return np.where((a == 0) | (b == 0), 0.0, a * b)
+
+
+def _special(name: str, x: Floats) -> Floats:
+    import scipy.special
+
+    return getattr(scipy.special, name)(x)
+
+
+def _phi(x: Floats) -> Floats:
+    """The normal distribution function, which JAGS keeps off 0 and 1."""
+    p = _special("ndtr", x)
+    return np.where(p == 0, _EPSILON, np.where(p == 1, 1 - _EPSILON, p))
+
+
+def _fold(operation: np.ufunc, *arguments: Floats) -> Floats:
+    """Combine every element of every argument."""
+    return reduce(operation, (operation.reduce(rows(argument), axis=1) for argument in arguments))
+
+
+def _matrix_product(a: Floats, b: Floats) -> Floats:
+    left = a if a.ndim == 3 else a.reshape(len(a), 1, -1)
+    right = b if b.ndim == 3 else b.reshape(len(b), -1, 1)
+    product = left @ right
+    return product.squeeze(tuple(axis for axis in (1, 2) if product.shape[axis] == 1))
+
+
+def _inverse(matrix: Floats) -> Floats:
+    result = np.linalg.inv(c.squares(matrix))
+    return ((result + result.swapaxes(1, 2)) / 2).reshape(matrix.shape)
+
+
+def _order(x: Floats) -> Floats:
+    return np.argsort(rows(x), axis=1, kind="stable").reshape(x.shape).astype(float) + 1
+
+
+def _interpolate(x: Floats, xs: Floats, ys: Floats) -> Floats:
+    xs, ys = rows(xs), rows(ys)
+    # Each segment adds the share of its rise that lies to the left of x.
+    share = np.clip((x[:, None] - xs[:, :-1]) / np.diff(xs), 0, 1)
+    return ys[:, 0] + (share * np.diff(ys)).sum(axis=1)
+
+
+def _round_to(x: Floats, places: Floats) -> Floats:
+    scale = 10.0**places
+    return np.rint(x * scale) / scale
+
+
+def _by_kernel(name: str, elementwise: bool, *arguments: Floats) -> Floats:
+    """A density, distribution function or quantile, which exist as kernels alone."""
+    from likelier.engine.kernels.table import evaluate  # slow to import
+
+    if not elementwise:
+        return evaluate(name, *arguments)
+    alike = np.broadcast_arrays(*arguments)
+    return evaluate(name, *(argument.ravel() for argument in alike)).reshape(alike[0].shape)
 
 
 def _scalar(*shapes: Shape) -> Shape:
@@ -139,7 +204,7 @@ _POWER = Check(
 _OPERATORS = (
     Function("add", "a, b", np.add, aliases=("+",), whole=all),
     Function("subtract", "a, b", np.subtract, aliases=("-",), whole=all),
-    Function("multiply", "a, b", a.multiply, aliases=("*",), whole=all),
+    Function("multiply", "a, b", _multiply, aliases=("*",), whole=all),
     Function(
         "divide",
         "a, b",
@@ -149,7 +214,7 @@ _OPERATORS = (
     ),
     Function("negate", "x", np.negative, aliases=("neg",), whole=all),
     Function("pow", "a, b", np.power, (_POWER,), aliases=("^", "**")),
-    Function("matmul", "a, b", a.matrix_product, aliases=("%*%",), whole=all, shape=_product_shape),
+    Function("matmul", "a, b", _matrix_product, aliases=("%*%",), whole=all, shape=_product_shape),
     _test("less", np.less, symbol="<"),
     _test("less_equal", np.less_equal, symbol="<="),
     _test("greater", np.greater, symbol=">"),
@@ -165,14 +230,14 @@ _ELEMENTWISE = (
     Function("exp", "x", np.exp),
     Function("log", "x", np.log, _NOT_NEGATIVE),
     Function("sqrt", "x", np.sqrt, _NOT_NEGATIVE),
-    Function("logit", "x", partial(a.special, "logit"), _PROBABILITY),
-    Function("ilogit", "x", partial(a.special, "expit")),
-    Function("probit", "x", partial(a.special, "ndtri"), _PROBABILITY),
-    Function("phi", "x", a.phi),
+    Function("logit", "x", partial(_special, "logit"), _PROBABILITY),
+    Function("ilogit", "x", partial(_special, "expit")),
+    Function("probit", "x", partial(_special, "ndtri"), _PROBABILITY),
+    Function("phi", "x", _phi),
     Function("cloglog", "x", lambda x: np.log(-np.log1p(-x)), _PROBABILITY),
     Function("icloglog", "x", lambda x: -np.expm1(-np.exp(x))),
-    Function("loggam", "x", partial(a.special, "gammaln"), _above(0)),
-    Function("logfact", "x", lambda x: a.special("gammaln", x + 1), _above(-1)),
+    Function("loggam", "x", partial(_special, "gammaln"), _above(0)),
+    Function("logfact", "x", lambda x: _special("gammaln", x + 1), _above(-1)),
     *(Function(name, "x", getattr(np, name)) for name in ("sin", "cos", "tan")),
     *(Function(name, "x", getattr(np, name)) for name in ("sinh", "cosh", "tanh")),
     Function("arcsin", "x", np.arcsin, _SINE, ("asin",)),
@@ -182,19 +247,19 @@ _ELEMENTWISE = (
     Function("arccosh", "x", np.arccosh, _within(1, np.inf, "be at least 1"), ("acosh",)),
     Function("arctanh", "x", np.arctanh, _SINE, ("atanh",)),
     _test("step", lambda x: x >= 0, "x"),
-    _test("equals", lambda x, y: abs(x - y) < a.EQUALS_GAP),
+    _test("equals", lambda x, y: abs(x - y) < EQUALS_GAP),
     _test("round", lambda x: np.floor(x + 0.5), "x"),
     _test("trunc", np.trunc, "x"),
     Function("ifelse", "test, a, b", np.where, whole=lambda whole: all(whole[1:]), jumps=True),
-    Function("dround", "t, d", a.round_to, jumps=True),
+    Function("dround", "t, d", _round_to, jumps=True),
     Function("dsum", "...", lambda *parts: reduce(np.add, parts), whole=all),
 )
 
 _ON_ARRAYS = (
-    Function("sum", "...", partial(a.fold, np.add), whole=all, shape=_scalar),
-    Function("prod", "...", partial(a.fold, np.multiply), whole=all, shape=_scalar),
-    Function("min", "...", partial(a.fold, np.minimum), whole=all, shape=_scalar),
-    Function("max", "...", partial(a.fold, np.maximum), whole=all, shape=_scalar),
+    Function("sum", "...", partial(_fold, np.add), whole=all, shape=_scalar),
+    Function("prod", "...", partial(_fold, np.multiply), whole=all, shape=_scalar),
+    Function("min", "...", partial(_fold, np.minimum), whole=all, shape=_scalar),
+    Function("max", "...", partial(_fold, np.maximum), whole=all, shape=_scalar),
     Function("mean", "x", lambda x: rows(x).mean(axis=1), shape=_scalar),
     Function("sd", "x", lambda x: rows(x).std(axis=1, ddof=1), shape=_scalar_of_sample),
     Function(
@@ -211,20 +276,20 @@ _ON_ARRAYS = (
         _MATRIX,
         shape=_scalar_of_square,
     ),
-    Function("inverse", "M", a.inverse, _MATRIX, shape=_same_square),
+    Function("inverse", "M", _inverse, _MATRIX, shape=_same_square),
     Function(
         "interp.lin",
         "x, xs, ys",
-        a.interpolate,
+        _interpolate,
         (c.increasing("xs", "the knots"),),
         shape=_interpolation_shape,
     ),
     Function(
         "sort", "x", lambda x: np.sort(rows(x)).reshape(x.shape), whole=all, shape=_same_vector
     ),
-    Function("order", "x", a.order, whole=_always, shape=_same_vector, jumps=True),
+    Function("order", "x", _order, whole=_always, shape=_same_vector, jumps=True),
     Function(
-        "rank", "x", lambda x: a.order(a.order(x)), whole=_always, shape=_same_vector, jumps=True
+        "rank", "x", lambda x: _order(_order(x)), whole=_always, shape=_same_vector, jumps=True
     ),
     Function(
         "dinterval",
@@ -252,7 +317,9 @@ def _functions_of(distribution: Distribution) -> Iterator[Function]:
 
     def named(name: str) -> Function:
         signature = ", ".join(("x", *distribution.parameters))
-        return Function(name, signature, partial(a.compiled, name), checks)
+        return Function(
+            name, signature, partial(_by_kernel, name, not any(distribution.ranks)), checks
+        )
 
     if any(distribution.ranks):
         yield replace(named(f"logdensity.{stem}"), shape=partial(_density_shape, distribution))

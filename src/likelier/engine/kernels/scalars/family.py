@@ -40,8 +40,8 @@ class Family:
     constant(x, *parameters): the rest, likewise. It involves only the arguments in `uses`.
     log_tail(upper, x, *parameters): log P(X > x) if `upper`, else log P(X <= x).
     quantile(upper, log_p, *parameters): the inverse of that; found by bisection if not given.
-    drifts(x, *parameters): the slope of the quantile x in each parameter; NaN, or not given,
-        where there is no closed form.
+    quantile_slopes(x, *parameters): the slope of the quantile x in each parameter; NaN, or not
+        given, where there is no closed form.
     draw(rng, *parameters): by inversion if not given.
     typical(*parameters): the median if not given.
     divergence(*parameters, *others): Kullback and Leibler's.
@@ -58,7 +58,7 @@ class Family:
     support: Callable[..., tuple[float, float]] = real_line
     log_tail: Formula | None = None
     quantile: Formula | None = None
-    drifts: Terms | None = None
+    quantile_slopes: Terms | None = None
     draw: Formula | None = None
     typical: Formula | None = None
     divergence: Formula | None = None

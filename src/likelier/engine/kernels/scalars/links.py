@@ -9,10 +9,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likelier.engine.kernels.compilable import inline
+from likelier.engine.kernels.abi import ROWS, Kernel, Pointer, shift
+from likelier.engine.kernels.compilable import helper, inline
+from likelier.engine.kernels.gammas import log_choose
 from likelier.engine.kernels.loops import Formula, Terms, mapping
-from likelier.engine.kernels.operands import Values
-from likelier.engine.kernels.scalars import logit
+from likelier.engine.kernels.operands import (
+    CHUNK,
+    LANES,
+    Values,
+    add_adjoints,
+    add_up,
+    dense,
+    gather,
+    least,
+    scatter,
+    varies,
+    whole_lanes,
+)
 from likelier.engine.kernels.scalars.counts import (
     BINOMIAL,
     NEGATIVE_BINOMIAL,
@@ -25,11 +38,13 @@ from likelier.engine.kernels.scalars.positive import GAMMA
 from likelier.engine.kernels.scalars.real import BETA
 from likelier.engine.kernels.special import (
     INF,
+    NAN,
     choose,
     exp,
     log,
     log1mexp,
     log1p,
+    log1p_of_fraction,
     log_ndtr,
     logistic_parts,
     normal_parts,
@@ -110,6 +125,69 @@ def _negative_binomial(x: float, odds: float, r: float) -> Values:
     return times(x, log(odds)) + (r + x) * log_p, 0.0, by_odds, log_p
 
 
+# The logit has loops of its own, since regressions spend their time here. They are short ones,
+# because a processor overlaps more rounds of a short loop.
+
+_WEIGHT, _EVENTS, _ETA, _TRIALS = range(1, 5)
+# Where the columns of a table start in `work`.
+_WEIGHTS, _XS, _ETAS, _NS, _VALUES, _SLOPES = range(0, 6 * (CHUNK + LANES), CHUNK + LANES)
+
+
+@helper
+def _add_coefficients(weights: Pointer, x: Pointer, n: Pointer, count: int, out: Pointer) -> None:
+    """The part that involves the counts alone, and the check of them."""
+    for i in range(count):
+        if weights[i] == 0.0:
+            continue
+        if not is_count(n[i]):
+            out[i] = NAN
+        elif is_count(x[i]) and x[i] <= n[i]:
+            out[i] += weights[i] * log_choose(n[i], x[i])
+        else:
+            out[i] = -INF
+
+
+@inline
+def _tabulate_logit(op: Pointer, start: int, count: int, v: Pointer, work: Pointer) -> None:
+    """Fill in each row's weighted log density, and its slope in eta."""
+    eta, values, slopes = shift(work, _ETAS), shift(work, _VALUES), shift(work, _SLOPES)
+    gather(op, _ETA, start, count, v, eta)
+    for i in range(whole_lanes(count)):
+        values[i] = exp(-abs(eta[i]))
+    for i in range(whole_lanes(count)):
+        odds = values[i]
+        values[i], slopes[i] = log1p_of_fraction(odds), odds / (1.0 + odds)
+    # Those are now minus the log probability of the likelier outcome, and the other's probability.
+    weights = dense(op, _WEIGHT, start, count, v, shift(work, _WEIGHTS))
+    x = dense(op, _EVENTS, start, count, v, shift(work, _XS))
+    n = dense(op, _TRIALS, start, count, v, shift(work, _NS))
+    for i in range(count):
+        weight, trials, events, rising = weights[i], n[i], x[i], eta[i] > 0.0
+        unlikely = choose(rising, trials - events, events)
+        value = -times(unlikely, abs(eta[i])) - trials * values[i]
+        shortfall = trials * slopes[i] - unlikely
+        values[i] = choose(weight == 0.0, 0.0, weight * value)
+        slopes[i] = choose(weight == 0.0, 0.0, weight * choose(rising, shortfall, -shortfall))
+    if varies(op, _EVENTS) or varies(op, _TRIALS):
+        _add_coefficients(weights, x, n, count, values)
+
+
+def _logit_kernel(gradient: bool) -> Kernel:
+    def kernel(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+        rows, total = op[ROWS], 0.0
+        for start in range(0, rows, CHUNK):
+            count = least(CHUNK, rows - start)
+            _tabulate_logit(op, start, count, v, work)
+            total += add_up(shift(work, _VALUES), count)
+            if not gradient:
+                scatter(op, 0, start, count, shift(work, _VALUES), v)
+            elif varies(op, _ETA):
+                add_adjoints(op, _ETA, start, count, shift(work, _SLOPES), 1.0, g)
+        return total
+
+    return kernel
+
+
 KERNELS = kernels(
     _binomial("probit", _probit, inline(lambda eta: (log_ndtr(eta), log_ndtr(-eta))), vector=True),
     _binomial("cloglog", _cloglog, _cloglog_logs),
@@ -140,4 +218,8 @@ KERNELS = kernels(
     Family("dgamma_log", 2, GAMMA.valid, _gamma, GAMMA.constant, GAMMA.uses),
     Family("within", 2, lambda a, b: True, lambda x, a, b: (0.0,), support=lambda a, b: (a, b)),
 )
-KERNELS["dbin_logit"] = logit.ROLES | {"divergence": mapping(_divergence(_logit_logs), 4)}
+KERNELS["dbin_logit"] = {
+    "logp": _logit_kernel(gradient=False),
+    "score": _logit_kernel(gradient=True),
+    "divergence": mapping(_divergence(_logit_logs), 4),
+}

@@ -14,17 +14,16 @@ from likelier.engine.kernels.gammas import (
     log_beta,
 )
 from likelier.engine.kernels.operands import Values
-from likelier.engine.kernels.scalars.derive import kernels
+from likelier.engine.kernels.scalars.derive import from_survival, kernels
 from likelier.engine.kernels.scalars.family import Family, half_line, positive
 from likelier.engine.kernels.scalars.real import (
     BETA,
     NORMAL,
-    located,
+    is_location_scale,
     normal_quantile,
     normal_tail,
     normal_terms,
 )
-from likelier.engine.kernels.scalars.tails import from_survival
 from likelier.engine.kernels.special import (
     HUGE,
     INF,
@@ -54,14 +53,14 @@ def _lognormal(x: float, mu: float, tau: float) -> Values:
 LOGNORMAL = Family(
     "dlnorm",
     2,
-    located,
+    is_location_scale,
     _lognormal,
     constant=NORMAL.constant,
     uses=(2,),
     support=half_line,
     log_tail=lambda upper, x, mu, tau: normal_tail(upper, np.log(x), mu, tau),
     quantile=lambda upper, log_p, mu, tau: np.exp(normal_quantile(upper, log_p, mu, tau)),
-    drifts=lambda x, mu, tau: (x, 0.5 * x * (mu - np.log(x)) / tau),
+    quantile_slopes=lambda x, mu, tau: (x, 0.5 * x * (mu - np.log(x)) / tau),
     draw=lambda rng, mu, tau: _representable(np.exp(mu + random.normal(rng) / np.sqrt(tau))),
     typical=lambda mu, tau: _representable(np.exp(mu)),
     divergence=NORMAL.divergence,
@@ -94,7 +93,7 @@ GAMMA = Family(
     uses=(1,),
     support=half_line,
     log_tail=lambda upper, x, r, rate: gamma_tail(upper, rate * x, r),
-    drifts=lambda x, r, rate: (NAN, -x / rate),
+    quantile_slopes=lambda x, r, rate: (NAN, -x / rate),
     draw=lambda rng, r, rate: _representable(random.gamma(rng, r) / rate),
     typical=lambda r, rate: _representable(r / rate),
     divergence=_gamma_divergence,
@@ -108,7 +107,7 @@ EXPONENTIAL = Family(
     support=half_line,
     log_tail=lambda upper, x, rate: from_survival(upper, -rate * x),
     quantile=lambda upper, log_p, rate: -from_survival(upper, log_p) / rate,
-    drifts=lambda x, rate: (-x / rate,),
+    quantile_slopes=lambda x, rate: (-x / rate,),
     draw=lambda rng, rate: _representable(random.exponential(rng) / rate),
     divergence=lambda rate, other: np.log(rate / other) + other / rate - 1.0,
     vector=True,
@@ -141,7 +140,7 @@ WEIBULL = Family(
     support=half_line,
     log_tail=lambda upper, x, v, rate: from_survival(upper, -rate * x**v),
     quantile=lambda upper, log_p, v, rate: (-from_survival(upper, log_p) / rate) ** (1.0 / v),
-    drifts=lambda x, v, rate: (-x * np.log(x) / v, -x / (v * rate)),
+    quantile_slopes=lambda x, v, rate: (-x * np.log(x) / v, -x / (v * rate)),
     draw=lambda rng, v, rate: _representable((random.exponential(rng) / rate) ** (1.0 / v)),
     typical=lambda v, rate: _representable((LOG_2 / rate) ** (1.0 / v)),
     divergence=_weibull_divergence,
@@ -174,7 +173,7 @@ GENERALISED_GAMMA = Family(
     uses=(1,),
     support=half_line,
     log_tail=_generalised_tail,
-    drifts=lambda x, r, rate, b: (NAN, -x / rate, -x * np.log(rate * x) / b),
+    quantile_slopes=lambda x, r, rate, b: (NAN, -x / rate, -x * np.log(rate * x) / b),
     draw=lambda rng, r, rate, b: _representable(np.exp(random.log_gamma(rng, r) / b) / rate),
     typical=lambda r, rate, b: _representable(r ** (1.0 / b) / rate),
 )
@@ -219,7 +218,8 @@ def _snedecor_constant(x: float, n: float, m: float) -> Values:
 
 
 def _snedecor_tail(upper: bool, x: float, n: float, m: float) -> float:
-    return beta_tail(upper, n * x / (m + n * x), m / (m + n * x), 0.5 * n, 0.5 * m)
+    odds = x * (n / m)
+    return beta_tail(upper, 1.0 / (1.0 + 1.0 / odds), 1.0 / (1.0 + odds), 0.5 * n, 0.5 * m)
 
 
 def _snedecor_draw(rng: Pointer, n: float, m: float) -> float:
@@ -254,7 +254,7 @@ PARETO = Family(
     support=lambda alpha, c: (c, INF),
     log_tail=lambda upper, x, alpha, c: from_survival(upper, alpha * np.log(c / x)),
     quantile=lambda upper, log_p, alpha, c: c * np.exp(-from_survival(upper, log_p) / alpha),
-    drifts=lambda x, alpha, c: (x * np.log(c / x) / alpha, x / c),
+    quantile_slopes=lambda x, alpha, c: (x * np.log(c / x) / alpha, x / c),
     draw=lambda rng, alpha, c: _representable(c * np.exp(random.exponential(rng) / alpha)),
     typical=lambda alpha, c: _representable(c * np.exp(LOG_2 / alpha)),
 )

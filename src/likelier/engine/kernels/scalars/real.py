@@ -3,17 +3,29 @@
 import numpy as np
 
 from likelier.engine.kernels import random
-from likelier.engine.kernels.abi import Pointer
-from likelier.engine.kernels.compilable import inline
+from likelier.engine.kernels.abi import ROWS, Pointer, shift
+from likelier.engine.kernels.compilable import inline, reduction
 from likelier.engine.kernels.gammas import beta_tail, digamma, log_beta
-from likelier.engine.kernels.operands import Values
+from likelier.engine.kernels.operands import (
+    PITCH,
+    SPAN,
+    Values,
+    add_adjoints,
+    at,
+    column,
+    dense,
+    least,
+    scalar,
+    shared,
+    varies,
+)
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, positive
-from likelier.engine.kernels.scalars.normal import ROLES, log_normaliser
 from likelier.engine.kernels.special import (
     BELOW_ONE,
     INF,
     LOG_2,
+    LOG_ROOT_2PI,
     NAN,
     TINY,
     choose,
@@ -31,7 +43,7 @@ from likelier.engine.kernels.special import (
 
 
 @inline
-def located(mu: float, tau: float) -> bool:
+def is_location_scale(mu: float, tau: float) -> bool:
     return (abs(mu) < INF) & positive(tau)
 
 
@@ -65,13 +77,13 @@ def _normal_divergence(mu: float, tau: float, other_mu: float, other_tau: float)
 NORMAL = Family(
     "dnorm",
     2,
-    located,
+    is_location_scale,
     normal_terms,
-    constant=lambda x, mu, tau: (log_normaliser(tau), 0.0, 0.0, 0.5 / tau),
+    constant=lambda x, mu, tau: (_log_normaliser(tau), 0.0, 0.0, 0.5 / tau),
     uses=(2,),
     log_tail=normal_tail,
     quantile=normal_quantile,
-    drifts=lambda x, mu, tau: (1.0, 0.5 * (mu - x) / tau),
+    quantile_slopes=lambda x, mu, tau: (1.0, 0.5 * (mu - x) / tau),
     draw=lambda rng, mu, tau: mu + random.normal(rng) / np.sqrt(tau),
     typical=lambda mu, tau: mu,
     divergence=_normal_divergence,
@@ -114,12 +126,12 @@ def student_divisor(rng: Pointer, k: float) -> float:
 STUDENT = Family(
     "dt",
     3,
-    lambda mu, tau, k: located(mu, tau) & positive(k),
+    lambda mu, tau, k: is_location_scale(mu, tau) & positive(k),
     _student,
     constant=_student_constant,
     uses=(2, 3),
     log_tail=_student_tail,
-    drifts=lambda x, mu, tau, k: (1.0, 0.5 * (mu - x) / tau, NAN),
+    quantile_slopes=lambda x, mu, tau, k: (1.0, 0.5 * (mu - x) / tau, NAN),
     draw=lambda rng, mu, tau, k: mu + random.normal(rng) / (np.sqrt(tau) * student_divisor(rng, k)),
     typical=lambda mu, tau, k: mu,
 )
@@ -134,13 +146,13 @@ def _logistic(x: float, mu: float, tau: float) -> Values:
 LOGISTIC = Family(
     "dlogis",
     2,
-    located,
+    is_location_scale,
     _logistic,
     constant=lambda x, mu, tau: (np.log(tau), 0.0, 0.0, 1.0 / tau),
     uses=(2,),
     log_tail=lambda upper, x, mu, tau: -softplus(_signed(upper, tau * (mu - x))),
     quantile=lambda upper, log_p, mu, tau: mu + _signed(upper, log_p - log1mexp(log_p)) / tau,
-    drifts=lambda x, mu, tau: (1.0, (mu - x) / tau),
+    quantile_slopes=lambda x, mu, tau: (1.0, (mu - x) / tau),
     draw=lambda rng, mu, tau: mu + logit(random.uniform(rng)) / tau,
     typical=NORMAL.typical,
     vector=True,
@@ -160,12 +172,12 @@ def _laplace_tail(upper: bool, x: float, mu: float, tau: float) -> float:
 LAPLACE = Family(
     "ddexp",
     2,
-    located,
+    is_location_scale,
     _laplace,
     constant=LOGISTIC.constant,
     uses=(2,),
     log_tail=_laplace_tail,
-    drifts=LOGISTIC.drifts,
+    quantile_slopes=LOGISTIC.quantile_slopes,
     draw=lambda rng, mu, tau: mu + (random.exponential(rng) - random.exponential(rng)) / tau,
     typical=NORMAL.typical,
 )
@@ -179,7 +191,7 @@ UNIFORM = Family(
     uses=(1, 2),
     support=lambda a, b: (a, b),
     log_tail=lambda upper, x, a, b: np.log((b - x if upper else x - a) / (b - a)),
-    drifts=lambda x, a, b: ((b - x) / (b - a), (x - a) / (b - a)),
+    quantile_slopes=lambda x, a, b: ((b - x) / (b - a), (x - a) / (b - a)),
     draw=lambda rng, a, b: a + (b - a) * random.uniform(rng),
     typical=lambda a, b: 0.5 * (a + b),
 )
@@ -217,5 +229,105 @@ BETA = Family(
     vector=True,
 )
 
+
+# The normal has loops of its own, since most models spend their time here.
+
+_OUT, _WEIGHT, _X, _MU, _TAU = range(5)
+# From this many rows on, vector loops repay their set-up.
+_MANY = 16
+
+
+@inline
+def _log_normaliser(tau: float) -> float:
+    return choose(tau > 0.0, 0.5 * np.log(tau) - LOG_ROOT_2PI, NAN)
+
+
+def _normal_log_density(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    out, weights = column(op, _OUT), column(op, _WEIGHT)
+    x, mu, tau = column(op, _X), column(op, _MU), column(op, _TAU)
+    total, last, normaliser, normalising = 0.0, NAN, 0.0, varies(op, _TAU)
+    for row in range(op[ROWS]):
+        weight, precision = v[at(weights, row)], v[at(tau, row)]
+        gap = v[at(x, row)] - v[at(mu, row)]
+        if normalising and precision != last:
+            last, normaliser = precision, _log_normaliser(precision)
+        value = weight * (normaliser - 0.5 * precision * gap * gap) if weight != 0.0 else 0.0
+        v[at(out, row)] = value
+        total += value
+    return total
+
+
+@reduction
+def _gaps(x: Pointer, mu: Pointer, count: int, gaps: Pointer) -> float:
+    """Write x - mu, and return the sum of its squares."""
+    squares = 0.0
+    for i in range(count):
+        gaps[i] = gap = x[i] - mu[i]
+        squares += gap * gap
+    return squares
+
+
+@inline
+def _score_together(op: Pointer, v: Pointer, g: Pointer, work: Pointer) -> tuple[float, float]:
+    """As `_score_each`, for rows that share their weight and precision."""
+    rows, weight, squares = op[ROWS], scalar(op, _WEIGHT, 0, v), 0.0
+    strength = weight * scalar(op, _TAU, 0, v)
+    for start in range(0, rows, SPAN):
+        count = least(SPAN, rows - start)
+        x = dense(op, _X, start, count, v, shift(work, PITCH))
+        squares += _gaps(x, dense(op, _MU, start, count, v, shift(work, 2 * PITCH)), count, work)
+        for k in range(_X, _MU + 1):
+            if varies(op, k):
+                add_adjoints(op, k, start, count, work, strength if k == _MU else -strength, g)
+    return times(strength, squares), weight * rows
+
+
+@inline
+def _score_each(op: Pointer, v: Pointer, g: Pointer) -> tuple[float, float]:
+    """Add the gradient in x and mu. Return the weighted sums of tau (x - mu)^2 and of 1."""
+    weights, x, mu, tau = column(op, _WEIGHT), column(op, _X), column(op, _MU), column(op, _TAU)
+    to_x = varies(op, _X) and not shared(op, _X)
+    to_mu = varies(op, _MU) and not shared(op, _MU)
+    squares, pulls, count = 0.0, 0.0, 0.0
+    for row in range(op[ROWS]):
+        weight, here, centre = v[at(weights, row)], at(x, row), at(mu, row)
+        if weight != 0.0:
+            gap = v[here] - v[centre]
+            pull = weight * v[at(tau, row)] * gap
+            squares, pulls, count = squares + pull * gap, pulls + pull, count + weight
+            if to_x:
+                g[here] -= pull
+            if to_mu:
+                g[centre] += pull
+    if varies(op, _X) and not to_x:
+        g[at(x, 0)] -= pulls
+    if varies(op, _MU) and not to_mu:
+        g[at(mu, 0)] += pulls
+    return squares, count
+
+
+def _normal_score(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    weights, x, mu, tau = column(op, _WEIGHT), column(op, _X), column(op, _MU), column(op, _TAU)
+    together = op[ROWS] >= _MANY and shared(op, _WEIGHT) and shared(op, _TAU)
+    squares, count = _score_together(op, v, g, work) if together else _score_each(op, v, g)
+    total = -0.5 * squares
+    if not varies(op, _TAU):
+        return total
+    if shared(op, _TAU):
+        precision = v[at(tau, 0)]
+        g[at(tau, 0)] += times(0.5 * (count - squares), 1.0 / precision)
+        return total + times(count, _log_normaliser(precision))
+    last, normaliser = NAN, 0.0
+    for row in range(op[ROWS]):
+        weight, precision = v[at(weights, row)], v[at(tau, row)]
+        gap = v[at(x, row)] - v[at(mu, row)]
+        if weight != 0.0:
+            if precision != last:
+                last, normaliser = precision, _log_normaliser(precision)
+            total += weight * normaliser
+            g[at(tau, row)] += 0.5 * weight * (1.0 / precision - gap * gap)
+    return total
+
+
 KERNELS = kernels(NORMAL, STUDENT, LOGISTIC, LAPLACE, UNIFORM, BETA)
-KERNELS["dnorm"] |= ROLES
+KERNELS["dnorm"] |= {"logp": _normal_log_density, "score": _normal_score}
