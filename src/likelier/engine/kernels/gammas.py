@@ -40,7 +40,7 @@ _FAR = 1e-280
 _MAX_TERMS = 1000
 # Taking a tail below this from 1 loses at most two digits, and betaincc is many times slower.
 _SUBTRACTABLE = 0.99
-# From this shape on the saddlepoint approximation is good to 1e-10. SciPy's series take ever more
+# From this shape on the saddlepoint approximation is good to 1e-9. SciPy's series take ever more
 # terms, and its gamma tail, which stops at 2,000, loses digits.
 _SADDLEPOINT = 1e5
 # A beta's tail differs from a gamma's by about a^3 / b^2, which from this b on is below rounding.

@@ -97,7 +97,8 @@ class Tails:
                 return -INF if upper else 0.0
             if x < low or (x == low and not discrete):
                 return 0.0 if upper else -INF
-            return formula(upper, x, *theta)
+            # Rounding may take a probability past 1.
+            return clip(formula(upper, x, *theta), -INF, 0.0)
 
         return log_tail
 
