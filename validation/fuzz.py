@@ -23,8 +23,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from likelier.analyses.dag.api import graph
-from likelier.analyses.dag.edges import parse_edges
 from likelier.analyses.dag.graph import ModelGraph
+from likelier.analyses.dag.outline import parse_edges
 from likelier.core.errors import LikelierError
 from likelier.core.priors import parse_prior
 from likelier.data.counts import parse_counts

@@ -20,7 +20,7 @@ import numpy as np
 from likelier.core.errors import ModelError
 from likelier.data.modeldata import read_model_data
 from likelier.engine.graph.build import build_graph, read_model
-from likelier.engine.graph.ir import HOLE, Graph
+from likelier.engine.graph.ir import HOLE, FlatGraph
 from likelier.engine.graph.operations import fold_step
 from likelier.engine.language.parser import parse
 from likelier.engine.language.syntax import relations
@@ -82,7 +82,7 @@ def suite_cases(suite: Path) -> Iterator[Case]:
         yield Case(str(script.relative_to(suite)), *(m and script.parent / m[1] for m in found))
 
 
-def differences(graph: Graph, theirs: dict[str, np.ndarray]) -> list[str]:
+def differences(graph: FlatGraph, theirs: dict[str, np.ndarray]) -> list[str]:
     """The variables that differ once JAGS's draws are put into the latent nodes."""
     wrong = set()
     for draw in range(DRAWS):

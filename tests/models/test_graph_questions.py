@@ -102,7 +102,7 @@ def test_without_data_each_array_is_a_node():
     graph = Graph(GROUPS)
     assert graph.collapsed
     assert graph.markov_blanket("b") == ["y", "a", "tau"]
-    with pytest.raises(OptionError, match="give --data"):
+    with pytest.raises(OptionError, match="give `data`"):
         graph.parents("b[1]")
     with pytest.raises(OptionError, match="--data"):
         Graph(SERIES).factorisation()

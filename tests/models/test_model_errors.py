@@ -153,7 +153,7 @@ def test_a_model_past_a_limit_is_refused_before_it_is_made(body, monkeypatch):
 
 def test_draws_past_the_memory_limit_are_refused():
     limits.check_draws(4, 10_000, 10_000)
-    with pytest.raises(LimitError, match="--monitor"):
+    with pytest.raises(LimitError, match="`monitor`"):
         limits.check_draws(4, 100_000, 10_000)
 
 
@@ -164,3 +164,17 @@ def test_draws_past_the_memory_limit_are_refused():
 def test_an_unknown_monitor_is_an_error(text, said):
     with pytest.raises(OptionError, match=said):
         resolve(build_graph("model { beta[1] <- 1; beta[3] <- 1 }"), text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model { for (i in 1:N) { r[i] ~ dpois(m) } m ~ dexp(1) }",
+        "var z[N]; model { for (i in 1:2) { z[i] ~ dpois(r[i]) } }",
+        "model { z ~ dbin(0.5, N) }",
+    ],
+)
+def test_a_column_that_has_replaced_the_number_of_rows_is_named(text, tmp_path):
+    (tmp_path / "arms.csv").write_text("r,N\n3,10\n4,12\n")
+    with pytest.raises(ModelError, match="column called N, which has replaced the number of rows"):
+        build_graph(text, tmp_path / "arms.csv")

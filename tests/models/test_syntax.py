@@ -3,7 +3,7 @@ import pytest
 from likelier.core.errors import LimitError, ModelError
 from likelier.engine import limits
 from likelier.engine.language.parser import parse
-from likelier.engine.language.syntax import Call, Chain, Number, Reference
+from likelier.engine.language.syntax import Call, Number, OperatorChain, Reference
 
 
 def bracketed(expression):
@@ -15,7 +15,7 @@ def bracketed(expression):
             return f"{name}[{inside}]" if subscripts else name
         case Call(name, arguments):
             return f"{name}({','.join(map(bracketed, arguments))})"
-        case Chain(operators, (first, *rest)):
+        case OperatorChain(operators, (first, *rest)):
             tail = "".join(op + bracketed(part) for op, part in zip(operators, rest, strict=True))
             return f"({bracketed(first)}{tail})"
 
@@ -83,7 +83,7 @@ def test_an_error_shows_the_file_the_line_and_a_caret():
         ("model {\nx <- (1 + 2\ny <- 3 }", r"line 2: this \( is never closed"),
         ("model {\nfor (i in 1:2) { x[i] <- 1 }", "line 1: this { is never closed"),
         ("model { x <- 1 }}", "one } too many"),
-        ("model { x <- 1 } list(N = 2)", "--data"),
+        ("model { x <- 1 } list(N = 2)", "`data`"),
         ("model { x <- 1 } data { y <- 1 }", "goes before"),
         ("model { if (a > 1) { x <- 1 } }", "ifelse"),
         ("model { y ~ dnorm(mean = 0, 1) }", "by position"),

@@ -9,8 +9,8 @@ from likelier.engine.graph.build import build_graph
 from likelier.engine.lowering.system import lower
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Tape
-from likelier.engine.samplers.independence import independent_sets
 from likelier.engine.samplers.noncentring import NormalForm
+from likelier.engine.samplers.univariate import independent_sets
 
 RANDOM = np.random.default_rng(4)
 
@@ -41,7 +41,7 @@ def test_neighbours_in_a_series_are_never_updated_together():
         for (t in 1:200) { y[t] ~ dpois(exp(x[t])) }"""
     system = system_of(text, {"y": np.ones(200)})
     node = max(system.nodes, key=len)
-    sets = [lanes.rows for lanes in independent_sets(system, node.out[:, 0])]
+    sets = [sites.rows for sites in independent_sets(system, node.out[:, 0])]
     assert sorted(np.concatenate(sets)) == list(range(198))
     assert len(sets) <= 5
     assert all((np.diff(rows) > 2).all() for rows in sets)
@@ -68,7 +68,7 @@ def test_fused_and_merged_predictors_keep_the_deviance(expression):
 
 
 SMOOTH = {
-    "recentred hierarchy": """m ~ dnorm(0, 1); t ~ dgamma(2, 2); s ~ dunif(0, 3)
+    "non-centred hierarchy": """m ~ dnorm(0, 1); t ~ dgamma(2, 2); s ~ dunif(0, 3)
         for (j in 1:4) { u[j] ~ dnorm(m, t); b[j] ~ dnorm(u[j], 1 / s^2)
             k[j] ~ dpois(exp(b[j])) }""",
     "other families": """W[1:3, 1:3] ~ dwish(I, 4); s ~ dlnorm(0, 1)

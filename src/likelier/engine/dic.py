@@ -13,10 +13,9 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import ess_mean
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels import table
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, mark_inputs
 from likelier.engine.lowering.system import flat
 from likelier.engine.lowering.terms import Term, likelihood
-from likelier.engine.lowering.tracing import mark_inputs
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Instruction, Tape

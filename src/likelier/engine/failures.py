@@ -9,12 +9,12 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.engine.graph.faults import show_numbers
-from likelier.engine.graph.ir import Graph, Step
+from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import label
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
+from likelier.engine.lowering.slots import upstream
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import LINKED, Term
-from likelier.engine.lowering.tracing import upstream
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
@@ -25,7 +25,7 @@ _INVERSE_LINK = {fused: link for link, (fused, _) in LINKED.items()}
 _EXTREME = 1e300
 
 
-def impossible_start(graph: Graph, values: Floats, term: Term, has_inits: bool) -> str:
+def impossible_start(graph: FlatGraph, values: Floats, term: Term, has_inits: bool) -> str:
     """Why no start could be found, from one row of a term whose density is 0 or undefined."""
 
     def shown(slots: Ints) -> str:

@@ -1,9 +1,6 @@
 """The largest models that the engine takes. Anything past these is refused before it is built."""
 
-from numbers import Integral
-from typing import Any
-
-from likelier.core.errors import LimitError, OptionError
+from likelier.core.errors import LimitError
 from likelier.core.spelling import mention
 
 MAX_MODEL_CHARACTERS = 1_000_000
@@ -14,18 +11,7 @@ MAX_ELEMENTS = 250_000_000  # data, nodes, subscripts and partial results, all t
 MAX_LEVELS = 200_000  # operations in a `<-` recurrence, which each wait for the one before
 MAX_FACTORS = 25_000  # in a factorisation or a full conditional
 MAX_MARKOV_STATEMENTS = 2_500  # each of which may name every other node
-MAX_CHAINS = 1024
 MAX_DRAW_BYTES = 4 * 2**30
-
-
-def check_count(option: str, value: Any, least: int, most: int | None = 10**12) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(
-            f"{mention(option)} must be a whole number, at least {least}, not {value!r}"
-        )
-    if most is not None and int(value) > most:
-        raise OptionError(f"{mention(option)} must be at most {most:,}")
-    return int(value)
 
 
 def check_draws(chains: int, draws: int, columns: int) -> None:

@@ -27,7 +27,7 @@ _PILOT = 50  # iterations, enough to see how far each effect should be non-centr
 
 
 @dataclass(frozen=True)
-class MarginalLikelihood:
+class BridgedEvidence:
     """Its natural log, with every constant, and the standard error of that."""
 
     log_evidence: float
@@ -58,7 +58,7 @@ class UnconstrainedPosterior:
         self._nodes = flat([node.out for node in system.nodes])
         plan = plans.hamiltonian(system, continuous, discrete)
         assert plan.nuts is not None
-        # Recentred nodes are nearer to normal, which is what a bridge's proposal needs.
+        # Non-centred nodes are nearer to normal, which is what a bridge's proposal needs.
         plan.nuts.retune(chains, plan.entry, self._nodes, states(self._nodes, _PILOT))
         coordinates = plan.nuts.coordinates
         self._free = coordinates.free
@@ -69,7 +69,7 @@ class UnconstrainedPosterior:
     def dimension(self) -> int:
         return len(self._free)
 
-    def integral(self, draws: int, rng: np.random.Generator) -> MarginalLikelihood:
+    def integral(self, draws: int, rng: np.random.Generator) -> BridgedEvidence:
         draws = max(LEAST_DRAWS, min(draws, _MOST_VALUES // (self._count * self.dimension)))
         found = bridge_sampling(self.draw(draws), self.log_density, rng)
         if found.rhat > MOST_RHAT:
@@ -77,10 +77,10 @@ class UnconstrainedPosterior:
         elif found.error > MOST_ERROR:
             reason = f"its Monte Carlo error is at least {found.error:.2f}"
         else:
-            return MarginalLikelihood(found.log_constant, found.error)
+            return BridgedEvidence(found.log_constant, found.error)
         message = f"The log evidence cannot be trusted: {reason}. Raise {mention('draws')}."
         note = Note("evidence-unreliable", message, urgent=True)
-        return MarginalLikelihood(found.log_constant, found.error, (note,))
+        return BridgedEvidence(found.log_constant, found.error, (note,))
 
     def draw(self, draws: int) -> Floats:
         """Further draws from the chains, shaped (chain, draw, coordinate)."""

@@ -17,7 +17,7 @@ from likelier.core.spelling import mention
 from likelier.engine import failures, limits
 from likelier.engine.dic import Dic, Penalty
 from likelier.engine.draws import Draws, Sampler, SamplingInterrupted
-from likelier.engine.graph.ir import HOLE, Graph, Step
+from likelier.engine.graph.ir import HOLE, FlatGraph, Step
 from likelier.engine.graph.names import labels
 from likelier.engine.kernels.compile import announcing
 from likelier.engine.lowering.system import flat, lower
@@ -26,7 +26,7 @@ from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.machine.tape import Tape
 from likelier.engine.marginal_likelihood import (
     BRIDGE_DRAWS,
-    MarginalLikelihood,
+    BridgedEvidence,
     UnconstrainedPosterior,
     split_integrable,
 )
@@ -54,7 +54,7 @@ class Mcmc:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: FlatGraph,
         starts: Sequence[Mapping[str, Floats]],
         *,
         adapt: int,
@@ -175,7 +175,7 @@ class Mcmc:
         with self._lock:
             split_integrable(self._system)
 
-    def log_evidence(self, draws: int = BRIDGE_DRAWS) -> MarginalLikelihood:
+    def log_evidence(self, draws: int = BRIDGE_DRAWS) -> BridgedEvidence:
         """By bridge sampling, on `draws` further iterations of each chain."""
         with self._lock:
             return self._unconstrained().integral(draws, np.random.default_rng(self.seed))

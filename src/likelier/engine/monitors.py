@@ -8,13 +8,11 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
-from likelier.engine.graph.ir import Graph, Step
+from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
-from likelier.engine.lowering.system import Roles, System, flat, simplify
-from likelier.engine.lowering.terms import likelihood
-from likelier.engine.lowering.tracing import (
-    Source,
+from likelier.engine.lowering.slots import (
+    Setter,
     ancestry,
     interleave,
     mark_inputs,
@@ -23,9 +21,11 @@ from likelier.engine.lowering.tracing import (
     where,
     writing,
 )
+from likelier.engine.lowering.system import Roles, System, flat, simplify
+from likelier.engine.lowering.terms import likelihood
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape
-from likelier.engine.samplers.plans import Plan
+from likelier.engine.samplers.plans import SamplingPlan
 
 DEVIANCE = "deviance"
 
@@ -41,7 +41,7 @@ class Monitor:
 
 
 class Monitors:
-    def __init__(self, graph: Graph, system: System, roles: Roles, plan: Plan) -> None:
+    def __init__(self, graph: FlatGraph, system: System, roles: Roles, plan: SamplingPlan) -> None:
         self._graph, self._slots, self._roles = graph, system.slots, roles
         known = self._slots.mask(*(step.out for step in system.functions if plan.current))
         self._functions = [
@@ -110,7 +110,7 @@ class Monitors:
             *assembly.forward(first),
             *map(assembly.sample, censored),
             *(
-                assembly.sample(s) if isinstance(s, Source) else assembly.apply(s, "forward")
+                assembly.sample(s) if isinstance(s, Setter) else assembly.apply(s, "forward")
                 for s in later
             ),
         ]

@@ -10,35 +10,34 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import ModelError, OptionError
 from likelier.core.spelling import mention
 from likelier.engine.failures import impossible_start
-from likelier.engine.graph.ir import HOLE, Graph, Step
+from likelier.engine.graph.ir import HOLE, FlatGraph, Step
 from likelier.engine.graph.names import label
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.language.source import closest
+from likelier.engine.language.syntax import closest
 from likelier.engine.lowering import constraints
-from likelier.engine.lowering.system import Roles, System, flat
-from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import (
+from likelier.engine.lowering.slots import (
     ancestry,
     mark_inputs,
     touches,
     upstream,
     where,
 )
+from likelier.engine.lowering.system import Roles, System, flat
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
-from likelier.engine.machine.levels import by_depth
 from likelier.engine.machine.tape import Instruction, Tape
-from likelier.engine.samplers.steps.blending import KEEP, blend
+from likelier.engine.samplers.steps.starts import KEEP, blend
 
-SPREAD = 2.0
+SPREAD = 2.0  # as in Stan: far enough apart for R-hat to mean something
 PATIENCE = 400  # tries without progress, in a search
 _REACHES = (*(SPREAD / 8**k for k in range(6)), 0.0)  # tried in turn
 _LARGE = 20.0  # a typical value beyond this may be only the prior's vagueness
 _SEARCH_WORK = 5e9  # counted work, which limits the patience in a large model
 
 
-def given_values(graph: Graph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats, list[str]]:
+def given_values(graph: FlatGraph, inits: Mapping[str, Floats]) -> tuple[Ints, Floats, list[str]]:
     """The slots and values of a set of initial values, and the names that were of no use.
 
     NA leaves an element to be chosen. One file often serves several versions of a model, so a
@@ -77,7 +76,7 @@ class Starter:
     """Holds two tapes: one sets chosen nodes near their typical values, parents first, and the
     other writes the log density of every row."""
 
-    def __init__(self, graph: Graph, system: System, roles: Roles) -> None:
+    def __init__(self, graph: FlatGraph, system: System, roles: Roles) -> None:
         self._graph, self._system, self._roles = graph, system, roles
         slots = system.slots
         self._nodes = _with_fixed_intervals(system, roles)
@@ -88,7 +87,7 @@ class Starter:
         functions = upstream(graph.functions, mark_inputs(self._nodes, slots.mask()))
         stages = [self._stage(node, self._drawing) for node in self._nodes]
         stages += [self._stage(step, lambda step: assembly.forward([step])) for step in functions]
-        self._draw = Tape([by_depth(stages)])
+        self._draw = Tape([assembly.by_depth(stages)])
         terms, self._rows = assembly.log_densities(slots, system.terms)
         self._check = Tape([*assembly.forward(system.functions), *terms])
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from likelier.analyses.dag.graph import Graph, Nodes
-from likelier.analyses.dag.network import Kind
+from likelier.analyses.dag.network import NodeKind
 from likelier.analyses.dag.options import GraphRequest
 from likelier.analyses.dag.statements import as_set, brief, elided
 from likelier.analyses.registry import analysis
@@ -28,12 +28,14 @@ _SETS = {
     "blanket": ("Markov blanket", Graph.markov_blanket),
 }
 _KINDS = {
-    Kind.STOCHASTIC: ("random", "Random"),
-    Kind.OBSERVED: ("observed", "Observed"),
-    Kind.DETERMINISTIC: ("computed", "Computed"),
-    Kind.CONSTANT: ("constant", "Constant"),
+    NodeKind.STOCHASTIC: ("random", "Random"),
+    NodeKind.OBSERVED: ("observed", "Observed"),
+    NodeKind.DETERMINISTIC: ("computed", "Computed"),
+    NodeKind.CONSTANT: ("constant", "Constant"),
 }
-_COLLAPSED = "Without data, each array counts as one node; give --data to ask about elements."
+_COLLAPSED = (
+    f"Without data, each array counts as one node; give {mention('data')} to ask about elements."
+)
 
 
 class Answers(Result):

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likelier.analyses.dag.edges import outline_of_edges, parse_edges
-from likelier.analyses.dag.elements import network_of
-from likelier.analyses.dag.network import Kind, Network
-from likelier.analyses.dag.outline import Outline, outline_of_program
-from likelier.analyses.dag.statements import Factor, Independence, Path, Product
+from likelier.analyses.dag.network import Network, NodeKind, network_of
+from likelier.analyses.dag.outline import Outline, outline_of_edges, outline_of_program, parse_edges
+from likelier.analyses.dag.statements import DensityFactor, Independence, Path, Product
 from likelier.core.arrays import Ints
 from likelier.core.errors import LimitError, OptionError
+from likelier.core.spelling import mention
 from likelier.data.modeldata import read_model_data
 from likelier.data.text import source_name
 from likelier.engine import limits
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
 Nodes = str | Iterable[str]
 """Such as "b", "b[2]", "y[1:10], tau" or a list of those."""
 
-Source = str | os.PathLike[str] | Iterable[tuple[str, str]]
+GraphSource = str | os.PathLike[str] | Iterable[tuple[str, str]]
 """A model, or edges such as "A -> B; B -> C", as text or in a file; or (parent, child) pairs."""
 
 
@@ -47,11 +46,11 @@ class Graph:
     network: Network
     collapsed = False
 
-    def __init__(self, source: Source, data: Any = None) -> None:
+    def __init__(self, source: GraphSource, data: Any = None) -> None:
         parsed = _read(source)
         if isinstance(parsed, Outline):
             if data is not None:
-                raise OptionError("--data goes with a model, not with a list of edges.")
+                raise OptionError(f"{mention('data')} goes with a model, not with a list of edges.")
             self.outline, self.network = parsed, parsed.network()
             return
         try:
@@ -73,9 +72,9 @@ class Graph:
     @property
     def latent_variables(self) -> list[str]:
         """The variables with `~` and no data."""
-        return [name for name, kind in self.outline.kinds.items() if kind == Kind.STOCHASTIC]
+        return [name for name, kind in self.outline.kinds.items() if kind == NodeKind.STOCHASTIC]
 
-    def nodes_of(self, kind: Kind) -> list[str]:
+    def nodes_of(self, kind: NodeKind) -> list[str]:
         return self.network.labels(
             np.flatnonzero(self.network.named & (self.network.kinds == kind))
         )
@@ -140,9 +139,11 @@ class Graph:
         self._require_acyclic()
         first, second, known = self._find(x), self._find(y), self._find(given, whole=True)
         if not len(first) or not len(second):
-            raise OptionError("--independent needs a node on each side.")
+            raise OptionError(f"{mention('independent')} needs a node on each side.")
         if len(twice := known[np.isin(known, union(first, second))]):
-            raise OptionError(f"{net.labels(twice[:1])[0]} is both asked about and in --given.")
+            raise OptionError(
+                f"{net.labels(twice[:1])[0]} is both asked about and in {mention('given')}."
+            )
         steps = net.open_path(first, second, known)
         if steps is None:
             return None
@@ -159,22 +160,27 @@ class Graph:
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """The same graph as a figure, saved as SVG, PDF or PNG if a path is given."""
-        from likelier.analyses.dag.api import Answers
+        from likelier.results.figures import draw, save  # matplotlib is slow to import
 
-        return Answers(self).plot(path=path)
+        figure = draw(self.outline.chart({}, ""))
+        if path is not None:
+            save(figure, path)
+        return figure
 
     def __repr__(self) -> str:
         return f"<Graph of {', '.join(list(self.outline.kinds)[:20])}>"
 
     def _nodes(self) -> Ints:
-        return np.flatnonzero(self.network.named & (self.network.kinds != Kind.CONSTANT))
+        return np.flatnonzero(self.network.named & (self.network.kinds != NodeKind.CONSTANT))
 
     def _find(self, nodes: Nodes, *, whole: bool = False) -> Ints:
         found = [np.empty(0, dtype=np.int64)]
         for text in map(str, [nodes] if isinstance(nodes, str | int) else nodes):
             for name in [text] if text in self.network.shapes else split_names(text):
                 if self.collapsed and variable_of(name) in self.network.shapes and "[" in name:
-                    raise OptionError(f"To ask about {name}, not the whole array, give --data.")
+                    raise OptionError(
+                        f"To ask about {name}, not the whole array, give {mention('data')}."
+                    )
                 found.append(self.network.find(name, whole=whole))
         return union(*found)
 
@@ -192,7 +198,7 @@ class Graph:
         if self.collapsed and (self.network.levels == STUCK).any():
             raise OptionError(
                 "Some arrays of this model depend on each other, so the answer turns on "
-                "their single elements: give the model's --data."
+                f"their single elements: give the model's {mention('data')}."
             )
 
     def _in_order(self) -> Ints:
@@ -212,7 +218,7 @@ class Graph:
         mentioned = union(nodes, *parents)
         names = dict(zip(mentioned.tolist(), net.labels(mentioned), strict=True))
         return Product(
-            Factor(names[node], [names[parent] for parent in own.tolist() if parent != node])
+            DensityFactor(names[node], [names[parent] for parent in own.tolist() if parent != node])
             for node, own in zip(nodes.tolist(), parents, strict=True)
         )
 
@@ -220,7 +226,7 @@ class Graph:
 class ModelGraph(Graph):
     """The graph of a model that has been built already. It costs nothing until it is asked."""
 
-    def __init__(self, built: ir.Graph) -> None:
+    def __init__(self, built: ir.FlatGraph) -> None:
         assert built.recipe is not None
         self._recipe = built.recipe
         self.outline = outline_of_program(built.recipe.program, built.recipe.known)
@@ -234,12 +240,12 @@ def _listed(nodes: Ints, limit: int) -> Ints:
     if len(nodes) > limit:
         raise LimitError(
             f"This answer would list {len(nodes):,} nodes, past the limit of {limit:,}. "
-            "Leave out --data to treat each array as one node."
+            f"Leave out {mention('data')} to treat each array as one node."
         )
     return nodes
 
 
-def _read(source: Source) -> Program | Outline:
+def _read(source: GraphSource) -> Program | Outline:
     if not isinstance(source, str | os.PathLike):
         if not isinstance(source, Iterable):
             raise OptionError(f"A graph needs a model, a file or a list of edges, not {source!r}.")

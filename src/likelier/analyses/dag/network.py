@@ -1,4 +1,7 @@
-"""A directed graph of named nodes, and the walks over it that answer questions."""
+"""A directed graph with a node for each element, and the walks over it that answer questions.
+
+The walks advance a whole wave of vertices at once, as a model may have millions.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
@@ -8,13 +11,15 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import OptionError
+from likelier.engine.graph.buffer import element_names, node_name
+from likelier.engine.graph.build import build_block
+from likelier.engine.graph.ir import HOLE, Recipe
 from likelier.engine.graph.names import find_elements
 from likelier.engine.graph.ordering import Adjacency, levels, union
-from likelier.engine.graph.variables import element_names, node_name
 from likelier.engine.kernels.catalogue import Shape
 
 
-class Kind(IntEnum):
+class NodeKind(IntEnum):
     """A nameless vertex is part of an expression, or an element that nothing defines."""
 
     NAMELESS = 0
@@ -42,11 +47,11 @@ class Network:
         self.size = len(kinds)
         self.node = np.arange(self.size) if node is None else node
         self.tails, self.heads = self.node[edges[0]], self.node[edges[1]]
-        self.named: Bools = (kinds != Kind.NAMELESS) & (self.node == np.arange(self.size))
-        self.random: Bools = self.named & (kinds >= Kind.STOCHASTIC)
+        self.named: Bools = (kinds != NodeKind.NAMELESS) & (self.node == np.arange(self.size))
+        self.random: Bools = self.named & (kinds >= NodeKind.STOCHASTIC)
 
     @classmethod
-    def of_names(cls, kinds: Mapping[str, Kind], edges: Sequence[tuple[str, str]]) -> "Network":
+    def of_names(cls, kinds: Mapping[str, NodeKind], edges: Sequence[tuple[str, str]]) -> "Network":
         first = {name: vertex for vertex, name in enumerate(kinds)}
         pairs = np.array([(first[a], first[b]) for a, b in edges], dtype=np.int64).reshape(-1, 2)
         codes = np.array(list(kinds.values()), dtype=np.int64)
@@ -178,3 +183,32 @@ def _way_back(back: Adjacency, distance: Ints, end: int) -> list[int]:
 
 def _reached(direction: Adjacency, start: Ints, stop: Bools | None = None) -> Ints:
     return np.sort(np.concatenate([start[:0], *_waves(direction, start, stop)]))
+
+
+def network_of(recipe: Recipe) -> Network:
+    """Build the model again, this time keeping every edge that folding constants would hide."""
+    scope = build_block(recipe, recipe.program.model, wired=True)
+    wiring = scope.wiring
+    # Number the variables in the order of the text, so that answers come out in that order.
+    in_order = dict.fromkeys([*(d.name for d in scope.definitions), *scope.variables])
+    variables = [scope.variables[name] for name in in_order]
+    old = np.concatenate([wiring.vertices(v, np.arange(len(v.slots))) for v in variables])
+    nameless = np.setdiff1d(np.arange(wiring.size), old, assume_unique=True)
+    new = np.empty(wiring.size, dtype=np.int64)
+    new[np.concatenate([old, nameless])] = np.arange(wiring.size)
+    starts = np.cumsum([0, *(len(variable.slots) for variable in variables)]).tolist()
+    first = dict(zip(in_order, starts, strict=False))
+
+    kinds, node = np.full(wiring.size, NodeKind.NAMELESS), np.arange(wiring.size)
+    kinds[np.flatnonzero(np.concatenate([v.slots for v in variables]) != HOLE)] = NodeKind.CONSTANT
+    for definition in scope.definitions:
+        vertices = first[definition.name] + definition.elements
+        kinds[vertices] = NodeKind.DETERMINISTIC
+        if definition.drawn:
+            slots = scope.variables[definition.name].slots[definition.elements]
+            latent = np.isnan(scope.buffer.values[slots])
+            kinds[vertices] = np.where(latent, NodeKind.STOCHASTIC, NodeKind.OBSERVED)
+            node[vertices] = vertices.min(axis=1, keepdims=True)
+    tails, heads = wiring.edges
+    shapes = {variable.name: variable.shape for variable in variables}
+    return Network(shapes, first, kinds, (new[tails], new[heads]), node)

@@ -41,9 +41,7 @@ class GraphRequest(Request, PlotOptions, FileOptions):
     source: Input = argument(
         "A model, or edges such as A->B; B->C.", kw_only=False, metavar="MODEL_OR_EDGES"
     )
-    data: Inputs = argument(
-        "The model's data; may be repeated.", kw_only=False, default=None, flag=True
-    )
+    data: Inputs = argument("The model's data.", kw_only=False, default=None, flag=True)
     parents: Nodes = option("What X depends on directly.")
     children: Nodes = option("What depends directly on X.")
     ancestors: Nodes = option("Everything that X depends on.")

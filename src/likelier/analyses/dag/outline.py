@@ -1,30 +1,44 @@
-"""A graph with one node for each variable, and plates for the loops: what is drawn."""
+"""A graph with one node for each variable: of a model, with plates, or typed as `A -> B`."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
-from likelier.analyses.dag.network import Kind, Network
+from likelier.analyses.dag.network import Network, NodeKind
+from likelier.core.errors import ModelError
+from likelier.engine.graph.faults import show_cycle
+from likelier.engine.graph.ordering import find_cycle
 from likelier.engine.language import syntax
-from likelier.engine.language.syntax import Draw, Loop, Program, Reference
+from likelier.engine.language.parser import checked_source
+from likelier.engine.language.syntax import Draw, Loop, Program, Reference, Source
 from likelier.results.charts import Digraph, Node, Plate
 
 _DOT_STYLES = {
-    Kind.STOCHASTIC: "",
-    Kind.OBSERVED: ", style=filled, fillcolor=lightgray",
-    Kind.DETERMINISTIC: ", style=dashed",
-    Kind.CONSTANT: ", shape=box",
+    NodeKind.STOCHASTIC: "",
+    NodeKind.OBSERVED: ", style=filled, fillcolor=lightgray",
+    NodeKind.DETERMINISTIC: ", style=dashed",
+    NodeKind.CONSTANT: ", shape=box",
 }
 
 Plates = tuple[str, ...]
 """The loops round a variable, outermost first."""
+
+_TOKEN = re.compile(
+    r"(?P<name>[\w.']+(?:\[[\w,]*\])?)|(?P<forward>--?>|→)|(?P<backward><--?(?![->])|←)"
+    r"|(?P<end>[;,\n])|(?P<blank>[^\S\n]+|#.*)|(?P<other>.)"
+)
+_EDGES_FIX = (
+    "Write edges as A -> B; B -> C, with no spaces inside a name. Every edge needs one direction."
+)
 
 
 @dataclass(frozen=True)
 class Outline:
     """`labels` shows a variable with its subscripts, as in `y[i]`."""
 
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, NodeKind]
     edges: list[tuple[str, str]]
     labels: Mapping[str, str] = field(default_factory=dict)
     plates: Mapping[str, Plates] = field(default_factory=dict)
@@ -79,19 +93,19 @@ def _quoted(text: str) -> str:
 
 def outline_of_program(program: Program, observed: set[str]) -> Outline:
     """Whatever the model block reads but does not define is a constant."""
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, NodeKind] = {}
     edges: dict[tuple[str, str], None] = {}
     defined: dict[str, list[tuple[Reference, tuple[Loop, ...]]]] = {}
     read: dict[str, list[tuple[Reference, tuple[Loop, ...]]]] = {}
     for relation, loops in syntax.relations(program.model):
         name, counters = relation.target.name, {loop.counter for loop in loops}
-        kinds[name] = max(kinds.get(name, Kind.NAMELESS), _kind(relation, name in observed))
+        kinds[name] = max(kinds.get(name, NodeKind.NAMELESS), _kind(relation, name in observed))
         defined.setdefault(name, []).append((relation.target, loops))
         for reference in syntax.references(*syntax.right_side(relation)):
             if reference.name not in counters:
                 edges[reference.name, name] = None
                 read.setdefault(reference.name, []).append((reference, loops))
-    kinds |= {name: Kind.CONSTANT for name in read if name not in defined}
+    kinds |= {name: NodeKind.CONSTANT for name in read if name not in defined}
     labels, plates = {}, {}
     for name, uses in (read | defined).items():
         reference, loops = max(
@@ -102,12 +116,62 @@ def outline_of_program(program: Program, observed: set[str]) -> Outline:
     return Outline(kinds, list(edges), labels, plates)
 
 
-def _kind(relation: syntax.Relation, observed: bool) -> Kind:
+def _kind(relation: syntax.Relation, observed: bool) -> NodeKind:
     if not isinstance(relation, Draw):
-        return Kind.DETERMINISTIC
-    return Kind.OBSERVED if observed else Kind.STOCHASTIC
+        return NodeKind.DETERMINISTIC
+    return NodeKind.OBSERVED if observed else NodeKind.STOCHASTIC
 
 
 def _loops_used(reference: Reference, loops: tuple[Loop, ...]) -> tuple[Loop, ...]:
     names = {found.name for found in syntax.references(*syntax.parts(reference))}
     return tuple(loop for loop in loops if loop.counter in names)
+
+
+def parse_edges(text: str, name: str | None = None) -> Outline:
+    """Edges or chains of them, in either direction, and nodes that stand alone."""
+    source = checked_source(text, name)
+    nodes: dict[str, None] = {}
+    edges: list[tuple[str, str]] = []
+    statement: list[re.Match[str]] = []
+    after_comma = False
+    for token in _TOKEN.finditer(source.text + "\n"):
+        if token.lastgroup == "end":
+            _check_statement(source, statement, beside_comma=after_comma or token[0] == ",")
+            names = [part[0] for part in statement[::2]]
+            nodes |= dict.fromkeys(names)
+            for (left, right), arrow in zip(pairwise(names), statement[1::2], strict=True):
+                edges.append((left, right) if arrow.lastgroup == "forward" else (right, left))
+            statement, after_comma = [], token[0] == ","
+        elif token.lastgroup != "blank":
+            statement.append(token)
+    return outline_of_edges(edges, nodes)
+
+
+def _check_statement(source: Source, statement: list[re.Match[str]], beside_comma: bool) -> None:
+    for place, token in enumerate(statement):
+        if token.lastgroup not in (("forward", "backward") if place % 2 else ("name",)):
+            expected = "an arrow or ;" if place % 2 else "a name"
+            raise source.error(token.span(), f"expected {expected} here", _EDGES_FIX)
+    if statement and len(statement) % 2 == 0:
+        raise source.error(statement[-1].span(), "this arrow has no name after it", _EDGES_FIX)
+    if len(statement) == 1 and beside_comma:
+        fix = "Write each edge in full, as in A -> C, B -> C; put ; round a node with no edges."
+        raise source.error(statement[0].span(), f"{statement[0][0]} is not part of an edge", fix)
+
+
+def outline_of_edges(edges: Iterable[tuple[str, str]], nodes: Iterable[str] = ()) -> Outline:
+    """Pairs of parent and child, which must not form a cycle."""
+    pairs = []
+    for edge in edges:
+        if not isinstance(edge, tuple | list) or len(edge) != 2:
+            raise ModelError(f"each edge must be a pair, (parent, child), not {edge!r}")
+        pairs.append((str(edge[0]), str(edge[1])))
+    kinds = dict.fromkeys([*nodes, *(name for pair in pairs for name in pair)], NodeKind.STOCHASTIC)
+    if not kinds:
+        raise ModelError(f"the graph is empty. {_EDGES_FIX}")
+    network = Network.of_names(kinds, pairs)
+    if cycle := find_cycle(network.size, network.tails, network.heads):
+        names = list(kinds)
+        path = show_cycle([names[vertex] for vertex in cycle])
+        raise ModelError(f"the edges form a cycle: {path}. Remove or reverse one of them.")
+    return Outline(kinds, list(dict.fromkeys(pairs)))

@@ -15,7 +15,7 @@ _MOST_IN_FULL = 4
 
 
 @dataclass(frozen=True)
-class Factor:
+class DensityFactor:
     """The density of one random node, given its random parents."""
 
     node: str
@@ -25,7 +25,7 @@ class Factor:
         return f"p({self.node} | {brief(self.given)})" if self.given else f"p({self.node})"
 
 
-class Product(tuple[Factor, ...]):
+class Product(tuple[DensityFactor, ...]):
     """Factors. In print, a long run for one array shows only its first and last."""
 
     def __str__(self) -> str:

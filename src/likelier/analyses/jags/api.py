@@ -10,11 +10,12 @@ from likelier.analyses.questions.options import Questions, parse_thresholds
 from likelier.analyses.questions.scales import Rope, Scale
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.registry import analysis
+from likelier.core.errors import Interrupted
 from likelier.data.modeldata import read_inits, read_model_data
 from likelier.data.options import FileOptions
 from likelier.engine import limits
 from likelier.engine.graph.build import graph_of
-from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
 from likelier.results.parameter import Parameter
 
@@ -52,34 +53,42 @@ def run(request: RunRequest) -> ModelFit:
         threads=request.threads,
     )
     running.update(request.burn_in)
-    fit = running.sample(
-        monitor,
-        request.draws * request.thin,
-        request.thin,
-        level=request.level,
-        dic=request.dic,
-        evidence=request.evidence,
-    )
-    if asked:
-        fit.add(thresholds_by_parameter(questions, partial(_elements, graph, fit)))
-    if request.samplers:
-        fit.add(fit.for_report.pop(0))
-    return fit
+
+    def answered(fit: ModelFit) -> ModelFit:
+        if asked:
+            fit.add(thresholds_by_parameter(questions, partial(_elements, graph, fit)))
+        return fit
+
+    try:
+        return answered(
+            running.sample(
+                monitor,
+                request.draws * request.thin,
+                request.thin,
+                level=request.level,
+                samplers=request.samplers,
+                dic=request.dic,
+                evidence=request.evidence,
+            )
+        )
+    except Interrupted as interruption:
+        answered(interruption.result)
+        raise
 
 
-def _columns(graph: Graph, monitor: str | Sequence[str] | None) -> int:
+def _columns(graph: FlatGraph, monitor: str | Sequence[str] | None) -> int:
     """How many values are monitored. A misspelt name is an error now, not after the burn-in."""
     if monitor is None:
         return sum(map(len, unobserved(graph).values()))
     return sum(len(resolve(graph, name)[1]) for name in split_names(monitor) if name != "deviance")
 
 
-def _monitored(graph: Graph, monitor: str | Sequence[str] | None) -> list[str]:
+def _monitored(graph: FlatGraph, monitor: str | Sequence[str] | None) -> list[str]:
     if monitor is not None:
         return split_names(monitor)
     return [name for slots in unobserved(graph).values() for name in labels(graph, slots)]
 
 
-def _elements(graph: Graph, fit: ModelFit, scale: Scale, option: str) -> dict[str, Parameter]:
+def _elements(graph: FlatGraph, fit: ModelFit, scale: Scale, option: str) -> dict[str, Parameter]:
     names = [scale.key] if scale.key in fit else resolve(graph, scale.key)[0]
     return {name: fit.parameters[name] for name in names}

@@ -8,7 +8,7 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.notes import Note
 from likelier.core.words import listed
-from likelier.engine.graph.ir import Graph, Step
+from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, variable_of
 from likelier.engine.kernels import batches, random
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
@@ -50,14 +50,14 @@ def add_evidence(fit: Fit, mcmc: Mcmc, draws: int) -> None:
     fit.add(Section(title="Evidence", content=[text], methods=methods))
 
 
-def _data_fingerprint(graph: Graph) -> str:
+def _data_fingerprint(graph: FlatGraph) -> str:
     """A digest of each observed variable's values in order, whatever its name."""
     drawn = map(graph.drawn_slots, graph.drawn)
     values = (graph.values[slots[graph.fixed[slots]]] for slots in drawn)
     return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
 
 
-def _trick_notes(graph: Graph) -> list[Note]:
+def _trick_notes(graph: FlatGraph) -> list[Note]:
     """The zeros and ones tricks hide the data, and add a constant of the user's choosing."""
     for step in graph.densities:
         dummy = {"dpois": 0, "dbern": 1}.get(step.op)
@@ -92,7 +92,7 @@ def _vague_priors(mcmc: Mcmc) -> dict[str, str]:
     return vague
 
 
-def _fixed_priors(graph: Graph, steps: Sequence[Step]) -> Iterator[tuple[str, str, Floats]]:
+def _fixed_priors(graph: FlatGraph, steps: Sequence[Step]) -> Iterator[tuple[str, str, Floats]]:
     """Each element's name, its prior as text, and the prior's quantiles at -1, 0 and 1 sd."""
     for step in steps:
         if DISTRIBUTIONS[step.op].discrete:

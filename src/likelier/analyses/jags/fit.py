@@ -17,14 +17,14 @@ from likelier.core.diagnostics import chain_diagnostics
 from likelier.core.errors import NumericalError
 from likelier.core.joint import Joint
 from likelier.core.marginals import DrawsMarginal
-from likelier.core.marginals.base import Moments, check_level
+from likelier.core.marginals.base import Moments
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.engine.dic import Dic
 from likelier.engine.draws import Draws
 from likelier.engine.graph import inputs
-from likelier.engine.graph.ir import Graph
+from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import variable_of
 from likelier.engine.language.syntax import Program
 from likelier.inference.convergence import Convergence, assess_convergence, format_rhat
@@ -115,7 +115,9 @@ class ModelFit(Fit):
         return _charts(self)
 
 
-def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95, threads: int = 1) -> ModelFit:
+def model_fit(
+    draws: Draws, graph: FlatGraph, *, level: float = 0.95, threads: int = 1, samplers: bool = False
+) -> ModelFit:
     """Diagnose every column in one batch. One that is ever NaN is left out, as in JAGS."""
     columns = np.moveaxis(draws.values, 2, 0)
     lowest, highest = draws.values.min(axis=(0, 1)), draws.values.max(axis=(0, 1))
@@ -139,14 +141,14 @@ def model_fit(draws: Draws, graph: Graph, *, level: float = 0.95, threads: int =
         parameters=parameters,
         priors=inputs.priors(graph),
         data=inputs.data_read(graph),
-        level=check_level(level),
+        level=level,
         seed=draws.seed,
         remarks=[*convergence.notes, *draws.notes, *left_out],
         draws=draws,
         convergence=convergence,
     )
     fit.command = _python_call(draws)
-    fit.for_report.append(fit.samplers_section)
+    fit.offer(fit.samplers_section, asked=samplers)
     if graph.recipe:
         fit.for_report.append(partial(_model_section, graph.recipe.program, graph.recipe.known))
     return fit

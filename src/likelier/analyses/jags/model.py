@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from likelier.analyses.jags.options import RunRequest
 from likelier.core.errors import Interrupted, OptionError
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.core.spelling import mention
 from likelier.data.modeldata import read_inits
-from likelier.engine import limits
 from likelier.engine.dic import Dic
 from likelier.engine.draws import Draws, Sampler, SamplingInterrupted
 from likelier.engine.graph import ir
@@ -20,8 +20,6 @@ from likelier.results.progress import Progress
 if TYPE_CHECKING:
     from likelier.analyses.dag.graph import ModelGraph
     from likelier.analyses.jags.fit import ModelFit
-
-METHODS = ("auto", "gibbs", "nuts")
 
 
 class Model:
@@ -42,7 +40,7 @@ class Model:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | ir.Graph,
+        model: str | os.PathLike[str] | ir.FlatGraph,
         data: Any = None,
         inits: Any = None,
         *,
@@ -53,22 +51,16 @@ class Model:
         threads: int | None = None,
         progress: bool = True,
     ) -> None:
-        if method not in METHODS:
-            message = f"{mention('method')} must be auto, gibbs or nuts, not {method!r}"
-            raise OptionError(message, candidates=METHODS)
-        self.method, self.chains = (
-            method,
-            limits.check_count("chains", chains, 1, limits.MAX_CHAINS),
-        )
-        self.adapt = limits.check_count("adapt", adapt, 0)
-        self.seed = DEFAULT_SEED if seed is None else limits.check_count("seed", seed, 0, None)
+        self.method, self.chains = _checked("method", method), _checked("chains", chains)
+        self.adapt = _checked("adapt", adapt)
+        self.seed = DEFAULT_SEED if seed is None else _checked("seed", seed)
         self._mcmc = Mcmc(
-            model if isinstance(model, ir.Graph) else graph_of(model, data, self.seed),
+            model if isinstance(model, ir.FlatGraph) else graph_of(model, data, self.seed),
             _inits_by_chain(inits, self.chains),
             adapt=self.adapt,
             seed=self.seed,
             method=method,
-            threads=None if threads is None else limits.check_count("threads", threads, 1),
+            threads=None if threads is None else _checked("threads", threads),
             progress=Progress if progress else None,
         )
         self.threads = self._mcmc.threads
@@ -92,7 +84,7 @@ class Model:
 
     def update(self, iterations: int = 1) -> None:
         """Advance every chain and keep nothing, as for burn-in."""
-        self._mcmc.update(limits.check_count("burn_in", iterations, 0))
+        self._mcmc.update(_checked("burn_in", iterations))
 
     def sample(
         self,
@@ -101,6 +93,7 @@ class Model:
         thin: int = 1,
         *,
         level: float = 0.95,
+        samplers: bool = False,
         dic: bool = False,
         evidence: bool = False,
     ) -> "ModelFit":
@@ -113,18 +106,25 @@ class Model:
         # Bare draws need none of these.
         from likelier.analyses.jags.evidence import add_evidence, check_evidence
         from likelier.analyses.jags.fit import dic_section, interruption, model_fit
-        from likelier.core.marginals.base import check_level
 
         mcmc, draws, fit = self._mcmc, None, None
-        check_level(level)
+        iterations, thin = _lengths(iterations, thin)
+        summarise = partial(
+            model_fit,
+            graph=mcmc.graph,
+            level=_checked("level", level),
+            threads=self.threads,
+            samplers=_checked("samplers", samplers),
+        )
+        extras = {"dic": dic, "evidence": evidence}
+        pending = [name for name, asked in extras.items() if _checked(name, asked)]
         if dic:
             mcmc.check_dic()
         if evidence:
             check_evidence(mcmc)
-        pending = [name for name, asked in (("dic", dic), ("evidence", evidence)) if asked]
         try:
-            draws = self.draw(monitor, iterations, thin)
-            fit = model_fit(draws, mcmc.graph, level=level, threads=self.threads)
+            draws = mcmc.draw(monitor, iterations, thin)
+            fit = summarise(draws)
             if dic:
                 fit.add(dic_section(mcmc.dic(iterations, thin)))
                 pending.remove("dic")
@@ -136,7 +136,7 @@ class Model:
                     raise
                 draws = stop.draws
             if fit is None:
-                fit = model_fit(draws, mcmc.graph, level=level, threads=self.threads)
+                fit = summarise(draws)
             fit.remarks.insert(0, interruption(draws.kept, iterations // thin, pending))
             raise Interrupted(fit) from None
         return fit
@@ -148,16 +148,23 @@ class Model:
 
         Ctrl-C raises a `KeyboardInterrupt` with the `draws` so far, if there are any.
         """
-        return self._mcmc.draw(monitor, *_checked(iterations, thin))
+        return self._mcmc.draw(monitor, *_lengths(iterations, thin))
 
     def dic(self, iterations: int = 1000, thin: int = 1) -> Dic:
         """The deviance information criterion from further draws, as rjags's `dic.samples`."""
-        return self._mcmc.dic(*_checked(iterations, thin))
+        return self._mcmc.dic(*_lengths(iterations, thin))
 
 
-def _checked(iterations: int, thin: int) -> tuple[int, int]:
-    thin = limits.check_count("thin", thin, 1)
-    return limits.check_count("draws", iterations, thin), thin
+def _checked(name: str, value: Any) -> Any:
+    """As `run` checks the option of that name."""
+    return RunRequest.declared[name].read(value)
+
+
+def _lengths(iterations: int, thin: int) -> tuple[int, int]:
+    iterations, thin = _checked("draws", iterations), _checked("thin", thin)
+    if iterations < thin:
+        raise OptionError(f"{mention('thin', thin)} keeps no draw of {iterations:,} iterations.")
+    return iterations, thin
 
 
 def _inits_by_chain(inits: Any, chains: int) -> list[dict[str, Any]]:

@@ -42,12 +42,12 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, FileO
 
     model: Input = argument("The model's file, or its text.", kw_only=False, metavar="MODEL")
     data: Inputs = argument(
-        "A table, JSON, an R dump or WinBUGS data. Repeat it to combine files.",
+        "A table, JSON, an R dump or WinBUGS data.",
         kw_only=False,
         default=None,
         flag=True,
     )
-    inits: Inputs = option("Initial values; repeat it for each chain.")
+    inits: Inputs = option("Initial values, for all chains or for each in turn.")
     monitor: Texts = option(
         "Nodes to report, such as OR,b[1:2],deviance.",
         usual="all unobserved ~ nodes",

@@ -1,1 +1,1 @@
-"""From a syntax tree and data to a graph of flat arrays, and questions about that graph."""
+"""From a syntax tree and data to a graph of flat arrays."""

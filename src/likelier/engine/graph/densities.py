@@ -7,16 +7,13 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import ModelError
-from likelier.engine.graph.buffer import Buffer
-from likelier.engine.graph.expressions import Evaluator
+from likelier.engine.graph.buffer import Buffer, Value, node_name, spread, unspread
+from likelier.engine.graph.expressions import BlockEvaluator
 from likelier.engine.graph.faults import FaultError, show_numbers
-from likelier.engine.graph.frames import Value, spread, unspread
 from likelier.engine.graph.ir import Span, Step
-from likelier.engine.graph.operations import batch, joined, unrolled
-from likelier.engine.graph.reach import reach
-from likelier.engine.graph.rearranging import snapped
+from likelier.engine.graph.operations import batch, joined, snapped, unrolled
 from likelier.engine.graph.scope import Definition
-from likelier.engine.graph.variables import node_name
+from likelier.engine.graph.subscripts import reach
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Check, Distribution
 from likelier.engine.kernels.catalogue.checks import require_scalar, rows
 from likelier.engine.kernels.catalogue.distributions import LENGTH
@@ -90,7 +87,7 @@ def add_density(
         buffer.add(part, density=True)
 
 
-def check_density(evaluator: Evaluator, step: Step) -> None:
+def check_density(evaluator: BlockEvaluator, step: Step) -> None:
     """Check whatever is fixed. Nothing later may assume more than the data allow."""
     buffer, distribution = evaluator.scope.buffer, DISTRIBUTIONS[step.op]
     names = ("x", *distribution.parameters, "lower", "upper")
@@ -135,7 +132,7 @@ def _checks(distribution: Distribution, step: Step) -> Iterator[tuple[Check, tup
 
 
 def _violation(
-    evaluator: Evaluator,
+    evaluator: BlockEvaluator,
     step: Step,
     names: tuple[str, ...],
     requirement: str,
@@ -164,7 +161,7 @@ def _violation(
     return evaluator.error(fault, culprits[0].span, culprits, definition.frame)
 
 
-def _node(evaluator: Evaluator, slot: int) -> tuple[Definition, str, int]:
+def _node(evaluator: BlockEvaluator, slot: int) -> tuple[Definition, str, int]:
     """The definition of a `~` slot, the name of its node, and its row."""
     for definition in evaluator.scope.definitions:
         if definition.drawn:

@@ -7,30 +7,36 @@ import numpy as np
 
 from likelier.core.errors import ModelError
 from likelier.engine.graph import unknowns
+from likelier.engine.graph.buffer import (
+    LoopFrame,
+    Operation,
+    Ragged,
+    Result,
+    Value,
+    Variable,
+    by_shape,
+)
 from likelier.engine.graph.faults import FaultError, show_numbers
-from likelier.engine.graph.frames import Frame, Operation, Ragged, Result, Value, by_shape
 from likelier.engine.graph.ir import Span
-from likelier.engine.graph.operations import apply
-from likelier.engine.graph.rearranging import REARRANGEMENTS, measure
+from likelier.engine.graph.operations import REARRANGEMENTS, apply, measure
 from likelier.engine.graph.scope import Scope
-from likelier.engine.graph.subscripts import Reading, check_rank, fixed_elements
-from likelier.engine.graph.variables import Variable
+from likelier.engine.graph.subscripts import Subscripting, check_rank, fixed_elements
 from likelier.engine.kernels.catalogue import FUNCTIONS, Function, ShapeError
 from likelier.engine.kernels.catalogue.checks import dropped
 from likelier.engine.language import syntax
-from likelier.engine.language.syntax import Call, Chain, Expression, Number, Reference
+from likelier.engine.language.syntax import Call, Expression, Number, OperatorChain, Reference
 
 _MOST_ORIGINS = 6
 
 
-class Evaluator:
+class BlockEvaluator:
     """Evaluates each subexpression once for each value of the counters that it uses."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._names: dict[int, frozenset[str]] = {}
 
-    def evaluate(self, expression: Expression, frame: Frame) -> Result:
+    def evaluate(self, expression: Expression, frame: LoopFrame) -> Result:
         if isinstance(expression, Number):
             return Value(np.array([[expression.value]]))
         if isinstance(expression, Reference) and expression.name in frame.counters:
@@ -41,14 +47,14 @@ class Evaluator:
         narrow, back = frame.onto(self._counters(expression, frame))
         if isinstance(expression, Reference):
             result = self._reference(expression, narrow)
-        elif isinstance(expression, Chain):
+        elif isinstance(expression, OperatorChain):
             result = self._chain(expression, narrow)
         else:
             result = self._call(expression, narrow)
         return result if back is None else result.take(back)
 
     def combine(
-        self, whole: Expression, frame: Frame, results: Sequence[Result], operation: Operation
+        self, whole: Expression, frame: LoopFrame, results: Sequence[Result], operation: Operation
     ) -> Result:
         """An operation on each set of rows that has one shape. Its faults point at `whole`."""
         parts = []
@@ -66,7 +72,9 @@ class Evaluator:
         span = Span(self.scope.source, whole.span)
         return lambda _, values: apply(self.scope.buffer, function, values, span)
 
-    def subscripts(self, reference: Reference, variable: Variable, frame: Frame) -> list[Result]:
+    def subscripts(
+        self, reference: Reference, variable: Variable, frame: LoopFrame
+    ) -> list[Result]:
         """The subscripts' values, with the whole extent for each that is left out."""
         given = reference.subscripts or (None,) * len(variable.shape)
         try:
@@ -85,11 +93,14 @@ class Evaluator:
         fault: FaultError | ShapeError,
         span: tuple[int, int],
         culprits: Sequence[Expression],
-        frame: Frame,
+        frame: LoopFrame,
     ) -> ModelError:
         """A fault at its place in the text, with the data that the culprits' values came from."""
         if isinstance(fault, ShapeError):
-            fix = "Check for a missing or empty subscript: a bare name is the whole array."
+            names = {reference.name for reference in syntax.references(*culprits)}
+            fix = self.scope.recipe.data.hint(names) or (
+                "Check for a missing or empty subscript: a bare name is the whole array."
+            )
             return self.scope.source.error(span, f"{frame.where(0)}{fault}", fix)
         if fault.row is None:
             return self.scope.source.error(span, fault.message, fault.fix)
@@ -100,7 +111,7 @@ class Evaluator:
             span, message, "\n".join([*origins, fault.fix or ""]).strip()
         )
 
-    def _trace(self, expressions: Sequence[Expression], row: Frame, origins: list[str]) -> None:
+    def _trace(self, expressions: Sequence[Expression], row: LoopFrame, origins: list[str]) -> None:
         """Add a line for each fixed variable read, and follow `<-` relations back to the data."""
         scope = self.scope
         for reference in syntax.references(*expressions):
@@ -129,7 +140,7 @@ class Evaluator:
                     there = definition.frame.take(np.array([place]))
                     self._trace(syntax.right_side(definition.relation), there, origins)
 
-    def _counters(self, expression: Expression, frame: Frame) -> frozenset[str]:
+    def _counters(self, expression: Expression, frame: LoopFrame) -> frozenset[str]:
         if not frame.counters:
             return frozenset()
         return self._names_in(expression).intersection(frame.counters)
@@ -142,19 +153,19 @@ class Evaluator:
             self._names[id(expression)] = names
         return names
 
-    def _variable(self, reference: Reference, frame: Frame) -> Variable:
+    def _variable(self, reference: Reference, frame: LoopFrame) -> Variable:
         if reference.name not in self.scope.variables:
             raise unknowns.unknown_variable(self.scope, reference, list(frame.counters))
         return self.scope.variables[reference.name]
 
-    def _reference(self, reference: Reference, frame: Frame) -> Result:
+    def _reference(self, reference: Reference, frame: LoopFrame) -> Result:
         scope, variable = self.scope, self._variable(reference, frame)
         if not reference.subscripts and len(variable.slots) == 1 and variable.slots[0] >= 0:
             return Value(scope.read(variable, np.zeros((1, 1), dtype=np.int64), frame), (), True)
-        reading = Reading(scope, variable, Span(scope.source, reference.span))
+        reading = Subscripting(scope, variable, Span(scope.source, reference.span))
         return self.combine(reference, frame, self.subscripts(reference, variable, frame), reading)
 
-    def _chain(self, chain: Chain, frame: Frame) -> Result:
+    def _chain(self, chain: OperatorChain, frame: LoopFrame) -> Result:
         used = self._counters(chain.arguments[0], frame)
         total = self.evaluate(chain.arguments[0], frame.onto(used)[0])
         for operator, argument in zip(chain.operators, chain.arguments[1:], strict=True):
@@ -176,7 +187,7 @@ class Evaluator:
             fix = "For an outer product, write M[i, j] <- a[i] * b[j] in two loops."
             raise self.scope.source.error(right.span, "cannot multiply by a row vector", fix)
 
-    def _call(self, call: Call, frame: Frame) -> Result:
+    def _call(self, call: Call, frame: LoopFrame) -> Result:
         scope = self.scope
         unknowns.check_function(scope.source, call, scope.targets, scope.recipe.data)
         first = call.arguments[0]
@@ -189,10 +200,10 @@ class Evaluator:
             return self.combine(call, frame, arguments, rearrange)
         return self.combine(call, frame, arguments, self.function(FUNCTIONS[call.name], call))
 
-    def _measure(self, call: Call, reference: Reference, frame: Frame) -> Result:
+    def _measure(self, call: Call, reference: Reference, frame: LoopFrame) -> Result:
         """`length` and `dim` read no element, so holes and missing values do not matter."""
 
-        def extents(_: Frame, subscripts: list[Value]) -> Value:
+        def extents(_: LoopFrame, subscripts: list[Value]) -> Value:
             return measure(call.name, tuple(value.cells.shape[1] for value in subscripts))
 
         variable = self._variable(reference, frame)

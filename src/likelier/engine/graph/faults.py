@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import LimitError
-from likelier.engine.language.source import Source, Span
+from likelier.engine.language.syntax import Source, Span
 
 MOST_ON_CYCLE = 12
 _MOST_NUMBERS = 8

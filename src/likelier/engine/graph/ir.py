@@ -7,14 +7,14 @@ are flattened, so `mu[i] <- a + b * x[i]` is a `multiply` step and an `add` step
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+
+import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.notes import Note
-from likelier.engine.language.source import Source
-
-if TYPE_CHECKING:
-    from likelier.engine.graph.scope import Recipe
+from likelier.data.modeldata import ModelData
+from likelier.engine.language.syntax import Program, Source, targets
 
 HOLE = -1
 
@@ -86,7 +86,34 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Recipe:
+    """A program, the user's data, and the arrays that its data block has computed."""
+
+    program: Program
+    data: ModelData
+    computed: Mapping[str, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def supplied(self) -> set[str]:
+        """The names in the data. A table's row count gives way to an N that the program defines."""
+        defined = targets(self.program.data + self.program.model)
+        return set(self.data) - (self.data.implied & defined)
+
+    @property
+    def known(self) -> set[str]:
+        """The variables that the model block defines and that have some values before it runs."""
+        given = targets(self.program.model) & self.supplied
+        return {name for name in given if not np.isnan(self.data[name]).all()} | set(self.computed)
+
+    def origin(self, name: str, element: int) -> str | None:
+        """Where an element of the data came from; None if `name` is not data."""
+        if name in self.computed:
+            return "the data block"
+        return self.data.origin(name, element) if name in self.supplied else None
+
+
+@dataclass(frozen=True, eq=False)
+class FlatGraph:
     """A validated, acyclic model with its data.
 
     values: every slot's value where `fixed`, else NaN.
@@ -112,7 +139,7 @@ class Graph:
     variables: Mapping[str, Ints]
     notes: tuple[Note, ...] = ()
     drawn: Mapping[str, Bools] = field(default_factory=dict)
-    recipe: "Recipe | None" = None
+    recipe: Recipe | None = None
 
     def drawn_slots(self, name: str) -> Ints:
         """The slots of a variable's `~` elements, column-major."""

@@ -10,25 +10,25 @@ from likelier.core.arrays import Ints
 from likelier.core.errors import OptionError
 from likelier.core.words import listed
 from likelier.data.cells import quoted
-from likelier.engine.graph.ir import HOLE, Graph
-from likelier.engine.graph.variables import element_names, elements_at
+from likelier.engine.graph.buffer import element_names, elements_at
+from likelier.engine.graph.ir import HOLE, FlatGraph
 from likelier.engine.kernels.catalogue import Shape
 from likelier.engine.kernels.catalogue.checks import describe
-from likelier.engine.language.source import closest
+from likelier.engine.language.syntax import closest
 
 _NAME = re.compile(r"(?:[^\s,\[]| ?\[[^\]]*\]?)+")
 _PART = re.compile(r"([^\[\]]+?)\s*(?:\[([^\[\]]*)\])?")
 _SUBSCRIPT = re.compile(r"([0-9]{1,18})(?:\s*:\s*([0-9]{1,18}))?")
 
-_owners: WeakKeyDictionary[Graph, tuple[Ints, Ints]] = WeakKeyDictionary()
+_owners: WeakKeyDictionary[FlatGraph, tuple[Ints, Ints]] = WeakKeyDictionary()
 
 
-def label(graph: Graph, slot: int) -> str:
+def label(graph: FlatGraph, slot: int) -> str:
     """Such as "b[2]", or "" for a slot with no name. A `~` node's own name beats any alias."""
     return labels(graph, np.array([slot]))[0]
 
 
-def labels(graph: Graph, slots: Ints) -> list[str]:
+def labels(graph: FlatGraph, slots: Ints) -> list[str]:
     if graph not in _owners:
         _owners[graph] = _index(graph)
     owners, elements = (column[np.ravel(slots)] for column in _owners[graph])
@@ -40,7 +40,7 @@ def labels(graph: Graph, slots: Ints) -> list[str]:
     return found.tolist()
 
 
-def _index(graph: Graph) -> tuple[Ints, Ints]:
+def _index(graph: FlatGraph) -> tuple[Ints, Ints]:
     """For each slot, the number of the variable that names it, and the element."""
     owners, elements = np.full(len(graph.values), -1), np.zeros(len(graph.values), dtype=np.int64)
     numbers = {name: number for number, name in enumerate(graph.variables)}
@@ -52,7 +52,7 @@ def _index(graph: Graph) -> tuple[Ints, Ints]:
     return owners, elements
 
 
-def resolve(graph: Graph, text: str) -> tuple[list[str], Ints]:
+def resolve(graph: FlatGraph, text: str) -> tuple[list[str], Ints]:
     """The names and slots of the defined elements in `x`, `x[2:3]` or `S[,1]`, column-major."""
     name, elements = find_elements({n: s.shape for n, s in graph.variables.items()}, text)
     variable = graph.variables[name]
@@ -63,7 +63,7 @@ def resolve(graph: Graph, text: str) -> tuple[list[str], Ints]:
     return element_names(name, variable.shape, elements[defined]), slots[defined]
 
 
-def unobserved(graph: Graph) -> dict[str, Ints]:
+def unobserved(graph: FlatGraph) -> dict[str, Ints]:
     """The slots of each variable's `~` nodes that have no data: what is monitored by default."""
     drawn = {name: graph.drawn_slots(name) for name in graph.drawn}
     latent = {name: slots[~graph.fixed[slots]] for name, slots in drawn.items()}

@@ -1,47 +1,84 @@
 """What the relations of one block can see and change while it is built."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from likelier.core.arrays import Floats, Ints
-from likelier.data.modeldata import ModelData
-from likelier.engine.graph.buffer import Buffer
-from likelier.engine.graph.frames import Frame
-from likelier.engine.graph.ordering import union
-from likelier.engine.graph.variables import PENDING, Variable
-from likelier.engine.graph.wiring import Wiring
+from likelier.core.arrays import Ints
+from likelier.engine.graph.buffer import PENDING, Buffer, LoopFrame, Variable, spread
+from likelier.engine.graph.ir import Recipe
+from likelier.engine.graph.ordering import find_cycle, union
 from likelier.engine.kernels.catalogue import Shape
-from likelier.engine.language.syntax import Program, Relation, targets
+from likelier.engine.language.syntax import Relation
 
 
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """A program, the user's data, and the arrays that its data block has computed."""
+class Wiring:
+    """Which elements each relation reads and writes, before any constant is folded away.
 
-    program: Program
-    data: ModelData
-    computed: Mapping[str, Floats] = field(default_factory=dict)
+    This is the graph as the user thinks of it, which serves to find cycles and to answer questions.
+    Each element of the `followed` variables has a vertex. A nameless vertex stands for one row of a
+    relation, or for a set of elements that many rows read, so that N readers of `mean(x[])` need
+    2N edges and not N².
+    """
 
-    @cached_property
-    def supplied(self) -> set[str]:
-        """The names in the data. A table's row count gives way to an N that the program defines."""
-        defined = targets(self.program.data + self.program.model)
-        return set(self.data) - (self.data.implied & defined)
+    def __init__(self, followed: Container[str]) -> None:
+        self.followed = followed
+        self.size = 0
+        self.first: dict[Variable, int] = {}
+        self._tails: list[Ints] = [np.empty(0, dtype=np.int64)]
+        self._heads: list[Ints] = [np.empty(0, dtype=np.int64)]
+        self._rows: int | None = None
 
     @property
-    def known(self) -> set[str]:
-        """The variables that the model block defines and that have some values before it runs."""
-        given = targets(self.program.model) & self.supplied
-        return {name for name in given if not np.isnan(self.data[name]).all()} | set(self.computed)
+    def edges(self) -> tuple[Ints, Ints]:
+        return np.concatenate(self._tails), np.concatenate(self._heads)
 
-    def origin(self, name: str, element: int) -> str | None:
-        """Where an element of the data came from; None if `name` is not data."""
-        if name in self.computed:
-            return "the data block"
-        return self.data.origin(name, element) if name in self.supplied else None
+    def begin(self, name: str, frame: LoopFrame) -> None:
+        """What is read from now on goes into the relation for `name`."""
+        rows = frame.served[0].max() + 1 if name in self.followed else None
+        self._rows = None if rows is None else self._add(int(rows))
+
+    def read(self, variable: Variable, elements: Ints, frame: LoopFrame) -> None:
+        if self._rows is None or variable.name not in self.followed:
+            return
+        vertices = self.vertices(variable, elements)
+        if vertices.shape[1] > 1:
+            hubs = self._add(len(vertices)) + np.arange(len(vertices))[:, None]
+            self._join(vertices, spread(hubs, *vertices.shape))
+            vertices = hubs
+        rows, here = frame.served
+        self._join(spread(vertices, frame.size)[here], self._rows + rows)
+
+    def end(self, variable: Variable, elements: Ints, frame: LoopFrame) -> None:
+        if self._rows is not None:
+            rows, here = frame.served
+            vertices = self.vertices(variable, elements[here])
+            self._join(spread(self._rows + rows[:, None], *vertices.shape), vertices)
+        self._rows = None
+
+    def vertices(self, variable: Variable, elements: Ints) -> Ints:
+        if variable not in self.first:
+            self.first[variable] = self._add(len(variable.slots))
+        return self.first[variable] + elements
+
+    def cycle(self) -> list[tuple[Variable, int]]:
+        """The elements on one cycle, each a parent of the next; empty if there is none."""
+        cycle = np.array(find_cycle(self.size, *self.edges), dtype=np.int64)
+        found = {
+            place: (variable, int(cycle[place] - first))
+            for variable, first in self.first.items()
+            for place in np.flatnonzero((cycle >= first) & (cycle < first + len(variable.slots)))
+        }
+        return [found[place] for place in sorted(found)]
+
+    def _add(self, count: int) -> int:
+        self.size += count
+        return self.size - count
+
+    def _join(self, tails: Ints, heads: Ints) -> None:
+        self._tails.append(tails.ravel())
+        self._heads.append(heads.ravel())
 
 
 @dataclass(eq=False)
@@ -53,7 +90,7 @@ class Definition:
     """
 
     relation: Relation
-    frame: Frame
+    frame: LoopFrame
     drawn: bool
     elements: Ints = field(default_factory=lambda: np.empty((0, 0), dtype=np.int64))
     shape: Shape = ()
@@ -84,7 +121,7 @@ class Scope:
         self.wiring = Wiring(())
         self.stand_ins = 0
 
-    def read(self, variable: Variable, elements: Ints, frame: Frame) -> Ints:
+    def read(self, variable: Variable, elements: Ints, frame: LoopFrame) -> Ints:
         self.wiring.read(variable, elements, frame)
         slots = variable.slots[elements]
         if slots.min() > PENDING:

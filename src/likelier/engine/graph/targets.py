@@ -1,4 +1,4 @@
-"""The left sides of a block: which elements each relation defines, and so each array's shape."""
+"""The left sides of a block, with its loops unrolled: the elements that each relation defines."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +8,17 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.core.errors import ModelError
 from likelier.engine import limits
-from likelier.engine.graph.expressions import Evaluator
+from likelier.engine.graph.buffer import PENDING, LoopFrame, Value, Variable, by_shape, spread
+from likelier.engine.graph.expressions import BlockEvaluator
 from likelier.engine.graph.faults import FaultError, TooLargeError, limited
-from likelier.engine.graph.frames import Frame, Value, by_shape, spread
-from likelier.engine.graph.loops import unroll
+from likelier.engine.graph.operations import check_iterations, range_ends, whole_numbers
+from likelier.engine.graph.ordering import runs
 from likelier.engine.graph.scope import Definition, Scope
 from likelier.engine.graph.subscripts import check_extent, check_rank, fixed_index, spent_elements
 from likelier.engine.graph.unknowns import NeedsDataError, distribution_of
-from likelier.engine.graph.variables import PENDING, Variable
+from likelier.engine.kernels.catalogue import ShapeError
 from likelier.engine.kernels.catalogue.checks import dropped
-from likelier.engine.language.syntax import Draw, Reference, Relation, Statement, parts
+from likelier.engine.language.syntax import Call, Draw, Loop, Reference, Relation, Statement, parts
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class _Target:
     """A relation's left-hand subscripts on rows where they have one shape; None where empty."""
 
     relation: Relation
-    frame: Frame
+    frame: LoopFrame
     indices: list[Ints | None]
 
     @property
@@ -33,11 +34,11 @@ class _Target:
         return self.relation.target
 
 
-def define_targets(evaluator: Evaluator, block: tuple[Statement, ...]) -> None:
+def define_targets(evaluator: BlockEvaluator, block: tuple[Statement, ...]) -> None:
     """Add the block's variables and definitions to the scope, with slots for the `~` nodes."""
     scope = evaluator.scope
     by_name: dict[str, list[_Target]] = {}
-    for relation, frame in unroll(evaluator, block, Frame()):
+    for relation, frame in _unroll(evaluator, block, LoopFrame()):
         with limited(scope.source, relation.span):
             by_name.setdefault(relation.target.name, []).extend(
                 _targets(evaluator, relation, frame)
@@ -55,7 +56,7 @@ def define_targets(evaluator: Evaluator, block: tuple[Statement, ...]) -> None:
     scope.definitions = sorted(definitions, key=lambda definition: definition.relation.span)
 
 
-def _targets(evaluator: Evaluator, relation: Relation, frame: Frame) -> Iterator[_Target]:
+def _targets(evaluator: BlockEvaluator, relation: Relation, frame: LoopFrame) -> Iterator[_Target]:
     reference = relation.target
     given = [evaluator.evaluate(subscript, frame) for subscript in parts(reference)]
     for _, piece, values in by_shape(frame, given):
@@ -92,7 +93,9 @@ def _infer_shape(scope: Scope, targets: list[_Target]) -> bool:
     return True
 
 
-def _claim(evaluator: Evaluator, variable: Variable, targets: list[_Target]) -> list[Definition]:
+def _claim(
+    evaluator: BlockEvaluator, variable: Variable, targets: list[_Target]
+) -> list[Definition]:
     """Definitions of one variable, checked against each other and against its data."""
     scope = evaluator.scope
     claims = np.full(len(variable.slots), -1)
@@ -109,7 +112,7 @@ def _claim(evaluator: Evaluator, variable: Variable, targets: list[_Target]) -> 
     return [part for definition in claimed for part in _reserve(scope, variable, definition)]
 
 
-def _definition(evaluator: Evaluator, variable: Variable, target: _Target) -> Definition:
+def _definition(evaluator: BlockEvaluator, variable: Variable, target: _Target) -> Definition:
     given = target.indices or [None] * len(variable.shape)
     try:
         check_rank(variable.name, variable.shape, len(given))
@@ -188,3 +191,47 @@ def _computed_data(
         f"{variable.label(element)} is computed here, but also has a value from {origin}",
         "Take it out of the data or rename it; to observe it, give it a distribution with ~.",
     )
+
+
+def _unroll(
+    evaluator: BlockEvaluator, block: tuple[Statement, ...], frame: LoopFrame
+) -> Iterator[tuple[Relation, LoopFrame]]:
+    """Each relation that is reached at all, with a row for each time that it is."""
+    for statement in block:
+        if not isinstance(statement, Loop):
+            yield statement, frame
+            continue
+        with limited(evaluator.scope.source, statement.span):
+            outer, values = _iterations(evaluator, statement, frame)
+            evaluator.scope.buffer.spend(len(outer) * (len(frame.counters) + 1))
+        if len(outer):
+            counters = {name: column[outer] for name, column in frame.counters.items()}
+            inner = LoopFrame(len(outer), counters | {statement.counter: values})
+            yield from _unroll(evaluator, statement.body, inner)
+
+
+def _iterations(evaluator: BlockEvaluator, loop: Loop, frame: LoopFrame) -> tuple[Ints, Ints]:
+    """For each iteration, the row of the enclosing loops and the counter's value."""
+    buffer, over = evaluator.scope.buffer, loop.values
+    # A range is not evaluated as a value, which would make a piece of each different length.
+    ends = over.arguments if isinstance(over, Call) and over.name == ":" else ()
+    results = [evaluator.evaluate(part, frame) for part in ends or (over,)]
+    outer, values = [], []
+    for rows, piece, given in by_shape(frame, results):
+        try:
+            if ends:
+                first, lengths = (np.broadcast_to(a, piece.size) for a in range_ends(buffer, given))
+                check_iterations(lengths.sum(dtype=float))
+                values.append(runs(first, lengths))
+            else:
+                numbers = whole_numbers(buffer, given[0], "a loop's counter")
+                lengths = numbers.shape[1]
+                check_iterations(sum(map(len, values)) + piece.size * lengths)
+                values.append(spread(numbers, piece.size).ravel())
+        except (FaultError, ShapeError) as fault:
+            raise evaluator.error(fault, over.span, [over], piece) from None
+        outer.append(np.repeat(np.arange(frame.size) if rows is None else rows, lengths))
+    if len(outer) == 1:
+        return outer[0], values[0]
+    order = np.argsort(np.concatenate(outer), kind="stable")
+    return np.concatenate(outer)[order], np.concatenate(values)[order]

@@ -3,14 +3,13 @@
 from collections.abc import Container
 
 from likelier.core.errors import ModelError
-from likelier.core.words import listed
-from likelier.engine.graph.rearranging import REARRANGEMENTS
+from likelier.core.spelling import mention
+from likelier.core.words import listed, plural
+from likelier.engine.graph.operations import REARRANGEMENTS
 from likelier.engine.graph.scope import Scope
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
 from likelier.engine.language import syntax
-from likelier.engine.language.source import Source, closest
-from likelier.engine.language.syntax import Call, Draw, Program, Reference
-from likelier.results.numbers import plural
+from likelier.engine.language.syntax import Call, Draw, Program, Reference, Source, closest
 
 _VARIABLES = {
     "pi": "Define it: pi <- 3.141592653589793.",
@@ -67,7 +66,8 @@ def unknown_variable(scope: Scope, reference: Reference, counters: list[str]) ->
     if guess := closest(name, [*data, *sorted(scope.targets), *counters]):
         fix = f"Did you mean {guess}?"
     elif name not in _VARIABLES:
-        fix += f" The data hold {listed(list(data))}." if data else " No data were given (--data)."
+        lacking = f" Nothing was given as {mention('data')}."
+        fix += f" The data hold {listed(list(data))}." if data else lacking
     message = f"{name} is neither in the data nor defined in the model"
     return NeedsDataError(scope.source.point(reference.span, message, fix))
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from lark import UnexpectedInput, UnexpectedToken
 
 from likelier.core.errors import ModelError
-from likelier.engine.language.source import Source, Span
+from likelier.core.spelling import mention
+from likelier.engine.language.syntax import Source, Span
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _WORD = r"[^\W\d][\w.'’]*"
@@ -137,7 +138,7 @@ def _outside_model(failure: _Failure) -> ModelError | None:
         fixes = {
             "}": "There is one } too many.",
             "data": "The data block goes before the model block.",
-            "list": "Move the data to a file of their own, and pass it with --data.",
+            "list": f"Move the data to a file of their own, and pass it with {mention('data')}.",
         }
         fix = fixes.get(failure.token, "Remove it, or look above for a } that comes too early.")
         return source.error(span, "text follows the end of the model", fix)

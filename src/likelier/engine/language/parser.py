@@ -13,8 +13,7 @@ from likelier.core.errors import LimitError
 from likelier.engine import limits
 from likelier.engine.language import syntax
 from likelier.engine.language.mistakes import explain
-from likelier.engine.language.source import Source, Span, closest
-from likelier.engine.language.syntax import Expression, Program, Statement
+from likelier.engine.language.syntax import Expression, Program, Source, Span, Statement, closest
 
 INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 
@@ -47,7 +46,7 @@ def parse(text: str, name: str | None = None) -> Program:
         blocks: Any = _parser().parse(code)
     except UnexpectedInput as error:
         raise explain(error, code, source) from None
-    except _RefusedError as error:
+    except _RefusedTokenError as error:
         token, message, fix = error.args
         raise source.error(_span(token, token), message, fix) from None
     declarations, data, model = blocks
@@ -74,10 +73,10 @@ def _without_comments(source: Source) -> str:
 @cache
 def _parser() -> Lark:
     grammar = resources.files(__package__).joinpath("grammar.lark").read_text("utf-8")
-    return Lark(grammar, start="program", parser="lalr", lexer="basic", transformer=_Builder())
+    return Lark(grammar, start="program", parser="lalr", lexer="basic", transformer=_TreeBuilder())
 
 
-class _RefusedError(Exception):
+class _RefusedTokenError(Exception):
     """Carries a token, a message and a fix out of the parser, which does not know the source."""
 
 
@@ -87,7 +86,7 @@ def _span(first: Any, last: Any) -> Span:
     return start, end
 
 
-class _Builder(Transformer):
+class _TreeBuilder(Transformer):
     """A method for each rule of the grammar, called as the rule is matched."""
 
     def program(self, items: list) -> tuple:
@@ -108,7 +107,7 @@ class _Builder(Transformer):
         link, _, target, _, value = items
         if link not in INVERSE_LINKS:
             guess = closest(link, INVERSE_LINKS)
-            raise _RefusedError(
+            raise _RefusedTokenError(
                 link,
                 f"{link} cannot stand on the left: the links are {', '.join(INVERSE_LINKS)}",
                 f"Did you mean {guess}?" if guess else "Put the inverse function on the right.",
@@ -135,10 +134,10 @@ class _Builder(Transformer):
         operands = tuple(self.operators(items[first + 1 : last]) for first, last in ends)
         symbols, span = tuple(items[cut].value for cut in cuts), _span(items[0], items[-1])
         if PRECEDENCE[loosest] not in _UNCHAINED:
-            return syntax.Chain(symbols, operands, span)
+            return syntax.OperatorChain(symbols, operands, span)
         if len(cuts) > 1:
             message = f"{symbols[1]} cannot follow {symbols[0]} without brackets"
-            raise _RefusedError(items[cuts[1]], message, _UNCHAINED[PRECEDENCE[loosest]])
+            raise _RefusedTokenError(items[cuts[1]], message, _UNCHAINED[PRECEDENCE[loosest]])
         return syntax.Call(symbols[0], operands, span)
 
     def power(self, items: list) -> syntax.Call:

@@ -9,8 +9,7 @@ from likelier.core.arrays import Ints
 from likelier.core.errors import ModelError
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
-from likelier.engine.lowering.slots import Slots
-from likelier.engine.lowering.tracing import read_once, touches, where
+from likelier.engine.lowering.slots import Slots, read_once, touches, where
 
 INTERVALS = ("dinterval", "dround")
 TOTALS = ("dsum", "sum")

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
-from likelier.engine.graph.ir import Graph, Step
+from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.lowering import constraints
-from likelier.engine.lowering.linear import fuse_linear
-from likelier.engine.lowering.merging import Merger
-from likelier.engine.lowering.slots import Slots
-from likelier.engine.lowering.terms import Term, likelihood, mass, on_link_scale, plain, truncation
-from likelier.engine.lowering.tracing import (
+from likelier.engine.lowering.rewriting import Merger, fuse_linear
+from likelier.engine.lowering.slots import (
+    Slots,
     ancestry,
     downstream,
     interleave,
@@ -23,6 +21,7 @@ from likelier.engine.lowering.tracing import (
     where,
     writing,
 )
+from likelier.engine.lowering.terms import Term, likelihood, mass, on_link_scale, plain, truncation
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Roles:
     functions: list[Step]
 
 
-def lower(graph: Graph) -> tuple[System, Roles]:
+def lower(graph: FlatGraph) -> tuple[System, Roles]:
     slots = Slots(graph)
     observed = [step for step in graph.densities if graph.fixed[step.out[0, 0]]]
     latent = [step for step in graph.densities if not graph.fixed[step.out[0, 0]]]

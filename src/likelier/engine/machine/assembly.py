@@ -9,12 +9,11 @@ from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels import abi, table
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, reaches
 from likelier.engine.lowering.system import Blanket
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import reaches
 from likelier.engine.machine import runtime
-from likelier.engine.machine.tape import Instruction
+from likelier.engine.machine.tape import Instruction, address_of
 
 # Counted work, in rough nanoseconds: a call, each operand, each slot read, and each row's formula.
 _CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
@@ -22,6 +21,8 @@ _CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divid
 _MASS, _FACTORIALS = 150.0, 50.0
 # The inputs (0 is the value) of counts that enter a gamma function, to be redone if they vary.
 _FACTORIAL_INPUTS = {"dbin": (0, 2), "dnegbin": (0, 2), "dpois": (0,)}
+
+_PIECE = 20.0  # counted work of each piece in `by_depth`
 
 
 def instruction(
@@ -122,3 +123,48 @@ def clear(marked: Bools) -> Instruction:
 def gradient(blanket: Blanket, forwards: Sequence[Instruction]) -> list[Instruction]:
     """The log density and its gradient, given that `forwards` have been run."""
     return [clear(blanket.varying), *score(blanket.terms, blanket.varying), *reverse(forwards)]
+
+
+def by_depth(stages: Iterable[tuple[Ints, Sequence[Instruction]]]) -> Instruction:
+    """Run instructions a few rows at a time, as a statement that refers to itself needs.
+
+    Each stage is the rising depths of some rows, and instructions over those rows. Shallower rows
+    run first, and rows of one depth in the order given. A series has a level for each step, so the
+    pieces are made by whole arrays and never one by one.
+    """
+    made, ops = [], []
+    calls: list[Ints] = [np.empty((0, 2), dtype=np.int64)]
+    depths: list[Ints] = [np.empty(0, dtype=np.int64)]
+    for rising, instructions in stages:
+        levels, first_rows, counts = np.unique(rising, return_index=True, return_counts=True)
+        for each in instructions:
+            op, offsets = _pieces(each.op, first_rows, counts)
+            addresses = address_of(op) + op.itemsize * offsets
+            calls.append(np.column_stack([np.full(len(levels), each.kernel), addresses]))
+            made.append(each)
+            ops.append(op)
+            depths.append(levels)
+    ordered = np.concatenate(calls)[np.argsort(np.concatenate(depths), kind="stable")]
+    cost = sum(each.cost for each in made) + _PIECE * len(ordered)
+    code = np.concatenate([[len(ordered), 0], ordered.ravel()], dtype=np.int64)
+    scratch = max((each.scratch for each in made), default=0)
+    return Instruction(compiled(runtime.play), code, cost, scratch, tuple(ops))
+
+
+def _pieces(op: Ints, first_rows: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """A header for each run of rows, then the whole instruction, into whose slots they point.
+
+    Also returns where the headers begin.
+    """
+    if len(counts) == 1:
+        return op, np.zeros(1, dtype=np.int64)
+    size = abi.HEADER + abi.RECORD * op[abi.OPERANDS]
+    headers, offsets = np.tile(op[:size], (len(counts), 1)), size * np.arange(len(counts))
+    start, stride, first = (
+        headers[:, abi.HEADER + field :: abi.RECORD] for field in (abi.START, abi.STRIDE, abi.FIRST)
+    )
+    skipped = first_rows[:, None] * stride
+    headers[:, abi.ROWS] = counts
+    start += (headers.size - offsets)[:, None] + skipped
+    first += np.where(first >= 0, skipped, 0)
+    return np.concatenate([headers.ravel(), op]), offsets

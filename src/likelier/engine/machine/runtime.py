@@ -6,7 +6,7 @@ arrays, which all chains share; whatever belongs to one chain is in that chain's
 """
 
 from likelier.engine.kernels.abi import Pointer, call, shift
-from likelier.engine.kernels.compile import helper, inline, primitive
+from likelier.engine.kernels.compilable import helper, inline, primitive
 
 # Registers lie just below a chain's first slot. SPENT counts work, in rough nanoseconds, so that
 # choices made from it repeat exactly. CULPRIT is the op of the first instruction found invalid.

@@ -1,10 +1,11 @@
-"""Instructions, and tapes of them, as the runtime reads them."""
+"""Instructions, tapes of them as the runtime reads them, and the updates that they make up."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from likelier.core.arrays import Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.abi import Kernel
 from likelier.engine.kernels.compile import compiled
@@ -76,3 +77,16 @@ def _entry(field: Field) -> int:
     if isinstance(field, Tape):
         return address_of(field.code)
     return address_of(field) if isinstance(field, np.ndarray) else int(field)
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """Instructions that move some `nodes` (their slots) and leave the posterior unchanged.
+
+    `setup` is run once beforehand.
+    """
+
+    name: str
+    nodes: Ints
+    instructions: Sequence[Instruction]
+    setup: Sequence[Instruction] = ()

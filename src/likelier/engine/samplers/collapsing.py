@@ -11,15 +11,14 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.merging import Merger
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.rewriting import Merger
+from likelier.engine.lowering.slots import Slots, reaches, reading, without
 from likelier.engine.lowering.system import Blanket, System, flat, needed
 from likelier.engine.lowering.terms import Term, mass
-from likelier.engine.lowering.tracing import reaches, reading, without
 from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Update
 from likelier.engine.samplers.conjugate import is_conjugate
-from likelier.engine.samplers.independence import owners
-from likelier.engine.samplers.update import Update
+from likelier.engine.samplers.univariate import owners
 
 _COUNTS = {"dbeta": ("dbern", "dbin"), "dgamma": ("dpois",)}
 # Any odds cancel out of a beta-binomial. With these, huge shapes lose no digits.

@@ -8,14 +8,12 @@ import numpy as np
 from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, reaches, touches
 from likelier.engine.lowering.system import Blanket, System
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import reaches, touches
 from likelier.engine.machine import assembly
-from likelier.engine.machine.tape import Instruction
-from likelier.engine.samplers.steps import tallies as t
-from likelier.engine.samplers.update import Update
+from likelier.engine.machine.tape import Instruction, Update
+from likelier.engine.samplers.steps import conjugate as t
 
 # A statistic's kind and its operands: an input of the child (0 is its value), or a number.
 Statistic = tuple[int, int | float, int | float]
@@ -55,7 +53,7 @@ def conjugate(system: System, node: Term) -> Update | None:
         return None
     if not is_conjugate(system.slots, prior, blanket):
         return None
-    return _Builder(system.slots, prior, blanket).update()
+    return _ConjugateDraw(system.slots, prior, blanket).update()
 
 
 def _as_family(slots: Slots, node: Term) -> Step | None:
@@ -114,7 +112,7 @@ def _arrives_whole(prior: Step, blanket: Blanket) -> bool:
 
 
 @dataclass
-class _Builder:
+class _ConjugateDraw:
     slots: Slots
     prior: Step
     blanket: Blanket

@@ -9,10 +9,9 @@ from likelier.core.arrays import Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
 from likelier.engine.lowering import constraints
-from likelier.engine.lowering.slots import Slots, distinct
+from likelier.engine.lowering.slots import Slots, distinct, mark_inputs, touches, upstream, where
 from likelier.engine.lowering.system import System
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import mark_inputs, touches, upstream, where
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
 

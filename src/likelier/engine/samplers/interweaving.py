@@ -15,10 +15,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
-from likelier.engine.lowering.slots import Slots, distinct
-from likelier.engine.lowering.system import System, flat
-from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import (
+from likelier.engine.lowering.slots import (
+    Slots,
+    distinct,
     downstream,
     interleave,
     touches,
@@ -26,11 +25,13 @@ from likelier.engine.lowering.tracing import (
     where,
     writing,
 )
+from likelier.engine.lowering.system import System, flat
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
+from likelier.engine.machine.tape import Update
 from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, family, width_arguments
 from likelier.engine.samplers.univariate import univariate
-from likelier.engine.samplers.update import Update
 
 INTERWEAVING = "interweaving"
 

@@ -1,5 +1,6 @@
-"""A linear map under which the posterior looks standard normal, from draws and their gradients.
+"""The metric, or inverse mass matrix: a map under which the posterior looks standard normal.
 
+It is fitted to draws and their gradients.
 For a normal posterior the gradients' covariance is the inverse of the draws'. The geometric mean
 of the two estimates is exact after very few draws, and in general minimises the Fisher divergence
 (Seyboldt, Carlson and Carpenter's nutpie takes the same approach).
@@ -13,9 +14,9 @@ from likelier.core.arrays import Floats
 
 # A direction gets a term of its own if its variance is off by more than this factor.
 WORTHWHILE = 1.7
-MAX_RANK = 32
-_SUBSPACE = 48
-_RIDGE = 1e-9
+MAX_RANK = 32  # each direction costs two passes over the coordinates in every step
+_SUBSPACE = 48  # directions searched: half as many again as can be kept
+_RIDGE = 1e-9  # keeps covariances from few draws invertible
 
 
 class Metric(NamedTuple):

@@ -11,25 +11,23 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.merging import row_hashes, scrambled, value_keys
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.rewriting import row_hashes, scrambled, value_keys
+from likelier.engine.lowering.slots import Slots, mark_inputs, reading, upstream, without
 from likelier.engine.lowering.system import Blanket, System, flat
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import mark_inputs, reading, upstream, without
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape, record
 from likelier.engine.samplers.domains import limits
-from likelier.engine.samplers.independence import owners, shares_a_term
-from likelier.engine.samplers.steps import mixing
-from likelier.engine.samplers.univariate import state_counts
+from likelier.engine.samplers.steps import mixtures as kernels
+from likelier.engine.samplers.univariate import owners, shares_a_term, state_counts
 
 MAX_COPIED = 30_000_000  # operands, over all states
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
-    """Each row of `terms` belongs to a cell, numbered state * lanes + lane. A lane stands for
-    `counts` nodes. `by_state` are the slots that differ between the states of a lane."""
+class SummedOut:
+    """Each row of `terms` belongs to a cell, numbered state * sites + site. A site stands for
+    `counts` nodes. `by_state` are the slots that differ between the states of a site."""
 
     functions: list[Step]
     terms: list[Term]
@@ -49,21 +47,21 @@ class Mixture:
             scores = assembly.score(reading(shared, varying), varying)
             kept = varying | slots.mask(self.by_state)[: len(varying)]
         densities, rows = assembly.log_densities(slots, self.terms, kept)
-        lanes = len(self.counts)
+        sites = len(self.counts)
         fields = {
-            mixing.LANES: lanes,
-            mixing.STATES: self.states,
-            mixing.COUNTS: self.counts,
-            mixing.DENSITIES: Tape(densities),
-            mixing.SCORES: Tape(scores),
-            mixing.ROWS: len(rows),
-            mixing.FIRST_ROW: rows[0],
-            mixing.CELLS: self.cells,
-            mixing.FIRST_WEIGHT: shares[0, 0],
-            mixing.WEIGHTS: slots.values[flat([term.weight for term in self.terms])],
+            kernels.SITES: sites,
+            kernels.STATES: self.states,
+            kernels.COUNTS: self.counts,
+            kernels.DENSITIES: Tape(densities),
+            kernels.SCORES: Tape(scores),
+            kernels.ROWS: len(rows),
+            kernels.FIRST_ROW: rows[0],
+            kernels.CELLS: self.cells,
+            kernels.FIRST_WEIGHT: shares[0, 0],
+            kernels.WEIGHTS: slots.values[flat([term.weight for term in self.terms])],
         }
-        size = lanes * (self.states + 2)
-        return record(mixing.score, fields, 4 * size + 2 * len(rows), size)
+        size = sites * (self.states + 2)
+        return record(kernels.score, fields, 4 * size + 2 * len(rows), size)
 
 
 def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
@@ -81,7 +79,7 @@ def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
     return not (reading(others, blanket.varying) or shares_a_term(blanket, every))
 
 
-def sum_out(system: System, nodes: Sequence[Term]) -> tuple[System, list[Mixture]]:
+def sum_out(system: System, nodes: Sequence[Term]) -> tuple[System, list[SummedOut]]:
     """The system without these nodes and their terms, and the mixtures that stand for them."""
     slots = system.slots
     gone = system.blanket(*(node.out for node in nodes)).varying
@@ -93,20 +91,20 @@ def sum_out(system: System, nodes: Sequence[Term]) -> tuple[System, list[Mixture
     return System(slots, functions, kept, factors), mixtures
 
 
-def _mixture(system: System, node: Term) -> Mixture:
+def _mixture(system: System, node: Term) -> SummedOut:
     slots, every = system.slots, node.out[:, 0]
     lowest, states = slots.values[limits(slots, node)[0][:, 0]], state_counts(slots, node).max()
     signatures = _signatures(slots, system.blanket(every), every)
     _, chosen, counts = np.unique(signatures, return_index=True, return_counts=True)
     order = np.argsort(chosen)
-    chosen, lanes = chosen[order], len(chosen)
+    chosen, sites = chosen[order], len(chosen)
     blanket = system.blanket(every[chosen])
 
     # The copies of a slot are `first[slot] + state * stride[slot]`.
     first, stride = np.arange(slots.size), np.zeros(slots.size, dtype=np.int64)
-    values = slots.new(states * lanes)[:, 0]
+    values = slots.new(states * sites)[:, 0]
     slots.values[values] = (np.arange(states)[:, None] + lowest[chosen]).ravel()
-    first[every[chosen]], stride[every[chosen]] = values[:lanes], lanes
+    first[every[chosen]], stride[every[chosen]] = values[:sites], sites
     for step in blanket.functions:
         depth = np.tile(slots.depth[step.out], (states, 1))
         made = slots.new(len(depth), depth.shape[1], depth=depth)
@@ -132,9 +130,9 @@ def _mixture(system: System, node: Term) -> Mixture:
     ]
     ends = np.cumsum([len(term) for term in blanket.terms])[:-1]
     owned = np.split(owners(blanket, every[chosen]), ends)
-    cells = flat([np.arange(states)[:, None] * lanes + each for each in owned])
+    cells = flat([np.arange(states)[:, None] * sites + each for each in owned])
     by_state = flat([values, *(step.out for step in functions)])
-    return Mixture(functions, terms, cells, counts[order].astype(float), states, by_state)
+    return SummedOut(functions, terms, cells, counts[order].astype(float), states, by_state)
 
 
 def _signatures(slots: Slots, blanket: Blanket, nodes: Ints) -> np.ndarray:

@@ -66,7 +66,7 @@ def _is_funnel(slots: Slots, node: Term) -> bool:
 
 
 def unbounded(slots: Slots, nodes: Sequence[Term]) -> list[Term]:
-    """The nodes, with truncated effects set free to be recentred. The terms of their truncation
+    """The nodes, with truncated effects set free to be non-centred. The terms of their truncation
     remain, and so their bounds become walls."""
     return [
         replace(node, lower=None, upper=None)

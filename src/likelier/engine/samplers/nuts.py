@@ -8,19 +8,21 @@ from likelier.core.arrays import Floats, Ints
 from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import flat
 from likelier.engine.machine.chains import Chain
-from likelier.engine.machine.tape import Tape, address_of, record
+from likelier.engine.machine.tape import Tape, Update, address_of, record
 from likelier.engine.samplers import metric
-from likelier.engine.samplers.steps import dynamics as step, nuts
-from likelier.engine.samplers.unconstrained import Coordinates
-from likelier.engine.samplers.update import Update
+from likelier.engine.samplers.steps import leapfrog as step, nuts
+from likelier.engine.samplers.unconstrained import FreeCoordinates
 
+# Targets for the step size: about Stan's 0.8, then higher each time that trajectories diverge.
 ACCEPTANCE, CAUTIOUS_ACCEPTANCE, HIGHEST_ACCEPTANCE = 0.82, 0.93, 0.98
 # Where a gradient costs next to nothing, shorter steps are a cheap guard against divergences.
 CHEAP_ACCEPTANCE, _CHEAP = 0.88, 500
-# The share of the measured information that is believed, once trajectories have diverged.
+# The share of the measured information that is believed, once trajectories have diverged. Too
+# little only slows the chain where the data are strong; too much shuts it out of the neck.
 CAUTIOUS_TRUST = 0.15
+# Curvature is averaged over this many draws, by differences this small a part of an sd.
 _PROBES, _NUDGE = 24, 1e-4
-_MIN_DRAWS_FOR_DIRECTIONS = 20
+_MIN_DRAWS_FOR_DIRECTIONS = 20  # in each chain; with fewer, the directions found are noise
 # A short trajectory keeps the energy if as many of NUTS's steps would span the first of these
 # times, and saves little if they would span the second.
 _LEAST_SPAN, _MOST_SPAN = 1.3, 3.0
@@ -39,7 +41,9 @@ class Nuts:
     `alone` says that no other update moves the chain, which saves a gradient in each step.
     """
 
-    def __init__(self, coordinates: Coordinates, slots: Slots, nodes: Ints, alone: bool) -> None:
+    def __init__(
+        self, coordinates: FreeCoordinates, slots: Slots, nodes: Ints, alone: bool
+    ) -> None:
         self.coordinates = coordinates
         self.deepest, self._trust = step.MAX_DEPTH, 1.0
         self.size = size = len(coordinates.free)
@@ -114,7 +118,7 @@ class Nuts:
         """
         count, draws = states.shape[:2]
         points, free = states.reshape(count * draws, -1), self.coordinates.free
-        self._recentre(chains, entry, nodes, points[:: max(len(points) // _PROBES, 1)])
+        self._measure_information(chains, entry, nodes, points[:: max(len(points) // _PROBES, 1)])
         found = chains[0].replay(Tape([*entry, *self._enter, *self.gradient]), nodes, points, free)
         if draws == 1:
             self._metric = metric.first_metric(found.adjoints)
@@ -150,10 +154,12 @@ class Nuts:
             return 0
         return int(np.clip(3 * self.gradient.cost / self.size, 8, metric.MAX_RANK))
 
-    def _recentre(self, chains: Sequence[Chain], entry: Tape, nodes: Ints, points: Floats) -> None:
+    def _measure_information(
+        self, chains: Sequence[Chain], entry: Tape, nodes: Ints, points: Floats
+    ) -> None:
         """Measure what each normal node's children say of it, by nudging it. Children go first."""
         free, chain = self.coordinates.free, chains[0]
-        if not (levels := self.coordinates.recentred):
+        if not (levels := self.coordinates.noncentred):
             return
         locate, slopes = (
             Tape([*entry, *self._enter]),

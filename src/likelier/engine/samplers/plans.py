@@ -7,28 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Ints
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, touches, where, writing
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
-from likelier.engine.machine.tape import Tape
+from likelier.engine.machine.tape import Tape, Update
 from likelier.engine.samplers.collapsing import collapse
 from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
-from likelier.engine.samplers.mixtures import Mixture, can_sum_out, sum_out
+from likelier.engine.samplers.mixtures import SummedOut, can_sum_out, sum_out
 from likelier.engine.samplers.noncentring import NormalForm
 from likelier.engine.samplers.nuts import Nuts
-from likelier.engine.samplers.unconstrained import Coordinates
+from likelier.engine.samplers.unconstrained import FreeCoordinates
 from likelier.engine.samplers.univariate import exchanges, univariate
-from likelier.engine.samplers.update import Update
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SamplingPlan:
     """`entry` brings a chain into the plan's terms, given only the values of its nodes.
 
     `current` says that a sweep leaves the results of all the system's functions up to date.
@@ -95,13 +93,13 @@ def claim_conjugate(system: System) -> Claims:
     return Claims(updates, claimed, [node for node in system.nodes if node not in claimed])
 
 
-def gibbs(system: System, claims: Claims, rough: list[Term]) -> Plan:
+def gibbs(system: System, claims: Claims, rough: list[Term]) -> SamplingPlan:
     """Every node from its full conditional: exactly where possible, and otherwise by slicing."""
     joint = [node for node in claims.rest if node.op in INDIVISIBLE]
     return _plan(system, claims, joint, Funnels.of(system, rough))
 
 
-def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
+def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> SamplingPlan:
     """NUTS on all the nodes that it can take, which may be none."""
     funnels = Funnels.of(system, rough)
     if can_sum_out(system, rough):
@@ -119,14 +117,14 @@ def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Plan:
     return _plan(system, Claims([], [], smooth + rough + barred), joint, funnels)
 
 
-def collapsed(system: System) -> Plan | None:
+def collapsed(system: System) -> SamplingPlan | None:
     """NUTS on what is left of a smooth system once the risks and rates of counts are gone."""
     if not (found := collapse(system)):
         return None
     return replace(hamiltonian(found.system, found.system.nodes, []), recovery=found.recovery)
 
 
-def shortened(plan: Plan, stages: int) -> Plan:
+def shortened(plan: SamplingPlan, stages: int) -> SamplingPlan:
     """The plan, whose NUTS update is told to cut most trajectories to this many gradients."""
     assert plan.nuts is not None
     plan.nuts.shorten_trajectories(stages)
@@ -134,7 +132,7 @@ def shortened(plan: Plan, stages: int) -> Plan:
     return replace(plan, updates=[*others, replace(last, name="NUTS and HMC")])
 
 
-def alternating(first: Plan, second: Plan) -> Plan:
+def alternating(first: SamplingPlan, second: SamplingPlan) -> SamplingPlan:
     """A sweep of one plan, then a sweep of the other."""
     updates = []
     for plan in (first, second):
@@ -143,7 +141,7 @@ def alternating(first: Plan, second: Plan) -> Plan:
         updates += [plan.recovery] if plan.recovery else []
         if plan.nuts:
             plan.nuts.share()
-    return Plan(updates, first.entry, second.nuts, second.current)
+    return SamplingPlan(updates, first.entry, second.nuts, second.current)
 
 
 def _plan(
@@ -151,8 +149,8 @@ def _plan(
     claims: Claims,
     joint: list[Term],
     funnels: Funnels,
-    mixtures: Sequence[Mixture] = (),
-) -> Plan:
+    mixtures: Sequence[SummedOut] = (),
+) -> SamplingPlan:
     scale = OpenScale(system.slots)
     single = scale.open([node for node in claims.rest if node not in joint])
     normal = NormalForm(system.slots)
@@ -170,8 +168,8 @@ def _plan(
     nuts = None
     if joint:
         moved = scale.original(flat([node.out for node in joint]))
-        coordinates = Coordinates(opened, joint, mixtures, normal.tails)
+        coordinates = FreeCoordinates(opened, joint, mixtures, normal.tails)
         nuts = Nuts(coordinates, system.slots, moved, alone)
         updates.append(nuts.update)
     entry = Tape([*scale.entry(), *assembly.forward(opened.functions)])
-    return Plan([*claims.updates, *updates], entry, nuts, current=not alone)
+    return SamplingPlan([*claims.updates, *updates], entry, nuts, current=not alone)

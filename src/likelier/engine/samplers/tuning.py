@@ -1,25 +1,120 @@
-"""Running a plan during adaptation: to tune its samplers, and to put it on trial."""
+"""Running a plan during adaptation: to tune its samplers, and to put it on trial.
+
+Plans are judged by the effective draws of their worst node per unit of counted work. The clock
+plays no part, so a seed always leads to the same choice.
+"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from likelier.core.arrays import Floats, Ints
+from likelier.core.diagnostics import ess_mean, mean_ranks
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
 from likelier.engine.samplers.domains import family
-from likelier.engine.samplers.plans import Plan
-from likelier.engine.samplers.trials import Trial
+from likelier.engine.samplers.plans import SamplingPlan
 
+# Gibbs sweeps this good (effective draws per sweep) are far cheaper than any trajectory. They
+# also give a run of the usual 20,000 draws four times the 400 effective ones that it needs.
+_GOOD_MIXING = 0.08
+_DISAGREEMENT = 6.0  # standard errors: so many, as short trials understate them
+
+# The nodes of one statement mix alike, and the worst of very many would be mostly noise.
 _WATCHED_PER_STATEMENT = 6
-_MAX_STORED = 4_000_000  # numbers kept from one window
+_MAX_STORED = 4_000_000  # numbers kept from one window: 32 MB
+# With their gradients, a few draws give the scales, and a few hundred the directions too.
 _MIN_WINDOW_DRAWS, _MAX_WINDOW_DRAWS = 8, 250
+# Windows double, as Stan's do, but start shorter, since gradients make a metric from few draws.
+# During the early ones, 70 iterations in all, chains may still be on their way from their starts.
 _FIRST_WINDOW, _EARLY_WINDOWS = 10, 3
-_FIRST_DEPTH = 4
-_CURABLE = 0.05  # the share of divergent trajectories that shorter steps might end
-_SURVEY = 50  # iterations, to learn the spread of nodes
+_FIRST_DEPTH = 4  # of trees in the first window, and one more in each after it
+# Rare divergences come from the edge of a sharp region, and shorter steps may end them. Past this
+# share the geometry is at fault.
+_CURABLE = 0.05
+_SURVEY = 50  # iterations, to learn the spread of nodes within a factor of two
 _GLIMPSE = 8  # sweeps, to learn their cost
+
+
+@dataclass(frozen=True)
+class PlanTrial:
+    """The watched nodes' draws (node, chain, draw), their cost, and what trajectories met."""
+
+    plan: SamplingPlan
+    draws: Floats
+    work: float
+    divergences: int
+    strained: bool
+    walled: bool
+    refusals: int
+
+    @property
+    def length(self) -> int:
+        return self.draws.shape[1] * self.draws.shape[2]
+
+    @property
+    def cost(self) -> float:
+        """The work of an iteration."""
+        return self.work / self.length
+
+    @property
+    def efficiency(self) -> float:
+        """The worst node's effective draws per iteration."""
+        return self.ess.min() / self.length
+
+    @property
+    def price(self) -> float:
+        """The work for each effective draw of the worst node."""
+        return self.cost / self.efficiency
+
+    @property
+    def mixes(self) -> bool:
+        return self.efficiency > _GOOD_MIXING
+
+    @property
+    def has_funnel(self) -> bool:
+        """Effects that NUTS cannot non-centre make a funnel, whose neck it can miss with nothing to
+        show for it."""
+        return self.plan.nuts is not None and bool(self.plan.nuts.coordinates.centred_effects)
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether NUTS may be missing a narrow region."""
+        return self.divergences > 0 or self.has_funnel
+
+    @property
+    def crawls(self) -> bool:
+        return not self.mixes and self.mobility < _GOOD_MIXING
+
+    @cached_property
+    def ess(self) -> Floats:
+        return self._effective(self._ranks)
+
+    @cached_property
+    def mobility(self) -> float:
+        """The efficiency if the chains agreed. More sweeps do not join separate modes."""
+        centred = self._ranks - self._ranks.mean(axis=2, keepdims=True)
+        return self._effective(centred).min() / self.length
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        """By ranks, a scale is judged as its logarithm would be."""
+        return mean_ranks(self.draws.reshape(len(self.draws), -1)).reshape(self.draws.shape)
+
+    def _effective(self, draws: Floats) -> Floats:
+        """A node that is constant, as a share of a Dirichlet can be, holds nothing back."""
+        return np.minimum(np.nan_to_num(ess_mean(draws), nan=self.length), self.length)
+
+    def disagrees_with(self, other: "PlanTrial") -> bool:
+        """Whether the two plans put a node's median in clearly different places."""
+        a, b = (trial.draws.reshape(len(trial.draws), -1) for trial in (self, other))
+        median = np.median(np.hstack([a, b]), axis=1, keepdims=True)
+        gap = (a > median).mean(axis=1) - (b > median).mean(axis=1)
+        error = 0.5 * np.sqrt(1 / self.ess + 1 / other.ess)
+        return bool((np.abs(gap) > _DISAGREEMENT * error).any())
 
 
 class Tuner:
@@ -41,21 +136,22 @@ class Tuner:
         """Leave these out of all trials, as some plan does not move them."""
         self._watched = np.setdiff1d(self._watched, nodes)
 
-    def gibbs(self, plan: Plan, iterations: int) -> Trial:
+    def gibbs(self, plan: SamplingPlan, iterations: int) -> PlanTrial:
         return self.trial(self.tune(plan, iterations // 3), iterations - iterations // 3)
 
-    def hamiltonian(self, plan: Plan, iterations: int) -> Trial:
+    def hamiltonian(self, plan: SamplingPlan, iterations: int) -> PlanTrial:
         """Tune, and if trajectories then diverge, tune again with more caution."""
-        return self.cautious(self.bold(plan, iterations), iterations)
+        return self.cautious(self.first_try(plan, iterations), iterations)
 
-    def bold(self, plan: Plan, iterations: int) -> Trial:
+    def first_try(self, plan: SamplingPlan, iterations: int) -> PlanTrial:
+        """Tune for the usual rate of acceptance, and raise it if errors in energy are large."""
         length = iterations // 5
         trial = self.trial(self.tune(plan, iterations - length), length)
         if trial.strained and not trial.divergences:
             return self._with_shorter_steps(plan, length)
         return trial
 
-    def cautious(self, trial: Trial, iterations: int) -> Trial:
+    def cautious(self, trial: PlanTrial, iterations: int) -> PlanTrial:
         """The trial, or if it diverged, that of its plan tuned again."""
         if not trial.divergences:
             return trial
@@ -67,14 +163,14 @@ class Tuner:
             return self._with_shorter_steps(plan, length)
         return trial
 
-    def _with_shorter_steps(self, plan: Plan, length: int) -> Trial:
+    def _with_shorter_steps(self, plan: SamplingPlan, length: int) -> PlanTrial:
         assert plan.nuts is not None
         plan.nuts.shorten_steps(self.chains)
         self._run(plan, length // 2, adapting=True)
         plan.nuts.settle_step(self.chains)
         return self.trial(plan, length)
 
-    def tune(self, plan: Plan, iterations: int) -> Plan:
+    def tune(self, plan: SamplingPlan, iterations: int) -> SamplingPlan:
         chains, nuts, nodes = self.chains, plan.nuts, self._nodes
         plan.enter(chains)
         if nuts is None:
@@ -99,7 +195,7 @@ class Tuner:
             nuts.settle_step(chains)
         return plan
 
-    def trial(self, plan: Plan, iterations: int) -> Trial:
+    def trial(self, plan: SamplingPlan, iterations: int) -> PlanTrial:
         """The chains must be in the plan's terms already, and stay so."""
         counters = runtime.SPENT, runtime.STRAINED, runtime.WALLED, runtime.REFUSED
         before = np.array([self._total(counter) for counter in counters])
@@ -108,17 +204,17 @@ class Tuner:
         work, strains, walls, refusals = after - before
         plan.leave(self.chains)
         draws = run.values.transpose(2, 0, 1)
-        return Trial(
+        return PlanTrial(
             plan, draws, work, int(run.divergences.sum()), strains > 0, walls > 0, int(refusals)
         )
 
-    def spread(self, plan: Plan, nodes: Ints) -> Floats:
+    def spread(self, plan: SamplingPlan, nodes: Ints) -> Floats:
         """The rough standard deviation of each node. The chains must be in the plan's terms."""
         values = self._run(plan, _SURVEY, nodes).values
         plan.leave(self.chains)
         return values.std(axis=(0, 1))
 
-    def cost_of_sweep(self, plan: Plan) -> float:
+    def cost_of_sweep(self, plan: SamplingPlan) -> float:
         plan.enter(self.chains)
         before = self._total(runtime.SPENT)
         self._run(plan, _GLIMPSE, adapting=True)
@@ -126,7 +222,7 @@ class Tuner:
 
     def _run(
         self,
-        plan: Plan,
+        plan: SamplingPlan,
         iterations: int,
         kept: Ints | None = None,
         thin: int = 1,

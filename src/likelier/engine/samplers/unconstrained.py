@@ -1,6 +1,6 @@
 """Continuous nodes as functions of free coordinates, with the log density and its gradient."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isqrt
 
@@ -8,11 +8,11 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.slots import Slots
-from likelier.engine.lowering.system import Blanket, System, flat, free
-from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import (
-    Source,
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.lowering.slots import (
+    Setter,
+    Slots,
+    distinct,
     downstream,
     interleave,
     reaches,
@@ -20,18 +20,20 @@ from likelier.engine.lowering.tracing import (
     upstream,
     without,
 )
+from likelier.engine.lowering.system import Blanket, System, flat, free
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
 from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import has_unknown_width, limits
-from likelier.engine.samplers.mixtures import Mixture
-from likelier.engine.samplers.walls import pushes
+from likelier.engine.samplers.mixtures import SummedOut
+from likelier.engine.samplers.steps.leapfrog import push_back
 
 # Levels this far apart are measured in one pass.
 _APART = 6
 
 
-class Coordinates:
+class FreeCoordinates:
     """`free` holds the coordinates of `nodes`; the rest of the system stays where it is.
 
     `tails` are those of the system's factors that make a node other than normal.
@@ -41,7 +43,7 @@ class Coordinates:
         self,
         system: System,
         nodes: Sequence[Term],
-        mixtures: Sequence[Mixture],
+        mixtures: Sequence[SummedOut],
         tails: Sequence[Term],
     ) -> None:
         self._system, self._mixtures, self._tails = system, mixtures, tails
@@ -49,16 +51,16 @@ class Coordinates:
         moved = [free(node) for node in nodes]
         varying = slots.mask(*moved)
         self._functions = downstream(system.functions, varying)
-        recentred = [node for node in nodes if _gains_by_noncentring(slots, node, varying)]
-        centred = [node for node in nodes if node not in recentred and node.out.size > 1]
+        noncentred = [node for node in nodes if _gains_by_noncentring(slots, node, varying)]
+        centred = [node for node in nodes if node not in noncentred and node.out.size > 1]
         self.centred_effects = [node for node in centred if _follows_others(slots, node, varying)]
-        apart = [*recentred, *tails]
+        apart = [*noncentred, *tails]
         terms = reading((term for term in system.terms if term not in apart), varying)
         self._bijections: list[Step] = []
         for node in nodes:
             self._bijections += (
                 [noncentring.step_for(slots, node)]
-                if node in recentred
+                if node in noncentred
                 else _bijections(slots, node)
             )
         mapped = slots.mask(*(step.out for step in self._bijections))
@@ -72,8 +74,8 @@ class Coordinates:
         self.forward = [noncentring.apply(step, "forward", self._varying) for step in self._steps]
 
     @cached_property
-    def recentred(self) -> list[Step]:
-        """The steps that recentre normal nodes, parents first. Levels of one statement that are
+    def noncentred(self) -> list[Step]:
+        """The steps that non-centre normal nodes, parents first. Levels of one statement that are
         far apart, and so say little of each other, are put together."""
         groups, depth = [], self._system.slots.depth
         for step in (step for step in self._bijections if step.op == "noncentred"):
@@ -86,7 +88,7 @@ class Coordinates:
         return [
             noncentring.in_role(each, "inverse")
             for each in self.forward
-            if isinstance(each.step, Source)
+            if isinstance(each.step, Setter)
         ]
 
     def setting(self, nodes: Ints) -> list[Instruction]:
@@ -101,7 +103,7 @@ class Coordinates:
     def gradient(self, as_if_normal: bool = False) -> list[Instruction]:
         """The log density, up to a constant, and its gradient.
 
-        `as_if_normal` leaves out the tails. The adjoints of recentred nodes then come from their
+        `as_if_normal` leaves out the tails. The adjoints of non-centred nodes then come from their
         children alone.
         """
         tails = [] if as_if_normal else assembly.score(self._tails, self._varying)
@@ -115,14 +117,14 @@ class Coordinates:
     def wall_normal(self) -> list[Instruction]:
         """After `gradient` at an impossible point: a normal of the wall, and a total above 0."""
         mixed = [term for each in self._mixtures for term in each.terms]
-        seeds = pushes(self._system.slots, [*self._blanket.terms, *mixed])
+        seeds = _pushes(self._system.slots, [*self._blanket.terms, *mixed])
         return [assembly.clear(self._varying), *seeds, *self._backward] if seeds else []
 
     @cached_property
     def _backward(self) -> list[Instruction]:
         made = []
         for each in reversed(self.forward):
-            if isinstance(each.step, Source):
+            if isinstance(each.step, Setter):
                 made.append(noncentring.in_role(each, "reverse"))
             else:
                 made += assembly.reverse([each])
@@ -130,8 +132,8 @@ class Coordinates:
 
     def log_density(self) -> list[Instruction]:
         """The log density with every constant."""
-        recentred = self._system.slots.mask(*(step.out for step in self.recentred))
-        priors = [node for node in self._system.nodes if not reaches(recentred, node.out)]
+        noncentred = self._system.slots.mask(*(step.out for step in self.noncentred))
+        priors = [node for node in self._system.nodes if not reaches(noncentred, node.out)]
         terms, _ = assembly.log_densities(self._system.slots, [*priors, *self._system.factors])
         mixed = [each.score(self._system.slots, None) for each in self._mixtures]
         fixed = assembly.forward(without(self._system.functions, self._varying))
@@ -177,3 +179,24 @@ def _bijections(slots: Slots, node: Term) -> Iterator[Step]:
 def _is_bound(slots: Slots, limit: Ints) -> Bools:
     """For each row, whether the limit is other than a fixed infinity."""
     return ~(slots.fixed[limit] & np.isinf(slots.values[limit]))[:, 0]
+
+
+def _pushes(slots: Slots, terms: Iterable[Term]) -> list[Instruction]:
+    """Instructions that seed the adjoints, so that a reverse pass gives a crossed wall's normal.
+
+    A wall is where a parameter, such as a risk on the log or identity scale, leaves its range.
+    """
+    pairs = (pair for term in terms for pair in _inequalities(slots, term))
+    return [assembly.instruction(compiled(push_back), pair) for pair in pairs]
+
+
+def _inequalities(slots: Slots, term: Term) -> Iterator[tuple[Ints, Ints]]:
+    """Pairs of a smaller and a larger value. Elsewhere, a trajectory just stops at the wall."""
+    first = term.args[0]
+    if term.op in ("dbern", "dbin", "dpois", "dexp", "dcat", "dmulti"):
+        yield slots.constant(0.0), distinct(first).reshape(-1, 1)
+    if term.op in ("dbern", "dbin"):
+        yield first, slots.constant(1.0)
+    if term.op in ("dunif", "within"):
+        yield first, term.out
+        yield term.out, term.args[1]

@@ -1,27 +1,37 @@
-"""The updates that suit any scalar: enumeration if it has few values, and otherwise slicing."""
+"""The updates that suit any scalar: enumeration if it has few values, and otherwise slicing.
+
+Nodes that share no term are independent given the rest. Each such set is updated in one pass,
+with its nodes as the *sites* of one kernel.
+"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.slots import Slots, distinct, repeated
-from likelier.engine.lowering.system import Blanket, System, free
+from likelier.engine.lowering.slots import Slots, distinct, repeated, where
+from likelier.engine.lowering.system import Blanket, System, flat, free
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import where
 from likelier.engine.machine import assembly
-from likelier.engine.machine.tape import Field, Instruction, Tape, record
+from likelier.engine.machine.tape import Field, Instruction, Tape, Update, record
 from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import family, limits
-from likelier.engine.samplers.independence import Lanes, independent_sets, owners
-from likelier.engine.samplers.steps import lanes as step
-from likelier.engine.samplers.update import Update
+from likelier.engine.samplers.steps import univariate as kernels
 
 # A count with more values than this is sliced. Categories have no order, so they never are.
 MAX_STATES = 21
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Some `rows` of a statement, their blanket, and the site that owns each row of its terms."""
+
+    rows: Ints
+    blanket: Blanket
+    owners: Ints
 
 
 def state_counts(slots: Slots, node: Term) -> Ints:
@@ -43,14 +53,14 @@ def univariate(system: System, node: Term) -> Iterator[Update]:
     for part in (*where(node, few), *where(node, ~few)):
         counts, (lower, upper) = state_counts(slots, part), limits(slots, part)
         for column in free(part).T:
-            for lanes in independent_sets(system, column):
-                nodes, states = column[lanes.rows], counts[lanes.rows].max()
-                blanket = lanes.blanket
+            for sites in independent_sets(system, column):
+                nodes, states = column[sites.rows], counts[sites.rows].max()
+                blanket = sites.blanket
                 if states > MAX_STATES:
                     blanket = _with_weights_looked_up(slots, blanket, nodes)
-                fields = _fields(slots, replace(lanes, blanket=blanket), forward)
-                fields |= {step.NODES: nodes}
-                fields |= {step.LOWER: lower[lanes.rows, 0], step.UPPER: upper[lanes.rows, 0]}
+                fields = _fields(slots, replace(sites, blanket=blanket), forward)
+                fields |= {kernels.NODES: nodes}
+                fields |= {kernels.LOWER: lower[sites.rows, 0], kernels.UPPER: upper[sites.rows, 0]}
                 if states:
                     yield _enumeration(fields, nodes, states)
                 else:
@@ -89,12 +99,12 @@ def exchanges(system: System) -> Iterator[Update]:
     for row in (row for parts in system.parts for row in parts):
         if len(nodes := row[counts[row]]) > 1:
             blanket = system.blanket(nodes)
-            lane = Lanes(np.zeros(1, dtype=np.int64), blanket, owners(blanket, nodes[:1]))
-            fields = _fields(system.slots, lane, _forward) | {
-                step.NODES: nodes,
-                step.PARTS: len(nodes),
+            site = Sites(np.zeros(1, dtype=np.int64), blanket, owners(blanket, nodes[:1]))
+            fields = _fields(system.slots, site, _forward) | {
+                kernels.NODES: nodes,
+                kernels.PARTS: len(nodes),
             }
-            made = record(step.exchange, fields | {step.LOWER: 0, step.UPPER: 0}, 40, 2)
+            made = record(kernels.exchange, fields | {kernels.LOWER: 0, kernels.UPPER: 0}, 40, 2)
             yield Update("exchange", nodes, [made] * len(nodes))
 
 
@@ -102,28 +112,99 @@ def _forward(function: Step) -> Instruction:
     return noncentring.apply(function, "forward")
 
 
-def _fields(slots: Slots, lanes: Lanes, forward: Callable[[Step], Instruction]) -> dict[int, Field]:
-    blanket = lanes.blanket
+def _fields(slots: Slots, sites: Sites, forward: Callable[[Step], Instruction]) -> dict[int, Field]:
+    blanket = sites.blanket
     functions = Tape(map(forward, blanket.functions))
     terms, rows = assembly.log_densities(slots, blanket.terms, blanket.varying)
     return {
-        step.LANES: len(lanes.rows),
-        step.FUNCTIONS: functions,
-        step.TERMS: Tape(terms),
-        step.ROWS: len(rows),
-        step.FIRST_ROW: rows[0],
-        step.OWNERS: lanes.owners,
+        kernels.SITES: len(sites.rows),
+        kernels.FUNCTIONS: functions,
+        kernels.TERMS: Tape(terms),
+        kernels.ROWS: len(rows),
+        kernels.FIRST_ROW: rows[0],
+        kernels.OWNERS: sites.owners,
     }
 
 
 def _enumeration(fields: dict[int, Field], nodes: Ints, states: int) -> Update:
     size = len(nodes) * states
-    made = record(step.enumerate_states, fields | {step.STATES: states}, 8 * size, size)
+    made = record(kernels.enumerate_states, fields | {kernels.STATES: states}, 8 * size, size)
     return Update("enumeration", nodes, [made])
 
 
 def _slice(slots: Slots, fields: dict[int, Field], nodes: Ints, discrete: bool) -> Update:
     widths = slots.new(len(nodes) + 1, value=2.0)
-    fields |= {step.DISCRETE: int(discrete), step.WIDTHS: widths[0, 0]}
-    made = record(step.slice_sample, fields, 100 * len(nodes), step.SLICE_ARRAYS * len(nodes))
+    fields |= {kernels.DISCRETE: int(discrete), kernels.WIDTHS: widths[0, 0]}
+    made = record(kernels.slice_sample, fields, 100 * len(nodes), kernels.SLICE_ARRAYS * len(nodes))
     return Update("slice", nodes, [made])
+
+
+def independent_sets(system: System, nodes: Ints) -> Iterator[Sites]:
+    """`nodes` is a slot for each row of a statement."""
+    whole = system.blanket(nodes)
+    if len(nodes) == 1 or not shares_a_term(whole, nodes):
+        yield Sites(np.arange(len(nodes)), whole, owners(whole, nodes))
+        return
+    for rows in _colours(whole, nodes):
+        blanket = Blanket.of(whole.functions, whole.terms, system.slots.mask(nodes[rows]))
+        yield Sites(rows, blanket, owners(blanket, nodes[rows]))
+
+
+def owners(blanket: Blanket, nodes: Ints) -> Ints:
+    """For each row of the terms, the position of the last of the nodes that it depends on."""
+    if len(nodes) == 1:
+        return np.zeros(sum(map(len, blanket.terms)), dtype=np.int64)
+    return flat(_highest(blanket, nodes, np.arange(1, len(nodes) + 1))) - 1
+
+
+def shares_a_term(blanket: Blanket, nodes: Ints) -> bool:
+    """If so, some term's last node differs from its first."""
+    return bool((owners(blanket, nodes) + owners(blanket, nodes[::-1]) != len(nodes) - 1).any())
+
+
+def _colours(blanket: Blanket, nodes: Ints) -> Iterator[Ints]:
+    """Luby's (1986) algorithm: a node joins the set if it outranks every neighbour that still could."""
+    ranks = np.random.default_rng(0).permutation(len(nodes)) + 1
+    left = np.ones(len(nodes), dtype=bool)
+    while left.any():
+        chosen, possible = np.zeros_like(left), left.copy()
+        while possible.any():
+            chosen |= possible & (_among_neighbours(blanket, nodes, ranks * possible) == ranks)
+            possible &= _among_neighbours(blanket, nodes, chosen) == 0
+        if np.count_nonzero(chosen) == 1:
+            # One node was next to all the others, which in practice means that they all are.
+            yield from np.flatnonzero(left)[:, None]
+            return
+        yield np.flatnonzero(chosen)
+        left &= ~chosen
+
+
+def _highest(blanket: Blanket, nodes: Ints, labels: Ints | Bools) -> list[Ints]:
+    """For each row of each term, the highest label among the nodes that it depends on."""
+    label = np.zeros(len(blanket.varying), dtype=np.int64)
+    label[nodes] = labels
+
+    def of_rows(step: Step) -> Ints:
+        found = np.zeros(len(step), dtype=np.int64)
+        for operand in step.inputs:
+            np.maximum(found, label[distinct(operand)].max(axis=1), out=found)
+        return found
+
+    for step in blanket.functions:
+        label[step.out] = of_rows(step)[:, None]
+    return [of_rows(term) for term in blanket.terms]
+
+
+def _among_neighbours(blanket: Blanket, nodes: Ints, labels: Ints | Bools) -> Ints:
+    """For each node, the highest label among those that share a term with it, itself included."""
+    best = np.zeros(len(blanket.varying), dtype=np.int64)
+
+    def send_back(step: Step, found: Ints) -> None:
+        for operand in step.inputs:
+            np.maximum.at(best, operand.ravel(), np.repeat(found, operand.shape[1]))
+
+    for term, found in zip(blanket.terms, _highest(blanket, nodes, labels), strict=True):
+        send_back(term, found)
+    for step in reversed(blanket.functions):
+        send_back(step, best[step.out].max(axis=1))
+    return best[nodes]

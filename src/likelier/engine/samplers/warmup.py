@@ -6,33 +6,33 @@ from math import ceil
 import numpy as np
 
 from likelier.core.arrays import Bools
-from likelier.engine.lowering.slots import Slots
+from likelier.engine.lowering.slots import Slots, touches, where, writing
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
-from likelier.engine.lowering.tracing import touches, where, writing
 from likelier.engine.samplers import plans
 from likelier.engine.samplers.domains import family, split_smooth
 from likelier.engine.samplers.interweaving import Funnels
 from likelier.engine.samplers.mixtures import can_sum_out
 from likelier.engine.samplers.noncentring import unbounded
-from likelier.engine.samplers.plans import Plan
-from likelier.engine.samplers.trials import Trial
-from likelier.engine.samplers.tuning import Tuner
+from likelier.engine.samplers.plans import SamplingPlan
+from likelier.engine.samplers.tuning import PlanTrial, Tuner
 
-MIN_TO_COMPARE = 100  # iterations of adaptation
+# Iterations of adaptation. A trial takes a fifth of them, and under 20 draws can show nothing.
+MIN_TO_COMPARE = 100
 
-# Slicing takes at least this many gradients' worth of work per statement and effective draw.
+# Slicing takes at least this many gradients' worth of work per statement and effective draw: some
+# six evaluations for an update, and a few updates for an effective draw.
 _SLICING_COST = 15
 # Where NUTS struggles, slicing does no better than this many effective draws per sweep.
 _BEST_SLICING = 0.1
-_DEPTH_AT_KINKS = 6
+_DEPTH_AT_KINKS = 6  # 63 steps: ample where the density is smooth, and a bound on the waste if not
 # A normal prior is vague below this precision, and a node that keeps this share of its sd is
 # barely informed. A half-normal keeps 0.6.
 _VAGUE, _UNINFORMED = 0.05, 0.2
 # Short trajectories that are refused more often than this stick in the tails. They must also bring
 # the price down to this share, since a trial gives NUTS no credit for beating independent draws.
 _MOST_REFUSED, _SAVING = 0.1, 0.8
-_RELIABLE_ESS = 12  # per chain
+_RELIABLE_ESS = 12  # per chain; below about this, the estimate of it means little
 # A stuck chain's effective size is overestimated, so its price is taken to be this much higher.
 _DISTRUST = 4
 # Sweeps are repeated to give this many effective draws per iteration, if an iteration then takes
@@ -46,7 +46,7 @@ class WarmUp:
         self._system, self._tuner, self._iterations = system, tuner, iterations
         self._smooth, self._rough = split_smooth(system)
 
-    def choose(self, method: str) -> Plan:
+    def choose(self, method: str) -> SamplingPlan:
         """A tuned plan, with the chains ready to go on under it."""
         system, tuner, iterations = self._system, self._tuner, self._iterations
         if method == "nuts" and self._smooth:
@@ -58,7 +58,7 @@ class WarmUp:
             return tuner.tune(plans.gibbs(system, claims, self._rough), iterations)
         return self._repeated(self._compare(claims))
 
-    def _compare(self, claims: plans.Claims) -> Trial:
+    def _compare(self, claims: plans.Claims) -> PlanTrial:
         """The trial of the best plan. The likelier one goes first."""
         system, tuner = self._system, self._tuner
         if not self._rough and (plan := plans.collapsed(system)):
@@ -78,14 +78,14 @@ class WarmUp:
             return gibbs
         return self._better(gibbs, self._shortened(self._hamiltonian()))
 
-    def _hamiltonian(self) -> Trial:
+    def _hamiltonian(self) -> PlanTrial:
         freed = unbounded(self._system.slots, self._smooth)
         trial = self._tuned(freed)
         if freed != self._smooth and (trial.doubtful or not trial.mixes):
             trial = self._tuned(self._smooth)
         return trial if trial.mixes and not trial.plan.interweaves else self._across_jumps(trial)
 
-    def _across_jumps(self, trial: Trial) -> Trial:
+    def _across_jumps(self, trial: PlanTrial) -> PlanTrial:
         """What looks like a jump may be only a kink, as at a change of slope, or a guard that no
         draw comes near. NUTS is valid either way, so it gets a try at such nodes too."""
         kinked = [node for node in self._rough if not family(node).discrete]
@@ -101,14 +101,14 @@ class WarmUp:
             return across
         return self._resumed(trial)
 
-    def _tuned(self, smooth: list[Term]) -> Trial:
+    def _tuned(self, smooth: list[Term]) -> PlanTrial:
         plan = plans.hamiltonian(self._system, smooth, self._rough)
-        trial = self._tuner.bold(plan, self._iterations)
+        trial = self._tuner.first_try(plan, self._iterations)
         if trial.divergences:
             trial = self._without_cliffs(trial, smooth)
         return self._tuner.cautious(trial, self._iterations)
 
-    def _without_cliffs(self, nuts: Trial, smooth: list[Term]) -> Trial:
+    def _without_cliffs(self, nuts: PlanTrial, smooth: list[Term]) -> PlanTrial:
         """Data that bound a node on one side only, as a study with no events does its baseline,
         leave it as wide as its vague prior but with a cliff at one end. No step size suits both.
         Slicing does not mind, so it gets such nodes and NUTS keeps the rest."""
@@ -127,7 +127,7 @@ class WarmUp:
         trial = self._tuner.hamiltonian(plan, self._iterations)
         return trial if trial.mixes and not trial.doubtful else self._resumed(nuts)
 
-    def _shortened(self, nuts: Trial) -> Trial:
+    def _shortened(self, nuts: PlanTrial) -> PlanTrial:
         """Where NUTS is dear but meets no trouble, short trajectories may do as well for less."""
         if nuts.plan.nuts is None or nuts.cost < _CHEAP_ITERATION:
             return nuts
@@ -142,7 +142,7 @@ class WarmUp:
         nuts.plan.nuts.shorten_trajectories(0)
         return nuts
 
-    def _challenge(self, nuts: Trial, claims: plans.Claims) -> Trial:
+    def _challenge(self, nuts: PlanTrial, claims: plans.Claims) -> PlanTrial:
         """Give Gibbs a trial only if it has a chance."""
         gradient = nuts.plan.nuts.gradient.cost if nuts.plan.nuts else 0
         least = _SLICING_COST * max(len(claims.rest), 1) * gradient
@@ -154,7 +154,7 @@ class WarmUp:
             return self._resumed(nuts)
         return self._better(self._tuner.gibbs(plan, self._iterations), nuts)
 
-    def _better(self, gibbs: Trial, nuts: Trial) -> Trial:
+    def _better(self, gibbs: PlanTrial, nuts: PlanTrial) -> PlanTrial:
         reliable = gibbs.ess.min() > _RELIABLE_ESS * len(self._tuner.chains)
         if (nuts.doubtful and reliable) or (nuts.has_funnel and gibbs.price < nuts.price):
             return self._resumed(gibbs)
@@ -168,11 +168,11 @@ class WarmUp:
             return self._tuner.trial(both, self._iterations // 5)
         return self._resumed(gibbs if cheaper else nuts)
 
-    def _resumed(self, trial: Trial) -> Trial:
+    def _resumed(self, trial: PlanTrial) -> PlanTrial:
         trial.plan.enter(self._tuner.chains)
         return trial
 
-    def _repeated(self, trial: Trial) -> Plan:
+    def _repeated(self, trial: PlanTrial) -> SamplingPlan:
         """The plan with several sweeps to an iteration, where one moves the chain too little."""
         cheap = min(round(_WORTH_KEEPING / trial.efficiency), int(_CHEAP_ITERATION / trial.cost))
         plan, most = replace(trial.plan, repeats=max(cheap, 1)), int(_DEAR_ITERATION / trial.cost)

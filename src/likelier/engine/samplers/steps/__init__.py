@@ -1,1 +1,1 @@
-"""The samplers' compiled steps. They import little, since an edit to any import recompiles them."""
+"""The samplers' compiled steps."""

@@ -1,4 +1,4 @@
-"""A normal node as a standard deviate of its approximate full conditional.
+"""Partial non-centring: a normal node as a standard deviate of its approximate full conditional.
 
 Say the children of x ~ dnorm(mu, tau) amount to one observation of precision `information`, whose
 value times that precision is `pull`. Then, with P = tau + information,

@@ -1,17 +1,18 @@
-"""The No-U-Turn sampler, with multinomial choice along the trajectory (Betancourt 2017).
+"""The No-U-Turn sampler (Hoffman and Gelman 2014), and short trajectories in its place.
 
-The tree is built in a loop, and each leaf is written straight to the one buffer that will keep it
-for as long as a U-turn check can need it.
+The point is chosen along the trajectory by its weight (Betancourt 2017). The tree is built in a
+loop, and each leaf is written straight to the one buffer that will keep it for as long as a U-turn
+check can need it.
 """
 
 from math import sqrt
 
 from likelier.engine.kernels.abi import Pointer, shift
-from likelier.engine.kernels.compile import helper, inline, reduction
-from likelier.engine.kernels.random import uniform
+from likelier.engine.kernels.compilable import helper, inline, reduction
+from likelier.engine.kernels.random import exponential, uniform
 from likelier.engine.kernels.special import INF, exp, log
-from likelier.engine.machine.runtime import ADAPTING, DIVERGED, STRAINED, WALLED
-from likelier.engine.samplers.steps.dynamics import (
+from likelier.engine.machine.runtime import ADAPTING, DIVERGED, REFUSED, STRAINED, WALLED, located
+from likelier.engine.samplers.steps.leapfrog import (
     BACK,
     CANDIDATE,
     CHOSEN,
@@ -21,6 +22,7 @@ from likelier.engine.samplers.steps.dynamics import (
     LOG_DENSITY,
     MAX_DEPTH,
     MEAN_LOG_STEP,
+    SCHEDULE,
     SIZE,
     STAGES,
     STATE,
@@ -33,10 +35,9 @@ from likelier.engine.samplers.steps.dynamics import (
     end,
     energy,
     faces_wall,
-    leap,
+    leapfrog,
     point,
 )
-from likelier.engine.samplers.steps.short import short_trajectory
 
 # Where trajectories are short, this share is still left to NUTS, which can follow a long tail.
 _TREE_SHARE = 0.1
@@ -45,6 +46,13 @@ _MOST_GAIN = 600.0
 # What a step into a wall counts for in tuning. Shorter steps would get there too, so it is not 0;
 # at 1, the step size could grow until the chain stood still.
 _AT_WALL = 0.5
+
+# Durations are drawn at random, so that no direction can return to where it began each time.
+# They go past the quarter period, which makes up for the trajectories that are refused.
+_SHORTEST, _LONGEST = 1.6, 2.5
+# An error in energy above this is all but unknown where the steps suit the posterior. It earns a
+# second try, in steps that are this many times shorter.
+_RETRIED, _FINER = 3.0, 3
 
 
 @reduction
@@ -85,8 +93,13 @@ def _subtree_turned(op: Pointer, work: Pointer, leaf: int, step: float) -> bool:
 
 
 @inline
-def _tune(state: Pointer, acceptance: float) -> None:
-    """A Robbins-Monro move of the log step size, and a mean that forgets its early values."""
+def _adapt_step_size(state: Pointer, acceptance: float) -> None:
+    """A Robbins-Monro move of the log step size, and a mean that forgets its early values.
+
+    It does the job of Hoffman and Gelman's (2014) dual averaging, but goes on from the last step
+    size, which suits windows as short as ten iterations. The first moves can change the step
+    threefold; later ones shrink as the root of their number.
+    """
     state[UPDATES] += 1.0
     log_step = log(state[STEP]) + 3.0 * (acceptance - state[TARGET]) / sqrt(state[UPDATES] + 3.0)
     state[STEP] = exp(log_step)
@@ -95,7 +108,7 @@ def _tune(state: Pointer, acceptance: float) -> None:
 
 def transition(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
     if op[STAGES] and uniform(rng) > _TREE_SHARE:
-        short_trajectory(op, v, g, work, rng)
+        _short_trajectory(op, v, g, work, rng)
     else:
         _tree(op, v, g, work, rng)
     return 0.0
@@ -119,7 +132,7 @@ def _tree(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> N
         last, added, candidate_density, going = near, 0.0, 0.0, True
         for leaf in range(1 << depth):
             previous, last = last, _leaf(op, work, leaf)
-            log_density = leap(op, previous, last, (step / 2, step, step / 2), v, g, work, rng)
+            log_density = leapfrog(op, previous, last, (step / 2, step, step / 2), v, g, work, rng)
             error = energy(op, last, log_density) - initial
             leaves += 1
             if not (troubled or error < STRAIN):
@@ -161,4 +174,71 @@ def _tree(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> N
 
     end(op, chosen, v, g, work, rng)
     if v[ADAPTING]:
-        _tune(state, acceptance / leaves)
+        _adapt_step_size(state, acceptance / leaves)
+
+
+@helper
+def _integrate(
+    op: Pointer,
+    start: Pointer,
+    duration: float,
+    laps: int,
+    v: Pointer,
+    g: Pointer,
+    work: Pointer,
+    rng: Pointer,
+) -> float:
+    """Go through the stages `laps` times, ending in point 0. Returns the log density there."""
+    schedule, lap = located(v, op[SCHEDULE]), duration / laps
+    last, log_density, count = start, 0.0, laps * op[STAGES]
+    for stage in range(count):
+        shares = shift(schedule, 3 * (stage % op[STAGES]))
+        lengths = lap * shares[0], lap * shares[1], lap * shares[2]
+        previous, last = last, point(op, work, (count - 1 - stage) % 2)
+        log_density = leapfrog(op, previous, last, lengths, v, g, work, rng)
+        if not log_density > -INF:
+            break
+    return log_density
+
+
+@helper
+def _chance_of_retry(error: float) -> float:
+    if error <= _RETRIED:
+        return 0.0
+    return 1.0 - exp(-error) if error < INF else 1.0
+
+
+@helper
+def _short_trajectory(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> None:
+    """Hamiltonian Monte Carlo along a set number of stages.
+
+    In whitened coordinates a normal posterior is an oscillator of period 2 pi, and a quarter of
+    that reaches an independent point. NUTS must go twice as far or more to see that it has turned.
+
+    A tail can curve too sharply for steps that suit the bulk, and a chain would stick there.
+    So a bad trajectory is followed again in finer steps, by delayed rejection (Tierney and Mira
+    1999). That is balanced by the chance that the way back would have been retried too.
+    """
+    initial = begin(op, v, g, work, rng)
+    duration = _SHORTEST + (_LONGEST - _SHORTEST) * uniform(rng)
+    chosen, arrival = point(op, work, CHOSEN), point(op, work, 0)
+    log_density = _integrate(op, chosen, duration, 1, v, g, work, rng)
+    error = energy(op, arrival, log_density) - initial
+    if error > STRAIN and log_density > -INF:
+        v[STRAINED] += 1.0
+        v[DIVERGED] += 1.0 if error > DIVERGENCE else 0.0
+    accepted = -INF < error < exponential(rng)
+    v[REFUSED] += 0.0 if accepted else 1.0
+    retry = _chance_of_retry(error)
+    if not accepted and retry > 0.0:
+        log_density = _integrate(op, chosen, duration, _FINER, v, g, work, rng)
+        reached, ghost = energy(op, arrival, log_density), arrival
+        if abs(reached) < INF:
+            arrival = point(op, work, CANDIDATE)
+            copy(ghost, arrival, 3 * op[SIZE])
+            behind = _integrate(op, arrival, -duration, 1, v, g, work, rng)
+            back = _chance_of_retry(energy(op, ghost, behind) - reached)
+            accepted = uniform(rng) * retry < back * exp(initial - reached)
+    if accepted:
+        chosen, v[op[STATE] + LOG_DENSITY] = arrival, log_density
+    end(op, chosen, v, g, work, rng)

@@ -3,11 +3,11 @@
 from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.special import INF, exp, log
 from likelier.engine.machine.runtime import follow, located, reject, run
-from likelier.engine.samplers.steps.sums import add_up, rule_out
+from likelier.engine.samplers.steps.univariate import add_up, rule_out
 
 # The tape DENSITIES writes ROWS slots from FIRST_ROW on. Each row belongs to one of CELLS: a state
-# of a lane, numbered state * LANES + lane. SCORES reads its weights from FIRST_WEIGHT on.
-LANES, STATES, COUNTS, DENSITIES, SCORES, ROWS, FIRST_ROW, CELLS, FIRST_WEIGHT, WEIGHTS = range(10)
+# of a site, numbered state * SITES + site. SCORES reads its weights from FIRST_WEIGHT on.
+SITES, STATES, COUNTS, DENSITIES, SCORES, ROWS, FIRST_ROW, CELLS, FIRST_WEIGHT, WEIGHTS = range(10)
 
 
 def score(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
@@ -15,8 +15,8 @@ def score(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> f
 
     A state that gives an invalid parameter has probability 0, as it would under enumeration.
     """
-    lanes, size, cells = op[LANES], op[LANES] * op[STATES], follow(op, CELLS)
-    top, sums, rest = shift(work, size), shift(work, size + lanes), shift(work, size + 2 * lanes)
+    sites, size, cells = op[SITES], op[SITES] * op[STATES], follow(op, CELLS)
+    top, sums, rest = shift(work, size), shift(work, size + sites), shift(work, size + 2 * sites)
     rows, counts = shift(v, op[FIRST_ROW]), located(v, op[COUNTS])
     densities = follow(op, DENSITIES)
     sound = run(densities, v, g, rest, rng) < INF
@@ -24,23 +24,23 @@ def score(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> f
     if not sound and rule_out(rows, cells, op[ROWS], work, size):
         reject(densities, v, g, rest, rng)
 
-    for lane in range(lanes):
-        top[lane], sums[lane] = -INF, 0.0
-    for start in range(0, size, lanes):
-        for lane in range(lanes):
-            top[lane] = work[start + lane] if work[start + lane] > top[lane] else top[lane]
-    for start in range(0, size, lanes):
-        for lane in range(lanes):
-            work[start + lane] = exp(work[start + lane] - top[lane])
-            sums[lane] += work[start + lane]
+    for site in range(sites):
+        top[site], sums[site] = -INF, 0.0
+    for start in range(0, size, sites):
+        for site in range(sites):
+            top[site] = work[start + site] if work[start + site] > top[site] else top[site]
+    for start in range(0, size, sites):
+        for site in range(sites):
+            work[start + site] = exp(work[start + site] - top[site])
+            sums[site] += work[start + site]
     total = 0.0
-    for lane in range(lanes):
-        if top[lane] == -INF:
+    for site in range(sites):
+        if top[site] == -INF:
             return -INF
-        total += counts[lane] * (top[lane] + log(sums[lane]))
-    for start in range(0, size, lanes):
-        for lane in range(lanes):
-            work[start + lane] *= counts[lane] / sums[lane]
+        total += counts[site] * (top[site] + log(sums[site]))
+    for start in range(0, size, sites):
+        for site in range(sites):
+            work[start + site] *= counts[site] / sums[site]
 
     shares, weights = shift(v, op[FIRST_WEIGHT]), located(v, op[WEIGHTS])
     for row in range(op[ROWS]):

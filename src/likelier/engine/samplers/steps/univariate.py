@@ -1,19 +1,19 @@
-"""Slice and enumeration updates of many nodes at once, each in a lane of its own.
+"""Single-site updates, by slice sampling or enumeration, of many nodes at once.
 
-No term depends on two lanes, so one pass over the terms gives every lane's full conditional.
+Each node is a *site*. No term depends on two of the sites, so one pass over the terms gives the
+full conditional of every one.
 """
 
 from math import floor
 
 from likelier.engine.kernels.abi import Pointer, shift
-from likelier.engine.kernels.compile import helper, inline
+from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.random import exponential, uniform
 from likelier.engine.kernels.special import INF, exp
 from likelier.engine.machine.runtime import ADAPTING, follow, reject, run
-from likelier.engine.samplers.steps.sums import add_up, rule_out
 
-# FUNCTIONS and TERMS are tapes. TERMS writes ROWS slots from FIRST_ROW on; OWNERS has their lanes.
-LANES, NODES, LOWER, UPPER, FUNCTIONS, TERMS, ROWS, FIRST_ROW, OWNERS = range(9)
+# FUNCTIONS and TERMS are tapes. TERMS writes ROWS slots from FIRST_ROW on; OWNERS has their sites.
+SITES, NODES, LOWER, UPPER, FUNCTIONS, TERMS, ROWS, FIRST_ROW, OWNERS = range(9)
 STATES = PARTS = 9
 DISCRETE, WIDTHS = 9, 10
 
@@ -27,33 +27,33 @@ _LEFT, _RIGHT, _SHRINKING, _DONE = 0.0, 1.0, 2.0, 3.0
 def _conditionals(
     op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer, f: Pointer
 ) -> None:
-    """Each lane's log full conditional; -inf wherever it is not finite."""
+    """Each site's log full conditional; -inf wherever it is not finite."""
     total = run(follow(op, TERMS), v, g, work, rng)
-    if op[LANES] == 1 and abs(total) < INF:
+    if op[SITES] == 1 and abs(total) < INF:
         f[0] = total
         return
     owners, rows = follow(op, OWNERS), shift(v, op[FIRST_ROW])
-    add_up(rows, owners, op[ROWS], f, op[LANES])
+    add_up(rows, owners, op[ROWS], f, op[SITES])
     if not total < INF:
-        for _ in range(rule_out(rows, owners, op[ROWS], f, op[LANES])):
+        for _ in range(rule_out(rows, owners, op[ROWS], f, op[SITES])):
             reject(follow(op, TERMS), v, g, work, rng)
 
 
 def enumerate_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    """Draw each lane from its STATES values, counting up from its lower limit.
+    """Draw each site from its STATES values, counting up from its lower limit.
 
     The current value is tried last, so that the functions are already right if none moves.
     """
-    lanes, states, nodes, lower = op[LANES], op[STATES], follow(op, NODES), follow(op, LOWER)
-    rest, moved = shift(work, lanes * states), False
+    sites, states, nodes, lower = op[SITES], op[STATES], follow(op, NODES), follow(op, LOWER)
+    rest, moved = shift(work, sites * states), False
     for state in range(states):
-        for lane in range(lanes):
-            v[nodes[lane]] = _wrapped(v[nodes[lane]] + 1, v[lower[lane]], states)
+        for site in range(sites):
+            v[nodes[site]] = _wrapped(v[nodes[site]] + 1, v[lower[site]], states)
         run(follow(op, FUNCTIONS), v, g, rest, rng)
-        _conditionals(op, v, g, rest, rng, shift(work, state * lanes))
-    for lane in range(lanes):
-        state = _pick(shift(work, lane), lanes, states, rng)
-        v[nodes[lane]] = _wrapped(v[nodes[lane]] + state + 1, v[lower[lane]], states)
+        _conditionals(op, v, g, rest, rng, shift(work, state * sites))
+    for site in range(sites):
+        state = _pick(shift(work, site), sites, states, rng)
+        v[nodes[site]] = _wrapped(v[nodes[site]] + state + 1, v[lower[site]], states)
         moved |= state != states - 1
     if moved:
         run(follow(op, FUNCTIONS), v, g, rest, rng)
@@ -83,7 +83,7 @@ def _pick(logs: Pointer, stride: int, count: int, rng: Pointer) -> int:
 
 
 def exchange(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    """A Metropolis move of one unit between two of the PARTS counts of one lane."""
+    """A Metropolis move of one unit between two of the PARTS counts of one site."""
     nodes, count, rest = follow(op, NODES), op[PARTS], shift(work, 2)
     first = floor(uniform(rng) * count) % count
     giver, taker = nodes[first], nodes[(first + 1 + floor(uniform(rng) * (count - 1))) % count]
@@ -98,11 +98,11 @@ def exchange(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -
 
 
 def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
-    """Stepping out and shrinkage (Neal 2003), with all lanes sharing each pass.
+    """Stepping out and shrinkage (Neal 2003), with all sites sharing each pass.
 
     A discrete node is the floor of a continuous one. The slot after the widths counts updates.
     """
-    n, nodes, widths = op[LANES], follow(op, NODES), shift(v, op[WIDTHS])
+    n, nodes, widths = op[SITES], follow(op, NODES), shift(v, op[WIDTHS])
     lower, upper, whole = follow(op, LOWER), follow(op, UPPER), op[DISCRETE]
     f, level, start, left = work, shift(work, n), shift(work, 2 * n), shift(work, 3 * n)
     right, phase, trial = shift(work, 4 * n), shift(work, 5 * n), shift(work, 6 * n)
@@ -159,3 +159,28 @@ def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointe
         for i in range(n):
             widths[i] += rate * (5 * abs(trial[i] - start[i]) + whole - widths[i])
     return 0.0
+
+
+@inline
+def add_up(rows: Pointer, owners: Pointer, count: int, sums: Pointer, size: int) -> None:
+    """Fill `size` sums from `count` rows."""
+    for owner in range(size):
+        sums[owner] = 0.0
+    for row in range(count):
+        sums[owners[row]] += rows[row]
+
+
+@helper
+def rule_out(rows: Pointer, owners: Pointer, count: int, sums: Pointer, size: int) -> int:
+    """Make each sum that is not finite -inf, and return how many had an invalid parameter."""
+    # A value outside its own support is no surprise, whatever it does to its children.
+    for row in range(count):
+        if rows[row] == -INF:
+            sums[owners[row]] = -INF
+    invalid = 0
+    for owner in range(size):
+        if sums[owner] != sums[owner]:
+            invalid += 1
+        if not sums[owner] < INF:
+            sums[owner] = -INF
+    return invalid

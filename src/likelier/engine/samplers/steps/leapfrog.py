@@ -1,4 +1,4 @@
-"""What Hamiltonian updates share: their record, their coordinates and their integrator.
+"""What Hamiltonian updates share: their record, their coordinates and the leapfrog integrator.
 
 They move in whitened coordinates y, measured from the current point: the nodes are
 `origin + scale * (y + sum of stretch[k] * (direction[k] . y) * direction[k])`. A point is y, its
@@ -7,8 +7,9 @@ momentum and its gradient, side by side in `work`.
 
 from math import sqrt
 
-from likelier.engine.kernels.abi import Pointer, shift
-from likelier.engine.kernels.compile import helper, inline, reduction
+from likelier.engine.kernels.abi import ROWS, Pointer, shift
+from likelier.engine.kernels.compilable import helper, inline, reduction
+from likelier.engine.kernels.operands import at, column
 from likelier.engine.kernels.random import normal
 from likelier.engine.kernels.special import INF
 from likelier.engine.machine.runtime import SPENT, WALLED, follow, located, reject, run
@@ -21,13 +22,17 @@ STAGES, SCHEDULE = 13, 14
 # A chain's state, from slot STATE on. KNOWN says that the log density and gradient are current.
 STEP, TARGET, UPDATES, MEAN_LOG_STEP, KNOWN, LOG_DENSITY, SLOPES = range(7)
 
-MAX_DEPTH = 10
-_MOST_BOUNCES = 4
-# Errors in energy.
+MAX_DEPTH = 10  # 1,023 steps, as in Stan
+_MOST_BOUNCES = 4  # in one step: enough for a corner where a few walls meet
+# Errors in energy. The second is Hoffman and Gelman's (2014) mark of a divergence. The first
+# already leaves a point no weight, and comes often enough for a short trial to see it.
 STRAIN, DIVERGENCE = 25.0, 1000.0
 # The points in `work`. Those before BACK are the leaves of a tree.
 BACK, FRONT, CANDIDATE, CHOSEN, _SPARE = range(2 * MAX_DEPTH + 2, 2 * MAX_DEPTH + 7)
 VECTORS = 3 * (_SPARE + 1)
+
+# The reverse pass that follows also adds the slopes of Jacobians, which this drowns.
+_PUSH = 1e30
 
 
 @reduction
@@ -110,7 +115,7 @@ def energy(op: Pointer, at: Pointer, log_density: float) -> float:
 
 
 @helper
-def leap(
+def leapfrog(
     op: Pointer,
     old: Pointer,
     new: Pointer,
@@ -120,7 +125,8 @@ def leap(
     work: Pointer,
     rng: Pointer,
 ) -> float:
-    """A kick, a drift and a kick of these lengths. Returns the log density at the new point.
+    """A leapfrog step: the momentum is kicked, the position drifts, and the momentum is kicked
+    again, by these lengths. Returns the log density at the new point.
 
     A drift that ends beyond a wall is reflected there and made again. That is reversible and keeps
     volume, whatever the normal.
@@ -188,3 +194,17 @@ def end(op: Pointer, chosen: Pointer, v: Pointer, g: Pointer, work: Pointer, rng
     copy(shift(chosen, 2 * op[SIZE]), shift(v, op[STATE] + SLOPES), op[SIZE])
     _place(op, chosen, v, work)
     run(follow(op, LEAVE), v, g, work, rng)
+
+
+def push_back(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """Operands: two values, of which the first should not exceed the second.
+
+    Wherever it does, the adjoints are made to point to the remedy. Returns how often that is.
+    """
+    smaller, larger, count = column(op, 0), column(op, 1), 0.0
+    for row in range(op[ROWS]):
+        if v[at(smaller, row)] > v[at(larger, row)]:
+            g[at(smaller, row)] -= _PUSH
+            g[at(larger, row)] += _PUSH
+            count += 1.0
+    return count
