@@ -49,14 +49,14 @@ def test_an_interval_of_ratios_is_a_normal_on_their_log():
 
 
 def test_a_prior_on_the_log_risk_ratio_is_a_density_on_the_log_odds_ratio():
-    prior = effect_prior("rr:normal(0, 0.8)", "--prior-effect", control_risk=0.4)
+    prior = effect_prior("rr:normal(0, 0.8)", "prior_effect", control_risk=0.4)
     d = np.linspace(-8, 30, 20_001)
     assert integrate.trapezoid(np.exp(prior.logpdf(d)), d) == pytest.approx(1, abs=1e-6)
     assert prior.cdf(0) == pytest.approx(0.5 / stats.norm.cdf(np.log(2.5), 0, 0.8))
 
 
 def test_a_prior_for_a_spread_loses_its_negative_half():
-    half = spread_prior("normal(0, 0.5)", "--prior-tau")
+    half = spread_prior("normal(0, 0.5)", "prior_tau")
     assert half.logpdf([-1, 0.3]) == pytest.approx(lk.HalfNormal(0.5).logpdf([-1, 0.3]))
 
 
@@ -73,8 +73,8 @@ def test_a_prior_for_a_spread_loses_its_negative_half():
     ],
 )
 def test_a_bad_prior_names_its_option_and_remedy(text, hint):
-    with pytest.raises(lk.PriorError, match=f"--prior-risk.*{hint}"):
-        risk_prior(text, "--prior-risk")
+    with pytest.raises(lk.PriorError, match=f"`prior_risk`.*{hint}"):
+        risk_prior(text, "prior_risk")
 
 
 PIECES = [

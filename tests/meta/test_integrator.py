@@ -218,7 +218,9 @@ def test_one_trials_risks_agree_with_a_dense_grid(counts, prior):
 )
 def test_long_tails_without_events_leave_predictions_right(prior_mean, prior_spread, count):
     likelihoods = LogOddsLikelihoods.of(np.zeros(count, dtype=int), np.full(count, 52))
-    posterior = integrate(likelihoods, log_odds_prior(prior_mean, ""), lk.parse_prior(prior_spread))
+    posterior = integrate(
+        likelihoods, log_odds_prior(prior_mean, "prior_effect"), lk.parse_prior(prior_spread)
+    )
     dense, p = replace(posterior, column_step=1e-3), np.array([0.2, 0.5, 0.975])
     limits = new_study_marginal(posterior).quantile(p)[:, None, None]
     below = dense.mass * special.ndtr((limits - dense.means) / dense.spreads[:, None])

@@ -1,14 +1,15 @@
 """The difference, ratio and odds ratio of two independent risks.
 
 Each contrast is g(θ1) - g(θ0), with g the identity, the log or the logit. Its tail at t is an
-integral along the curve g(θ1) - g(θ0) = t: the narrower arm's density times the wider arm's tail.
-The curve is traced by a variable that puts both of its ends at infinity, so the integrand is
-smooth even where a density is infinite or the curve leaves the unit square.
+integral along the contour g(θ1) - g(θ0) = t: the narrower arm's density times the wider arm's tail.
+The contour is traced by a variable that puts both of its ends at infinity, so the integrand is
+smooth even where a density is infinite or the contour leaves the unit square.
 """
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -16,12 +17,12 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Mixture, Moments, SmoothMarginal, mixture
-from likelier.core.risk_scales import DIFFERENCE, LOG_ODDS_RATIO, LOG_RATIO, RiskScale, Window
+from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS
 from likelier.inference.quadrature.trapezoid import GENERAL, NEARLY_NORMAL, THOROUGH, log_integrals
 
 Z95 = float(special.ndtri(0.975))
-MANY_EVENTS = 40
+MANY_EVENTS = 40  # in every cell; a beta's log odds are then near enough normal for a shorter rule
 # A tail is at most 1, and at least its density over the number of patients (under e³⁰). So a node
 # whose log weight is this far below the top of weight × density adds nothing, whatever its tail.
 NEGLIGIBLE = 65.0
@@ -32,9 +33,9 @@ def contrasts(treatment: Marginal, control: Marginal) -> dict[str, Marginal]:
     risk1, risk0 = treatment.transform(EXPIT), control.transform(EXPIT)
     reciprocal_odds = control.moments_of(RECIPROCAL_ODDS)
     reciprocal_risk = Moments(1 + reciprocal_odds.mean, reciprocal_odds.variance)
-    log_odds_ratio = _contrast(treatment, control, LOG_ODDS_RATIO)
-    log_ratio = _contrast(treatment, control, LOG_RATIO, log_odds_ratio)
-    difference = _contrast(treatment, control, DIFFERENCE, log_odds_ratio)
+    log_odds_ratio = _contrast(treatment, control, ODDS_RATIO)
+    log_ratio = _contrast(treatment, control, RISK_RATIO, log_odds_ratio)
+    difference = _contrast(treatment, control, RISK_DIFFERENCE, log_odds_ratio)
     difference.moments = Moments(risk1.mean - risk0.mean, risk1.variance + risk0.variance)
     odds_ratio_moments = _product(treatment.moments_of(EXP), reciprocal_odds)
     return {
@@ -75,12 +76,12 @@ def _product(first: Moments, second: Moments) -> Moments:
 
 
 def _contrast(
-    treatment: Marginal, control: Marginal, scale: RiskScale, same_sign: Marginal | None = None
+    treatment: Marginal, control: Marginal, measure: RiskContrast, same_sign: Marginal | None = None
 ) -> Marginal:
     """Mixtures are taken apart, since the integral relies on each arm having one peak."""
     pairs = [(w1 + w0, a1, a0) for w1, a1 in _parts(treatment) for w0, a0 in _parts(control)]
     shared = same_sign if len(pairs) == 1 else None
-    parts = [Contrast(arm1, arm0, scale, shared) for _, arm1, arm0 in pairs]
+    parts = [Contrast(arm1, arm0, measure, shared) for _, arm1, arm0 in pairs]
     return mixture([weight for weight, _, _ in pairs], parts)
 
 
@@ -91,7 +92,56 @@ def _parts(arm: Marginal) -> list[tuple[float, Marginal]]:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Contour:
+    """One arm's path along each contour: its odds are (a + b·eᵛ) / (c + d·eᵛ) as v runs over ℝ.
+
+    `logs` holds log a, b, c, d and log(bc - ad), a row each, with a column for each contour.
+    """
+
+    logs: Floats
+
+    @classmethod
+    def of(cls, measure: RiskContrast, lead: Floats) -> Self:
+        """For an arm whose g exceeds the other arm's by `lead`."""
+        never = np.full_like(lead, -np.inf)
+        if measure.key == "or":
+            return cls(np.array([never, lead / 2, np.zeros_like(lead), never, lead / 2]))
+        if measure.key == "rr":
+            log_width = np.minimum(lead, 0.0)
+            return cls._between(never, np.log(-np.expm1(log_width)), log_width)
+        log_below, log_above = np.log(np.maximum([lead, -lead], 0.0))
+        return cls._between(log_below, log_above, np.log1p(-np.abs(lead)))
+
+    @classmethod
+    def _between(cls, log_below: Floats, log_above: Floats, log_width: Floats) -> Self:
+        """Risks that run from `below` to 1 - `above`, where below + width + above = 1."""
+        top, bottom = np.logaddexp(log_below, log_width), np.logaddexp(log_above, log_width)
+        return cls(np.array([log_below, top, bottom, log_above, log_width]))
+
+    def at(self, rows: Ints, v: Floats) -> tuple[Floats, Floats]:
+        """The arm's log odds, and the log of their slope in v."""
+        a, b, c, d, determinant = self.logs[:, rows, None]
+        top, bottom = np.logaddexp(a, b + v), np.logaddexp(c, d + v)
+        return top - bottom, determinant + v - top - bottom
+
+    def end(self, upper: Bools) -> Floats:
+        """The log odds at which each path ends, above or below."""
+        a, b, c, d, _ = self.logs
+        return np.where(upper, b - d, a - c)
+
+    def locate(self, log_odds: float, width: float) -> tuple[Floats, Floats]:
+        """Roughly where, and how wide, a peak in the log odds appears in v."""
+        a, b, c, d, _ = self.logs
+        # The shares of the odds that are clear of each end; a peak past an end sits just inside.
+        least = min(width, 0.5)
+        clear_below = np.maximum(-np.expm1(a - c - log_odds), least)
+        clear_above = np.maximum(-np.expm1(d - b + log_odds), least)
+        centre = log_odds + c - b + np.log(clear_below / clear_above)
+        return centre, np.minimum(width * (1 / clear_below + 1 / clear_above - 1), 1.0)
+
+
+@dataclass(frozen=True)
+class _Nesting:
     """Which arm is integrated over, and the shape of both arms on the contrast's scale."""
 
     outer: Marginal
@@ -106,16 +156,20 @@ class Contrast(SmoothMarginal):
     """g(θ1) - g(θ0). `same_sign` is another contrast of these arms, which shares the tails at 0."""
 
     def __init__(
-        self, treatment: Marginal, control: Marginal, scale: RiskScale, same_sign: Marginal | None
+        self,
+        treatment: Marginal,
+        control: Marginal,
+        measure: RiskContrast,
+        same_sign: Marginal | None,
     ) -> None:
-        self.treatment, self.control, self.scale = treatment, control, scale
+        self.treatment, self.control, self.measure = treatment, control, measure
         self.same_sign = same_sign
-        self.support = scale.support
+        self.support = measure.support
 
     @cached_property
-    def _layout(self) -> _Layout:
+    def _nesting(self) -> _Nesting:
         arms = np.array([self.treatment.estimate(), self.control.estimate()])
-        (low1, mid1, high1), (low0, mid0, high0) = self.scale.link(arms).tolist()
+        (low1, mid1, high1), (low0, mid0, high0) = self.measure.link(arms).tolist()
         # Each arm's distances to its own limits, added in quadrature, nearly give the contrast's.
         shape = (
             mid1 - mid0,
@@ -123,15 +177,15 @@ class Contrast(SmoothMarginal):
             math.hypot(high1 - mid1, mid0 - low0) / Z95,
         )
         if high0 - low0 <= high1 - low1:
-            return _Layout(self.control, self.treatment, 1.0, *shape)
-        return _Layout(self.treatment, self.control, -1.0, *shape)
+            return _Nesting(self.control, self.treatment, 1.0, *shape)
+        return _Nesting(self.treatment, self.control, -1.0, *shape)
 
     def rough_quantiles(self, p: Floats) -> tuple[Floats, float]:
-        layout, scores = self._layout, special.ndtri(p)
-        start = layout.centre + scores * np.where(scores < 0, layout.reach_down, layout.reach_up)
+        nesting, scores = self._nesting, special.ndtri(p)
+        start = nesting.centre + scores * np.where(scores < 0, nesting.reach_down, nesting.reach_up)
         low, high = self.support
         start = np.minimum(np.maximum(start, low * (1 - 1e-12)), high * (1 - 1e-12))
-        return start, max(layout.reach_down, layout.reach_up, 1e-300)
+        return start, max(nesting.reach_down, nesting.reach_up, 1e-300)
 
     def expected_excess(self, sign: int) -> float:
         """E[max(sign × contrast, 0)]: the chance that a value lies between the arms, integrated."""
@@ -139,7 +193,7 @@ class Contrast(SmoothMarginal):
 
         def integrand(rows: Ints, v: Floats) -> Floats:
             between = lower.log_prob_below(v) + higher.log_prob_above(v)
-            return (between + self.scale.log_slope(v))[None]
+            return (between + self.measure.log_link_slope(v))[None]
 
         limits = np.array([higher.interval(), lower.interval()])
         precisions = (2 * Z95 / np.diff(limits).ravel()) ** 2
@@ -161,10 +215,10 @@ class Contrast(SmoothMarginal):
         return self._integrate(x, None)[0][0]
 
     def log_tail_and_density(self, x: Floats, upper: Bools) -> tuple[Floats, Floats]:
-        inner_above = upper if self._layout.sign > 0 else ~upper
-        (log_tail, log_density), window = self._integrate(x, inner_above)
-        # Outer risks that the curve never reaches lie wholly on one side of it.
-        edge, outer = window.end(~inner_above), self._layout.outer
+        inner_above = upper if self._nesting.sign > 0 else ~upper
+        (log_tail, log_density), path = self._integrate(x, inner_above)
+        # Outer risks that the contour never reaches lie wholly on one side of it.
+        edge, outer = path.end(~inner_above), self._nesting.outer
         if (cut := np.isfinite(edge)).any():
             # Past an arm's interval, its tail is less than its density times that interval.
             low, _, high = outer.estimate()
@@ -175,19 +229,19 @@ class Contrast(SmoothMarginal):
             log_tail[cut] = np.logaddexp(log_tail[cut], beyond)
         return log_tail, log_density
 
-    def _integrate(self, x: Floats, inner_above: Bools | None) -> tuple[Floats, Window]:
-        """The tail, if a side is given, stacked on the density; and the outer arm's window."""
-        layout = self._layout
-        outer, inner = layout.outer, layout.inner
-        outer_window = self.scale.window(-layout.sign * x)
-        inner_window = self.scale.window(layout.sign * x)
+    def _integrate(self, x: Floats, inner_above: Bools | None) -> tuple[Floats, _Contour]:
+        """The tail, if a side is given, stacked on the density; and the outer arm's path."""
+        nesting = self._nesting
+        outer, inner = nesting.outer, nesting.inner
+        outer_path = _Contour.of(self.measure, -nesting.sign * x)
+        inner_path = _Contour.of(self.measure, nesting.sign * x)
 
         def integrands(rows: Ints, v: Floats) -> Floats:
-            outer_odds, log_slope = outer_window.at(rows, v)
-            inner_odds, _ = inner_window.at(rows, v)
+            outer_odds, log_slope = outer_path.at(rows, v)
+            inner_odds, _ = inner_path.at(rows, v)
             weight = outer.log_density(outer_odds) + log_slope
             height = inner.log_density(inner_odds)
-            density = height - self.scale.log_slope(inner_odds)
+            density = height - self.measure.log_link_slope(inner_odds)
             if inner_above is None:
                 return (weight + density)[None]
             counts = weight > (weight + height).max(axis=1, keepdims=True) - NEGLIGIBLE
@@ -197,9 +251,9 @@ class Contrast(SmoothMarginal):
             return np.array([tail, density]) + weight
 
         low, median, high = outer.estimate()
-        centre, width = outer_window.locate(median, min(median - low, high - median) / Z95)
+        centre, width = outer_path.locate(median, min(median - low, high - median) / Z95)
         # A beta's tail rates are its shapes; a grid's are infinite, and say nothing of its skew.
         is_plain = MANY_EVENTS < min(*outer.tail_rates, *inner.tail_rates) < math.inf
-        rule = GENERAL if x.size > 3 else NEARLY_NORMAL if is_plain else THOROUGH
+        spacing = GENERAL if x.size > 3 else NEARLY_NORMAL if is_plain else THOROUGH
         strict = inner_above is not None
-        return log_integrals(integrands, centre, width, strict=strict, rule=rule), outer_window
+        return log_integrals(integrands, centre, width, strict=strict, spacing=spacing), outer_path

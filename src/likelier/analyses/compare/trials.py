@@ -11,7 +11,7 @@ from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.data.counts import Counts, parse_counts
 from likelier.data.options import CountOptions
-from likelier.data.studies import Reading, TwoArms, Unreadable
+from likelier.data.studies import Reading, Studies, Unreadable
 from likelier.results.fits import Failure
 
 _COUNTS = re.compile(r"[\d ,.]+/[\d ,.]+")
@@ -54,23 +54,23 @@ def read_trials(data: Any, control: Any, options: CountOptions) -> list[Trial | 
     return [trial for item in studies_of(data, options, pooled=False) for trial in _each_row(item)]
 
 
-def _each_row(item: object) -> Iterator[Trial | Failure]:
+def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
     if isinstance(item, Unreadable):
         yield Failure(item.outcome, item.error)
         return
-    if not isinstance(item, TwoArms):
+    if (studies := item.as_two_arms) is None:
         raise DataError("compare needs counts in two arms; for estimates or single arms use meta")
-    wording, notes = Wording.of(item), item.notes
-    if len(item) > 1:
+    wording, notes = Wording.of(studies), studies.notes
+    if len(studies) > 1:
         message = "Each study is analysed on its own. To combine them, use likelier meta."
         notes += (Note("several-studies", message),)
-    for row, label in enumerate(item.labels):
-        names = (item.outcome, label if len(item) > 1 else None)
+    for row, label in enumerate(studies.labels):
+        names = (studies.outcome, label if len(studies) > 1 else None)
         yield Trial(
-            Counts(int(item.events_treatment[row]), int(item.n_treatment[row])),
-            Counts(int(item.events_control[row]), int(item.n_control[row])),
+            Counts(int(studies.events_treatment[row]), int(studies.n_treatment[row])),
+            Counts(int(studies.events_control[row]), int(studies.n_control[row])),
             ", ".join(filter(None, names)) or None,
             wording,
-            item.reading,
+            studies.reading,
             notes,
         )

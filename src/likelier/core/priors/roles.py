@@ -108,5 +108,4 @@ def _read(value: Prior | str, option: str, ratio: bool = True) -> Prior:
 
 
 def _refusal(option: str, reason: str) -> PriorError:
-    named = mention(option) if option.isidentifier() else option
-    return PriorError(f"{named}: {reason}")
+    return PriorError(f"{mention(option)}: {reason}")

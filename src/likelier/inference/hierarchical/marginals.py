@@ -1,4 +1,4 @@
-"""The marginals of a grid posterior's mean and spread."""
+"""The posterior's mean and spread: their marginals, and evenly spread points of both."""
 
 import math
 from dataclasses import dataclass, field
@@ -23,12 +23,12 @@ from likelier.inference.quadrature.chebyshev import (
 )
 from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, tabulate
 
-_FAR_TAIL = math.log(1e-6)
+_FAR_TAIL = math.log(1e-6)  # the grid ends at about 1e-9, so a smaller tail would lose digits
 _LARGEST_LOG = 700.0  # of a floating-point number, nearly
 EDGE_SHARE = 1e-4  # of a moment, that the last nodes may hold for it to count as converged
 
-_SCORES = np.linspace(-5, 5, 201)
-_FINE = np.linspace(-1, 1, 513) * (1 - 1e-9)
+_SCORES = np.linspace(-5, 5, 201)  # further out than any of 200,000 points
+_FINE = np.linspace(-1, 1, 513) * (1 - 1e-9)  # for the trapezoid rule to give 1e-5
 
 
 def mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
@@ -37,7 +37,7 @@ def mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
 
 
 def free_mean_marginal(posterior: RandomEffectsPosterior) -> Marginal:
-    """The mean in its free coordinate, which for a risk is the log odds."""
+    """The mean on its unconstrained scale, which for a risk is the log odds."""
     columns, log_mass = posterior.columns, posterior.log_marginal_mass(axis=0)
     held = held_range(log_mass, DEPTH + 1)
     nodes, log_density = columns.x[held], (log_mass - columns.log_weights)[held]

@@ -25,13 +25,13 @@ from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range
 TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more for each study
 ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
 
-_FIRST_NODES = 15
-_COLUMN_STEP = 0.1
-_MOST_NODES = 500
-_MOST_ROWS = 600
-_MOST_COLUMNS = 3000
-_MOST_LEVELS = 4
-# Quantiles of the spread, and of the mean given it, at which the likelihoods are checked.
+_FIRST_NODES = 15  # in each row: enough for most posteriors, and doubling keeps them all
+_COLUMN_STEP = 0.1  # 0.3 sd at the centre, at which quintics interpolate a normal's tails to 1e-6
+# Where refinement stops, and the error is reported as it stands. Each is about a second's work.
+_MOST_NODES, _MOST_ROWS, _MOST_COLUMNS, _MOST_LEVELS = 500, 600, 3000, 4
+_NEGLIGIBLE_ROW = -13.0  # log mass below the heaviest row's: 2e-6, well within the tolerance
+# Quantiles of the spread, and of the mean given it, at which the studies' integrals are checked:
+# a Latin square, so that each quarter of either has one.
 _PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
 
 
@@ -109,7 +109,7 @@ class RandomEffectsPosterior:
     @property
     def error(self) -> float:
         """The estimated error of any posterior probability."""
-        return self.node_error + self.column_error + self.row_error + self.curve_error
+        return self.node_error + self.column_error + self.row_error + self.study_error
 
     def refit(
         self, prior_mean: Prior | None = None, prior_spread: Prior | None = None
@@ -125,7 +125,7 @@ class RandomEffectsPosterior:
                 self,
                 table=table,
                 spread=spread,
-                inherited_error=self.curve_error,
+                inherited_error=self.study_error,
             )
             if prior_spread == self.spread.prior or reused._suits_rows():
                 return _refined(reused)
@@ -139,7 +139,7 @@ class RandomEffectsPosterior:
     def without(self, positions: Ints) -> "RandomEffectsPosterior":
         """The posterior without the studies at these positions, reusing the others' integrals."""
         table = self.table.without(positions)
-        return _refined(replace(self, table=table, inherited_error=self.curve_error))
+        return _refined(replace(self, table=table, inherited_error=self.study_error))
 
     def without_last(self) -> Iterator["RandomEffectsPosterior"]:
         """This, and then with one study fewer each time, down to the first study alone."""
@@ -173,12 +173,12 @@ class RandomEffectsPosterior:
         if self.mean.is_fixed:
             return SinhGrid.single()
         centres, widths, log_mass = self._sketch
-        narrowest = np.where(log_mass > -13, widths, np.inf).argmin()
+        narrowest = np.where(log_mass > _NEGLIGIBLE_ROW, widths, np.inf).argmin()
         intervals, held = self.table.intervals, log_mass > -DEPTH - 5
         lower, upper = intervals.lower[held].min(), intervals.upper[held].max()
         centre, scale = centres[narrowest], 3 * widths[narrowest]
         if intervals.centre[narrowest] == self.table.cusp:
-            centre, scale = self.table.cusp, intervals.scale[log_mass > -13].min()
+            centre, scale = self.table.cusp, intervals.scale[log_mass > _NEGLIGIBLE_ROW].min()
         return SinhGrid.over(lower, centre, scale, upper, self.column_step)
 
     @cached_property
@@ -220,7 +220,7 @@ class RandomEffectsPosterior:
         return max(_trapezoid_error(self.mass), interpolation_error(self.rows.x, log_density))
 
     @cached_property
-    def curve_error(self) -> float:
+    def study_error(self) -> float:
         """How far finer integrals within the studies move the log likelihood, at typical points."""
         if self.inherited_error is not None:
             return self.inherited_error
@@ -290,7 +290,7 @@ class RandomEffectsPosterior:
         held = held_range(self._sketch[2])
         rows = self.rows.resized(-held.start, held.stop - len(self.rows)).halved()
         denser = self._with_rows(rows, np.arange(0, len(rows), 2), self.table.rows(held))
-        return replace(denser, inherited_error=vars(self).get("curve_error"))
+        return replace(denser, inherited_error=vars(self).get("study_error"))
 
     def _with_rows(self, rows: SinhGrid, known: Ints, old: MarginalLikelihood) -> Self:
         """On another grid, of which the rows `known` are those of `old`."""
@@ -305,7 +305,10 @@ class RandomEffectsPosterior:
         return replace(self, table=table, rows=rows)
 
     def _improved(self) -> Self | None:
-        """The next refinement, or None if none is needed or none is left."""
+        """The next refinement, or None if none is needed or none is left.
+
+        The four errors share the tolerance. More nodes in every row cost most, so they get most.
+        """
         if wider := self._wider():
             return wider
         table, tolerance = self.table, self.tolerance
@@ -321,7 +324,7 @@ class RandomEffectsPosterior:
             return None
         if self.row_error > 0.15 * tolerance and len(self.rows) < _MOST_ROWS:
             return self._denser()
-        if self.curve_error > 0.15 * tolerance and can_refine_likelihoods:
+        if self.study_error > 0.15 * tolerance and can_refine_likelihoods:
             return self._with_finer_likelihoods()
         return None
 
@@ -360,9 +363,3 @@ def _trapezoid_error(mass: Floats) -> float:
     a, b, c, d = (mass[start::4].sum(axis=0).cumsum() for start in range(4))
     halved, *quartered = np.abs([a - b + c - d, a - c, b - d]).max(axis=1).tolist()
     return halved * min(max(halved / (max(quartered) + 1e-300), 1 / 16), 1)
-
-
-# Former names
-Posterior = RandomEffectsPosterior
-Posterior.surface = property(lambda self: self.table)
-MarginalLikelihood.curves = property(lambda self: self.likelihoods)

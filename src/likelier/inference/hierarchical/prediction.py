@@ -1,6 +1,6 @@
 """The true value in a study, new or observed, from a grid posterior.
 
-A study's posterior is its own curve times the prediction that the other studies make for it.
+A study's posterior is its own likelihood times the prediction that the other studies make for it.
 """
 
 import math
@@ -26,12 +26,13 @@ from likelier.inference.hierarchical.posterior import RandomEffectsPosterior
 from likelier.inference.hierarchical.unconstrained import Unconstrained
 from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, quantiles, tabulate
 
+# For populations narrower than a column, over which a row's density is nearly a polynomial.
 _Z, _weights = hermegauss(5)
 _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
 
-_STEP = 0.14
-_FINEST_SHARED_STEP = 0.025
-_BATCH = 48
+_STEP = 0.14  # of a grid: the longest that usually passes its own check of roughness
+_FINEST_SHARED_STEP = 0.025  # a study that needs a finer one is cheaper on a grid of its own
+_BATCH = 48  # studies on one grid, to stay in the processor's cache
 _CUSP_SCALE = 0.03  # in sds of the narrowest density; a step is then 0.004 of it at a cusp
 _FAR = 1e4  # a spread at which to see whether its prior falls fast enough for a moment to exist
 

@@ -1,9 +1,10 @@
-"""The posterior when the population's mean is linear in study-level covariates.
+"""Meta-regression: the population's mean is linear in study-level covariates.
 
-The spread has a grid of rows, but a grid cannot hold the coefficients too. In each row a fixed,
-evenly spread set of points is mapped through a normal approximation, with heavier tails, and
-weighted by the exact posterior. What the same points get wrong about the approximation itself is
-known, and is taken out. Nothing is random. Shifted copies of the points estimate the error.
+The spread has a grid of rows, but a grid cannot hold the coefficients too. In each row they get
+Laplace's approximation, and then quasi-Monte Carlo importance sampling: a fixed, evenly spread set
+of points is mapped through that approximation, with heavier tails, and weighted by the exact
+posterior. What the same points get wrong about the approximation itself is known, and is taken out,
+as with a control variate. Nothing is random. Shifted copies of the points estimate the error.
 """
 
 from collections.abc import Sequence
@@ -20,51 +21,46 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.core.marginals import Marginal, NormalMixture, PointsMarginal
+from likelier.core.marginals.grid import interpolation_error
 from likelier.core.priors import Prior
 from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
 from likelier.inference.hierarchical.marginal_likelihood import like_normal, spread_grid
 from likelier.inference.hierarchical.marginals import tabulated_spread
 from likelier.inference.hierarchical.posterior import TOLERANCE
 from likelier.inference.hierarchical.unconstrained import Unconstrained
-from likelier.inference.importance import even_points
+from likelier.inference.importance import SHIFTS, quasi_random_proposal
+from likelier.inference.newton import Expansion, LaplaceApproximation, laplace_approximation
 from likelier.inference.quadrature.chebyshev import chebyshev_points, chebyshev_transform
 from likelier.inference.quadrature.sinh_grid import SinhGrid
 
-_SHIFTS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])  # one for each copy of the points
-_SIZES = (2**11, 2**13, 2**15)  # points in each copy
-_FEWEST_IN_ROW = 8
-_MOST_PAIRS = 2**26  # of a study and a point
-_FEWEST_EFFECTIVE = 500
-_TAIL = 0.25  # how much heavier than a normal's the tails of the points are
-_SCORES = np.linspace(-4.5, 4.5, 361)
-_PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])
+_SIZES = (2**11, 2**13, 2**15)  # points in each copy, tried in turn until the error is small
+_FEWEST_IN_ROW = 8  # so that even an improbable row has a mass to interpolate
+_MOST_PAIRS = 2**26  # of a study and a point: about a second's work
+_FEWEST_EFFECTIVE = 500  # points; with fewer, the copies could not even measure the error
+_SCORES = np.linspace(-4.5, 4.5, 361)  # as far out as 2**18 points reach
+_PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])  # where the copies' probabilities are compared
 _FAILED = (
     "The meta-regression could not be integrated: the data say too little about some coefficient, "
     "or contradict a prior's bound. Use fewer covariates, or a narrower prior without bounds."
 )
 
-_SCAN_NODES = 33
-_COARSENESS = 0.75  # these rows are never refined, so they start closer than a grid's
-_MOST_STEPS = 100
-_SETTLED = 0.02  # a step of Newton's method, in any study's standard deviations
-_REACH = 7.0  # of a series, in standard deviations of the study's mean
-_SERIES_SIZES = (9, 17, 33)
+_SCAN_NODES = 33  # half of a grid posterior's, since each costs a search for the mode
+_COARSENESS = 0.75  # these rows are never refined, so they start closer than a grid posterior's
+_SETTLED = 0.1**2  # a last Newton step of a tenth of an sd: the mode only centres a proposal
+_REACH = 7.0  # of a series, in sds of the study's mean; the few points beyond are done directly
+_SERIES_SIZES = (9, 17, 33)  # tried in turn; a longer one would cost as much as it saves
 _SERIES_ERROR = 1e-5  # in a row's log likelihood, times that row's probability
 _LEAST_PROBABILITY = 1e-3  # so that even an improbable row is right to 1%
 _BATCH = 12_000  # pairs of a study and a point at a time, to stay in the processor's cache
 
 
-class Normals(NamedTuple):
-    """For each spread: the mode, a Cholesky factor of the covariance, and the log likelihood."""
-
-    centres: Floats
-    factors: Floats
-    log_likelihood: Floats
-
-
 @dataclass(frozen=True, eq=False)
-class LinearMeans:
-    """`design` has a row for each of `studies`, and a column for each of `priors`."""
+class _LinearModel:
+    """The posterior density of the coefficients, at each of a grid of spreads.
+
+    Near the mode a study's likelihood depends on them only through its own mean, so a Chebyshev
+    series in that mean stands in for it.
+    """
 
     likelihoods: StudyLikelihoods
     studies: Ints
@@ -75,7 +71,7 @@ class LinearMeans:
     @cached_property
     def rows(self) -> SinhGrid:
         def log_likelihood(spreads: Floats) -> Floats:
-            return self._laplace(spreads).log_likelihood
+            return self._laplace(spreads).log_evidence
 
         errors = self.likelihoods.error
         return spread_grid(log_likelihood, self.spread, errors, _SCAN_NODES, _COARSENESS)
@@ -89,13 +85,13 @@ class LinearMeans:
         return self.spread.log_prior(self.rows.x) + self.rows.log_weights
 
     @cached_property
-    def normals(self) -> Normals:
+    def laplace(self) -> LaplaceApproximation:
         return self._laplace(self.spreads)
 
     @cached_property
     def rough_mass(self) -> Floats:
         """Each row's probability, if the normal approximations were exact."""
-        return np.maximum(softmax(self.normals.log_likelihood + self.log_row_priors), 1e-100)
+        return np.maximum(softmax(self.laplace.log_evidence + self.log_row_priors), 1e-100)
 
     def log_density(self, row: int, coefficients: Floats) -> Floats:
         """The log of prior times likelihood in one row, at points shaped (coefficient, point)."""
@@ -123,8 +119,8 @@ class LinearMeans:
     @cached_property
     def _intervals(self) -> Floats:
         """The centre and the reach of each study's mean, shaped (2, row, study)."""
-        sds = np.linalg.norm(self.design @ self.normals.factors, axis=2)
-        return np.array([self.normals.centres @ self.design.T, _REACH * sds])
+        sds = np.linalg.norm(self.design @ self.laplace.root, axis=2)
+        return np.array([self.laplace.mode @ self.design.T, _REACH * sds])
 
     @cached_property
     def _series(self) -> dict[int, Floats]:
@@ -146,49 +142,59 @@ class LinearMeans:
                 break
         return found
 
-    def _laplace(self, spreads: Floats) -> Normals:
-        """By iteratively reweighted least squares, from each study's usual estimate."""
-        design, studies = self.design, self.studies[:, None]
+    def _laplace(self, spreads: Floats) -> LaplaceApproximation:
+        """At each spread, starting from weighted least squares on the studies' usual estimates."""
+        design, studies, likelihoods = self.design, self.studies[:, None], self.likelihoods
         prior_centre, prior_precision = np.array([like_normal(prior) for prior in self.priors]).T
-        variances = self.likelihoods.error[studies] ** 2 + spreads**2
+        variances = likelihoods.error[studies] ** 2 + spreads**2
+        has_cusp, sds = likelihoods.has_cusp[studies], np.sqrt(variances)
+        step = np.where(has_cusp, 1.0, 0.05) * sds  # a long difference rounds a cusp off
 
-        def solve(weights: Floats, pulls: Floats) -> tuple[Floats, Floats]:
-            precision = (design.T * weights.T[:, None]) @ design + np.diag(prior_precision)
-            target = pulls.T @ design + prior_precision * prior_centre
-            return np.linalg.solve(precision, target[..., None])[..., 0], precision
+        def chained(point: Floats, values: Floats, slopes: Floats, weights: Floats) -> Expansion:
+            pull = (point - prior_centre) * prior_precision
+            return Expansion(
+                values.sum(axis=0) - np.vecdot(pull, point - prior_centre) / 2,
+                slopes.T @ design - pull,
+                (design.T * weights.T[:, None]) @ design + np.diag(prior_precision),
+            )
 
-        centres, _ = solve(1 / variances, self.likelihoods.estimate[studies] / variances)
-        step = 0.05 * np.sqrt(variances)
-        for _ in range(_MOST_STEPS):
-            means = design @ centres.T
-            points = np.array([means - step, means, means + step])
-            below, at, above = self.likelihoods.log_marginal(studies, points, spreads)
+        def expand(point: Floats) -> Expansion:
+            means = design @ point.T
+            around = np.array([means - step, means, means + step])
+            below, at, above = likelihoods.log_marginal(studies, around, spreads)
             slopes = (above - below) / (2 * step)
-            weights = np.maximum((2 * at - above - below) / step**2, 1e-6 / variances)
-            log_height = at.sum(axis=0) - (centres - prior_centre) ** 2 @ prior_precision / 2
-            better, precision = solve(weights, weights * means + slopes)
-            change = better - centres
-            move = np.abs(design @ change.T / np.sqrt(variances)).max(axis=0)
-            centres = centres + change / np.maximum(move / 2, 1)[:, None]
-            if move.max() < _SETTLED:
-                break
-        last_gain = np.einsum("ri,rij,rj->r", change, precision, change) / 2
-        factors = np.linalg.cholesky(np.linalg.inv(precision))
-        log_volume = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        return Normals(centres, factors, log_height + last_gain + log_volume)
+            # Beside a cusp the curvature is that of a parabola with its top there, not none.
+            least = (
+                np.where(has_cusp, np.abs(slopes) / (np.abs(means) + step), 0) + 1e-6 / variances
+            )
+            return chained(point, at, slopes, np.maximum((2 * at - above - below) / step**2, least))
+
+        origin = np.zeros((spreads.size, len(self.priors)))
+        pulls = likelihoods.estimate[studies] / variances
+        try:
+            start = chained(origin, 0 * pulls, pulls, 1 / variances).step
+        except np.linalg.LinAlgError:
+            raise NumericalError(_FAILED) from None
+        return laplace_approximation(
+            expand,
+            start,
+            reach=lambda move: np.abs(design @ move.T / sds).max(axis=0) / 2,
+            tolerance=_SETTLED,
+            failure=_FAILED,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class MetaRegression:
     """Points shaped (coefficient, point), with their weights under the posterior.
 
-    `normal_weights` are those under the approximation: `normals` mixed by `rough_mass`.
+    `normal_weights` are those under the approximation: `laplace` mixed by `rough_mass`.
     """
 
     coefficients: Floats
     weights: Floats
     normal_weights: Floats
-    normals: Normals
+    laplace: LaplaceApproximation
     rough_mass: Floats
     row_mass: Floats
     log_evidence: float
@@ -206,7 +212,7 @@ class MetaRegression:
 
     def thinned(self) -> "MetaRegression":
         """With only the first copy of the points, which is plenty for a figure."""
-        first = slice(self.weights.size // _SHIFTS.size)
+        first = slice(self.weights.size // SHIFTS.size)
         return replace(
             self,
             coefficients=self.coefficients[:, first],
@@ -216,8 +222,8 @@ class MetaRegression:
 
     def _calibrated(self, combination: Floats, values: Floats, weights: Floats) -> Floats:
         """The sorted points, each moved so that under the approximation its quantile is exact."""
-        sds = np.linalg.norm(combination @ self.normals.factors, axis=1)
-        normal = NormalMixture(self.rough_mass, self.normals.centres @ combination, sds)
+        sds = np.linalg.norm(combination @ self.laplace.root, axis=1)
+        normal = NormalMixture(self.rough_mass, self.laplace.mode @ combination, sds)
         scores = special.ndtri((weights.cumsum() - weights / 2).clip(1e-15, 1 - 1e-15))
         knots = np.interp(_SCORES, scores, values)
         exact = special.ndtri(normal.cdf(knots).clip(1e-15, 1 - 1e-15))
@@ -225,15 +231,15 @@ class MetaRegression:
         return np.where(is_covered, np.interp(scores, exact, knots), values)
 
 
-class _Points(NamedTuple):
+class _WeightedPoints(NamedTuple):
     """The last axis runs over the points, and the one before it over any copies."""
 
     coefficients: Floats
     log_weights: Floats
     normal_weights: Floats
 
-    def copy(self, index: int) -> "_Points":
-        return _Points(*(array[..., index, :] for array in self))
+    def copy(self, index: int) -> "_WeightedPoints":
+        return _WeightedPoints(*(array[..., index, :] for array in self))
 
 
 def meta_regression(
@@ -244,12 +250,11 @@ def meta_regression(
     prior_spread: Prior,
 ) -> MetaRegression:
     """`design` has a row for each of `studies`, and a column for each of `priors`."""
-    model = LinearMeans(likelihoods, studies, design, tuple(priors), Unconstrained.of(prior_spread))
+    model = _LinearModel(
+        likelihoods, studies, design, tuple(priors), Unconstrained.of(prior_spread)
+    )
     for size in _SIZES:
-        try:
-            rows, points = _place(model, size)
-        except np.linalg.LinAlgError:
-            raise NumericalError(_FAILED) from None
+        rows, points = _place(model, size)
         result = _pool(model, rows, points)
         is_usable = 1 / (result.weights @ result.weights) > _FEWEST_EFFECTIVE
         error = _error(model, rows, points) if is_usable else np.inf
@@ -261,24 +266,22 @@ def meta_regression(
         return replace(result, error=error)
     degrees = studies.size - sum(not prior.proper for prior in priors)
     with np.errstate(divide="ignore"):
-        spread = tabulated_spread(model.spread, model.rows, np.log(result.row_mass), degrees)
+        log_mass = np.log(result.row_mass)
+    spread = tabulated_spread(model.spread, model.rows, log_mass, degrees)
+    # The rows' sampled masses are too noisy for sixth differences; their approximations are not.
+    error += interpolation_error(model.rows.x, np.log(model.rough_mass) - model.rows.log_weights)
     return replace(result, spread=spread, error=error)
 
 
-def _place(model: LinearMeans, size: int) -> tuple[Ints, _Points]:
+def _place(model: _LinearModel, size: int) -> tuple[Ints, _WeightedPoints]:
     """About `size` points, in order of row, and their shifted copies."""
     shares = model.rough_mass**0.75  # flattened, so that the tails get more than their share
     counts = np.maximum(np.round(size * shares / shares.sum()).astype(int), _FEWEST_IN_ROW)
     dimension = len(model.priors)
-    # The first coordinate is regular; it is the one that runs through the rows.
-    cube = even_points(counts.sum(), dimension + 1)[1:, None]
-    cube = (cube + np.outer(np.arange(2, dimension + 2) ** 1.5, _SHIFTS)[..., None]) % 1
-    scores = special.ndtri(cube.clip(1e-12, 1 - 1e-12))
-    z = np.sinh(np.sqrt(_TAIL) * scores) / np.sqrt(_TAIL)
-    log_density = (log_normal_density(scores) - np.log1p(_TAIL * z * z) / 2).sum(axis=0)
+    z, log_density = quasi_random_proposal(counts.sum(), dimension)
 
     coefficients, log_weights = np.empty(z.shape), -log_density
-    centres, factors, _ = model.normals
+    centres, factors = model.laplace.mode, model.laplace.root
     for row, (end, count) in enumerate(zip(counts.cumsum(), counts, strict=True)):
         part = slice(end - count, end)
         found = centres[row, :, None] + factors[row] @ z[..., part].reshape(dimension, -1)
@@ -287,10 +290,10 @@ def _place(model: LinearMeans, size: int) -> tuple[Ints, _Points]:
         log_weights[:, part] += log_heights.reshape(-1, count)
     normal_weights = np.exp(log_normal_density(z).sum(axis=0) - log_density)
     rows = np.repeat(np.arange(counts.size), counts)
-    return rows, _Points(coefficients, log_weights, normal_weights)
+    return rows, _WeightedPoints(coefficients, log_weights, normal_weights)
 
 
-def _pool(model: LinearMeans, rows: Ints, points: _Points) -> MetaRegression:
+def _pool(model: _LinearModel, rows: Ints, points: _WeightedPoints) -> MetaRegression:
     """Each row's weights are scaled so that its normal approximation integrates to 1."""
     rows = np.broadcast_to(rows, points.log_weights.shape).ravel()
     scales = 1 / np.bincount(rows, points.normal_weights.ravel())[rows]
@@ -301,23 +304,19 @@ def _pool(model: LinearMeans, rows: Ints, points: _Points) -> MetaRegression:
         coefficients=points.coefficients.reshape(len(model.priors), -1),
         weights=weights / total,
         normal_weights=points.normal_weights.ravel() * scales * model.rough_mass[rows],
-        normals=model.normals,
+        laplace=model.laplace,
         rough_mass=model.rough_mass,
         row_mass=np.bincount(rows, weights) / total,
         log_evidence=float(top + np.log(total)),
     )
 
 
-def _error(model: LinearMeans, rows: Ints, points: _Points) -> float:
+def _error(model: _LinearModel, rows: Ints, points: _WeightedPoints) -> float:
     """The largest standard error of a cumulative probability, of a coefficient or the spread."""
-    copies = [_pool(model, rows, points.copy(index)) for index in range(_SHIFTS.size)]
+    copies = [_pool(model, rows, points.copy(index)) for index in range(SHIFTS.size)]
     below = [np.array([copy.row_mass.cumsum() for copy in copies])]
     for unit in np.eye(len(model.priors)):
         marginals = [copy.marginal(unit) for copy in copies]
         cuts = marginals[0].quantile(_PROBES)
         below.append(np.array([marginal.cdf(cuts) for marginal in marginals]))
     return float(np.hstack(below).std(axis=0, ddof=1).max() / np.sqrt(len(copies)))
-
-
-# Former names
-Regression, regress = MetaRegression, meta_regression

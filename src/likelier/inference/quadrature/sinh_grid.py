@@ -13,10 +13,12 @@ from scipy.special import ndtri, softmax
 from likelier.core.arrays import Floats
 from likelier.inference.quadrature.chebyshev import DEPTH
 
-_MAX_WIDENINGS = 80
-_MAX_HALVINGS = 5
-_LONGEST_LATTICE = 1000
-_PARTS = 8  # that each step is cut into, for quantiles
+_WIDENING = 0.6  # in t, which nearly doubles the reach
+_MOST_WIDENINGS = 80  # a factor of 1e20 in all
+_MOST_HALVINGS = 5  # a density that 32 times the nodes do not resolve has a cliff, which none will
+_LONGEST_GRID = 1000  # nodes, to bound the cost of such a density
+_ROUGHNESS = 1e-2  # that is allowed; see `_roughness`
+_PARTS = 8  # that each step is cut into, for quantiles to about 1e-5 in probability
 
 
 @dataclass(frozen=True)
@@ -76,19 +78,19 @@ def tabulate(
 ) -> tuple[SinhGrid, Floats]:
     """Widen and refine a grid until it holds and resolves some densities: (density, node)."""
     y = log_densities(grid.x)
-    for _ in range(_MAX_WIDENINGS):
+    for _ in range(_MOST_WIDENINGS):
         has_room = grid.x[[0, -1]] * [-1, 1] < np.abs(limits)
         is_open = has_room & (_envelope(y, grid)[[0, -1]] > 3 - DEPTH)
         if not is_open.any():
             break
-        below, above = (math.ceil(0.6 / grid.step) if side else 0 for side in is_open)
+        below, above = (math.ceil(_WIDENING / grid.step) if side else 0 for side in is_open)
         grid = grid.resized(below, above)
         new = log_densities(np.concatenate([grid.x[:below], grid.x[below + y.shape[1] :]]))
         y = np.hstack([new[:, :below], y, new[:, below:]])
-    for _ in range(_MAX_HALVINGS):
+    for _ in range(_MOST_HALVINGS):
         held = held_range(_envelope(y, grid))
         grid, known = grid.resized(-held.start, held.stop - len(grid)), y[:, held]
-        if len(grid) > _LONGEST_LATTICE or _roughness(known, grid) < 1e-2:
+        if len(grid) > _LONGEST_GRID or _roughness(known, grid) < _ROUGHNESS:
             return grid, known
         grid = grid.halved()
         y = np.empty((len(known), len(grid)))

@@ -1,4 +1,8 @@
-"""Integrals over the whole line of functions with one peak, many at once, in logs."""
+"""The adaptive trapezoid rule over the whole line, for many functions with one mode each.
+
+On smooth integrands the rule converges geometrically (Trefethen and Weideman 2014), and the
+substitution x = sinh(t) carries it into exponential tails. It needs no derivatives.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -15,33 +19,35 @@ LogIntegrands = Callable[[Ints, Floats], Floats]
 
 
 class Spacing(NamedTuple):
-    """The first try's spacing and extent, in widths of the peak, before it is bent."""
+    """The first try's spacing and extent, in widths of the mode, before it is bent."""
 
     step: float
     reach: float
 
 
+# The reaches take an exponential tail past NEGLIGIBLE_EDGE, or in the last case a normal one.
 GENERAL = Spacing(0.3, 9.6)
 # For a few integrals a pass costs more than its points, and this one seldom needs a second.
 THOROUGH = Spacing(0.17, 9.6)
 NEARLY_NORMAL = Spacing(0.29, 6.4)
-BEND = 3.0
+BEND = 3.0  # widths from the mode, to which the nodes are nearly evenly spread
 # The rule with every other node must agree this well. The full rule is far better: on smooth
 # integrands, halving the step squares the trapezoid rule's error.
-AGREEMENT = 1e-6
-GIVE_UP = 1e-4
-NEGLIGIBLE_EDGE = 1e-11
-MOST_MOVES, MOST_HALVINGS = 60, 8
+_AGREEMENT = 1e-6
+GIVE_UP = 1e-4  # a disagreement that could show in a printed probability
+NEGLIGIBLE_EDGE = 1e-11  # the end nodes' share; a slow tail beyond them holds many times as much
+MOST_MOVES = 60  # each can go 37 widths and widen tenfold, so these span floating point's range
+MOST_HALVINGS = 8  # 60,000 nodes an integral; only a cusp or a cliff is unresolved by then
 
 
 @cache
-def _nodes(rule: Spacing, level: int) -> tuple[Floats, Floats]:
+def _nodes(spacing: Spacing, level: int) -> tuple[Floats, Floats]:
     """Trapezoid nodes and log weights, bent by sinh to reach into exponential tails.
 
     Each level halves the step and reaches e times as far.
     """
-    step = rule.step / 2**level
-    half_count = 2 * round((rule.reach + level * BEND) / rule.step / 2) * 2**level
+    step = spacing.step / 2**level
+    half_count = 2 * round((spacing.reach + level * BEND) / spacing.step / 2) * 2**level
     t = np.arange(-half_count, half_count + 1) * step / BEND
     return BEND * np.sinh(t), np.log(step * np.cosh(t))
 
@@ -53,18 +59,18 @@ def log_integrals(
     *,
     strict: bool = True,
     halvings: int = MOST_HALVINGS,
-    rule: Spacing = GENERAL,
+    spacing: Spacing = GENERAL,
 ) -> Floats:
-    """Log integrals shaped (layer, integral), from rough guesses of each peak's place and sd.
+    """Log integrals shaped (layer, integral), from rough guesses of each mode's place and sd.
 
-    A guess may be wrong by orders of magnitude: the rule walks to the peak, then refines.
+    A guess may be wrong by orders of magnitude: the rule walks to the mode, then refines.
     If its `halvings` run out, it raises when `strict`, and otherwise gives its best value.
     """
     rows = np.arange(centre.size)
     results = None
     level = moves = 0
     while True:
-        nodes, log_weights = _nodes(rule, level)
+        nodes, log_weights = _nodes(spacing, level)
         points = centre[:, None] + width[:, None] * nodes
         heights = integrands(rows, points)
         found, error = _trapezoid(heights + log_weights)
@@ -72,7 +78,7 @@ def log_integrals(
         if results is None:
             results = found
         results[:, rows] = found
-        rough = ~(error < AGREEMENT)
+        rough = ~(error < _AGREEMENT)
         if not rough.any():
             return results
         if level == halvings:
@@ -82,9 +88,9 @@ def log_integrals(
 
         rows, centre, width = rows[rough], centre[rough], width[rough]
         if level == 0 and moves < MOST_MOVES:
-            peak, peak_width = _find_peak(points[rough], heights[0, rough])
-            astray = (np.abs(peak - centre) > 2 * width) | (np.abs(np.log(peak_width / width)) > 1)
-            centre, width = np.where(astray, peak, centre), np.where(astray, peak_width, width)
+            mode, mode_width = _find_mode(points[rough], heights[0, rough])
+            astray = (np.abs(mode - centre) > 2 * width) | (np.abs(np.log(mode_width / width)) > 1)
+            centre, width = np.where(astray, mode, centre), np.where(astray, mode_width, width)
             moves += 1
             if astray.any():
                 continue
@@ -98,18 +104,18 @@ def _trapezoid(terms: Floats) -> tuple[Floats, Floats]:
     total = scaled.sum(axis=-1)
     first = scaled[0]
     gap = np.abs(2 * first[:, ::2].sum(axis=-1) - total[0])
-    edge = (first[:, 0] + first[:, -1]) * (AGREEMENT / NEGLIGIBLE_EDGE)
+    edge = (first[:, 0] + first[:, -1]) * (_AGREEMENT / NEGLIGIBLE_EDGE)
     # A log of size 1e10 has no digits left below 1e-6, and needs none.
     attainable = np.maximum(1.0, np.abs(top[0, :, 0]) * 1e-7)
     return np.log(total) + top[..., 0], np.maximum(gap, edge) / (total[0] * attainable + 1e-300)
 
 
-def _find_peak(points: Floats, heights: Floats) -> tuple[Floats, Floats]:
+def _find_mode(points: Floats, heights: Floats) -> tuple[Floats, Floats]:
     """The highest point of each row, and half the distance to its steeper side's fall by 2."""
     rows, best = np.arange(len(points)), heights.argmax(axis=1)
-    peak = points[rows, best]
+    mode = points[rows, best]
     fallen = heights < heights[rows, best, None] - 2
-    distance = np.where(fallen, np.abs(points - peak[:, None]), np.inf).min(axis=1)
+    distance = np.where(fallen, np.abs(points - mode[:, None]), np.inf).min(axis=1)
     span = points[:, -1] - points[:, 0]
     at_edge = (best == 0) | (best == points.shape[1] - 1)
-    return peak, np.where(at_edge | np.isinf(distance), span / 8, distance / 2)
+    return mode, np.where(at_edge | np.isinf(distance), span / 8, distance / 2)
