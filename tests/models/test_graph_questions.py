@@ -104,7 +104,7 @@ def test_without_data_each_array_is_a_node():
     assert graph.markov_blanket("b") == ["y", "a", "tau"]
     with pytest.raises(OptionError, match="give `data`"):
         graph.parents("b[1]")
-    with pytest.raises(OptionError, match="--data"):
+    with pytest.raises(OptionError, match="`data`"):
         Graph(SERIES).factorisation()
     with pytest.raises(ModelError, match="Did you mean dgamma"):
         Graph(GROUPS.replace("dgamma", "dgama"))
@@ -148,7 +148,7 @@ def test_dot_nests_plates_and_escapes_names():
 
 
 def test_the_command_answers_in_text_json_and_a_figure(tmp_path):
-    asked = (EXAMPLES / "exposure.bug", "--data", EXAMPLES / "exposure.csv", "--blanket", "beta_0")
+    asked = (EXAMPLES / "exposure.bug", "`data`", EXAMPLES / "exposure.csv", "--blanket", "beta_0")
     shown = cli(*asked, "--plot", tmp_path / "g.svg").stdout
     assert shown == "Markov blanket of beta_0: {disease[1:331], beta_1}\n"
     assert "<svg" in (tmp_path / "g.svg").read_text("utf-8")
@@ -164,7 +164,7 @@ def test_the_given_nodes_may_be_listed_in_any_usual_way(given):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("--blanket", "Y9"), ("--given", "Y1"), ("--dot", "--factorise"), ("--data", "none.csv")],
+    [("--blanket", "Y9"), ("--given", "Y1"), ("--dot", "--factorise"), ("`data`", "none.csv")],
 )
 def test_a_bad_question_ends_with_status_2(arguments):
     result = cli(DIAMOND, *arguments)

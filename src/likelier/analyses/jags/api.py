@@ -6,11 +6,15 @@ from functools import partial
 from likelier.analyses.jags.fit import ModelFit
 from likelier.analyses.jags.model import Model
 from likelier.analyses.jags.options import RunRequest
-from likelier.analyses.questions.options import Questions, parse_thresholds
-from likelier.analyses.questions.scales import Rope, Scale
-from likelier.analyses.questions.thresholds import thresholds_by_parameter
+from likelier.analyses.questions.thresholds import (
+    Rope,
+    ThresholdQuestions,
+    parse_thresholds,
+    thresholds_by_parameter,
+)
 from likelier.analyses.registry import analysis
 from likelier.core.errors import Interrupted
+from likelier.core.measures import EffectMeasure
 from likelier.data.modeldata import read_inits, read_model_data
 from likelier.data.options import FileOptions
 from likelier.engine import limits
@@ -31,10 +35,9 @@ def run(request: RunRequest) -> ModelFit:
     """
     starts = read_inits(request.inits)
     chains = request.chains or (len(starts) if len(starts) > 1 else DEFAULT_CHAINS)
-    questions = Questions(
-        level=request.level,
-        thresholds=parse_thresholds(request.threshold, Scale.of_node),
-        rope=None if request.rope is None else Rope.parse(request.rope, Scale.of_node),
+    questions = ThresholdQuestions(
+        thresholds=parse_thresholds(request.threshold, EffectMeasure.of_node),
+        rope=None if request.rope is None else Rope.parse(request.rope, EffectMeasure.of_node),
     )
     asked, monitor = questions.scales_asked, request.monitor
     data = read_model_data(request.data, **request.part(FileOptions).stated)
@@ -89,6 +92,8 @@ def _monitored(graph: FlatGraph, monitor: str | Sequence[str] | None) -> list[st
     return [name for slots in unobserved(graph).values() for name in labels(graph, slots)]
 
 
-def _elements(graph: FlatGraph, fit: ModelFit, scale: Scale, option: str) -> dict[str, Parameter]:
+def _elements(
+    graph: FlatGraph, fit: ModelFit, scale: EffectMeasure, option: str
+) -> dict[str, Parameter]:
     names = [scale.key] if scale.key in fit else resolve(graph, scale.key)[0]
     return {name: fit.parameters[name] for name in names}

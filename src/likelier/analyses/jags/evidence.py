@@ -10,11 +10,12 @@ from likelier.core.notes import Note
 from likelier.core.words import listed
 from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, variable_of
-from likelier.engine.kernels import batches, random
+from likelier.engine.kernels import random, table
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.marginal_likelihood import BRIDGE_DRAWS, LEAST_DRAWS
 from likelier.engine.mcmc import Mcmc
-from likelier.results.fit import EvidenceBasis, Fit, fingerprint
+from likelier.results.fit import Fit
+from likelier.results.records import EvidenceBasis, fingerprint
 from likelier.results.sections import Section
 
 # A prior is vague if its sd is about 10 or more, and several times the size of what the data show;
@@ -118,5 +119,5 @@ def _text(step: Step, values: list[Floats]) -> str:
 def _quantiles(step: Step, values: list[Floats]) -> Floats:
     parameters = [np.broadcast_to(each, (_PRIOR_DRAWS, len(each))) for each in values]
     name = step.op if step.lower is None else f"mass.{step.op}"
-    draws = batches.draw(name, random.generator(0), (step.out.shape[1],), *parameters)
+    draws = table.draw(name, random.generator(0), (step.out.shape[1],), *parameters)
     return np.quantile(draws, [0.16, 0.5, 0.84], axis=0).T

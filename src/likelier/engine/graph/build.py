@@ -112,7 +112,7 @@ def prepare(program: Program, data: ModelData, seed: int = 0) -> Recipe:
 
 
 def _simulate(values: Floats, step: Step, rng: np.random.Generator) -> None:
-    from likelier.engine.kernels.batches import draw
+    from likelier.engine.kernels.table import draw
 
     if not np.isnan(values[step.out]).any():
         return  # supplied as data

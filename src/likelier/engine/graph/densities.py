@@ -14,8 +14,9 @@ from likelier.engine.graph.ir import Span, Step
 from likelier.engine.graph.operations import batch, joined, snapped, unrolled
 from likelier.engine.graph.scope import Definition
 from likelier.engine.graph.subscripts import reach
+from likelier.engine.kernels.abi import rows
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Check, Distribution
-from likelier.engine.kernels.catalogue.checks import require_scalar, rows
+from likelier.engine.kernels.catalogue.checks import require_scalar
 from likelier.engine.kernels.catalogue.distributions import LENGTH
 from likelier.engine.language.syntax import Draw, Expression
 

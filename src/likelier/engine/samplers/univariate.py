@@ -163,7 +163,7 @@ def shares_a_term(blanket: Blanket, nodes: Ints) -> bool:
 
 
 def _colours(blanket: Blanket, nodes: Ints) -> Iterator[Ints]:
-    """Luby's (1986) algorithm: a node joins the set if it outranks every neighbour that still could."""
+    """Luby's (1986) algorithm: a node joins if it outranks every neighbour that still could."""
     ranks = np.random.default_rng(0).permutation(len(nodes)) + 1
     left = np.ones(len(nodes), dtype=bool)
     while left.any():
