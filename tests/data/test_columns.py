@@ -65,8 +65,6 @@ def test_missing_values_stop_by_default(saved):
         read_table(saved(GAPS)).complete(["y", "x", "dose"])
     with pytest.raises(DataError, match="row 4"):
         read_table(saved(GAPS)).yes_no("y")
-    with pytest.raises(OptionError, match="stop or drop"):
-        read_table(saved(GAPS)).complete(["y"], "ignore")
 
 
 def test_dropping_looks_only_at_the_columns_used(saved):
@@ -185,7 +183,9 @@ def test_other_gaps_in_a_response_are_just_missing(cells):
 
 
 def test_what_is_marked_as_missing_is_not_blank():
-    table = read_table({"y": [1, None, "NA", 9, 0]}, missing_codes=9).with_blanks("y", "no")
+    table = read_table({"y": ["1.0", None, "NA", "9.0", "0.0"]}, missing_codes=9).with_blanks(
+        "y", "no"
+    )
     assert table.complete(["y"], "drop").yes_no("y").values.tolist() == [1, 0, 0]
 
 
@@ -286,6 +286,12 @@ def test_durations_are_hours(cells):
     assert table.is_numeric("delay")
     np.testing.assert_array_equal(table.numbers("delay", True), [np.nan, 2, 26])
     assert "as hours: 'delay'" in table.notes[0].message
+
+
+@pytest.mark.parametrize("day", ["2024-03-01", "1/3/2024 10:00", "01MAR2024", datetime(2024, 3, 1)])
+def test_dates_are_known_however_they_are_written(day):
+    table = read_table({"seen": [None, day], "band": ["1-3", "2020-21"], "x": [1, 2]})
+    assert [table[name].holds_dates for name in table.names] == [True, False, False]
 
 
 def test_titres_are_not_durations():

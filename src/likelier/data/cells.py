@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from numbers import Number
 
 from likelier.core.spelling import mention
@@ -43,6 +43,8 @@ _PLAIN_SIGNS = str.maketrans(
 _NOT_IN_WORD_KEY = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d]{3})-(?=[^\W\d]{2})|\.$")
 # Without its seconds, 1:20 may be a titre.
 _CLOCK = re.compile(r"\s*(-?)([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*")
+# With the year in full: 2024-03-01, 1/3/2024, 01.03.2024 or 01MAR2024.
+_DATE = re.compile(r"\s*(\d{4}([-/])\d\d?\2\d|\d\d?([-/.]\d\d?[-/.]|[- ]?[A-Za-z]{3}[- ]?)\d{4}\b)")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 31)
 _MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -178,6 +180,10 @@ def _why_not_a_number(text: str) -> str:
     if re.match(r"\d{4}-\d\d-\d\d|\d\d?-[A-Z][a-z]{2}$|[A-Z][a-z]{2}-\d\d$", text):
         return "is a date; a spreadsheet turns 3/12 into one unless the cell is formatted as text"
     return "is not a number"
+
+
+def is_date(cell: object) -> bool:
+    return isinstance(cell, date) or (isinstance(cell, str) and bool(_DATE.match(cell)))
 
 
 def to_hours(cell: object) -> float | None:

@@ -23,6 +23,7 @@ from likelier.data.cells import (
     CellError,
     Decimal,
     count_decimal,
+    is_date,
     looks_numeric,
     quoted,
     text_of,
@@ -111,8 +112,7 @@ class Column:
         """If the column begins with durations or times, the same with those as numbers."""
         if self.cells.dtype.kind != "O" or self.categorical:
             return self
-        first = (cell for cell in self.cells if text_of(cell).casefold() not in MISSING_NUMBERS)
-        if to_hours(next(first, None)) is None:
+        if to_hours(self._first_value()) is None:
             return self
         cells, codes = self.distinct
         hours = [to_hours(cell) for cell in cells]
@@ -129,6 +129,14 @@ class Column:
     def holds_numbers(self) -> bool:
         """Whether the cells arrived as numbers, and so need no reading."""
         return self.codes is None and self.cells.dtype.kind in "iuf"
+
+    @property
+    def holds_dates(self) -> bool:
+        """Whether the first cell that has a value is a date, even one written as text."""
+        return not self.holds_numbers and is_date(self._first_value())
+
+    def _first_value(self) -> object:
+        return next((x for x in self.cells if text_of(x).casefold() not in MISSING_NUMBERS), None)
 
     @cached_property
     def distinct(self) -> tuple[list[Any], NDArray[np.integer]]:

@@ -226,7 +226,8 @@ def _numbers(column: Column) -> list[float] | None:
     if column.categorical or column.value_labels:
         return None
     numbers = []
-    for found in map(readings, column.texts):
+    for text in column.texts:
+        found = readings(text) if text else {".": -math.inf}  # A flag's blanks come first.
         numbers.append(found.get(column.decimal.mark, found.get(".", math.nan)))
         if math.isnan(numbers[-1]):
             return None

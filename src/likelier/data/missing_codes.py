@@ -102,7 +102,7 @@ def suspected_codes(values: Floats, counts: bool = False) -> dict[float, str]:
     advice = mention("missing_codes", ",".join(map(text_of, codes)))
     complaint = (
         f"lies far from the other values ({real[0]:g} to {real[-1]:g}), as a code for a missing "
-        f"value would. If it is one, give {advice} and {mention('missing', 'drop')}; "
+        f"value would. If it is one, give {advice}; "
         f"if it is real, {mention('missing_codes', 'none')}"
     )
     return dict.fromkeys(codes, complaint)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.errors import DataError, OptionError
+from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention, mentioned
 from likelier.core.words import listed
@@ -146,7 +146,6 @@ class Table:
 
     def complete(self, names: Iterable[str], missing: Missing | None = None) -> "Table":
         """The table with no missing value in these columns: by stopping, or by dropping rows."""
-        drop = drops(missing)
         gaps = {self.find(name): self[name].missing for name in names}
         gaps = {name: rows for name, rows in gaps.items() if rows.any()}
         if not gaps:
@@ -155,7 +154,7 @@ class Table:
             f"{quoted(name)} in {self.row_list(np.flatnonzero(rows))}"
             for name, rows in gaps.items()
         )
-        if not drop:
+        if missing != "drop":
             raise DataError(f"{self.source} has missing values: {where}. {FILL_OR_DROP}")
         kept = self.take(~np.logical_or.reduce(list(gaps.values())))
         if not len(kept):
@@ -220,13 +219,6 @@ class Table:
             rows = self.row_list(np.flatnonzero(np.isnan(parsed.values)))
             raise DataError(f"{self.where(name)} has missing values in {rows}. {FILL_OR_DROP}")
         return parsed.values
-
-
-def drops(missing: Missing | None) -> bool:
-    """Whether rows with missing values are to be dropped."""
-    if missing not in (None, "stop", "drop"):
-        raise OptionError(f"{mention('missing')} is stop or drop, not {quoted(missing)}.")
-    return missing == "drop"
 
 
 def distinct_names(headers: Iterable[object]) -> list[str]:

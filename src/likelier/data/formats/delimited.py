@@ -81,9 +81,8 @@ def strict_rows(text: str, separator: str, source: str) -> Iterator[list[str]]:
     try:
         for row in parser:
             number += 1
-            if parser.line_num > line + 1 and _holds_rows(
-                row, max(width, len(row)), separator, text
-            ):
+            is_tall = parser.line_num > line + 1
+            if is_tall and _holds_rows(row, max(width, len(row)), separator, text):
                 raise DataError(
                     f"{source}, row {number}: a quotation mark opens on line {line + 1} and "
                     f"another closes on line {parser.line_num}, which makes one cell of what look "
@@ -109,13 +108,9 @@ def _holds_rows(row: list[str], width: int, separator: str, text: str) -> bool:
     for cell in row:
         breaks = sum(1 for line in cell.splitlines()[1:] if line.strip())
         cuts = cell.count(separator) - cell.count(spaced)
-        # A row's cells may be short of the last one or two, which were empty.
-        if (
-            breaks
-            and cuts
-            and width > 1
-            and 3 * (cuts + len(row) - width) > 2 * breaks * (width - 1)
-        ):
+        expected = breaks * (width - 1) + width - len(row)
+        # Two in three are enough, as a row may lack its last cells where they are empty.
+        if breaks and 3 * cuts > 2 * expected > 0:
             return True
     return False
 
