@@ -170,7 +170,7 @@ def test_a_frequency_table_is_not_taken_for_patients():
     cells = BIRTHS.groupby(["race", "smoke", "low"]).size().reset_index(name="Freq")
     with pytest.raises(lk.DataError, match='weights="Freq"'):
         lk.logistic("low ~ smoke", cells)
-    with pytest.raises(lk.DataError, match="--n 'Freq'"):
+    with pytest.raises(lk.DataError, match='n="Freq"'):
         lk.compare(cells, response="low", arm="smoke", control=0)
     assert mle("low ~ smoke", cells, weights="Freq").data["subjects"] == 189
     assert mle("low ~ smoke", BIRTHS.rename(columns={"ftv": "count"})).data["subjects"] == 189

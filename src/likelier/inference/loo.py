@@ -24,7 +24,8 @@ class Loo:
     """How well a model predicts each row (or matched set) from the others; higher is better.
 
     `pointwise` is the expected log predictive density of each, and `pareto_k` says whether it can
-    be trusted (below 0.7; NaN where the row has too little influence for it to matter).
+    be trusted (below 0.7; NaN where nothing was smoothed: the row has little influence, or the
+    model was refitted without it).
     """
 
     pointwise: Floats

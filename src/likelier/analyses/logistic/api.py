@@ -62,7 +62,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
     _answer(fit, Refits(reported, priors, settings, questions))
     if request.loo or rivals:
-        compared = {rival.encoding.formula.text: _loo_of(rival, fit, priors) for rival in rivals}
+        compared = {rival.encoding.formula.text: _loo_of(rival, fit) for rival in rivals}
         fit.add(loo_section({formula.text: fit.loo()} | compared))
     if request.calibration:
         fit.add(calibration_section(fit.calibration(), fit.level))
@@ -165,10 +165,10 @@ def _predict(fit: LogisticFit, request: LogisticRequest) -> None:
     fit.add(predictions_section(new.rows, fit.risks_of(new), fit.level))
 
 
-def _loo_of(rival: Regression, fit: LogisticFit, priors: Priors) -> Loo:
-    found = estimate(rival, priors, fit.settings.replace(method="auto"))
+def _loo_of(rival: Regression, fit: LogisticFit) -> Loo:
+    found = estimate(rival, fit.model_priors, fit.settings.replace(method="auto"))
     for note in troubles_of(rival, found):
         fit.remarks.append(
             replace(note, message=f"For {rival.encoding.formula.text}: {note.message}")
         )
-    return leave_one_out(rival, found.sample)
+    return leave_one_out(rival, found, fit.model_priors, fit.settings)

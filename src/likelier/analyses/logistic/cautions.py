@@ -59,7 +59,7 @@ def _coding_notes(reported: RegressionParameters) -> Iterator[Note]:
         if used := [f"{text_of(x)} ({quoted(labels[x])})" for x in labels if (values == x).any()]:
             message = (
                 f"{name} was fitted as a quantity, its labelled values included: {listed(used)}. "
-                "If one of them means no answer, declare it missing in the file."
+                f"If one of them means no answer, give it in {mention('missing_codes')}."
             )
             yield Note("labelled-numbers", message)
     if few:

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from likelier.analyses.logistic.estimation import Estimate, evidence_by_importance, needs_chains
+from likelier.analyses.logistic.options import EstimationOptions
+from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
@@ -16,16 +19,20 @@ from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.inference.glm.draws import RegressionDraws
 from likelier.inference.likelihood import log_choose, softplus
 from likelier.inference.loo import Loo, psis_loo, psis_loo_bernoulli
+from likelier.inference.pareto import MAX_PARETO_K
 from likelier.results.numbers import format_level, format_number
 from likelier.results.sections import Section, Table
 
-BANDS = 10
-MIN_PER_BAND = 10
+# Deciles of risk, as in Hosmer and Lemeshow's test, but never of fewer subjects than this.
+BANDS, MIN_PER_BAND = 10, 10
+# The p-value is then good to about 0.01.
 REPLICATES = 2_000
 
 MOST_DRAWS, FEWEST_DRAWS = 10_000, 400
 # Rows times draws. With many rows each has little influence, and few draws measure it.
 BUDGET = 100_000_000
+# Rows too influential for smoothing are left out in earnest, up to this many, the worst first.
+MOST_REFITS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +106,10 @@ def calibration_section(check: Calibration, level: float) -> Section:
     )
 
 
-def leave_one_out(regression: Regression, sample: RegressionDraws) -> Loo:
-    data, likelihood = regression.observations, regression.likelihood
+def leave_one_out(
+    regression: Regression, found: Estimate, priors: Priors, settings: EstimationOptions
+) -> Loo:
+    data, likelihood, sample = regression.observations, regression.likelihood, found.sample
     sample = sample.thinned(min(MOST_DRAWS, max(FEWEST_DRAWS, BUDGET // len(likelihood.x))))
     log_weights = np.log(np.maximum(sample.weights, 1e-300))
     if isinstance(likelihood, ConditionalLikelihood):
@@ -110,6 +119,14 @@ def leave_one_out(regression: Regression, sample: RegressionDraws) -> Loo:
         parts, kind = _by_row(regression, sample, log_weights)
         frequency, unit = data.frequency, "row"
     pointwise, fitted, k = np.hstack(parts)
+    doubtful = np.argsort(-k)[: min(np.count_nonzero(k > MAX_PARETO_K), MOST_REFITS)]
+    if found.evidence and not needs_chains(regression):
+        # The probability of one row given the rest is the ratio of the evidence with and without
+        # it.
+        for j in doubtful:
+            rest = regression.without_one(int(np.argmax(kind == j)))
+            if without := evidence_by_importance(rest, priors, settings):
+                pointwise[j], k[j] = found.evidence.value - without.value, np.nan
     outcomes = np.concatenate([data.table.rows, data.events, data.trials, frequency])
     fingerprint = hashlib.sha256(outcomes.tobytes()).hexdigest()  # in this order of rows
     return Loo(pointwise[kind], fitted[kind], k[kind], frequency, unit, fingerprint)
@@ -161,5 +178,6 @@ def loo_section(models: Mapping[str, Loo]) -> Section:
         title="Leave-one-out cross-validation",
         content=[Table(columns, rows, footnote=footnote)],
         values={"loo": own.to_dict()} | ({"versus": entries[1:]} if entries[1:] else {}),
-        methods="Leave-one-out cross-validation used Pareto-smoothed importance sampling.",
+        methods="Leave-one-out cross-validation used Pareto-smoothed importance sampling, and "
+        "refits for the rows that were too influential for it.",
     )

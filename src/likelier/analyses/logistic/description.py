@@ -33,7 +33,7 @@ MOST_ROWS_SHOWN = 30
 def describe(
     reported: RegressionParameters, wording: Wording, level: float, outcome: str | None, weak: bool
 ) -> Description:
-    """`weak` says that the data contradict no default prior."""
+    """`weak` says that slopes have the default prior, and that the data contradict no default."""
     regression, data = reported.regression, reported.regression.observations
     kind = "Conditional logistic" if regression.matched else "Logistic"
     formula = regression.encoding.formula
@@ -99,25 +99,28 @@ def _answer(reported: RegressionParameters, wording: Wording, level: float) -> s
     among = [ratio for ratio in among if not ratio.extrapolated] or among
     if not among:
         return ""
-    ratio = max(among, key=lambda each: _clarity(reported.log_odds_ratios[each]))
-    parameter = reported.odds_ratios[ratio.name]
-    above = parameter.marginal.median > 1
+    ratio = among[0]
+    if not _of_treatment(reported):
+        ratio = max(among, key=lambda each: _clarity(reported.log_odds_ratios[each]))
     kind = "ratio of odds ratios" if ratio.of_ratios else "odds ratio"
+    # To give only the subgroup in which an effect is clearest would overstate it.
+    alike = [other for other in among if other.subject == ratio.subject]
+    if 1 < len(alike) <= MOST_IN_ANSWER:
+        each = [
+            f"{_estimate(reported.odds_ratios[other.name].marginal, level)} where {other.where}"
+            for other in alike
+        ]
+        return f"In this model {ratio.subject} has no single {kind}. It is {'; '.join(each)}."
+    ratio, parameter = alike[0], reported.odds_ratios[alike[0].name]
+    above = parameter.marginal.median > 1
     subject = f"The {kind} for {ratio.title}{',' if ratio.where else ''}"
-    if len(among) > 1 and not _of_treatment(reported):
+    if len(among) > 1 and not (ratio.where or _of_treatment(reported)):
         subject = f"The direction is clearest for {ratio.title}: its {kind}"
-    answer = (
+    return (
         f"{subject} is {_estimate(parameter.marginal, level)}, and "
         f"{'above' if above else 'below'} 1 with probability {parameter.tail_text(above=above)}."
+        + (" Because of the interaction, it holds only there." if ratio.where else "")
     )
-    elsewhere = [
-        f"{_estimate(reported.odds_ratios[other.name].marginal, level)} where {other.where}"
-        for other in among
-        if other.subject == ratio.subject and other is not ratio
-    ]
-    if 0 < len(elsewhere) < MOST_IN_ANSWER:
-        return f"{answer} It is {', and '.join(elsewhere)}."
-    return answer + (" Because of the interaction, it holds only there." if ratio.where else "")
 
 
 def _estimate(ratio: Marginal, level: float) -> str:

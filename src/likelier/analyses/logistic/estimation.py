@@ -99,6 +99,17 @@ def reweighted(found: Estimate, priors: CoefficientPriors) -> Estimate | None:
     )
 
 
+def evidence_by_importance(
+    regression: Regression, priors: Priors, settings: EstimationOptions
+) -> LogEvidence | None:
+    """For a refit that is not worth Markov chains, if importance sampling fails."""
+    posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
+    try:
+        return _by_importance(regression, posterior, priors, settings.rng("refit"), None).evidence
+    except NumericalError:
+        return None
+
+
 def _check(regression: Regression, settings: EstimationOptions) -> None:
     if settings.approximate and regression.memberships:
         raise OptionError(

@@ -44,6 +44,7 @@ class LogisticFit(Fit):
     """A Fit that can also predict, and check itself. It keeps the rows that it was fitted to."""
 
     reported: RegressionParameters
+    model_priors: Priors
     settings: EstimationOptions
     wording: Wording
     alone: Sequence[RegressionParameters] = ()
@@ -78,8 +79,8 @@ class LogisticFit(Fit):
 
     def loo(self) -> Loo:
         """Leave-one-out cross-validation; `a.loo().difference(b.loo())` compares two models."""
-        estimate = self.reported.estimate
-        return leave_one_out(self.reported.regression, (estimate.exact or estimate).sample)
+        found = self.reported.estimate.exact or self.reported.estimate
+        return leave_one_out(self.reported.regression, found, self.model_priors, self.settings)
 
     def calibration(self) -> Calibration:
         """Observed against replicated events, in bands of predicted risk."""
@@ -132,7 +133,8 @@ class LogisticFit(Fit):
         }
 
     def describe(self) -> Description:
-        weak = not has_conflict(self.remarks)
+        priors = self.model_priors
+        weak = priors.slope.per_sd and not priors.named and not has_conflict(self.remarks)
         return describe(self.reported, self.wording, self.level, self.outcome, weak)
 
     def sketched_chart(self) -> Chart | None:
@@ -217,6 +219,7 @@ def assemble(
         evidence_basis=EvidenceBasis(fingerprint(totals), vague),
         seed=request.seed,
         reported=reported,
+        model_priors=priors,
         settings=request.part(EstimationOptions),
         wording=wording,
         remarks=cautions(reported, priors, request),

@@ -113,7 +113,7 @@ class RegressionChains:
     """An engine model that is warmed up, and the regression that it stands for."""
 
     model: Mcmc
-    lowered: ModelWriter
+    written: ModelWriter
     regression: Regression
     settings: EstimationOptions
     burn_in: int
@@ -133,11 +133,13 @@ class RegressionChains:
         else:
             proposal = variational_proposal(posterior)
             summary = MixedNormal(proposal.centre, proposal.root)
-        lowered = lower(posterior, memberships, summary, _distribution(group), rotate=not gibbs)
+        written = write_model(
+            posterior, memberships, summary, _distribution(group), rotate=not gibbs
+        )
         rng = settings.rng("starts")
-        inits = [lowered.inits(rng, group) for _ in range(cast(int, settings.chains))]
+        inits = [written.inits(rng, group) for _ in range(cast(int, settings.chains))]
         model = Mcmc(
-            build_graph(lowered.text, lowered.data),
+            build_graph(written.text, written.data),
             inits,
             adapt=ADAPT,
             seed=settings.seed,
@@ -149,11 +151,11 @@ class RegressionChains:
         burn_in = usual if settings.burn_in is None else settings.burn_in
         if burn_in:
             model.update(burn_in)
-        return cls(model, lowered, regression, settings, burn_in)
+        return cls(model, written, regression, settings, burn_in)
 
     def sample(self) -> tuple[RegressionDraws, list[Draws]]:
         """The draws asked for, or else enough to give every reported parameter TARGET_ESS."""
-        chains, names = self.model.chains, self.lowered.outputs
+        chains, names = self.model.chains, self.written.outputs
         more = self.settings.draws or math.ceil(FIRST_DRAWS / chains)
         runs = []
         while more > 0:
@@ -180,7 +182,7 @@ class RegressionChains:
         """By bridge sampling. In these coordinates a third as many draws again are plenty."""
         draws = max(len(sample) // sample.chains // 3, MIN_BRIDGE_DRAWS // sample.chains)
         found = self.model.log_evidence(draws)
-        return replace(found, log_evidence=found.log_evidence + self.lowered.log_constant)
+        return replace(found, log_evidence=found.log_evidence + self.written.log_constant)
 
     def _still_needed(self, values: dict[str, Floats]) -> int:
         chains, drawn, _ = values["beta"].shape
@@ -228,7 +230,7 @@ def _distribution(prior: priors.Prior) -> str:
     )
 
 
-def lower(
+def write_model(
     posterior: CoefficientPosterior,
     memberships: Sequence[Membership],
     summary: MixedNormal,

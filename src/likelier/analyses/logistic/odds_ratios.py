@@ -9,7 +9,7 @@ way to a curve of odds ratios against a reference value.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from likelier.analyses.logistic.reference_grid import (
     Profile,
     ReferenceGrid,
     at_number,
+    crossed,
     round_quantiles,
 )
 from likelier.analyses.logistic.regression import Regression
@@ -139,7 +140,9 @@ class OddsRatios:
             others = self._sorted(
                 x for names in self._terms if names >= reads for x in names - reads
             )
-            profiles = self._grid.crossed(others, MOST_CURVES) or [self._grid.typical(others)]
+            profiles = crossed(list(map(self._profiles, others)), MOST_CURVES) or [
+                self._grid.typical(others)
+            ]
             curves += [self._curve(predictor, values, reads, profile) for profile in profiles]
         return curves
 
@@ -177,7 +180,7 @@ class OddsRatios:
         subject, where = column.name, []
         if strata and compared:
             subject = ":".join(self._encoder.name_of(part) for part in compared)
-            where = [self._level(piece, index) for piece, index in strata]
+            where = [self._level(piece, 1 if index is None else index) for piece, index in strata]
         zeros = self._zeros(own)
         where += dict.fromkeys(self._zero(piece) for piece in zeros)
         if len(where) > MOST_CONDITIONS:
@@ -200,10 +203,10 @@ class OddsRatios:
 
     def _zero(self, piece: Expression) -> str:
         """In words, where all the columns of a piece are 0."""
-        if isinstance(self._encoder.value(piece), Factor):
+        if self._is_step(piece):
             return self._level(piece, 0)
         if not piece.calls("center", "scale", *BASES):
-            return f"{piece.text} = 0"
+            return f"({piece.text}) = 0" if piece.kind == "operation" else f"{piece.text} = 0"
         x = argument_of(piece)
         if piece.calls("ns", "bs"):
             return f"{x.text} = {text_of(float(self._encoder.evaluator.numbers(x).min()))}"
@@ -217,12 +220,15 @@ class OddsRatios:
         value = self._encoder.value(piece)
         return isinstance(value, Factor) or bool(value.min() <= 0 <= value.max())
 
-    def _level(self, piece: Expression, index: int | None) -> str:
+    def _level(self, piece: Expression, index: int) -> str:
         value = self._encoder.value(piece)
         if not isinstance(value, Factor):
-            return f"{piece.text} = 1"
+            if piece.kind == "name":
+                return f"{piece.text} = {index}"
+            claim = piece.children[0] if piece.calls("I") else piece
+            return f"{claim.text} is {'true' if index else 'false'}"
         x = argument_of(piece) if piece.kind == "call" else piece
-        return f"{x.text} {'is' if piece.calls('cut') else '='} {value.levels[index or 0]}"
+        return f"{x.text} {'is' if piece.calls('cut') else '='} {value.levels[index]}"
 
     def _simple_effects(self, columns: Ints) -> list[OddsRatio]:
         """A main effect at each profile of the predictors that it interacts with."""
@@ -240,13 +246,31 @@ class OddsRatios:
         x = self._encoder.matrix([fixed[j] for j in columns])
         low, highs = int(x.sum(axis=1).argmin()), x.argmax(axis=0).tolist()
         effects = []
-        for profile in self._grid.crossed(others, MOST_SIMPLE_EFFECTS // len(columns)):
-            steps = [profile | Profile({name: row}) for row in highs]
-            gaps = self._grid.gaps(steps, profile | Profile({name: low}))
-            for j, gap in zip(columns, gaps, strict=True):
+        for profile in crossed(
+            list(map(self._profiles, others)), MOST_SIMPLE_EFFECTS // len(columns)
+        ):
+            reference, *steps = (profile | Profile({name: row}) for row in (low, *highs))
+            for j, step, gap in zip(columns, steps, self._grid.gaps(steps, reference), strict=True):
+                # Otherwise it is the coefficient itself, which is listed already.
                 if gap[j] and np.count_nonzero(gap) > 1:
-                    effects.append(_contrast(fixed[j].name, own, profile, gap / gap[j]))
+                    ratio = _contrast(fixed[j].name, own, profile, gap / gap[j])
+                    observed = self._grid.occurs(step) and self._grid.occurs(reference)
+                    effects.append(replace(ratio, extrapolated=not observed))
         return effects
+
+    def _profiles(self, name: str) -> list[Profile]:
+        """Those of the grid or, for a number that the formula only cuts into bands, each band."""
+        piece, *more = (each for each in self._pieces if name in self._reads([(each, None)]))
+        alone = not more and len(self._reads([(piece, None)])) == 1
+        if self._grid.is_categorical(name) or not (alone and self._is_step(piece)):
+            return self._grid.profiles(name)
+        value = self._encoder.value(piece)
+        codes = value.codes if isinstance(value, Factor) else value.astype(int)
+        bands, rows = np.unique(codes, return_index=True)
+        return [
+            Profile({name: row}, {}, (self._level(piece, band),))
+            for band, row in zip(bands.tolist(), rows.tolist(), strict=True)
+        ]
 
     def _curve(
         self, predictor: str, values: Floats, reads: Names, profile: Profile
@@ -318,7 +342,9 @@ class OddsRatios:
         return frozenset(table.find(name) for piece, _ in parts for name in piece.names())
 
     def _sorted(self, names: Iterable[str]) -> list[str]:
-        return sorted(set(names), key=list(self.regression.observations.table.columns).index)
+        """In the order of the formula."""
+        table, formula = self.regression.observations.table, self.regression.encoding.formula
+        return sorted(set(names), key=[table.find(name) for name in formula.predictors()].index)
 
     @cached_property
     def _firsts(self) -> list[DesignColumn]:

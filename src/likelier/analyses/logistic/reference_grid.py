@@ -38,10 +38,18 @@ class Profile:
 
 @dataclass(frozen=True)
 class ReferenceGrid:
+    """Profiles of a regression's predictors, and the rows of its design matrix that they make."""
+
     regression: Regression
+    _categorical: dict[str, bool] = field(default_factory=dict)
 
     def is_categorical(self, name: str) -> bool:
         """Whether the model knows only the values that the data hold."""
+        if name not in self._categorical:
+            self._categorical[name] = self._has_levels(name)
+        return self._categorical[name]
+
+    def _has_levels(self, name: str) -> bool:
         table = self.regression.observations.table
         as_factor = any(
             index is not None
@@ -77,12 +85,14 @@ class ReferenceGrid:
                 found |= at_number(name, float(median))
         return found
 
-    def crossed(self, names: Iterable[str], most: int) -> list[Profile]:
-        """Every combination of these predictors' profiles; none if there are more than `most`."""
-        each = [self.profiles(name) for name in names]
-        if math.prod(map(len, each)) > most:
-            return []
-        return [reduce(or_, profiles, Profile()) for profiles in product(*each)]
+    def occurs(self, profile: Profile) -> bool:
+        """Whether any subject has all the levels of a profile together."""
+        table = self.regression.observations.table
+        codes = {
+            name: table.factor(name).codes for name in profile.rows if self.is_categorical(name)
+        }
+        alike = [codes[name] == codes[name][profile.rows[name]] for name in codes]
+        return not alike or bool(np.all(alike, axis=0).any())
 
     def encoder(self, profiles: Sequence[Profile]) -> DesignEncoder:
         """A row for each profile. All of them set the same predictors; the rest do not vary."""
@@ -97,6 +107,13 @@ class ReferenceGrid:
         """Weights on the coefficients that give each profile's log odds ratio to the reference."""
         x = self.encoder([reference, *profiles]).matrix(self.regression.fixed.columns)
         return x[1:] - x[0]
+
+
+def crossed(profiles: Sequence[Sequence[Profile]], most: int) -> list[Profile]:
+    """Every combination of one from each list; none at all if there are more than `most`."""
+    if math.prod(map(len, profiles)) > most:
+        return []
+    return [reduce(or_, each, Profile()) for each in product(*profiles)]
 
 
 def at_number(name: str, value: float) -> Profile:

@@ -197,6 +197,17 @@ class Regression:
         encoding = replace(self.encoding, fixed=self.fixed.of_columns(kept))
         return replace(self, encoding=encoding, likelihood=self.likelihood.of_columns(kept))
 
+    def without_one(self, index: int) -> "Regression":
+        """Less one occurrence of a row, or one matched set. The columns keep their scaling."""
+        if isinstance(self.likelihood, ConditionalLikelihood):
+            return replace(self, likelihood=self.likelihood.without_set(index))
+        frequency = self.observations.frequency
+        data = replace(
+            self.observations, frequency=frequency - (np.arange(len(frequency)) == index)
+        )
+        likelihood, memberships = _binomial(self.rows(), data)
+        return replace(self, observations=data, likelihood=likelihood, memberships=memberships)
+
     def without_groups(self) -> "Regression":
         return replace(self, encoding=replace(self.encoding, groupings=()), memberships=())
 

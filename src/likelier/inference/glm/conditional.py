@@ -84,6 +84,11 @@ class ConditionalLikelihood:
         )
         return replace(self, shapes=tuple(shapes))
 
+    def without_set(self, index: int) -> Self:
+        """Sets are numbered as `by_set` gives them."""
+        members = [each for shape in self.shapes for each in shape.members.T][index]
+        return self.of_rows(np.setdiff1d(np.arange(len(self.x)), members))
+
     def of_columns(self, columns: Ints) -> Self:
         return replace(self, x=self.x[:, columns])
 
