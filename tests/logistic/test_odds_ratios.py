@@ -127,7 +127,7 @@ def test_each_curve_of_an_interaction_is_the_ratio_of_its_predicted_odds(formula
 def test_the_figure_that_is_recommended_is_drawn(design, tmp_path):
     fit = lk.logistic("low ~ ns(I(lwt/age), 2)", BIRTHS, crude=True, **design)
     assert "--figure curves" in " ".join(str(fit).split())
-    fit.plot(tmp_path / "curve.svg", "curves")
+    fit.plot("curves", tmp_path / "curve.svg")
     adjusted = fit.charts()[0].panels[0].layers[0]
     (curve,) = fit.to_dict()["odds_ratio_curves"]
     for point in curve["points"]:

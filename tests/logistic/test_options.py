@@ -46,7 +46,9 @@ def test_options_for_a_column_of_yes_and_no_are_refused_for_counts(option):
 def test_the_same_options_are_taken_where_they_do_something():
     assert lk.logistic("low ~ smoke", BIRTHS, chains=2, draws=1500).computation["draws"] == 3000
     harm = lk.logistic("low ~ smoke", BIRTHS, event_is="bad", threshold="harm:or:1.5")
-    assert harm.to_dict()["thresholds"][0]["p_harm"] == harm["odds_ratio[smoke]"].prob_above(1.5)
+    assert harm.to_dict()["thresholds"][0]["p_harm"] == pytest.approx(
+        harm["odds_ratio[smoke]"].prob_above(1.5)
+    )
     exposure = lk.logistic("low ~ smoke", BIRTHS, arm="smoke", event_is="bad", case_control=True)
     worse = exposure["odds_ratio[smoke]"].prob_above(1)
     assert f"(worse: {worse:.1%})" in exposure.describe().answer

@@ -8,7 +8,7 @@ which are solved together. Problems in one dimension have a search of their own,
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,9 @@ MAX_STEPS = 200
 MAX_HALVINGS = 60
 # Of the squared length of a step in posterior sds. The error after that step is rounding.
 TOLERANCE = 1e-10
+# Of the height that the slope promises; a parabola gives half. Any gain at all would let a step
+# leap the mode and land on a far tail, where no curvature is left to steer by.
+MIN_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,6 @@ class Steppable(Protocol):
     """An `Expansion`, or anything that finds its own step, as from a sparse Hessian."""
 
     @property
-    def value(self) -> PerProblem: ...
-
-    @property
     def step(self) -> Floats: ...
 
 
@@ -68,8 +68,8 @@ def newton_iterates(
 ) -> Iterator[tuple[Floats, S]]:
     """Points on the way up, each with its expansion. They end only if there is no way on.
 
-    A step that loses height is halved. Where heights are too rough to compare, as those from
-    quadrature are, give `reach`, and steps are shortened by `damping` instead.
+    A step is halved until it gains enough height (Armijo's rule). Where heights are too rough to
+    compare, as those from quadrature are, give `reach`, and `damping` shortens the steps instead.
     """
     here = expand(point)
     for _ in range(MAX_STEPS):
@@ -80,17 +80,21 @@ def newton_iterates(
         if not np.abs(step).max(initial=0) < 1e100:
             return
         yield point, here
-        share = np.ones(point.shape[:-1]) if reach is None else damping(reach(step))
-        floor = here.value - 1e-13 * np.abs(here.value)  # a loss in rounding is no loss
+        if reach is not None:
+            point = point + damping(reach(step))[..., None] * step
+            here = expand(point)
+            continue
+        start, share = cast(Expansion, here), np.ones(point.shape[:-1])
+        floor = start.value - 1e-13 * np.abs(start.value)  # a loss in rounding is no loss
         for _ in range(MAX_HALVINGS):
-            moved = point + share[..., None] * step
-            there = expand(moved)
-            if reach is not None or np.all(there.value >= floor):
+            here = expand(moved := point + share[..., None] * step)
+            enough = cast(Expansion, here).value - floor >= MIN_GAIN * share * start.decrement
+            if np.all(enough):
                 break
-            share = np.where(there.value >= floor, share, share / 2)
+            share = np.where(enough, share, share / 2)
         else:
             return
-        point, here = moved, there
+        point = moved
 
 
 def damping(reach: PerProblem) -> Floats:

@@ -130,6 +130,10 @@ def _outcome(table: Table, node: Expression) -> tuple[Floats, Floats, str]:
         name = table.find(node.value)
         return *events_and_totals(table, {"events": name}), name
     if node.calls("prop", "cbind") and len(node.children) == 2:
+        if all(child.kind == "name" for child in node.children):
+            first, other = (table.find(child.value) for child in node.children)
+            roles = {"events": first, "n" if node.calls("prop") else "non_events": other}
+            return *events_and_totals(table, roles), node.children[0].text
         events, second = (_counts(table, child) for child in node.children)
         trials = second if node.calls("prop") else events + second
         if (over := np.flatnonzero(events > trials)).size:

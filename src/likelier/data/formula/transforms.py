@@ -149,7 +149,8 @@ class TermEvaluator:
         if node.kind == "name":
             if not self._learnt("numeric", node, lambda: self._is_quantity(node.value)):
                 return self._factor(node, node)
-            if faults := self.table[node.value].numbers.faults:
+            values, faults = self.table[node.value].numbers
+            if np.isnan(values[list(faults)]).any():  # cells that are no numbers at all
                 remedy = f"Correct these cells or, if the column holds codes, write C({node.text})."
                 raise self.table.error(faults, node.value, remedy)
         if node.kind == "call" and node.value in TRANSFORMS:

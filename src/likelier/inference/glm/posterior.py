@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.arrays import Bools, Floats
 from likelier.core.spelling import mention
 from likelier.inference.importance import StudentProposal, WeightedDraws, sample_until_accurate
 from likelier.inference.likelihood import Likelihood, blocks, logit_sd
@@ -23,7 +23,7 @@ MIN_SURROGATE_WORK = 2_000
 FIRST_CHECKS = 192
 # The share of the total weight that may be negative, and is then taken as 0.
 NEGLIGIBLE = 1e-4
-# The proposal has nearly always settled after two or three.
+# They need not converge, as the weights correct whatever error is left.
 SMOOTHING_STEPS = 6
 NO_MODE = (
     "The search for the most likely coefficients did not settle. Look for extreme values "
@@ -46,9 +46,6 @@ class CoefficientPriors:
     @property
     def student(self) -> Bools:
         return np.isfinite(self.df)
-
-    def of_columns(self, columns: Ints) -> "CoefficientPriors":
-        return CoefficientPriors(self.centre[columns], self.scale[columns], self.df[columns])
 
     def logpdf(self, draws: Floats) -> Floats:
         """Summed over the last axis; a flat prior counts as density 1."""
@@ -79,11 +76,6 @@ class CoefficientPriors:
 class CoefficientPosterior:
     likelihood: Likelihood
     priors: CoefficientPriors
-
-    def of_columns(self, columns: Ints) -> "CoefficientPosterior":
-        return CoefficientPosterior(
-            self.likelihood.of_columns(columns), self.priors.of_columns(columns)
-        )
 
     def expand(self, point: Floats) -> Expansion:
         return self.priors.add_to(self.likelihood.expand(point), point)

@@ -58,7 +58,6 @@ class _JointStep(NamedTuple):
     root: Floats
     follow: Floats
     weight: Floats
-    value: float = 0.0  # as the sds change on the way, heights cannot be compared
 
 
 def penalised_quasi_likelihood(

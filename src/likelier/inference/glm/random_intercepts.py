@@ -44,7 +44,7 @@ HERMITE_NODES = 11
 NEAR, FAR = 2.0, 14.0
 # Beyond this a normal probability rounds to 1.
 MAX_SCORE = 8
-# Only a prior that the data contradict needs so many.
+# Room for every whole score, and for halving the gaps at the top some twenty times.
 MAX_KNOTS = 60
 # Near the top, the density then changes by about an eighth from cell to cell.
 CELLS_BETWEEN_KNOTS = 16
