@@ -130,7 +130,7 @@ def test_only_listed_transforms_can_be_called(call, tmp_path):
         ("y ~ poly(s, 2)", ModelError, "distinct values"),
         ("y ~ age", DataError, "no column"),
         ("y ~ (1|g) + (x|g)", ModelError, "varies Intercept by g twice"),
-        ("prop(`dose mg`, s) ~ x", DataError, "3 events out of 0"),
+        ("prop(`dose mg`, s) ~ x", DataError, "3 events among 0"),
         ("y/x ~ s", ModelError, r"prop\(events, total\)"),
         ("y ~ " + "(" * 100 + "x" + ")" * 100, LimitError, "nested"),
         ("y ~ " + "*".join(f"x{i}" for i in range(40)), LimitError, "terms"),

@@ -21,13 +21,13 @@ PerProblem: TypeAlias = Any
 
 # Ten steps are usual. Far more mean that there is no mode.
 MAX_STEPS = 200
-# After this many, a step is lost in the rounding of the point.
-MAX_HALVINGS = 60
+# A longer step comes from information that has underflowed. The halvings can bring it to 1e-20.
+MAX_STEP, MAX_HALVINGS = 1e100, 400
 # Of the squared length of a step in posterior sds. The error after that step is rounding.
 TOLERANCE = 1e-10
 # Of the height that the slope promises; a parabola gives half. Any gain at all would let a step
 # leap the mode and land on a far tail, where no curvature is left to steer by.
-MIN_GAIN = 0.1
+MIN_GAIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def newton_iterates(
             step = here.step
         except np.linalg.LinAlgError:
             return
-        if not np.abs(step).max(initial=0) < 1e100:
+        if not np.abs(step).max(initial=0) < MAX_STEP:
             return
         yield point, here
         if reach is not None:

@@ -28,7 +28,7 @@ from likelier.core.priors import Prior
 from likelier.core.spelling import mention
 from likelier.engine.draws import Draws
 from likelier.engine.graph.build import build_graph
-from likelier.engine.marginal_likelihood import MarginalLikelihood
+from likelier.engine.marginal_likelihood import BridgedEvidence
 from likelier.engine.mcmc import Mcmc
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.inference.glm.draws import GroupDraws, Membership, RegressionDraws
@@ -178,7 +178,7 @@ class RegressionChains:
             "burn_in": self.burn_in,
         }
 
-    def evidence(self, sample: RegressionDraws) -> MarginalLikelihood:
+    def evidence(self, sample: RegressionDraws) -> BridgedEvidence:
         """By bridge sampling. In these coordinates a third as many draws again are plenty."""
         draws = max(len(sample) // sample.chains // 3, MIN_BRIDGE_DRAWS // sample.chains)
         found = self.model.log_evidence(draws)

@@ -7,7 +7,6 @@ expanded rows give the same basis.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -184,9 +183,9 @@ class TermEvaluator:
     def _is_quantity(self, name: str) -> bool:
         """Numbered arms are levels, so that each odds ratio is against the control."""
         column = self.table[name]
-        if isinstance(column.cell(0), date):
+        if column.holds_dates:
             raise ModelError(
-                f"{name} holds dates or times. Give it as a number, such as of days, "
+                f"{name} holds dates. Give it as a number, such as of days, "
                 f"or write C({name}) for a level for each."
             )
         control = self.controls.get(self.table.find(name))
