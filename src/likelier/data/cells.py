@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from numbers import Number
 
 from likelier.core.spelling import mention
@@ -84,6 +85,7 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+@lru_cache(maxsize=4096)  # A label is keyed when it is merged, sorted and searched for.
 def word_key(text: str) -> str:
     """The same for every way to type a label: Wound infection, WOund-infection."""
     # This form makes the full-width letters of East Asian keyboards plain.

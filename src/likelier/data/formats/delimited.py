@@ -9,7 +9,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, pairwise, zip_longest
@@ -220,6 +219,8 @@ class _Dialect(NamedTuple):
 
 def _pandas_columns(blocks: list[bytes], kinds: list[Any], dialect: _Dialect) -> list[Column]:
     """Each column as its kind: None for numbers, else text. No columns, if the rows do not fit."""
+    from concurrent.futures import ThreadPoolExecutor
+
     import pandas as pd
 
     # A first row of our own sets the width. Its words stop pandas from making 7 of the level 007.
