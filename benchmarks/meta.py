@@ -10,8 +10,8 @@ import numpy as np
 from harness import Report, duration, rounded, seconds
 
 import likelier as lk
-from likelier.analyses.meta.frequentist import cells_of, observed
 from likelier.core.diagnostics import chain_diagnostics
+from likelier.core.measures import ODDS_RATIO
 
 NAMES = ("lidocaine", "bcg", "magnesium", "catheters", "blockers", "streptokinase")
 EFFECTIVE_DRAWS = 10_000
@@ -22,7 +22,7 @@ def counts(name):
 
 
 def estimates(name):
-    seen = observed(cells_of(counts(name)), "or")
+    seen = counts(name).observed(ODDS_RATIO)
     y, se = seen.estimate[seen.exists], seen.error[seen.exists]
     labels = tuple(map(str, range(y.size)))
     return lk.Estimates(labels=labels, estimates=y, standard_errors=se, ratio="odds ratio")

@@ -9,6 +9,7 @@ from .analyses.jags.api import run as run
 from .analyses.dag.api import graph as graph
 from .analyses.decide.api import decide as decide
 from .analyses.planning.api import plan as plan
+from .analyses.batch.api import batch as batch
 from .analyses.listing.api import list_analyses as list_analyses
 # isort: on
 

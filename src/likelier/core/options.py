@@ -183,6 +183,7 @@ class Saving(NamedTuple):
     write: Callable[[Any, Any], object]
     suffixes: tuple[str, ...] = ()
     paths: Callable[[FilePath], Sequence[FilePath]] = lambda path: [path]
+    check: Callable[[Any], None] = lambda request: None  # of its own, before the run
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -220,6 +221,10 @@ class Option:
     def __get__(self, options: object, owner: type) -> Any:
         """What was given is in the instance's own dictionary, so only defaults come from here."""
         return self if options is None else self.default
+
+    @property
+    def is_input(self) -> bool:
+        return self.kind.name == INPUT.name
 
     @property
     def is_python_only(self) -> bool:
@@ -326,7 +331,8 @@ class Options:
                 f"Too many arguments: only {either(positions, 'and') or 'keywords'} may come first."
             )
         values = vars(self)
-        for name, value in (by_position | given).items():
+        # Arguments come first, however they were given.
+        for name, value in (dict.fromkeys(positions) | by_position | given).items():
             declaration = self.declaration(name)
             if value is not None and not _is_unset(value := declaration.read(value), declaration):
                 values[name] = value
@@ -359,6 +365,22 @@ class Options:
         options = object.__new__(cls)
         vars(options).update({name: values[name] for name in values if name in cls.declared})
         return options
+
+    @classmethod
+    def that_apply(cls, shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+        """The shared values that have something to do beside its `own`, which come first."""
+
+        def trial(values: Mapping[str, Any]) -> "Options":
+            return cls.of({n: v for n, v in values.items() if not _is_unset(v, cls.declared[n])})
+
+        together = trial({**shared, **own})
+        excluded = (
+            condition for name in trial(own).stated for condition in cls.declared[name].excludes
+        )
+        overruled = {each.partition("=")[0] for each in excluded if together._holds(each)}
+        rest = {name: value for name, value in shared.items() if name not in overruled}
+        together = trial({**rest, **own})
+        return {name: value for name, value in rest.items() if together.applies(name)}
 
     @property
     def stated(self) -> dict[str, Any]:

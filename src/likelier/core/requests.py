@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from likelier.core.options import INPUT, Options
+from likelier.core.options import Options
 
 Asked = TypeVar("Asked", bound="Request")
 
@@ -42,7 +42,7 @@ def recorded(request: Asked) -> Asked:
     stated = [(request.declared[name], value) for name, value in request.stated.items()]
     return request.of(
         {
-            each.name: _without_data(value) if each.kind.name == INPUT.name else value
+            each.name: _without_data(value) if each.is_input else value
             for each, value in stated
             if not each.is_python_only
         }
@@ -74,12 +74,13 @@ def _source(value: Any) -> str:
     """Python for a value, in types that need no import."""
     if inspect.isfunction(value):
         return ("lk." if value.__module__.startswith("likelier.") else "") + value.__name__
-    return repr(_literal(_without_data(value)))
+    return repr(literal(_without_data(value)))
 
 
-def _literal(value: Any) -> Any:
+def literal(value: Any) -> Any:
+    """With priors and paths as their text."""
     if isinstance(value, dict):
-        return {name: _literal(item) for name, item in value.items()}
+        return {name: literal(item) for name, item in value.items()}
     if isinstance(value, tuple | list):
-        return type(value)(map(_literal, value))
+        return type(value)(map(literal, value))
     return value if value is None or isinstance(value, str | int | float | InMemory) else str(value)

@@ -48,6 +48,16 @@ def as_keyword(option: str, value: object = None) -> str:
     return f"{option}={json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value}"
 
 
+def as_key(option: str, value: object = None) -> str:
+    """As an analysis file has it."""
+    return f"`{option}`" if value is None else f"{option} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def as_words(option: str, value: object = None) -> str:
+    name = option.replace("_", " ")
+    return f"the “{name}” option" if value is None or value is True else f"“{name}: {value}”"
+
+
 def spelled(text: str, spelling: Spelling = as_flag) -> str:
     """The text as one interface shows it. A result's own text is the command line's."""
     if _OPEN not in text:

@@ -14,14 +14,14 @@ from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
 from likelier.results.records import Failure, FitRecord, FitRecords, Recorded
 from likelier.results.sections import Table
-from likelier.results.terminal import printable
+from likelier.results.terminal import in_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, Any]
 
-KEYS = ("outcome", "model", "parameter")
+KEYS = ("name", "outcome", "model", "parameter")
 WORDS = ("where", "error")
 LEADING = ("median", "lower", "upper", "mean", "sd", "p_above", "p_below")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -32,7 +32,7 @@ def to_frame(result: Recorded) -> "pd.DataFrame":
     """Indexed by parameter; for several fits, first by whichever of outcome and model varies."""
     import pandas as pd
 
-    columns, rows = _summary(result)
+    columns, rows = summary_rows(result)
     keys = [key for key in KEYS if key in columns]
     if not keys:
         return pd.DataFrame(rows, columns=columns)
@@ -48,7 +48,7 @@ def to_frame(result: Recorded) -> "pd.DataFrame":
 
 def to_csv(result: Recorded) -> str:
     """Numbers in full; text in such a form that no spreadsheet takes it for a formula."""
-    columns, rows = _summary(result)
+    columns, rows = summary_rows(result)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_inert, columns))
@@ -89,10 +89,10 @@ def main_tables(result: Recorded) -> list[Table]:
 
 
 def _warnings(fit: FitRecord) -> str:
-    return "".join(f" WARNING: {note.message}" for note in fit.notes if note.urgent)
+    return "".join(f" WARNING: {note.message}" for note in fit.all_notes if note.urgent)
 
 
-def _summary(result: Recorded) -> tuple[list[str], list[Row]]:
+def summary_rows(result: Recorded) -> tuple[list[str], list[Row]]:
     """Column names and rows. A result without parameters, such as a design, gives a table."""
     items = result.items if isinstance(result, FitRecords) else [result]
     rows = [row for item in items for row in _rows(item)]
@@ -112,7 +112,13 @@ def _rows(item: FitRecord | Failure) -> list[Row]:
     if isinstance(item, Failure):
         return [item.to_dict()]
     return [
-        {"outcome": item.outcome, "model": item.model, "parameter": name, **p.summary(item.level)}
+        {
+            **({"name": item.name} if item.name else {}),
+            "outcome": item.outcome,
+            "model": item.model,
+            "parameter": name,
+            **p.summary(item.level),
+        }
         for name, p in item.parameters.items()
     ]
 
@@ -120,7 +126,7 @@ def _rows(item: FitRecord | Failure) -> list[Row]:
 def _inert(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
-    text = printable(cell)
+    text = in_words(cell)
     risky = cell.startswith(FORMULA_STARTS) or text.lstrip().startswith(FORMULA_STARTS)
     return "'" + text if risky and not NUMBER.fullmatch(text) else text
 
@@ -150,7 +156,7 @@ def markdown_table(table: Table) -> str:
 
 
 def _as_markdown(text: str) -> str:
-    return printable(text).strip().translate(MARKDOWN_ESCAPES)
+    return in_words(text).strip().translate(MARKDOWN_ESCAPES)
 
 
 PAGE_ROWS = 40
@@ -223,4 +229,4 @@ def _heading(text: str) -> str:
 
 
 def _as_latex(text: str) -> str:
-    return SPECIAL.sub(lambda found: LATEX_ESCAPES[found[0]], printable(text))
+    return SPECIAL.sub(lambda found: LATEX_ESCAPES[found[0]], in_words(text))

@@ -29,9 +29,13 @@ def replacing(path: FilePath) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: FilePath, text: str, encoding: str = "utf-8") -> None:
+def write_bytes(path: FilePath, content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding=encoding, newline="")
+        scratch.write_bytes(content)
+
+
+def write_text(path: FilePath, text: str, encoding: str = "utf-8") -> None:
+    write_bytes(path, text.encode(encoding))
 
 
 def check_writable(path: FilePath, inputs: Iterable[object] = ()) -> Path:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from likelier.core.options import FilePath
 from likelier.results import exports
 from likelier.results.charts import Chart
-from likelier.results.files import write_text
+from likelier.results.files import write_bytes, write_text
 from likelier.results.overview import overview_forest
 from likelier.results.records import EvidenceBasis, FitRecord, FitRecords, Recorded, fingerprint
+from likelier.results.report.contents import Page, brief_contents, full_contents
 from likelier.results.result import DEFAULT_WIDTH, Result
+from likelier.results.sections import Table
 from likelier.results.text import fit_text, fits_text
 
 if TYPE_CHECKING:
@@ -36,26 +39,50 @@ class Reportable(Result):
         # Without a byte-order mark, Excel reads a CSV file in the computer's old code page.
         return _saved(text, path, "utf-8" if text.isascii() else "utf-8-sig")
 
+    def tables(self) -> list[Table]:
+        """The tables as they are printed, each with a title."""
+        return exports.main_tables(self._record)
+
     def to_markdown(self, path: FilePath | None = None) -> str:
         """The main tables as Markdown."""
-        tables = exports.main_tables(self._record)
-        return _saved("\n".join(map(exports.markdown_table, tables)), path)
+        return _saved("\n".join(map(exports.markdown_table, self.tables())), path)
 
     def to_latex(self, path: FilePath | None = None) -> str:
         """The main tables as LaTeX."""
-        tables = exports.main_tables(self._record)
-        return _saved("\n".join(map(exports.latex_table, tables)), path)
+        return _saved("\n".join(map(exports.latex_table, self.tables())), path)
+
+    # The libraries behind the rest are slow to import.
+
+    def to_word(self, path: FilePath) -> None:
+        """Save the main tables as a Word document."""
+        from likelier.results.report.word import word_tables
+
+        write_bytes(path, word_tables(self.tables()))
+
+    def to_excel(self, path: FilePath) -> None:
+        """Save the main tables, and every parameter unrounded, as an Excel workbook."""
+        from likelier.results.workbook import workbook
+
+        write_bytes(path, workbook(self.tables(), *exports.summary_rows(self._record)))
+
+    def page(self) -> Page:
+        return full_contents(self._record, self.command)
 
     def report(self, path: FilePath | None = None) -> str:
-        """One HTML page that needs no other file and no network."""
-        from likelier.results.report import report  # Jinja and matplotlib are slow to import
+        """A self-contained HTML page. If `path` ends in .docx, a Word document is saved instead."""
+        if path is not None and Path(path).suffix.lower() == ".docx":
+            from likelier.results.report.word import word_report
 
-        return _saved(report(self._record, self.command), path)
+            write_bytes(path, word_report(self.page()))
+            return ""
+        from likelier.results.report.html import html_report
+
+        return _saved(html_report(self.page()), path)
 
     def _repr_html_(self) -> str:
-        from likelier.results.report import fragment
+        from likelier.results.report.html import html_fragment
 
-        return fragment(self._record)
+        return html_fragment(brief_contents(self._record))
 
 
 def _saved(text: str, path: FilePath | None, encoding: str = "utf-8") -> str:

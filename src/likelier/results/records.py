@@ -60,6 +60,7 @@ class FitRecord(ABC):
     parameters: dict[str, Parameter] = field(default_factory=dict)
     priors: Mapping[str, Prior | str] = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)
+    name: str | None = None  # in an analysis file
     outcome: str | None = None
     event_is: str | None = None
     level: float = 0.95
@@ -107,10 +108,14 @@ class FitRecord(ABC):
         return made
 
     @property
-    def notes(self) -> list[Note]:
+    def all_notes(self) -> list[Note]:
         """The analysis's own remarks, then any on numbers that cannot be shown."""
-        notes = [*self.remarks, *unrepresentable(self.parameters, self.level)]
-        return [replace(note, message=spelled(note.message)) for note in notes]
+        return [*self.remarks, *unrepresentable(self.parameters, self.level)]
+
+    @property
+    def notes(self) -> list[Note]:
+        """The same, with their options spelt as they are printed."""
+        return [replace(note, message=spelled(note.message)) for note in self.all_notes]
 
     @property
     def cautions(self) -> str:
@@ -171,9 +176,11 @@ class Failure:
 
     outcome: str | None
     error: LikelierError
+    name: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"outcome": self.outcome, "error": spelled(self.error.message)}
+        named = {"name": self.name} if self.name else {}
+        return {**named, "outcome": self.outcome, "error": spelled(self.error.message)}
 
 
 class FitRecords(Generic[Record]):
@@ -190,10 +197,12 @@ class FitRecords(Generic[Record]):
         """What tells this item from the others."""
         outcome = item.outcome if self._by_outcome else None
         model = item.model if self._by_model and isinstance(item, FitRecord) else None
-        return ", ".join(part for part in (outcome, model) if part) or "(unnamed)"
+        return ", ".join(part for part in (item.name, outcome, model) if part) or "(unnamed)"
 
     @property
     def label_heading(self) -> str:
+        if any(item.name for item in self.items):
+            return "Analysis"
         if self._by_outcome and self._by_model:
             return "Outcome, model"
         return "Model" if self._by_model else "Outcome"

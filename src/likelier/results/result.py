@@ -15,6 +15,7 @@ from likelier.core.version import __version__
 from likelier.results.charts import Chart
 from likelier.results.outputs import FIGURE_SUFFIXES
 from likelier.results.records import jsonable as jsonable
+from likelier.results.report.contents import Article, Page, Part
 from likelier.results.terminal import encodable
 
 if TYPE_CHECKING:
@@ -61,6 +62,10 @@ class Result(ABC):
         if path is not None:
             save(figure, path)
         return figure
+
+    def page(self) -> Page:
+        """What a report holds of it."""
+        return Page(Article(title="", parts=[Part("", [self.text() + "\n", *self.charts()])]))
 
     def _charts_in_turn(self) -> Iterable[Chart]:
         return self.charts()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from likelier.core.spelling import spelled
+from likelier.core.spelling import as_words, spelled
 from likelier.results.sections import Table
 
 # Control characters, the marks that reorder text on screen, and what UTF-8 or XML cannot hold.
@@ -25,6 +25,11 @@ LONGEST_PROSE = 88
 def printable(text: str) -> str:
     """The text on one line, with its options spelt and without control characters."""
     return _BREAKS.sub(" ", _UNSAFE.sub("", spelled(text)))
+
+
+def in_words(text: str) -> str:
+    """The same for a document, whose reader has no command line."""
+    return printable(spelled(text, as_words))
 
 
 def encodable(text: str, encoding: str) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import special
 
-from likelier.analyses.questions.scales import Threshold
+from likelier.analyses.questions.thresholds import Threshold
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import log_complement
 

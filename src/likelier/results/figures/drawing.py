@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from likelier.results.figures.grid import Grid
 from likelier.results.figures.panels import panels_grid
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import DOTS_PER_INCH
-from likelier.results.files import replacing
+from likelier.results.files import write_bytes
 
 MOST_PIXELS = 1e8  # a PNG of thousands of rows gives up resolution rather than fill the memory
 # No date, so that the same result gives the same bytes.
@@ -72,12 +73,20 @@ def encode(figure: Figure, kind: str) -> bytes:
     return file.getvalue()
 
 
+def printed_pages(chart: Chart, across: float) -> Iterator[tuple[bytes, float, float]]:
+    """The chart without its title as PNG images, each with its size in inches."""
+    sheets = (
+        draw_forest_pages(chart) if isinstance(chart, Forest) else [compose(chart, titled=False)]
+    )
+    for sheet in sheets:
+        yield encode(to_figure(sheet), "png"), sheet.width, sheet.height
+
+
 def save(figure: Figure, path: FilePath) -> None:
     """Write an SVG, PDF or PNG file, as the name says."""
     if (kind := Path(path).suffix.lower().removeprefix(".")) not in FILE_OPTIONS:
         raise OptionError(f"{path}: a figure's name must end in .svg, .pdf or .png")
-    with replacing(path) as scratch:
-        scratch.write_bytes(encode(figure, kind))
+    write_bytes(path, encode(figure, kind))
 
 
 def _grid(chart: Densities | Panels | Chains, narrow: bool) -> Grid:

@@ -1,30 +1,32 @@
 """What goes on the page, and in what order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from likelier.results.charts import Chains, Chart
 from likelier.results.numbers import plural
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
-from likelier.results.report.methods import diagnostics_table, methods_paragraph, shared_methods
-from likelier.results.report.pictures import Picture, picture
+from likelier.results.report.methods import Methods, diagnostics_table, methods_paragraphs
 from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
 # In a report of more fits than these, each has only its main figure, and then none.
 ALL_FIGURES = 6
-MAIN_FIGURES = 40
+MAIN_FIGURES = 60
 NOTEBOOK_ROWS = 60
+MOST_DRAWN_ROWS = 600  # a longer forest is given only as a table
 
 
 @dataclass(frozen=True)
 class Part:
-    """Paragraphs, tables and pictures under a heading. Text of several lines is set as code."""
+    """Paragraphs, tables and charts under a heading. Text of several lines is set as code."""
 
     title: str
-    content: Sequence[str | Table | Picture]
+    content: Sequence[str | Table | Chart]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Article:
     """One fit, or the overview of several."""
 
     title: str
+    source: Sequence[str] = ()
     read: Sequence[str] = ()
     warnings: Sequence[str] = ()
     answer: str = ""
@@ -41,45 +44,76 @@ class Article:
 
 @dataclass(frozen=True)
 class Page:
-    """`methods` are paragraphs, each after the names of the fits that it describes, if need be."""
-
     main: Article
     further: Sequence[Article] = ()
-    methods: Sequence[tuple[str, str]] = ()
+    made_by: Sequence[Methods] = ()
     command: str = ""
+
+    @cached_property
+    def methods(self) -> list[tuple[str, str]]:
+        return methods_paragraphs(self.made_by)
 
 
 def full_contents(result: Recorded, command: str) -> Page:
     if isinstance(result, FitRecord):
         words, own = result.describe(), _sections(result, extras=True)
-        methods = [("", methods_paragraph(result, words, own))]
+        methods = [Methods.of(result, words, own)]
         return Page(_article(result, words, own, None), (), methods, command)
     described = [fit.describe() for fit in result.fits]
-    overview = _overview(result, described, [picture(chart) for chart in overview_forest(result)])
+    overview = _overview(result, described, overview_forest(result))
     most: int | None = None  # figures for each fit
     if len(result) > MAIN_FIGURES:
         most, kept = 0, "The results below have no figures"
     elif len(result) > ALL_FIGURES:
         most, kept = 1, "Each result below has only its main figure"
-    if most is not None:
-        overview = replace(overview, notes=[f"{kept}; a report of one result has them all."])
+    shared = _shared_notes(result)
+    cut = [] if most is None else [f"{kept}; a report of one result has them all."]
+    overview = replace(overview, notes=[*cut, *shared.values()])
     sections = [_sections(fit, extras=most != 0) for fit in result.fits]
-    further = []
+    further, methods = [], []
     for fit, words, own in zip(result.fits, described, sections, strict=True):
         read = [line for line in _opening(fit, words) if line not in overview.read]
-        further.append(replace(_article(fit, words, own, most), title=result.label(fit), read=read))
-    return Page(overview, further, shared_methods(result, described, sections), command)
+        methods.append(Methods.of(fit, words, own, result.label(fit)))
+        article = _article(fit, words, own, most)
+        notes = [note for note in article.notes if note not in shared]
+        further.append(replace(article, title=result.label(fit), read=read, notes=notes))
+    return Page(overview, further, methods, command)
+
+
+def _shared_notes(fits: FitRecords[Any]) -> dict[str, str]:
+    """Each note that several fits have, as it is said once for them all."""
+    owners = defaultdict(list)
+    for fit in fits.fits:
+        for message in dict.fromkeys(note.message for note in fit.all_notes if not note.urgent):
+            owners[message].append(fits.label(fit))
+    return {
+        message: message if len(names) == len(fits) else f"{'; '.join(names)}: {message}"
+        for message, names in owners.items()
+        if len(names) > 1
+    }
+
+
+def joined_contents(opening: Article, pages: Sequence[tuple[str, Page]], command: str = "") -> Page:
+    """Several named reports as one, with each way of analysing described once."""
+    further: list[Article] = []
+    methods: list[Methods] = []
+    for name, page in pages:
+        kind = [f"{page.main.title}."] if page.main.title not in ("", name) else []
+        further.append(replace(page.main, title=name, read=[*kind, *page.main.read]))
+        further += [replace(each, title=f"{name}: {each.title}") for each in page.further]
+        methods += [replace(m, name=f"{name}: {m.name}" if m.name else name) for m in page.made_by]
+    return Page(opening, further, methods, command)
 
 
 def brief_contents(result: Recorded) -> Page:
     if isinstance(result, FitRecords):
-        pictures = _brief_pictures(overview_forest(result))
-        return Page(_overview(result, [fit.describe() for fit in result.fits], pictures))
+        charts = _brief_charts(overview_forest(result))
+        return Page(_overview(result, [fit.describe() for fit in result.fits], charts))
     words = result.describe()
     chart = result.sketched_chart() or next(
         (chart for chart in result.main_charts() if not isinstance(chart, Chains)), None
     )
-    parts = [Part("", [*words.tables, *_brief_pictures([chart] if chart else [])])]
+    parts = [Part("", [*words.tables, *_brief_charts([chart] if chart else [])])]
     parts += [Part(section.title, section.content) for section in result.sections]
     parts.append(
         Part("Priors and accuracy", [f"{priors_sentence(result)} {words.accuracy}".strip()])
@@ -87,10 +121,9 @@ def brief_contents(result: Recorded) -> Page:
     return Page(_around(result, words, parts))
 
 
-def _brief_pictures(charts: Sequence[Chart]) -> list[Picture]:
+def _brief_charts(charts: Sequence[Chart]) -> list[Chart]:
     """The main figure, unless it is a forest that would fill several screens."""
-    short = [chart for chart in charts[:1] if len(getattr(chart, "rows", ())) <= NOTEBOOK_ROWS]
-    return [picture(chart, for_phones=False) for chart in short]
+    return [chart for chart in charts[:1] if len(getattr(chart, "rows", ())) <= NOTEBOOK_ROWS]
 
 
 def _sections(fit: FitRecord, *, extras: bool) -> list[Section]:
@@ -103,8 +136,8 @@ def _article(
     fit: FitRecord, words: Description, sections: list[Section], most_figures: int | None
 ) -> Article:
     charts = list(fit.main_charts())[:most_figures] if most_figures != 0 else []
-    of_chains = [picture(chart) for chart in charts if isinstance(chart, Chains)]
-    others = [picture(chart) for chart in charts if not isinstance(chart, Chains)]
+    of_chains = [chart for chart in charts if isinstance(chart, Chains)]
+    others = [chart for chart in charts if not isinstance(chart, Chains)]
     diagnostics = filter(None, [words.accuracy, diagnostics_table(fit)])
     parts = [
         Part("", [*words.tables, *others]),
@@ -115,12 +148,11 @@ def _article(
 
 
 def _section(section: Section, *, drawn: bool) -> Part:
-    pictures = [picture(chart) for chart in section.charts] if drawn else []
-    return Part(section.title, [*section.content, *pictures])
+    return Part(section.title, [*section.content, *(section.charts if drawn else ())])
 
 
 def _around(fit: FitRecord, words: Description, parts: Sequence[Part]) -> Article:
-    notes = fit.notes
+    notes = fit.all_notes
     return Article(
         title=words.title,
         read=words.read,
@@ -133,17 +165,17 @@ def _around(fit: FitRecord, words: Description, parts: Sequence[Part]) -> Articl
 
 def _opening(fit: FitRecord, words: Description) -> list[str]:
     """The kind of analysis and what it read, for a fit whose heading already names its outcome."""
-    return [words.title.removesuffix(f": {fit.outcome}"), *words.read]
+    return [words.title.removesuffix(f": {fit.outcome}") + ".", *words.read]
 
 
 def _overview(
-    fits: FitRecords[Any], described: list[Description], pictures: list[Picture]
+    fits: FitRecords[Any], described: list[Description], charts: Sequence[Chart]
 ) -> Article:
     warnings = [
         f"{fits.label(each)} was not analysed: {each.error.message}" for each in fits.failures
     ]
     for fit in fits.fits:
-        warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.notes if note.urgent]
+        warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.all_notes if note.urgent]
     lines = [_opening(fit, words) for fit, words in zip(fits.fits, described, strict=True)]
     common = [line for first in lines[:1] for line in first if all(line in each for each in lines)]
     what = "result" if "," in fits.label_heading else fits.label_heading.lower()
@@ -151,7 +183,7 @@ def _overview(
         title=f"Overview of {plural(len(fits), what)}",
         read=common,
         warnings=warnings,
-        parts=[Part("", [fits.overview(), *pictures, *fits.section_overviews()])]
+        parts=[Part("", [fits.overview(), *charts, *fits.section_overviews()])]
         if fits.fits
         else [],
     )

@@ -1,45 +1,62 @@
 """What a reviewer asks for: the methods paragraph, and the evidence that the numbers are sound."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from likelier.core.version import __version__
-from likelier.results.numbers import first_few, format_level, format_number
-from likelier.results.records import FitRecord, FitRecords
+from likelier.results.numbers import format_level, format_number
+from likelier.results.records import FitRecord
 from likelier.results.sections import Description, Section, Table
 from likelier.results.text import priors_sentence
 
 MOST_DIAGNOSED = 30
 GOOD_RHAT = 1.01
 SPREADS = "Normal priors are written with their standard deviation, not their variance."
+ACCURACY_ELSEWHERE = "The numerical accuracy is given with each result."
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 DIRECTIONS = {
     "good": "The event was specified as desirable.",
     "bad": "The event was specified as undesirable.",
 }
 
 
-def methods_paragraph(fit: FitRecord, words: Description, sections: Sequence[Section]) -> str:
-    return _sentences(_design(fit, words, sections), _in_full(words.accuracy), _software(fit))
+@dataclass(frozen=True)
+class Methods:
+    """How the result of this `name` was made."""
+
+    name: str
+    design: str
+    accuracy: str
+    software: str
+
+    @classmethod
+    def of(
+        cls, fit: FitRecord, words: Description, sections: Sequence[Section], name: str = ""
+    ) -> "Methods":
+        return cls(name, _design(fit, words, sections), _in_full(words.accuracy), _software(fit))
 
 
-def shared_methods(
-    fits: FitRecords[Any], described: list[Description], sections: list[list[Section]]
-) -> list[tuple[str, str]]:
-    """A paragraph for each way in which the fits were made, after the names of those made so."""
-    groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
-    for fit, words, own in zip(fits.fits, described, sections, strict=True):
-        groups[_design(fit, words, own), _software(fit)].append((fits.label(fit), words.accuracy))
-    paragraphs = []
-    for (design, software), members in groups.items():
-        names, accuracies = zip(*members, strict=True)
-        accuracy = _in_full(accuracies[0])
-        if len(set(accuracies)) > 1:
-            accuracy = "The numerical accuracy is given with each result."
-        heading = first_few(names) if len(groups) > 1 else ""
-        paragraphs.append((heading, _sentences(design, accuracy, software)))
-    return paragraphs
+def methods_paragraphs(methods: Sequence[Methods]) -> list[tuple[str, str]]:
+    """Paragraphs, each after the names of the results that it describes, unless that is all.
+
+    Of three or more ways of analysing, what they have in common is said once, first.
+    """
+    groups: dict[tuple[str, str], list[Methods]] = defaultdict(list)
+    for each in methods:
+        groups[each.design, each.software].append(each)
+    accuracies = {each.accuracy for each in methods}
+    accuracy = accuracies.pop() if len(accuracies) == 1 else ACCURACY_ELSEWHERE
+    texts = [_SENTENCE_END.split(_sentences(design, accuracy, by)) for design, by in groups]
+    is_split = len(texts) > 2
+    common = [s for s in texts[0] if all(s in text for text in texts)] if is_split else []
+    paragraphs = [("All analyses", " ".join(common))]
+    for members, text in zip(groups.values(), texts, strict=True):
+        names = "; ".join(each.name for each in members) if len(groups) > 1 else ""
+        paragraphs.append((names, " ".join(s for s in text if s not in common)))
+    return [(names, paragraph) for names, paragraph in paragraphs if paragraph]
 
 
 def diagnostics_table(fit: FitRecord) -> Table | None:

@@ -1,0 +1,1 @@
+"""Analysis files: any number of saved analyses, run into one report."""

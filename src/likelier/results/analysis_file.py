@@ -1,0 +1,119 @@
+"""The analysis file: requests as TOML, under their options' own names. Here it is written.
+
+It is a stored format, which every later version must open. To rename or remove an option, raise
+`FORMAT` and have the reader, in analyses/batch, carry the old name over.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from likelier.core.errors import OptionError
+from likelier.core.options import FilePath, Option, Options
+from likelier.core.requests import InMemory, Request, literal, recorded
+from likelier.core.spelling import mention
+from likelier.core.version import __version__
+from likelier.results.files import write_text
+
+FORMAT = 1
+# Where an analysis runs changes no result, and a file must not send data to another computer.
+NOT_SAVED = ("save_analysis", "workers", "scheduler", "executor")
+_HEADER = "# An analysis file of likelier. To run it: likelier batch FILE\n"
+
+
+def check_savable(request: Options) -> None:
+    asked = mention("save_analysis")
+    if not isinstance(request, Request):
+        raise OptionError(f"{asked} saves one command, and cannot hold a function of your own.")
+    for name, value in recorded(request).stated.items():
+        is_piped = request.declared[name].is_input and "-" in _listed(value)
+        if isinstance(value, InMemory) or is_piped:
+            raise OptionError(
+                f"{asked} records where the data are, never the data. Save {mention(name)} as a "
+                "file, and give its name."
+            )
+    if not _is_ours_to_replace(path := Path(request.stated["save_analysis"]).expanduser()):
+        raise OptionError(
+            f"{path} has been edited, and that work would be lost. Give {asked} another name, "
+            "and copy the new [[analysis]] across."
+        )
+
+
+def save(request: Request) -> None:
+    path = Path(request.stated["save_analysis"]).expanduser()
+    folder = path.resolve().parent
+    entry: dict[str, Any] = {"command": request.name}
+    for name, value in request.stated.items():
+        declared = request.declared[name]
+        if name not in NOT_SAVED:
+            entry[name] = _stored(literal(value), declared, folder)
+    digests = {relative(file, folder): digest(file) for file in input_files(request)}
+    content = {"format": FORMAT, "likelier": __version__, "analysis": [entry], "digests": digests}
+    write_text(path, _as_toml(content))
+
+
+def input_files(request: Options) -> Iterator[Path]:
+    """The inputs that name a file or a folder; the rest are counts, or a model's own text."""
+    for name, value in request.stated.items():
+        if request.declared[name].is_input:
+            yield from (Path(each).expanduser() for each in _listed(value) if names_a_file(each))
+
+
+def names_a_file(value: object) -> bool:
+    # Unlike pathlib, these two take any text, however long or odd.
+    is_name = isinstance(value, str | os.PathLike)
+    return is_name and os.path.exists(os.path.expanduser(str(value)))  # noqa: PTH110, PTH111
+
+
+def digest(path: Path) -> str:
+    """SHA-256 of a file, or of all those in a folder, whichever line ends they have."""
+    files = sorted(filter(Path.is_file, path.rglob("*")), key=Path.as_posix) or [path]
+    total = hashlib.sha256()
+    for file in files:
+        total.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return f"sha256:{total.hexdigest()}"
+
+
+def _stored(value: Any, declared: Option, folder: Path) -> Any:
+    if declared.saving:
+        # A file may write only within its own folder, so an output from elsewhere moves there.
+        place = relative(value, folder)
+        is_outside = Path(place).is_absolute() or ".." in Path(place).parts
+        return Path(value).name if is_outside else place
+    if isinstance(value, tuple | list):
+        items = [_stored(each, declared, folder) for each in value]
+        return items[0] if declared.kind.repeats and len(items) == 1 else items
+    return relative(value, folder) if declared.is_input and names_a_file(value) else value
+
+
+def relative(path: FilePath, folder: Path) -> str:
+    """With the slashes that every system reads. On another drive of Windows, it is whole."""
+    target = Path(path).expanduser()
+    target = target.parent.resolve() / target.name
+    is_reachable = target.anchor == folder.anchor
+    return Path(os.path.relpath(target, folder) if is_reachable else target).as_posix()
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, tuple | list) else [value]
+
+
+def _as_toml(content: Mapping[str, Any]) -> str:
+    import tomlkit
+
+    return _HEADER + tomlkit.dumps({key: value for key, value in content.items() if value})
+
+
+def _is_ours_to_replace(path: Path) -> bool:
+    """Whether it is absent, or one analysis just as `save` writes it."""
+    import tomllib
+
+    try:
+        content = tomllib.loads(text := path.read_text("utf-8"))
+        return not text or (text == _as_toml(content) and len(content["analysis"]) == 1)
+    except FileNotFoundError:
+        return True
+    except (ValueError, KeyError, TypeError):
+        return False
