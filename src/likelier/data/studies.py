@@ -190,7 +190,8 @@ class Studies(ABC):
         """Only these studies."""
 
         def cut(values: Any) -> Any:
-            return tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
+            is_array = isinstance(values, np.ndarray)
+            return values[rows] if is_array else tuple(values[row] for row in rows)
 
         own = {each.name: getattr(self, each.name) for each in fields(self)}
         changes: dict[str, Any] = {

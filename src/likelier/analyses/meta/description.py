@@ -41,6 +41,8 @@ def describe(found: Synthesis, remarks: Sequence[Note]) -> Description:
     overview = overview_cells(found.studies, shown, level)
     if tau := found.tau:
         overview["τ"] = format_number(tau.marginal.median, tau.unit, 1)
+    elif _stands_alone(found):
+        overview["τ"] = ""  # holds the column's place among other outcomes
     if measure.has_null:
         overview |= found.wording.overview(overall.marginal, measure.null)
     model = "common effect" if found.model.name == "common" else "random effects"

@@ -173,7 +173,7 @@ def _check_questions(model: MetaModel, questions: Questions) -> None:
         )
     if not model.measure.has_null:
         refuse_planned_effect(questions)
-    if model.measure.key != ODDS_RATIO.key or not model.studies.as_two_arms:
+    if model.measure.key != ODDS_RATIO.key or model.studies.as_two_arms is None:
         refuse_case_control(questions)
 
 
