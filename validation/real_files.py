@@ -18,7 +18,7 @@ import io
 import sys
 import tempfile
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -30,10 +30,10 @@ from scipy.special import ndtri
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from likelier import list_analyses, meta, read_studies, read_table
-from likelier.analyses.meta import frequentist
 from likelier.core.errors import LikelierError
-from likelier.data.reviews.analyses import ReviewAnalysis
+from likelier.data.reviews.analyses import ReviewAnalysis, ReviewSettings
 from likelier.data.studies import TwoArms, Unreadable
+from likelier.inference import frequentist
 
 Check = tuple[str, object, object]
 """What is checked, what likelier found, and what it should have; None where that is only told."""
@@ -42,12 +42,24 @@ COUNTS = ["Experimental cases", "Experimental N", "Control cases", "Control N"]
 # Results are stored to six decimals or more. Those that rest on REML are found by iteration.
 EXACT, ITERATED = 2e-6, 1e-3
 FITS_SAMPLED = 30
+UNMADE, MISSED = "totals that the review does not make", "totals of the review that are not made"
+LOST, UNEXPLAINED = "analyses that lose or repeat a row", "weights that the counts do not give"
 
 
 def cells(data: TwoArms) -> np.ndarray:
     """Each study's 2 × 2 table, along the last axis."""
     arms = [(data.events_treatment, data.n_treatment), (data.events_control, data.n_control)]
     return np.array([[events, n - events] for events, n in arms])
+
+
+def counts_of(data: TwoArms) -> np.ndarray:
+    return np.array([data.events_treatment, data.n_treatment, data.events_control, data.n_control])
+
+
+def review_cells(data: TwoArms, settings: ReviewSettings) -> np.ndarray:
+    """Shaped (4, study), with what the review takes for the event first."""
+    table = cells(data)[:, ::-1] if settings.swapped else cells(data)
+    return table.reshape(4, -1).astype(float)
 
 
 def fleiss(path: Path) -> Iterator[Check]:
@@ -111,9 +123,8 @@ def gap_from_stored(analysis: ReviewAnalysis, data: TwoArms) -> float | None:
     settings, stored = analysis.settings, analysis.stored
     if settings.measure not in ("or", "rr", "rd"):
         return None
-    table = cells(data).reshape(4, -1).astype(float)
-    table = table[[1, 0, 3, 2]] if settings.swapped else table
-    studies = frequentist.observed(table, settings.measure)
+    table = review_cells(data, settings)
+    studies = frequentist.observed_effects(table, settings.measure, as_revman=True)
     if settings.method == "MH":
         pooled = frequentist.mantel_haenszel(table, settings.measure, as_revman=True)
     else:
@@ -134,22 +145,6 @@ def gap_from_stored(analysis: ReviewAnalysis, data: TwoArms) -> float | None:
     return max(abs(a - b) / max(1, abs(b)) for a, b in pairs if b is not None)
 
 
-def sums(path: Path) -> dict[str, list[int]]:
-    """The events and patients of everything that likelier pools by default, by its number."""
-    return {
-        data.outcome.split()[0]: [
-            int(arm.sum())
-            for arm in (
-                data.events_treatment,
-                data.n_treatment,
-                data.events_control,
-                data.n_control,
-            )
-        ]
-        for data in read_studies(path)
-    }
-
-
 def rm5(path: Path) -> Iterator[Check]:
     stored = {}
     for comparison in ElementTree.parse(path).iter("COMPARISON"):
@@ -164,16 +159,13 @@ def rm5(path: Path) -> Iterator[Check]:
 
 
 def against_stored_sums(path: Path, stored: dict[str, list[int]]) -> Iterator[Check]:
-    found = sums(path)
+    """The events and patients of everything that likelier pools, against the review's."""
+    found = {data.outcome.split()[0]: counts_of(data) for data in read_studies(path)}
+    sums = {number: counts.sum(axis=1).tolist() for number, counts in found.items()}
     stored = {number: counts for number, counts in stored.items() if any(counts)}
     yield "totals and subtotals of the review", len(stored), None
-    yield (
-        "those with other events or patients",
-        [x for x in stored if found.get(x) != stored[x]],
-        [],
-    )
-    sizes = {data.outcome.split()[0]: len(data) for data in read_studies(path)}
-    yield "totals that it does not make", [x for x in sizes.keys() - stored if sizes[x] > 1], []
+    yield "those with other events or patients", [x for x in stored if sums.get(x) != stored[x]], []
+    yield UNMADE, [x for x in found.keys() - stored if found[x].shape[1] > 1], []
 
 
 def package(path: Path) -> Iterator[Check]:
@@ -193,19 +185,16 @@ def package(path: Path) -> Iterator[Check]:
             )
         alone = io.BytesIO(rows.read_bytes())
     pairs = list(zip(list_analyses(path), list_analyses(alone), strict=True))
-    differing = [a.number for a, b in pairs if a.kind != b.kind]
-    yield "types that differ from the rows alone", differing, []
-    differing = [
-        a.number
-        for a, b in pairs
-        if a.binary
-        and any(
-            getattr(a.settings, x) != getattr(b.settings, x)
-            for x in ("total", "measure", "swapped")
-        )
-    ]
-    yield "totals, measures and swaps that do", differing, []
+    differing = [a.number for a, b in pairs if what_rows_show(a) != what_rows_show(b)]
+    yield "types, measures, swaps or subtotals that differ from the rows alone", differing, []
+    hidden = [a.number for a, b in pairs if a.pooling != b.pooling and len(a.rows) > 1]
+    yield "totals switched off without changing the weights", hidden, None
     yield from stored_results(path)
+
+
+def what_rows_show(analysis: ReviewAnalysis) -> tuple[object, ...]:
+    stated = (analysis.settings.measure, analysis.settings.swapped) if analysis.binary else ()
+    return analysis.kind, *stated, analysis.pooling if analysis.subgroups else None
 
 
 def package_sums(settings: Path, subgroups: Path) -> dict[str, list[int]]:
@@ -223,57 +212,92 @@ def package_sums(settings: Path, subgroups: Path) -> dict[str, list[int]]:
 
 def many_reviews(path: Path) -> Iterator[Check]:
     """Data rows without their settings. What likelier pools is checked on pandas's reading."""
-    tally: Counter[str] = Counter()
-    faults: dict[str, list[str]] = {"unmade": [], "missed": [], "lost": []}
+    kinds: Counter[str] = Counter()
+    verdicts: defaultdict[str, list[str]] = defaultdict(list)
     runnable, refused = [], []
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             table = read_table(io.BytesIO(archive.read(name)))
             analyses = list_analyses(table)
-            tally.update(analysis.kind for analysis in analyses)
-            tally["dichotomous with events swapped"] += sum(x.settings.swapped for x in analyses)
-            items = read_studies(table) if any(x.binary for x in analyses) else []
-            refused += [
-                f"{name} {x.outcome}: {x.error}" for x in items if isinstance(x, Unreadable)
-            ]
-            runnable += [x for x in items if not isinstance(x, Unreadable)]
+            kinds.update(x.kind + ", events swapped" * x.settings.swapped for x in analyses)
             frames = pd.read_csv(archive.open(name)).groupby(["Analysis group", "Analysis number"])
+            items = read_studies(table) if any(x.binary for x in analyses) else []
             for analysis in (x for x in analyses if x.binary):
                 own = (f"{analysis.number} ", f"{analysis.number}.")
                 found = [x for x in items if f"{x.outcome} ".startswith(own)]
+                if errors := [x.error for x in found if isinstance(x, Unreadable)]:
+                    refused.append(f"{name} {analysis.number}: {errors[0]}")
+                    continue
+                runnable += found
                 rows = frames.get_group(tuple(map(int, analysis.number.split("."))))
-                for fault in pooling_faults(rows, found):
-                    faults[fault].append(f"{name} {analysis.number}")
-    yield "analyses", dict(tally), None
+                for verdict in judge_pooling(rows, found, analysis.settings):
+                    verdicts[verdict].append(f"{name} {analysis.number}")
+    yield "analyses", dict(kinds), None
+    yield "dichotomous ones refused", refused, None
     yield "totals, subtotals and lone studies that run", len(runnable), None
-    yield "refused", refused, None
-    yield "totals that the review does not make", faults["unmade"], []
-    yield "totals of the review that are not made", faults["missed"], []
-    yield "analyses that lose or repeat a row", faults["lost"], []
+    for fault in (UNMADE, MISSED, LOST, UNEXPLAINED):
+        yield fault, verdicts.pop(fault, []), []
+    yield "totals of several studies", {how: len(x) for how, x in verdicts.items()}, None
     yield from sample_of_fits(runnable)
 
 
-def pooling_faults(rows: pd.DataFrame, found: list[TwoArms]) -> Iterator[str]:
-    """Whatever the review pools has weights that add up to 100, and nothing else has."""
-    if any(isinstance(data, Unreadable) for data in found):
-        return
+def judge_pooling(
+    rows: pd.DataFrame, found: list[TwoArms], settings: ReviewSettings
+) -> Iterator[str]:
+    """Whatever the review pools has weights that add up to 100, and that its counts give again."""
     if (rows.Applicability != "SUBGROUP_AND_OVERALL").any():
         # The weights are then those of the subgroups' rows, so the marks are all there is.
         rows = rows[rows.Applicability != "SUBGROUP_ONLY"].assign(Weight=np.nan)
-    unused = rows.assign(counts=list(rows[COUNTS].itertuples(index=False, name=None)))
-    for data in found:
-        arms = (data.events_treatment, data.n_treatment, data.events_control, data.n_control)
-        own = unused.head(len(data))
-        if own.counts.tolist() != list(zip(*arms, strict=True)):
-            yield "lost"
-        unused = unused.drop(own.index)
-        weight, is_whole = own.Weight.sum(), abs(own.Weight.sum() - 100) < 1e-3
-        if len(data) > 1 and own.Weight.notna().any() and not is_whole:
-            yield "unmade"
-        if weight > 0 and not is_whole:
-            yield "missed"
-    if len(unused):
-        yield "lost"
+    if not np.array_equal(np.hstack([counts_of(data) for data in found]).T, rows[COUNTS]):
+        yield LOST
+        return
+    ends = np.cumsum([len(data) for data in found])[:-1]
+    for data, weights in zip(found, np.split(rows.Weight.to_numpy(), ends), strict=True):
+        total = np.nansum(weights)
+        if abs(total - 100) > 1e-3 and total > 0:
+            yield UNMADE if total > 100 else MISSED
+        elif len(data) > 1 and np.isnan(weights).all():
+            yield "no weights to go by"
+        elif len(data) > 1:
+            yield weighting(data, np.nan_to_num(weights), settings) if total else UNMADE
+
+
+def weighting(data: TwoArms, stored: np.ndarray, settings: ReviewSettings) -> str:
+    """The method that gives these weights to just these studies. τ² depends on every one."""
+    if np.count_nonzero(stored) == 1:
+        return "one study has all the weight"
+    a, b, c, d = table = review_cells(data, settings)
+    n1, n0, n = a + b, c + d, table.sum(axis=0)
+    methods = {"Peto": n1 * n0 * (a + c) * (b + d) / (n**2 * (n - 1))}
+    for measure in ("or", "rr", "rd"):
+        studies = frequentist.observed_effects(table, measure, as_revman=True)
+        if settings.measure not in (measure, None) or not studies.exists.any():
+            continue
+        a, b, c, d = padded = table + 0.5 * (table == 0).any(axis=0) * (measure != "rd")
+        top = {"or": b * c, "rr": c * (a + b), "rd": n1 * n0}[measure]
+        methods[f"Mantel-Haenszel {measure}"] = studies.exists * top / padded.sum(axis=0)
+        common = frequentist.mantel_haenszel(table, measure, as_revman=True)
+        taus = {
+            "inverse variance": 0.0,
+            "DerSimonian-Laird about M-H": frequentist.dersimonian_laird(studies, common).tau,
+            "DerSimonian-Laird": frequentist.dersimonian_laird(studies).tau,
+            "REML": reml(studies.estimate[studies.exists], studies.error[studies.exists] ** 2),
+        }
+        methods |= {f"{x} {measure}": 1 / (studies.error**2 + tau**2) for x, tau in taus.items()}
+    for name, weights in methods.items():
+        shares = np.nan_to_num(100 * weights / (np.nansum(weights) or 1))
+        if np.allclose(shares, stored, 0, 100 * (ITERATED if "REML" in name else EXACT)):
+            return name
+    return UNEXPLAINED
+
+
+def reml(estimates: np.ndarray, variances: np.ndarray) -> float:
+    """The τ that maximises the restricted likelihood, on a grid."""
+    taus = np.linspace(0, 2, 4001)[:, None] ** 2
+    weights = 1 / (variances + taus**2)
+    means = (weights @ estimates / weights.sum(axis=1))[:, None]
+    terms = np.log(weights) - weights * (estimates - means) ** 2
+    return float(taus[np.argmax(terms.sum(axis=1) - np.log(weights.sum(axis=1))), 0])
 
 
 def sample_of_fits(runnable: list[TwoArms]) -> Iterator[Check]:

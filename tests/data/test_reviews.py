@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 from table_samples import COUNTS, codes_of, counts_of, read_one
 
-from likelier import list_analyses
-from likelier.core.errors import DataError, LimitError
+from likelier import list_analyses, meta
+from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.data import limits
 from likelier.data.layouts.recognition import read_studies
 from likelier.data.reviews.analyses import ReviewSettings, StoredResult
@@ -81,7 +81,7 @@ SETTINGS = """\
 Analysis group,Analysis number,Analysis name,Data type,Experimental group label,Effect measure,\
 Analysis model,Overall estimates,Swap event and non-event,Graph label (left),Mean,CI start,CI end
 1,1,Death,Dichotomous,Drug,Risk Ratio,Random effect,true,false,Favours&nbsp;drug,0.65,0.21,2.02
-1,2,Days in hospital,Continuous,Drug,Mean Difference,Fixed effect,true,false,,,,
+1,2,Days in hospital,Continuous,Drug,Mean Difference,Fixed effect,true,false,,n/a,-1,1
 1,3,Falls,Dichotomous,Drug,Odds Ratio,Fixed effect,true,false,,,,
 1,10,Rash,Dichotomous,Drug,Odds Ratio,Fixed effect,true,true,,,,
 """
@@ -289,6 +289,21 @@ def test_a_cochrane_package(package):
     assert read_one(package, analysis="1.1.3").outcome == "1.1.3 Death: Adults"
 
 
+def test_a_number_would_confuse_analysis_10_with_1(package):
+    assert read_one(package, analysis="1.10").outcome == "1.10 Rash"
+    with pytest.raises(OptionError, match="text"):
+        read_studies(package, analysis=1.10)
+
+
+def test_an_overview_says_what_was_read_and_marks_its_doubtful_rows(package):
+    fits = meta(package, workers=1)
+    death, rash = (row[-1] for row in fits.overview().rows)
+    assert "swaps events" in rash
+    assert "no events" in rash
+    assert not death
+    assert fits.text().startswith("Read ")
+
+
 def test_a_package_keeps_what_the_review_states(package):
     death = list_analyses(package)[0]
     stated = death.settings
@@ -339,6 +354,7 @@ STUDIES = {"1.1.1 Death: Early: Adams": 1, "1.1.1 Death: Early: Baker": 1, "1.1.
         ((30, 50, 20), (5, 50, 9, 50), WHOLE),
         ((33.3, 33.3, 33.3), (5, 50, 9, 50), WHOLE),
         ((40, 60, 100), (5, 50, 9, 50), SUBTOTALS),
+        ((100, 100, 100), (5, 50, 9, 50), STUDIES),
         ((0, 0, 0), (5, 50, 9, 50), STUDIES),
         # With or without a total, a subgroup without events has no weight.
         ((40, 60, None), (0, 50, 0, 50), SUBTOTALS),

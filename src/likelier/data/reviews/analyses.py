@@ -120,9 +120,8 @@ class ReviewAnalysis:
         total, subtotals = self.settings.total, self.settings.subtotals
         if total or (total is None and len(self.subgroups) < 2):
             return "total"
-        return (
-            "subtotals" if (self.subgroups or self.subgroup) and subtotals is not False else "none"
-        )
+        is_divided = bool(self.subgroups or self.subgroup)
+        return "subtotals" if is_divided and subtotals is not False else "none"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -268,7 +267,7 @@ def _heading(
     estimate, lower, upper, *spread = result
     tau_squared, q, i_squared = (None if np.isnan(x) else x for x in spread)
     # What RevMan cannot estimate is stored as blanks or as zeros.
-    exists = lower < upper
+    exists = lower < upper and not np.isnan(estimate)
     return _Heading(
         number=number,
         name=text("Analysis name"),

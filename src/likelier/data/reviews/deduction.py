@@ -24,7 +24,7 @@ _OTHER_DATA = (
     "Control mean",
     "Control SD",
 )
-_NOT_ZERO = re.compile(r"[-+−0., ]*[1-9]")
+_NOT_ZERO = re.compile(r"[-+−(0., ]*[1-9]")
 _MEASURES = ("or", "rr", "rd", "peto")
 # Estimates are stored to six decimals or more. They still agree once rounded to two, and are told
 # apart when they differ by more than the sixth.
@@ -99,7 +99,8 @@ class RowEvidence:
             is_off = (self._weights[rows] == 0).any() and not self.is_blank(rows)
             return (False, False) if is_off else (None, None)
         if weighted.sum() > 100 + _WEIGHT_SLACK:
-            return False, True
+            # Two subgroups of one name cannot be told apart, and so have no subtotal either.
+            return False, bool(weighted.max() < 100 + _WEIGHT_SLACK)
         if len(subgroups) == 1 or (len(weighted) > 1 and weighted.sum() > 100 - _WEIGHT_SLACK):
             return True, None
         return None, None

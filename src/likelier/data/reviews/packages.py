@@ -121,15 +121,16 @@ def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> 
     (name,) = candidates
     if not found:
         return _read(Archive(_member(files, name), files.source), read_csv, nested=True)
-    rows = read_csv(_member(files, name), f"{files.source}, {_DATA_ROWS}")
+    rows = read_csv(_member(files, name), _called(files, name, _DATA_ROWS))
     return _with_headings(rows, files, name[: -len(_DATA_ROWS)], read_csv)
 
 
 def _with_headings(rows: Table, files: Archive | _Folder, prefix: str, read_csv: ReadCsv) -> Table:
     def table(ending: str) -> Table | None:
-        if prefix + ending not in files.names:
+        name = prefix + ending
+        if name not in files.names:
             return None
-        return read_csv(_member(files, prefix + ending), f"{files.source}, {ending}")
+        return read_csv(_member(files, name), _called(files, name, ending))
 
     # Where there are no subgroups, their file has a header and no rows.
     subgroups = table(_SUBGROUPS) if any(texts(rows, "Subgroup")) else None
@@ -137,9 +138,14 @@ def _with_headings(rows: Table, files: Archive | _Folder, prefix: str, read_csv:
     return DataPackage(**own, settings=table(_SETTINGS), subgroups=subgroups)
 
 
+def _called(files: Archive | _Folder, name: str, ending: str) -> str:
+    """What messages call a file. Within an archive, its ending is enough to find it by."""
+    return str(files.path / name) if isinstance(files, _Folder) else f"{files.source}, {ending}"
+
+
 def _member(files: Archive | _Folder, name: str) -> bytes:
     remedy = "No review is so large: download it again."
-    where = f"{files.source}, {quoted(name)}"
+    where = _called(files, name, name)
     limits.check_limit(where, files.size(name), limits.MAX_REVIEW_BYTES, "bytes", remedy)
     return files.read(name)
 

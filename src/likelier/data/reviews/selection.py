@@ -22,7 +22,7 @@ from likelier.data.table import Table
 _NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
 _TOTAL_UNKNOWN = (
     "The rows do not show whether the review adds these subgroups up, so each is run on its own. "
-    "The whole data package says."
+    "The whole data package would settle it."
 )
 
 
@@ -45,6 +45,11 @@ def read_review(table: Table, named: Roles, options: StudyOptions) -> list[Item]
     export = _export(table, several(options.covariates, table.columns))
     chosen, passed_over = _choose(export, options.analysis)
     roles = {role: export.table.find(name) for role, name in export.roles.items()} | named
+    names = export.table.labels(roles["study"])
+    parts = [part for analysis in chosen for part in _as_pooled(analysis, names)]
+    subgroups = {analysis: _subgroup_labels(analysis) for analysis, _ in parts}
+    if "subgroup" not in named and not any(subgroups.values()):
+        del roles["subgroup"]
     assembly = Assembly(export.table, roles, options, export.layout)
     counts = assembly.read_counts()
     assembly.remark(*export.remarks, *passed_over)
@@ -62,15 +67,11 @@ def read_review(table: Table, named: Roles, options: StudyOptions) -> list[Item]
             treatment_name=analysis.settings.treatment,
             control_name=analysis.settings.control,
         )
-        if "subgroup" not in named:
-            studies = replace(studies, subgroups=_subgroup_labels(analysis, rows.tolist()))
-        shown = {
-            k: v for k, v in studies.reading.columns.items() if k != "subgroup" or studies.subgroups
-        }
-        return replace(studies, reading=replace(studies.reading, columns=shown))
+        if "subgroup" in named:
+            return studies
+        labels = tuple(subgroups[analysis].get(row, "") for row in rows.tolist())
+        return replace(studies, subgroups=labels if any(labels) else None)
 
-    names = export.table.labels(roles["study"])
-    parts = [part for analysis in chosen for part in _as_pooled(analysis, names)]
     return [attempt(build, part, part[0].title) for part in parts]
 
 
@@ -87,7 +88,7 @@ def _choose(
 ) -> tuple[list[ReviewAnalysis], tuple[str, ...]]:
     """The analyses to run, and a remark on those passed over."""
     if wanted:
-        names = {each.name for each in _with_subgroups(export.analyses)}
+        names = {x for each in _with_subgroups(export.analyses) for x in (each.name, each.title)}
         return [_find(export, name) for name in several(wanted, names)], ()
     chosen = [analysis for analysis in export.analyses if _can_run(analysis)]
     if not chosen:
@@ -157,34 +158,37 @@ def _as_pooled(
             yield part, [Note("not-pooled", message)] if analysis.subgroups else []
 
 
-def _subgroup_labels(analysis: ReviewAnalysis, rows: list[int]) -> tuple[str, ...] | None:
+def _subgroup_labels(analysis: ReviewAnalysis) -> dict[int, str]:
     """Each row's subgroup, for those subgroups that the review subtotals from these same rows."""
     if analysis.subgroup:
-        return (analysis.subgroup,) * len(rows)
+        return dict.fromkeys(analysis.rows.tolist(), analysis.subgroup)
     if analysis.settings.subtotals is False:
-        return None
-    in_total = set(analysis.rows.tolist())
+        return {}
     times = Counter(group.subgroup for group in analysis.subgroups)
-    labels = {
+    apart = _with_other_rows(analysis)
+    return {
         row: f"{group.subgroup} ({group.number})" if times[group.subgroup] > 1 else group.subgroup
         for group in analysis.subgroups
-        if in_total.issuperset(group.rows.tolist())
+        if group.number not in apart
         for row in group.rows.tolist()
     }
-    return tuple(labels.get(row, "") for row in rows) if labels else None
+
+
+def _with_other_rows(analysis: ReviewAnalysis) -> list[str]:
+    """The numbers of the subgroups that have rows which are not in the total."""
+    in_total = set(analysis.rows.tolist())
+    return [x.number for x in analysis.subgroups if not in_total.issuperset(x.rows.tolist())]
 
 
 def _notes(analysis: ReviewAnalysis) -> list[Note]:
     notes = []
     if analysis.subgroup_only:
-        in_total = set(analysis.rows.tolist())
-        apart = [x.number for x in analysis.subgroups if not in_total.issuperset(x.rows.tolist())]
         extra = plural(analysis.subgroup_only, "row")
         message = f"Left out {extra} that the review keeps out of its total."
-        if apart:
+        if apart := _with_other_rows(analysis):
             message += (
-                f" Their subgroups ({listed(apart)}) are run on their own, "
-                f"as with {mention('analysis', apart[0])}."
+                f" Subgroups with such rows ({listed(apart)}) are not shown here. "
+                f"Run each by its number, as with {mention('analysis', apart[0])}."
             )
         notes.append(Note("subgroup-only", message))
     if analysis.settings.swapped:
