@@ -7,6 +7,7 @@ import networkx as nx
 import pytest
 from click.testing import CliRunner
 
+import likelier as lk
 from likelier.analyses.dag.graph import Graph, ModelGraph
 from likelier.core.errors import ModelError, OptionError
 from likelier.engine.graph.build import build_graph
@@ -148,7 +149,7 @@ def test_dot_nests_plates_and_escapes_names():
 
 
 def test_the_command_answers_in_text_json_and_a_figure(tmp_path):
-    asked = (EXAMPLES / "exposure.bug", "`data`", EXAMPLES / "exposure.csv", "--blanket", "beta_0")
+    asked = (EXAMPLES / "exposure.bug", "--data", EXAMPLES / "exposure.csv", "--blanket", "beta_0")
     shown = cli(*asked, "--plot", tmp_path / "g.svg").stdout
     assert shown == "Markov blanket of beta_0: {disease[1:331], beta_1}\n"
     assert "<svg" in (tmp_path / "g.svg").read_text("utf-8")
@@ -164,8 +165,16 @@ def test_the_given_nodes_may_be_listed_in_any_usual_way(given):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("--blanket", "Y9"), ("--given", "Y1"), ("--dot", "--factorise"), ("`data`", "none.csv")],
+    [("--blanket", "Y9"), ("--given", "Y1"), ("--dot", "--factorise"), ("--data", "none.csv")],
 )
 def test_a_bad_question_ends_with_status_2(arguments):
     result = cli(DIAMOND, *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
+
+
+def test_notes_on_reading_the_data_come_with_the_answer(tmp_path):
+    (tmp_path / "d.csv").write_bytes("y,site\n1,Zürich\n0,Genève\n".encode("cp1252"))
+    text = "model { for (i in 1:N) { y[i] ~ dbern(p) } p ~ dbeta(1, 1) }"
+    answers = lk.graph(text, tmp_path / "d.csv", parents="y[1]")
+    assert "d.csv" in answers.to_dict()["notes"][0]["message"]
+    assert "d.csv" in answers.text()

@@ -2,6 +2,7 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -142,6 +143,15 @@ def test_an_interrupt_during_the_dic_keeps_every_draw(monkeypatch):
         model.sample("m", 10, dic=True)
     (note,) = (note for note in stop.value.result.notes if note.code == "interrupted")
     assert "after 10 of 10 draws" in note.message and "no result for --dic." in note.message
+
+
+def test_a_kernel_that_is_slower_than_it_counts_for_gets_shorter_turns(monkeypatch):
+    """Ctrl-C is seen only between turns. Here the clock says that each one takes a second."""
+    whole, model = make(threads=1).dic(50), make(threads=1)
+    clock = itertools.count()
+    monkeypatch.setattr(chains, "time", SimpleNamespace(perf_counter=clock.__next__))
+    assert model.dic(50) == whole
+    assert next(clock) > 50
 
 
 @METHODS

@@ -1,7 +1,7 @@
 """Several questions about a graph at once, answered as text, JSON or a figure."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from likelier.analyses.dag.graph import Graph, Nodes
@@ -10,7 +10,8 @@ from likelier.analyses.dag.options import GraphRequest
 from likelier.analyses.dag.statements import as_set, brief, elided
 from likelier.analyses.registry import analysis
 from likelier.core.errors import OptionError
-from likelier.core.spelling import mention
+from likelier.core.notes import Note
+from likelier.core.spelling import mention, spelled
 from likelier.data.modeldata import read_model_data
 from likelier.data.options import FileOptions
 from likelier.engine.graph.names import split_names, variable_of
@@ -41,15 +42,17 @@ _COLLAPSED = (
 class Answers(Result):
     """`values` holds each answer under the name of its question."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, notes: Sequence[Note] = ()) -> None:
         self.graph = graph
+        collapsed = [Note("no-data", _COLLAPSED)] if graph.collapsed else []
+        self.notes = [replace(note, message=spelled(note.message)) for note in (*notes, *collapsed)]
         self.values: dict[str, Any] = {}
         self._blocks: list[list[str]] = []
         self._marks: dict[str, str] = {}
         self._marked_label = ""
 
     def to_dict(self) -> dict[str, Any]:
-        notes = [{"code": "no-data", "message": _COLLAPSED}] if self.graph.collapsed else []
+        notes = [{"code": note.code, "message": note.message} for note in self.notes]
         return {"analysis": "graph", **self.values, "notes": notes}
 
     def entries(self) -> list[dict[str, Any]]:
@@ -61,7 +64,7 @@ class Answers(Result):
     def text(self, width: int = 88) -> str:
         if "dot" in self.values:
             return "\n".join(map(printable, self.values["dot"].split("\n")))
-        blocks = [*self._blocks, [_COLLAPSED]] if self.graph.collapsed else self._blocks
+        blocks = [*self._blocks, *([note.message] for note in self.notes)]
         return "\n\n".join(
             "\n".join(row for line in block for row in _folded(line, width)) for block in blocks
         )
@@ -141,7 +144,8 @@ def graph(request: GraphRequest) -> Answers:
     source, data = request.source, request.data
     if data is not None:
         data = read_model_data(data, **request.part(FileOptions).stated)
-    answers = Answers(source if isinstance(source, Graph) else Graph(source, data))
+    built = source if isinstance(source, Graph) else Graph(source, data)
+    answers = Answers(built, () if data is None else data.notes)
     for question in filter(request.has, _SETS):
         answers.add_set(question, getattr(request, question))
     if request.factorise:

@@ -59,19 +59,29 @@ class Chain:
         self.make_room(job.scratch)
         _entry(job.kernel)(address_of(job.op), *self._addresses)
 
+    def take_turn(self, job: Instruction, budget: int) -> int:
+        """Execute a job that has been given this much work, and return how much to give it next."""
+        began = time.perf_counter()
+        self.execute(job)
+        pace = _TURN_SECONDS / max(time.perf_counter() - began, 1e-6)
+        return min(max(int(budget * pace), 1), TURN)
+
     def replay(self, tape: Tape, inputs: Ints, points: Floats, wanted: Ints = _NOTHING) -> Replayed:
         """Run a tape with `inputs` set to each row of `points`. The chain is left as it was."""
         shape = (len(points), len(wanted))
         found = Replayed(np.empty(len(points)), np.empty(shape), np.empty(shape))
         fields: dict[int, Field] = {r.TAPE: tape, r.GIVEN: np.asarray(points, dtype=float)}
-        fields |= {r.POINTS: len(points), r.INPUTS: inputs, r.INPUT_COUNT: len(inputs)}
+        fields |= {r.START: 0, r.STOP: 0, r.INPUTS: inputs, r.INPUT_COUNT: len(inputs)}
         fields |= {r.WANTED: wanted, r.WANTED_COUNT: len(wanted)}
         fields |= {r.TOTALS: found.totals, r.VALUES: found.values, r.ADJOINTS: found.adjoints}
         job = record(r.replay, fields)
         self.make_room(job.scratch)
-        saved = self._memory.copy()
+        saved, budget = self._memory.copy(), FIRST_TURN
         try:
-            self.execute(job)
+            while (done := job.op[r.STOP]) < len(points):
+                count = 1 + int(budget / (tape.cost + 1))
+                job.op[r.START], job.op[r.STOP] = done, min(done + count, len(points))
+                budget = self.take_turn(job, budget)
         finally:
             self._memory[:] = saved
         return found
@@ -171,10 +181,7 @@ def _turns(waiting: deque[tuple[Chain, Instruction]], stop: threading.Event) -> 
             chain, job = waiting.popleft()
         except IndexError:
             return
-        began = time.perf_counter()
-        chain.execute(job)
+        job.op[r.BUDGET] = chain.take_turn(job, job.op[r.BUDGET])
         if job.op[r.DONE] < job.op[r.TOTAL]:
-            pace = _TURN_SECONDS / max(time.perf_counter() - began, 1e-6)
-            job.op[r.BUDGET] = min(max(job.op[r.BUDGET] * pace, 1), TURN)
             waiting.append((chain, job))
         yield

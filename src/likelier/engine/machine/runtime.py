@@ -18,7 +18,8 @@ _ITERATION = 10.0  # so that even an empty sweep spends its budget
 
 # The fields of the records of `advance` and `replay`.
 SWEEP, MONITOR, MONITOR_RNG, THIN, DONE, TOTAL, BUDGET, KEPT, KEPT_COUNT, OUT = range(10)
-TAPE, POINTS, INPUTS, INPUT_COUNT, GIVEN, WANTED, WANTED_COUNT, VALUES, ADJOINTS, TOTALS = range(10)
+TAPE, START, STOP, INPUTS, INPUT_COUNT, GIVEN = range(6)
+WANTED, WANTED_COUNT, VALUES, ADJOINTS, TOTALS = range(6, 11)
 
 
 @primitive
@@ -92,7 +93,7 @@ def replay(job: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) ->
     """Run a tape at each of many points, and keep its total and some values and adjoints."""
     inputs, wanted, given = follow(job, INPUTS), follow(job, WANTED), located(v, job[GIVEN])
     values, adjoints = located(v, job[VALUES]), located(v, job[ADJOINTS])
-    for point in range(job[POINTS]):
+    for point in range(job[START], job[STOP]):
         for i in range(job[INPUT_COUNT]):
             v[inputs[i]] = given[point * job[INPUT_COUNT] + i]
         located(v, job[TOTALS])[point] = run(follow(job, TAPE), v, g, work, rng)
