@@ -208,7 +208,7 @@ class Studies(ABC):
         return f"{plural(len(labels), 'study', 'studies')} ({listed(labels, 6, '; ')})"
 
 
-class _Counted(Studies):
+class _EventCounts(Studies):
     """Events among the patients of each arm. `columns` alternate between events and totals."""
 
     likelihood = "binomial"
@@ -255,7 +255,7 @@ def _all_alike(events: int, n: int, where: str, what: str, briefly: str) -> list
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TwoArms(_Counted):
+class TwoArms(_EventCounts):
     """Events and totals in a treatment arm and a control arm. An arm may be empty (0/0)."""
 
     events_treatment: Ints
@@ -360,7 +360,7 @@ class TwoArms(_Counted):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SingleArms(_Counted):
+class SingleArms(_EventCounts):
     """Events and totals with no comparison."""
 
     events: Ints

@@ -3,9 +3,10 @@
 from likelier.analyses.options import DecisionOptions
 from likelier.core.options import POSITIVE, argument
 from likelier.core.requests import Request
+from likelier.results.outputs import SaveOptions
 
 
-class DecideRequest(Request, DecisionOptions):
+class DecideRequest(Request, DecisionOptions, SaveOptions):
     """Turn a Bayes factor from anywhere into probabilities and a decision."""
 
     name = "decide"
