@@ -25,6 +25,7 @@ from scipy import special, stats
 from likelier import LikelierError
 from likelier.analyses.batches import Workers
 from likelier.analyses.simulation import run_generator
+from likelier.core.marginals import PointsMarginal
 
 CASES = calibration_analyses.CASES | calibration_engine.CASES
 # The chance that a right method fails one case, shared among that case's tests.
@@ -49,9 +50,9 @@ BIASES = {"shift": shifted, "narrow": narrowed}
 def place(marginal, truth, rng):
     """The probability below the truth. Among draws it is a rank, with ties broken at random."""
     below, above = marginal.prob_below(truth), marginal.prob_above(truth)
-    if not marginal.resolution:
+    if not isinstance(marginal, PointsMarginal):
         return below
-    own = 1 / len(marginal.points()[0])  # the truth counts as one more draw
+    own = 1 / marginal.values.size  # the truth counts as one more draw
     return (below + rng.uniform() * (1 - below - above + own)) / (1 + own)
 
 

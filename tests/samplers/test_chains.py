@@ -147,11 +147,11 @@ def test_an_interrupt_during_the_dic_keeps_every_draw(monkeypatch):
 
 def test_a_kernel_that_is_slower_than_it_counts_for_gets_shorter_turns(monkeypatch):
     """Ctrl-C is seen only between turns. Here the clock says that each one takes a second."""
-    whole, model = make(threads=1).dic(50), make(threads=1)
+    whole, model = make(threads=1).dic(500), make(threads=1)
     clock = itertools.count()
     monkeypatch.setattr(chains, "time", SimpleNamespace(perf_counter=clock.__next__))
-    assert model.dic(50) == whole
-    assert next(clock) > 50
+    assert model.dic(500) == whole
+    assert next(clock) > 2000  # two readings for each turn, and soon a turn for each iteration
 
 
 @METHODS

@@ -50,9 +50,9 @@ from likelier.results.parameter import Parameter
 from likelier.results.result import FilePath
 from likelier.results.sections import Description, Section, Table
 
+# What a sentence, a terminal and a page have room for. JSON and CSV hold every node.
 MOST_NAMED = 3
 MOST_ROWS = 500
-
 MOST_DENSITIES = 12
 MOST_FORESTS = 3
 MOST_INTERVALS = 60

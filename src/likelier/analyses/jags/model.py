@@ -59,7 +59,7 @@ class Model:
             _inits_by_chain(inits, self.chains),
             adapt=self.adapt,
             seed=self.seed,
-            method=method,
+            method=self.method,
             threads=None if threads is None else _checked("threads", threads),
             progress=Progress if progress else None,
         )

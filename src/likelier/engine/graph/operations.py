@@ -26,8 +26,8 @@ from likelier.engine.graph.ir import Span, Step
 from likelier.engine.kernels.catalogue import FUNCTIONS, Function, Shape
 from likelier.engine.kernels.catalogue.checks import describe, dropped, require_scalar
 
-_LARGEST_WHOLE = 2.0**53
-_ROUNDING_ERROR = 1e-7
+_LARGEST_WHOLE = 2.0**53  # past this a double cannot hold every whole number
+_ROUNDING_ERROR = 1e-7  # far above what arithmetic leaves, and below any fraction that is meant
 
 
 def apply(buffer: Buffer, function: Function, values: list[Value], span: Span) -> Value:

@@ -34,7 +34,7 @@ _TRUTH_VALUED = {
     *("step", "equals", "less", "less_equal", "greater", "greater_equal"),
     *("equal", "not_equal", "and", "or"),
 }
-_MOST_STEPS_VISITED = 200
+_MOST_STEPS_VISITED = 200  # keeps the walk within Python's stack; past it, no bound is known
 
 
 def check_rank(name: str, shape: Shape, count: int) -> None:

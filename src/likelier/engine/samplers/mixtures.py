@@ -21,7 +21,7 @@ from likelier.engine.samplers.domains import limits
 from likelier.engine.samplers.steps import mixtures as kernels
 from likelier.engine.samplers.univariate import owners, shares_a_term, state_counts
 
-MAX_COPIED = 30_000_000  # operands, over all states
+MAX_COPIED = 30_000_000  # operands, over all states: 240 MB
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,8 @@ from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import family, limits
 from likelier.engine.samplers.steps import univariate as kernels
 
-# A count with more values than this is sliced. Categories have no order, so they never are.
+# Enumeration evaluates every value, and slicing about six whatever their number, but mixes worse.
+# So a count is enumerated up to 0 to 20. Categories have no order, so they are never sliced.
 MAX_STATES = 21
 
 

@@ -42,6 +42,11 @@ _SUFFICIENT, _DEAR_ITERATION = 0.1, 400_000
 
 
 class WarmUp:
+    """Nodes are *smooth* if the density has a gradient in them throughout, and otherwise *rough*.
+
+    A plan's *price* is its counted work for each effective draw of its worst node.
+    """
+
     def __init__(self, system: System, tuner: Tuner, iterations: int) -> None:
         self._system, self._tuner, self._iterations = system, tuner, iterations
         self._smooth, self._rough = split_smooth(system)
@@ -58,6 +63,9 @@ class WarmUp:
             return tuner.tune(plans.gibbs(system, claims, self._rough), iterations)
         return self._repeated(self._compare(claims))
 
+    def _gibbs(self, claims: plans.Claims) -> PlanTrial:
+        return self._tuner.gibbs(plans.gibbs(self._system, claims, self._rough), self._iterations)
+
     def _compare(self, claims: plans.Claims) -> PlanTrial:
         """The trial of the best plan. The likelier one goes first."""
         system, tuner = self._system, self._tuner
@@ -67,13 +75,13 @@ class WarmUp:
             return self._challenge(tuner.hamiltonian(plan, self._iterations), claims)
         barred = Funnels.of(system, self._rough).barred
         if all(barred[node.out].all() for node in self._smooth):
-            gibbs = tuner.gibbs(plans.gibbs(system, claims, self._rough), self._iterations)
+            gibbs = self._gibbs(claims)
             cheap = gibbs.mixes and gibbs.price < _CHEAP_ITERATION
             return gibbs if cheap else self._shortened(self._across_jumps(gibbs))
         size = sum(node.out.size for node in self._smooth)
         if size > 1 and 2 * sum(node.out.size for node in claims.claimed) < size:
             return self._challenge(self._hamiltonian(), claims)
-        gibbs = tuner.gibbs(plans.gibbs(system, claims, self._rough), self._iterations)
+        gibbs = self._gibbs(claims)
         if gibbs.mixes and (gibbs.price < _CHEAP_ITERATION or not can_sum_out(system, self._rough)):
             return gibbs
         return self._better(gibbs, self._shortened(self._hamiltonian()))

@@ -18,7 +18,9 @@ STATES = PARTS = 9
 DISCRETE, WIDTHS = 9, 10
 
 SLICE_ARRAYS = 9
+# Any limit on stepping out is valid, and a tuned width seldom needs more than two steps.
 MAX_STEPS_OUT = 20
+# Each shrinkage about halves the interval, so by now it is far narrower than a double can tell.
 MAX_PASSES = 300
 _LEFT, _RIGHT, _SHRINKING, _DONE = 0.0, 1.0, 2.0, 3.0
 
@@ -154,6 +156,8 @@ def slice_sample(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointe
                 right[i] = trial[i]
 
     if v[ADAPTING]:
+        # A move is about a third of its slice, and a width that errs on the large side costs less.
+        # The running mean forgets in some fifty updates, so that a poor start does not linger.
         widths[n] += 1
         rate = 0.02 + 0.5 / widths[n]
         for i in range(n):
