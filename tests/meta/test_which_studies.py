@@ -92,6 +92,11 @@ def test_unpaired_series_keep_their_one_arm():
         meta_of([(4, 50, 0, 0), (0, 0, 12, 50)])
 
 
+def test_a_subgroup_without_events_says_that_its_estimate_is_the_priors():
+    fit = lk.meta(table([*TWO_STUDIES, (0, 30, 0, 30)], subgroup=["early", "early", "late"]))
+    assert "In 'late': There are no events in any study" in " ".join(str(fit).split())
+
+
 def test_too_many_subgroups_are_refused():
     data = table([(3, 20, 5, 21)] * 501, study=[f"Trial {i}" for i in range(501)])
     with pytest.raises(lk.LimitError, match="the limit is 500"):

@@ -21,6 +21,7 @@ from likelier.core.measures import EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
+from likelier.core.words import listed
 from likelier.data.studies import Studies
 from likelier.inference.hierarchical import mean_marginal, spread_marginal
 from likelier.results.charts import Forest, ForestRow
@@ -79,18 +80,30 @@ def subgroups(found: Synthesis, members: dict[str, Ints]) -> FurtherAnalysis:
         "Each subgroup was analysed on its own under the same priors, so the posteriors of their "
         "differences follow from independence."
     )
-    footnote = ""
+    alone = ""
     if found.has_spread and found.model.stands_alone(min(map(len, members.values()))):
-        footnote = "A subgroup of one study has that study's own result, with no heterogeneity."
+        alone = "A subgroup of one study has that study's own result, with no heterogeneity."
+    footnote = " ".join(filter(None, [alone, *_left_to_prior(found, members)]))
     section = Section(
         title="Subgroups",
         content=[Table(columns, cells, footnote=footnote), *([compared] if differences else [])],
         charts=[_forest(found, members, parameters)],
         values={"subgroups": values, "subgroup_differences": differences},
-        methods=f"{methods} {footnote}".strip(),
+        methods=f"{methods} {alone}".strip(),
     )
     notes = [*conflicts[:1], *_unplaced_notes(studies)]
     return FurtherAnalysis(section, parameters | contrasts, notes=notes)
+
+
+def _left_to_prior(found: Synthesis, members: dict[str, Ints]) -> list[str]:
+    """A sentence for each way in which some subgroups' data leave their estimate to the prior."""
+    names: dict[str, list[str]] = {}
+    for name, rows in members.items():
+        inside = found.studies.take(rows)
+        for note in inside.cautions(found.wording.treatment, found.wording.control):
+            if note.caution:
+                names.setdefault(note.message, []).append(repr(name))
+    return [f"In {listed(each, 6)}: {message}" for message, each in names.items()]
 
 
 def _unplaced(studies: Studies) -> Bools:
