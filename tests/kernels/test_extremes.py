@@ -150,6 +150,40 @@ def test_tails_under_huge_parameters(name, theta, density, mean, sd, z):
     assert log_density(f"mass.{name}", 0, *theta, *bounds) == pytest.approx(wanted, rel=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("stem", "x", "theta", "density"),
+    [
+        ("pois", 1e15 + 4e7, (1e15,), lambda x, mean: gamma_density(mean, x + 1, 1)),
+        (
+            "bin",
+            25e13 + 1e7,
+            (0.25, 1e15),
+            lambda x, p, n: beta_density(p, x + 1, n - x + 1) / (n + 1),
+        ),
+        ("negbin", 3e15, (0.25, 1e15), lambda x, p, r: beta_density(p, r, x + 1) * p / (r + x)),
+        ("gamma", 5e14 + 1e7, (1e15, 2), gamma_density),
+        ("gen.gamma", 1e7, (1e14, 1, 2), lambda x, r, *_: gamma_density(x * x, r, 1) * 2 * x),
+        ("chisqr", 1e15, (1e15,), lambda x, k: gamma_density(x, k / 2, 0.5)),
+        ("beta", 0.25 + 1e-8, (1e15, 3e15), beta_density),
+        ("f", 1, (2e15, 2e15), lambda x, n, m: beta_density(0.5, n / 2, m / 2) / 4),
+        ("nchisqr", 1e15 + 1e8, (1.5, 1e15), noncentral_chi_square_density),
+        ("nt", 3, (2, 1, 1e15), lambda x, mu, *_: mpmath.npdf(x, mu)),
+        ("nt", 3, (2, 1, 1e300), lambda x, mu, *_: mpmath.npdf(x, mu)),
+    ],
+)
+def test_densities_under_huge_parameters(stem, x, theta, density):
+    with mpmath.workdps(40):
+        wanted = float(density(*map(mpmath.mpf, (x, *theta))))
+    assert result(f"density.{stem}", x, *theta) == pytest.approx(wanted, 1e-7, 0)
+
+
+@pytest.mark.parametrize("delta", [9e8, 2e9, 1e200])
+def test_a_t_of_huge_noncentrality_is_an_inverse_chi(delta):
+    ratios = np.array([0.3, 1, 40])
+    wanted = stats.chi2.sf(3 / ratios**2, 3)
+    assert result("pnt", delta * ratios, delta, 1, 3) == pytest.approx(wanted, 1e-7, 0)
+
+
 def test_a_noncentral_chi_square_with_too_many_terms_to_add():
     x = 1e5 + np.array([-3000, 0, 900])
     with mpmath.workdps(30):
@@ -197,10 +231,9 @@ def test_no_size_of_parameter_makes_a_kernel_slow(name):
     assert not ((p < 0) | (p > 1)).any()
 
 
-def test_what_doubles_cannot_hold_is_refused():
+def test_margins_that_doubles_cannot_add_up_are_refused():
     with pytest.raises(ModelError, match="n1 \\+ n2 must not exceed 1e\\+15"):
         graph_of("model { z ~ dhyper(1e16, 1e16, 1e16, 2) }", None, 1)
-    assert np.isnan([result("pnt", 1, 1e10, 1, 3), result("qnt", 0.5, 1e10, 1, 3)]).all()
 
 
 def test_the_logit_binomial_checks_its_counts_and_skips_rows_of_no_weight():

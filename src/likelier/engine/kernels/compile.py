@@ -21,13 +21,7 @@ from types import ModuleType
 from platformdirs import user_cache_path
 
 from likelier.core.errors import MissingExtraError
-from likelier.engine.kernels.compilable import (  # noqa: F401
-    fingerprint,
-    helper,
-    inline,
-    primitive,
-    reduction,
-)
+from likelier.engine.kernels.compilable import fingerprint
 
 CACHE_VARIABLE = "LIKELIER_CACHE"
 

@@ -120,6 +120,28 @@ def log_poisson(x: float, mean: float, gap: float) -> float:
 
 
 @helper
+def log_binomial(x: float, others: float, p: float, rest: float) -> float:
+    """The log probability of x events and `others` non-events, likewise. `rest` is 1 - p, and only
+    the smaller of the two is trusted."""
+    n = x + others
+    gap = n * p - x if p < rest else others - n * rest
+    both = log_poisson(x, n * p, gap) + log_poisson(others, n * rest, -gap)
+    return both - log_poisson(n, n, 0.0)
+
+
+@inline
+def log_beta_density(x: float, rest: float, a: float, b: float) -> float:
+    """Likewise, for the density of logit x."""
+    return log_binomial(a, b, x, rest) + np.log(a) + np.log(b / (a + b))
+
+
+@inline
+def log_gamma_density(x: float, shape: float) -> float:
+    """Likewise, for the density of log x under a rate of 1."""
+    return log_poisson(shape, x, x - shape) + np.log(shape)
+
+
+@helper
 def saddlepoint_tail(upper: bool, half: float, wald: float, skewness: float) -> float:
     """The log of either tail by the r* of Barndorff-Nielsen (1986), from half the deviance and
     the Wald statistic at the saddlepoint. Near the mean, its correction has the limit below."""

@@ -11,7 +11,9 @@ from likelier.engine.kernels.gammas import (
     gamma_tail,
     lgamma,
     log_beta,
+    log_binomial,
     log_choose,
+    log_poisson,
 )
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
@@ -71,6 +73,7 @@ BINOMIAL = Family(
     constant=lambda x, p, n: (log_choose(n, x),),
     uses=(0, 2),
     support=lambda p, n: (0.0, n),
+    precise=lambda x, p, n: log_binomial(x, n - x, p, 1.0 - p),
     log_tail=lambda upper, x, p, n: beta_tail(not upper, p, 1.0 - p, x + 1.0, n - x),
     draw=random.binomial,
     typical=lambda p, n: np.rint(n * p),
@@ -87,6 +90,7 @@ POISSON = Family(
     constant=lambda x, mean: (-lgamma(x + 1.0),),
     uses=(0,),
     support=half_line,
+    precise=lambda x, mean: log_poisson(x, mean, mean - x),
     log_tail=lambda upper, x, mean: gamma_tail(not upper, mean, x + 1.0),
     draw=random.poisson,
     typical=lambda mean: np.floor(mean),
@@ -120,6 +124,7 @@ NEGATIVE_BINOMIAL = Family(
     constant=_negative_binomial_constant,
     uses=(0, 2),
     support=lambda p, r: (0.0, choose(r > 0.0, INF, 0.0)),
+    precise=lambda x, p, r: log_binomial(r, x, p, 1.0 - p) + np.log(r / (r + x)),
     log_tail=lambda upper, x, p, r: beta_tail(upper, p, 1.0 - p, r, x + 1.0),
     draw=_negative_binomial_draw,
     typical=lambda p, r: np.floor(r * (1.0 - p) / p),

@@ -22,6 +22,12 @@ def is_count(x: float) -> bool:
     return (x >= 0.0) & (x < INF) & (x == np.floor(x))
 
 
+@inline
+def _any_large(values: Values) -> bool:
+    """Large enough for cancellation to leave a log density with fewer than ten decimals."""
+    return values[0] + values[1] + values[2] + values[3] > 1e5
+
+
 def real_line(*parameters: float) -> tuple[float, float]:
     return -INF, INF
 
@@ -38,6 +44,8 @@ class Family:
     valid(*parameters), support(*parameters): the latter gives the two ends.
     terms(x, *parameters): the log density but for `constant`, then its slope in each argument.
     constant(x, *parameters): the rest, likewise. It involves only the arguments in `uses`.
+    precise(x, *parameters): their sum's value alone, in a form whose terms do not cancel. The d and
+        logdensity functions use it for large arguments inside the support, where it is finite.
     log_tail(upper, x, *parameters): log P(X > x) if `upper`, else log P(X <= x).
     quantile(upper, log_p, *parameters): the inverse of that; found by bisection if not given.
     quantile_slopes(x, *parameters): the slope of the quantile x in each parameter; NaN, or not
@@ -56,6 +64,7 @@ class Family:
     constant: Terms | None = None
     uses: tuple[int, ...] = ()
     support: Callable[..., tuple[float, float]] = real_line
+    precise: Formula | None = None
     log_tail: Formula | None = None
     quantile: Formula | None = None
     quantile_slopes: Terms | None = None
@@ -90,12 +99,18 @@ class Family:
     def log_density(self) -> Terms:
         """The whole log density and its slopes, padded with zeros."""
         terms, constant, has_constant = self.guarded_terms, self.constant, bool(self.constant)
+        precise, has_precise, support = self.precise, bool(self.precise), self.support
 
         @inline
         def log_density(*arguments: float) -> Values:
             each = (terms(*arguments) + ZEROS)[:7]
             if has_constant and each[0] > -INF:
                 each = plus(each, (constant(*arguments) + ZEROS)[:7])  # type: ignore[misc]
+            if has_precise and each[0] > -INF and _any_large((arguments + ZEROS)[:4]):
+                low, high = support(*arguments[1:])
+                value = precise(*arguments)  # type: ignore[misc]
+                if low < arguments[0] < high and abs(value) < INF:
+                    each = (value, *each[1:])
             return each
 
         return log_density

@@ -15,6 +15,7 @@ from likelier.engine.kernels.gammas import (
     gamma_tail_of_log,
     half_deviance,
     lgamma,
+    log_gamma_density,
     log_poisson,
     saddlepoint_tail,
 )
@@ -27,7 +28,6 @@ from likelier.engine.kernels.scalars.real import STUDENT, student_divisor
 from likelier.engine.kernels.special import (
     INF,
     LOG_2,
-    LOG_PI,
     LOG_ROOT_2PI,
     NAN,
     NEGLIGIBLE,
@@ -89,21 +89,37 @@ def _bessel_peak(shape: float, z: float) -> float:
     return np.floor(0.5 * (_bessel_radius(shape, z) - shape + 1.0))
 
 
+@inline
+def _debye_factor(order: float, radius: float) -> float:
+    """The log of all but the exponential in Debye's expansion (DLMF 10.41.3), to its third term."""
+    p2 = (order / radius) ** 2
+    first, second = (3.0 - 5.0 * p2) / 24.0, (81.0 - 462.0 * p2 + 385.0 * p2 * p2) / 1152.0
+    return np.log1p((first + second / radius) / radius) - 0.5 * np.log(radius) - LOG_ROOT_2PI
+
+
+@inline
+def _saddlepoint(x: float, k: float, delta: float, radius: float) -> tuple[float, float]:
+    """Half the deviance and the Wald statistic, given the radius at the order k / 2."""
+    # At the saddlepoint t, the ratio is 1 / (1 - 2 t), and the excess is 1 less.
+    ratio = x / (0.5 * k + radius)
+    excess = (x - k - delta) / (k + delta * (ratio + 1.0))
+    half = 0.5 * (k * half_deviance(1.0, ratio, excess) + delta * excess * excess)
+    return half, excess * np.sqrt(radius)
+
+
 @helper
 def _bessel_series(shape: float, z: float) -> Values:
     """The log of the sum of z^j / (j! Gamma(shape + j)), and its slopes in shape and z.
 
     That is the Bessel function I of order shape - 1, but for a power of z. Where the terms are
-    many, it is taken from Debye's expansion (DLMF 10.41.3), which is then good to 1e-13.
+    many, it is taken from Debye's expansion, which is then good to 1e-13.
     """
     if not (positive(shape) and z >= 0.0):
         return NAN, NAN, NAN
     order, radius = shape - 1.0, _bessel_radius(shape, z)
     if radius > 4.0 * _WIDE:
-        p2, middle = (order / radius) ** 2, 0.5 * (order + radius)
-        second = (81.0 - 462.0 * p2 + 385.0 * p2 * p2) / (1152.0 * radius)
-        correction = np.log1p(((3.0 - 5.0 * p2) / 24.0 + second) / radius)
-        value = radius - order * np.log(middle) - 0.5 * np.log(radius) - LOG_ROOT_2PI + correction
+        middle = 0.5 * (order + radius)
+        value = radius - order * np.log(middle) + _debye_factor(order, radius)
         return value, -np.log(middle) - 0.5 * order / radius / radius, 1 / middle - 1 / radius**2
     peak = clip(_bessel_peak(shape, z), 0.0, INF)
     total, by_shape, by_z = 1.0, -digamma(shape + peak), 1.0 / (shape + peak)
@@ -130,6 +146,12 @@ def _chi_square(x: float, k: float, delta: float) -> Values:
     )
 
 
+def _precise_chi_square(x: float, k: float, delta: float) -> float:
+    radius = _bessel_radius(0.5 * k, 0.25 * x * delta)
+    half = _saddlepoint(x, k - 2.0, delta, radius)[0]
+    return _debye_factor(0.5 * k - 1.0, radius) - half - LOG_2 if radius > 4.0 * _WIDE else NAN
+
+
 @_summed_outwards
 def _poisson_mixture(j: float, upper: bool, theta: Values) -> float:
     peak, x, shape, mean = theta
@@ -143,12 +165,8 @@ def _chi_square_tail(upper: bool, x: float, k: float, delta: float) -> float:
     if radius > 4.0 * _WIDE:
         if radius == INF:
             return choose(upper == (x < k + delta), 0.0, -INF) if x != k + delta else -LOG_2
-        # At the saddlepoint t, the ratio is 1 / (1 - 2 t), and the excess is 1 less.
-        ratio = x / (shape + radius)
-        excess = (x - k - delta) / (k + delta * (ratio + 1.0))
-        half = half_deviance(shape, shape * ratio, shape * excess) + 0.5 * delta * excess * excess
         skewness = 2.0 * (k + 3.0 * delta) / (k + 2.0 * delta) / np.sqrt(shape + delta)
-        return saddlepoint_tail(upper, half, excess * np.sqrt(radius), skewness)
+        return saddlepoint_tail(upper, *_saddlepoint(x, k, delta, radius), skewness)
     # Beyond this, x lies far below the mean, and SciPy would be slow to say so.
     below = _chndtr(x, k, delta) if delta < 8.0 * _WIDE else 0.0
     if _SMALL_TAIL < below < 1.0 - _SMALL_TAIL:
@@ -169,6 +187,7 @@ NONCENTRAL_CHI_SQUARE = Family(
     lambda k, delta: positive(k) & (0.0 <= delta < INF),
     _chi_square,
     support=half_line,
+    precise=_precise_chi_square,
     log_tail=_chi_square_tail,
     draw=_chi_square_draw,
     typical=lambda k, delta: k + delta,
@@ -180,8 +199,8 @@ NONCENTRAL_CHI_SQUARE = Family(
 # SciPy's series takes time in proportion to the noncentrality, and here as long as quadrature.
 _SLOW_SERIES = 200.0
 # Past this noncentrality, or this freedom, the nodes of the quadrature would round to one another.
-# The first is refused, and the second can no longer be told from infinity.
-_MAX_NONCENTRALITY, _MAX_FREEDOM = 1e9, 1e27
+# By then log Y is as good as normal, and S as good as 1.
+_MAX_NONCENTRALITY, _MAX_FREEDOM = 1e9, 1e24
 
 
 @inline
@@ -197,7 +216,8 @@ def _tilted_peak(k: float, a: float) -> tuple[float, float]:
 
 @helper
 def _tilted_integral(k: float, a: float) -> Values:
-    """The log of the integral of y^k exp(-(y - a)^2 / 2) over y > 0, and its slopes in k and a.
+    """The integral of y^k exp(-(y - a)^2 / 2) over y > 0: the log of its ratio to the height of
+    its peak in log y, and the slopes of its own log in k and a.
 
     The trapezoid rule in log y, outwards from the peak, converges geometrically.
     """
@@ -207,28 +227,31 @@ def _tilted_integral(k: float, a: float) -> Values:
         for node in range(1, _MAX_TERMS):
             u = node * (step if side else -step)
             rise = np.expm1(u)
-            height = np.exp((k + 1.0) * (u - rise) - 0.5 * (peak * rise) ** 2)
+            fall = rise - u if abs(u) > 1e-4 else u * u * (0.5 + u * (1 / 6 + u / 24.0))
+            height = np.exp(-(k + 1.0) * fall - 0.5 * (peak * rise) ** 2)
             if not height > NEGLIGIBLE:
                 break
             total, mean_u = total + height, mean_u + height * u
             mean_y += height * peak * (1.0 + rise)
-    value = (k + 1.0) * np.log(peak) - 0.5 * (peak - a) ** 2 + np.log(step * total)
-    return value, np.log(peak) + mean_u / total, mean_y / total - a
+    return np.log(step * total), np.log(peak) + mean_u / total, mean_y / total - a
 
 
 def _student(x: float, mu: float, tau: float, k: float) -> Values:
-    root = np.sqrt(tau)
+    root, k = np.sqrt(tau), clip(k, 0.0, _MAX_FREEDOM)
     t, delta = x * root, mu * root
     q = t * t + k
     a, penalty = delta * t / np.sqrt(q), 0.5 * k * delta * delta / q
-    integral, by_k, by_a = _tilted_integral(k, a)
-    value = 0.5 * (np.log(2.0 * tau / q) + k * np.log(0.5 * k / q) - LOG_PI) - lgamma(0.5 * k)
+    log_width, by_k, by_a = _tilted_integral(k, a)
+    # The joint density of x and log S at that peak.
+    s = _tilted_peak(k, a)[0] / np.sqrt(q)
+    value = log_gamma_density(0.5 * k * s * s, 0.5 * k) - 0.5 * (t * s - delta) ** 2
+    value += np.log(2.0 * s * root) - LOG_ROOT_2PI
     by_q = (penalty - 0.5 * (k + 1.0) - 0.5 * a * by_a) / q
     by_t = 2.0 * t * by_q + by_a * delta / np.sqrt(q)
     by_delta = by_a * t / np.sqrt(q) - k * delta / q
     by_k += by_q - penalty / k + 0.5 * (np.log(0.5 * k / q) + 1.0 - digamma(0.5 * k))
     by_tau = 0.5 * (1.0 + t * by_t + delta * by_delta) / tau
-    return value - penalty + integral, root * by_t, root * by_delta, by_tau, by_k
+    return value + log_width, root * by_t, root * by_delta, by_tau, by_k
 
 
 @_summed_outwards
@@ -267,13 +290,17 @@ def _student_quadrature(upper: bool, t: float, delta: float, k: float) -> float:
 def _student_tail(upper: bool, x: float, mu: float, tau: float, k: float) -> float:
     # By symmetry, t is made positive.
     root, upper = choose(x < 0.0, -1.0, 1.0) * np.sqrt(tau), upper != (x < 0.0)
-    t, delta, k = x * root, mu * root, clip(k, 0.0, _MAX_FREEDOM)
-    if not abs(delta) <= _MAX_NONCENTRALITY:
-        return NAN
+    t, delta = x * root, mu * root
     if t == 0.0:
         return log_ndtr(delta if upper else -delta)
     if t == INF:
         return -INF if upper else 0.0
+    if delta > _MAX_NONCENTRALITY:
+        # As if Y were fixed, and log S had the variance of both.
+        shape, ratio = 0.5 / (1.0 / k + 2.0 / delta / delta), delta / t
+        log_square = np.log(shape) + 2.0 * (np.log(delta) - np.log(t))
+        return gamma_tail_of_log(not upper, shape * ratio * ratio, log_square, shape)
+    k = clip(k, 0.0, _MAX_FREEDOM)
     below = _nctdtr(k, delta, t) if abs(delta) < _SLOW_SERIES else NAN
     if _SMALL_TAIL < below < 1.0 - _SMALL_TAIL:
         return np.log1p(-below) if upper else np.log(below)

@@ -12,6 +12,8 @@ from likelier.engine.kernels.gammas import (
     gamma_tail_of_log,
     lgamma,
     log_beta,
+    log_beta_density,
+    log_gamma_density,
 )
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import from_survival, kernels
@@ -92,6 +94,7 @@ GAMMA = Family(
     constant=_gamma_constant,
     uses=(1,),
     support=half_line,
+    precise=lambda x, r, rate: log_gamma_density(rate * x, r) - np.log(x),
     log_tail=lambda upper, x, r, rate: gamma_tail(upper, rate * x, r),
     quantile_slopes=lambda x, r, rate: (NAN, -x / rate),
     draw=lambda rng, r, rate: _representable(random.gamma(rng, r) / rate),
@@ -172,6 +175,7 @@ GENERALISED_GAMMA = Family(
     constant=_gamma_constant,
     uses=(1,),
     support=half_line,
+    precise=lambda x, r, rate, b: log_gamma_density((rate * x) ** b, r) + np.log(b / x),
     log_tail=_generalised_tail,
     quantile_slopes=lambda x, r, rate, b: (NAN, -x / rate, -x * np.log(rate * x) / b),
     draw=lambda rng, r, rate, b: _representable(np.exp(random.log_gamma(rng, r) / b) / rate),
@@ -193,6 +197,7 @@ CHI_SQUARE = Family(
     constant=lambda x, k: _by_freedom(_gamma_constant(x, 0.5 * k)),
     uses=(1,),
     support=half_line,
+    precise=lambda x, k: log_gamma_density(0.5 * x, 0.5 * k) - np.log(x),
     log_tail=lambda upper, x, k: gamma_tail(upper, 0.5 * x, 0.5 * k),
     draw=lambda rng, k: 2.0 * random.gamma(rng, 0.5 * k),
     typical=lambda k: k,
@@ -217,9 +222,11 @@ def _snedecor_constant(x: float, n: float, m: float) -> Values:
     return 0.5 * n * np.log(n / m) - log_beta(0.5 * n, 0.5 * m), 0.0, by_n, by_m
 
 
-def _snedecor_tail(upper: bool, x: float, n: float, m: float) -> float:
+@inline
+def _shares(x: float, n: float, m: float) -> tuple[float, float]:
+    """The beta variate behind an F, and 1 less it."""
     odds = x * (n / m)
-    return beta_tail(upper, 1.0 / (1.0 + 1.0 / odds), 1.0 / (1.0 + odds), 0.5 * n, 0.5 * m)
+    return 1.0 / (1.0 + 1.0 / odds), 1.0 / (1.0 + odds)
 
 
 def _snedecor_draw(rng: Pointer, n: float, m: float) -> float:
@@ -235,7 +242,8 @@ SNEDECOR = Family(
     constant=_snedecor_constant,
     uses=(1, 2),
     support=half_line,
-    log_tail=_snedecor_tail,
+    precise=lambda x, n, m: log_beta_density(*_shares(x, n, m), 0.5 * n, 0.5 * m) - np.log(x),
+    log_tail=lambda upper, x, n, m: beta_tail(upper, *_shares(x, n, m), 0.5 * n, 0.5 * m),
     draw=_snedecor_draw,
     typical=lambda n, m: 1.0,
 )

@@ -5,7 +5,7 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import ROWS, Pointer, shift
 from likelier.engine.kernels.compilable import inline, reduction
-from likelier.engine.kernels.gammas import beta_tail, digamma, log_beta
+from likelier.engine.kernels.gammas import beta_tail, digamma, log_beta, log_beta_density
 from likelier.engine.kernels.operands import (
     PITCH,
     SPAN,
@@ -222,6 +222,7 @@ BETA = Family(
     constant=_beta_constant,
     uses=(1, 2),
     support=lambda a, b: (0.0, 1.0),
+    precise=lambda x, a, b: log_beta_density(x, 1.0 - x, a, b) - np.log(x * (1.0 - x)),
     log_tail=lambda upper, x, a, b: beta_tail(upper, x, 1.0 - x, a, b),
     draw=random.beta,
     typical=lambda a, b: clip(a / (a + b), TINY, BELOW_ONE),

@@ -1,1 +1,0 @@
-from likelier.engine.kernels.table import draw  # noqa: F401
