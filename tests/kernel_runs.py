@@ -1,7 +1,8 @@
 """Run one kernel on arrays, for the tests in kernels/.
 
-Kernels run as plain Python unless asked otherwise, since compiling all of them takes minutes.
-With LIKELIER_TEST_COMPILED=1, every test runs the machine code instead.
+Compiling every kernel takes minutes, mostly on the same lines in other combinations. So tests run
+the machine code of enough kernels to hold every function that kernels are made of, and the rest as
+plain Python. With LIKELIER_TEST_COMPILED=1, they run the machine code of all.
 """
 
 import os
@@ -9,14 +10,29 @@ import os
 import numpy as np
 
 from likelier.engine.kernels import abi, random, table
+from likelier.engine.kernels.compilable import reached
 
-COMPILED = bool(os.environ.get("LIKELIER_TEST_COMPILED"))
+
+def covering_kernels():
+    """A greedy set cover. A score comes before its log density, whose gradient is compiled away."""
+    parts = {
+        key: {getattr(function, "__code__", function) for function in reached(kernel)}
+        for key, kernel in sorted(table.KERNELS.items(), key=lambda item: item[0][1] != "score")
+    }
+    uncovered = set().union(*parts.values())
+    while uncovered:
+        best = max(parts, key=lambda key: len(parts[key] & uncovered))
+        uncovered -= parts[best]
+        yield best
+
+
+COMPILED = set(table.KERNELS if os.environ.get("LIKELIER_TEST_COMPILED") else covering_kernels())
 
 
 class Run:
     """An instruction over fresh slots. An operand is (rows, width), (rows,) or a number."""
 
-    def __init__(self, *operands, varying=abi.ALL, compiled=COMPILED, scatter=False, seed=1):
+    def __init__(self, *operands, varying=abi.ALL, compiled=None, scatter=False, seed=1):
         blocks = [np.array(operand, dtype=float, ndmin=1) for operand in operands]
         blocks = [block.reshape(len(block), -1) for block in blocks]
         ends = np.cumsum([block.size for block in blocks])
@@ -31,7 +47,7 @@ class Run:
 
     def __call__(self, name, role):
         arguments = self.op, self.v, self.g, self.work, random.pointer(self.generator)
-        if self.compiled:
+        if (name, role) in COMPILED if self.compiled is None else self.compiled:
             return abi.call(table.address(name, role), *arguments)
         with np.errstate(all="ignore"):
             return table.KERNELS[name, role](*arguments)

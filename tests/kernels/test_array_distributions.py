@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from kernel_runs import check_reverse, check_score, log_density, result
+from kernel_runs import Run, check_reverse, check_score, log_density, result
 from scipy import stats
 
 INF = np.inf
@@ -149,3 +149,18 @@ def test_observable_functions_allow_the_matching_value_alone():
     ]
     assert log_density("dsum", [0.3, 0.4], [[0.1, 0.2]]).tolist() == [0, -INF]
     assert log_density("dsum", [[4, 6], [6, 4]], [[1, 2, 3, 4]]).tolist() == [0, -INF]
+
+
+@pytest.mark.parametrize(
+    ("name", "met", "broken", "parameters"),
+    [
+        ("dinterval", 1, 2, (1.5, [[1, 2]])),
+        ("dround", 0.12, 0.13, (0.125, 2)),
+        ("sum", 0.3, 0.4, ([[0.1, 0.2]],)),
+        ("within", 1.5, 3, (1, 2)),
+    ],
+)
+def test_a_constraint_scores_nothing_unless_it_is_broken(name, met, broken, parameters):
+    runs = [Run(0, 1, x, *parameters) for x in (met, broken)]
+    assert [run(name, "score") for run in runs] == [0, -INF]
+    assert not runs[0].g.any()

@@ -224,9 +224,9 @@ def test_no_size_of_parameter_makes_a_kernel_slow(name):
     theta = grid[np.random.default_rng(0).permutation(len(grid))[:25]].T
     if name == "dhyper":
         theta = np.array([(n, n, n, psi) for n in sizes for psi in sizes]).T
-    draws = result(name, *theta, role="draw")
-    p = result(f"p{name[1:]}", draws, *theta)
-    log_density(name, draws, *theta)
+    draws = result(name, *theta, role="draw", compiled=False)
+    p = result(f"p{name[1:]}", draws, *theta, compiled=False)
+    log_density(name, draws, *theta, compiled=False)
     assert not np.isnan(p).all()
     assert not ((p < 0) | (p > 1)).any()
 

@@ -41,7 +41,7 @@ def test_every_name_in_the_catalogue_has_its_kernels():
     for distribution in DISTRIBUTIONS.values():
         roles = ("logp", "score") + ("draw", "typical") * (not distribution.observes)
         assert all(table.has(distribution.name, role) for role in roles)
-        assert table.has(f"mass.{distribution.name}", "draw") or not distribution.truncatable
+        assert table.has(f"mass.{distribution.name}", "draw") == distribution.truncatable
     assert {*ELEMENTWISE, *dict(ON_ARRAYS), "dsum"} == set(PLAIN)
 
 

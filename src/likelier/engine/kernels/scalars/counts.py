@@ -56,6 +56,7 @@ BERNOULLI = Family(
     typical=lambda p: choose(p > 0.5, 1.0, 0.0),
     divergence=lambda p, other: _divergence(p, 1.0, other, 1.0),
     discrete=True,
+    truncatable=False,
     vector=True,
 )
 

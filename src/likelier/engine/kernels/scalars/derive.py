@@ -283,8 +283,7 @@ def kernels(*families: Family) -> dict[str, Roles]:
         if family.log_tail:
             stem, tails = family.name[1:], Tails(family)
             table[family.name] |= _values(tails)
-            # With x and two bounds, a fourth parameter would be one operand too many.
-            if family.parameters < 4:
+            if family.truncatable:
                 table[f"mass.{family.name}"] = _mass(tails)
             table[f"logdensity.{stem}"] = _log_density_function(family)
             table[f"density.{stem}"] = _density_function(family)

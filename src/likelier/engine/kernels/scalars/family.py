@@ -53,6 +53,7 @@ class Family:
     draw(rng, *parameters): by inversion if not given.
     typical(*parameters): the median if not given.
     divergence(*parameters, *others): Kullback and Leibler's.
+    truncatable: the language allows it. There are then at most three parameters.
     vector: `terms` has no branch or call, and is costly enough to run on several rows at once.
         There are then at most two parameters.
     """
@@ -72,6 +73,7 @@ class Family:
     typical: Formula | None = None
     divergence: Formula | None = None
     discrete: bool = False
+    truncatable: bool = True
     vector: bool = False
 
     def __post_init__(self) -> None:
@@ -110,7 +112,7 @@ class Family:
                 low, high = support(*arguments[1:])
                 value = precise(*arguments)  # type: ignore[misc]
                 if low < arguments[0] < high and abs(value) < INF:
-                    each = (value, *each[1:])
+                    return (value, *each[1:])
             return each
 
         return log_density

@@ -166,7 +166,8 @@ def _chi_square_tail(upper: bool, x: float, k: float, delta: float) -> float:
         if radius == INF:
             return choose(upper == (x < k + delta), 0.0, -INF) if x != k + delta else -LOG_2
         skewness = 2.0 * (k + 3.0 * delta) / (k + 2.0 * delta) / np.sqrt(shape + delta)
-        return saddlepoint_tail(upper, *_saddlepoint(x, k, delta, radius), skewness)
+        half, wald = _saddlepoint(x, k, delta, radius)
+        return saddlepoint_tail(upper, half, wald, skewness)
     # Beyond this, x lies far below the mean, and SciPy would be slow to say so.
     below = _chndtr(x, k, delta) if delta < 8.0 * _WIDE else 0.0
     if _SMALL_TAIL < below < 1.0 - _SMALL_TAIL:
@@ -473,6 +474,7 @@ HYPERGEOMETRIC = Family(
     draw=_hypergeometric_draw,
     typical=lambda *theta: _mode(theta),
     discrete=True,
+    truncatable=False,
 )
 
 KERNELS = kernels(NONCENTRAL_CHI_SQUARE, NONCENTRAL_STUDENT, HYPERGEOMETRIC)

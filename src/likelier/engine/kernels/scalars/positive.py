@@ -229,6 +229,16 @@ def _shares(x: float, n: float, m: float) -> tuple[float, float]:
     return 1.0 / (1.0 + 1.0 / odds), 1.0 / (1.0 + odds)
 
 
+def _precise_snedecor(x: float, n: float, m: float) -> float:
+    share, rest = _shares(x, n, m)
+    return log_beta_density(share, rest, 0.5 * n, 0.5 * m) - np.log(x)
+
+
+def _snedecor_tail(upper: bool, x: float, n: float, m: float) -> float:
+    share, rest = _shares(x, n, m)
+    return beta_tail(upper, share, rest, 0.5 * n, 0.5 * m)
+
+
 def _snedecor_draw(rng: Pointer, n: float, m: float) -> float:
     log_ratio = random.log_gamma(rng, 0.5 * n) - random.log_gamma(rng, 0.5 * m)
     return _representable(np.exp(log_ratio) * m / n)
@@ -242,8 +252,8 @@ SNEDECOR = Family(
     constant=_snedecor_constant,
     uses=(1, 2),
     support=half_line,
-    precise=lambda x, n, m: log_beta_density(*_shares(x, n, m), 0.5 * n, 0.5 * m) - np.log(x),
-    log_tail=lambda upper, x, n, m: beta_tail(upper, *_shares(x, n, m), 0.5 * n, 0.5 * m),
+    precise=_precise_snedecor,
+    log_tail=_snedecor_tail,
     draw=_snedecor_draw,
     typical=lambda n, m: 1.0,
 )

@@ -194,6 +194,7 @@ UNIFORM = Family(
     quantile_slopes=lambda x, a, b: ((b - x) / (b - a), (x - a) / (b - a)),
     draw=lambda rng, a, b: a + (b - a) * random.uniform(rng),
     typical=lambda a, b: 0.5 * (a + b),
+    truncatable=False,
 )
 
 
