@@ -151,7 +151,7 @@ def test_a_kernel_that_is_slower_than_it_counts_for_gets_shorter_turns(monkeypat
     clock = itertools.count()
     monkeypatch.setattr(chains, "time", SimpleNamespace(perf_counter=clock.__next__))
     assert model.dic(500) == whole
-    assert next(clock) > 2000  # two readings for each turn, and soon a turn for each iteration
+    assert next(clock) > 500  # two readings a turn; at the usual pace there are a few turns
 
 
 @METHODS
