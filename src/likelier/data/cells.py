@@ -10,7 +10,6 @@ from functools import lru_cache
 from numbers import Number
 
 from likelier.core.spelling import mention
-from likelier.core.words import listed as listed
 from likelier.data.limits import MAX_COUNT
 
 # "None" is absent on purpose: it is a dose, a complication or a treatment.

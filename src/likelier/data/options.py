@@ -10,15 +10,11 @@ from likelier.core.options import (
     ColumnName,
     ColumnNames,
     Heading,
-    Level,
     LevelName,
     LevelNames,
     Options,
     option,
 )
-from likelier.core.spelling import as_flag as flag
-
-__all__ = ["Level", "flag"]
 
 Missing = Literal["stop", "drop"]
 EstimateScale = Literal["or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear"]
