@@ -69,6 +69,8 @@ def test_the_condition_reaches_the_headline_tables_figure_and_files(tmp_path):
         ("smoke*I(age > 22)", "age > 22 is false"),
         ("smoke*ui + smoke:lwt", "ui = 0 and lwt = 0"),
         ("smoke + ui*age", None),
+        ("smoke + I(smoke/age)", "I(smoke/age) is held fixed"),
+        ("0 + I(2) + smoke*ui", "ui = 0"),
     ],
 )
 def test_where_a_main_effect_holds(formula, where):

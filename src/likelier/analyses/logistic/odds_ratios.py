@@ -183,8 +183,11 @@ class OddsRatios:
             where = [self._level(piece, 1 if index is None else index) for piece, index in strata]
         zeros = self._zeros(own)
         where += dict.fromkeys(self._zero(piece) for piece in zeros)
+        where += (
+            f"{piece.text} is held fixed" for names, piece in self._blends if own and names > own
+        )
         if len(where) > MOST_CONDITIONS:
-            where = [f"{len(where)} other predictors are 0 or at their reference levels"]
+            where = [f"{len(where)} other terms are 0 or at their reference levels"]
         return OddsRatio(
             f"odds_ratio[{column.name}]",
             subject,
@@ -197,7 +200,7 @@ class OddsRatios:
 
     def _zeros(self, own: Names) -> list[Expression]:
         """The pieces that multiply these predictors in terms of higher order."""
-        higher = (column for names, column in self._interactions if names > own)
+        higher = (column for names, column in self._interactions if own and names > own)
         parts = (part for column in higher for part in self._parts(column))
         return list(dict.fromkeys(part[0] for part in parts if not self._reads([part]) & own))
 
@@ -358,6 +361,12 @@ class OddsRatios:
     @cached_property
     def _interactions(self) -> list[tuple[Names, DesignColumn]]:
         return [(self._reads(c.parts), c) for c in self._firsts if len(self._parts(c)) > 1]
+
+    @cached_property
+    def _blends(self) -> list[tuple[Names, Expression]]:
+        """Pieces such as I(weight/height^2), which join predictors in no way that comes apart."""
+        pairs = ((self._reads([(piece, None)]), piece) for piece in self._pieces)
+        return [(names, piece) for names, piece in pairs if len(names) > 1]
 
     @cached_property
     def _pieces(self) -> list[Expression]:
