@@ -84,9 +84,10 @@ class Binomials:
         """
         size, high = np.abs(x), x > 0
         odds, count = np.exp(-size), np.where(high, self.n - self.events, self.events)
-        expected = self.n * odds / (1 + odds)
-        score = (count - expected) * np.where(high, -1.0, 1.0)
-        return -(count * size + self.n * np.log1p(odds)), score, expected / (1 + odds)
+        larger = 1 / (1 + odds)
+        expected = self.n * odds * larger
+        score = np.where(high, expected - count, count - expected)
+        return -(count * size + self.n * np.log1p(odds)), score, expected * larger
 
 
 class Likelihood(Protocol):

@@ -45,7 +45,7 @@ class Expansion:
             ..., 0
         ]
 
-    @property
+    @cached_property
     def decrement(self) -> PerProblem:
         """The step's squared length in posterior sds, which is twice the height that it gains."""
         return np.vecdot(self.step, self.gradient)
@@ -85,11 +85,11 @@ def newton_iterates(
             here = expand(point)
             continue
         start, share = cast(Expansion, here), np.ones(point.shape[:-1])
-        floor = start.value - 1e-13 * np.abs(start.value)  # a loss in rounding is no loss
+        floor = start.value - 1e-13 * abs(start.value)  # a loss in rounding is no loss
         for _ in range(MAX_HALVINGS):
             here = expand(moved := point + share[..., None] * step)
             enough = cast(Expansion, here).value - floor >= MIN_GAIN * share * start.decrement
-            if np.all(enough):
+            if enough.all():
                 break
             share = np.where(enough, share, share / 2)
         else:
@@ -137,12 +137,12 @@ def laplace_approximation(
     That last step is still taken, but the covariance is from the point before it.
     """
     for point, here in newton_iterates(expand, start, reach):
-        if np.all(np.abs(decrement := here.decrement) < tolerance):
+        if (abs(here.decrement) < tolerance).all():
             try:
                 root = covariance_root(here.information)
             except np.linalg.LinAlgError:
                 break
-            return LaplaceApproximation(point + here.step, here.value + decrement / 2, root)
+            return LaplaceApproximation(point + here.step, here.value + here.decrement / 2, root)
     raise NumericalError(failure)
 
 

@@ -92,7 +92,7 @@ class GroupNormals:
     pull: Floats
     coupling: Floats
 
-    def posterior(self, coefficients: Floats, sd: Floats, groups: int | slice) -> Floats:
+    def posterior(self, coefficients: Floats, sd: Floats | float, groups: int | slice) -> Floats:
         """The mean and sd of the intercepts of `groups`."""
         variance = 1 / (self.information[groups] + sd**-2)
         mean = (self.pull[groups] - self.coupling[groups] @ coefficients) * variance
@@ -151,8 +151,10 @@ class GroupedRows:
         logits = self.data.x @ coefficients + self.data.offset + nodes[:, self.codes]
         return self._totals(self.data.counts.value(logits)) - np.square(nodes / sd) / 2 - np.log(sd)
 
-    def expand(self, coefficients: Floats, sd: float) -> tuple[Expansion, GroupNormals]:
-        """By adaptive Gauss-Hermite quadrature.
+    def expand(
+        self, coefficients: Floats, sd: float, near: GroupNormals | None
+    ) -> tuple[Expansion, GroupNormals]:
+        """By adaptive Gauss-Hermite quadrature. `near` is from a point nearby, if there is one.
 
         The information is that of the normal stand-ins: a little too high, but never negative.
         """
@@ -160,7 +162,8 @@ class GroupedRows:
         logits = x @ coefficients + self.data.offset
         sizes = np.bincount(self.codes)
         densities = _InterceptDensities(counts, logits, sizes, sd**-2)
-        modes, spreads = find_scalar_modes(densities, np.zeros(len(sizes)))
+        start = near.posterior(coefficients, sd, slice(None))[0] if near else np.zeros(len(sizes))
+        modes, spreads = find_scalar_modes(densities, start)
         nodes, log_weights = gauss_hermite(modes, spreads, HERMITE_NODES)
         terms = self.log_joint(coefficients, sd, nodes)
         terms += log_weights - HALF_LOG_TWO_PI
@@ -222,29 +225,29 @@ class Whitening:
     def fitted_to(
         cls, data: GroupedRows, posterior: CoefficientPosterior, sd_prior: Prior
     ) -> "Whitening":
-        def knot_at(score: float, start: Floats) -> Knot:
-            sd, normals = float(sd_at(sd_prior, score)), []
+        def knot_at(score: float, nearest: Knot | None) -> Knot:
+            sd, normals = float(sd_at(sd_prior, score)), [nearest.normals] if nearest else []
 
             def expand(point: Floats) -> Expansion:
-                likelihood, found = data.expand(point, sd)
+                likelihood, found = data.expand(point, sd, normals[-1] if normals else None)
                 normals.append(found)
                 return posterior.priors.add_to(likelihood, point)
 
             laplace = laplace_approximation(
                 expand,
-                start,
+                (nearest or posterior).laplace.mode,
                 reach=lambda step: np.abs(data.data.x @ step).max(),
                 tolerance=KNOT_TOLERANCE,
                 failure=f"no peak was found at an sd between groups of {sd:.2g}",
             )
             return Knot(score, laplace, normals[-1])
 
-        knots = [knot_at(0.0, posterior.laplace.mode)]
+        knots = [knot_at(0.0, None)]
         while (score := _next_score(knots)) is not None:
             if abs(score) > MAX_SCORE or len(knots) > MAX_KNOTS:
                 raise NumericalError("the sd between groups lies far out in its prior")
             nearest = min(knots, key=lambda knot: abs(knot.score - score))
-            knots = sorted([*knots, knot_at(score, nearest.laplace.mode)], key=lambda k: k.score)
+            knots = sorted([*knots, knot_at(score, nearest)], key=lambda k: k.score)
         return cls(knots, sd_prior)
 
     @property
