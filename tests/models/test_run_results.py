@@ -86,18 +86,34 @@ def test_a_posterior_that_is_a_point_is_no_alarm(text, chains):
     assert fit.convergence.converged and not fit.notes
 
 
+def test_nuts_has_nothing_to_move_in_a_dirichlet_with_one_share():
+    text = "model { y[1:3] ~ dmulti(x[], 25); x[1:3] ~ ddirch(c(0, 0, 1)) }"
+    fit = lk.run(text, {"y": [0, 0, 25]}, method="nuts", draws=10)
+    assert fit["x[3]"].mean == 1 and not fit.notes
+
+
 def test_a_node_that_cannot_move_is_named_though_it_is_not_monitored():
     text = "model { y ~ dbern((x >= 1) * (x <= 1)); x ~ dnorm(0, 1); z ~ dnorm(x, 1) }"
     fit = lk.run(text, {"y": 1}, inits={"x": 1}, monitor="z", adapt=0, burn_in=0, draws=500)
     assert "never moved x," in fit.notes[0].message and not fit.convergence.converged
 
 
-@pytest.mark.parametrize(("method", "monitor"), [("auto", "centre"), ("gibbs", "v")])
-def test_a_variance_that_sinks_to_nothing_is_named_as_the_one_cause(method, monitor):
-    text = """model { centre ~ dnorm(0, 0.1); v ~ dgamma(0.001, 0.001)
-        for (j in 1:5) { r[j] ~ dbin(ilogit(a[j]), 40); a[j] ~ dnorm(centre, 1 / v) } }"""
-    data = {"r": [9, 11, 10, 12, 9]}
-    fit = lk.run(text, data, monitor=monitor, method=method, chains=2, adapt=300, burn_in=5000)
+@pytest.mark.parametrize(
+    ("method", "monitor", "effects"),
+    [
+        ("auto", "centre", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
+        ("gibbs", "v", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
+        ("gibbs", "v", "a[1:4] ~ dmnorm.vcov(rep(centre, 4), v * V)"),
+    ],
+)
+def test_a_variance_that_sinks_to_nothing_is_named_as_the_one_cause(method, monitor, effects):
+    text = f"""model {{ centre ~ dnorm(0, 0.1); v ~ dgamma(0.001, 0.001); {effects}
+        for (j in 1:4) {{ r[j] ~ dbin(ilogit(a[j]), 40) }} }}"""
+    data = {"r": [9, 11, 10, 12]} | ({"V": np.eye(4)} if "V" in effects else {})
+    # Any chain comes here sooner or later: the effects are within rounding of their mean.
+    inits = {"v": 1e-40, "centre": -1, "a": [-1] * 4}
+    options = {"monitor": monitor, "method": method, "chains": 2, "adapt": 100, "draws": 100}
+    fit = lk.run(text, data, inits=inits, **options)
     (note,) = fit.notes
     assert note.urgent and "through v, a spread sank" in note.message
 

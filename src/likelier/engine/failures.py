@@ -107,6 +107,8 @@ class Stalls:
         slots = system.slots
         widths = slots.mask(*(width for node in continuous for width in width_arguments(node)))
         self._widths = np.flatnonzero(widths & ~slots.fixed)
+        variances = slots.mask(*(n.args[1][:, :1] for n in continuous if n.op == "dmnorm.vcov"))
+        self._is_variance = variances[self._widths]
         self._computing = Tape(assembly.forward(upstream(system.functions, widths)))
 
     def state(self) -> Floats:
@@ -131,6 +133,7 @@ class Stalls:
         inputs, points = flat([]), np.empty((1, 0))
         found = [c.replay(self._computing, inputs, points, self._widths) for c in self._chains]
         sizes = np.abs(np.vstack([each.values for each in found]))
-        behind = self._system.slots.mask(self._widths[(sizes > _EXTREME).any(axis=0), None])
+        extreme = np.where(self._is_variance, sizes < 1 / _EXTREME, sizes > _EXTREME)
+        behind = self._system.slots.mask(self._widths[extreme.any(axis=0), None])
         upstream(self._system.functions, behind)
         return self._nodes[behind[self._nodes]]

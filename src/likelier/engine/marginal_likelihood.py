@@ -24,6 +24,7 @@ BRIDGE_DRAWS, LEAST_DRAWS = 5000, 200
 MOST_ERROR, MOST_RHAT = 0.2, 1.05
 _MOST_VALUES = 50_000_000  # draws of all chains and coordinates that are held at once: 400 MB
 _PILOT = 50  # iterations, enough to see how far each effect should be non-centred
+_NOTHING_TO_INTEGRATE = f"{mention('evidence')} needs a continuous node that the data inform"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def split_integrable(system: System) -> tuple[list[Term], list[Term]]:
         message = "the evidence cannot be found, as this discrete node cannot be summed out"
         raise OptionError(discrete[0].span.show(message, f"Leave out {mention('evidence')}."))
     if not continuous:
-        raise OptionError(f"{mention('evidence')} needs a continuous node that the data inform")
+        raise OptionError(_NOTHING_TO_INTEGRATE)
     return continuous, discrete
 
 
@@ -57,7 +58,8 @@ class UnconstrainedPosterior:
         self._chain, self._count, self._states = chains[0], len(chains), states
         self._nodes = flat([node.out for node in system.nodes])
         plan = plans.hamiltonian(system, continuous, discrete)
-        assert plan.nuts is not None
+        if plan.nuts is None:
+            raise OptionError(_NOTHING_TO_INTEGRATE)
         # Non-centred nodes are nearer to normal, which is what a bridge's proposal needs.
         plan.nuts.retune(chains, plan.entry, self._nodes, states(self._nodes, _PILOT))
         coordinates = plan.nuts.coordinates

@@ -169,7 +169,8 @@ def _plan(
     if joint:
         moved = scale.original(flat([node.out for node in joint]))
         coordinates = FreeCoordinates(opened, joint, mixtures, normal.tails)
-        nuts = Nuts(coordinates, system.slots, moved, alone)
-        updates.append(nuts.update)
+        if len(coordinates.free):  # a Dirichlet with one share has none
+            nuts = Nuts(coordinates, system.slots, moved, alone)
+            updates.append(nuts.update)
     entry = Tape([*scale.entry(), *assembly.forward(opened.functions)])
     return SamplingPlan([*claims.updates, *updates], entry, nuts, current=not alone)
