@@ -114,7 +114,7 @@ def test_extreme_counts_stay_accurate_under_every_model(rows):
 def test_many_empty_arms_need_no_great_number_of_nodes():
     fit = meta_of([(0, 20, 0, 20)] * 30 + [(1, 25, 2, 22)], model="hierarchical")
     assert fit.numerical_error < 1e-4
-    assert max(posterior.surface.size for posterior in fit.posteriors) < 200
+    assert max(posterior.table.size for posterior in fit.posteriors) < 200
 
 
 def test_a_case_control_review_refuses_a_prior_on_the_risk_ratio():
