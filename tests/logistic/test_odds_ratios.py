@@ -144,6 +144,17 @@ def test_a_curve_is_tabulated_only_where_it_is_defined():
     assert curve["reference"] == 0.4
 
 
+def test_a_curve_in_a_ratio_is_that_of_the_ratio_as_a_column():
+    (given,) = mle("poly(x, 2)", BIRTHS.assign(x=BIRTHS.lwt / BIRTHS.age)).to_dict()[
+        "odds_ratio_curves"
+    ]
+    (worked_out,) = mle("I(lwt/age) + I((lwt/age)^2)").to_dict()["odds_ratio_curves"]
+    assert worked_out["predictor"] == "lwt/age"
+    assert [p["upper"] for p in worked_out["points"]] == pytest.approx(
+        [p["upper"] for p in given["points"]]
+    )
+
+
 def test_a_step_beside_a_line_is_no_curve():
     assert list(conditions(mle("age + I(age > 25)"))) == [
         "odds_ratio[age]",

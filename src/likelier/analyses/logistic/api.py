@@ -140,11 +140,11 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
             fit.wording if reported.treatment else replace(fit.wording, treatment=str(effect.term))
         )
         fit.add(sensitivity_section(effect, questions, wording))
-        if reported.treatment is None and len(reported.ratios.of_columns) > 1:
-            message = (
-                f"Sensitivity is for the first slope, {effect.term}; "
-                f"{mention('arm')} chooses another."
-            )
+        if reported.treatment is None and len(slopes := reported.ratios.of_columns) > 1:
+            others = list(slopes.values())[1:]
+            can_choose = any(not (other.where or other.of_ratios) for other in others)
+            advice = f"; {mention('arm')} chooses another" if can_choose else ""
+            message = f"Sensitivity is for the first slope, {effect.term}{advice}."
             fit.remarks.append(Note("sensitivity-term", message))
     elif reported.treatment and reported.estimate.method == "importance":
         # Refits by chains are too slow unasked, and an interaction has no one prior to vary.

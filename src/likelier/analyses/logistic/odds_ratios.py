@@ -298,22 +298,25 @@ class OddsRatios:
     @cached_property
     def _axes(self) -> dict[str, tuple[Floats, Names]]:
         """What each curve is a curve in: its values, and the predictors that they come from."""
-        evaluator, axes = self._encoder.evaluator, {}
-        for piece in self._curved_pieces:
-            reads = self._reads([(piece, None)])
-            x = named(min(reads)) if len(reads) == 1 else argument_of(piece)
-            axes[x.text] = evaluator.numbers(x), reads
-        return axes
+        axes = {self._axis(piece): self._reads([(piece, None)]) for piece in self._curved_pieces}
+        return {x.text: (self._encoder.evaluator.numbers(x), reads) for x, reads in axes.items()}
+
+    def _axis(self, piece: Expression) -> Expression:
+        """What a piece is a function of: x for log(x), and w/h^2 for ns(w/h^2)."""
+        if len(reads := self._reads([(piece, None)])) == 1:
+            return named(min(reads))
+        varying = [child for child in piece.children if any(child.names())]
+        return self._axis(varying[0]) if len(varying) == 1 else piece
 
     @cached_property
     def _curved_pieces(self) -> list[Expression]:
         """Bases, and pieces such as x and I(x^2) that bend a predictor between them."""
-        by_predictor: dict[Names, list[Expression]] = {}
+        by_axis: dict[Expression, list[Expression]] = {}
         for piece in self._pieces:
-            by_predictor.setdefault(self._reads([(piece, None)]), []).append(piece)
+            by_axis.setdefault(self._axis(piece), []).append(piece)
         curved = {piece for piece in self._pieces if piece.calls(*BASES)}
-        for reads, pieces in by_predictor.items():
-            if len(reads) == 1 and len(pieces) > 1:
+        for pieces in by_axis.values():
+            if len(pieces) > 1:
                 smooth = [piece for piece in pieces if not self._is_step(piece)]
                 if curved.intersection(smooth) or not self._are_one_line(smooth):
                     curved.update(smooth)

@@ -103,12 +103,13 @@ def read_observations(
     else:
         refuse_frequencies(table, map(table.find, names), "weights")
     groups = [[x for piece in each.group for x in piece.names()] for each in formula.groups]
+    takes_groups = not (matched or request.approximate)
     table = check_repeats(
         data.table,
         request.repeats,
         groups=[[matched]] if matched else groups,
         counted=counted,
-        remedy="" if matched else "Or allow for that with (1|{}) in the formula.",
+        remedy="Or allow for that with (1|{}) in the formula." if takes_groups else "",
     )
     data = replace(data, table=table)
     return data.without(data.subjects == 0, "empty-rows", "a total or weight of 0 is no subjects")

@@ -119,7 +119,7 @@ def _branch(kind: str, text: str, value: Any, *children: Expression) -> Expressi
 
 
 @v_args(inline=True)
-class _TreeBuilder(Transformer):
+class _ExpressionBuilder(Transformer):
     def start(self, left: Expression, right: Expression) -> tuple[Expression, Expression]:
         return left, right
 
@@ -178,4 +178,4 @@ class _TreeBuilder(Transformer):
 
 @cache
 def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_TreeBuilder())
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_ExpressionBuilder())
