@@ -20,7 +20,13 @@ from likelier.core.priors import Flat
 from likelier.inference.hierarchical.unconstrained import Unconstrained
 from likelier.inference.likelihood import Binomials
 from likelier.inference.newton import find_scalar_modes
-from likelier.inference.quadrature.gauss_hermite import AGREEMENT, log_concave_rules, log_totals
+from likelier.inference.quadrature.gauss_hermite import (
+    AGREEMENT,
+    CLIFF_SHARE,
+    at_cliffs,
+    log_concave_rules,
+    log_totals,
+)
 
 _MANY = 200  # with more studies their errors add up, and it pays to start with a finer rule
 _BATCH = 8192  # integrals at a time, so that their nodes stay in the processor's cache
@@ -51,6 +57,7 @@ class StudyLikelihoods(ABC):
     # The true value's range, and the unconstrained scale on which its likelihood is smooth.
     scale: ClassVar[Unconstrained] = Unconstrained.of(Flat())
     has_closed_form: ClassVar[bool] = False
+    may_have_cliffs: ClassVar[bool] = False  # walls far sharper than one logit
 
     def __len__(self) -> int:
         return self.estimate.size
@@ -316,6 +323,8 @@ def _on_shared_nodes(
         top = heights.max(axis=1, keepdims=True)
         weights = np.exp(np.maximum(heights - top, _FLOOR))
         total, is_trusted = _checked_product(weights, populations, AGREEMENT / 2**likelihoods.level)
+        if likelihoods.may_have_cliffs:
+            is_trusted &= at_cliffs(weights.T).T @ populations < CLIFF_SHARE * total
         table[part, wide], is_done[part, wide] = np.log(total) + top - log_scale, is_trusted
     return table, is_done
 

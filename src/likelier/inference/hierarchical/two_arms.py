@@ -15,7 +15,7 @@ there the knots are placed adaptively and every integral is checked.
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -32,15 +32,16 @@ from likelier.inference.hierarchical.unconstrained import Unconstrained
 from likelier.inference.likelihood import Binomials
 from likelier.inference.newton import find_scalar_modes
 from likelier.inference.quadrature.gauss_hermite import (
-    Integrands,
     checked_rules,
     gauss_hermite_rule,
     log_concave_rules,
-    log_totals,
+    log_piecewise_integrals,
+    ragged_ranges,
 )
 
 _BATCH = 2048  # integrals over the baseline at a time, to stay in the processor's cache
 _REACH = 43.0  # of the knots from the estimate: four sds of the vaguest stock prior, normal(0, 10)
+_FURTHEST = 200.0  # by then a rising likelihood is level, and the next knot's sinh is still exact
 _WIDENING = 1.9  # of that reach at each level
 # Each gap between knots is this much longer, in logs, than the last; a spline then follows
 # log(1 + exp(x)) to about 1e-8.
@@ -53,6 +54,7 @@ _ENOUGH_FOR_SMOOTHNESS = 4
 # likelihood's area, the square of this.
 _CUSP_GAP = 1e-3
 _SPLINE_ERROR = 1e-5  # allowed near the maximum; that much again for every 5 log units below it
+_MOST_KNOTS = 1000  # a study, on average: ten times the usual, so that noise is not chased for ever
 _MOST_SPLITS = 12  # rounds, each into up to 4 parts: enough to find a wall of a billion patients
 
 
@@ -308,6 +310,8 @@ class OddsRatioLikelihoods(TwoArmLikelihoods, LogConcaveLikelihoods):
 class RiskContrastLikelihoods(TwoArmLikelihoods):
     """For the risk ratio, or any other contrast that is not linear in the log odds."""
 
+    may_have_cliffs = True
+
     @cached_property
     def has_cusp(self) -> Bools:
         return self.baseline.measure.fewest_outcomes(*self.baseline.totals) < _ENOUGH_FOR_SMOOTHNESS
@@ -325,7 +329,7 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         return np.minimum(self.error / slope / np.sqrt(v1 + v0), 1.0)
 
     def _log_average(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
-        """By Gauss-Hermite where the knots show that the integrand is nearly normal."""
+        """By Gauss-Hermite where the knots show a nearly normal integrand; else piece by piece."""
         measure = self.baseline.measure
         spread = np.maximum(spread, 1e-9 * np.abs(mean))  # or no node could be told from the mean
         integrands = _InPopulation(self, study, mean, spread)
@@ -339,14 +343,10 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         logs = np.empty(study.size)
         if (part := np.flatnonzero(is_normal)).size:
             logs[part] = gauss_hermite_rule(integrands, part, mode, sd, level).log_integral
-        if (part := np.flatnonzero(~is_normal & ~self.has_cusp[study])).size:
-            logs[part] = _checked_integrals(integrands.take(part), start[part], level)
-        if (part := np.flatnonzero(~is_normal & self.has_cusp[study])).size:
-            sides = _OneSide(integrands.take(np.tile(part, 2)), np.repeat([-1.0, 1.0], part.size))
-            # The mode of y × normal(y; start, sd) on each side, in log |y|.
-            centre, width = np.tile(start[part], 2) * sides.sign, np.tile(sd[part], 2)
-            guess = np.log(width) + np.arcsinh(centre / (2 * width))
-            logs[part] = np.logaddexp(*_checked_integrals(sides, guess, level).reshape(2, -1))
+        if (part := np.flatnonzero(~is_normal)).size:
+            rest, pieces = integrands.take(part), partial(self._pieces_between, study[part])
+            modes = find_scalar_modes(rest, start[part])
+            logs[part] = log_piecewise_integrals(rest, *modes, level, pieces)
         return logs - np.log(spread) - HALF_LOG_TWO_PI - self.log_share_inside(mean, spread)
 
     @cached_property
@@ -361,8 +361,8 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
             lengths = np.diff(knots.y)
             parts = np.minimum(np.ceil((knots.errors() / allowed) ** (1 / 6)), 4)
             added = np.where(lengths > 2.5 * shortest[knots.study[1:]], parts - 1, 0).clip(min=0)
-            piece, rank = _ragged_ranges(added.astype(int))
-            if not piece.size:
+            piece, rank = ragged_ranges(added.astype(int))
+            if not piece.size or knots.y.size > _MOST_KNOTS * len(self):
                 break
             study = knots.study[piece]
             y = knots.y[piece] + lengths[piece] * (rank + 1) / parts[piece]
@@ -371,20 +371,30 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
             )
         return knots
 
+    @property
+    def _reach(self) -> Floats | float:
+        """With events in all of one arm and none of the other, a likelihood never stops rising."""
+        treatment, control = self.baseline.treatment, self.baseline.control
+        is_apart = (
+            np.abs(treatment.events * control.n - control.events * treatment.n)
+            == treatment.n * control.n
+        )
+        return np.where(is_apart, _FURTHEST, min(_REACH * _WIDENING**self.level, _FURTHEST))
+
     def _first_knots(self, shortest: Floats) -> tuple[Ints, Floats]:
         """Ever further apart, away from the estimate or from a cusp, which none may lie on."""
         estimate, cusp = self.baseline.measure.to_unbounded(self.estimate), self.has_cusp
         centre = np.where(cusp, 0.0, estimate)
         step = np.where(cusp, _STEP_AT_CUSP, _STEP)
         scale = np.where(cusp, 2 * shortest / step, self._bends)
-        count = np.ceil(np.arcsinh(_REACH * _WIDENING**self.level / scale) / step).astype(int)
-        study, rank = _ragged_ranges(2 * count)
+        count = np.ceil(np.arcsinh(self._reach / scale) / step).astype(int)
+        study, rank = ragged_ranges(2 * count)
         t = (rank - count[study] + 0.5) * step[study]
         return study, centre[study] + scale[study] * np.sinh(t)
 
     @cached_property
     def _pieces(self) -> tuple[Floats, Floats]:
-        return self._knots.pieces()
+        return self._knots.never_rising().pieces()
 
     @property
     def _coefficients(self) -> Floats:
@@ -404,6 +414,16 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         """Of each piece; the two without an end count as having none."""
         return np.maximum(np.diff(self._pieces[0], append=-np.inf), 0)
 
+    def _pieces_between(
+        self, study: Ints, lower: Floats, upper: Floats
+    ) -> tuple[Ints, Floats, Floats]:
+        first, last = self._locate(study, np.array([lower, upper]))[0]
+        owner, rank = ragged_ranges(last - first + 1)
+        piece, origins = first[owner] + rank, self._pieces[0]
+        left = np.where(rank == 0, lower[owner], origins[piece])
+        right = np.where(piece == last[owner], upper[owner], origins.take(piece + 1, mode="clip"))
+        return owner, left, np.maximum(left, right)
+
     def _piece_lengths(self, study: Ints, y: Floats) -> Floats:
         return self._lengths.take(self._locate(study, y)[0])
 
@@ -412,6 +432,7 @@ class RiskDifferenceLikelihoods(RiskContrastLikelihoods):
     """The studies' risk differences are normal, truncated to lie between -1 and 1."""
 
     scale = Unconstrained(Flat(), -1.0, 1.0)
+    _reach = _REACH  # no difference further out can be told from -1 or 1
 
     def log_likelihood(self, study: Ints, value: Floats) -> Floats:
         # A regression can ask about an impossible difference. A cliff turns Newton's method back.
@@ -445,32 +466,6 @@ class _InPopulation:
         return value - z * z / 2 + np.log(slope), score - z * dz + turn, information + 1e-4
 
 
-@dataclass(frozen=True)
-class _OneSide:
-    """The same on one side of a cusp at 0, as a density in log |y|, where it is smooth."""
-
-    whole: _InPopulation
-    sign: Floats
-    bend: ClassVar[float] = 0.5
-
-    def take(self, index: Ints) -> Self:
-        return type(self)(self.whole.take(index), self.sign[index])
-
-    def value(self, v: Floats) -> Floats:
-        return self.whole.value(self.sign * np.exp(np.minimum(v, 80))) + v
-
-    def derivatives(self, v: Floats) -> tuple[Floats, Floats, Floats]:
-        y = self.sign * np.exp(np.minimum(v, 80))
-        value, score, information = self.whole.derivatives(y)
-        # At the mode y·score is -1, so that term is never taken for less.
-        return value + v, 1 + y * score, y * y * information + np.maximum(-y * score, 1)
-
-
-def _checked_integrals(integrands: Integrands, start: Floats, level: float) -> Floats:
-    modes = find_scalar_modes(integrands, start)
-    return log_totals(checked_rules(integrands, *modes, level), start.size)
-
-
 class _Knots(NamedTuple):
     """In order of study and then of y. `table` has the log likelihood and its two derivatives."""
 
@@ -480,6 +475,13 @@ class _Knots(NamedTuple):
 
     def inserted(self, before: Ints, new: "_Knots") -> "_Knots":
         return _Knots(*(np.insert(a, before, b, axis=-1) for a, b in zip(self, new, strict=True)))
+
+    def never_rising(self) -> "_Knots":
+        """Level at any end where it rises outwards, since with no curvature it would never stop."""
+        outwards = np.diff(self.study, append=self.study[-1] + 1) - np.diff(self.study, prepend=-1)
+        table = self.table.copy()
+        table[1:, outwards * table[1] > 0] = 0
+        return self._replace(table=table)
 
     def pieces(self) -> tuple[Floats, Floats]:
         """Origins, and coefficients (power, piece). Each study's ends are concave parabolas."""
@@ -531,9 +533,3 @@ class _Knots(NamedTuple):
 def _search_key(study: Ints, y: Floats) -> Floats:
     """One increasing number for both. The square root keeps the digits of a y near a cusp."""
     return 64.0 * study + np.copysign(np.sqrt(np.minimum(np.abs(y), 1000)), y)
-
-
-def _ragged_ranges(counts: Ints) -> tuple[Ints, Ints]:
-    """For counts (2, 0, 3): the owners (0, 0, 2, 2, 2), and the ranks (0, 1, 0, 1, 2)."""
-    owner = np.repeat(np.arange(counts.size), counts)
-    return owner, np.arange(owner.size) - (counts.cumsum() - counts)[owner]

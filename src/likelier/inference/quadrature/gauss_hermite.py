@@ -6,18 +6,20 @@ integrand. A wide one may be a plateau that ends in a wall (no events), which no
 it gets the trapezoid rule, which converges geometrically too (Trefethen and Weideman 2014).
 
 `log_concave_rules` chooses its nodes beforehand, from what concavity guarantees. `checked_rules`
-assumes less, and pays for it by checking each sum. `level` raises the accuracy of both.
+assumes less, and pays for it by checking each sum. `log_piecewise_integrals` is told where the
+integrand is rough. `level` raises the accuracy of each.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
+from numpy.polynomial.legendre import leggauss
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.inference.newton import MAX_STEPS, ScalarDensities
 
 # Rules come in sizes of this times a power of 2, so that few groups cover a batch.
@@ -34,7 +36,15 @@ _SINH_STEP = 0.17  # a normal then gets 18 nodes, and a plateau with a wall abou
 # Three interleaved rules, each on every third node, must agree this well. The error of the whole
 # rule is then about the cube of this.
 AGREEMENT = 0.01
+# They also agree if a wall that they all miss holds little of the mass. It shows as a node that
+# outweighs its neighbour this many times, which may hold only this share.
+_CLIFF, CLIFF_SHARE = 3000, 2e-5
 _MOST_DOUBLINGS = 6  # enough for two walls 80 logits apart
+
+_PANELS = 8  # at least; each is then 1.4 sds of a normal, which four nodes integrate to 1e-7
+
+# From each integral's ends, to the pieces between them in order: their integral, and their ends.
+Pieces = Callable[[Floats, Floats], tuple[Ints, Floats, Floats]]
 
 
 class Integrands(ScalarDensities, Protocol):
@@ -103,7 +113,7 @@ def checked_rules(
     """
     below, above = ends = _ends(integrands, mode, sd, depth=17.0 + 2 * level)
     # The nearer end is a wall if the other is far, so the densest nodes move halfway to it.
-    scale = np.minimum(-below, above) / 2
+    scale = np.minimum(np.minimum(-below, above) / 2, 4 * sd)
     shift = scale * (below + above) / (below - above)
     first, last = np.arcsinh((ends - shift) / scale)
     needed = (last - first) / (_SINH_STEP * 0.8**level)
@@ -117,11 +127,54 @@ def checked_rules(
             nodes = mode[part] + shift[part] + scale[part] * np.sinh(t)
             rule = _rule(integrands, part, nodes, np.log(step * scale[part] * np.cosh(t)))
             yield rule
-            thirds = rule.weights.reshape(-1, 3, part.size).sum(axis=0)
-            failed.append(part[np.ptp(thirds, axis=0) > AGREEMENT / 3 / 2**level])
+            failed.append(part[~_is_resolved(rule.weights, level)])
             sizes[part] = min(2 * size, _MOST_NODES)
         if not (pending := np.concatenate(failed)).size:
             return
+
+
+def _is_resolved(weights: Floats, level: float) -> Bools:
+    thirds = weights.reshape(-1, 3, weights.shape[1]).sum(axis=0)
+    agrees = np.ptp(thirds, axis=0) < AGREEMENT / 3 / 2**level
+    return np.asarray(agrees & (at_cliffs(weights).sum(axis=0) < CLIFF_SHARE / 4**level))
+
+
+def at_cliffs(weights: Floats) -> Floats:
+    """The part of each weight that stands above a cliff, for nodes along the first axis."""
+    lower = weights.copy()
+    np.minimum(lower[1:], weights[:-1], out=lower[1:])
+    np.minimum(lower[:-1], weights[1:], out=lower[:-1])
+    return np.maximum(weights - _CLIFF * lower, 0)
+
+
+def log_piecewise_integrals(
+    integrands: Integrands, mode: Floats, sd: Floats, level: float, pieces: Pieces
+) -> Floats:
+    """By composite Gauss-Legendre rules, for integrands that are smooth within known pieces."""
+    lower, upper = mode + _ends(integrands, mode, sd, depth=15.0 + 2 * level)
+    owner, left, right = pieces(lower, upper)
+    parts = np.ceil(_PANELS * (right - left) / (upper - lower)[owner]).astype(int)
+    piece, rank = ragged_ranges(parts)
+    owner, length = owner[piece], (right - left)[piece] / parts[piece]
+    fractions, weights = _legendre_rule(round(4 + level))
+    terms = integrands.take(owner).value(left[piece] + length * (rank + fractions))
+    starts = np.flatnonzero(np.diff(owner, prepend=-1))
+    top = np.maximum.reduceat(terms.max(axis=0), starts)
+    panels = weights @ np.exp(np.maximum(terms - top[owner], -500)) * length
+    return np.asarray(top + np.log(np.add.reduceat(panels, starts)))
+
+
+def ragged_ranges(counts: Ints) -> tuple[Ints, Ints]:
+    """For counts (2, 0, 3): the owners (0, 0, 2, 2, 2), and the ranks (0, 1, 0, 1, 2)."""
+    owner = np.repeat(np.arange(counts.size), counts)
+    return owner, np.arange(owner.size) - (counts.cumsum() - counts)[owner]
+
+
+@cache
+def _legendre_rule(size: int) -> tuple[Floats, Floats]:
+    """Nodes, as a column, and weights, on the unit interval."""
+    x, weights = leggauss(size)
+    return (x[:, None] + 1) / 2, weights / 2
 
 
 def _groups(index: Ints, sizes: Ints) -> Iterator[tuple[Ints, int]]:
