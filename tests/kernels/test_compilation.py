@@ -143,10 +143,10 @@ def test_public_numba_takes_over_when_its_internals_have_changed(name, role, ope
     kernel = table.KERNELS[name, role]
     quick = jit.object_file(backend.by_internals(kernel))
     monkeypatch.setattr("likelier.engine.kernels.translation.compiler", ModuleType("changed"))
-    with pytest.raises(AttributeError):
-        backend.by_internals(kernel)
+    with pytest.warns(DeprecationWarning, match="the slow way"):
+        slow = backend.machine_code(kernel)
     found = []
-    for code in (quick, backend.machine_code(kernel)):
+    for code in (quick, slow):
         run = Run(np.zeros(ROWS), *operands)
         abi.call(jit.load(code), run.op, run.v, run.g, run.work, random.pointer(run.generator))
         found.append(run[0])

@@ -4,6 +4,7 @@ Nothing here uses more than numba's public interface. The quicker way in transla
 is tried first, and any release of numba that it does not fit still compiles every kernel.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -26,9 +27,12 @@ def machine_code(kernel: Callable[..., float]) -> bytes:
     """An object file that exports the kernel."""
     try:
         module = by_internals(kernel)
-    except Exception:
+    except Exception as error:
         # Changed internals may fail in any way. A fault in the kernel itself is raised again.
         module = by_public_interface(kernel)
+        # Of this kind, so that pytest shows it to developers and Python hides it from users.
+        message = f"compiled the slow way under numba {numba.__version__}: {error!r}"
+        warnings.warn(message, DeprecationWarning, stacklevel=1)
     return jit.object_file(module)
 
 

@@ -86,22 +86,21 @@ def _outline(function: Routine) -> tuple[str, list[Routine]]:
     directive = DIRECTIVES.get(function, Directive.INLINE)
     if directive is Directive.PRIMITIVE:
         return repr(getattr(function, "__name__", function)), []
-    code, scope = function.__code__, function.__globals__
+    names = _names(function.__code__)
     callees: list[Routine] = []
 
-    def named(namespace: dict[str, Any], code: CodeType) -> tuple[Any, ...]:
-        return tuple((name, namespace[name]) for name in code.co_names if name in namespace)
+    def named(namespace: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple((name, namespace[name]) for name in names if name in namespace)
 
     def described(value: Any) -> Any:
         if isinstance(value, tuple):
             return [described(each) for each in value]
         if isinstance(value, CodeType):
             arity = value.co_argcount, value.co_flags
-            parts = value.co_consts, value.co_names, named(scope, value)
-            return value.co_code, arity, described(parts)
+            return value.co_code, arity, value.co_names, described(value.co_consts)
         if isinstance(value, ModuleType):
             ours = value.__name__.startswith("likelier.")
-            return described(named(vars(value), code)) if ours else value.__name__
+            return described(named(vars(value))) if ours else value.__name__
         if callable(value) and value in DIRECTIVES:
             callees.append(value)
             return ...
@@ -111,4 +110,11 @@ def _outline(function: Routine) -> tuple[str, list[Routine]]:
         return getattr(value, "__qualname__", value)
 
     closed = tuple(cell.cell_contents for cell in function.__closure__ or ())
-    return repr((directive.value, described((code, closed, function.__defaults__)))), callees
+    parts = function.__code__, named(function.__globals__), closed, function.__defaults__
+    return repr((directive.value, described(parts))), callees
+
+
+def _names(code: CodeType) -> list[str]:
+    """The globals and attributes that are named in the code, or in any nested in it."""
+    nested = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in nested for name in _names(each))]

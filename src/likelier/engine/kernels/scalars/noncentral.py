@@ -77,11 +77,11 @@ def _summed_outwards(log_term: Formula) -> Formula:
 
 @inline
 def _bessel_radius(shape: float, z: float) -> float:
-    """The series below has its peak at half of this less its order, and at most a quarter of it
-    for a variance."""
-    order, root = abs(shape - 1.0), 2.0 * np.sqrt(z)
-    larger, smaller = choose(order < root, root, order), choose(order < root, order, root)
-    return larger * np.sqrt(1.0 + times(smaller, 1.0 / larger) ** 2)
+    """The root of order^2 + 4 z. The terms of the series below have a variance of at most a
+    quarter of this."""
+    order = shape - 1.0
+    # Past there, the square would overflow.
+    return np.sqrt(order * order + 4.0 * z) if order < 1e150 else order
 
 
 @inline
