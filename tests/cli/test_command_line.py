@@ -85,7 +85,7 @@ def test_every_public_name_exists(name):
 
 def test_comparing_counts_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "likelier", "compare", "1/2", "3/4"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    log = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}

@@ -197,6 +197,6 @@ def test_the_page_of_options_is_up_to_date():
 
 def test_help_imports_no_numerical_library():
     command = [sys.executable, "-X", "importtime", "-m", "likelier", "meta", "--help"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    log = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert ("click" in imported, "numpy" in imported) == (True, False)
