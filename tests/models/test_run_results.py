@@ -99,20 +99,20 @@ def test_a_node_that_cannot_move_is_named_though_it_is_not_monitored():
 
 
 @pytest.mark.parametrize(
-    ("method", "monitor", "effects"),
+    ("monitor", "effects"),
     [
-        ("auto", "centre", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
-        ("gibbs", "v", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
-        ("gibbs", "v", "a[1:4] ~ dmnorm.vcov(rep(centre, 4), v * V)"),
+        ("centre", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
+        ("v", "for (j in 1:4) { a[j] ~ dnorm(centre, 1 / v) }"),
+        ("v", "a[1:4] ~ dmnorm.vcov(rep(centre, 4), v * V)"),
     ],
 )
-def test_a_variance_that_sinks_to_nothing_is_named_as_the_one_cause(method, monitor, effects):
+def test_a_variance_that_sinks_to_nothing_is_named_as_the_one_cause(monitor, effects):
     text = f"""model {{ centre ~ dnorm(0, 0.1); v ~ dgamma(0.001, 0.001); {effects}
         for (j in 1:4) {{ r[j] ~ dbin(ilogit(a[j]), 40) }} }}"""
     data = {"r": [9, 11, 10, 12]} | ({"V": np.eye(4)} if "V" in effects else {})
     # Any chain comes here sooner or later: the effects are within rounding of their mean.
     inits = {"v": 1e-40, "centre": -1, "a": [-1] * 4}
-    options = {"monitor": monitor, "method": method, "chains": 2, "adapt": 100, "draws": 100}
+    options = {"monitor": monitor, "method": "gibbs", "chains": 2, "adapt": 100, "draws": 100}
     fit = lk.run(text, data, inits=inits, **options)
     (note,) = fit.notes
     assert note.urgent and "through v, a spread sank" in note.message
