@@ -1,7 +1,7 @@
 """The result of the `random` and `common` models, put together from all that was asked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -33,7 +33,7 @@ from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.measures import ODDS_RATIO, EffectMeasure
 from likelier.core.notes import Note
-from likelier.core.spelling import mention, spelled
+from likelier.core.spelling import mention
 from likelier.data.studies import Studies
 from likelier.results.charts import Chart
 from likelier.results.fit import EvidenceBasis, Fit, fingerprint
@@ -59,14 +59,13 @@ class MetaFit(Fit):
         return historical_prior(self.synthesis, vague_weight)
 
     @property
-    def notes(self) -> list[Note]:
-        return [*super().notes, *self._prior_notes]
+    def all_notes(self) -> list[Note]:
+        return [*super().all_notes, *self._prior_notes]
 
     @cached_property
     def _prior_notes(self) -> list[Note]:
         """Made only when wanted, since one of them takes a second fit."""
-        notes = description.prior_notes(self.synthesis)
-        return [replace(note, message=spelled(note.message)) for note in notes]
+        return description.prior_notes(self.synthesis)
 
     def describe(self) -> Description:
         return description.describe(self.synthesis, self.remarks)

@@ -1,0 +1,209 @@
+"""What every kind of study has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import LikelierError
+from likelier.core.measures import (
+    EffectMeasure,
+)
+from likelier.core.notes import Note
+from likelier.core.priors import Prior
+from likelier.core.words import listed, plural
+from likelier.inference import frequentist
+from likelier.inference.frequentist import Observed, Pooled
+
+if TYPE_CHECKING:  # the integrator is slow to import, and reading a file does not need it
+    from likelier.inference.hierarchical import StudyLikelihoods
+
+Rows = Ints | slice | int
+EventIs = Literal["good", "bad"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Where the data came from, and which column was taken for what.
+
+    `columns` maps a role, named as its option is (`n_control`), to a column.
+    """
+
+    source: str = ""
+    layout: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "layout": self.layout,
+            "columns": dict(self.columns),
+            "remarks": list(self.remarks),
+        }
+
+    def sentences(self) -> tuple[str, ...]:
+        """The same in words; nothing for data that came from no table."""
+        if not self.source:
+            return ()
+        taken = ", ".join(
+            column if column == role else f"{column!r} as {_ROLE_WORDS.get(role, role)}"
+            for role, column in self.columns.items()
+        )
+        return (f"Read {self.source} ({self.layout}); columns {taken}.", *self.remarks)
+
+
+_ROLE_WORDS = {
+    "events_treatment": "treatment events",
+    "n_treatment": "treatment total",
+    "non_events_treatment": "treatment non-events",
+    "events_control": "control events",
+    "n_control": "control total",
+    "non_events_control": "control non-events",
+    "n": "total",
+    "non_events": "non-events",
+    "se": "standard error",
+    "lower": "lower limit",
+    "upper": "upper limit",
+    "event_is": "whether the event is good or bad",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Studies(ABC):
+    """What every kind of study has. Arrays and tuples hold one entry per study.
+
+    `labels` are distinct. A covariate is an array of numbers or a tuple of labels. A study that
+    lacks a covariate or a subgroup is kept, with NaN or "" in its place.
+    """
+
+    labels: tuple[str, ...]
+    outcome: str | None = None
+    event_is: EventIs | None = None
+    event_name: str | None = None
+    treatment_name: str | None = None
+    control_name: str | None = None
+    subgroups: tuple[str, ...] | None = None
+    covariates: Mapping[str, Floats | tuple[str, ...]] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    reading: Reading = field(default_factory=Reading)
+
+    kind: ClassVar[str]  # in words, for a message
+    likelihood: ClassVar[str]  # its name in the JSON
+    headings: ClassVar[tuple[str, ...]] = ()  # of a forest's columns of data
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    @abstractmethod
+    def columns(self) -> dict[str, np.ndarray]:
+        """The data, by their names in the JSON."""
+
+    @abstractmethod
+    def measure(self, asked: str | None) -> EffectMeasure:
+        """The measure to combine them on, given the key of one that was asked for."""
+
+    @abstractmethod
+    def likelihoods(
+        self, measure: EffectMeasure, prior_baseline: Prior | str | None
+    ) -> tuple["StudyLikelihoods", Prior | None]:
+        """Each study's likelihood on the measure's linear scale, and any baseline's prior."""
+
+    @abstractmethod
+    def observed(self, measure: EffectMeasure) -> Observed:
+        """Each study's own estimate and standard error, on the linear scale."""
+
+    @abstractmethod
+    def imprecision(self) -> tuple[str, Floats]:
+        """What small-study effects are regressed on, after its name."""
+
+    @abstractmethod
+    def summary(self, treatment: str, control: str) -> str:
+        """How many there are and what they hold, given the names of the arms."""
+
+    @abstractmethod
+    def methods(self, measure: EffectMeasure) -> str:
+        """The likelihood, for a paper."""
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """The sums of those columns that can be summed."""
+        return {}
+
+    @property
+    def participants(self) -> int | None:
+        """In all the arms together, if that is known."""
+        sizes = [total for name, total in self.totals.items() if name.partition("_")[0] == "n"]
+        return sum(sizes) or None
+
+    @property
+    def as_two_arms(self) -> Any:
+        """As `TwoArms`, for the analyses that need each arm's own counts; or else None."""
+        return None
+
+    def table_cells(self, rows: Rows) -> tuple[str, ...]:
+        """What goes under `headings` for one study, or for several together."""
+        return ()
+
+    def confidence_intervals(self, measure: EffectMeasure, z: float) -> Floats:
+        """Each study's own estimate, and its limits z standard errors away: shaped (study, 3)."""
+        estimate, error = self.observed(measure)
+        with np.errstate(over="ignore"):
+            return measure.transform.forward(estimate[:, None] + np.outer(error, [0, -z, z]))
+
+    def observed_remarks(self, measure: EffectMeasure) -> list[str]:
+        """Where those estimates treat the data otherwise than the model does."""
+        return []
+
+    def frequentist_estimates(self, measure: EffectMeasure) -> dict[str, Pooled | None]:
+        """By method; None where it gives no estimate."""
+        observed = self.observed(measure)
+        return {
+            "inverse_variance": frequentist.inverse_variance(observed),
+            "dersimonian_laird": frequentist.dersimonian_laird(observed),
+        }
+
+    def control_risk(self, log_odds_shift: Callable[[int, int], float]) -> float | None:
+        """A typical one, if the data show it, with its log odds moved by f(events, patients)."""
+        return None
+
+    def cautions(self, treatment: str, control: str) -> list[Note]:
+        """Where the data leave the answer to the prior."""
+        return []
+
+    def without_empty(self) -> Self:
+        """Less any study that says nothing of the effect for lack of patients, and with a note."""
+        return self
+
+    def take(self, rows: Ints) -> Self:
+        """Only these studies."""
+
+        def cut(values: Any) -> Any:
+            is_array = isinstance(values, np.ndarray)
+            return values[rows] if is_array else tuple(values[row] for row in rows)
+
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        changes: dict[str, Any] = {
+            name: cut(values) for name, values in own.items() if isinstance(values, np.ndarray)
+        }
+        changes["labels"] = cut(self.labels)
+        changes["subgroups"] = self.subgroups and cut(self.subgroups)
+        changes["covariates"] = {name: cut(values) for name, values in self.covariates.items()}
+        return replace(self, **changes)
+
+    def named(self, chosen: Bools) -> str:
+        """These studies in a message: "2 studies (Ash; Box)"."""
+        labels = [self.labels[row] for row in np.flatnonzero(chosen)]
+        return f"{plural(len(labels), 'study', 'studies')} ({listed(labels, 6, '; ')})"
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands in for an outcome whose rows cannot be used, so that the others still can."""
+
+    outcome: str | None
+    error: LikelierError
