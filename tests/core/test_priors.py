@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import likelier as lk
 from likelier.core.priors import effect_prior, parse_prior, risk_prior, spread_prior
@@ -102,3 +102,24 @@ def test_a_half_normal_keeps_its_far_tail():
     assert lk.HalfNormal(0.1).mass(1, np.inf) == pytest.approx(
         2 * stats.norm.sf(10), rel=1e-12, abs=0
     )
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        lk.Normal(1 / 3, 2e-9 / 7),
+        lk.Truncated(lk.StudentT(10 / 3, 0, 1 / 7), low=0),
+        lk.OnLogRiskRatio(lk.Truncated(lk.Normal(0, 1 / 3), high=2 / 3)),
+        lk.BetaMixture((1 / 3, 2 / 3), (lk.Beta(1 / 7, 1e15), lk.Beta(1, 1))),
+        parse_prior("rd:95% between -0.01 and 0.03"),
+        lk.Flat(),
+    ],
+)
+def test_exact_text_reads_back_to_the_last_digit(prior):
+    assert parse_prior(prior.text(exact=True)) == prior
+
+
+def test_at_a_known_control_risk_a_risk_difference_is_cut_to_what_is_possible():
+    prior = effect_prior("rd:normal(0, 0.2)", "design_effect", control_risk=0.1)
+    treated = special.expit(special.logit(0.1) + prior.quantile(P))
+    assert treated == pytest.approx(stats.truncnorm(-0.5, 4.5, 0.1, 0.2).ppf(P))

@@ -11,7 +11,7 @@ from likelier.core.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Function:
+class ScalarFunction:
     """A function whose mean and variance can be asked of a marginal."""
 
     # It grows like exp(r|x|) to the left and to the right, which decides whether moments exist.
@@ -22,7 +22,7 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Transform(Function):
+class Transform(ScalarFunction):
     """A strictly increasing function, so quantiles and tail probabilities carry over."""
 
     def inverse(self, y: Floats) -> Floats:
@@ -143,7 +143,7 @@ class RiskDifferenceOfRatio(Transform):
 
 
 @dataclass(frozen=True)
-class ReciprocalOdds(Function):
+class ReciprocalOdds(ScalarFunction):
     """From log odds to 1 / odds, which is also 1 / risk - 1."""
 
     growth = (1.0, 0.0)

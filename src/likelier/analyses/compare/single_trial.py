@@ -18,7 +18,7 @@ from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Moments, PointsMarginal
 from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.priors import Point, Prior
-from likelier.core.transforms import EXP, EXPIT, Function, Transform
+from likelier.core.transforms import EXP, EXPIT, ScalarFunction, Transform
 from likelier.inference.contrasts import risk_columns
 from likelier.inference.hierarchical.marginals import (
     TabulatedMarginal,
@@ -247,7 +247,7 @@ class _Deferred(Marginal):
     def points(self) -> tuple[Floats, Floats]:
         return self.made.points()
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         return self.made.moments_of(function)
 
 

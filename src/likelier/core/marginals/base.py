@@ -13,7 +13,7 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
-from likelier.core.transforms import IDENTITY, Affine, Function, Transform
+from likelier.core.transforms import IDENTITY, Affine, ScalarFunction, Transform
 
 
 class Moments(NamedTuple):
@@ -54,7 +54,7 @@ class Marginal(ABC):
         weights = np.exp(-0.5 * scores**2)
         return self.quantile(special.ndtr(scores)), weights / weights.sum()
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         """The mean and variance of a function of this quantity."""
         sides = zip(function.growth, self.tail_rates, strict=True)
         highest_order = min((rate / growth for growth, rate in sides if growth), default=math.inf)
@@ -182,11 +182,14 @@ class Transformed(Marginal):
 
     def __init__(self, base: Marginal, function: Transform, moments: Moments | None = None) -> None:
         self.base, self.function = base, function
-        self.resolution = base.resolution
         with np.errstate(all="ignore"):
             self.support = tuple(function.forward(np.array(base.support)).tolist())
         if moments is not None:
             self.moments = moments
+
+    @cached_property
+    def resolution(self) -> float:  # type: ignore[override]
+        return self.base.resolution
 
     @cached_property
     def moments(self) -> Moments:

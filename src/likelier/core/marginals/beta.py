@@ -13,7 +13,7 @@ from likelier.core.arrays import Bools, Floats
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals.base import Moments
 from likelier.core.marginals.smooth import SmoothMarginal
-from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS, Function
+from likelier.core.transforms import EXP, EXPIT, RECIPROCAL_ODDS, ScalarFunction
 
 _LARGEST_EXPONENT = 600.0
 _SMALLEST_TRUSTED = 1e-200
@@ -78,7 +78,7 @@ class LogitBeta(SmoothMarginal):
         mean = special.digamma(self.a) - special.digamma(self.b)
         return Moments(float(mean), float(special.zeta(2, [self.a, self.b]).sum()))
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         a, b = self.a, self.b
         if function == EXPIT:
             return Moments(a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1)))

@@ -11,7 +11,7 @@ from likelier.core.arrays import Bools, Floats
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals.base import Marginal, Moments
 from likelier.core.marginals.smooth import SmoothMarginal
-from likelier.core.transforms import Function
+from likelier.core.transforms import ScalarFunction
 
 
 def mixture(log_weights: ArrayLike, parts: Sequence[Marginal]) -> Marginal:
@@ -44,7 +44,7 @@ class Mixture(SmoothMarginal):
     def moments(self) -> Moments:
         return self._mix_moments([part.moments for part in self.parts])
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         return self._mix_moments([part.moments_of(function) for part in self.parts])
 
     def shifted(self, shift: float) -> Marginal:

@@ -9,7 +9,7 @@ from likelier.core.arrays import Bools, Floats
 from likelier.core.logs import HALF_LOG_TWO_PI, log_normal_density, log_sum_exp
 from likelier.core.marginals.base import Marginal, Moments
 from likelier.core.marginals.smooth import SmoothMarginal
-from likelier.core.transforms import EXP, Function
+from likelier.core.transforms import EXP, ScalarFunction
 
 _HERMITE = np.polynomial.hermite_e.hermegauss(40)
 
@@ -28,7 +28,7 @@ class NormalMarginal(Marginal):
     def quantiles(self, p: Floats) -> Floats:
         return self.mean + self.sd * special.ndtri(p)
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         if function != EXP:
             return super().moments_of(function)
         with np.errstate(over="ignore"):

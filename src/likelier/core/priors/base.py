@@ -15,6 +15,10 @@ from likelier.core.errors import PriorError
 SMALLEST_PARAMETER, LARGEST_PARAMETER = 1e-12, 1e15
 
 
+def number_text(value: float, exact: bool) -> str:
+    return repr(float(value)).removesuffix(".0") if exact else f"{value:.10g}"
+
+
 @dataclass(frozen=True)
 class Prior:
     """A distribution for one parameter. `str(prior)` is text that reads back as the same prior."""
@@ -36,11 +40,14 @@ class Prior:
                 raise PriorError(f"{self}: {field.name} must be above zero (at least 1e-12)")
 
     def __str__(self) -> str:
-        values = ", ".join(f"{getattr(self, field.name):.10g}" for field in fields(self))
-        return f"{self.name}({values})"
+        return self.text()
 
-    @property
-    def half_text(self) -> str | None:
+    def text(self, exact: bool = False) -> str:
+        """To ten digits; or if `exact`, with all that are needed to read back an equal prior."""
+        values = (number_text(getattr(self, field.name), exact) for field in fields(self))
+        return f"{self.name}({', '.join(values)})"
+
+    def half_text(self, exact: bool) -> str | None:
         """The text of this prior's positive half, where that has a name of its own."""
         return None
 
@@ -98,7 +105,7 @@ class Flat(Prior):
 
     name = "flat"
 
-    def __str__(self) -> str:
+    def text(self, exact: bool = False) -> str:
         return self.name
 
     @property
@@ -140,10 +147,11 @@ class Truncated(Prior):
         if not self.low < self.high or self._kept[1] < 1e-9:
             raise PriorError(f"{self} leaves almost nothing of the prior; widen the limits")
 
-    def __str__(self) -> str:
-        if (self.low, self.high) == (0, math.inf) and self.prior.half_text:
-            return self.prior.half_text
-        return f"{self.prior}[{self.low:.10g}, {self.high:.10g}]"
+    def text(self, exact: bool = False) -> str:
+        if (self.low, self.high) == (0, math.inf) and (half := self.prior.half_text(exact)):
+            return half
+        low, high = number_text(self.low, exact), number_text(self.high, exact)
+        return f"{self.prior.text(exact)}[{low}, {high}]"
 
     @cached_property
     def _kept(self) -> tuple[float, float]:

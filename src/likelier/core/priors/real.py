@@ -9,7 +9,7 @@ from scipy import special
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.logs import log_normal_density
-from likelier.core.priors.base import Prior
+from likelier.core.priors.base import Prior, number_text
 
 
 class _Symmetric(Prior):
@@ -50,12 +50,11 @@ class StudentT(_Symmetric):
     positive = ("df", "scale")
     width = "scale"
 
-    @property
-    def half_text(self) -> str | None:
+    def half_text(self, exact: bool) -> str | None:
         if self.location != 0:
             return None
-        start = "halfcauchy(" if self.df == 1 else f"halft({self.df:.10g}, "
-        return f"{start}{self.scale:.10g})"
+        start = "halfcauchy(" if self.df == 1 else f"halft({number_text(self.df, exact)}, "
+        return f"{start}{number_text(self.scale, exact)})"
 
     @property
     def tail_rate(self) -> float:

@@ -12,7 +12,7 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.marginals import LogitBeta, Marginal, mixture
 from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
-from likelier.core.priors.base import Prior, Truncated
+from likelier.core.priors.base import Prior, Truncated, number_text
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,9 @@ class BetaMixture(RiskPrior):
         if not (min(self.weights) > 0 and abs(sum(self.weights) - 1) <= 0.015):
             raise PriorError(f"{self}: the weights must be above zero and sum to 1")
 
-    def __str__(self) -> str:
-        return " + ".join(f"{w:.10g}*{b}" for w, b in zip(self.weights, self.betas, strict=True))
+    def text(self, exact: bool = False) -> str:
+        terms = zip(self.weights, self.betas, strict=True)
+        return " + ".join(f"{number_text(w, exact)}*{beta.text(exact)}" for w, beta in terms)
 
     @property
     def components(self) -> tuple[tuple[float, Beta], ...]:
@@ -121,8 +122,8 @@ class OnMeasure(Prior):
     prior: Prior
     measure: ClassVar[RiskContrast]
 
-    def __str__(self) -> str:
-        return f"{self.measure.key}:{self.prior}"
+    def text(self, exact: bool = False) -> str:
+        return f"{self.measure.key}:{self.prior.text(exact)}"
 
 
 class OnLogRiskRatio(OnMeasure):
@@ -147,8 +148,8 @@ class AtControlRisk(Prior):
     stated: OnMeasure
     control_risk: float
 
-    def __str__(self) -> str:
-        return str(self.stated)
+    def text(self, exact: bool = False) -> str:
+        return self.stated.text(exact)
 
     def _effect(self, log_odds_ratio: Floats) -> Floats:
         control = special.logit(self.control_risk)
@@ -212,8 +213,8 @@ class OnLogOdds(Prior):
                 f"{self.risk} is improper; give shapes above zero, like beta(0.5, 0.5)"
             )
 
-    def __str__(self) -> str:
-        return str(self.risk)
+    def text(self, exact: bool = False) -> str:
+        return self.risk.text(exact)
 
     @property
     def tail_rate(self) -> float:

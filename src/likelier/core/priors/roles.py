@@ -50,11 +50,11 @@ def prior_on(measure: EffectMeasure, value: Prior | str, option: str) -> Prior:
         )
     prior = _read(value, option, ratio=measure.unit == "ratio")
     prior = real_prior(prior.prior if isinstance(prior, OnMeasure) else prior, option)
-    try:
-        return confined(prior, measure.support)
-    except PriorError:
-        advice = "lies outside -1 to 1; give a proportion, so 0.02 for 2 percentage points"
-        raise _refusal(option, f"{prior} {advice}") from None
+    # One that is centred out of range was meant in percentage points.
+    if prior.proper and not measure.support[0] < prior.quantile(0.5) < measure.support[1]:
+        advice = "is centred outside -1 to 1; give a proportion, so 0.02 for 2 percentage points"
+        raise _refusal(option, f"{prior} {advice}")
+    return confined(prior, measure.support)
 
 
 def confined(prior: Prior, support: tuple[float, float]) -> Prior:

@@ -5,6 +5,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from scipy import special
 
@@ -41,6 +42,7 @@ _INTERVAL = re.compile(rf"({_NUMBER}) ?% between ({_NUMBER}) and ({_NUMBER})")
 _SCALED = re.compile(r"(or|rr|rd) ?: ?(.+)")
 
 
+@lru_cache
 def parse_prior(text: str, *, ratio: bool = True) -> Prior:
     """Read a prior. With `ratio`, "95% between 0.5 and 2" is about a ratio, and gives its log."""
     if len(text) > LONGEST_TEXT:

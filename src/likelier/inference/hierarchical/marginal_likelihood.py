@@ -41,7 +41,7 @@ _ROW_STEP = 0.17  # gives about 30 rows, which most posteriors never need to ref
 _REACH = 8.5  # sds on either side of a row's centre: 6.3 reach DEPTH, and the rest allow for a miss
 # The nearest that nodes close in on a cusp, in sds of the posterior. What they round off holds
 # about 1e-6 of the probability.
-_CUSP_SCALE = 3e-3
+CUSP_SCALE = 3e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +191,7 @@ def _on_cusp(
     if not math.isfinite(cusp):
         return intervals
     blur = spreads / np.exp(mean.log_slope(np.asarray(cusp)))
-    scale = np.hypot(1.5 * blur, _CUSP_SCALE * intervals.scale / SCALE_IN_SDS)
+    scale = np.hypot(1.5 * blur, CUSP_SCALE * intervals.scale / SCALE_IN_SDS)
     is_sharp = (intervals.lower < cusp) & (cusp < intervals.upper) & (scale < intervals.scale)
     return replace(
         intervals,

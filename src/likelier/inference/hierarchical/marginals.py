@@ -12,7 +12,7 @@ from likelier.core.joint import many_quantiles
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import GridMarginal, Marginal, Moments
 from likelier.core.priors import Point, Prior, RiskPrior
-from likelier.core.transforms import EXP, Function
+from likelier.core.transforms import EXP, ScalarFunction
 from likelier.inference.hierarchical.posterior import ROUGH, RandomEffectsPosterior, integrate
 from likelier.inference.hierarchical.unconstrained import Unconstrained
 from likelier.inference.quadrature.chebyshev import (
@@ -81,7 +81,7 @@ class TabulatedMarginal(GridMarginal):
         self._ends = nodes[[0, -1]]
         self._end_masses = log_density[[0, -1]] + np.log(steps) - self.log_mass
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         mean, variance = moments = super().moments_of(function)
         if not any(function.growth):
             return moments
@@ -113,7 +113,7 @@ class _Mean(TabulatedMarginal):
                 tails[i] = self._log_far_tail(float(x[i]), bool(upper[i]), tails[i])
         return tails
 
-    def moments_of(self, function: Function) -> Moments:
+    def moments_of(self, function: ScalarFunction) -> Moments:
         moments = super().moments_of(function)
         if function != EXP or moments.variance < math.inf:
             return moments

@@ -24,7 +24,7 @@ from likelier.core.marginals import Marginal, NormalMixture, PointsMarginal
 from likelier.core.marginals.grid import interpolation_error
 from likelier.core.priors import Prior
 from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
-from likelier.inference.hierarchical.marginal_likelihood import like_normal, spread_grid
+from likelier.inference.hierarchical.marginal_likelihood import CUSP_SCALE, like_normal, spread_grid
 from likelier.inference.hierarchical.marginals import tabulated_spread
 from likelier.inference.hierarchical.posterior import TOLERANCE
 from likelier.inference.hierarchical.unconstrained import Unconstrained
@@ -49,6 +49,7 @@ _COARSENESS = 0.75  # these rows are never refined, so they start closer than a 
 _SETTLED = 0.1**2  # a last Newton step of a tenth of an sd: the mode only centres a proposal
 _REACH = 7.0  # of a series, in sds of the study's mean; the few points beyond are done directly
 _SERIES_SIZES = (9, 17, 33)  # tried in turn; a longer one would cost as much as it saves
+_CUSP_SERIES_SIZES = (33, 65, 129)  # there a direct integral costs a hundred times as much
 _SERIES_ERROR = 1e-5  # in a row's log likelihood, times that row's probability
 _LEAST_PROBABILITY = 1e-3  # so that even an improbable row is right to 1%
 _BATCH = 12_000  # pairs of a study and a point at a time, to stay in the processor's cache
@@ -107,8 +108,8 @@ class _LinearModel:
         spread = self.spreads[row, None]
         if row not in self._series:
             return self.likelihoods.log_marginal(self.studies[:, None], means, spread)
-        centres, reaches = self._intervals[:, row, :, None]
-        z = (means - centres) / reaches
+        centres, reaches, scales = self._intervals[:, row, :, None]
+        z = (self._stretched(means, scales) - centres) / reaches
         values: Floats = chebval(z, self._series[row][..., None], tensor=False)
         study, point = np.nonzero(np.abs(z) > 1)
         if study.size:
@@ -117,25 +118,41 @@ class _LinearModel:
         return values
 
     @cached_property
+    def _has_cusp(self) -> bool:
+        return bool(self.likelihoods.has_cusp[self.studies].any())
+
+    def _stretched(self, means: Floats, scales: Floats) -> Floats:
+        """The variable of the series, which closes in on any cusp."""
+        return np.arcsinh(means / scales) if self._has_cusp else means
+
+    @cached_property
     def _intervals(self) -> Floats:
-        """The centre and the reach of each study's mean, shaped (2, row, study)."""
+        """Each series's centre and reach, and its scale of stretching: (3, row, study)."""
         sds = np.linalg.norm(self.design @ self.laplace.root, axis=2)
-        return np.array([self.laplace.mode @ self.design.T, _REACH * sds])
+        scales = np.hypot(self.spreads[:, None], CUSP_SCALE * sds)
+        # Beside a cusp the tails are exponential, so the points that count lie further out.
+        reach = _REACH * (1 + self._has_cusp) * sds
+        centres = self.laplace.mode @ self.design.T
+        lower, upper = (self._stretched(centres + side * reach, scales) for side in (-1, 1))
+        return np.array([(lower + upper) / 2, (upper - lower) / 2, scales])
 
     @cached_property
     def _series(self) -> dict[int, Floats]:
         """Coefficients shaped (term, study), for the rows in which a short series is accurate."""
         found: dict[int, Floats] = {}
         rows = np.arange(self.spreads.size)
-        for size in _SERIES_SIZES:
-            centres, reaches = self._intervals[:, rows, :, None]
+        for size in _CUSP_SERIES_SIZES if self._has_cusp else _SERIES_SIZES:
+            centres, reaches, scales = self._intervals[:, rows, :, None]
             means, spreads = centres + reaches * chebyshev_points(size), self.spreads[rows]
+            means = scales * np.sinh(means) if self._has_cusp else means
             values = self.likelihoods.log_marginal(
                 self.studies[:, None], means, spreads[:, None, None]
             )
             series = values @ chebyshev_transform(size)
             errors = np.linalg.norm(series[..., -2:], axis=(1, 2))
-            is_good = errors * np.maximum(self.rough_mass[rows], _LEAST_PROBABILITY) < _SERIES_ERROR
+            errors *= np.maximum(self.rough_mass[rows], _LEAST_PROBABILITY)
+            # The last terms of the longest series measure the noise in the integrals themselves.
+            is_good = errors < (TOLERANCE if size == _CUSP_SERIES_SIZES[-1] else _SERIES_ERROR)
             found |= {int(rows[i]): series[i].T.copy() for i in np.flatnonzero(is_good)}
             rows = rows[~is_good]
             if not rows.size:

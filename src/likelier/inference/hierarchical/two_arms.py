@@ -342,7 +342,8 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
 
         logs = np.empty(study.size)
         if (part := np.flatnonzero(is_normal)).size:
-            logs[part] = gauss_hermite_rule(integrands, part, mode, sd, level).log_integral
+            # Two nodes more than for a logit, as its curvature can change faster.
+            logs[part] = gauss_hermite_rule(integrands, part, mode, sd, level + 2 / 3).log_integral
         if (part := np.flatnonzero(~is_normal)).size:
             rest, pieces = integrands.take(part), partial(self._pieces_between, study[part])
             modes = find_scalar_modes(rest, start[part])
