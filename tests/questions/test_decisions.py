@@ -54,7 +54,8 @@ def test_the_number_needed_to_treat_passes_through_infinity():
     assert needed["through_infinity"]
     expected = 1 / 0.147987, 1 / 0.327002, -1 / 0.0362038
     assert (needed["median"], needed["best"], needed["worst"]) == pytest.approx(expected, rel=1e-5)
-    assert "3.06 for one to benefit, through infinity, to 27.6" in " ".join(str(fit).split())
+    said = " ".join(str(fit).split())
+    assert "benefits for every 3.1 treated, and at worst one more is harmed for every 28." in said
 
 
 def test_both_sides_of_a_threshold_and_a_range():

@@ -34,8 +34,13 @@ def awkward():
     return lk.compare({"outcome": LABELS, "events_treatment": [1, 2, 3, 4, 5], **arms})
 
 
+def plain(text):
+    """As the terminal has what Word sets in type."""
+    return text.replace("\N{NO-BREAK SPACE}", " ").replace(" × 10", "e").replace("−", "-")
+
+
 def cells(table):
-    return [[cell.text for cell in row.cells] for row in table.rows]
+    return [[plain(cell.text) for cell in row.cells] for row in table.rows]
 
 
 def test_word_says_all_that_the_html_says(fit, document):
@@ -43,7 +48,7 @@ def test_word_says_all_that_the_html_says(fit, document):
     said = re.findall(r'<p(?: class="(?:answer|read|methods)")?>([^<]+)</p>', page)
     text = " ".join(paragraph.text for paragraph in document.paragraphs)
     assert len(said) > 5
-    assert [line for line in map(html.unescape, said) if line not in text] == []
+    assert [line for line in map(html.unescape, said) if plain(line) not in plain(text)] == []
     assert len(document.inline_shapes) == page.count("<figure")
 
 

@@ -8,10 +8,12 @@ class Note:
     """Something the reader should know; `code` is stable, for programs to match on.
 
     An urgent note says that the numbers cannot be trusted, and is shown before them. `caution`
-    is its gist in a few words, for this fit's row in a table of several.
+    is its gist in a few words, for this fit's row in a table of several. One that is
+    `for_programs` explains only the JSON, and is not printed.
     """
 
     code: str
     message: str
     urgent: bool = False
     caution: str = ""
+    for_programs: bool = False

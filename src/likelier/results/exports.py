@@ -89,7 +89,7 @@ def main_tables(result: Recorded) -> list[Table]:
 
 
 def _warnings(fit: FitRecord) -> str:
-    return "".join(f" WARNING: {note.message}" for note in fit.all_notes if note.urgent)
+    return "".join(f" WARNING: {note.message}" for note in fit.shown_notes if note.urgent)
 
 
 def summary_rows(result: Recorded) -> tuple[list[str], list[Row]]:

@@ -63,8 +63,12 @@ def estimates_table(parameters: Iterable[Parameter], level: float, title: str = 
         lower, median, upper = marginal.estimate(level)
         middle, mean = (format_number(x, unit, upper - lower) for x in (median, marginal.mean))
         sd = format_number(marginal.sd, "plain" if unit == "ratio" else unit, upper - lower)
-        rows.append((parameter.label, middle, format_interval(lower, upper, unit), mean, sd))
-    return Table(("", "Median", f"{format_level(level)} interval", "Mean", "SD"), rows, title)
+        moments = (cell.replace("infinite", "n/a").replace("-n/a", "n/a") for cell in (mean, sd))
+        rows.append((parameter.label, middle, format_interval(lower, upper, unit), *moments))
+    lacks_moment = any("n/a" in row[-2:] for row in rows)
+    footnote = "n/a: the far tail alone would set this number, so quote the median." * lacks_moment
+    headings = ("", "Median", f"{format_level(level)} interval", "Mean", "SD")
+    return Table(headings, rows, title, footnote=footnote)
 
 
 def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[Note]:
@@ -83,7 +87,9 @@ def unrepresentable(parameters: Mapping[str, Parameter], level: float) -> list[N
             if names
         ]
         message = f"There is {', and '.join(lacks)}: infinite, or set by the far tail alone."
-        notes.append(Note("infinite-moment", f"{message} Report medians and intervals."))
+        notes.append(
+            Note("infinite-moment", f"{message} Report medians and intervals.", for_programs=True)
+        )
     for name, parameter in parameters.items():
         if parameter.unit in ("ratio", "risk"):
             notes += _beyond_doubles(name, parameter.marginal, level)

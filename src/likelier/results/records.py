@@ -18,6 +18,7 @@ from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.spelling import spelled
+from likelier.core.words import listed
 from likelier.results.charts import Chart
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter, unrepresentable
@@ -118,9 +119,13 @@ class FitRecord(ABC):
         return [replace(note, message=spelled(note.message)) for note in self.all_notes]
 
     @property
+    def shown_notes(self) -> list[Note]:
+        return [note for note in self.all_notes if not note.for_programs]
+
+    @property
     def cautions(self) -> str:
         """What its row must warn of, in a table or a forest of several fits."""
-        warning = (note for note in self.remarks if note.caution or note.urgent)
+        warning = (note for note in self.all_notes if note.caution or note.urgent)
         return "; ".join(dict.fromkeys(note.caution or "see warning" for note in warning))
 
     @cached_property
@@ -246,13 +251,25 @@ class FitRecords(Generic[Record]):
         tables = []
         for title, rows in by_title.items():
             table = self._side_by_side([(fit, overview.cells) for fit, overview in rows])
-            said = dict.fromkeys(note for _, overview in rows for note in overview.footnotes)
+            said = [*dict.fromkeys(term for _, overview in rows for term in overview.glossary)]
+            owners: dict[str, dict[str, None]] = {}
+            for fit, overview in rows:
+                for note in overview.footnotes:
+                    owners.setdefault(note, {})[self.label(fit)] = None
+            everyone = len({self.label(fit) for fit, _ in rows})
+            for note, names in owners.items():
+                said.append(
+                    note if len(names) == everyone else f"[{listed([*names], 6, '; ')}] {note}"
+                )
             tables.append(replace(table, title=title, footnote=" ".join(said)))
         return tables
 
     def _side_by_side(self, cells: Sequence[tuple[FitRecord, Mapping[str, str]]]) -> Table:
         columns = list(dict.fromkeys(column for _, row in cells for column in row))
-        rows = [(self.label(fit), *(row.get(name, "") for name in columns)) for fit, row in cells]
+        rows, previous = [], None
+        for fit, row in cells:  # a fit with several rows is named in the first
+            label, previous = "" if fit is previous else self.label(fit), fit
+            rows.append((label, *(row.get(name, "") for name in columns)))
         return Table((self.label_heading, *columns), rows)
 
 

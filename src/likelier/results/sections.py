@@ -20,11 +20,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Overview:
-    """One fit's cells, by column heading, in the table of several fits that has this title."""
+    """One fit's cells, by column heading, in the table of several fits that has this title.
+
+    `footnotes` are about this fit, and the `glossary` about the table.
+    """
 
     title: str
     cells: Mapping[str, str]
     footnotes: Sequence[str] = ()
+    glossary: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-<>]?\d[\d,.]*")
 
 
 def fit_text(fit: FitRecord, width: int) -> str:
-    words, notes = fit.describe(), fit.notes
+    words, notes = fit.describe(), fit.shown_notes
     warnings = [note.message for note in notes if note.urgent]
     return _join(
         _bullets(warnings, width, "WARNING: "),
@@ -49,7 +49,7 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
     accuracies = {words.accuracy for words in described}
 
     def notes(urgent: bool) -> list[str]:
-        said = [[n.message for n in fit.notes if n.urgent == urgent] for fit in fits.fits]
+        said = [[n.message for n in fit.shown_notes if n.urgent == urgent] for fit in fits.fits]
         return _said_once(fits, said, fold=not urgent)
 
     return _join(

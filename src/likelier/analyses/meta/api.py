@@ -7,6 +7,7 @@ from likelier.analyses.each import analyse_all
 from likelier.analyses.meta.across_studies import fit_arms
 from likelier.analyses.meta.fit import fit_effects
 from likelier.analyses.meta.options import MODELS, STRATIFIED, MetaRequest, ModelOptions
+from likelier.analyses.meta.summary_of_findings import Certainty, read_certainties
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.wording import Wording
 from likelier.analyses.registry import analysis
@@ -31,7 +32,8 @@ def meta(request: MetaRequest) -> Fit | Fits:
     if only_orders and (covariates or not isinstance(request.data, Studies)):
         reading = request.replace(covariates=[*covariates, order])
     outcomes = studies_of(request.data, reading)
-    analyse = _Analyser(request.part(ModelOptions), Questions.of(request), only_orders)
+    ratings = read_certainties(request.certainty or (), [each.outcome for each in outcomes])
+    analyse = _Analyser(request.part(ModelOptions), Questions.of(request), only_orders, ratings)
     if len(outcomes) > 1:
         return analyse_all(analyse, outcomes, request.part(Workers))
     (only,) = outcomes
@@ -47,6 +49,7 @@ class _Analyser:
     options: ModelOptions
     questions: Questions
     only_orders: bool
+    ratings: dict[str | None, Certainty]
 
     def __call__(self, studies: Studies) -> Fit | Fits:
         return self._every_model(studies) if self.options.all_models else self._fit(studies)
@@ -58,7 +61,9 @@ class _Analyser:
             return fit_arms(studies, options, questions, wording, within_studies)
         ordering = options.cumulative_by if self.only_orders else None
         regressors = [name for name in studies.covariates if name != ordering]
-        return fit_effects(studies, options, questions, wording, regressors)
+        return fit_effects(
+            studies, options, questions, wording, regressors, self.ratings.get(studies.outcome)
+        )
 
     def _every_model(self, studies: Studies) -> Fits:
         has_arm_models = studies.as_two_arms is not None and not self.questions.case_control

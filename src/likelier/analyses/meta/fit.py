@@ -18,6 +18,7 @@ from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
 from likelier.analyses.meta.sensitivity import single_arms_sensitivity
 from likelier.analyses.meta.subgroups import members_of, subgroups
+from likelier.analyses.meta.summary_of_findings import Certainty, summary_of_findings
 from likelier.analyses.meta.synthesis import (
     FurtherAnalysis,
     Synthesis,
@@ -102,6 +103,7 @@ def fit_effects(
     questions: Questions,
     wording: Wording,
     regressors: Sequence[str],
+    certainty: Certainty | None = None,
 ) -> MetaFit:
     """`regressors` names the covariates that the mean effect is regressed on."""
     model = MetaModel.of(studies, options, questions)
@@ -110,6 +112,8 @@ def fit_effects(
     found = Synthesis(model, model.posterior(), wording, questions.level)
     by_subgroup = subgroups(found, members)
     further = [by_subgroup, *_further_analyses(found, options, regressors)]
+    if options.summary_of_findings:
+        further.append(summary_of_findings(found, questions, options.control_risks, certainty))
     risk, baseline = model.control_risk, model.prior_baseline
     fit = MetaFit(
         analysis="meta",

@@ -13,8 +13,10 @@ from likelier.core.options import (
     PROPORTION,
     ColumnName,
     Input,
+    Numbers,
     PriorText,
     Range,
+    Texts,
     amended,
     argument,
     option,
@@ -35,6 +37,7 @@ def _models(*models: str) -> tuple[str, ...]:
 
 
 _STRATIFIED = _models(*STRATIFIED)
+_FINDINGS = "Summary of findings"
 _BY_ARM = ("model=pooled", "model=hierarchical")
 
 
@@ -63,6 +66,26 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
     cumulative: bool = option("Add the studies one at a time, as listed.", False, needs=_STRATIFIED)
     cumulative_by: ColumnName = option(
         "Add them in the order of this column.", needs=_STRATIFIED, implies="cumulative"
+    )
+    summary_of_findings: bool = option(
+        "The table that GRADE asks for, with a row for each outcome.",
+        False,
+        excludes=("all_models", *_BY_ARM),
+        heading=_FINDINGS,
+    )
+    control_risks: Numbers = option(
+        "Control risks at which it states absolute effects, such as a low and a high one.",
+        usual="the baseline risk",
+        metavar="RISK,..",
+        within=PROPORTION,
+        implies="summary_of_findings",
+        heading=_FINDINGS,
+    )
+    certainty: Texts = option(
+        "Your own rating of an outcome's evidence: high, moderate, low or very low.",
+        metavar="OUTCOME=RATING[: REASON]",
+        implies="summary_of_findings",
+        heading=_FINDINGS,
     )
     vague_weight: float = option(
         "Single arms: the uniform share of the prior for a new trial.",

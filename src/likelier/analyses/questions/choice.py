@@ -12,8 +12,11 @@ from likelier.core.marginals import Marginal, PointsMarginal
 from likelier.core.transforms import EXPIT
 from likelier.inference.contrasts import Contrast
 from likelier.inference.quadrature.trapezoid import log_integrals
-from likelier.results.numbers import format_from_log, format_level, format_number
+from likelier.results.numbers import format_level
 from likelier.results.sections import Section
+
+LEAST_LOSS_SAID = 0.00005  # which rounds to 0.1 per 1,000
+MOST_PATIENTS = 1_000_000
 
 
 def choice_section(difference: Marginal, wording: Wording, level: float) -> Section:
@@ -24,18 +27,18 @@ def choice_section(difference: Marginal, wording: Wording, level: float) -> Sect
         loss_treatment, loss_control = loss_control, loss_treatment
         lower, median, upper = -upper, -median, -lower
     needed, needed_text = _number_needed(lower, median, upper, level)
-    per_hundred = [
-        format_number(100 * loss) if loss else "next to none"
-        for loss in (loss_treatment, loss_control)
-    ]
-    losses = (
-        f"Expected loss, in worse outcomes per 100 patients than with the better arm: "
-        f"{per_hundred[0]} for choosing {wording.treatment}, {per_hundred[1]} for choosing "
-        f"{wording.control}."
-    )
+    content = [needed_text]
+    # When one arm is plainly the better, what choosing it could cost is too small to say.
+    if min(loss_treatment, loss_control) >= LEAST_LOSS_SAID:
+        first, second = (f"{1000 * loss:.1f}" for loss in (loss_treatment, loss_control))
+        content.append(
+            f"Since either arm might be the better, choosing {wording.treatment} is expected to "
+            f"cost {first} worse outcomes per 1,000 patients, and choosing {wording.control} "
+            f"{second}, against always choosing rightly."
+        )
     return Section(
         title="Choosing an arm",
-        content=[f"{needed_text} {losses}"],
+        content=[" ".join(content)],
         values={
             "expected_loss": {"treatment": loss_treatment, "control": loss_control},
             "number_needed_to_treat": needed,
@@ -84,21 +87,28 @@ def _number_needed(
     """From the gain in risk. Through a gain of zero the interval passes through infinity."""
 
     def patients(gain: float) -> str:
-        if abs(gain) < 1e-9 * (upper - lower):
-            return "infinite"
-        kind = "benefit" if gain > 0 else "be harmed"
-        return f"{format_from_log(-math.log(abs(gain)))} for one to {kind}"
+        """Rounded up, as is the custom, unless so few that a decimal matters."""
+        if abs(gain) * MOST_PATIENTS < 1:
+            return f"over {MOST_PATIENTS:,}"
+        count = 1 / abs(gain)
+        return f"{count:.1f}" if count < 10 else f"{math.ceil(count):,}"
 
-    spans = lower <= 0 <= upper
-    best, worst = patients(upper), patients(lower)
+    def meaning(gain: float) -> str:
+        return f"{patients(gain)} for one to {'benefit' if gain > 0 else 'be harmed'}"
+
+    interval, spans = f"{format_level(level)} credible interval", lower <= 0 <= upper
     if spans:
-        interval = f"from {best}, through infinity, to {worst}"
+        has_side = abs(median) > 1e-9 * (upper - lower)
+        central = f"The best estimate is {meaning(median)}. " if has_side else ""
+        text = (
+            "The number needed to treat is uncertain, because treatment may help, harm or make no "
+            f"difference. {central}Within the {interval}, at best one more patient benefits for "
+            f"every {patients(upper)} treated, and at worst one more is harmed for every "
+            f"{patients(lower)}."
+        )
     else:
-        sizes = sorted(-math.log(abs(gain)) for gain in (lower, upper))
-        interval = " to ".join(map(format_from_log, sizes))
-    text = (
-        f"Number needed to treat: {patients(median)} ({format_level(level)} interval {interval})."
-    )
+        limits = " to ".join(map(patients, sorted((lower, upper), key=abs, reverse=True)))
+        text = f"Number needed to treat: {meaning(median)} ({interval} {limits})."
     signed = [1 / gain if gain else math.inf for gain in (median, upper, lower)]
     values = dict(zip(("median", "best", "worst"), signed, strict=True))
     return values | {"through_infinity": spans}, text

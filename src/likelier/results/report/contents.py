@@ -84,7 +84,7 @@ def _shared_notes(fits: FitRecords[Any]) -> dict[str, str]:
     """Each note that several fits have, as it is said once for them all."""
     owners = defaultdict(list)
     for fit in fits.fits:
-        for message in dict.fromkeys(note.message for note in fit.all_notes if not note.urgent):
+        for message in dict.fromkeys(note.message for note in fit.shown_notes if not note.urgent):
             owners[message].append(fits.label(fit))
     return {
         message: message if len(names) == len(fits) else f"{'; '.join(names)}: {message}"
@@ -152,7 +152,7 @@ def _section(section: Section, *, drawn: bool) -> Part:
 
 
 def _around(fit: FitRecord, words: Description, parts: Sequence[Part]) -> Article:
-    notes = fit.all_notes
+    notes = fit.shown_notes
     return Article(
         title=words.title,
         read=words.read,
@@ -175,7 +175,9 @@ def _overview(
         f"{fits.label(each)} was not analysed: {each.error.message}" for each in fits.failures
     ]
     for fit in fits.fits:
-        warnings += [f"{fits.label(fit)}: {note.message}" for note in fit.all_notes if note.urgent]
+        warnings += [
+            f"{fits.label(fit)}: {note.message}" for note in fit.shown_notes if note.urgent
+        ]
     lines = [_opening(fit, words) for fit, words in zip(fits.fits, described, strict=True)]
     common = [line for first in lines[:1] for line in first if all(line in each for each in lines)]
     what = "result" if "," in fits.label_heading else fits.label_heading.lower()

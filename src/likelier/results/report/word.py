@@ -5,12 +5,14 @@ numbered by fields, so that they renumber when pasted.
 """
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape
 
 import docx
+from docx.enum.section import WD_ORIENT
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
@@ -31,13 +33,15 @@ from likelier.results.terminal import in_words
 PAPER, MARGIN = (Mm(210), Mm(297)), Mm(20)
 TEXT_WIDTH, TALLEST_FIGURE = PAPER[0] - 2 * MARGIN, Mm(215)
 FONT, CODE_FONT = "Arial", "Courier New"
-TABLE_SIZES = (9, 8, 7)  # points; the largest at which a table fits across the page
+TABLE_SIZES = (9, 8)  # points; a table that fits at neither gets a page turned on its side
 EMS_PER_LETTER = 0.56  # of Arial's digits
 CELL_PADDING = Pt(4)
 LONGEST_LABEL = 36  # letters before a label wraps
 KEPT_TOGETHER = 30  # rows of a table that is never parted between pages
 TWIP = 635  # the unit of Word's lengths, in that of python-docx
 _W = nsdecls("w")
+_BEFORE_INTERVAL = re.compile(r" (?=\()")
+_POWER_OF_TEN = re.compile(r"(?<![\w.])(\d\.\d+|\d(?=e-))e(-?\d+)\b")
 
 # Points of type, then of space before and after, and whether it is bold.
 _STYLES = {
@@ -101,7 +105,7 @@ class Manuscript:
 
     def __init__(self, title: str) -> None:
         self._document = document = docx.Document()
-        self._numbers = Counter[str]()
+        self._numbers, self._is_sideways = Counter[str](), False
         section, about = document.sections[0], document.core_properties
         section.page_width, section.page_height = PAPER
         section.left_margin = section.right_margin = MARGIN
@@ -142,9 +146,15 @@ class Manuscript:
         return file.getvalue()
 
     def paragraph(self, text: str = "", style: str = "Normal") -> Paragraph:
-        lines = text.expandtabs(4).splitlines() if style == "Code" else [text]
-        paragraph = self._document.add_paragraph("\n".join(map(in_words, lines)))
+        self._turn(sideways=False)
+        return self._add(text, style)
+
+    def _add(self, text: str, style: str) -> Paragraph:
+        code = "\n".join(map(in_words, text.expandtabs(4).splitlines())) if style == "Code" else ""
+        paragraph = self._document.add_paragraph(code)
         paragraph._p.style = self._styles[style]  # by name, python-docx searches all the styles
+        if text and not code:
+            _append(paragraph, _run(text))
         return paragraph
 
     def heading(self, text: str, level: int) -> None:
@@ -207,13 +217,27 @@ class Manuscript:
         caption.paragraph_format.space_before, caption.paragraph_format.space_after = Pt(0), Pt(12)
 
     def table(self, table: Table, untitled: str = "") -> None:
+        needs = _needs(table)
+        size, widths = _fitted(*needs, TEXT_WIDTH)
+        self._turn(sideways=not size)
+        if not size:
+            size, widths = _fitted(*needs, PAPER[1] - 2 * MARGIN)
         self._caption("Table", table.title or untitled).paragraph_format.keep_with_next = True
-        closing = self.paragraph(table.footnote, "Note")  # Word needs a paragraph after a table
-        closing._p.addprevious(parse_xml(_table_xml(table, self._styles["Table Text"])))
+        closing = self._add(table.footnote, "Note")  # Word needs a paragraph after a table
+        xml = _table_xml(table, self._styles["Table Text"], size or TABLE_SIZES[-1] - 1, widths)
+        closing._p.addprevious(parse_xml(xml))
+
+    def _turn(self, *, sideways: bool) -> None:
+        if sideways != self._is_sideways:
+            is_begun = bool(self._document.element.body.xpath("w:p[1]"))
+            section = self._document.add_section() if is_begun else self._document.sections[0]
+            section.orientation = WD_ORIENT.LANDSCAPE if sideways else WD_ORIENT.PORTRAIT
+            section.page_width, section.page_height = PAPER[::-1] if sideways else PAPER
+            self._is_sideways = sideways
 
     def _caption(self, kind: str, text: str) -> Paragraph:
         number = _field(rf"SEQ {kind} \* ARABIC", str(self._next(kind)), bold=True)
-        caption = self.paragraph(style="Caption")
+        caption = self._add("", "Caption")
         _append(caption, _run(f"{kind} ", bold=True) + number + _run(". ", bold=True) + _run(text))
         return caption
 
@@ -222,21 +246,24 @@ class Manuscript:
         return self._numbers[kind]
 
 
-def _table_xml(table: Table, text_style: str) -> str:
+def _table_xml(table: Table, text_style: str, size: int, widths: Sequence[int]) -> str:
     """Written out whole, since python-docx takes time in the square of the rows to fill cells."""
-    size, widths = _fitted(table)
     is_short = len(table.rows) <= KEPT_TOGETHER
     sized = f'<w:sz w:val="{2 * size}"/>' if size != TABLE_SIZES[0] else ""
 
     def row(cells: Iterable[str], is_heading: bool) -> str:
         keep = "<w:keepNext/>" if is_heading or is_short else ""
+        texts = [
+            text if is_heading or column < table.labels else _number_cell(text)
+            for column, text in enumerate(cells)
+        ]
         columns = (
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>'
             f'<w:vAlign w:val="{"bottom" if is_heading else "top"}"/></w:tcPr>'
             f'<w:p><w:pPr><w:pStyle w:val="{text_style}"/>{keep}'
             f'<w:jc w:val="{"left" if column < table.labels else "right"}"/></w:pPr>'
             f"{_run(text, is_heading, sized)}</w:p></w:tc>"
-            for column, (text, width) in enumerate(zip(cells, widths, strict=True))
+            for column, (text, width) in enumerate(zip(texts, widths, strict=True))
         )
         repeats = "<w:tblHeader/>" if is_heading else ""
         return f"<w:tr><w:trPr><w:cantSplit/>{repeats}</w:trPr>{''.join(columns)}</w:tr>"
@@ -252,28 +279,49 @@ def _table_xml(table: Table, text_style: str) -> str:
     )
 
 
-def _fitted(table: Table) -> tuple[int, list[int]]:
-    """The size of type, and each column's width in twips. Labels wrap before numbers do."""
-    wanted, least = [], []
+def _needs(table: Table) -> tuple[list[int], list[int]]:
+    """The letters that each column must have, and those that it would like."""
+    least, wanted = [], []
     for column, (heading, *cells) in enumerate(zip(table.columns, *table.rows, strict=True)):
-        longest = max(map(cell_len, [*cells, " "])) + 1  # capitals and % are wider
-        word = max(map(cell_len, [*heading.split(), ""])) + 1  # bold is wider
-        line = max(map(cell_len, heading.split("\n"))) + 1
-        is_words = column < table.labels or not any(map(str.isdigit, "".join(cells[:50])))
-        wanted.append(max(line, min(longest, LONGEST_LABEL)))
-        least.append(max(word, min(longest, LONGEST_LABEL // 2 if is_words else LONGEST_LABEL)))
-    room = TEXT_WIDTH - 2 * CELL_PADDING * len(wanted)
-    fits = (size for size in TABLE_SIZES if sum(least) * Pt(size) * EMS_PER_LETTER <= room)
-    size = next(fits, TABLE_SIZES[-1])
-    letter = min(Pt(size) * EMS_PER_LETTER, room / sum(least))
-    share = min(1, (room / letter - sum(least)) / max(sum(wanted) - sum(least), 1))
-    letters = (low + share * max(high - low, 0) for low, high in zip(least, wanted, strict=True))
+        longest = min(_letters(cells), LONGEST_LABEL)
+        unbroken = _letters(part for cell in cells for part in _BEFORE_INTERVAL.split(cell))
+        if column < table.labels or not any(map(str.isdigit, "".join(cells))):
+            unbroken = LONGEST_LABEL // 2
+        least.append(max(_letters(heading.split()), min(longest, unbroken)))
+        wanted.append(max(_letters(heading.split("\n")), longest, least[-1]))
+    return least, wanted
+
+
+def _letters(texts: Iterable[str]) -> int:
+    return max(map(cell_len, texts), default=0) + 1  # capitals, bold and % are wider than digits
+
+
+def _fitted(least: list[int], wanted: list[int], across: int) -> tuple[int, list[int]]:
+    """The size of type, which is 0 if none is small enough, and each column's width in twips."""
+    room = across - 2 * CELL_PADDING * len(least)
+    size = next((s for s in TABLE_SIZES if sum(least) * Pt(s) * EMS_PER_LETTER <= room), 0)
+    letter = Pt(size) * EMS_PER_LETTER or max(room, across / 4) / sum(least)
+    share = min(1, max(room / letter - sum(least), 0) / max(sum(wanted) - sum(least), 1))
+    letters = (low + share * (high - low) for low, high in zip(least, wanted, strict=True))
     return size, [int(count * letter + 2 * CELL_PADDING) // TWIP for count in letters]
 
 
+def _number_cell(text: str) -> str:
+    """With true minus signs, and a line break only between an estimate and its interval."""
+    parts = _BEFORE_INTERVAL.split(re.sub(r"(?<![\w.])-(?=\d)", "−", text))
+    is_brief = max(map(len, parts)) < LONGEST_LABEL
+    return " ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts) if is_brief else text
+
+
 def _run(text: str, bold: bool = False, further: str = "") -> str:
-    content = f'<w:t xml:space="preserve">{escape(in_words(text))}</w:t>'
-    return f"<w:r><w:rPr>{'<w:b/>' * bold}{further}</w:rPr>{content}</w:r>"
+    """Runs of text, in which 1.2e-6 is set as a power of ten."""
+    look, runs = "<w:b/>" * bold + further, []
+    for place, part in enumerate(_POWER_OF_TEN.split(in_words(text))):
+        raised = '<w:vertAlign w:val="superscript"/>' if place % 3 == 2 else ""
+        shown = (part, f"{part}\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10", part.replace("-", "−"))
+        content = f'<w:t xml:space="preserve">{escape(shown[place % 3])}</w:t>'
+        runs.append(f"<w:r><w:rPr>{look}{raised}</w:rPr>{content}</w:r>")
+    return "".join(runs)
 
 
 _FIELD_END = '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
