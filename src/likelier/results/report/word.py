@@ -309,7 +309,7 @@ def _fitted(least: list[int], wanted: list[int], across: int) -> tuple[int, list
 def _number_cell(text: str) -> str:
     """With true minus signs, and a line break only between an estimate and its interval."""
     parts = _BEFORE_INTERVAL.split(re.sub(r"(?<![\w.])-(?=\d)", "−", text))
-    is_brief = max(map(len, parts)) < LONGEST_LABEL
+    is_brief = max(map(len, parts)) < LONGEST_LABEL and re.search(r"\d", text)
     return " ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts) if is_brief else text
 
 
