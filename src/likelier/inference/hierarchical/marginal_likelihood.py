@@ -168,11 +168,13 @@ class MarginalLikelihood:
         return np.where(inside, values.reshape(*stack.shape[:-1], -1), -np.inf)
 
     def interpolation_errors(self) -> Floats:
-        """For each row, the size of the last two terms of its Chebyshev series."""
+        """For each row, the size of the last terms of its Chebyshev series."""
         if self.mean.is_fixed:
             return np.zeros(self.spreads.size)
         centred = self.total - self.total.max(axis=1, keepdims=True)
-        return np.abs(centred @ chebyshev_transform(self.size)[:, -2:]).sum(axis=1)
+        # Beside a cusp or a cliff the terms fall slowly, and two would say too little of the rest.
+        last = max(self.size // 12, 2) if self.likelihoods.may_have_cliffs else 2
+        return np.abs(centred @ chebyshev_transform(self.size)[:, -last:]).sum(axis=1)
 
     def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
         return log_marginals(self.likelihoods, self.studies, self.mean.forward(x), spreads)

@@ -20,6 +20,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logit
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import PriorError
@@ -46,7 +47,7 @@ _WIDENING = 1.9  # of that reach at each level
 # Each gap between knots is this much longer, in logs, than the last; a spline then follows
 # log(1 + exp(x)) to about 1e-8.
 _STEP = 0.21
-_STEP_AT_CUSP = 0.36  # nearer the cusp than any other feature, the log likelihood is nearly a line
+_FIRST_STEP = 0.33  # where knots are added as needed: 1e-7 for each event, which seldom needs any
 # With this many events (or non-events) the third derivative at no effect is continuous, which is
 # smooth enough for every rule here.
 _ENOUGH_FOR_SMOOTHNESS = 4
@@ -55,7 +56,7 @@ _ENOUGH_FOR_SMOOTHNESS = 4
 _CUSP_GAP = 1e-3
 _SPLINE_ERROR = 1e-5  # allowed near the maximum; that much again for every 5 log units below it
 _MOST_KNOTS = 1000  # a study, on average: ten times the usual, so that noise is not chased for ever
-_MOST_SPLITS = 12  # rounds, each into up to 4 parts: enough to find a wall of a billion patients
+_MOST_SPLITS = 10  # rounds, each into up to 8 parts: enough to find a wall of a billion patients
 
 
 def two_arm_likelihoods(
@@ -147,9 +148,24 @@ class Baseline:
 
     def modes(self) -> tuple[Floats, Floats]:
         """The most probable baselines, and the sds of Laplace's approximation there."""
-        (x1, v1), (x0, v0) = self.treatment.rough_logit(), self.control.rough_logit()
-        h = self.half_log_odds_ratio((x1 + x0) / 2)
-        return find_scalar_modes(self, ((x1 - h) * v0 + (x0 + h) * v1) / (v1 + v0))
+        return find_scalar_modes(self, self._rough_modes())
+
+    def _rough_modes(self) -> Floats:
+        """From the most probable risks with this ratio (Miettinen and Nurminen 1985).
+
+        Half a patient is added to each cell. A risk difference's would take a cubic, so there each
+        arm's log odds are taken as normal.
+        """
+        if self.measure.key != "rr" or self.shift:
+            (x1, v1), (x0, v0) = self.treatment.rough_logit(), self.control.rough_logit()
+            h = self.half_log_odds_ratio((x1 + x0) / 2)
+            return ((x1 - h) * v0 + (x0 + h) * v1) / (v1 + v0)
+        (r1, n1), (r0, n0) = ((a.events + 0.5, a.n + 1) for a in (self.treatment, self.control))
+        share1, share0 = np.exp(np.clip([self.y, -self.y], -600, 0))
+        b = share1 * (n1 + r0) + share0 * (n0 + r1)
+        root = np.sqrt(np.maximum(b * b - 4 * share1 * share0 * (n1 + n0) * (r1 + r0), 0))
+        higher = np.minimum(2 * (r1 + r0) / (b + root), 1 - 1e-12)
+        return (logit(share1 * higher) + logit(share0 * higher)) / 2
 
     def integrate(self, level: int) -> Floats:
         """The log integral over m, with its first two derivatives in y: shaped (3, batch).
@@ -321,12 +337,16 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         return float(bends.min() / 2 if self.has_cusp[studies].any() else np.median(bends))
 
     @cached_property
+    def _variances(self) -> Floats:
+        """Of the usual estimates of the log odds ratio."""
+        return self.baseline.treatment.rough_logit()[1] + self.baseline.control.rough_logit()[1]
+
+    @cached_property
     def _bends(self) -> Floats:
         """How far y moves for each logit that the arms part, near the estimate."""
-        measure, arms = self.baseline.measure, (self.baseline.treatment, self.baseline.control)
-        v1, v0 = (arm.rough_logit()[1] for arm in arms)
+        measure = self.baseline.measure
         slope = measure.from_unbounded(measure.to_unbounded(self.estimate))[1]
-        return np.minimum(self.error / slope / np.sqrt(v1 + v0), 1.0)
+        return np.minimum(self.error / slope / np.sqrt(self._variances), 1.0)
 
     def _log_average(self, study: Ints, mean: Floats, spread: Floats, level: float) -> Floats:
         """By Gauss-Hermite where the knots show a nearly normal integrand; else piece by piece."""
@@ -337,8 +357,12 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         _, slope, precision = integrands.derivatives(start)
         step, sd = slope / precision, precision**-0.5
         mode = start + step
-        room = self._piece_lengths(study, mode + np.array([[-4], [0], [4]]) * sd).min(axis=0)
-        is_normal = (sd < room * 0.75**level) & (step * step < sd * room / 2)
+        needed = np.maximum(sd / 0.75**level, 2 * step * step / sd)  # the length of a piece
+        is_normal = needed < self._shortest_pieces[study]
+        if (part := np.flatnonzero(~is_normal)).size:
+            around = mode[part] + np.array([[-4], [0], [4]]) * sd[part]
+            lengths = self._lengths.take(self._locate(study[part], around)[0])
+            is_normal[part] = needed[part] < lengths.min(axis=0)
 
         logs = np.empty(study.size)
         if (part := np.flatnonzero(is_normal)).size:
@@ -360,7 +384,9 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         for _ in range(_MOST_SPLITS):
             allowed = _SPLINE_ERROR / 8**self.level * (1 + knots.depths() / 5)
             lengths = np.diff(knots.y)
-            parts = np.minimum(np.ceil((knots.errors() / allowed) ** (1 / 6)), 4)
+            excess = (knots.errors() / allowed) ** (1 / 6)
+            # Twice as many parts as seem needed, since a further round costs more than they do.
+            parts = np.where(excess > 1, np.minimum(np.ceil(2 * excess), 8), 1)
             added = np.where(lengths > 2.5 * shortest[knots.study[1:]], parts - 1, 0).clip(min=0)
             piece, rank = ragged_ranges(added.astype(int))
             if not piece.size or knots.y.size > _MOST_KNOTS * len(self):
@@ -386,11 +412,10 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         """Ever further apart, away from the estimate or from a cusp, which none may lie on."""
         estimate, cusp = self.baseline.measure.to_unbounded(self.estimate), self.has_cusp
         centre = np.where(cusp, 0.0, estimate)
-        step = np.where(cusp, _STEP_AT_CUSP, _STEP)
-        scale = np.where(cusp, 2 * shortest / step, self._bends)
-        count = np.ceil(np.arcsinh(self._reach / scale) / step).astype(int)
+        scale = np.where(cusp, 2 * shortest / _FIRST_STEP, self._bends)
+        count = np.ceil(np.arcsinh(self._reach / scale) / _FIRST_STEP).astype(int)
         study, rank = ragged_ranges(2 * count)
-        t = (rank - count[study] + 0.5) * step[study]
+        t = (rank - count[study] + 0.5) * _FIRST_STEP
         return study, centre[study] + scale[study] * np.sinh(t)
 
     @cached_property
@@ -415,6 +440,12 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         """Of each piece; the two without an end count as having none."""
         return np.maximum(np.diff(self._pieces[0], append=-np.inf), 0)
 
+    @cached_property
+    def _shortest_pieces(self) -> Floats:
+        study, y, _ = self._knots
+        lengths = np.where(np.diff(study) == 0, np.diff(y), np.inf)
+        return np.minimum.reduceat(lengths, np.flatnonzero(np.diff(study, prepend=-1)))
+
     def _pieces_between(
         self, study: Ints, lower: Floats, upper: Floats
     ) -> tuple[Ints, Floats, Floats]:
@@ -424,9 +455,6 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
         left = np.where(rank == 0, lower[owner], origins[piece])
         right = np.where(piece == last[owner], upper[owner], origins.take(piece + 1, mode="clip"))
         return owner, left, np.maximum(left, right)
-
-    def _piece_lengths(self, study: Ints, y: Floats) -> Floats:
-        return self._lengths.take(self._locate(study, y)[0])
 
 
 class RiskDifferenceLikelihoods(RiskContrastLikelihoods):
