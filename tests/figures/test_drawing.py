@@ -192,18 +192,19 @@ def test_a_graph_with_a_cycle_is_drawn_and_a_huge_one_refused():
 
 
 @pytest.mark.parametrize(
-    ("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("PNG", b"\x89PNG")]
+    ("kind", "start"),
+    [("svg", b"<?xml"), ("pdf", b"%PDF"), ("PNG", b"\x89PNG"), ("tiff", b"II*"), ("eps", b"%!PS")],
 )
 def test_files_are_of_their_kind_and_the_same_every_time(tmp_path, kind, start):
     for name in "ab":
-        save(draw(specimens.studies(1)), tmp_path / f"{name}.{kind}")
+        save(specimens.studies(1), tmp_path / f"{name}.{kind}")
     first, second = (path.read_bytes() for path in tmp_path.iterdir())
     assert first.startswith(start) and first == second
 
 
 def test_an_unknown_kind_of_file_is_refused(tmp_path):
     with pytest.raises(OptionError, match=r"\.svg"):
-        save(draw(specimens.studies(1)), tmp_path / "forest.gif")
+        save(specimens.studies(1), tmp_path / "forest.gif")
     assert not list(tmp_path.iterdir())
 
 

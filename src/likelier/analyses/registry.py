@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from likelier.core.errors import Interrupted
 from likelier.core.options import Options, takes
 from likelier.core.requests import Request, python_call, recorded
+from likelier.results.figure_options import StudyForestOptions
 from likelier.results.outputs import OutputOptions, check_outputs, write_outputs
 
 if TYPE_CHECKING:
@@ -73,12 +74,16 @@ def analysis(request: Callable[P, Asked]) -> Callable[[Callable[[Asked], R]], Ca
     return decorate
 
 
+class _AnyOutputs(StudyForestOptions, OutputOptions):
+    """Those of whichever analysis is repeated."""
+
+
 def repeats_an_analysis(function: Callable[P, R]) -> Callable[P, R]:
     """For a function that passes its keywords on to an analysis, and saves only the whole."""
 
     @wraps(function)
     def public(*arguments: P.args, **keywords: P.kwargs) -> R:
-        outputs = OutputOptions.take(keywords)
+        outputs = _AnyOutputs.take(keywords)
         named = {name: value for name, value in keywords.items() if name != "executor"}
 
         def record(result: R) -> None:

@@ -149,6 +149,7 @@ class Heading(StrEnum):
     CASE_CONTROL = "Case-control studies"
     SAMPLING = "Sampling"
     OUTPUT = "Output"
+    FIGURES = "Figures"
     READING = "Reading the file"
     WORKERS = "Many outcomes"
 

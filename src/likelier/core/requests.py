@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from likelier.core.options import Options
+from likelier.core.options import Heading, Options
 
 Asked = TypeVar("Asked", bound="Request")
 
@@ -21,6 +21,7 @@ class Request(Options):
     def python(self, function: str) -> str:
         """The call that gives the same result."""
         given = {n: v for n, v in self.stated.items() if self.declared[n].saving is None}
+        given = {n: v for n, v in given.items() if self.declared[n].heading != Heading.FIGURES}
         given.pop("figure", None)
         arguments = []
         for name in (name for name, each in self.declared.items() if each.positional):

@@ -4,9 +4,10 @@ Values are always on their natural scale: an odds ratio is 0.5 even on a log axi
 0.12 even where it is shown as 12%. Text is shown as it stands, never as markup.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import Literal, NamedTuple, Protocol
 
 from likelier.core.arrays import Floats
 
@@ -35,6 +36,17 @@ class Axis:
         return cls(label, log=unit == "ratio", percent=unit in ("risk", "difference"))
 
 
+@dataclass(frozen=True)
+class Look:
+    """What the user has asked of a chart's printed form. Lengths are in inches."""
+
+    width: float | None = None
+    page_height: float | None = None
+    font: str | None = None
+    greyscale: bool = False
+    dpi: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Titled:
     """What every chart has: the `name` that `plot` takes, a title, and a caption for reports."""
@@ -42,6 +54,7 @@ class Titled:
     name: str
     title: str
     caption: str = ""
+    look: Look = Look()
 
 
 class Interval(NamedTuple):
@@ -52,14 +65,56 @@ class Interval(NamedTuple):
     upper: float
 
 
+class Judgement(StrEnum):
+    """Of a study's risk of bias, in a legend's words."""
+
+    LOW = "Low risk"
+    UNCLEAR = "Unclear risk"
+    SOME_CONCERNS = "Some concerns"
+    MODERATE = "Moderate risk"
+    HIGH = "High risk"
+    SERIOUS = "Serious risk"
+    CRITICAL = "Critical risk"
+    UNKNOWN = "No information"
+
+
+class StudyColumn(NamedTuple):
+    """A column of the user's table: for each study its text, and its number or else NaN."""
+
+    name: str
+    texts: Sequence[str]
+    numbers: Sequence[float]
+
+
+class ColumnSource(Protocol):
+    def __contains__(self, name: str) -> bool: ...
+
+    def find(self, name: str) -> StudyColumn: ...
+
+
+@dataclass(frozen=True)
+class StudyDetails:
+    """What else a forest of studies can show, if asked.
+
+    `weights` is a sentence that says what its rows' weights are. `showing` gives the forest again
+    with one of the choices of `estimates`.
+    """
+
+    columns: ColumnSource
+    weights: str
+    estimates: Sequence[str]
+    showing: Callable[[str], "Forest"]
+
+
 @dataclass(frozen=True)
 class ForestRow:
     """A line of a forest plot.
 
-    An item is a square on a line, a summary a diamond, a prediction a bar, and a heading only
-    text. `observed` is drawn hollow above `estimate`; either is None where it does not exist.
-    `cells` go under the forest's `columns`, and `after` under its `columns_after`. A square's
-    area follows `weight`, in any unit.
+    An item is a square on a line, a summary or a subtotal a diamond, a prediction a bar, and a
+    heading or a note only text. `observed` is drawn hollow above `estimate`; either is None where
+    it does not exist. `cells` go under the forest's `columns`, `after` under its `columns_after`,
+    and `bias` under its `bias_domains`. A square's area follows `weight`, in any unit. `study` is
+    the row's place among the studies as they were read.
     """
 
     label: str
@@ -67,8 +122,10 @@ class ForestRow:
     observed: Interval | None = None
     cells: Sequence[str] = ()
     after: Sequence[str] = ()
-    kind: Literal["item", "summary", "prediction", "heading"] = "item"
+    kind: Literal["item", "subtotal", "summary", "prediction", "heading", "note"] = "item"
     weight: float | None = None
+    study: int | None = None
+    bias: Sequence[Judgement | None] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,6 +134,7 @@ class Forest(Titled):
 
     `sides` say what lies left and right of `null`, the value of no effect. They may say "favours"
     only when the user has said whether the event is wanted. A heading may hold a line break.
+    The rows of one that `is_sequence` mean nothing in another order.
     """
 
     rows: Sequence[ForestRow]
@@ -89,6 +147,10 @@ class Forest(Titled):
     estimate_heading: str = "Estimate"
     observed_heading: str = "Observed"
     footnote: str = ""
+    bias_domains: Sequence[str] = ()
+    studies: StudyDetails | None = None
+    is_sequence: bool = False
+    style: Literal["standard", "revman"] = "standard"
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from likelier.core.options import FilePath
+from likelier.core.options import FilePath, Options
 from likelier.results import exports
+from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.files import write_bytes, write_text
+from likelier.results.outputs import figure_call
 from likelier.results.overview import overview_forest
 from likelier.results.records import EvidenceBasis, FitRecord, FitRecords, Recorded, fingerprint
 from likelier.results.report.contents import Page, brief_contents, full_contents
@@ -68,16 +70,25 @@ class Reportable(Result):
     def page(self) -> Page:
         return full_contents(self._record, self.command)
 
-    def report(self, path: FilePath | None = None) -> str:
-        """A self-contained HTML page. If `path` ends in .docx, a Word document is saved instead."""
+    def report(self, path: FilePath | None = None, **options: Any) -> str:
+        """A self-contained HTML page. If `path` ends in .docx, a Word document is saved instead.
+
+        `options` are the analysis's own for figures, such as `greyscale=True`.
+        """
+        return self.report_for(figure_call(options, report=path or ""))
+
+    def report_for(self, request: Options) -> str:
+        """The report that a request asks for."""
+        (page, adjuster), path = self.page_for(request), request.stated["report"] or None
+        Adjuster.refuse_idle([adjuster])
         if path is not None and Path(path).suffix.lower() == ".docx":
             from likelier.results.report.word import word_report
 
-            write_bytes(path, word_report(self.page()))
+            write_bytes(path, word_report(page))
             return ""
         from likelier.results.report.html import html_report
 
-        return _saved(html_report(self.page()), path)
+        return _saved(html_report(page), path)
 
     def _repr_html_(self) -> str:
         from likelier.results.report.html import html_fragment
@@ -110,7 +121,10 @@ class Fit(FitRecord, Reportable):
     def _charts_in_turn(self) -> Iterator[Chart]:
         """So that a further section is not worked out for the sake of the main figure."""
         yield from self.main_charts()
-        yield from (chart for section in self.sections for chart in section.charts)
+        yield from self.charts()
+
+    def names(self) -> list[str]:
+        return [self.outcome] if self.outcome else []
 
 
 class Fits(FitRecords[Fit], Reportable):
@@ -128,6 +142,9 @@ class Fits(FitRecords[Fit], Reportable):
 
     def text(self, width: int = DEFAULT_WIDTH) -> str:
         return fits_text(self, width)
+
+    def names(self) -> list[str]:
+        return [name for fit in self.fits for name in fit.names()]
 
     def _chart_named(self, name: str | None) -> Chart:
         """A name such as "death/funnel" is one fit's own figure."""

@@ -3,7 +3,7 @@
 import math
 from statistics import median
 
-from likelier.results.charts import Forest, Interval
+from likelier.results.charts import Forest, ForestRow, Interval
 from likelier.results.numbers import format_number
 from likelier.results.sections import Table
 
@@ -37,9 +37,13 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
             for x in (lower, upper)
         )
         middle = _number(centre, decimals, width, chart.axis.log)
-        return f"{middle} ({' to '.join(ends)})".replace("-", "−")
+        limits = f"[{', '.join(ends)}]" if chart.style == "revman" else f"({' to '.join(ends)})"
+        return f"{middle} {limits}".replace("-", "−")
 
-    estimates = [text(row.estimate) for row in chart.rows]
+    def is_blank(row: ForestRow) -> bool:
+        return row.kind == "item" and not (row.estimate or row.observed)
+
+    estimates = ["Not estimable" if is_blank(row) else text(row.estimate) for row in chart.rows]
     observations = [text(row.observed) for row in chart.rows]
     if any(observations):
         absent = ("–" if row.kind == "item" else "" for row in chart.rows)
@@ -61,6 +65,7 @@ def forest_table(chart: Forest) -> Table:
         *cells(list(chart.columns), [list(row.cells) for row in rows]),
         *((heading, texts) for heading, texts in intervals if any(texts)),
         *cells(list(chart.columns_after), [list(row.after) for row in rows]),
+        *cells(list(chart.bias_domains), [[each or "" for each in row.bias] for row in rows]),
     ]
     headings, texts = zip(*columns, strict=True)
     return Table(headings, list(zip(*texts, strict=True)), footnote=chart.footnote)

@@ -1,16 +1,26 @@
 """The files that an analysis is asked to write: checked before it runs, and written one by one."""
 
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import LikelierError, LimitError, OptionError
-from likelier.core.options import Heading, Options, OutputFile, Saving, either, option
+from likelier.core.options import FilePath, Heading, Options, OutputFile, Saving, either, option
 from likelier.core.spelling import mention
 from likelier.results import analysis_file
+from likelier.results.figure_options import (
+    AxisOptions,
+    FigureOptions,
+    ForestOptions,
+    StudyForestOptions,
+)
 from likelier.results.files import check_writable
 
-FIGURE_SUFFIXES = (".svg", ".pdf", ".png")
+FIGURE_SUFFIXES = (".svg", ".pdf", ".png", ".tiff", ".tif", ".eps")
+_OF_DOTS = (".png", ".tiff", ".tif", ".docx")
+_LATER_PAGE = re.compile(r"(.*)-page([2-9]|[1-9]\d+)", re.S)
 _TABLE_WRITERS = {
     ".docx": "to_word",
     ".xlsx": "to_excel",
@@ -24,8 +34,49 @@ def _save_table(result: Any, request: Any) -> None:
     getattr(result, _TABLE_WRITERS[Path(request.table).suffix.lower()])(request.table)
 
 
-def _save_plot(result: Any, request: Options) -> None:
-    result.plot(request.stated.get("figure"), request.stated["plot"])
+class JointReport(str):
+    """The name of a report that holds this analysis among others, and that it does not write."""
+
+    __slots__ = ()
+
+
+def page_path(path: FilePath, page: int) -> Path:
+    """Where a format without pages puts each of them: forest.png, forest-page2.png and so on."""
+    first = Path(path).expanduser()
+    return first if page == 1 else first.with_stem(f"{first.stem}-page{page}")
+
+
+def later_pages(path: FilePath) -> list[Path]:
+    """Those that there are now, which saving the figure will replace or remove."""
+    first = Path(path).expanduser()
+    if first.suffix.lower() == ".pdf":
+        return []
+    found = ((each, _LATER_PAGE.fullmatch(each.stem)) for each in first.parent.glob("*-page*"))
+    return sorted(each for each, page in found if page and each == page_path(first, int(page[2])))
+
+
+def _check_figures(request: Options) -> None:
+    """Refuse what is wrong with the figure options whatever the data may be."""
+    asked = request.stated
+    plot = Path(asked.get("plot", ""))
+    if plot.suffix.lower() != ".pdf" and _LATER_PAGE.fullmatch(plot.stem):
+        raise OptionError(
+            f"{mention('plot', plot)}: such names are kept for the later pages of a long figure. "
+            "Choose another."
+        )
+    # A figure that is not saved yet may become anything.
+    suffixes = {Path(asked[name]).suffix.lower() for name in ("plot", "report") if name in asked}
+    if "dpi" in asked and asked.get("plot") != "" and suffixes.isdisjoint(_OF_DOTS):
+        raise OptionError(
+            f"{mention('dpi')} is for {either(_OF_DOTS)} files; the others are sharp at any size. "
+            "Leave it out."
+        )
+    if "page_height" in asked and asked.get("plot") == "":
+        raise OptionError(f"{mention('page_height')} is for a figure that is saved. Give a path.")
+    if "font" in asked:
+        from likelier.results.figures.lettering import find_family  # imports matplotlib
+
+        find_family(asked["font"])
 
 
 class SaveOptions(Options, heading=Heading.OUTPUT):
@@ -40,9 +91,15 @@ class SaveOptions(Options, heading=Heading.OUTPUT):
     )
 
 
-class PlotOptions(SaveOptions, heading=Heading.OUTPUT):
+class PlotOptions(SaveOptions, FigureOptions, heading=Heading.OUTPUT):
     plot: OutputFile = option(
-        "Save a figure as .svg, .pdf or .png.", saving=Saving(_save_plot, FIGURE_SUFFIXES)
+        "Save a figure as .svg, .pdf, .png, .tiff or .eps.",
+        saving=Saving(
+            lambda result, request: result.plot_for(request),
+            FIGURE_SUFFIXES,
+            lambda path: [path, *later_pages(path)],
+            _check_figures,
+        ),
     )
 
 
@@ -54,15 +111,45 @@ class DocumentOptions(Options, heading=Heading.OUTPUT):
     report: OutputFile = option(
         "Save a report, with methods, tables and figures, as .docx or .html.",
         saving=Saving(
-            lambda result, request: result.report(request.report), (".docx", ".html", ".htm")
+            lambda result, request: result.report_for(request),
+            (".docx", ".html", ".htm"),
+            check=_check_figures,
         ),
     )
 
 
-class OutputOptions(DocumentOptions, PlotOptions, heading=Heading.OUTPUT):
+class ReportOptions(AxisOptions, DocumentOptions, PlotOptions, heading=Heading.OUTPUT):
     figure: str | None = option(
         f"The figure for {mention('plot')}.", usual="the main one", metavar="NAME", needs=("plot",)
     )
+
+
+class OutputOptions(ForestOptions, ReportOptions):
+    """For an analysis that may draw a forest plot."""
+
+
+class _FigureCall(StudyForestOptions):
+    plot: str | None = option("The figure's file, or nothing.")
+    report: str | None = option("The report's file, or nothing.")
+    figure: str | None = option("The figure's name.")
+
+
+def figure_call(keywords: Mapping[str, Any], **own: FilePath | None) -> Options:
+    """The keywords of a result's `plot` or `report`, checked as those of an analysis are."""
+    for name in keywords:
+        StudyForestOptions.declaration(name)
+    given: dict[str, Any] = {
+        name: os.fspath(value) for name, value in own.items() if value is not None
+    }
+    request = _FigureCall(**keywords, **given)
+    _check_figures(request)
+    return request
+
+
+def _savings(request: Options) -> Iterator[tuple[str, Any, Saving]]:
+    for name, value in request.stated.items():
+        if (saving := request.declared[name].saving) and not isinstance(value, JointReport):
+            yield name, value, saving
 
 
 def inputs_of(request: Options) -> list[object]:
@@ -77,9 +164,7 @@ def check_outputs(
     `taken` gathers the files that other requests of the same run will write, and who writes each.
     """
     inputs, taken = [*further_inputs, *inputs_of(request)], {} if taken is None else taken
-    for name, value in request.stated.items():
-        if (saving := request.declared[name].saving) is None:
-            continue
+    for name, value, saving in _savings(request):
         asked = mention(name, value)
         if saving.suffixes and Path(value).suffix.lower() not in saving.suffixes:
             raise OptionError(f"{asked}: the name must end in {either(saving.suffixes)}.")
@@ -95,16 +180,15 @@ def check_outputs(
 def write_outputs(request: Options, result: Any) -> None:
     """One that fails costs no other. The error then holds the result, so that it is not lost."""
     failures = []
-    for name in request.stated:
-        if saving := request.declared[name].saving:
-            try:
-                saving.write(result, request)
-            except LikelierError as error:
-                failures.append(error)
-            except MemoryError:
-                failures.append(LimitError(f"{mention(name)} needs more memory than there is."))
+    for name, _, saving in _savings(request):
+        try:
+            saving.write(result, request)
+        except LikelierError as error:
+            failures.append(error)
+        except MemoryError:
+            failures.append(LimitError(f"{mention(name)} needs more memory than there is."))
     if failures:
         first = failures[0]
-        first.message = "\n".join(error.message for error in failures)
+        first.message = "\n".join(dict.fromkeys(error.message for error in failures))
         first.result = result
         raise first

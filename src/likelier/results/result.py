@@ -4,16 +4,18 @@ import json
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from likelier.core.errors import OptionError
-from likelier.core.options import FilePath as FilePath
+from likelier.core.errors import LikelierError, OptionError
+from likelier.core.options import FilePath as FilePath, Options
 from likelier.core.requests import Request
 from likelier.core.spelling import mention
 from likelier.core.version import __version__
+from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
-from likelier.results.outputs import FIGURE_SUFFIXES
+from likelier.results.outputs import FIGURE_SUFFIXES, figure_call
 from likelier.results.records import jsonable as jsonable
 from likelier.results.report.contents import Article, Page, Part
 from likelier.results.terminal import encodable
@@ -53,15 +55,31 @@ class Result(ABC):
         """What the command line prints as JSON."""
         return json.dumps(self.document(), indent=2, allow_nan=False)
 
-    def plot(self, name: str | None = None, path: FilePath | None = None) -> "Figure":
-        """The main figure, or the one named, saved as SVG, PDF or PNG if a path is given."""
-        chart = self._chart_named(name)
-        from likelier.results.figures import draw, save  # matplotlib is slow to import
+    def plot(
+        self, name: str | None = None, path: FilePath | None = None, **options: Any
+    ) -> "Figure":
+        """The main figure, or the one named, saved as SVG, PDF, PNG, TIFF or EPS if given a path.
 
-        figure = draw(chart)
-        if path is not None:
-            save(figure, path)
-        return figure
+        `options` are the analysis's own for figures, such as `width=84`. Of a forest that is saved
+        in several pages, the first is returned.
+        """
+        return self.plot_for(figure_call(options, plot=path or "", figure=name))
+
+    def plot_for(self, request: Options) -> "Figure":
+        """The figure that a request asks for."""
+        return plot_chart(self._chart_named(request.stated.get("figure")), request, self.names())
+
+    def page_for(self, request: Options) -> tuple[Page, Adjuster]:
+        """Its `page` with the figures as asked, and the record of the options that they used."""
+        asked, adjuster = request.stated, Adjuster(request, self.names())
+        if "plot" in asked and adjuster.options.stated:
+            with suppress(LikelierError):  # which saving the figure reports
+                adjuster.figure(self._chart_named(asked.get("figure")))
+        return adjuster.page(self.page()), adjuster
+
+    def names(self) -> list[str]:
+        """The user's own names of outcomes and studies, within which no word is renamed."""
+        return []
 
     def page(self) -> Page:
         """What a report holds of it."""
@@ -86,3 +104,14 @@ class Result(ABC):
             f"there is {problem}; {mention('figure')} takes {', '.join(names)}{hint}",
             candidates=names,
         )
+
+
+def plot_chart(chart: Chart, request: Options, names: Iterable[str] = ()) -> "Figure":
+    """The chart as the request asks for it, and saved unless its `plot` is empty."""
+    from likelier.results.figures import draw, save  # matplotlib is slow to import
+
+    adjuster, path = Adjuster(request, names), request.stated["plot"]
+    chart = adjuster.figure(chart)
+    if not request.has("report"):  # whose figures may have a use for the other options
+        Adjuster.refuse_idle([adjuster])
+    return save(chart, path) if path else draw(chart)

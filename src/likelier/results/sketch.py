@@ -25,7 +25,7 @@ FOREST_WIDTH = 44
 DENSITY_WIDTH = 60
 DENSITY_LINES = 3
 BLOCKS = " ▁▂▃▄▅▆▇█"
-STROKES = {"item": ("─", "■"), "summary": ("━", "◆"), "prediction": ("═", "═")}
+STROKES = {"item": "─■", "subtotal": "━◆", "summary": "━◆", "prediction": "══"}
 
 
 def sketch(chart: Chart, width: int = WIDEST) -> list[str]:
@@ -81,7 +81,7 @@ def _stroke(row: ForestRow, scale: Scale, null: float | None, columns: int) -> s
     cells[at_null] = "│"
     interval: Interval | None = row.estimate or row.observed
     if interval and row.kind != "heading" and not np.isnan(interval).any():
-        line, mark = STROKES[row.kind]
+        line, mark = tuple(STROKES[row.kind])
         centre, first, last = (_column(scale, value, columns) for value in interval)
         cells |= dict.fromkeys(range(first, last + 1), line)
         if null is not None and first <= at_null <= last:

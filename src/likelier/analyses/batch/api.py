@@ -14,10 +14,12 @@ from likelier.analyses.options import WorkerOptions
 from likelier.analyses.registry import analyses, analysis
 from likelier.core.errors import Interrupted, LikelierError, OptionError
 from likelier.core.notes import Note
+from likelier.core.options import Options
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
 from likelier.core.version import __version__
 from likelier.results import analysis_file
+from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.files import write_text
 from likelier.results.fit import Fit, Fits, Reportable
@@ -74,13 +76,18 @@ class Batch(Fits):
         return tables
 
     def page(self) -> Page:
+        made = {
+            name: each.page_for(each.request or Options()) for name, each in self.results.items()
+        }
+        if len(made) == len(self._parts):  # or one that failed may have had a use for the rest
+            Adjuster.refuse_idle([adjuster for _, adjuster in made.values()])
+        pages = [(name, page) for name, (page, _) in made.items()]
         if len(self._parts) == len(self.results) == 1:
-            page = next(iter(self.results.values())).page()
+            page = pages[0][1]
             main = replace(page.main, warnings=[*self._warnings(), *page.main.warnings])
             return replace(page, main=main, command=self.command)
         overviews = Part("", self._overviews())
         opening = Article(title=self.title, warnings=self._warnings(), parts=[overviews])
-        pages = [(name, result.page()) for name, result in self.results.items()]
         return joined_contents(opening, pages, self.command)
 
     def charts(self) -> Sequence[Chart]:
@@ -123,7 +130,7 @@ def batch(request: BatchRequest) -> Batch:
     """
     if not isinstance(request.file, str | Path):
         raise OptionError("Give the name of an analysis file.")
-    file = AnalysisFile(Path(request.file).expanduser(), request.write_anywhere)
+    file = AnalysisFile(Path(request.file).expanduser(), request.write_anywhere, request.report)
     whole = request.part(DocumentOptions).stated
     from_file = file.outputs.replace(**dict.fromkeys(whole))
     requests = [each.request for each in file.entries if isinstance(each.request, Request)]

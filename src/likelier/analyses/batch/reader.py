@@ -12,12 +12,12 @@ from typing import Any
 
 from likelier.analyses.registry import analyses
 from likelier.core.errors import DataError, LikelierError, LimitError, OptionError
-from likelier.core.options import Option, Options, either
+from likelier.core.options import FilePath, Option, Options, either
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
 from likelier.data.text import read_text
 from likelier.results.analysis_file import FORMAT, NOT_SAVED, names_a_file
-from likelier.results.outputs import DocumentOptions
+from likelier.results.outputs import DocumentOptions, JointReport
 
 MOST_BYTES = 2_000_000
 MOST_ANALYSES = 1_000
@@ -40,7 +40,10 @@ class Entry:
 class AnalysisFile:
     """A fault of the whole file raises. One within an analysis is kept in its entry."""
 
-    def __init__(self, path: Path, write_anywhere: bool = False) -> None:
+    def __init__(
+        self, path: Path, write_anywhere: bool = False, report: FilePath | None = None
+    ) -> None:
+        """`report` is written in place of the one that the file names."""
         self.path, self._write_anywhere = path, write_anywhere
         self.text = read_text(path, MOST_BYTES)
         self._content = self._parse()
@@ -50,6 +53,7 @@ class AnalysisFile:
         self.digests: dict[str, str] = self._content.get("digests", {})
         own = {key: self._content[key] for key in DocumentOptions.declared if key in self._content}
         self.outputs = DocumentOptions(**self._values(DocumentOptions, own, ()))
+        self._report = report or self.outputs.report
         self._shared: dict[str, Any] = self._content.get("shared", {})
         self._check_shared()
         self._names: set[str | None] = set()
@@ -133,6 +137,8 @@ class AnalysisFile:
         shared = {k: v for k, v in self._shared.items() if k in _keys(kind) and k not in own}
         inherited = self._values(kind, shared, ("shared",))
         stated = self._values(kind, {k: v for k, v in own.items() if k not in _OWN_KEYS}, place)
+        if self._report and "report" in kind.declared and "report" not in inherited | stated:
+            stated["report"] = JointReport(self._report)  # which its figure options apply to
         try:
             return kind(**kind.that_apply(inherited, stated), **stated)
         except LikelierError as error:

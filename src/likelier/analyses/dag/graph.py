@@ -25,6 +25,8 @@ from likelier.engine.graph.ordering import STUCK, union, without
 from likelier.engine.graph.unknowns import NeedsDataError, check_names
 from likelier.engine.language.parser import parse
 from likelier.engine.language.syntax import Program, targets
+from likelier.results.outputs import figure_call
+from likelier.results.result import plot_chart
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -158,14 +160,9 @@ class Graph:
         """Graphviz text, with a node for each variable and a plate for each loop."""
         return self.outline.dot()
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """The same graph as a figure, saved as SVG, PDF or PNG if a path is given."""
-        from likelier.results.figures import draw, save  # matplotlib is slow to import
-
-        figure = draw(self.outline.chart({}, ""))
-        if path is not None:
-            save(figure, path)
-        return figure
+    def plot(self, path: str | os.PathLike[str] | None = None, **options: Any) -> "Figure":
+        """The same graph as a figure, saved if a path is given. `options` are those for figures."""
+        return plot_chart(self.outline.chart({}, ""), figure_call(options, plot=path or ""))
 
     def __repr__(self) -> str:
         return f"<Graph of {', '.join(list(self.outline.kinds)[:20])}>"

@@ -10,7 +10,7 @@ import numpy as np
 from likelier.analyses.compare.arms import BetaArms, LinkedArms, with_linked_arms
 from likelier.analyses.compare.fit import arms_panel, contrast_panel, risk_parameters
 from likelier.analyses.meta import description
-from likelier.analyses.meta.charts import estimate_heading, forest_of, study_rows
+from likelier.analyses.meta.charts import StudyForest, forest_of, study_rows
 from likelier.analyses.meta.fit import (
     data_values,
     evidence_basis,
@@ -170,6 +170,9 @@ class AcrossStudiesFit(Fit):
         second = estimates_table([self.parameters[n] for n in names if n in self], self.level)
         return [replace(first, footnote=_LOCATION), second]
 
+    def names(self) -> list[str]:
+        return [*super().names(), *self.counts.labels]
+
     def sketched_chart(self) -> Chart:
         return self._densities([])
 
@@ -213,11 +216,12 @@ class AcrossStudiesFit(Fit):
             level,
             name="forest",
             title=self.outcome or "Risk difference in each study, and overall",
-            caption=f"A study's own estimate has a {format_level(level)} confidence interval; the "
-            "rest are posterior medians with credible intervals. Arms are compared across studies.",
+            caption=f"The rest are posterior medians with {format_level(level)} credible "
+            "intervals. Arms are compared across studies.",
         )
-        heading = estimate_heading(level, shrunken=bool(self.posteriors))
-        return replace(chart, columns=counts.headings, estimate_heading=heading)
+        meaning = "true value, given all the studies" if self.posteriors else ""
+        weights = "Weights are each study's share of all the patients."
+        return StudyForest(chart, counts, self.wording, level, meaning, weights).showing()
 
 
 def _disagreement_notes(across: Marginal, within: Marginal, level: float) -> list[Note]:

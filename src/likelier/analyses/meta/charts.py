@@ -1,7 +1,7 @@
 """The figures of the `random` and `common` models, and the forest that every model draws."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,14 +29,15 @@ from likelier.results.charts import (
     Points,
     Region,
     Rule,
+    StudyDetails,
 )
 from likelier.results.curves import density_of, prior_over
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
 
 
-def main_charts(found: Synthesis) -> list[Chart]:
-    charts: list[Chart] = [forest(found), _posterior(found)]
+def main_charts(found: Synthesis, main: Forest) -> list[Chart]:
+    charts: list[Chart] = [main, _posterior(found)]
     if found.tau:
         charts.append(_heterogeneity(found, found.tau))
     if found.model.observed.exists.sum() > 2:
@@ -74,59 +75,128 @@ def forest_of(
     )
 
 
-def estimate_heading(level: float, *, shrunken: bool) -> str:
-    percent = format_level(level)
-    return f"Shrunken\n({percent} CrI)" if shrunken else f"Estimate\n({percent} interval)"
-
-
 def study_rows(
     studies: Studies,
     observed: Sequence[Interval | None],
     shrunken: Sequence[Interval | None] | None,
     weights: Floats,
 ) -> list[ForestRow]:
-    """With no shrunken estimate, a study's square stands for what was observed."""
-    rows = []
-    for i, label in enumerate(studies.labels):
-        row = ForestRow(label, observed[i], cells=studies.table_cells(i), weight=float(weights[i]))
-        own = shrunken[i] if shrunken else None
-        rows.append(replace(row, estimate=own, observed=observed[i]) if own else row)
-    return rows
+    """With all that is known of each study, for `StudyForest` to choose from."""
+    own = zip(studies.labels, shrunken or [None] * len(studies), observed, strict=True)
+    return [
+        ForestRow(*each, cells=studies.table_cells(i), weight=float(weights[i]), study=i)
+        for i, each in enumerate(own)
+    ]
 
 
-def weighted_rows(found: Synthesis, *, shrunken: bool) -> list[ForestRow]:
-    weights = 1 / (found.model.likelihoods.error**2 + found.typical_tau**2)
+@dataclass(frozen=True)
+class StudyForest:
+    """A forest of studies, which can show their observed estimates, their shrunken ones, or both.
+
+    `shrunken` says what those are, if there are any, and `weights` what the rows' weights are.
+    `remarks` are about the observed estimates. The caption of `chart` explains its other marks.
+    """
+
+    chart: Forest
+    studies: Studies
+    wording: Wording
+    level: float
+    shrunken: str
+    weights: str
+    remarks: Sequence[str] = ()
+
+    def showing(self, shown: str = "both") -> Forest:
+        """A square is the estimate that is printed last, and only beside one is another hollow."""
+        chart, percent = self.chart, format_level(self.level)
+        shown = shown if self.shrunken else "observed"
+        own = f"each study's own estimate, with its {percent} confidence interval."
+        marks = {
+            "observed": f"Squares are {own}",
+            "shrunken": f"Squares are each study's {self.shrunken}.",
+            "both": f"Hollow marks are {own} Squares are its {self.shrunken}.",
+        }
+        rows = [_showing(row, shown) if row.kind == "item" else row for row in chart.rows]
+        choices = tuple(marks) if self.shrunken else ("observed",)
+        heading = f"Shrunken\n({percent} CrI)"
+        return replace(
+            chart,
+            rows=rows,
+            columns=[self._named(heading) for heading in self.studies.headings],
+            estimate_heading=f"Estimate\n({percent} interval)" if shown == "observed" else heading,
+            caption=f"{marks[shown]} {chart.caption} A square's area follows the study's weight.",
+            footnote=" ".join(
+                [chart.footnote, *(self.remarks if shown != "shrunken" else ())]
+            ).strip(),
+            studies=StudyDetails(self.studies.further_columns, self.weights, choices, self.showing),
+        )
+
+    def _named(self, heading: str) -> str:
+        """A heading of counts, with its arm called what the axis calls it."""
+        role, _, rest = heading.partition("\n")
+        name = {"Treatment": self.wording.treatment, "Control": self.wording.control}.get(role)
+        return heading if name in (None, role.lower()) else f"{name}\n{rest}"
+
+
+def _showing(row: ForestRow, shown: str) -> ForestRow:
+    if shown == "both":
+        return row
+    return replace(
+        row, estimate=row.observed if shown == "observed" else row.estimate, observed=None
+    )
+
+
+def weighted_rows(found: Synthesis, shrunken: Sequence[Interval | None] | None) -> list[ForestRow]:
+    seen = found.model.observed
+    weights = np.where(seen.exists, 1 / (seen.error**2 + found.typical_tau**2), 0)
     observed = observed_intervals(found.studies, found.measure, found.level)
-    return study_rows(found.studies, observed, found.study_intervals if shrunken else None, weights)
+    return study_rows(found.studies, observed, shrunken, weights)
+
+
+def heterogeneity(parameters: Iterable[Parameter | None], level: float) -> str:
+    """A sentence each for τ and I², where they exist."""
+    return " ".join(f"{each.label} = {each.text(level)}." for each in parameters if each)
 
 
 def forest(found: Synthesis, with_studies: bool = True) -> Forest:
+    shrunken = found.study_intervals if found.has_spread and with_studies else None
+    rows = weighted_rows(found, shrunken) if with_studies else []
+    return with_overall(found, rows, "true value, given all the studies").showing()
+
+
+def with_overall(found: Synthesis, rows: Sequence[ForestRow], shrunken: str) -> StudyForest:
+    """These rows, and under them what all the studies say together."""
     studies, measure, level = found.studies, found.measure, found.level
-    rows = weighted_rows(found, shrunken=found.has_spread) if with_studies else []
     overall, totals = interval_of(found.overall.marginal, level), studies.table_cells(slice(None))
-    rows.append(ForestRow("Overall", overall, cells=totals, kind="summary"))
+    rows = [*rows, ForestRow("Overall", overall, cells=totals, kind="summary")]
     percent = format_level(level)
     if new := found.new_study:
         rows.append(ForestRow("New study", interval_of(new.marginal, level), kind="prediction"))
         caption = (
-            f"Hollow marks are each study's own estimate, with its {percent} confidence interval. "
-            "Squares are its true value, given all the studies; the diamond is their average, and "
-            f"the bar the value in a new study (medians with {percent} credible intervals)."
+            "A diamond is the average of the true values, and the bar the value in a new study "
+            f"(medians with {percent} credible intervals)."
         )
     else:
-        caption = (
-            f"Squares are each study's own estimate, with its {percent} confidence interval. The "
-            f"diamond is the common value (median with {percent} credible interval)."
-        )
+        caption = f"A diamond is the common value (median with {percent} credible interval)."
     title = studies.outcome or f"{measure.name.capitalize()} in each study, and overall"
-    caption += " A square's area follows the study's precision."
-    spread = filter(None, map(found.parameters.get, ("tau", "i_squared")))
-    remarks = [f"{p.label} = {p.text(level)}." for p in spread] + studies.observed_remarks(measure)
-    return replace(
-        forest_of(rows, measure, found.wording, level, name="forest", title=title, caption=caption),
-        columns=studies.headings,
-        estimate_heading=estimate_heading(level, shrunken=found.has_spread),
-        footnote=" ".join(remarks),
+    chart = forest_of(
+        rows, measure, found.wording, level, name="forest", title=title, caption=caption
+    )
+    variance = "(SE² + τ²)" if found.has_spread else "SE²"
+    weights = (
+        f"Weights are shares of 1/{variance}, from each study's observed standard error"
+        f"{' and the overall median τ' if found.tau else ''}. They approximate its part in the "
+        "overall estimate."
+    )
+    return StudyForest(
+        replace(
+            chart, footnote=heterogeneity([found.tau, found.parameters.get("i_squared")], level)
+        ),
+        studies,
+        found.wording,
+        level,
+        shrunken if found.has_spread else "",
+        weights,
+        studies.observed_remarks(measure),
     )
 
 

@@ -1,6 +1,6 @@
 """The result of the `random` and `common` models, put together from all that was asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -36,7 +36,7 @@ from likelier.core.measures import ODDS_RATIO, EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.studies import Studies
-from likelier.results.charts import Chart
+from likelier.results.charts import Chart, Forest
 from likelier.results.fit import EvidenceBasis, Fit, fingerprint
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description
@@ -45,10 +45,10 @@ from likelier.results.sketch import MOST_ROWS
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MetaFit(Fit):
-    """`leading_charts` are those of a section that say more than the plain forest does."""
+    """A forest `by_subgroup` takes the place of the plain one, which is then drawn if named."""
 
     synthesis: Synthesis
-    leading_charts: Sequence[Chart] = ()
+    by_subgroup: Callable[[], Forest] | None = None
 
     @property
     def studies(self) -> dict[str, Marginal]:
@@ -76,11 +76,15 @@ class MetaFit(Fit):
         return charts.forest(self.synthesis, with_studies=fits_screen)
 
     def main_charts(self) -> Sequence[Chart]:
-        return charts.main_charts(self.synthesis)
+        main = self.by_subgroup() if self.by_subgroup else charts.forest(self.synthesis)
+        return charts.main_charts(self.synthesis, main)
 
     def charts(self) -> Sequence[Chart]:
-        others = [chart for chart in super().charts() if chart not in self.leading_charts]
-        return [*self.leading_charts, *others]
+        return [*super().charts(), *([charts.forest(self.synthesis)] if self.by_subgroup else [])]
+
+    def names(self) -> list[str]:
+        studies = self.synthesis.studies
+        return [*super().names(), *studies.labels, *(studies.subgroups or ())]
 
     def details(self) -> Mapping[str, Any]:
         found, name = self.synthesis, self.synthesis.measure.parameter
@@ -120,7 +124,7 @@ def fit_effects(
         model=model.name,
         method="quadrature",
         synthesis=found,
-        leading_charts=by_subgroup.section.charts if by_subgroup.section else (),
+        by_subgroup=by_subgroup.forest,
         parameters=found.parameters
         | {k: p for each in further for k, p in each.parameters.items()},
         priors=found.priors | {k: p for each in further for k, p in each.priors.items()},

@@ -124,6 +124,10 @@ def _section(
     return Section(
         title=title,
         content=[Table(columns, cells)],
-        charts=[replace(chart, label_heading=heading, columns_after=extra)],
+        charts=[
+            replace(
+                chart, label_heading=heading, columns_after=extra, is_sequence=key == "cumulative"
+            )
+        ],
         values={key: values},
     )

@@ -23,6 +23,7 @@ from likelier.core.options import (
 )
 from likelier.core.requests import Request
 from likelier.data.options import StudyOptions
+from likelier.results.figure_options import StudyForestOptions
 from likelier.results.outputs import OutputOptions
 
 Model = Literal["random", "common", "pooled", "hierarchical"]
@@ -124,7 +125,13 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
 
 
 class MetaRequest(
-    Request, ModelOptions, QuestionOptions, OutputOptions, StudyOptions, WorkerOptions
+    Request,
+    ModelOptions,
+    QuestionOptions,
+    StudyForestOptions,
+    OutputOptions,
+    StudyOptions,
+    WorkerOptions,
 ):
     """Combine several studies.
 

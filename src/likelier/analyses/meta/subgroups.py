@@ -1,16 +1,18 @@
 """Each subgroup analysed on its own, and the posterior of the differences between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from likelier.analyses.meta.charts import estimate_heading, forest, weighted_rows
+from likelier.analyses.meta.charts import heterogeneity, weighted_rows, with_overall
 from likelier.analyses.meta.description import conflict_notes
-from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis, interval_of
+from likelier.analyses.meta.model import NO_HETEROGENEITY
+from likelier.analyses.meta.synthesis import FurtherAnalysis, ISquared, Synthesis, interval_of
 from likelier.analyses.questions.effect import parameter_of
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import LimitError
@@ -23,8 +25,9 @@ from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
 from likelier.core.words import listed
 from likelier.data.studies import Studies
-from likelier.inference.hierarchical import mean_marginal, spread_marginal
-from likelier.results.charts import Forest, ForestRow
+from likelier.inference.frequentist import typical_variance
+from likelier.inference.hierarchical import RandomEffectsPosterior, mean_marginal, spread_marginal
+from likelier.results.charts import Forest, ForestRow, Interval
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
 from likelier.results.progress import Progress
@@ -32,6 +35,14 @@ from likelier.results.sections import Section, Table
 
 MOST_SUBGROUPS = 500  # each is a fit of its own; far more than any review has
 _MOST_FOR_ALL_PAIRS = 4
+
+
+class _Subgroup(NamedTuple):
+    name: str
+    rows: Ints
+    posterior: RandomEffectsPosterior
+    effect: Marginal
+    tau: Marginal | None
 
 
 def members_of(studies: Studies) -> dict[str, Ints]:
@@ -55,7 +66,7 @@ def subgroups(found: Synthesis, members: dict[str, Ints]) -> FurtherAnalysis:
     if not members or max(map(len, members.values())) == len(studies):
         return FurtherAnalysis(None)
     parameters: dict[str, Parameter] = {}
-    means, values, cells, conflicts = {}, [], [], []
+    means, groups, values, cells, conflicts = {}, [], [], [], []
     with Progress("Subgroups", len(members)) as progress:
         for name, rows in members.items():
             posterior = found.model.posterior(rows, f", as in the subgroup {name!r}")
@@ -66,6 +77,7 @@ def subgroups(found: Synthesis, members: dict[str, Ints]) -> FurtherAnalysis:
             if found.tau and not posterior.spread.is_fixed:
                 tau = spread_marginal(posterior)
                 own["tau"] = Parameter(tau, f"τ, {name}", found.tau.unit)
+            groups.append(_Subgroup(name, rows, posterior, own[measure.parameter].marginal, tau))
             conflicts += conflict_notes(found.model, means[name], tau, f" in the subgroup {name!r}")
             parameters |= {f"{key}[{name}]": parameter for key, parameter in own.items()}
             summaries = {key: parameter.summary(level) for key, parameter in own.items()}
@@ -87,12 +99,12 @@ def subgroups(found: Synthesis, members: dict[str, Ints]) -> FurtherAnalysis:
     section = Section(
         title="Subgroups",
         content=[Table(columns, cells, footnote=footnote), *([compared] if differences else [])],
-        charts=[_forest(found, members, parameters)],
         values={"subgroups": values, "subgroup_differences": differences},
         methods=f"{methods} {alone}".strip(),
     )
     notes = [*conflicts[:1], *_unplaced_notes(studies)]
-    return FurtherAnalysis(section, parameters | contrasts, notes=notes)
+    forest = partial(_forest, found, groups, compared)
+    return FurtherAnalysis(section, parameters | contrasts, notes=notes, forest=forest)
 
 
 def _left_to_prior(found: Synthesis, members: dict[str, Ints]) -> list[str]:
@@ -193,22 +205,49 @@ class IndependentDifference(SmoothMarginal):
         return np.subtract.outer(a, b).ravel(), np.outer(first, second).ravel()
 
 
-def _forest(found: Synthesis, members: dict[str, Ints], subtotals: dict[str, Parameter]) -> Forest:
-    """Studies show their own estimates, since the shrunken ones take no account of subgroups."""
-    by_row, rows = weighted_rows(found, shrunken=False), []
-    for name, inside in members.items():
-        marginal = subtotals[f"{found.measure.parameter}[{name}]"].marginal
-        subtotal, cells = interval_of(marginal, found.level), found.studies.table_cells(inside)
-        rows += [ForestRow(name, kind="heading"), *(by_row[row] for row in inside)]
-        rows.append(ForestRow("Subtotal", subtotal, cells=cells, kind="summary"))
+def _forest(found: Synthesis, groups: Sequence[_Subgroup], compared: Table) -> Forest:
+    """Each study is shrunk towards its own subgroup, whose diamond is then their average."""
+    level, rows = found.level, []
+    shrunken: list[Interval | None] = [None] * len(found.studies)
+    for group in groups if found.has_spread else ():
+        for row, interval in zip(group.rows, _shrunken(found, group), strict=True):
+            shrunken[row] = interval
+    by_row = weighted_rows(found, shrunken)
+    for group in groups:
+        subtotal, cells = interval_of(group.effect, level), found.studies.table_cells(group.rows)
+        rows += [ForestRow(group.name, kind="heading"), *(by_row[row] for row in group.rows)]
+        rows.append(ForestRow("Subtotal", subtotal, cells=cells, kind="subtotal"))
+        if spread := _heterogeneity(found, group):
+            rows.append(ForestRow(spread, kind="note"))
     if (others := np.flatnonzero(_unplaced(found.studies))).size:
-        rows += [ForestRow("In no subgroup", kind="heading"), *(by_row[row] for row in others)]
-    overall, percent = forest(found, with_studies=False), format_level(found.level)
-    return replace(
-        overall,
-        name="subgroups",
-        rows=[*rows, *overall.rows],
-        estimate_heading=estimate_heading(found.level, shrunken=False),
-        caption=f"Squares are each study's own estimate, with its {percent} confidence interval. "
-        "Diamonds are posterior medians with credible intervals.",
-    )
+        rows += [ForestRow("Unclassified", kind="heading"), *(by_row[row] for row in others)]
+    whole = with_overall(found, rows, "true value, given the studies in its subgroup")
+    differences = [
+        ForestRow(f"{pair}: {estimate}; P(first is higher) {_equals(chance)}.", kind="note")
+        for pair, estimate, chance in compared.rows
+    ]
+    if differences:
+        measure = compared.columns[1].partition("\n")[0]
+        differences.insert(0, ForestRow(f"Between subgroups: {measure.lower()}", kind="heading"))
+    rows = list(whole.chart.rows)
+    rows += [ForestRow(whole.chart.footnote, kind="note")] if whole.chart.footnote else []
+    chart = replace(whole.chart, name="subgroups", rows=[*rows, *differences], footnote="")
+    return replace(whole, chart=chart).showing()
+
+
+def _equals(chance: str) -> str:
+    return chance if chance[0] in "<>" else f"= {chance}"
+
+
+def _shrunken(found: Synthesis, group: _Subgroup) -> list[Interval | None]:
+    if group.posterior.spread.prior == NO_HETEROGENEITY:  # a study that stands alone
+        return [interval_of(group.effect, found.level)]
+    return replace(found, posterior=group.posterior).study_intervals
+
+
+def _heterogeneity(found: Synthesis, group: _Subgroup) -> str:
+    if not (group.tau and found.tau):
+        return ""
+    within = typical_variance(found.studies.take(group.rows).observed(found.measure))
+    i_squared = Parameter(group.tau.transform(ISquared(within)), "I²", "risk") if within else None
+    return heterogeneity([replace(found.tau, marginal=group.tau), i_squared], found.level)

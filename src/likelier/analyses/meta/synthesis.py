@@ -1,7 +1,7 @@
 """What a model finds from its studies: the posteriors that are reported, drawn and questioned."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,7 +31,7 @@ from likelier.inference.hierarchical import (
     study_marginals,
 )
 from likelier.inference.importance import even_points
-from likelier.results.charts import Interval
+from likelier.results.charts import Forest, Interval
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section
 
@@ -180,6 +180,7 @@ class FurtherAnalysis:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     priors: Mapping[str, Prior] = field(default_factory=dict)
     notes: Sequence[Note] = ()
+    forest: Callable[[], Forest] | None = None
 
 
 @dataclass

@@ -14,7 +14,7 @@ from likelier.core.options import (
     option,
 )
 from likelier.core.requests import Request
-from likelier.results.outputs import OutputOptions
+from likelier.results.outputs import ReportOptions
 
 # The largest designs that are enumerated. Each lies above what real trials bring.
 MAX_PER_ARM = 200_000
@@ -44,7 +44,7 @@ _RATIO = Kind(
 )
 
 
-class PlanRequest(Request, DirectionOptions, RiskPriorOptions, OutputOptions):
+class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
     """Find a two-arm trial's power, false-positive rate, assurance or sample size.
 
     The trial succeeds when the probability that treatment is better exceeds a cutoff. Give a

@@ -100,6 +100,7 @@ def read_arm_rows(table: Table, roles: Roles, options: StudyOptions, pooled: boo
         if assembly.traits:
             members = [(row, study[TREATMENT][0]) for study in studies for row in chain(*study)]
             assembly.gather_traits(*np.array(sorted(members)).T)
+        assembly.followers |= {int(own[TREATMENT]): [int(own[CONTROL])] for own in pairs}
         leaders, both = pairs[:, TREATMENT], counts[pairs].reshape(-1, 4)
         kept = assembly.without_totals(leaders, both, notes)
         leaders, both = leaders[kept], both[kept]

@@ -26,6 +26,7 @@ from likelier.data.layouts.double_counting import (
 )
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Reading, SingleArms, Studies, TwoArms, Unreadable
+from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import FILL_OR_DROP, Table
 from likelier.data.totals import says_total, summing_rows, total_note
 
@@ -66,7 +67,7 @@ class Assembly:
     """The columns that describe studies, read once and then cut up by outcome.
 
     Methods take the positions of rows, and append to the `notes` of the outcome in hand. A study
-    of several rows is described by one of them, its leader.
+    of several rows is described by one of them, its leader; `followers` lists the others.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Assembly:
         used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
         self.reading = Reading(table.source, layout, {**roles, **used})
         self.findings = Findings()
+        self.followers: dict[int, list[int]] = {}
         # Where a study has several rows, its label is what joins them.
         joins = "arm" in roles or "response" in roles
         self.labels = self._texts("study", as_typed=not joins) or [""] * len(table)
@@ -249,6 +251,9 @@ class Assembly:
     def _join(self, rows: Ints) -> str:
         """Make the first row stand for all. Gives the words for a note."""
         self.labels[rows[0]] = joint_label([self.labels[row] for row in rows])
+        leader, *joined = rows.tolist()
+        theirs = (row for each in joined for row in (each, *self.followers.get(each, ())))
+        self.followers[leader] = [*self.followers.get(leader, ()), *theirs]
         words = "It counts once, against the other arms added together."
         for trait in self.traits:
             values = set(trait.values[rows[~trait.missing[rows]]].tolist())
@@ -279,12 +284,14 @@ class Assembly:
         places = rows.tolist()
         labels = [self.labels[row] for row in places]
         repeats = duplicate_notes(labels, figures.tolist(), self.table.rows[rows].tolist())
+        members = [[row, *self.followers.get(row, ())] for row in places]
         subgroups = self._subgroup.of(rows) if self._subgroup else ()
         return {
             "labels": distinct_labels(labels),
             "event_is": self._direction(places),
             "subgroups": subgroups if any(subgroups) else None,
             "covariates": {name: trait.of(rows) for name, trait in self._covariates.items()},
+            "further_columns": StudyColumns(self.table, members),
             "notes": (*self.table.notes, *notes, *repeats),
             "reading": self.reading,
         }

@@ -19,6 +19,7 @@ from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Studies
+from likelier.data.studies.further_columns import StudyColumns, of_patients
 from likelier.data.table import Table
 from likelier.data.totals import margin_rows, without_margins
 
@@ -102,6 +103,7 @@ def _count(
         *remarks, f"The event is {event}, in {events.sum():,.0f} of {n.sum():,.0f} patients."
     )
     counts = np.stack([events, n], axis=1).reshape(len(leaders), -1)
+    known["further_columns"] = of_patients(table, study, leaders) if pooled else StudyColumns()
     return assembly.counted(leaders, counts, [], event_name=event, **known)
 
 

@@ -31,6 +31,7 @@ from likelier.data.options import CountOptions, FileOptions, StudyOptions, sever
 from likelier.data.reading import Source, read_table
 from likelier.data.reviews.selection import is_review, read_review
 from likelier.data.studies import Studies
+from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import Table
 
 # The options that any table uses, and those that some layouts use beside their columns of figures.
@@ -56,7 +57,17 @@ def read_studies(request: _StudySource) -> list[Item]:
 
 def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> list[Item]:
     """`read_studies` for an analysis. One that takes each study on its own is not `pooled`."""
-    options = StudyOptions.of(request.stated)
+    found = _read(source, StudyOptions.of(request.stated), pooled)
+    if pooled:
+        return found
+    # Only a forest of studies shows them, and thousands of outcomes would each carry them about.
+    return [
+        replace(each, further_columns=StudyColumns()) if isinstance(each, Studies) else each
+        for each in found
+    ]
+
+
+def _read(source: Source, options: StudyOptions, pooled: bool) -> list[Item]:
     if isinstance(source, Studies):
         return [_already_read(source, options)]
     table = read_table(source, **options.part(FileOptions).stated)

@@ -15,6 +15,7 @@ from likelier.core.measures import (
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.words import listed, plural
+from likelier.data.studies.further_columns import StudyColumns
 from likelier.inference import frequentist
 from likelier.inference.frequentist import Observed, Pooled
 
@@ -88,6 +89,7 @@ class Studies(ABC):
     control_name: str | None = None
     subgroups: tuple[str, ...] | None = None
     covariates: Mapping[str, Floats | tuple[str, ...]] = field(default_factory=dict)
+    further_columns: StudyColumns = field(default_factory=StudyColumns)
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
 
@@ -193,7 +195,7 @@ class Studies(ABC):
         changes["labels"] = cut(self.labels)
         changes["subgroups"] = self.subgroups and cut(self.subgroups)
         changes["covariates"] = {name: cut(values) for name, values in self.covariates.items()}
-        return replace(self, **changes)
+        return replace(self, further_columns=self.further_columns.take(rows), **changes)
 
     def named(self, chosen: Bools) -> str:
         """These studies in a message: "2 studies (Ash; Box)"."""

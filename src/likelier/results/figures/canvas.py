@@ -2,9 +2,10 @@
 
 import io
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -29,19 +30,29 @@ from matplotlib.transforms import (
     TransformedBbox,
 )
 
-from likelier.results.figures.fonts import families_for, have_bold, in_truetype
-from likelier.results.figures.shapes import Fill, Marks, Pen, Plot, Ruler, Shape, Stroke
+from likelier.results.charts import Look
+from likelier.results.figure_options import DOTS_PER_INCH
+from likelier.results.figures.lettering import (
+    families_for,
+    have_bold,
+    in_truetype,
+    set_in,
+    unprintable,
+)
+from likelier.results.figures.shapes import Fill, Marks, Patch, Pen, Plot, Ruler, Shape, Stroke
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import (
-    DOTS_PER_INCH,
     FAMILIES,
+    GREYS,
     INK,
     TYPE,
     WHITE,
 )
 
+PLAIN = Look()
 TICK, TICK_GAP = 3, 2.5  # points
 SPILL = 0.01  # inches; lets a curve along a plot's edge, as power is at 100%, keep its thickness
+LUMA = np.array([0.299, 0.587, 0.114])  # how light red, green and blue look (ITU-R BT.601)
 SETTINGS = {
     "font.sans-serif": list(FAMILIES),
     "font.size": TYPE,
@@ -59,9 +70,9 @@ SETTINGS = {
     "hatch.linewidth": 0.5,
     "lines.solid_capstyle": "butt",
     "lines.scale_dashes": False,
-    "savefig.dpi": DOTS_PER_INCH,
     # Text stays text that an editor can change, in the font type that journals accept.
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "likelier",
 }
@@ -90,13 +101,26 @@ def house_style() -> Iterator[None]:
 class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that saves in the house style and shows in a notebook without pyplot."""
 
+    look = PLAIN
     letters = ""  # those of its text, which decide the fonts that it needs
 
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """The settings under which a file of it is written."""
+        with set_in(self.look.font):
+            # matplotlib would embed a font of PostScript outlines as if it were TrueType.
+            font_type = SETTINGS["pdf.fonttype"] if in_truetype(self.letters) else 3
+        own: dict[Any, Any] = {"pdf.fonttype": font_type, "ps.fonttype": font_type}
+        with house_style(), matplotlib.rc_context(own):
+            yield
+
+    def unprintable(self) -> str:
+        with set_in(self.look.font):
+            return unprintable(self.letters)
+
     def savefig(self, *args: Any, **options: Any) -> None:
-        # matplotlib would embed a font of PostScript outlines as if it were TrueType.
-        font_type = SETTINGS["pdf.fonttype"] if in_truetype(self.letters) else 3
-        with house_style(), matplotlib.rc_context({"pdf.fonttype": font_type}):
-            super().savefig(*args, **options)
+        with self.saving():
+            super().savefig(*args, **{"dpi": self.look.dpi or DOTS_PER_INCH, **options})
 
     def show(self, warn: bool = True) -> None:
         """Open it in a window, which only pyplot can do."""
@@ -111,20 +135,23 @@ class Figure(matplotlib.figure.Figure):
         return image.getvalue(), {"width": round(110 * self.get_figwidth())}
 
 
-def to_figure(sheet: Sheet) -> Figure:
-    with house_style():
+def to_figure(sheet: Sheet, look: Look = PLAIN, *, opaque: bool = False) -> Figure:
+    """`opaque` is for PostScript, in which nothing can show through anything else."""
+    paint = _Painter(look.greyscale, opaque)
+    with house_style(), set_in(look.font):
         figure = Figure(figsize=(sheet.width, sheet.height), facecolor=WHITE)
+        figure.look = look
         figure.letters = "".join(sorted(set(sheet.wording())))
         # Positions go through the figure's own transform, so they survive a later resizing.
         shares = Affine2D().scale(1 / sheet.width, -1 / sheet.height).translate(0, 1)
         inches = shares + figure.transFigure
         for plot in sheet.plots:
-            _add_axes(figure, plot, shares)
+            _add_axes(figure, plot, shares, paint)
         for shape in sheet.shapes:
-            figure.add_artist(_artist(shape, inches))
+            figure.add_artist(paint.artist(shape, inches))
         for words in sheet.words:
             setting: dict[str, Any] = {
-                "color": words.colour,
+                "color": paint.rgba(Fill(words.colour)),
                 "ha": words.align,
                 "transform": inches,
             }
@@ -136,7 +163,7 @@ def to_figure(sheet: Sheet) -> Figure:
     return figure
 
 
-def _add_axes(figure: Figure, plot: Plot, shares: Transform) -> None:
+def _add_axes(figure: Figure, plot: Plot, shares: Transform, paint: "_Painter") -> None:
     corners = [(plot.left, plot.top + plot.down), (plot.left + plot.across, plot.top)]
     axes = figure.add_axes(Bbox(shares.transform(corners)).bounds, facecolor="none")
     if plot.x.scale.axis.log:
@@ -155,8 +182,8 @@ def _add_axes(figure: Figure, plot: Plot, shares: Transform) -> None:
     axes.spines["left"].set_visible(plot.y.drawn)
     spill = SPILL / plot.down
     clip = TransformedBbox(Bbox([(0, -spill), (1, 1 + spill)]), axes.transAxes)
-    for shape in plot.shapes:
-        artist = axes.add_artist(_artist(shape, axes.transData))
+    for shape in _restacked(plot.shapes) if paint.opaque else plot.shapes:
+        artist = axes.add_artist(paint.artist(shape, axes.transData))
         artist.set(clip_box=clip, clip_on=not isinstance(shape, Marks))
 
 
@@ -167,34 +194,69 @@ def _set_ticks(axis: Axis, ruler: Ruler) -> None:
     axis.set_ticks(values, labels, fontproperties=font, rotation=90 if ruler.upward else 0)
 
 
-def _artist(shape: Shape, transform: Transform) -> Artist:
-    """All get one zorder, which leaves them in the order given."""
-    if isinstance(shape, Stroke):
-        look = {"color": _rgba(shape.pen), **_line(shape.pen)}
-        return Line2D(shape.x, shape.y, transform=transform, zorder=1, **look)
-    points = np.column_stack([shape.x, shape.y])
-    if isinstance(shape, Marks):
-        marker = MarkerStyle(shape.marker.shape)
-        sizes = np.array([shape.marker.size]) if shape.sizes is None else shape.sizes
-        return PathCollection(
-            [marker.get_path().transformed(marker.get_transform())],
-            sizes**2,
-            offsets=points,
-            offset_transform=transform,
-            transform=IdentityTransform(),
-            zorder=1,
-            facecolor=_rgba(shape.marker.fill),
-            edgecolor=_rgba(shape.marker.pen),
-            **_line(shape.marker.pen),
-        )
-    look = {"facecolor": _rgba(shape.fill), "edgecolor": _rgba(shape.pen), **_line(shape.pen)}
-    if shape.fill and shape.fill.hatch:
-        look |= {"facecolor": "none", "hatch": 4 * shape.fill.hatch, "edgecolor": _rgba(shape.fill)}
-    return Polygon(points, transform=transform, zorder=1, **look)
+def _restacked(shapes: Sequence[Shape]) -> list[Shape]:
+    """So that nothing is lost under what was translucent: bands go behind, and bubbles hollow."""
+    bands = [s for s in shapes if isinstance(s, Patch) and s.fill and s.fill.opacity < 1]
+    if bands:
+        shapes = sorted(shapes, key=lambda shape: not isinstance(shape, Patch))
+    outlines = [Patch(b.x, b.y, None, Pen(b.fill.colour, 0.3)) for b in bands if b.fill]
+
+    def hollow(shape: Shape) -> Shape:
+        if not isinstance(shape, Marks) or shape.marker.fill.opacity >= 0.5:
+            return shape
+        return shape._replace(marker=replace(shape.marker, fill=Fill(WHITE, 0)))
+
+    return [*map(hollow, shapes), *(outlines if len(bands) > 1 else ())]
 
 
-def _rgba(paint: Pen | Fill | None) -> tuple[float, float, float, float]:
-    return to_rgba(paint.colour, paint.opacity) if paint else to_rgba("none")
+@dataclass(frozen=True)
+class _Painter:
+    greyscale: bool
+    opaque: bool
+
+    def artist(self, shape: Shape, transform: Transform) -> Artist:
+        """All get one zorder, which leaves them in the order given."""
+        if isinstance(shape, Stroke):
+            look = {"color": self.rgba(shape.pen), **_line(shape.pen)}
+            return Line2D(shape.x, shape.y, transform=transform, zorder=1, **look)
+        points = np.column_stack([shape.x, shape.y])
+        if isinstance(shape, Marks):
+            marker = MarkerStyle(shape.marker.shape)
+            sizes = np.array([shape.marker.size]) if shape.sizes is None else shape.sizes
+            return PathCollection(
+                [marker.get_path().transformed(marker.get_transform())],
+                sizes**2,
+                offsets=points,
+                offset_transform=transform,
+                transform=IdentityTransform(),
+                zorder=1,
+                facecolor=self.rgba(shape.marker.fill),
+                edgecolor=self.rgba(shape.marker.pen),
+                **_line(shape.marker.pen),
+            )
+        look = {
+            "facecolor": self.rgba(shape.fill),
+            "edgecolor": self.rgba(shape.pen),
+            **_line(shape.pen),
+        }
+        if shape.fill and shape.fill.hatch:
+            look |= {
+                "facecolor": "none",
+                "hatch": 4 * shape.fill.hatch,
+                "edgecolor": self.rgba(shape.fill),
+            }
+        return Polygon(points, transform=transform, zorder=1, **look)
+
+    def rgba(self, paint: Pen | Fill | None) -> tuple[float, float, float, float]:
+        if paint is None or not paint.opacity:
+            return to_rgba("none")
+        rgb, opacity = np.array(to_rgba(paint.colour)[:3]), paint.opacity
+        if self.greyscale:
+            rgb = np.full(3, GREYS.get(paint.colour, rgb @ LUMA))
+        if self.opaque:
+            rgb, opacity = 1 - opacity * (1 - rgb), 1.0
+        red, green, blue = rgb.clip(0, 1).tolist()
+        return red, green, blue, opacity
 
 
 def _line(pen: Pen | None) -> dict[str, Any]:

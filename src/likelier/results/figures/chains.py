@@ -9,10 +9,10 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import autocovariance, chain_diagnostics, mean_ranks
 from likelier.core.marginals.draws import blurred
 from likelier.results.charts import Axis, Chains
-from likelier.results.figures.grid import Cell, Grid, arrange
+from likelier.results.figures.grid import Cell, Grid, arrange, is_narrow
 from likelier.results.figures.shapes import Pen, Stroke, segments
 from likelier.results.figures.sheet import Key
-from likelier.results.figures.style import GREY, NARROW_WIDTH, PAGE_WIDTH, colour_of, dashes_of
+from likelier.results.figures.style import GREY, colour_of, dashes_of
 from likelier.results.scales import Scale
 
 MOST_PARAMETERS = 12
@@ -24,14 +24,14 @@ DENSITY_BINS = 256
 FEW_VALUES = 30
 
 
-def chains_grid(chart: Chains, narrow: bool) -> Grid:
+def chains_grid(chart: Chains, asked: float | None) -> Grid:
     shown = _worst_mixing(chart)
     pairs = [(chart.parameters[i], np.asarray(chart.draws[i], dtype=float)) for i in shown]
     if chart.view == "trace":
-        across, columns = (NARROW_WIDTH, 1) if narrow else (PAGE_WIDTH, 2)
+        across, columns = arrange(2, asked)
         cells = [c for name, x in pairs for c in (_trace(chart, name, x), _density(name, x))]
     else:
-        across, columns = arrange(len(pairs), narrow)
+        across, columns = arrange(len(pairs), asked)
         cells = [(_ranks if chart.view == "rank" else _correlations)(*pair) for pair in pairs]
     if 1 < (chains := len(pairs[0][1])) <= MOST_KEYS:
         keys = [Key(f"Chain {c + 1}", _pen(c, chart.view != "trace")) for c in range(chains)]
@@ -42,7 +42,8 @@ def chains_grid(chart: Chains, narrow: bool) -> Grid:
             f"Shown are the {len(shown)} of {len(chart.parameters):,} parameters "
             "with the fewest effective draws."
         )
-    return Grid(cells, across, columns, 0.85 if chart.view == "trace" or narrow else 1.15, note)
+    down = 0.85 if chart.view == "trace" or is_narrow(across) else 1.15
+    return Grid(cells, across, columns, down, note)
 
 
 def _worst_mixing(chart: Chains) -> Ints:

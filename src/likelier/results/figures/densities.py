@@ -6,7 +6,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.results.charts import Area, Axis, Densities, Density, DensityPanel
-from likelier.results.figures.grid import Callout, Cell, Grid, arrange
+from likelier.results.figures.grid import Callout, Cell, Grid, arrange, is_narrow
 from likelier.results.figures.shapes import Fill, Marker, Marks, Pen, Shape, Stroke, band
 from likelier.results.figures.sheet import Key
 from likelier.results.figures.style import GREY, PRIOR_DASH, colour_of, dashes_of, marker_of
@@ -27,9 +27,9 @@ HEIGHTS = Scale(Axis("Probability density"), 0, 1)
 OFF_THE_TOP = 2.0
 
 
-def densities_grid(chart: Densities, narrow: bool) -> Grid:
-    across, columns = arrange(len(chart.panels), narrow)
-    down = 1.3 if columns > 2 else 1.5 if narrow else 1.9
+def densities_grid(chart: Densities, asked: float | None) -> Grid:
+    across, columns = arrange(len(chart.panels), asked)
+    down = 1.3 if columns > 2 else 1.5 if is_narrow(across) else 1.9
     return Grid([_cell(panel) for panel in chart.panels], across, columns, down)
 
 

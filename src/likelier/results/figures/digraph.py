@@ -8,7 +8,7 @@ from likelier.results.charts import Digraph, Node
 from likelier.results.figures.graph_layout import LABEL_RIM, Placement, Point, lay_out
 from likelier.results.figures.lettering import height, width, wrap
 from likelier.results.figures.shapes import Fill, Patch, Pen, Shape, Stroke, Words, rectangle
-from likelier.results.figures.sheet import Key, Sheet
+from likelier.results.figures.sheet import Key, Sheet, too_narrow
 from likelier.results.figures.style import EDGE, FAINT, GREY, INK, MAIN, NARROW_WIDTH, WASH, WHITE
 
 MOST_NODES = 150
@@ -28,7 +28,7 @@ KINDS = {
 FOCUS = Key("Asked about", fill=Fill(MAIN), outline=MARKED)
 
 
-def draw_digraph(chart: Digraph, title: str) -> Sheet:
+def draw_digraph(chart: Digraph, title: str, across: float | None) -> Sheet:
     if len(chart.nodes) > MOST_NODES or len(chart.edges) > MOST_EDGES:
         raise LimitError(
             f"This graph has {len(chart.nodes):,} nodes and {len(chart.edges):,} edges, and a "
@@ -41,7 +41,10 @@ def draw_digraph(chart: Digraph, title: str) -> Sheet:
     rooms = sizes | {name: (sizes[name][0] + 2 * LOOP, sizes[name][1]) for name in looped}
     places = lay_out(rooms, chart.edges, chart.plates, {k: width(v) for k, v in labels.items()})
     (left, top), (right, bottom) = _bounds(places, rooms)
-    sheet = Sheet(max(right - left + 2 * EDGE, NARROW_WIDTH), title)
+    needed = right - left + 2 * EDGE
+    if across and needed > across:
+        raise too_narrow("graph", needed)
+    sheet = Sheet(across or max(needed, NARROW_WIDTH), title)
     places = places.moved((sheet.width - right - left) / 2, sheet.top - top)
     for frame in places.plates:
         corners = frame.left, frame.top, frame.right, frame.bottom

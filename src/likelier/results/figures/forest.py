@@ -1,211 +1,407 @@
-"""The forest plot: a table of text with one column given over to intervals."""
+"""The forest plot: a table of text with one column given over to intervals.
 
-from collections.abc import Sequence
+Type is never shrunk and nothing is left out to meet a width. Columns are stacked instead.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import NamedTuple
 
 from likelier.core.errors import LimitError
 from likelier.core.spelling import mention
-from likelier.results.charts import Axis, Forest, ForestRow
-from likelier.results.figures.forest_marks import ForestMarks
+from likelier.results.charts import Axis, Forest, ForestRow, Judgement
+from likelier.results.figures.forest_marks import ForestMarks, bias_key
 from likelier.results.figures.lettering import height, width, wrap
-from likelier.results.figures.margins import Bottom
-from likelier.results.figures.shapes import Align, Pen, Plot, Ruler, Stroke, Words
-from likelier.results.figures.sheet import Sheet
-from likelier.results.figures.style import EDGE, GREY, INK, NARROW_WIDTH, PAGE_WIDTH
+from likelier.results.figures.shapes import Align, Marks, Pen, Plot, Ruler, Stroke, Words
+from likelier.results.figures.sheet import Bottom, Sheet, too_narrow
+from likelier.results.figures.style import EDGE, GREY, INK, LINE, PAGE_WIDTH
 from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import Scale, forest_scale
 
-GAP = 0.14
-LABEL_ROOM = 1.9
-NARROW_LABEL_ROOM = 1.35
+GAPS = (0.14, 0.09)  # between columns: at ease, and when room is short
+LABEL_ROOMS = (1.9, 1.4)  # the same
 CELL_ROOM = 1.6
-PLOT_WIDTHS = (2.1, 3.4)
+PLOT_WIDTHS = (2.1, 3.4)  # where the figure may be as wide as it likes
+PLOT_SHARE = 0.2  # of a given width; with less for the plot, columns are stacked
+LEAST_PLOT, LEAST_LABEL = 0.8, 0.9  # when all have been
+BIAS_STEP = 0.155
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
 ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
-MOST_ROWS = 4_000  # some 70 feet of paper
-PAGE_HEIGHT = 7.2  # of the rows that fit on A4 or Letter, under a heading
+MOST_LINES = 12  # of a label; past these its middle is left out
+MOST_ROWS = 4_000  # some 100 pages
+COUNTS = re.compile(r"(.*?)\s*events/n", re.IGNORECASE | re.S)
+
+
+class Field(NamedTuple):
+    """A heading, and a text for each row. Two neighbours may share a heading `over` their own."""
+
+    heading: str
+    texts: Sequence[str]
+    colour: str = INK
+    over: str = ""
 
 
 @dataclass
 class Column:
-    """Wrapped text for the heading and each row, lined up on the left or on the right."""
+    """Wrapped fields, one under another in each row, lined up on the left or on the right."""
 
-    heading: str
-    texts: list[str]
+    fields: list[Field]
+    width: float
     align: Align = "right"
-    colour: str = INK
     left: float = 0.0
-    width: float = 0.0
+
+    def write(
+        self, sheet: Sheet, texts: Sequence[str], top: float, indent: float, bold: bool
+    ) -> None:
+        x = self.left + (self.width if self.align == "right" else indent)
+        for field, text in zip(self.fields, texts, strict=True):
+            sheet.write(Words(x, top + height(text) / 2, text, self.align, field.colour, bold=bold))
+            top += height(text)
+
+
+class Arrangement(NamedTuple):
+    """The columns left and right of the plot, and the gap between each and the next."""
+
+    before: list[Column]
+    after: list[Column]
+    gap: float
 
     @property
-    def anchor(self) -> float:
-        return self.left + (self.width if self.align == "right" else 0)
+    def width(self) -> float:
+        return sum(column.width + self.gap for column in (*self.before, *self.after))
 
 
-def draw_forest(chart: Forest, title: str, narrow: bool) -> Sheet:
-    return ForestLayout(chart, narrow).draw(title, range(len(chart.rows)))
+class ForestTable:
+    """A forest's text, and the ways to set it in columns. A `brief` one has only the estimates."""
 
+    def __init__(self, chart: Forest, brief: bool) -> None:
+        self.chart, rows = chart, chart.rows
+        grouped = any(row.kind == "heading" for row in rows)
+        self.indents = [INDENT if grouped and row.kind == "item" else 0 for row in rows]
+        estimates, observations = interval_texts(chart)
+        numbers = [
+            Field(chart.observed_heading, observations, GREY),
+            Field(chart.estimate_heading, estimates),
+        ]
+        self.numbers = [field for field in numbers if any(field.texts)][-1 if brief else 0 :]
+        self.cells = [] if brief else _fields(chart.columns, [row.cells for row in rows])
+        self.after = [] if brief else _fields(chart.columns_after, [row.after for row in rows])
 
-def draw_forest_pages(chart: Forest) -> list[Sheet]:
-    """The forest in parts with the same columns and axis, each short enough for a page."""
-    layout = ForestLayout(chart, narrow=False)
-    total = sum(layout.heights)
-    share = total / (total // PAGE_HEIGHT + 1)
-    starts, used = [0], 0.0
-    for i, (row, tall) in enumerate(zip(chart.rows, layout.heights, strict=True)):
-        # Neither leave a heading at the foot of a page, nor part a summary from its items.
-        may_break = row.kind in ("item", "heading") and chart.rows[i - 1].kind != "heading"
-        if may_break and used >= share * len(starts):
-            starts.append(i)
-        used += tall
-    ends = [*starts[1:], len(chart.rows)]
-    return [layout.draw("", range(a, b)) for a, b in zip(starts, ends, strict=True)]
+    def arrangements(self) -> Iterator[Arrangement]:
+        """From a column for each field to ever fewer columns, in taller rows."""
+        cells, after = self._cell_columns(self.cells), self._cell_columns(self.after)
+        numbers = [self._column([field], CELL_ROOM) for field in self.numbers]
+        stacked = [self._column([_on_one_line(field) for field in self.numbers], CELL_ROOM)]
+        for shown, is_folded in ((numbers, False), (stacked, False), (stacked, True)):
+            shown = shown if len(self.numbers) > 1 else numbers
+            for room in LABEL_ROOMS:
+                labels = self._labels(room, [self._in_line(self.cells, room)] if is_folded else [])
+                for gap in GAPS:
+                    if self.chart.style == "revman" and not is_folded:
+                        yield Arrangement([labels, *cells, *shown], after, gap)
+                    else:
+                        before = [labels] if is_folded else [labels, *cells]
+                        yield Arrangement(before, [*shown, *after], gap)
+
+    def one_column(self, room: float) -> Arrangement:
+        """Everything under each row's label, in `room` or as little more as a number needs."""
+        under = [*self.cells, *self.numbers, *self.after]
+        numbers = (f for f in under if f in self.numbers or COUNTS.fullmatch(f.heading))
+        room = max([room, LEAST_LABEL, *(self._measure(f.texts, indented=True) for f in numbers)])
+        fields = [
+            self._in_line(self.cells, room),
+            *map(_on_one_line, self.numbers),
+            self._in_line(self.after, room),
+        ]
+        return Arrangement([self._labels(room + 1e-6, fields)], [], GAPS[-1])
+
+    def _labels(self, room: float, under: Sequence[Field]) -> Column:
+        labels = ["" if _spans(row) else row.label for row in self.chart.rows]
+        return self._column([Field(self.chart.label_heading, labels), *under], room, "left")
+
+    def _cell_columns(self, fields: Sequence[Field]) -> list[Column]:
+        columns = []
+        for field in fields:
+            counts = COUNTS.fullmatch(field.heading) if self.chart.style == "revman" else None
+            if counts is None:
+                heading = wrap(field.heading, CELL_ROOM / 1.5, bold=True, most=MOST_LINES)
+                columns.append(self._column([field._replace(heading=heading)], CELL_ROOM))
+                continue
+            events, _, totals = zip(*(text.partition("/") for text in field.texts), strict=True)
+            pair = Field("Events", events), Field("Total", totals)
+            first, second = (self._column([each], CELL_ROOM) for each in pair)
+            own = first.width + GAPS[-1] + second.width
+            over = wrap(counts[1], max(own, CELL_ROOM / 1.5), bold=True, most=MOST_LINES)
+            first.width += max(width(over, bold=True) - own, 0)
+            second.fields[0] = second.fields[0]._replace(over=over)
+            columns += [first, second]
+        return columns
+
+    def _in_line(self, fields: Sequence[Field], room: float) -> Field:
+        """Several fields as one, whose texts follow each other in the order of its heading's."""
+        texts = []
+        for i, row in enumerate(self.chart.rows):
+            absent = "–" if row.kind == "item" else ""
+            own = [field.texts[i] or absent for field in fields]
+            texts.append(_flowed(own, room - self.indents[i], _is_bold(row)))
+        return Field(_flowed([_on_one_line(f).heading for f in fields], room, True), texts, GREY)
+
+    def _column(self, fields: Sequence[Field], room: float, align: Align = "right") -> Column:
+        rows, indented = self.chart.rows, align == "left"
+        wrapped = [
+            field._replace(
+                heading=wrap(field.heading, room, bold=True, most=2 * MOST_LINES),
+                texts=[
+                    wrap(text, room - indent * indented, bold=_is_bold(row), most=MOST_LINES)
+                    for text, row, indent in zip(field.texts, rows, self.indents, strict=True)
+                ],
+            )
+            for field in fields
+        ]
+        widths = (
+            max(width(f.heading, bold=True), self._measure(f.texts, indented)) for f in wrapped
+        )
+        return Column(wrapped, max(widths, default=0), align)
+
+    def _measure(self, texts: Sequence[str], indented: bool) -> float:
+        lines = zip(texts, self.chart.rows, self.indents, strict=True)
+        widths = (
+            width(text, bold=_is_bold(row)) + indent * indented for text, row, indent in lines
+        )
+        return max(widths, default=0)
 
 
 class ForestLayout:
-    """Where each column and row goes. A narrow forest prints each estimate under its label."""
+    """Where each column and row goes, on a sheet that is `across` wide or as wide as it needs."""
 
-    def __init__(self, chart: Forest, narrow: bool) -> None:
+    def __init__(self, chart: Forest, across: float | None, brief: bool = False) -> None:
         if len(chart.rows) > MOST_ROWS:
             raise LimitError(
                 f"A forest plot of {len(chart.rows):,} rows is past the limit of {MOST_ROWS:,}. "
                 f"Choose another {mention('figure')}, or plot a part of the data."
             )
-        self.chart, self.narrow = chart, narrow
-        self.scale = forest_scale(chart)
-        grouped = any(row.kind == "heading" for row in chart.rows)
-        self.indents = [INDENT if grouped and row.kind == "item" else 0 for row in chart.rows]
-        before, after = self._narrow_columns() if narrow else self._columns()
+        self.chart, self.table, self.scale = chart, ForestTable(chart, brief), forest_scale(chart)
+        self.domains = () if brief else chart.bias_domains
+        bias = len(self.domains) * BIAS_STEP + GAPS[0] if self.domains else 0
+        (before, after, gap), self.plot_width = self._arrange(across, 2 * EDGE + bias)
         self.columns = [*before, *after]
-        for column in self.columns:
-            column.width = self._measure(column, column is before[0])
-        text = sum(column.width + GAP for column in self.columns) + 2 * EDGE
-        room = (NARROW_WIDTH - 0.06 if narrow else PAGE_WIDTH) - text
-        self.plot_width = room if narrow else min(max(room, PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
-        self.width = NARROW_WIDTH if narrow else text + self.plot_width
-        self.plot_left = _set_side_by_side(before, EDGE)
-        _set_side_by_side(after, self.plot_left + self.plot_width + GAP)
+        self.plot_left = _set_side_by_side(before, EDGE, gap)
+        end = _set_side_by_side(after, self.plot_left + self.plot_width + gap, gap)
+        self.width = across or end - gap + bias + EDGE
         self.marks = ForestMarks(chart, self.scale, self.plot_width)
-        self._wrap_headings()
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
-    def draw(self, title: str, rows: range) -> Sheet:
+    def _arrange(self, across: float | None, taken: float) -> tuple[Arrangement, float]:
+        """The first arrangement that leaves the plot room enough, and that room."""
+        for each in self.table.arrangements():
+            each.before[0].width = max(each.before[0].width, self._least_label(each))
+            room = (across or PAGE_WIDTH) - taken - each.width
+            if across is None:
+                return each, min(max(room, PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
+            if room >= max(PLOT_SHARE * across, 1.5 * LEAST_PLOT):
+                return each, room
+        assert across
+        each = self.table.one_column((across - taken) / 2)
+        each.before[0].width = max(each.before[0].width, self._least_label(each))
+        if (room := across - taken - each.width) < LEAST_PLOT:
+            raise too_narrow("forest plot", taken + each.width + LEAST_PLOT)
+        return each, room
+
+    def _least_label(self, each: Arrangement) -> float:
+        """Headings and notes run on under the other columns, which may not be enough for them."""
+        others = sum(column.width + each.gap for column in each.before[1:])
+        return 1.3 * LEAST_LABEL - others if any(map(_spans, self.chart.rows)) else 0
+
+    def pages(self, title: str, tallest: float) -> list[Sheet]:
+        """Sheets with the same columns and axis, about equally full and none too tall."""
+        rows = self.chart.rows
+        whole = self.sheet(title)
+        if whole.height <= tallest:
+            return [whole]
+        breaks = BREAK * sum(map(self._starts_group, range(1, len(rows))))
+        headings = (self._spanning(row, continued=True) for row in rows if row.kind == "heading")
+        around = whole.height - sum(self.heights) - breaks + 1.5 * LINE
+        room = tallest - around - max((height(text) + ROW - LINE for text in headings), default=0)
+        starts = self._page_starts(room)
+        while room > 0 and len(fewer := self._page_starts(room := room - LINE)) == len(starts):
+            starts = fewer
+        parts = [range(a, b) for a, b in zip(starts, [*starts[1:], len(rows)], strict=True)]
+        sheets = [self.sheet(title, part) for part in parts]
+        for page, sheet in enumerate(sheets if len(sheets) > 1 else (), 1):
+            number = f"Page {page} of {len(sheets)}"
+            sheet.write(Words(self.width - EDGE, sheet.top + LINE, number, "right", GREY))
+            sheet.top += 1.5 * LINE
+        return sheets
+
+    def _page_starts(self, room: float) -> list[int]:
+        """Neither leave a heading at the foot of a page, nor part a summary from its items."""
+        kinds = [row.kind for row in self.chart.rows]
+        starts, last_break, used, since_break = [0], 0, 0.0, 0.0
+        for i, tall in enumerate(self.heights):
+            is_free = kinds[i] in ("item", "heading") or kinds[i - 1] == kinds[i] == "note"
+            if i and is_free and kinds[i - 1] != "heading":
+                last_break, since_break = i, 0.0
+            tall += BREAK * self._starts_group(i)
+            used, since_break = used + tall, since_break + tall
+            if used > room and last_break > starts[-1]:
+                starts.append(last_break)
+                used = since_break
+        return starts
+
+    def sheet(self, title: str, rows: range | None = None) -> Sheet:
         sheet, chart = Sheet(self.width, title), self.chart
+        rows = range(len(chart.rows)) if rows is None else rows
         self._write_header(sheet)
         top, middles = sheet.top, []
+        self._continue_group(sheet, rows.start)
         for i in rows:
             if i > rows.start and self._starts_group(i):
                 sheet.top += BREAK
             middles.append(sheet.top + self.heights[i] / 2)
             sheet.top += self.heights[i]
             self._write_row(sheet, i, middles[-1])
+        shown = [chart.rows[i] for i in rows]
+        self._mark_bias(sheet, shown, middles)
         left, across, end = self.plot_left, self.plot_width, sheet.top + 0.05
         spare = (left - EDGE, self.width - left - across - EDGE / 2)
         bottom = Bottom(self.scale, across, spare, chart.null, chart.sides)
         rulers = bottom.ruler(sheet, left), Ruler(Scale(Axis(""), top, end), drawn=False)
-        marks = self.marks.shapes([chart.rows[i] for i in rows], middles)
-        shapes = [*self.marks.guides(top, end), *marks]
+        shapes = [*self.marks.guides(top, end), *self.marks.shapes(shown, middles)]
         plot = Plot(left, top, across, end - top, *rulers, downward=True, shapes=shapes)
         sheet.plots.append(plot)
         bottom.write(sheet, plot)
         sheet.top = end + bottom.height + 0.04
         sheet.add_legend(self.marks.keys())
+        self._explain_bias(sheet)
         if rows.stop == len(chart.rows):
             sheet.add_paragraph(chart.footnote)
         return sheet
 
-    def _labels(self, room: float) -> list[str]:
-        return [
-            "" if row.kind == "heading" else wrap(row.label, room - indent, bold=_is_bold(row))
-            for row, indent in zip(self.chart.rows, self.indents, strict=True)
-        ]
-
-    def _columns(self) -> tuple[list[Column], list[Column]]:
-        chart, rows = self.chart, self.chart.rows
-        estimates, observations = interval_texts(chart)
-        heading = wrap(chart.label_heading, LABEL_ROOM, bold=True)
-        before = [Column(heading, self._labels(LABEL_ROOM), "left")]
-        before += _cell_columns(chart.columns, [row.cells for row in rows])
-        after = [
-            Column(wrap(heading, CELL_ROOM, bold=True), texts, colour=colour)
-            for heading, texts, colour in (
-                (chart.observed_heading, observations, GREY),
-                (chart.estimate_heading, estimates, INK),
-            )
-            if any(texts)
-        ]
-        return before, after + _cell_columns(chart.columns_after, [row.after for row in rows])
-
-    def _narrow_columns(self) -> tuple[list[Column], list[Column]]:
-        chart, room = self.chart, NARROW_LABEL_ROOM
-        estimates, observations = interval_texts(chart)
-        heading = chart.estimate_heading if any(estimates) else chart.observed_heading
-        numbers = estimates if any(estimates) else observations
-        texts = [
-            f"{label}\n{wrap(number, room - INDENT, bold=_is_bold(row))}".strip()
-            for label, number, row in zip(self._labels(room), numbers, chart.rows, strict=True)
-        ]
-        heading = f"{chart.label_heading}\n{' '.join(heading.split())}".strip()
-        return [Column(wrap(heading, room, bold=True, most=5), texts, "left")], []
-
-    def _measure(self, column: Column, indented: bool) -> float:
-        widths = (
-            width(text, bold=_is_bold(row)) + (indent if indented else 0)
-            for text, row, indent in zip(column.texts, self.chart.rows, self.indents, strict=True)
-        )
-        return max([width(column.heading, bold=True), *widths])
-
-    def _wrap_headings(self) -> None:
-        """A heading may run on under the other columns, as far as the plot."""
-        room = max(self.plot_left - EDGE - 0.05, 0.8)
-        for i, row in enumerate(self.chart.rows):
-            if row.kind == "heading":
-                has_cells = any(column.texts[i] for column in self.columns[1:])
-                own = max(self.columns[0].width, 0.8) if has_cells else room
-                self.columns[0].texts[i] = wrap(row.label, own, bold=True)
+    def _spanning(self, row: ForestRow, continued: bool = False) -> str:
+        """A heading or a note, which runs on under the other columns as far as the plot."""
+        room = self.columns[0].width if any(row.cells) else self.plot_left - EDGE - GAPS[-1]
+        text = f"{row.label} (continued)" if continued else row.label
+        return wrap(text, room, bold=_is_bold(row), most=MOST_LINES) if _spans(row) else ""
 
     def _row_height(self, i: int) -> float:
         row = self.chart.rows[i]
-        text = max(height(column.texts[i]) for column in self.columns)
+        texts = (sum(height(field.texts[i]) for field in c.fields) for c in self.columns)
+        tall = max(height(self._spanning(row)), *texts)
         marks = PAIRED_ROW if self.marks.paired and row.kind == "item" else ROW
-        return max(text + (0.08 if self.narrow else 0.05), marks)
+        is_stacked = any(len(column.fields) > 1 for column in self.columns)
+        return max(tall + (0.08 if is_stacked else 0.05), marks)
 
     def _starts_group(self, i: int) -> bool:
         above, kind = self.chart.rows[i - 1].kind, self.chart.rows[i].kind
         return kind == "heading" or (kind == "summary" and above != "heading")
 
     def _write_header(self, sheet: Sheet) -> None:
-        sheet.top += max(height(column.heading) for column in self.columns)
+        def tall(column: Column) -> float:
+            return sum(height(field.heading) + height(field.over) for field in column.fields)
+
+        bias_width = len(self.domains) * BIAS_STEP
+        bias = "Risk of bias" if width("Risk of bias", bold=True) < bias_width else ""
+        sheet.top += max(LINE + height(bias) if self.domains else 0, *map(tall, self.columns))
         for column in self.columns:
-            middle = sheet.top - height(column.heading) / 2
-            sheet.write(Words(column.anchor, middle, column.heading, column.align, bold=True))
+            top, over = sheet.top - tall(column), column.fields[0].over
+            right = column.left + column.width
+            sheet.write(Words(right, top + height(over) / 2, over, "right", bold=True))
+            column.write(sheet, [f.heading for f in column.fields], top + height(over), 0, True)
+        middle = self.width - EDGE - bias_width / 2
+        sheet.write(Words(middle, sheet.top - 1.5 * LINE, bias, "center", bold=True))
+        for x, letter in zip(self._bias_places(), _letters(), strict=False):
+            sheet.write(Words(x, sheet.top - LINE / 2, letter, "center", bold=True))
         sheet.shapes.append(Stroke([EDGE, self.width - EDGE], [sheet.top + 0.04] * 2, Pen()))
         sheet.top += 0.08
 
+    def _continue_group(self, sheet: Sheet, first: int) -> None:
+        rows = self.chart.rows
+        heading = next((row for row in reversed(rows[:first]) if row.kind == "heading"), None)
+        if heading and rows[first].kind != "heading":
+            text = self._spanning(heading, continued=True)
+            tall = height(text) + ROW - LINE
+            sheet.write(Words(EDGE, sheet.top + tall / 2, text, bold=True))
+            sheet.top += tall
+
     def _write_row(self, sheet: Sheet, i: int, middle: float) -> None:
-        bold = _is_bold(self.chart.rows[i])
+        row = self.chart.rows[i]
+        bold = _is_bold(row)
+        sheet.write(Words(EDGE, middle, self._spanning(row), bold=bold))
         for column in self.columns:
-            x = column.anchor + (self.indents[i] if column is self.columns[0] else 0)
-            sheet.write(Words(x, middle, column.texts[i], column.align, column.colour, bold=bold))
+            texts = [field.texts[i] for field in column.fields]
+            column.write(
+                sheet, texts, middle - sum(map(height, texts)) / 2, self.table.indents[i], bold
+            )
+
+    def _bias_places(self) -> list[float]:
+        count = len(self.domains)
+        return [self.width - EDGE - (count - domain - 0.5) * BIAS_STEP for domain in range(count)]
+
+    def _mark_bias(self, sheet: Sheet, rows: Sequence[ForestRow], middles: Sequence[float]) -> None:
+        places: dict[Judgement, list[tuple[float, float]]] = {}
+        for row, y in zip(rows, middles, strict=True):
+            for x, judgement in zip(self._bias_places(), row.bias, strict=False):
+                if judgement:
+                    places.setdefault(judgement, []).append((x, y))
+        for judgement, points in places.items():
+            key = bias_key(judgement)
+            assert key.marker and key.symbol
+            sheet.shapes.append(Marks([x for x, _ in points], [y for _, y in points], key.marker))
+            for x, y in points:
+                sheet.write(key.symbol._replace(x=x, y=y))
+
+    def _explain_bias(self, sheet: Sheet) -> None:
+        if self.domains:
+            found = {judgement for row in self.chart.rows for judgement in row.bias}
+            sheet.add_legend([bias_key(each) for each in Judgement if each in found])
+            named = (
+                f"({a})\N{NO-BREAK SPACE}{b}"
+                for a, b in zip(_letters(), self.domains, strict=False)
+            )
+            sheet.add_paragraph(f"Risk of bias: {'; '.join(named)}.")
+            sheet.top += 0.04
+
+
+def _letters() -> Iterator[str]:
+    yield from ascii_uppercase
+    yield from ascii_uppercase.lower()
 
 
 def _is_bold(row: ForestRow) -> bool:
-    return row.kind in ("heading", "summary")
+    return row.kind in ("heading", "subtotal", "summary")
 
 
-def _cell_columns(headings: Sequence[str], cells: list[Sequence[str]]) -> list[Column]:
+def _spans(row: ForestRow) -> bool:
+    return row.kind in ("heading", "note")
+
+
+def _fields(headings: Sequence[str], cells: list[Sequence[str]]) -> list[Field]:
     return [
-        Column(
-            wrap(heading, CELL_ROOM / 1.5, bold=True),
-            [wrap(row[c], CELL_ROOM) if c < len(row) else "" for row in cells],
-        )
+        Field(heading, [row[c] if c < len(row) else "" for row in cells])
         for c, heading in enumerate(headings)
     ]
 
 
-def _set_side_by_side(columns: list[Column], left: float) -> float:
+def _on_one_line(field: Field) -> Field:
+    return field._replace(heading=" ".join(field.heading.split()))
+
+
+def _flowed(texts: Sequence[str], room: float, bold: bool) -> str:
+    """The texts with semicolons between them, on lines that break between one and the next."""
+    lines: list[str] = []
+    for text in filter(None, texts):
+        if lines and width(joined := f"{lines[-1]}; {text}", bold=bold) <= room:
+            lines[-1] = joined
+        else:
+            lines.append(text)
+    return "\n".join(lines)
+
+
+def _set_side_by_side(columns: list[Column], left: float, gap: float) -> float:
     for column in columns:
         column.left = left
-        left += column.width + GAP
+        left += column.width + gap
     return left

@@ -1,4 +1,4 @@
-"""The squares, diamonds, bars and arrows of a forest plot."""
+"""The squares, diamonds, bars and arrows of a forest plot, and its marks for risk of bias."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.results.charts import Forest, ForestRow, Interval
+from likelier.results.charts import Forest, ForestRow, Interval, Judgement
 from likelier.results.figures.shapes import (
     Fill,
     Marker,
@@ -15,6 +15,7 @@ from likelier.results.figures.shapes import (
     Pen,
     Shape,
     Stroke,
+    Words,
     rectangle,
     segments,
 )
@@ -31,6 +32,27 @@ SMALLEST, LARGEST, LARGEST_PAIRED = 2.2, 7.0, 5.7
 ESTIMATE = Pen(MAIN, 1.0), Marker("s", 4.1, Fill(MAIN), Pen(MAIN, 0.7))
 OBSERVED = Pen(GREY, 0.7), Marker("o", 3.5, Fill(WHITE), Pen(GREY, 0.7))
 
+REVMAN = Pen(INK, 0.6), Marker("s", 4.1, Fill(MAIN), Pen(MAIN, 0.7))
+BIAS_MARK = 9.5  # points across
+# The traffic lights darken as the risk rises, and each has a sign, so they read without colour.
+_LOW, _MIDDLING, _HIGH = ("#a6e3b0", "+", INK), ("#f2c11d", "?", INK), ("#c8281e", "−", WHITE)
+BIAS = {
+    Judgement.LOW: _LOW,
+    Judgement.UNCLEAR: _MIDDLING,
+    Judgement.SOME_CONCERNS: _MIDDLING,
+    Judgement.MODERATE: _MIDDLING,
+    Judgement.HIGH: _HIGH,
+    Judgement.SERIOUS: _HIGH,
+    Judgement.CRITICAL: ("#5c0a0a", "×", WHITE),
+    Judgement.UNKNOWN: (WHITE, "", INK),
+}
+
+
+def bias_key(judgement: Judgement) -> Key:
+    fill, sign, ink = BIAS[judgement]
+    marker = Marker("o", BIAS_MARK, Fill(fill), Pen(INK, 0.4))
+    return Key(judgement, marker=marker, symbol=Words(0, 0, sign, "center", ink, bold=True))
+
 
 class ForestMarks:
     """Shapes for a plot `across` wide whose y is in inches. An arrow ends what runs off it."""
@@ -40,21 +62,23 @@ class ForestMarks:
         items = [row for row in chart.rows if row.kind == "item"]
         self.paired = any(r.estimate for r in items) and any(r.observed for r in items)
         self.heaviest = max((row.weight or 0 for row in items), default=0)
+        self.square = REVMAN if chart.style == "revman" else ESTIMATE
 
     def keys(self) -> list[Key]:
         if not self.paired:
             return []
         return [
             Key(" ".join(self.chart.observed_heading.split()), *OBSERVED),
-            Key(" ".join(self.chart.estimate_heading.split()), *ESTIMATE),
+            Key(" ".join(self.chart.estimate_heading.split()), *self.square),
         ]
 
     def guides(self, top: float, bottom: float) -> Iterator[Shape]:
         """Lines at no effect, and at the overall estimate if there is just one."""
-        if self.chart.null is not None:
+        if self.chart.null is not None and self.scale.holds(self.chart.null):
             yield Stroke([self.chart.null] * 2, [top, bottom], Pen())
         overall = [row.estimate for row in self.chart.rows if row.kind == "summary"]
-        if len(overall) == 1 and overall[0] and self.scale.holds(overall[0].centre):
+        is_wanted = len(overall) == 1 and self.chart.style != "revman"
+        if is_wanted and overall[0] and self.scale.holds(overall[0].centre):
             yield Stroke([overall[0].centre] * 2, [top, bottom], Pen(GREY, dashes=(1, 2)))
 
     def shapes(self, rows: Sequence[ForestRow], middles: Sequence[float]) -> Iterator[Shape]:
@@ -67,9 +91,9 @@ class ForestMarks:
             if row.estimate and row.kind == "item":
                 estimates.append((*row.estimate, y + offset, self._size(row)))
             elif row.estimate:
-                yield from self._summary(row.estimate, y + offset, row.kind == "summary")
-        yield from self._intervals(observations, *(OBSERVED if self.paired else ESTIMATE))
-        yield from self._intervals(estimates, *ESTIMATE)
+                yield from self._summary(row.estimate, y + offset, row.kind != "prediction")
+        yield from self._intervals(observations, *(OBSERVED if self.paired else self.square))
+        yield from self._intervals(estimates, *self.square)
 
     def _size(self, row: ForestRow) -> float:
         if not self.heaviest or row.weight is None:

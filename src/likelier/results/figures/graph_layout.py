@@ -7,7 +7,7 @@ layer that it spans, so that no other node can stray into it.
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from itertools import combinations, pairwise
 from statistics import fmean
@@ -18,7 +18,6 @@ from scipy.optimize import linprog
 from scipy.sparse import coo_array
 
 from likelier.results.charts import Plate
-from likelier.results.figures.plates import Box, nest
 
 Point = tuple[float, float]
 
@@ -29,6 +28,47 @@ LABEL_RIM = 0.2
 SWEEPS = 4
 STARTS = 8  # for a small graph that still has crossings
 LARGE = 300  # nodes and bends, beyond which tidying takes seconds and is cut short
+
+
+@dataclass(eq=False)
+class Box:
+    """A plate, or the whole graph, with the nodes and plates directly within it."""
+
+    label: str
+    members: frozenset[str]
+    parent: "Box | None" = None
+    boxes: list["Box"] = field(default_factory=list)
+    nodes: list[Hashable] = field(default_factory=list)
+    layers: range = range(0)
+    label_on_top: bool = False
+
+    def lineage(self) -> list["Box"]:
+        return [*(self.parent.lineage() if self.parent else []), self]
+
+    def walk(self) -> Iterator["Box"]:
+        yield self
+        for box in self.boxes:
+            yield from box.walk()
+
+
+def nest(names: Sequence[str], plates: Sequence[Plate]) -> Box:
+    """Plates as a tree. One that crosses another's wall is drawn as a part on each side of it."""
+    root = Box("", frozenset(names))
+
+    def insert(box: Box, label: str, members: frozenset[str]) -> None:
+        for inner in list(box.boxes):
+            if shared := members & inner.members:
+                insert(inner, label, shared)
+                members -= shared
+        if members:
+            box.boxes.append(Box(label, members, box))
+
+    for plate in sorted(plates, key=lambda plate: -len(plate.nodes)):
+        insert(root, plate.label, root.members & frozenset(plate.nodes))
+    for box in root.walk():
+        own = box.members.difference(*(inner.members for inner in box.boxes))
+        box.nodes = [name for name in names if name in own]
+    return root
 
 
 class Frame(NamedTuple):

@@ -1,18 +1,19 @@
 """Plots in rows and columns, each with its title, legend and callouts above it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
 from likelier.results.figures.lettering import height, width, wrap
-from likelier.results.figures.margins import Bottom, Side
 from likelier.results.figures.shapes import Fill, Marker, Marks, Pen, Plot, Shape, Stroke, Words
-from likelier.results.figures.sheet import Key, Legend, Sheet
-from likelier.results.figures.style import EDGE, GREY, LINE, NARROW_WIDTH, PAGE_WIDTH, PANEL_WIDTH
+from likelier.results.figures.sheet import Bottom, Key, Legend, Sheet, Side
+from likelier.results.figures.style import EDGE, GREY, LINE, PAGE_WIDTH, PANEL_WIDTH
 from likelier.results.scales import Scale
 
 TILE_WIDTH = PAGE_WIDTH / 2  # the widest plot that can still be read on a phone
+NARROWEST_PLOT = 2.2  # with its labels
 GUTTER = 0.3
 ROW_GAP = 0.16
 OVERHANG = 0.06  # right of the last plot, for half a tick label
@@ -44,11 +45,15 @@ class Cell:
     sides: tuple[str, str] | None = None
 
 
-def arrange(count: int, narrow: bool) -> tuple[float, int]:
-    """The width of a sheet for this many plots, and the number in each row."""
-    if narrow or count == 1:
-        return NARROW_WIDTH if narrow else PANEL_WIDTH, 1
-    return PAGE_WIDTH, 2 if count in (2, 4) else 3
+def arrange(count: int, across: float | None) -> tuple[float, int]:
+    """The width of a sheet for this many plots, unless it is given, and the number in each row."""
+    across = across or (PANEL_WIDTH if count == 1 else PAGE_WIDTH)
+    wanted = 2 if count == 4 else min(count, 3)
+    return across, max(min(wanted, int(across / NARROWEST_PLOT)), 1)
+
+
+def is_narrow(across: float) -> bool:
+    return across < 2 * NARROWEST_PLOT
 
 
 def room_for_categories(count: int) -> float:
@@ -81,6 +86,14 @@ class Grid:
             sheet.top = max(ends) + ROW_GAP
         sheet.top -= ROW_GAP
         return self._with_note(sheet)
+
+    def pages(self, tallest: float) -> list[Sheet]:
+        """The same without a title, halved until each part fits a page."""
+        if (whole := self.sheet("")).height <= tallest or len(self.cells) <= self.columns:
+            return [whole]
+        half = self.columns * math.ceil(len(self.cells) / self.columns / 2)
+        first = replace(self, cells=self.cells[:half], note="")
+        return [*first.pages(tallest), *replace(self, cells=self.cells[half:]).pages(tallest)]
 
     def tiles(self) -> list[Sheet]:
         """A sheet for each plot, so that a page can set them in rows, or on a phone in a column."""

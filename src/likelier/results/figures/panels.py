@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.results.charts import Line, Panel, Panels, Points, Region, Rule
-from likelier.results.figures.grid import Cell, Grid, arrange, room_for_categories
+from likelier.results.figures.grid import Cell, Grid, arrange, is_narrow, room_for_categories
 from likelier.results.figures.shapes import (
     Fill,
     Marker,
@@ -42,13 +42,14 @@ SMALL_HEIGHT = 1.5
 NARROW_HEIGHT = 1.9
 
 
-def panels_grid(chart: Panels, narrow: bool) -> Grid:
-    across, columns = arrange(len(chart.panels), narrow)
+def panels_grid(chart: Panels, asked: float | None) -> Grid:
+    across, columns = arrange(len(chart.panels), asked)
     # Fewer plots share a row when one needs the room to name each of its categories.
     needed = room_for_categories(max(len(panel.x.categories) for panel in chart.panels))
-    across = PAGE_WIDTH if needed > across and not narrow else across
+    across = PAGE_WIDTH if needed > across and not asked else across
     columns = max(min(columns, int(across / needed)), 1)
-    down = NARROW_HEIGHT if narrow else HEIGHTS.get(len(chart.panels), SMALL_HEIGHT)
+    down = HEIGHTS.get(len(chart.panels), SMALL_HEIGHT)
+    down = NARROW_HEIGHT if is_narrow(across) else down
     return Grid([_cell(panel) for panel in chart.panels], across, columns, down)
 
 

@@ -12,6 +12,8 @@ MAIN, ACCENT = COLOURS[:2]
 DASHES = ((), (6, 1.5), (6, 1.5, 1, 1.5), (1, 1.2), (3, 1, 1, 1, 1, 1))
 PRIOR_DASH = (2.5, 2)
 MARKERS = "os^Dv"
+# By their lightness alone, the first three colours would be nearly one grey.
+GREYS = dict(zip(COLOURS, (0.22, 0.58, 0.4, 0.72, 0.5, 0.8, 0.0), strict=True))
 
 POINT = 1 / 72
 # The first three have the same widths; matplotlib carries the last with it.
@@ -23,7 +25,6 @@ EDGE = 0.08
 PAGE_WIDTH = 7.1  # two columns of a journal
 PANEL_WIDTH = 4.8
 NARROW_WIDTH = 3.3  # one column, or a phone
-DOTS_PER_INCH = 300
 
 
 def colour_of(series: int) -> str:

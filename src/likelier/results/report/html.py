@@ -12,7 +12,7 @@ from markupsafe import Markup
 from likelier.core.errors import LimitError
 from likelier.core.spelling import mention
 from likelier.core.version import __version__
-from likelier.results.charts import Chart, Digraph, Forest
+from likelier.results.charts import Chart, Digraph, Forest, Look
 from likelier.results.figures.canvas import house_style, to_figure
 from likelier.results.figures.drawing import compose, compose_pieces, encode
 from likelier.results.figures.sheet import Sheet
@@ -61,14 +61,14 @@ def picture(chart: Chart, for_phones: bool = True) -> Picture:
         return Picture(chart.title, error.message)
     redraw = for_phones and isinstance(chart, Forest)
     with house_style():
-        pieces = [_image(sheet) for sheet in sheets]
-        narrow = _image(compose(chart, titled=False, narrow=True)) if redraw else None
+        pieces = [_image(sheet, chart.look) for sheet in sheets]
+        narrow = _image(compose(chart, titled=False, narrow=True), chart.look) if redraw else None
     return Picture(chart.title, chart.caption, pieces, narrow, numbers, isinstance(chart, Digraph))
 
 
-def _image(sheet: Sheet) -> Image:
+def _image(sheet: Sheet, look: Look) -> Image:
     # As an image, an SVG can neither run nor fetch anything, and its styles stay its own.
-    data = base64.b64encode(encode(to_figure(sheet), "svg")).decode()
+    data = base64.b64encode(encode(to_figure(sheet, look), "svg")).decode()
     width, height = (round(side * PIXELS_PER_INCH) for side in (sheet.width, sheet.height))
     return Image(f"data:image/svg+xml;base64,{data}", width, height)
 
