@@ -62,10 +62,14 @@ def jags_summary(case: Case, seconds: float, run_missing: bool = True) -> Summar
 
 
 def our_summary(case: Case, method: str = "auto", seed: int = 1) -> Summary:
-    """As in JAGS, the burn-in is also the time in which samplers adapt."""
+    """As in JAGS, the burn-in is also the time in which samplers adapt.
+
+    Every iteration is kept. Some benchmarks are themselves out by most of the limit (that of
+    `litters` by 0.12 sd, against quadrature), and the noise of thinning would decide those cases.
+    """
     settings = {"chains": case.chains, "adapt": case.burn_in, "method": method, "seed": seed}
     model = Model(case.model, case.data, case.inits, progress=False, **settings)
-    draws = model.draw(case.monitors, case.iterations, case.thin)
+    draws = model.draw(case.monitors, case.iterations)
     return summarise(list(draws.names), np.moveaxis(draws.values, 2, 0))
 
 
@@ -153,7 +157,7 @@ def main() -> int:
         if options.jags == "only":
             continue
         if options.most and options.most < case.iterations:
-            case = replace(case, iterations=options.most, thin=1)
+            case = replace(case, iterations=options.most)
         try:
             verdicts[judge(case, our_summary(case, options.method, options.seed), jags)] += 1
         except LikelierError as error:

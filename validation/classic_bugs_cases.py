@@ -26,7 +26,6 @@ class Case:
     chains: int = 2
     burn_in: int = 1000
     iterations: int = 10_000
-    thin: int = 1
     glm: bool = False
     benchmark: Path | None = None
 
@@ -78,7 +77,6 @@ def _read_script(script: Path) -> Case:
         chains=int(found(r"compile.*nchains\((\d+)\)")[0]),
         burn_in=burn_in,
         iterations=iterations,
-        thin=max(map(int, found(r"monitor.*thin\((\d+)\)")), default=1),
         glm=bool(found("load glm")),
         benchmark=benchmark if benchmark.exists() else None,
     )

@@ -64,14 +64,16 @@ class Case:
 
 
 def own_cases(folder: Path) -> Iterator[Case]:
-    text = re.sub(r"(?m)^#.*\n", "", Path(__file__).with_name("language_cases.txt").read_text())
+    text = re.sub(
+        r"(?m)^#.*\n", "", Path(__file__).with_name("language_cases.txt").read_text("utf-8")
+    )
     for number, case in enumerate(re.split(r"\n\n+", text.strip())):
         data, model = re.fullmatch(r"(?:data: ([^\n]*)\n)?(.*)", case, re.DOTALL).groups("")
         if re.search(r"\bu\b", model):
             model = model.replace("model {", "model { u ~ dnorm(0, 1);")
         paths = folder / f"{number}.bug", folder / f"{number}.R"
         for path, content in zip(paths, (model, data), strict=True):
-            path.write_text(content + "\n")
+            path.write_text(content + "\n", "utf-8")
         yield Case(case, paths[0], paths[1] if data else None)
 
 

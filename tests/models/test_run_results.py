@@ -148,13 +148,16 @@ def test_undefined_columns_are_left_out_and_infinite_ones_keep_their_median():
 def test_coda_and_csv_files_hold_every_draw_exactly(tmp_path):
     fit = fit_of(**{"b": normal(), "S[1,2]": np.where(normal(1) > 3, np.inf, normal(1))})
     index, *chains = fit.to_coda(tmp_path)
-    assert (index.name, index.read_text()) == ("CODAindex.txt", "b 1 1000\nS[1,2] 1001 2000\n")
+    assert (index.name, index.read_text("utf-8")) == (
+        "CODAindex.txt",
+        "b 1 1000\nS[1,2] 1001 2000\n",
+    )
     for path, values in zip(chains, fit.draws.values, strict=True):
         iterations, numbers = np.loadtxt(path).T
         assert iterations.tolist() == [*range(105, 5105, 5)] * 2
         assert numbers.tolist() == values.T.ravel().tolist()
     fit.save_draws(tmp_path / "draws.csv")
-    header, *rows = csv.reader((tmp_path / "draws.csv").read_text().splitlines())
+    header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8").splitlines())
     assert header == [".chain", ".iteration", "b", "S[1,2]"]
     assert (np.array(rows, dtype=float)[:, 2:] == fit.draws.values.reshape(-1, 2)).all()
 
@@ -187,7 +190,7 @@ def test_priors_that_differ_between_loops_are_all_reported():
 
 
 def test_a_report_holds_the_model_and_a_call_that_repeats_the_draws():
-    text = (EXAMPLES / "exposure.bug").read_text()
+    text = (EXAMPLES / "exposure.bug").read_text("utf-8")
     names = {"lk": lk, "text": text, "data": EXAMPLES / "exposure.csv", "inits": None}
     model = lk.Model(text, names["data"], chains=2, adapt=200, seed=7)
     model.update(30)
@@ -221,7 +224,7 @@ def test_the_command_recovers_the_exact_log_odds_ratio(tmp_path):
     exact = special.digamma([47, 73, 58, 153]) @ [1, -1, -1, 1]
     assert found["ess_bulk"] > 2000
     assert abs(found["mean"] - exact) < 4 * found["mcse"]
-    assert (tmp_path / "x_index.txt").read_text() == "OR 1 5000\nbeta_1 5001 10000\n"
+    assert (tmp_path / "x_index.txt").read_text("utf-8") == "OR 1 5000\nbeta_1 5001 10000\n"
 
 
 @pytest.mark.parametrize(
