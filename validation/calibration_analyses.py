@@ -42,7 +42,7 @@ def compare_mixture(rng):
 
 
 def two_risks(measure, baseline, effect):
-    """The risks with this mean log odds and this effect, by bisection on half their log odds ratio."""
+    """The risks with this mean log odds and this effect, by bisection on their log odds ratio."""
     link = {"or": lambda x: x, "rr": special.log_expit, "rd": special.expit}[measure]
     low, high = np.full(np.shape(baseline), -100.0), np.full(np.shape(baseline), 100.0)
     for _ in range(60):

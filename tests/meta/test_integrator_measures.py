@@ -148,3 +148,11 @@ def test_the_stated_error_covers_probabilities_about_the_spread(prior, seed):
     below = special.softmax((np.log(w).sum(axis=0) - np.log(w.sum(axis=0)) - misfit) / 2).cumsum()
     found = spread_marginal(posterior).cdf(prior.quantile(edges[100::100]))
     assert found == approx(below[99::100], abs=posterior.error)
+
+
+def test_a_regression_settles_though_its_mode_is_on_a_cusp():
+    likelihoods = two_arm_likelihoods(RISK_DIFFERENCE, ([0] * 3, [37] * 3), ([0, 1, 2], [37] * 3))
+    design = np.column_stack([np.ones(3), [-0.1536, 0.3224, -0.1688]])
+    priors = [lk.Normal(0, 0.5), lk.Normal(0, 0.9)]
+    found = meta_regression(likelihoods, np.arange(3), design, priors, lk.HalfNormal(0.1))
+    assert found.error < 1e-3

@@ -20,6 +20,7 @@ from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, Risk
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, EXPIT, ScalarFunction, Transform
 from likelier.inference.contrasts import risk_columns
+from likelier.inference.hierarchical.baseline import Baseline
 from likelier.inference.hierarchical.marginals import (
     TabulatedMarginal,
     conditional_quantiles,
@@ -29,7 +30,6 @@ from likelier.inference.hierarchical.marginals import (
 )
 from likelier.inference.hierarchical.posterior import RandomEffectsPosterior, integrate
 from likelier.inference.hierarchical.two_arms import (
-    Baseline,
     TwoArmLikelihoods,
 )
 from likelier.inference.importance import even_points
@@ -44,7 +44,9 @@ Contour = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
 # grid: it has a cusp, or a jump in one of the derivatives that interpolation relies on.
 _FEW = 12
 _FEWEST_POINTS = 100  # a moment must be this many times the largest point's share of it
-_POINTS_ERROR = 2e-4  # of a probability from `joint`'s points, measured against quadrature
+# Of a probability about any quantity but the effect. On 18 awkward trials and priors, tabulated
+# densities were within 8e-6 of far finer ones, and the points that a bounded prior needs, 3e-4.
+_TABLE_ERROR, _POINTS_ERROR = 1e-5, 5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class SingleTrial:
 
     @property
     def error(self) -> float:
-        return self.posterior.error + _POINTS_ERROR * self._is_cut_short
+        return self.posterior.error + (_POINTS_ERROR if self._is_cut_short else _TABLE_ERROR)
 
     @cached_property
     def effect(self) -> Marginal:

@@ -1,14 +1,17 @@
 """Priors, as values and as text."""
 
 from likelier.core.priors.base import Flat, Point, Prior, Truncated
-from likelier.core.priors.positive import (
+from likelier.core.priors.families import (
     Exponential,
     Gamma,
     HalfNormal,
     InvGamma,
+    Logistic,
     LogNormal,
+    Normal,
+    StudentT,
+    Uniform,
 )
-from likelier.core.priors.real import Logistic, Normal, StudentT, Uniform
 from likelier.core.priors.risk import (
     Beta,
     BetaMixture,

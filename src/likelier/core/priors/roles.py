@@ -8,7 +8,7 @@ import math
 from likelier.core.errors import PriorError
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, RiskContrast
 from likelier.core.priors.base import Point, Prior, Truncated
-from likelier.core.priors.real import Normal, Uniform
+from likelier.core.priors.families import Normal, Uniform
 from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
 from likelier.core.priors.text import parse_prior, split_measure
 from likelier.core.spelling import mention

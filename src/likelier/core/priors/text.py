@@ -11,8 +11,17 @@ from scipy import special
 
 from likelier.core.errors import PriorError
 from likelier.core.priors.base import Flat, Point, Prior, Truncated
-from likelier.core.priors.positive import Exponential, Gamma, HalfNormal, InvGamma, LogNormal
-from likelier.core.priors.real import Logistic, Normal, StudentT, Uniform
+from likelier.core.priors.families import (
+    Exponential,
+    Gamma,
+    HalfNormal,
+    InvGamma,
+    Logistic,
+    LogNormal,
+    Normal,
+    StudentT,
+    Uniform,
+)
 from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio, OnRiskDifference
 
 LONGEST_TEXT = 2000

@@ -3,7 +3,8 @@
 Each study has a likelihood in its own true value, and those values are normal across studies, with
 a mean and a spread (τ). From the inside out:
 
-- `likelihoods` and `two_arms` are the studies, and average each over that normal population;
+- `likelihoods` and `two_arms` are the studies, and average each over that normal population
+  (`baseline` integrates out a two-arm study's other parameter);
 - `marginal_likelihood` tabulates the product of those averages over the mean and the spread;
 - `posterior` applies the priors, and refines each of these until the estimated error is small;
 - `marginals` and `prediction` read off the mean, the spread, and a new or observed study's value;

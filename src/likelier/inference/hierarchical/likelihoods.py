@@ -67,6 +67,11 @@ class StudyLikelihoods(ABC):
         """Whether each likelihood has a cusp at 0, on which every grid must then close in."""
         return np.zeros(len(self), dtype=bool)
 
+    @property
+    def unseen_error(self) -> float:
+        """In a log likelihood, so local that a check at a few points could miss it."""
+        return 0.0
+
     def even_reach(self, studies: Ints) -> float:
         """How far from their centre shared nodes should stay evenly spread: here, one logit."""
         return 1.0

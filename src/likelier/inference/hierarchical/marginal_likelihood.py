@@ -74,9 +74,9 @@ class MarginalLikelihood:
         intervals = _on_cusp(intervals, spreads, cusp_of(likelihoods, studies, mean), mean)
         nodes = intervals.nodes(size)
         shares = log_marginals(likelihoods, studies, mean.forward(nodes), spreads)
-        placed = cls(likelihoods, studies, mean, spreads, intervals, nodes, shares.sum(axis=0))
-        vars(placed)["shares"] = shares  # what that cached property would work out again
-        return placed.under(mean)
+        table = cls(likelihoods, studies, mean, spreads, intervals, nodes, shares.sum(axis=0))
+        vars(table)["shares"] = shares  # what that cached property would work out again
+        return table.under(mean)
 
     @property
     def size(self) -> int:
@@ -98,9 +98,9 @@ class MarginalLikelihood:
 
     def under(self, mean: Unconstrained) -> Self:
         """With each interval moved, where it must be, to hold the posterior under this prior."""
-        placed = self if mean is self.mean else replace(self, mean=mean)
+        table = self if mean is self.mean else replace(self, mean=mean)
         if mean.is_fixed:
-            return placed
+            return table
         total = self.total.copy()
 
         def log_density(rows: Ints, x: Floats) -> Floats:
@@ -110,13 +110,13 @@ class MarginalLikelihood:
         def recentre(rows: Ints, moved: ChebyshevIntervals) -> ChebyshevIntervals:
             return _on_cusp(moved, self.spreads[rows], self.cusp, mean)
 
-        known = self.nodes, placed.log_density
+        known = self.nodes, table.log_density
         intervals, nodes, _ = enclose_mass(
             log_density, self.intervals, self.size, mean.limits, known, recentre
         )
         if intervals is self.intervals:
-            return placed
-        return replace(placed, intervals=intervals, nodes=nodes, total=total)
+            return table
+        return replace(table, intervals=intervals, nodes=nodes, total=total)
 
     def without(self, positions: Ints) -> Self:
         """Without the studies at these positions."""

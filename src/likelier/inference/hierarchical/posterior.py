@@ -197,7 +197,7 @@ class RandomEffectsPosterior:
 
     @cached_property
     def bulk_given_spread(self) -> tuple[Floats, Floats]:
-        """The same; but where a long tail sets those, the row's peak and its squared width."""
+        """The same; but where a long tail sets those, the row's mode and its squared width."""
         if self.mean.is_bounded:
             return self.mean_given_spread
         (centres, variances), (integrands, widths, _) = self.mean_given_spread, self._sketch
@@ -239,7 +239,8 @@ class RandomEffectsPosterior:
         errors = table.total[rows, nearest] - finer.sum(axis=0)
         # What is the same at every point moves the evidence, but no probability.
         shift = errors.mean()
-        return float(np.abs(errors - shift).mean() + abs(shift) / (10 + len(finer) / 10))
+        seen = np.abs(errors - shift).mean() + abs(shift) / (10 + len(finer) / 10)
+        return float(seen) + self.likelihoods.unseen_error
 
     @cached_property
     def _row_prior(self) -> Floats:

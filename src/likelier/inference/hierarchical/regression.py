@@ -47,6 +47,7 @@ _FAILED = (
 _SCAN_NODES = 33  # half of a grid posterior's, since each costs a search for the mode
 _COARSENESS = 0.75  # these rows are never refined, so they start closer than a grid posterior's
 _SETTLED = 0.1**2  # a last Newton step of a tenth of an sd: the mode only centres a proposal
+_SETTLED_AT_CUSP = 0.7**2  # round which the steps can circle at up to 0.4 of an sd
 _REACH = 7.0  # of a series, in sds of the study's mean; the few points beyond are done directly
 _SERIES_SIZES = (9, 17, 33)  # tried in turn; a longer one would cost as much as it saves
 _CUSP_SERIES_SIZES = (33, 65, 129)  # there a direct integral costs a hundred times as much
@@ -196,7 +197,7 @@ class _LinearModel:
             expand,
             start,
             reach=lambda move: np.abs(design @ move.T / sds).max(axis=0) / 2,
-            tolerance=_SETTLED,
+            tolerance=_SETTLED_AT_CUSP if has_cusp.any() else _SETTLED,
             failure=_FAILED,
         )
 
