@@ -36,6 +36,9 @@ ATTEMPTS = ((1_000, 0.5), (4_000, 0.2), (10_000, 0.05))
 SHIFTS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])
 # How much heavier than a normal's the tails of those points are: 4 sds become 7.
 QUASI_RANDOM_TAIL = 0.25
+# Of the odd numbers below 2**13, the one whose worst lattice of 2**6 to 2**14 points in five
+# dimensions is nearest to the best of that size, by the usual criterion P2.
+LATTICE_MULTIPLIER = 3779
 
 
 @dataclass(frozen=True)
@@ -186,15 +189,27 @@ def even_points(size: int, dimension: int) -> Floats:
     return np.outer(steps, np.arange(size) + 0.5) % 1
 
 
+def lattice_points(size: int, dimension: int) -> Floats:
+    """Korobov's lattice, for a size that is a power of 2: (dimension, size).
+
+    It is several times more accurate than `even_points` in five dimensions, but only as a whole.
+    """
+    steps = [pow(LATTICE_MULTIPLIER, power, size) for power in range(dimension)]
+    return np.outer(steps, np.arange(size)) % size / size
+
+
 def quasi_random_proposal(count: int, dimension: int) -> tuple[Floats, Floats]:
+    """Any run of these points is evenly spread too, so the runs can serve parts of a mixture."""
+    return shifted_proposal(even_points(count, dimension + 1)[1:])
+
+
+def shifted_proposal(cube: Floats) -> tuple[Floats, Floats]:
     """Points like standard normal draws with heavier tails, and the log density of each.
 
     They are shaped (dimension, copy, point). Each copy is shifted in the unit cube (Cranley and
-    Patterson 1976), so that the spread between copies measures the error. Any run of consecutive
-    points is evenly spread too, so the runs can serve different parts of a mixture.
+    Patterson 1976), so that the spread between copies measures the error.
     """
-    cube = even_points(count, dimension + 1)[1:, None]
-    cube = (cube + np.outer(np.arange(2, dimension + 2) ** 1.5, SHIFTS)[..., None]) % 1
+    cube = (cube[:, None] + np.outer(np.arange(2, len(cube) + 2) ** 1.5, SHIFTS)[..., None]) % 1
     scores, tail = ndtri(cube.clip(1e-12, 1 - 1e-12)), QUASI_RANDOM_TAIL
     z = np.sinh(np.sqrt(tail) * scores) / np.sqrt(tail)
     return z, (log_normal_density(scores) - np.log1p(tail * z * z) / 2).sum(axis=0)
