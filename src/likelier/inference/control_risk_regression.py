@@ -71,7 +71,9 @@ class _Populations(NamedTuple):
     def log_odds(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
         return self.treated + self.shared * a + self.tau * b, self.control + self.sd * a
 
-    def expand(self, point: Floats, treated: Sequence[Floats], control: Sequence[Floats]) -> "_Peak":
+    def expand(
+        self, point: Floats, treated: Sequence[Floats], control: Sequence[Floats]
+    ) -> "_Peak":
         """From each arm's score and information in its own log odds. The last axis is (a, b)."""
         (score_1, weight_1), (score_0, weight_0) = treated, control
         in_a = self.sd * score_0 + self.shared * score_1 - point[..., 0]

@@ -113,8 +113,8 @@ class SmallModel:
 
     def _density(self, points: Floats) -> tuple[Floats, Floats]:
         """The parameters at these coordinates, and the log of prior times likelihood."""
-        values, total = np.empty((len(self.coordinates), points.shape[1])), 0.0
-        rows = iter(points)
+        rows, total = iter(points), np.zeros(points.shape[1])
+        values = np.empty((len(self.coordinates), total.size))
         with np.errstate(all="ignore"):  # far in the proposal's tails, where the density is 0
             for index, each in enumerate(self.coordinates):
                 if each.is_fixed:

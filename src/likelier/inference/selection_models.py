@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -163,7 +164,9 @@ def condensed(errors: Floats) -> tuple[Floats, Floats]:
             multiples.append(np.ones(inside.sum()))
             continue
         moments = chebvander(2 * positions[inside] - 1, _BAND_NODES - 1).sum(axis=0)
-        nodes.append(errors.min() * np.exp(_BAND * (band + (chebyshev_points(_BAND_NODES) + 1) / 2)))
+        nodes.append(
+            errors.min() * np.exp(_BAND * (band + (chebyshev_points(_BAND_NODES) + 1) / 2))
+        )
         multiples.append(chebyshev_transform(_BAND_NODES) @ moments)
     return np.concatenate(nodes), np.concatenate(multiples)
 
@@ -226,6 +229,10 @@ class BiasAverage:
     def has_bias(self) -> Bools:
         return np.array([not isinstance(model.bias, NoBias) for model in self.models])
 
+    @property
+    def has_selection(self) -> Bools:
+        return np.array([isinstance(model.bias, StepFunction) for model in self.models])
+
     @cached_property
     def prior(self) -> Floats:
         probabilities = np.array([model.probability for model in self.models])
@@ -245,7 +252,9 @@ class BiasAverage:
     def log_bayes_factor(self, which: Bools, among: Bools | None = None) -> float:
         """For these models against the rest: the inclusion Bayes factor."""
         sides = [side if among is None else side & among for side in (which, ~which)]
-        first, second = (log_sum_exp(self.log_masses[s]) - np.log(self.prior[s].sum()) for s in sides)
+        first, second = (
+            log_sum_exp(self.log_masses[s]) - np.log(self.prior[s].sum()) for s in sides
+        )
         return float(first - second)
 
     def bayes_factor_error(self, which: Bools) -> float:
@@ -261,8 +270,7 @@ class BiasAverage:
 
     def publication_chances(self, z: Floats) -> list[Marginal]:
         """Of results with these z, relative to the most favoured, if p-values are selected on."""
-        selects = np.array([isinstance(model.bias, StepFunction) for model in self.models])
-        shares, chances, weights = self.shares(selects), [], []
+        shares, chances, weights = self.shares(self.has_selection), [], []
         for model, posterior, share in zip(self.models, self.posteriors, shares, strict=True):
             if isinstance(step := model.bias, StepFunction):
                 chances.append(step.chances(posterior.values[BIAS:])[step.steps_missed(z)])
@@ -271,14 +279,14 @@ class BiasAverage:
 
     def _pooled(self, parameter: int, among: Bools) -> tuple[Floats, Floats]:
         """Values and weights, shaped (copy, point)."""
-        chosen = [(self.posteriors[i], self.shares(among)[i]) for i in np.flatnonzero(among)]
+        chosen = list(compress(zip(self.posteriors, self.shares(among), strict=True), among))
         values = [each.values[parameter].reshape(COPIES, -1) for each, _ in chosen]
         weights = [share * each.weights.reshape(COPIES, -1) for each, share in chosen]
         return np.hstack(values), np.hstack(weights)
 
     def unsettled(self) -> Bools:
-        """The models whose errors could show in a Bayes factor, or in the effect."""
-        splits = self.has_effect, self.has_heterogeneity, self.has_bias
+        """The models whose errors could show in a Bayes factor, the chances, or the effect."""
+        splits = self.has_effect, self.has_heterogeneity, self.has_bias, self.has_selection
         sides = [side for split in splits for side in (split, ~split) if side.any()]
         importance = np.max([self.shares(side) for side in sides], axis=0)
         size, error, efficiency, dimension = np.transpose(

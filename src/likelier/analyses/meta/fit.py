@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from likelier.analyses.meta import charts, description
+from likelier.analyses.meta.control_risk import control_risk_regression
 from likelier.analyses.meta.frequentist_check import frequentist_section
 from likelier.analyses.meta.historical import (
     HistoricalPrior,
@@ -16,6 +17,7 @@ from likelier.analyses.meta.influence import cumulative, leave_one_out
 from likelier.analyses.meta.meta_regression import regression, small_studies
 from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
+from likelier.analyses.meta.publication_bias import publication_bias
 from likelier.analyses.meta.sensitivity import single_arms_sensitivity
 from likelier.analyses.meta.subgroups import members_of, subgroups
 from likelier.analyses.meta.summary_of_findings import Certainty, summary_of_findings
@@ -115,7 +117,7 @@ def fit_effects(
     studies, members = model.studies, members_of(model.studies)
     found = Synthesis(model, model.posterior(), wording, questions.level)
     by_subgroup = subgroups(found, members)
-    further = [by_subgroup, *_further_analyses(found, options, regressors)]
+    further = [by_subgroup, *_further_analyses(found, options, questions, regressors)]
     if options.summary_of_findings:
         further.append(summary_of_findings(found, questions, options.control_risks, certainty))
     risk, baseline = model.control_risk, model.prior_baseline
@@ -158,13 +160,17 @@ def fit_effects(
 
 
 def _further_analyses(
-    found: Synthesis, options: ModelOptions, regressors: Sequence[str]
+    found: Synthesis, options: ModelOptions, questions: Questions, regressors: Sequence[str]
 ) -> list[FurtherAnalysis]:
     further = []
     if regressors:
         further.append(regression(found, regressors, options.prior_slope))
     if options.small_studies:
         further.append(small_studies(found))
+    if options.publication_bias:
+        further.append(publication_bias(found, options, questions))
+    if options.control_risk_regression:
+        further.append(control_risk_regression(found, options))
     if options.leave_one_out:
         further.append(leave_one_out(found))
     if options.cumulative:

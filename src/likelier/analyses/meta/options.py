@@ -63,6 +63,23 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
     small_studies: bool = option(
         "Does the effect change with study size?", False, needs=_STRATIFIED
     )
+    publication_bias: bool = option(
+        "Weigh the evidence for publication bias, and adjust the effect for it.",
+        False,
+        needs=_STRATIFIED,
+    )
+    publication_favours: Literal["higher", "lower", "either"] | None = option(
+        "Which effects are likelier to be published.",
+        usual="benefit if that is known, or else either",
+        needs=_STRATIFIED,
+        implies="publication_bias",
+    )
+    control_risk_regression: bool = option(
+        "Does the effect change with the true control risk?",
+        False,
+        needs=_STRATIFIED,
+        excludes=("case_control",),
+    )
     leave_one_out: bool = option("Repeat without each study in turn.", False, needs=_STRATIFIED)
     cumulative: bool = option("Add the studies one at a time, as listed.", False, needs=_STRATIFIED)
     cumulative_by: ColumnName = option(
@@ -118,8 +135,20 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
     )
     prior_slope: PriorText = option(
         "Prior on each covariate's slope, per unit.",
-        usual="normal(0, 2.5) per sd",
-        needs=("covariates",),
+        usual="normal(0, 2.5) per sd; on the control's log odds, normal(0, 1)",
+        needs=("covariates", "control_risk_regression"),
+        heading=PRIORS,
+    )
+    prior_pet: PriorText = option(
+        "Prior on the bias for each unit of a study's standard error.",
+        usual="halfcauchy(1)",
+        needs=("publication_bias",),
+        heading=PRIORS,
+    )
+    prior_peese: PriorText = option(
+        "Prior on the bias for each unit of its variance.",
+        usual="halfcauchy(2.76)",
+        needs=("publication_bias",),
         heading=PRIORS,
     )
 

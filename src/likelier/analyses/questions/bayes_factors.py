@@ -119,7 +119,7 @@ def run_test(
             h1 = "each arm has its own risk" if side == "two-sided" else h1
     else:
         scale, shared = effect.measure, effect.refit_keeps
-        prior = _test_prior(effect, questions)
+        prior = prior_under_h1(effect, questions)
         models = _free_effects(effect, prior, widths)
         averaging = _average_models(effect, prior, questions)
         subject = f"the {(rope.scale if rope else scale).name}"
@@ -155,7 +155,7 @@ def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
     return True
 
 
-def _test_prior(effect: Effect, questions: Questions) -> Prior:
+def prior_under_h1(effect: Effect, questions: Questions) -> Prior:
     if questions.test_prior is None:
         return effect.normal(0, effect.stock(1))
     prior = prior_on(effect.measure, questions.test_prior, "test_prior")
