@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -15,12 +15,16 @@ from likelier.core.transforms import (
     EXPIT,
     IDENTITY,
     RiskDifferenceAt,
+    RiskDifferenceOfHazards,
     RiskDifferenceOfRatio,
     RiskRatioAt,
     Transform,
 )
 
 Unit = Literal["plain", "ratio", "risk", "difference"]
+
+# Which side of no effect is better, by whether the event is good or bad.
+BETTER = {"good": "higher", "bad": "lower"}
 
 _LARGEST_EXPONENT = 150.0  # the product of four such exponentials is still finite
 _BELOW_ONE = 1 - 2**-53
@@ -32,7 +36,8 @@ class EffectMeasure:
 
     Models and priors are on its linear scale, `linear_parameter`, from which `transform` gives the
     measure itself. `null` is the value of no effect: NaN for a single risk or a JAGS model's node.
-    Stock priors, made for log odds ratios, are multiplied by `prior_unit`.
+    Stock priors, made for log odds ratios, are multiplied by `prior_unit`, which the data set if it
+    `has_own_unit`.
     """
 
     key: str
@@ -44,6 +49,7 @@ class EffectMeasure:
     null: float
     prior_unit: float = 1.0
     is_node: bool = False
+    has_own_unit: bool = False
 
     @staticmethod
     def of_node(node: str) -> "EffectMeasure":
@@ -259,6 +265,11 @@ class _RiskDifference(RiskContrast):
         return effect, 0.5 / np.cosh(_held(y / 2)) ** 2, -effect
 
 
+class _HazardRatio(EffectMeasure):
+    def at_control_risk(self, risk: float) -> dict[str, Transform]:
+        return {"rd": RiskDifferenceOfHazards(risk)}
+
+
 ODDS_RATIO = _OddsRatio("or", "odds ratio", "odds_ratio", "log_odds_ratio", EXP, "ratio", 1.0)
 RISK_RATIO = _RiskRatio("rr", "risk ratio", "risk_ratio", "log_risk_ratio", EXP, "ratio", 1.0)
 # Between risks of 20% and 80%, a log odds ratio of 1 is a difference of about 0.2.
@@ -268,10 +279,21 @@ RISK_DIFFERENCE = _RiskDifference(
 # For studies given as estimates: some other ratio, or an effect in its own units.
 RATIO = EffectMeasure("ratio", "ratio", "ratio", "effect", EXP, "ratio", 1.0)
 EFFECT = EffectMeasure("effect", "effect", "effect", "effect", IDENTITY, "plain", 0.0)
+# Each of these is reported under the same names as one of those two.
+MEAN_DIFFERENCE = replace(EFFECT, key="md", name="mean difference")
+STANDARDISED_DIFFERENCE = replace(EFFECT, key="smd", name="standardised mean difference")
+RATIO_OF_MEANS = replace(RATIO, key="rom", name="ratio of means")
+RATE_RATIO = replace(RATIO, key="irr", name="rate ratio")
+HAZARD_RATIO = _HazardRatio("hr", "hazard ratio", "ratio", "effect", EXP, "ratio", 1.0)
 # For single arms, which have no effect.
 RISK = EffectMeasure("risk", "risk", "risk", "log_odds", EXPIT, "risk", math.nan)
 
 RISK_CONTRASTS: dict[str, RiskContrast] = {
     measure.key: measure for measure in (RISK_DIFFERENCE, RISK_RATIO, ODDS_RATIO)
 }
-MEASURES: dict[str, EffectMeasure] = {**RISK_CONTRASTS, RATIO.key: RATIO, EFFECT.key: EFFECT}
+MEASUREMENTS = {x.key: x for x in (MEAN_DIFFERENCE, STANDARDISED_DIFFERENCE, RATIO_OF_MEANS)}
+MEASURES: dict[str, EffectMeasure] = {
+    **RISK_CONTRASTS,
+    **{measure.key: measure for measure in (RATIO, EFFECT, RATE_RATIO, HAZARD_RATIO)},
+    **MEASUREMENTS,
+}

@@ -143,6 +143,27 @@ class RiskDifferenceOfRatio(Transform):
 
 
 @dataclass(frozen=True)
+class RiskDifferenceOfHazards(Transform):
+    """From a log hazard ratio to the difference in risk by the time of a given control risk."""
+
+    control_risk: float
+
+    @property
+    def _hazard(self) -> float:
+        return -math.log1p(-self.control_risk)
+
+    def forward(self, x: Floats) -> Floats:
+        return -np.expm1(-self._hazard * np.exp(np.minimum(x, 700))) - self.control_risk
+
+    @np.errstate(divide="ignore")
+    def inverse(self, y: Floats) -> Floats:
+        return np.log(-np.log1p(-np.clip(y + self.control_risk, 0.0, 1.0)) / self._hazard)
+
+    def log_slope(self, x: Floats) -> Floats:
+        return x + math.log(self._hazard) - self._hazard * np.exp(np.minimum(x, 700))
+
+
+@dataclass(frozen=True)
 class ReciprocalOdds(ScalarFunction):
     """From log odds to 1 / odds, which is also 1 / risk - 1."""
 

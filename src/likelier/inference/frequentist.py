@@ -3,7 +3,8 @@
 Two arms are given as cells, shaped (4, study): events and non-events with treatment, then with
 control. Sources: Mantel and Haenszel (1959); for its variance, Robins, Breslow and Greenland
 (1986), Greenland and Robins (1985) and Sato (1989); DerSimonian and Laird (1986); Higgins and
-Thompson (2002); Wilson (1927).
+Thompson (2002); Wilson (1927); Hedges (1981); Yusuf, Peto and others (1985); Hartung and Knapp
+(2001).
 """
 
 import math
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, gammaln
 
 from likelier.core.arrays import Bools, Floats
 
@@ -74,6 +75,56 @@ def observed_log_odds(events: Floats, n: Floats) -> Observed:
     return Observed(np.log(yes / no), np.sqrt(1 / yes + 1 / no))
 
 
+def observed_means(arms: Floats, measure: str, *, as_revman: bool = False) -> Observed:
+    """`arms` is shaped (arm, figure, study), and holds the mean, sd and size.
+
+    For Hedges's g, RevMan approximates the correction for small samples, and has its own variance.
+    """
+    (m1, s1, n1), (m0, s0, n0) = arms
+    if measure == "md":
+        return Observed(m1 - m0, np.sqrt(s1**2 / n1 + s0**2 / n0))
+    if measure == "rom":
+        return Observed(np.log(m1 / m0), np.sqrt((s1 / m1) ** 2 / n1 + (s0 / m0) ** 2 / n0))
+    n, degrees = n1 + n0, n1 + n0 - 2
+    d = (m1 - m0) / np.sqrt(((n1 - 1) * s1**2 + (n0 - 1) * s0**2) / degrees)
+    if as_revman:
+        g, n = d * (1 - 3 / (4 * n - 9)), np.where(n < 4, n, n - 3.94)
+    else:
+        g = d * np.exp(gammaln(degrees / 2) - gammaln((degrees - 1) / 2)) / np.sqrt(degrees / 2)
+    return Observed(g, np.sqrt(1 / n1 + 1 / n0 + g**2 / (2 * n)))
+
+
+def observed_rate_ratios(arms: Floats) -> Observed:
+    """From events and person-time, shaped (arm, figure, study); 0.5 is added where one is 0."""
+    events, time = arms[:, 0], arms[:, 1]
+    a, c = np.where(events.any(axis=0), _corrected(events), np.nan)
+    return Observed(np.log(a * time[1] / (c * time[0])), np.sqrt(1 / a + 1 / c))
+
+
+def mantel_haenszel_rates(arms: Floats) -> Pooled | None:
+    """With the variance of Greenland and Robins; None if an arm has no events in any study."""
+    (a, t1), (c, t0) = arms
+    share = t1 / (t1 + t0)
+    top, bottom = a @ (1 - share), c @ share
+    if not top * bottom:
+        return None
+    variance = (a + c) @ (share * (1 - share)) / (top * bottom)
+    return Pooled(math.log(top / bottom), math.sqrt(variance))
+
+
+def one_step(o_minus_e: Floats, variance: Floats) -> Observed:
+    """Peto's log ratios, from observed less expected events."""
+    variance = np.where(variance > 0, variance, np.nan)
+    return Observed(o_minus_e / variance, variance**-0.5)
+
+
+def peto_odds_ratios(cells: Floats) -> Observed:
+    a, b, c, d = cells
+    n = np.maximum(cells.sum(axis=0), 2)
+    variance = (a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1))
+    return one_step(a - (a + b) * (a + c) / n, variance)
+
+
 def wilson_intervals(events: Floats, n: Floats, z: float) -> Floats:
     """Each risk with the limits of its score interval, shaped (study, 3)."""
     centre = (events + z * z / 2) / (n + z * z)
@@ -121,6 +172,31 @@ def dersimonian_laird(studies: Observed, about: Pooled | None = None) -> Pooled 
     tau = float(np.sqrt(max(q - degrees, 0) / _weight_spread(weights))) if degrees else 0.0
     pooled = inverse_variance(studies, tau) or about
     return Pooled(pooled.estimate, pooled.error, tau, q, degrees)
+
+
+def reml_tau(studies: Observed) -> float:
+    """The τ that maximises the restricted likelihood, by grids that close in on it."""
+    estimates, variances = studies.estimate[studies.exists], studies.error[studies.exists] ** 2
+    if estimates.size < 2:
+        return 0.0
+    low, high = 0.0, float(np.ptp(estimates))
+    for _ in range(4):  # each narrows the range 32 times
+        taus = np.linspace(low, high, 65)
+        weights = 1 / (variances + taus[:, None] ** 2)
+        total = weights.sum(axis=1)
+        residuals = estimates - (weights @ estimates / total)[:, None]
+        heights = (np.log(weights) - weights * residuals**2).sum(axis=1) - np.log(total)
+        best = int(heights.argmax())
+        low, high = taus[max(best - 1, 0)], taus[min(best + 1, 64)]
+    return float(taus[best])
+
+
+def hartung_knapp_error(studies: Observed, tau: float) -> float:
+    """The random-effects mean's standard error from the scatter, for a t interval."""
+    estimates = studies.estimate[studies.exists]
+    weights = 1 / (studies.error[studies.exists] ** 2 + tau**2)
+    residuals = estimates - np.average(estimates, weights=weights)
+    return math.sqrt(np.average(residuals**2, weights=weights) / (estimates.size - 1))
 
 
 def typical_variance(studies: Observed) -> float | None:

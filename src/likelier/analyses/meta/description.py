@@ -15,7 +15,7 @@ from likelier.core.priors import HalfNormal, Point
 from likelier.core.spelling import mention
 from likelier.core.words import plural
 from likelier.data.studies import Studies
-from likelier.inference.frequentist import dersimonian_laird, typical_size
+from likelier.inference.frequentist import dersimonian_laird
 from likelier.inference.hierarchical import mean_marginal
 from likelier.results.numbers import (
     format_estimate,
@@ -99,6 +99,8 @@ def _direction(found: Synthesis) -> str:
         average = " on average" if found.has_spread else ""
         above, below = (format_tail(effect, 0, above=side) for side in (True, False))
         return f"The probability that the effect is{average} above 0 is {above} (below: {below})."
+    if found.wording.is_measurement:
+        return found.wording.verdict(effect, measure.null, "mean")
     is_risk = found.model.control_risk is not None or measure.unit != "ratio"
     noun = "risk" if is_risk else measure.name.removesuffix(" ratio")
     return found.wording.verdict(effect, measure.null, noun)
@@ -177,12 +179,11 @@ def _methods(found: Synthesis, priors_conflict: bool) -> str:
 
 def _scale_of_priors(found: Synthesis) -> str:
     used = {"prior_effect", "prior_tau"} if found.has_spread else {"prior_effect"}
-    if not found.model.has_own_unit or used <= found.model.given:
+    if not found.measure.has_own_unit or used <= found.model.given:
         return ""
-    typical = format_number(typical_size(found.model.observed))
     return (
-        f"The default priors take their scale from the typical size of these estimates, {typical}, "
-        "so that no probability depends on their unit."
+        f"The default priors take their scale from {found.studies.scale_of_priors(found.measure)}, "
+        "so that no probability depends on the unit."
     )
 
 

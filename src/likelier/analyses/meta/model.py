@@ -81,11 +81,6 @@ class MetaModel:
         return self.studies.observed(self.measure)
 
     @property
-    def has_own_unit(self) -> bool:
-        """Whether the stock priors take their scale from the data."""
-        return self.measure.key == EFFECT.key
-
-    @property
     def restatements(self) -> dict[str, Transform]:
         """By key, the maps from the linear scale to each other measure, at the control risk."""
         return {} if self.control_risk is None else self.measure.at_control_risk(self.control_risk)
@@ -162,11 +157,16 @@ def _tau_prior(options: ModelOptions, measure: EffectMeasure) -> Prior:
     return spread_prior(options.prior_tau, "prior_tau")
 
 
+def gives_risks(measure: EffectMeasure) -> bool:
+    """Whether a control risk and this measure say what the risk is with treatment."""
+    return measure.key in RISK_CONTRASTS or bool(measure.at_control_risk(0.5))
+
+
 def _control_risk(
     studies: Studies, measure: EffectMeasure, options: ModelOptions, questions: Questions
 ) -> float | None:
-    if measure.key not in RISK_CONTRASTS:
-        reason = f"turns an odds ratio or a risk ratio into risks, not the {measure.name}"
+    if not gives_risks(measure):
+        reason = f"turns an odds, risk or hazard ratio into risks, not the {measure.name}"
         options.refuse(["baseline_risk"], reason)
     if questions.case_control:
         reason = f"does not go with {mention('case_control')}; give {mention('prevalence')}"

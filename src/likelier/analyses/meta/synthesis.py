@@ -97,7 +97,7 @@ class Synthesis:
         measure, found = self.measure, {}
         for key, marginal in _contrasts(self.model, self.mean).items():
             stated = measure if key == measure.key else MEASURES[key]
-            found[stated.parameter] = parameter_of(stated, marginal)
+            found.setdefault(stated.parameter, parameter_of(stated, marginal))
         found.setdefault(measure.linear_parameter, linear_parameter(measure, self.mean))
         return found | (self._spread_parameters() if self.has_spread else {})
 
@@ -144,7 +144,7 @@ class Synthesis:
 
     def effect(self) -> Effect:
         """What tests and sensitivity analyses need."""
-        keys = [self.measure.key, *self.model.restatements]
+        keys = [*_keys(self.measure), *self.model.restatements]
         return Effect(
             contrasts={key: self.parameters[MEASURES[key].parameter].marginal for key in keys},
             refit=_Refits(self.model, self.posterior),
@@ -202,10 +202,15 @@ class _Refits:
         return Refit(evidence, _contrasts(self.model, mean_marginal(posterior)))
 
 
+def _keys(measure: EffectMeasure) -> list[str]:
+    """A hazard ratio can also be asked about as `ratio`, and a mean difference as `effect`."""
+    return list(dict.fromkeys([measure.key, *MEASURES.keys() & {measure.parameter}]))
+
+
 def _contrasts(model: MetaModel, mean: Marginal) -> dict[str, Marginal]:
     """By key, the model's own measure and each that follows from it."""
     restated = {key: mean.transform(to) for key, to in model.restatements.items()}
-    return {model.measure.key: model.measure.natural(mean), **restated}
+    return dict.fromkeys(_keys(model.measure), model.measure.natural(mean)) | restated
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,23 @@
 from dataclasses import dataclass, replace
 
 from likelier.core.marginals import Marginal
+from likelier.core.measures import BETTER
 from likelier.data.studies import Studies
 from likelier.results.numbers import format_tail
 
 
 @dataclass(frozen=True)
 class Wording:
-    """The names of the arms and of the event, and whether the event is "good" or "bad"."""
+    """The names of the arms and of the event, and whether the event is "good" or "bad".
+
+    Of a measurement, "good" says that higher is better.
+    """
 
     event_is: str | None = None
     treatment: str = "treatment"
     control: str = "control"
     event: str = "the event"
+    is_measurement: bool = False
 
     @classmethod
     def of(cls, studies: Studies) -> "Wording":
@@ -22,12 +27,16 @@ class Wording:
         names = {"treatment": studies.treatment_name, "control": studies.control_name}
         column = studies.reading.columns.get("arm", "arm")
         given = {
-            role: name if name[0].isalpha() and len(name) > 5 else f"{column} = {name}"
+            role: name
+            if studies.review or (name[0].isalpha() and len(name) > 5)
+            else f"{column} = {name}"
             for role, name in names.items()
             if name
         }
         event = f"the event ({studies.event_name})" if studies.event_name else cls.event
-        return cls(studies.event_is, event=event, **given)
+        if studies.review and studies.review.settings.swapped:
+            event = "the non-event"
+        return cls(studies.event_is, event=event, is_measurement=studies.is_measurement, **given)
 
     def of_exposure(self) -> "Wording":
         """For a case-control study, where an unnamed "control" arm would be taken for non-cases."""
@@ -47,16 +56,19 @@ class Wording:
         higher, lower = (format_tail(effect, null, above=above) for above in (True, False))
         if self.event_is is None:
             verb = "are" if measure == "odds" else "is"
+            subject = measure if self.is_measurement else f"{measure} of {self.event}"
             sides = [("higher", higher), ("lower", lower)]
             (side, chance), (other, rest) = sides if self.leads_above(effect, null) else sides[::-1]
             return (
-                f"The probability that the {measure} of {self.event} {verb} {side} with "
+                f"The probability that the {subject} {verb} {side} with "
                 f"{self.treatment} than with {self.control} is {chance} ({other}: {rest})."
             )
         better, worse = (higher, lower) if self.event_is == "good" else (lower, higher)
+        meaning = f"{'more' if self.event_is == 'good' else 'less'} of {self.event}"
+        if self.is_measurement:
+            meaning = f"{BETTER[self.event_is]} is better"
         return (
-            f"The probability that {self.treatment} is better than {self.control} "
-            f"({'more' if self.event_is == 'good' else 'less'} of {self.event}) "
+            f"The probability that {self.treatment} is better than {self.control} ({meaning}) "
             f"is {better} (worse: {worse})."
         )
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.errors import LikelierError
-from likelier.core.measures import (
-    EffectMeasure,
-)
+from likelier.core.errors import LikelierError, OptionError
+from likelier.core.measures import MEASURES, EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
+from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.data.studies.further_columns import StudyColumns
+from likelier.data.studies.reviewed import AsReviewed
 from likelier.inference import frequentist
 from likelier.inference.frequentist import Observed, Pooled
 
@@ -66,6 +66,12 @@ _ROLE_WORDS = {
     "non_events_control": "control non-events",
     "n": "total",
     "non_events": "non-events",
+    **{
+        f"{quantity}_{arm}": f"{arm} {words}"
+        for quantity, words in (("mean", "mean"), ("sd", "sd"), ("se", "se"), ("time", "time"))
+        for arm in ("treatment", "control")
+    },
+    "o_minus_e": "O−E",
     "se": "standard error",
     "lower": "lower limit",
     "upper": "upper limit",
@@ -92,6 +98,7 @@ class Studies(ABC):
     further_columns: StudyColumns = field(default_factory=StudyColumns)
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
+    review: AsReviewed | None = None
 
     kind: ClassVar[str]  # in words, for a message
     likelihood: ClassVar[str]  # its name in the JSON
@@ -132,6 +139,30 @@ class Studies(ABC):
         """The likelihood, for a paper."""
 
     @property
+    def measures(self) -> tuple[str, ...]:
+        """The keys of those that they can be combined on."""
+        return (self.measure(None).key,)
+
+    def _offered(self, key: str) -> EffectMeasure:
+        if key not in self.measures:
+            raise OptionError(
+                f"Studies with {self.kind} give no {MEASURES[key].name}. Leave out "
+                f"{mention('measure')}, or give it {' or '.join(self.measures)}.",
+                option="measure",
+                candidates=self.measures,
+            )
+        return MEASURES[key]
+
+    @property
+    def is_measurement(self) -> bool:
+        """Whether the outcome is higher or lower, and not an event."""
+        return False
+
+    def scale_of_priors(self, measure: EffectMeasure) -> str:
+        """In words, what sets the unit of a measure that has its own."""
+        return f"the typical size of these estimates, {measure.prior_unit / 2:.3g}"
+
+    @property
     def totals(self) -> dict[str, int]:
         """The sums of those columns that can be summed."""
         return {}
@@ -168,6 +199,11 @@ class Studies(ABC):
             "inverse_variance": frequentist.inverse_variance(observed),
             "dersimonian_laird": frequentist.dersimonian_laird(observed),
         }
+
+    def as_revman(self, measure: EffectMeasure, method: str) -> tuple[Observed, Pooled | None]:
+        """Each study's estimate and the common one, by RevMan's method of that name."""
+        observed = self.observed(measure)
+        return observed, frequentist.inverse_variance(observed)
 
     def control_risk(self, log_odds_shift: Callable[[int, int], float]) -> float | None:
         """A typical one, if the data show it, with its log odds moved by f(events, patients)."""

@@ -10,6 +10,7 @@ from scipy import special
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.measures import (
+    MEASURES,
     ODDS_RATIO,
     RISK,
     RISK_CONTRASTS,
@@ -99,8 +100,20 @@ class TwoArms(_EventCounts):
     def as_two_arms(self) -> Self:
         return self
 
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return tuple(RISK_CONTRASTS)
+
     def measure(self, asked: str | None) -> EffectMeasure:
-        return RISK_CONTRASTS[asked or ODDS_RATIO.key]
+        return self._offered(asked or ODDS_RATIO.key)
+
+    def as_revman(self, measure: EffectMeasure, method: str) -> tuple[Observed, Pooled | None]:
+        observed = frequentist.observed_effects(self.cells, measure.key, as_revman=True)
+        if method == "MH":
+            return observed, frequentist.mantel_haenszel(self.cells, measure.key, as_revman=True)
+        if method == "PETO":
+            observed = frequentist.peto_odds_ratios(self.cells)
+        return observed, frequentist.inverse_variance(observed)
 
     def likelihoods(
         self, measure: EffectMeasure, prior_baseline: Prior | str | None
@@ -195,7 +208,7 @@ class SingleArms(_EventCounts):
     def measure(self, asked: str | None) -> EffectMeasure:
         if asked:
             raise OptionError(
-                f"A {RISK_CONTRASTS[asked].name} needs studies with two arms, and these are single "
+                f"A {MEASURES[asked].name} needs studies with two arms, and these are single "
                 f"arms. Leave out {mention('measure')}, and state any prior on the log odds."
             )
         return RISK

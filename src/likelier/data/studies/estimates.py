@@ -9,10 +9,11 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
 from likelier.core.measures import (
     EFFECT,
-    ODDS_RATIO,
+    MEAN_DIFFERENCE,
+    MEASUREMENTS,
+    MEASURES,
     RATIO,
     RISK_DIFFERENCE,
-    RISK_RATIO,
     EffectMeasure,
 )
 from likelier.core.priors import Prior
@@ -27,49 +28,70 @@ if TYPE_CHECKING:  # the integrator is slow to import, and reading a file does n
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Estimates(Studies):
-    """Estimates with positive standard errors.
+class NormalStudies(Studies):
+    """Any kind whose own estimates are taken as normal, with known standard errors.
 
-    `ratio` names the ratio whose logarithms they are ("odds ratio"), where that is known.
+    `patients` are each study's, where they are known although the estimate does not need them.
     """
 
-    estimates: Floats
-    standard_errors: Floats
-    ratio: str | None = None
+    patients: Floats | None = None
 
-    kind = "estimates"
     likelihood = "normal"
 
     @property
-    def columns(self) -> dict[str, np.ndarray]:
-        return {"estimate": self.estimates, "se": self.standard_errors}
-
-    def measure(self, asked: str | None) -> EffectMeasure:
-        """Whatever they are, they are called `effect` on the scale that they are combined on."""
-        if self.ratio:
-            known = {measure.name: measure for measure in (ODDS_RATIO, RISK_RATIO)}
-            measure = known.get(self.ratio) or replace(RATIO, name=self.ratio)
-        elif asked == RISK_DIFFERENCE.key:
-            if np.abs(self.estimates).max() > 1:
-                raise DataError(
-                    "A risk difference lies between -1 and 1; divide percentages by 100."
-                )
-            measure = RISK_DIFFERENCE
-        else:
-            measure = replace(EFFECT, prior_unit=own_unit(self.observed(EFFECT)))
-        if asked not in (None, measure.key):
-            raise OptionError(
-                f"Estimates cannot be turned into another measure ({asked}); say what they are "
-                f"with {mention('estimate_is')}."
-            )
-        return replace(measure, linear_parameter=EFFECT.parameter)
+    def participants(self) -> int | None:
+        return super().participants if self.patients is None else round(self.patients.sum())
 
     def likelihoods(
         self, measure: EffectMeasure, prior_baseline: Prior | str | None
     ) -> tuple["StudyLikelihoods", Prior | None]:
         from likelier.inference.hierarchical import NormalLikelihoods
 
-        return NormalLikelihoods.of(self.estimates, self.standard_errors), None
+        return NormalLikelihoods.of(*self.observed(measure)), None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimates(NormalStudies):
+    """Estimates with positive standard errors.
+
+    `ratio` names the ratio whose logarithms they are ("odds ratio"), where that is known;
+    `difference` is the key of the measure that they are ("md"), if it is no ratio.
+    """
+
+    estimates: Floats
+    standard_errors: Floats
+    ratio: str | None = None
+    difference: str | None = None
+
+    kind = "estimates"
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"estimate": self.estimates, "se": self.standard_errors}
+
+    @property
+    def is_measurement(self) -> bool:
+        return self.measures[0] in MEASUREMENTS
+
+    def measure(self, asked: str | None) -> EffectMeasure:
+        """Whatever they are, they are called `effect` on the scale that they are combined on."""
+        if self.ratio:
+            known = {each.name: each for each in MEASURES.values() if each.unit == "ratio"}
+            measure = known.get(self.ratio) or replace(RATIO, name=self.ratio)
+        else:
+            key = self.difference or asked
+            measure = MEASURES[key] if key and MEASURES[key].is_linear else EFFECT
+        if asked not in (None, measure.key):
+            raise OptionError(
+                f"Estimates cannot be turned into another measure ({asked}); say what they are "
+                f"with {mention('estimate_is')}."
+            )
+        if measure.key == RISK_DIFFERENCE.key and np.abs(self.estimates).max() > 1:
+            raise DataError("A risk difference lies between -1 and 1; divide percentages by 100.")
+        if measure.key in (EFFECT.key, MEAN_DIFFERENCE.key):
+            unit = own_unit(self.observed(measure))
+            measure = replace(measure, prior_unit=unit, has_own_unit=True)
+        return replace(measure, linear_parameter=EFFECT.parameter)
 
     def observed(self, measure: EffectMeasure) -> Observed:
         return Observed(self.estimates, self.standard_errors)

@@ -14,6 +14,7 @@ a mean and a spread (τ). From the inside out:
 from likelier.inference.hierarchical.likelihoods import (
     LogOddsLikelihoods,
     NormalLikelihoods,
+    RateRatioLikelihoods,
     RiskLikelihoods,
     StudyLikelihoods,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "MetaRegression",
     "NormalLikelihoods",
     "RandomEffectsPosterior",
+    "RateRatioLikelihoods",
     "RiskLikelihoods",
     "SharedMean",
     "StudyLikelihoods",

@@ -203,7 +203,7 @@ class LogOddsLikelihoods(LogConcaveLikelihoods):
     constant: Floats
 
     @classmethod
-    def of(cls, events: Ints, n: Ints) -> Self:
+    def of(cls, events: Ints | Floats, n: Ints | Floats) -> Self:
         counts = Binomials(events.astype(float), n.astype(float))
         estimate, variance = counts.rough_logit()
         return cls(estimate, np.sqrt(variance), 0, counts, counts.log_coefficient())
@@ -213,6 +213,31 @@ class LogOddsLikelihoods(LogConcaveLikelihoods):
 
     def derivatives(self, study: Ints, value: Floats) -> tuple[Floats, Floats, Floats]:
         return self.log_likelihood(study, value), *self.counts.take(study).slopes(value)
+
+
+@dataclass(frozen=True, eq=False)
+class RateRatioLikelihoods(LogConcaveLikelihoods):
+    """Poisson events in two arms, in their log rate ratio.
+
+    Given a study's total, the treatment arm's events are binomial, with log odds of the log rate
+    ratio plus the log ratio of person-times. A flat prior on the log baseline rate gives the same.
+    """
+
+    shares: LogOddsLikelihoods
+    offset: Floats
+
+    @classmethod
+    def of(cls, treated: Floats, time: Floats, control: Floats, control_time: Floats) -> Self:
+        shares = LogOddsLikelihoods.of(treated, treated + control)
+        offset = np.log(time / control_time)
+        estimate = np.where(treated + control > 0, shares.estimate - offset, 0.0)
+        return cls(estimate, shares.error, 0, shares, offset)
+
+    def log_likelihood(self, study: Ints, value: Floats) -> Floats:
+        return self.shares.log_likelihood(study, value + self.offset[study])
+
+    def derivatives(self, study: Ints, value: Floats) -> tuple[Floats, Floats, Floats]:
+        return self.shares.derivatives(study, value + self.offset[study])
 
 
 @dataclass(frozen=True, eq=False)
