@@ -240,7 +240,7 @@ def _slope_priors(
     if given is None:
         # Rounded, so that the printed prior is the one used; but not so that a unit would show.
         sds = {slope: found.model.stock(EFFECT_SD / step) for slope, step in steps.items()}
-        digits = 6 if found.model.has_own_unit else 3
+        digits = 6 if found.measure.has_own_unit else 3
         return {slope: Normal(0, float(f"{sd:.{digits}g}")) for slope, sd in sds.items()}
     chosen = real_prior(given, "prior_slope", ratio=found.measure.unit == "ratio")
     if isinstance(chosen, Point):
