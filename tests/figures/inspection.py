@@ -26,8 +26,10 @@ def wording(figure):
 
 def faults(figure):
     """Text that runs off the figure, into other text, or onto a plot that it is not part of."""
-    renderer = FigureCanvasAgg(figure).get_renderer()
-    boxes = [(t.get_text(), t.get_window_extent(renderer).padded(-1)) for t in texts_of(figure)]
+    with figure.saving():
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        texts = texts_of(figure)
+        boxes = [(t.get_text(), t.get_window_extent(renderer).padded(-1)) for t in texts]
     found = [
         f"{text!r} is cut off"
         for text, box in boxes

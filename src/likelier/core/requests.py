@@ -84,4 +84,8 @@ def literal(value: Any) -> Any:
         return {name: literal(item) for name, item in value.items()}
     if isinstance(value, tuple | list):
         return type(value)(map(literal, value))
-    return value if value is None or isinstance(value, str | int | float | InMemory) else str(value)
+    if value is None or isinstance(value, str | int | float | InMemory):
+        return value
+    from likelier.core.priors import Prior
+
+    return value.text(exact=True) if isinstance(value, Prior) else str(value)

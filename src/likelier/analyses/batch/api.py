@@ -107,7 +107,11 @@ class Batch(Fits):
         return {command: Fits(fits) for command, fits in groups.items() if len(fits) > 1}
 
     def _overviews(self) -> list[Table]:
-        return [replace(each.overview(), title="Overview") for each in self._by_command().values()]
+        return [
+            table
+            for each in self._by_command().values()
+            for table in (replace(each.overview(), title="Overview"), *each.section_overviews())
+        ]
 
 
 def _items(name: str | None, part: Result | Failure) -> Iterator[Fit | Failure]:

@@ -113,7 +113,8 @@ def save(chart: Chart, path: FilePath) -> Figure:
 
     paths = [page_path(path, page + 1) for page in range(1 if kind == "pdf" else len(sheets))]
     stale = [page for page in later_pages(path) if page not in paths and check_writable(page)]
-    contents = [_pdf(first, pages())] if kind == "pdf" else (encode(f, kind) for f in pages())
+    _warn_of_boxes(first, kind)
+    contents = [_pdf(first, pages())] if kind == "pdf" else (_encoded(f, kind) for f in pages())
     with ExitStack() as written:
         for page, content in zip(paths, contents, strict=True):
             written.enter_context(replacing(page)).write_bytes(content)
@@ -124,10 +125,15 @@ def save(chart: Chart, path: FilePath) -> Figure:
 
 def encode(figure: Figure, kind: str) -> bytes:
     """The figure as a file of one of the kinds that `save` writes."""
+    _warn_of_boxes(figure, kind)
+    return _encoded(figure, kind)
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
     if kind in ("png", "tif", "tiff"):
         return _raster(figure, kind)
     file = io.BytesIO()
-    with _writing(figure, kind):
+    with _writing(figure):
         figure.savefig(file, format=kind, metadata=UNDATED.get(kind))
     return EPS_DATE.sub(b"", file.getvalue(), count=1) if kind == "eps" else file.getvalue()
 
@@ -136,7 +142,7 @@ def _pdf(first: Figure, pages: Iterator[Figure]) -> bytes:
     from matplotlib.backends.backend_pdf import PdfPages
 
     file = io.BytesIO()
-    with _writing(first, "pdf"), PdfPages(file, metadata=UNDATED["pdf"]) as document:
+    with _writing(first), PdfPages(file, metadata=UNDATED["pdf"]) as document:
         for page in pages:
             document.savefig(page)
     return file.getvalue()
@@ -145,7 +151,7 @@ def _pdf(first: Figure, pages: Iterator[Figure]) -> bytes:
 def _raster(figure: Figure, kind: str) -> bytes:
     """Journals want no channel for transparency, and only one channel in a grey figure."""
     dpi, file = _resolution(figure.look, figure.get_size_inches().tolist()), io.BytesIO()
-    with _writing(figure, kind):
+    with _writing(figure):
         figure.savefig(file, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
     with Image.open(file) as drawn:
         image = drawn.convert("L" if figure.look.greyscale else "RGB")
@@ -168,15 +174,18 @@ def _resolution(look: Look, size: Sequence[float]) -> int:
     return look.dpi or min(DOTS_PER_INCH, most)
 
 
-@contextmanager
-def _writing(figure: Figure, kind: str) -> Iterator[None]:
+def _warn_of_boxes(figure: Figure, kind: str) -> None:
     # An SVG leaves its letters to the reader's fonts; the others must find them here.
     if kind != "svg" and (lost := figure.unprintable()):
         warnings.warn(
             f"No installed font has the characters {lost[:20]}, so this {kind.upper()} shows boxes "
             "for them. Install a font that has them, such as Noto, or save the figure as SVG.",
-            stacklevel=2,
+            stacklevel=3,
         )
+
+
+@contextmanager
+def _writing(figure: Figure) -> Iterator[None]:
     with figure.saving(), warnings.catch_warnings():  # the style's lock guards the filters too
         # matplotlib would warn again of each missing letter, each time that it meets it.
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")

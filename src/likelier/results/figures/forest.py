@@ -6,6 +6,7 @@ Type is never shrunk and nothing is left out to meet a width. Columns are stacke
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -20,13 +21,15 @@ from likelier.results.figures.style import EDGE, GREY, INK, LINE, PAGE_WIDTH
 from likelier.results.forest_numbers import interval_texts
 from likelier.results.scales import Scale, forest_scale
 
-GAPS = (0.14, 0.09)  # between columns: at ease, and when room is short
-LABEL_ROOMS = (1.9, 1.4)  # the same
+GAP, LEAST_GAP = 0.14, 0.08  # between columns
+# The room for a label and the gap: at ease, and then as room grows short.
+SPACINGS = ((1.9, GAP), (1.6, 0.1), (1.15, LEAST_GAP))
+CELL_SHARE, HEADING_SHARE = 0.85, 0.56  # of the room for a label
 CELL_ROOM = 1.6
 PLOT_WIDTHS = (2.1, 3.4)  # where the figure may be as wide as it likes
-PLOT_SHARE = 0.2  # of a given width; with less for the plot, columns are stacked
+PLOT_SHARE = 0.15  # of a given width; with less for the plot, columns are stacked
 LEAST_PLOT, LEAST_LABEL = 0.8, 0.9  # when all have been
-BIAS_STEP = 0.155
+BIAS_STEP = 0.148
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
 ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
@@ -36,7 +39,7 @@ COUNTS = re.compile(r"(.*?)\s*events/n", re.IGNORECASE | re.S)
 
 
 class Field(NamedTuple):
-    """A heading, and a text for each row. Two neighbours may share a heading `over` their own."""
+    """A heading, and a text for each row. `over` heads both it and the field before it."""
 
     heading: str
     texts: Sequence[str]
@@ -92,51 +95,69 @@ class ForestTable:
 
     def arrangements(self) -> Iterator[Arrangement]:
         """From a column for each field to ever fewer columns, in taller rows."""
-        cells, after = self._cell_columns(self.cells), self._cell_columns(self.after)
         numbers = [self._column([field], CELL_ROOM) for field in self.numbers]
-        stacked = [self._column([_on_one_line(field) for field in self.numbers], CELL_ROOM)]
-        for shown, is_folded in ((numbers, False), (stacked, False), (stacked, True)):
-            shown = shown if len(self.numbers) > 1 else numbers
-            for room in LABEL_ROOMS:
-                labels = self._labels(room, [self._in_line(self.cells, room)] if is_folded else [])
-                for gap in GAPS:
-                    if self.chart.style == "revman" and not is_folded:
-                        yield Arrangement([labels, *cells, *shown], after, gap)
-                    else:
-                        before = [labels] if is_folded else [labels, *cells]
-                        yield Arrangement(before, [*shown, *after], gap)
+        if self.chart.style == "revman":
+            for labels, cells, after, gap in self._spacings():
+                yield Arrangement([labels, *cells, *numbers], after, gap)
+        else:
+            for labels, cells, after, gap in islice(self._spacings(), 2):
+                yield Arrangement([labels, *cells], [*numbers, *after], gap)
+        if len(numbers) > 1:
+            numbers = [self._column([_on_one_line(field) for field in self.numbers], CELL_ROOM)]
+        for labels, cells, after, gap in self._spacings():
+            yield Arrangement([labels, *cells], [*numbers, *after], gap)
+        for room, gap in SPACINGS:
+            labels = self._labels(room, [self._in_line(self.cells, room)])
+            yield Arrangement([labels], [*numbers, *self._cell_columns(self.after, room, gap)], gap)
+
+    def _spacings(self) -> Iterator[tuple[Column, list[Column], list[Column], float]]:
+        for room, gap in SPACINGS:
+            cells, after = (
+                self._cell_columns(each, room, gap) for each in (self.cells, self.after)
+            )
+            yield self._labels(room, []), cells, after, gap
 
     def one_column(self, room: float) -> Arrangement:
         """Everything under each row's label, in `room` or as little more as a number needs."""
         under = [*self.cells, *self.numbers, *self.after]
         numbers = (f for f in under if f in self.numbers or COUNTS.fullmatch(f.heading))
-        room = max([room, LEAST_LABEL, *(self._measure(f.texts, indented=True) for f in numbers)])
+        widest = max((self._measure(field.texts, indented=True) for field in numbers), default=0)
+        room = max(room, LEAST_LABEL, widest + width("; "))
         fields = [
             self._in_line(self.cells, room),
             *map(_on_one_line, self.numbers),
             self._in_line(self.after, room),
         ]
-        return Arrangement([self._labels(room + 1e-6, fields)], [], GAPS[-1])
+        return Arrangement([self._labels(room, fields)], [], LEAST_GAP)
 
     def _labels(self, room: float, under: Sequence[Field]) -> Column:
+        """The headings of what is `under` them take no room, since they run on above the plot."""
         labels = ["" if _spans(row) else row.label for row in self.chart.rows]
-        return self._column([Field(self.chart.label_heading, labels), *under], room, "left")
+        fields = [Field(self.chart.label_heading, labels), *(f._replace(heading="") for f in under)]
+        column = self._column(fields, room, "left")
+        for i, field in enumerate(under, 1):
+            column.fields[i] = column.fields[i]._replace(heading=field.heading)
+        return column
 
-    def _cell_columns(self, fields: Sequence[Field]) -> list[Column]:
+    def _cell_columns(self, fields: Sequence[Field], room: float, gap: float) -> list[Column]:
+        """Their text may take less `room` than the labels, and their headings less again."""
+
+        def wrapped(heading: str) -> str:
+            longest_word = max((width(word, bold=True) for word in heading.split()), default=0)
+            own = max(HEADING_SHARE * room, min(longest_word, CELL_SHARE * room))
+            return wrap(heading, own, bold=True, most=MOST_LINES)
+
         columns = []
         for field in fields:
-            counts = COUNTS.fullmatch(field.heading) if self.chart.style == "revman" else None
-            if counts is None:
-                heading = wrap(field.heading, CELL_ROOM / 1.5, bold=True, most=MOST_LINES)
-                columns.append(self._column([field._replace(heading=heading)], CELL_ROOM))
+            counts = COUNTS.fullmatch(field.heading)
+            if counts is None or self.chart.style != "revman":
+                own = CELL_ROOM if counts else CELL_SHARE * room  # counts are never broken
+                columns.append(self._column([field._replace(heading=wrapped(field.heading))], own))
                 continue
             events, _, totals = zip(*(text.partition("/") for text in field.texts), strict=True)
-            pair = Field("Events", events), Field("Total", totals)
+            pair = Field("Events", events), Field("Total", totals, over=wrapped(counts[1]))
             first, second = (self._column([each], CELL_ROOM) for each in pair)
-            own = first.width + GAPS[-1] + second.width
-            over = wrap(counts[1], max(own, CELL_ROOM / 1.5), bold=True, most=MOST_LINES)
-            first.width += max(width(over, bold=True) - own, 0)
-            second.fields[0] = second.fields[0]._replace(over=over)
+            first.width = max(first.width, width(pair[1].over, bold=True) - gap - second.width)
             columns += [first, second]
         return columns
 
@@ -147,13 +168,13 @@ class ForestTable:
             absent = "–" if row.kind == "item" else ""
             own = [field.texts[i] or absent for field in fields]
             texts.append(_flowed(own, room - self.indents[i], _is_bold(row)))
-        return Field(_flowed([_on_one_line(f).heading for f in fields], room, True), texts, GREY)
+        return Field("; ".join(_on_one_line(field).heading for field in fields), texts, GREY)
 
     def _column(self, fields: Sequence[Field], room: float, align: Align = "right") -> Column:
         rows, indented = self.chart.rows, align == "left"
         wrapped = [
             field._replace(
-                heading=wrap(field.heading, room, bold=True, most=2 * MOST_LINES),
+                heading=wrap(field.heading, room, bold=True, most=MOST_LINES),
                 texts=[
                     wrap(text, room - indent * indented, bold=_is_bold(row), most=MOST_LINES)
                     for text, row, indent in zip(field.texts, rows, self.indents, strict=True)
@@ -185,12 +206,17 @@ class ForestLayout:
             )
         self.chart, self.table, self.scale = chart, ForestTable(chart, brief), forest_scale(chart)
         self.domains = () if brief else chart.bias_domains
-        bias = len(self.domains) * BIAS_STEP + GAPS[0] if self.domains else 0
+        bias = len(self.domains) * BIAS_STEP + LEAST_GAP if self.domains else 0
         (before, after, gap), self.plot_width = self._arrange(across, 2 * EDGE + bias)
         self.columns = [*before, *after]
         self.plot_left = _set_side_by_side(before, EDGE, gap)
         end = _set_side_by_side(after, self.plot_left + self.plot_width + gap, gap)
         self.width = across or end - gap + bias + EDGE
+        labels, above = before[0].fields, self.plot_left + self.plot_width - EDGE
+        labels[1:] = [
+            f._replace(heading=wrap(f.heading, above, bold=True, most=MOST_LINES))
+            for f in labels[1:]
+        ]
         self.marks = ForestMarks(chart, self.scale, self.plot_width)
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
@@ -201,7 +227,7 @@ class ForestLayout:
             room = (across or PAGE_WIDTH) - taken - each.width
             if across is None:
                 return each, min(max(room, PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
-            if room >= max(PLOT_SHARE * across, 1.5 * LEAST_PLOT):
+            if room >= max(PLOT_SHARE * across, 1.3 * LEAST_PLOT):
                 return each, room
         assert across
         each = self.table.one_column((across - taken) / 2)
@@ -282,8 +308,10 @@ class ForestLayout:
 
     def _spanning(self, row: ForestRow, continued: bool = False) -> str:
         """A heading or a note, which runs on under the other columns as far as the plot."""
-        room = self.columns[0].width if any(row.cells) else self.plot_left - EDGE - GAPS[-1]
+        room = self.columns[0].width if any(row.cells) else self.plot_left - EDGE - LEAST_GAP
         text = f"{row.label} (continued)" if continued else row.label
+        if row.kind == "note" and width(text) > room:  # rather between clauses than in an interval
+            text = re.sub(r"(?<=[.;:]) ", "\n", text)
         return wrap(text, room, bold=_is_bold(row), most=MOST_LINES) if _spans(row) else ""
 
     def _row_height(self, i: int) -> float:
@@ -305,10 +333,10 @@ class ForestLayout:
         bias_width = len(self.domains) * BIAS_STEP
         bias = "Risk of bias" if width("Risk of bias", bold=True) < bias_width else ""
         sheet.top += max(LINE + height(bias) if self.domains else 0, *map(tall, self.columns))
-        for column in self.columns:
+        for i, column in enumerate(self.columns):
             top, over = sheet.top - tall(column), column.fields[0].over
-            right = column.left + column.width
-            sheet.write(Words(right, top + height(over) / 2, over, "right", bold=True))
+            pair = (self.columns[i - 1].left + column.left + column.width) / 2
+            sheet.write(Words(pair, top + height(over) / 2, over, "center", bold=True))
             column.write(sheet, [f.heading for f in column.fields], top + height(over), 0, True)
         middle = self.width - EDGE - bias_width / 2
         sheet.write(Words(middle, sheet.top - 1.5 * LINE, bias, "center", bold=True))
@@ -393,11 +421,11 @@ def _flowed(texts: Sequence[str], room: float, bold: bool) -> str:
     """The texts with semicolons between them, on lines that break between one and the next."""
     lines: list[str] = []
     for text in filter(None, texts):
-        if lines and width(joined := f"{lines[-1]}; {text}", bold=bold) <= room:
-            lines[-1] = joined
+        if lines and width(f"{lines[-1]}; {text};", bold=bold) <= room:
+            lines[-1] += f"; {text}"
         else:
             lines.append(text)
-    return "\n".join(lines)
+    return ";\n".join(lines)
 
 
 def _set_side_by_side(columns: list[Column], left: float, gap: float) -> float:
