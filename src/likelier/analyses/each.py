@@ -10,7 +10,7 @@ from likelier.analyses.batches import Workers
 from likelier.analyses.registry import repeats_an_analysis
 from likelier.core.errors import LikelierError, OptionError
 from likelier.data import limits
-from likelier.data.options import FileOptions
+from likelier.data.options import FileOptions, TableOptions
 from likelier.data.studies import Unreadable
 from likelier.results.fit import Fit
 from likelier.results.fits import Failure, Fits
@@ -28,6 +28,7 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     `scheduler` says where to run; `plot`, `report` and `table` save the whole; and every other
     keyword goes to the analysis. A group that fails becomes a `Failure`.
     """
+    from likelier.data.conditions import rows_where
     from likelier.data.reading import read_table
 
     if not callable(analysis):
@@ -41,6 +42,8 @@ def each(analysis: Analysis, table: Any, /, by: str = "outcome", **options: Any)
     formula = [options.pop("formula")] if "formula" in options else []
     bound = partial(analysis, *formula, **options)  # nested partials are flattened
     rows = read_table(table, **FileOptions.take(bound.keywords).stated)
+    conditions = TableOptions.take(bound.keywords).where
+    rows = rows_where(rows, conditions, bound.keywords.get("missing"))
     groups = rows.groups(by)
     remedy = "Give a column that says which analysis each row belongs to."
     limits.check_limit(rows.where(by), len(groups), limits.MAX_OUTCOMES, "values", remedy)

@@ -16,4 +16,5 @@ class Note:
     message: str
     urgent: bool = False
     caution: str = ""
+    methods: str = ""  # what a paper must say of it, if it changed the data
     for_programs: bool = False

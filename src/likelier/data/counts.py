@@ -5,15 +5,18 @@ import re
 from typing import Any, NamedTuple
 
 from likelier.core.errors import DataError
+from likelier.core.spelling import mention
 from likelier.data.cells import (
     CellError,
     Decimal,
     count_decimal,
     quoted,
+    readings,
     text_of,
     to_count,
     without_annotation,
 )
+from likelier.data.limits import MAX_COUNT
 
 # Papers print the percentage beside the counts: 12/40 (30%).
 _PERCENTAGE = re.compile(r"\( ?[0-9.,]+ ?%? ?\)$")
@@ -22,7 +25,7 @@ _WIDE = str.maketrans("（）［］，；／％～〜", "()[],;/%~~")
 
 
 class Counts(NamedTuple):
-    """The events among one arm's `n` patients."""
+    """The events among one arm's `n` patients. A cluster trial's effective counts are floats."""
 
     events: int
     n: int
@@ -44,19 +47,22 @@ def split_fraction(cell: object) -> tuple[str, str] | None:
 def too_many_events(events: float, n: float) -> str:
     """The complaint about more events than patients."""
     return (
-        f"{events:.0f} events among {n:.0f} patients is impossible "
+        f"{events:.12g} events among {n:.12g} patients is impossible "
         "(the events and the total may be swapped)"
     )
 
 
-def parse_counts(value: object, name: str = "The counts") -> Counts:
-    """Validated events and total from "252/304" or (252, 304). Messages start with `name`."""
+def parse_counts(value: object, name: str = "The counts", effective: bool = False) -> Counts:
+    """Validated events and total from "252/304" or (252, 304). Messages start with `name`.
+
+    Only `effective` counts may have fractions.
+    """
     where = f"{name} {quoted(value)}"
     sides = split_fraction(value) if isinstance(value, str) else _pair(value)
     if sides is None:
         raise DataError(f"{where}: expected events/total, such as 12/40.")
     mark = count_decimal(sides, Decimal())
-    events, n = (_count(side, mark, where) for side in sides)
+    events, n = (_count(side, mark, where, effective) for side in sides)
     if events > n:
         raise DataError(f"{where}: {too_many_events(events, n)}.")
     return Counts(events, n)
@@ -72,11 +78,19 @@ def _pair(value: Any) -> tuple[object, object] | None:
     return events, n
 
 
-def _count(cell: object, mark: str | None, where: str) -> int:
+def _count(cell: object, mark: str | None, where: str, effective: bool) -> Any:
+    number = min(readings(text_of(cell)).values(), default=0.0)
+    is_fraction = 0 < number < MAX_COUNT and number % 1 > 0
+    if effective and is_fraction and "." in text_of(cell):
+        return number
     try:
         count = to_count(cell, mark)
     except CellError as error:
-        raise DataError(f"{where}: {quoted(cell)} {error}.") from None
+        advice = (
+            f" For a cluster trial's effective counts, give {mention('effective_counts', True)}."
+        )
+        advice *= is_fraction and not effective
+        raise DataError(f"{where}: {quoted(cell)} {error}.{advice}") from None
     if math.isnan(count):
         raise DataError(f"{where}: a count is missing. Give events/total, such as 12/40.")
     return int(count)

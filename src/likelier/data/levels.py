@@ -93,7 +93,7 @@ class Factor:
         One level may go unnamed, on either side. `non_event` names more, or is "rest" for all.
         A level that is blank is no event.
         """
-        events, others = (self._named(levels) for levels in (event, non_event))
+        events, others = (self.named(levels) for levels in (event, non_event))
         rest = others == [REST] and self.search(REST) is None
         no = set() if rest else {self.code_of(level, "non_event") for level in others}
         no |= {code for code, level in enumerate(self.levels) if not level}
@@ -114,11 +114,11 @@ class Factor:
 
     def are_all_events(self, event: Levels) -> bool:
         """Whether no level can stand for the absence of the event."""
-        if events := self._named(event):
+        if events := self.named(event):
             return bool(self.levels) and {*map(self.search, events)} >= {*range(len(self.levels))}
         return len(self.levels) == 1 and TRUTHS.get(word_key(self.levels[0]), True)
 
-    def _named(self, levels: Levels) -> list[str]:
+    def named(self, levels: Levels) -> list[str]:
         """Commas part levels, unless the whole is one."""
         texts = [*map(text_of, each_of(levels))]
         return several(texts, [text for text in texts if self.search(text) is not None])

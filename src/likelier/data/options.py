@@ -10,9 +10,9 @@ from likelier.core.options import (
     ColumnName,
     ColumnNames,
     Heading,
-    LevelName,
     LevelNames,
     Options,
+    Texts,
     option,
 )
 
@@ -23,6 +23,10 @@ ESTIMATE_SCALES = get_args(EstimateScale)
 # A float would turn analysis 4.10 into 4.1.
 _ANALYSES = TEXT._replace(wanted='text, such as "4.10"').several()
 _SHEET = LEVEL._replace(name="sheet", wanted="a sheet's name or number", metavar="NAME")
+_COLUMN_OR_NUMBER = LEVEL._replace(
+    name="column or number", wanted="a column's name or a number", metavar="COLUMN|X"
+)
+ColumnOrNumber = Annotated[str | float | None, _COLUMN_OR_NUMBER]
 _SEVERAL = "Use commas for several."
 
 
@@ -50,7 +54,16 @@ class FileOptions(Options, heading=Heading.READING):
     )
 
 
-class PatientOptions(FileOptions, heading=Heading.READING):
+class TableOptions(FileOptions, heading=Heading.READING):
+    """Which of a table's rows are analysed."""
+
+    where: Texts = option(
+        "Use only the rows that meet a condition, such as: rob != high and year >= 2010.",
+        metavar="CONDITION",
+    )
+
+
+class PatientOptions(TableOptions, heading=Heading.READING):
     """How rows of patients or arms are read."""
 
     missing: Missing = option(
@@ -70,8 +83,10 @@ class PatientOptions(FileOptions, heading=Heading.READING):
         "Stop if a patient has several rows, or count each row as a patient.", "stop"
     )
     arm: ColumnName = _column("arms, with a row for each arm or patient")
-    control: LevelName = option("The arm that is the control.")
-    treatment: LevelName = option("The arm that is the treatment.")
+    control: LevelNames = option("The arm that is the control. Several are combined.")
+    treatment: LevelNames = option(
+        "The arm that is the treatment. Several are combined; rest means all the others."
+    )
 
 
 class CountOptions(PatientOptions, heading=Heading.READING):
@@ -93,6 +108,20 @@ class CountOptions(PatientOptions, heading=Heading.READING):
     non_events: ColumnName = _column("non-events, with a row for each arm")
     response: ColumnNames = option(
         f"Column of the yes/no response, with a row for each patient. {_SEVERAL}"
+    )
+    icc: ColumnOrNumber = option(
+        "Intra-class correlation of cluster trials: a column, or one value for all of them."
+    )
+    cluster_size: ColumnOrNumber = option(
+        "Their mean cluster size: a column that is blank for other trials, or one value."
+    )
+    design_effect: ColumnOrNumber = option(
+        "Or their design effect, likewise.", excludes=("icc", "cluster_size")
+    )
+    effective_counts: bool = option(
+        "The figures allow for any clusters already, and counts need not be whole.",
+        False,
+        excludes=("icc", "cluster_size", "design_effect"),
     )
 
 

@@ -11,11 +11,12 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import Decimal, quoted
 from likelier.data.column import HOURS
+from likelier.data.conditions import rows_where
 from likelier.data.formats import kinds
 from likelier.data.formats.delimited import read_delimited
 from likelier.data.formats.frames import from_memory
 from likelier.data.missing_codes import MissingCodes
-from likelier.data.options import FileOptions
+from likelier.data.options import FileOptions, TableOptions
 from likelier.data.table import Table
 from likelier.data.text import File, FileText, is_file, read_bytes, source_name, text_in
 
@@ -31,13 +32,14 @@ _MARKS = {
 def read_table(source: Source, **options: Any) -> Table:
     """Read a table, leaving out any title, empty rows, footnotes and final total round it.
 
-    The keywords are those of `FileOptions`.
+    The keywords are those of `TableOptions`.
     """
-    reader = TableReader.of(FileOptions(**options))
+    asked = TableOptions(**options)
+    reader = TableReader.of(asked)
     table = reader.read(source)
     if reader.missing_codes:
         reader.missing_codes.check_names(table.names, table.source)
-    return table
+    return rows_where(table, asked.where)
 
 
 @dataclass(frozen=True)

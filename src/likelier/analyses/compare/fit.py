@@ -11,6 +11,7 @@ from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RISK_RATIO
 from likelier.core.priors.risk import OnMeasure
+from likelier.core.words import count_text
 from likelier.data.counts import Counts
 from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
 from likelier.results.curves import density_of
@@ -105,8 +106,8 @@ class CompareFit(Fit):
             accuracy=f"Computed by numerical integration, to {self._error}, with no simulation.",
             methods=f"{self._methods()} {self.sampling}".strip(),
             overview={
-                "Treatment": "{}/{}".format(*trial.treatment),
-                "Control": "{}/{}".format(*trial.control),
+                "Treatment": "/".join(map(count_text, trial.treatment)).replace(",", ""),
+                "Control": "/".join(map(count_text, trial.control)).replace(",", ""),
                 **{p.label.replace(" (", "\n("): p.text(self.level) for p in (main, *shown)},
                 **wording.overview(main.marginal, null),
             },
@@ -149,4 +150,4 @@ class CompareFit(Fit):
 
 def _counts(arm: Counts, as_risk: bool) -> str:
     share = f" ({format_number(arm.events / arm.n, 'risk')})" if as_risk and arm.n else ""
-    return f"{arm.events:,} of {arm.n:,}{share}"
+    return f"{count_text(arm.events)} of {count_text(arm.n)}{share}"

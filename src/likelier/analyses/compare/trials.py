@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from likelier.analyses.compare.arms import both_arms
@@ -45,13 +45,29 @@ class Trial:
 def read_trials(data: Any, control: Any, options: CountOptions) -> list[Trial | Failure]:
     """From a table, or from the treatment arm's counts and the control arm's."""
     if control is not None:
-        options.refuse(options.stated, "is for reading a file, not for counts")
+        if options.stated:
+            return _cluster_trial(data, control, options)
         return [Trial(parse_counts(data, "Treatment"), parse_counts(control, "Control"))]
     if isinstance(data, tuple) or (isinstance(data, str) and _COUNTS.fullmatch(data)):
         raise DataError("give the control arm's counts too, such as 252/304 238/303")
     from likelier.data.layouts.recognition import studies_of
 
     return [trial for item in studies_of(data, options, pooled=False) for trial in _each_row(item)]
+
+
+def _cluster_trial(treatment: Any, control: Any, options: CountOptions) -> list[Trial | Failure]:
+    """Typed counts are read as a table of one row, so that clusters have one set of rules."""
+    from likelier.data.layouts.clusters import CLUSTER_OPTIONS
+    from likelier.data.layouts.recognition import studies_of
+
+    others = (name for name in options.stated if name not in CLUSTER_OPTIONS)
+    options.refuse(others, "is for reading a file, not for counts")
+    row: dict[str, list[int]] = {}
+    for name, arm in (("Treatment", treatment), ("Control", control)):
+        counts = parse_counts(arm, name, effective=options.effective_counts)
+        row |= {f"events_{name.lower()}": [counts.events], f"n_{name.lower()}": [counts.n]}
+    (item,) = studies_of(row, options, pooled=False)
+    return [replace(x, reading=Reading()) if isinstance(x, Trial) else x for x in _each_row(item)]
 
 
 def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
@@ -67,8 +83,8 @@ def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
     for row, label in enumerate(studies.labels):
         names = (studies.outcome, label if len(studies) > 1 else None)
         yield Trial(
-            Counts(int(studies.events_treatment[row]), int(studies.n_treatment[row])),
-            Counts(int(studies.events_control[row]), int(studies.n_control[row])),
+            Counts(studies.events_treatment[row].item(), studies.n_treatment[row].item()),
+            Counts(studies.events_control[row].item(), studies.n_control[row].item()),
             ", ".join(filter(None, names)) or None,
             wording,
             studies.reading,

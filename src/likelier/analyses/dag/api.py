@@ -13,7 +13,7 @@ from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention, spelled
 from likelier.data.modeldata import read_model_data
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.engine.graph.names import split_names, variable_of
 from likelier.results.charts import Chart
 from likelier.results.result import Result
@@ -143,7 +143,7 @@ def graph(request: GraphRequest) -> Answers:
     """Answer any of these questions; with none, list the nodes and edges."""
     source, data = request.source, request.data
     if data is not None:
-        data = read_model_data(data, **request.part(FileOptions).stated)
+        data = read_model_data(data, **request.part(TableOptions).stated)
     built = source if isinstance(source, Graph) else Graph(source, data)
     answers = Answers(built, () if data is None else data.notes)
     for question in filter(request.has, _SETS):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from likelier.core.options import TEXT, Input, Inputs, Kind, argument, option
+from likelier.core.options import TEXT, Input, Inputs, Kind, amended, argument, option
 from likelier.core.requests import Request
 from likelier.core.spelling import mention
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.results.outputs import PlotOptions
 
 _NODES = TEXT._replace(name="nodes", wanted="the names of nodes", metavar="X").several()
@@ -25,7 +25,7 @@ Pair = Annotated[
 ]
 
 
-class GraphRequest(Request, PlotOptions, FileOptions):
+class GraphRequest(Request, PlotOptions, TableOptions):
     """Ask about the graph of a JAGS model, or of a list of edges.
 
     X, Y and Z are nodes such as b, b[2] or b[1:3], or several with commas between them. With no
@@ -42,6 +42,7 @@ class GraphRequest(Request, PlotOptions, FileOptions):
         "A model, or edges such as A->B; B->C.", kw_only=False, metavar="MODEL_OR_EDGES"
     )
     data: Inputs = argument("The model's data.", kw_only=False, default=None, flag=True)
+    where = amended(needs=("data",))
     parents: Nodes = option("What X depends on directly.")
     children: Nodes = option("What depends directly on X.")
     ancestors: Nodes = option("Everything that X depends on.")

@@ -16,7 +16,7 @@ from likelier.analyses.registry import analysis
 from likelier.core.errors import Interrupted
 from likelier.core.measures import EffectMeasure
 from likelier.data.modeldata import read_inits, read_model_data
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.engine import limits
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import FlatGraph
@@ -40,7 +40,7 @@ def run(request: RunRequest) -> ModelFit:
         rope=None if request.rope is None else Rope.parse(request.rope, EffectMeasure.of_node),
     )
     asked, monitor = questions.scales_asked, request.monitor
-    data = read_model_data(request.data, **request.part(FileOptions).stated)
+    data = read_model_data(request.data, **request.part(TableOptions).stated)
     graph = graph_of(request.model, data, request.seed)
     if asked:
         monitor = [*_monitored(graph, monitor), *asked]

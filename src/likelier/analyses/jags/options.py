@@ -17,7 +17,7 @@ from likelier.core.options import (
     option,
 )
 from likelier.core.requests import Request
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.results.outputs import OutputOptions
 
 
@@ -31,7 +31,7 @@ def _save_draws(fit: Any, request: "RunRequest") -> None:
     fit.save_draws(request.save_draws)
 
 
-class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, FileOptions):
+class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, TableOptions):
     """Run a model written for JAGS."""
 
     name = "run"

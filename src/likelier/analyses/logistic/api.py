@@ -25,6 +25,7 @@ from likelier.analyses.registry import analysis
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.data.conditions import rows_where
 from likelier.data.formula.terms import Formula, read_formula
 from likelier.data.options import FileOptions
 from likelier.data.reading import read_table
@@ -37,6 +38,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     """Fit a formula such as "low ~ age + smoke + C(race)" to a file or a data frame."""
     questions, settings = Questions.of(request), request.part(EstimationOptions)
     table = read_table(request.data, **request.part(FileOptions).stated)
+    table = rows_where(table, request.where, request.missing)
     formula, others = _read_formulas(request, table)
     observations = read_observations(table, formula, request, others)
     arms = Treatment.find(observations.table, formula, request)

@@ -25,7 +25,7 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal, PointsMarginal
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.data.reading import Source, read_table
 from likelier.inference.glm.draws import DesignRows
 from likelier.inference.loo import Loo
@@ -181,7 +181,7 @@ class LogisticFit(Fit):
         table = (
             regression.observations.table
             if rows is None
-            else read_table(rows, **FileOptions(**options).stated)
+            else read_table(rows, **TableOptions(**options).stated)
         )
         if not len(table):
             raise DataError(f"{table.source} has no rows to predict.")

@@ -90,8 +90,10 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
     weights: ColumnName = option("Column of how many times each row occurs.")
     matched: ColumnName = option("Column of matched sets, to condition on.")
     arm = amended(help="The treatment's column: gives averaged risks.", heading="")
-    control = amended(usual="0 or no", needs=("arm",), heading="")
-    treatment = amended(needs=("arm",), heading="")
+    control = amended(
+        help="The arm that is the control.", usual="0 or no", needs=("arm",), heading=""
+    )
+    treatment = amended(help="The arm that is the treatment.", needs=("arm",), heading="")
     crude: bool = option("Show each odds ratio unadjusted too.", False)
     predict: Input = option("Give the risk of each row of another file.")
     calibration: bool = option("Check observed against predicted events.", False)

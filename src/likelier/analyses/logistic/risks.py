@@ -94,8 +94,13 @@ class Treatment:
         factor = table.factor(column)
         truths = {TRUTHS.get(level.casefold()): level for level in factor.levels}
         if treatment is None and control is None and set(truths) == {False, True}:
-            control = truths[False]
+            control = (truths[False],)
         arms = choose_arms(table, column, treatment, control)
+        if arms.are_combined:
+            raise OptionError(
+                f"A regression compares one level of {column} with one other. Name one on each "
+                "side; or, to combine arms, add a column in which they share a name."
+            )
         treated, untreated = (factor.code_of(level) for level in (arms.treatment, arms.control))
         rows = int(np.argmax(factor.codes == treated)), int(np.argmax(factor.codes == untreated))
         return cls(column, factor.levels[treated], factor.levels[untreated], rows)

@@ -98,6 +98,11 @@ def parse(text: str) -> tuple[Expression, Expression]:
     return sides
 
 
+def parse_expression(text: str) -> Expression:
+    """Arithmetic that stands alone."""
+    return parse(f"0 ~ {text}")[1]
+
+
 def _complaint(text: str, error: UnexpectedInput) -> str:
     ended = getattr(getattr(error, "token", None), "type", None) == "$END"
     at = len(text) if ended else error.pos_in_stream or 0

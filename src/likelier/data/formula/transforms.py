@@ -157,9 +157,13 @@ class TermEvaluator:
             return method(self, node, **_arguments(node, keywords))
         return self.numbers(node)
 
+    @np.errstate(all="ignore")
+    def unchecked(self, node: Expression) -> Floats:
+        """`numbers`, but NaN or infinite in the rows where that would stop."""
+        return np.broadcast_to(self._compute(node), len(self.table))
+
     def numbers(self, node: Expression) -> Floats:
-        with np.errstate(all="ignore"):
-            values = np.broadcast_to(self._compute(node), len(self.table))
+        values = self.unchecked(node)
         if not -LARGEST < values.min() <= values.max() < LARGEST:
             rows = np.flatnonzero(~(np.abs(values) < LARGEST))
             raise self.table.error(

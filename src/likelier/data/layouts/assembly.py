@@ -1,9 +1,9 @@
 """The steps from a table's rows to one outcome's studies that all layouts share."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,24 +16,26 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
 from likelier.data.cells import quoted
-from likelier.data.layouts.count_columns import Findings, arm_counts
+from likelier.data.conditions import Selection
+from likelier.data.layouts.arms import COUNTS, ArmFigures
+from likelier.data.layouts.clusters import Clusters
+from likelier.data.layouts.count_columns import Findings, effective_rows
 from likelier.data.layouts.double_counting import (
     SharedArm,
     distinct_labels,
     duplicate_notes,
     joint_label,
     shared_arms,
+    trial_of,
 )
 from likelier.data.options import StudyOptions, several
-from likelier.data.studies import Reading, SingleArms, Studies, TwoArms, Unreadable
+from likelier.data.studies import Reading, Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import FILL_OR_DROP, Table
 from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
 
-# For each arm that rows may share: its name, its counts' columns, and the other arm's.
-_ARM_COLUMNS = (("control", slice(2, 4), slice(0, 2)), ("treatment", slice(0, 2), slice(2, 4)))
 _IF_REPEATED = (
     "If it is one arm, repeated for each comparison, give "
     f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
@@ -71,15 +73,24 @@ class Assembly:
     """
 
     def __init__(
-        self, table: Table, roles: Mapping[str, str], options: StudyOptions, layout: str
+        self,
+        table: Table,
+        roles: Mapping[str, str],
+        options: StudyOptions,
+        layout: str,
+        figures: ArmFigures = COUNTS,
     ) -> None:
         self.table = table
         self.roles = roles
         self.options = options
         covariates = several(options.covariates, table.columns)
         used = {"covariates": ", ".join(map(table.find, covariates))} if covariates else {}
-        self.reading = Reading(table.source, layout, {**roles, **used})
+        self.figures = figures
         self.findings = Findings()
+        self.clusters = Clusters(table, options, roles.values(), self.findings)
+        self.reading = Reading(table.source, layout, {**roles, **self.clusters.roles, **used})
+        self._selection = Selection.of(table, options.where) if options.where else None
+        self._effective = np.full(len(table), options.effective_counts)
         self.followers: dict[int, list[int]] = {}
         # Where a study has several rows, its label is what joins them.
         joins = "arm" in roles or "response" in roles
@@ -91,17 +102,20 @@ class Assembly:
         self._event_is = self._texts("event_is")
         self._subgroup = self._levels(roles["subgroup"]) if "subgroup" in roles else None
         self._covariates = {name: self._covariate(name) for name in covariates}
-        self.traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
+        self._traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
 
     def remark(self, *remarks: str) -> None:
         """Add to what the output says of how the table was read."""
         self.reading = replace(self.reading, remarks=self.reading.remarks + remarks)
 
     def read_counts(self) -> Floats:
-        """A line for each row: events and total, of the treatment and then of any control."""
-        arms = ("",) if "events" in self.roles else ("_treatment", "_control")
-        counts = [arm_counts(self.table, self.roles, arm, self.findings) for arm in arms]
-        return np.concatenate(counts).T
+        """A line for each row: the figures of the treatment, and then of any control."""
+        table, roles, findings = self.table, self.roles, self.findings
+        arms = ("_treatment", "_control") if any(x.endswith("_control") for x in roles) else ("",)
+        if not self.options.effective_counts:
+            self._effective = effective_rows(table, roles, arms, self.clusters.applies, findings)
+        read = self.figures.read
+        return np.concatenate([read(table, roles, x, findings, self._effective) for x in arms]).T
 
     def each_outcome(self, build: Callable[[Ints, str | None], Studies]) -> list[Item]:
         """`build` on the rows of each outcome."""
@@ -113,7 +127,14 @@ class Assembly:
         return [attempt(build, rows, outcome) for outcome, rows in groups.items()]
 
     def usable(self, rows: Ints, notes: list[Note]) -> Ints:
-        """The rows, if all are sound. Those that lack a figure are dropped on request."""
+        """The rows asked for, if all are sound. Those that lack a figure are dropped on request."""
+        if self._selection:
+            kept = self._selection.kept(rows, self.options.missing, notes)
+            trials = {trial_of(self.labels[row]) for row in kept.tolist()} - {""}
+            lost = np.setdiff1d(rows, kept).tolist()
+            parted = [row for row in lost if trial_of(self.labels[row]) in trials]
+            notes += divided_notes(self.table, self.labels, parted)
+            rows = kept
         findings, drop = self.findings, self.options.missing == "drop"
         if not findings.faults and not findings.gaps:
             return rows
@@ -125,7 +146,9 @@ class Assembly:
         if stops:
             faults |= {r: f"no value in {', '.join(map(quoted, gaps[r]))}" for r in gaps}
         if faults:
-            raise self.table.error(faults, remedy=FILL_OR_DROP if stops and not drop else "")
+            advice = {findings.advice[row] for row in faults if row in findings.advice}
+            remedies = [f"Or {each}." for each in advice] + [FILL_OR_DROP] * (stops and not drop)
+            raise self.table.error(faults, remedy=" ".join(remedies))
         if gaps:
             names = dict.fromkeys(name for empty in gaps.values() for name in empty)
             notes.append(
@@ -141,6 +164,7 @@ class Assembly:
         """The places among `rows` of those that are studies; `counts` has a line for each."""
         self.check_studies(len(rows))
         labels = [self.labels[row] for row in rows.tolist()]
+        counts = self.figures.summable(counts)
         totals, suspects = summing_rows(counts, labels)
         if "study" not in self.roles:
             # Small counts do add up by chance. With no labels to go by, only the last row can go.
@@ -177,8 +201,10 @@ class Assembly:
             limits.check_limit(self.table.source, number, limits.MAX_STUDIES, "studies", remedy)
 
     def gather_traits(self, rows: Ints, leaders: Ints) -> None:
-        """Give each leader the subgroup and covariates that any row of its study gives."""
-        for trait in self.traits:
+        """Give each leader the traits and design effect that any row of its study gives."""
+        self.clusters.gather(rows, leaders)
+        self._effective[leaders[self._effective[rows]]] = True
+        for trait in self._traits:
             given = ~trait.missing[rows]
             studies, firsts, which = np.unique(
                 leaders[given], return_index=True, return_inverse=True
@@ -202,19 +228,25 @@ class Assembly:
         """
         choice = self.options.shared_control
         found: dict[int, tuple[SharedArm, str]] = {}
-        for arm, shared, other in _ARM_COLUMNS:
+        treatment, control = slice(self.figures.width), slice(self.figures.width, None)
+        for arm, shared, other in (
+            ("control", control, treatment),
+            ("treatment", treatment, control),
+        ):
             arms = list(map(tuple, counts[:, shared].tolist()))
             if len(set(arms)) == len(arms):
                 continue
             joined: list[int] = []
-            for each in shared_arms([self.labels[row] for row in rows.tolist()], arms):
-                first, (events, n) = each.places[0], arms[each.places[0]]
+            labels = [self.labels[row] for row in rows.tolist()]
+            for each in shared_arms(labels, arms, self.figures.is_distinctive):
+                first = each.places[0]
                 words = f"{self.table.row_list(rows[each.places])} have the same {arm} arm"
-                words += f", {events:.0f}/{n:.0f}"
+                words += f", {self.figures.words(arms[first])}"
                 if choice == "repeated":
-                    counts[first, other] = counts[each.places, other].sum(axis=0)
+                    counts[first, other] = self.figures.combine(counts[each.places, other])
                     joined += each.places[1:]
-                    notes.append(_sharing_note(words, self._join(rows[each.places])))
+                    done = self._join(rows[each.places])
+                    notes.append(replace(_sharing_note(words, done), methods=self.combining))
                 else:
                     found.setdefault(first, (each, words))
             if joined:
@@ -239,7 +271,7 @@ class Assembly:
 
     def _unjoined_notes(self, rows: Ints, counts: Floats) -> list[Note]:
         """The user who says that controls are repeated may mean these too."""
-        controls = list(map(tuple, counts[:, 2:].tolist()))
+        controls = list(map(tuple, counts[:, self.figures.width :].tolist()))
         times = Counter(controls)
         alike = rows[[times[control] > 1 for control in controls]]
         message = (
@@ -254,8 +286,9 @@ class Assembly:
         leader, *joined = rows.tolist()
         theirs = (row for each in joined for row in (each, *self.followers.get(each, ())))
         self.followers[leader] = [*self.followers.get(leader, ()), *theirs]
-        words = "It counts once, against the other arms added together."
-        for trait in self.traits:
+        self.clusters.gather(rows, np.full(len(rows), rows[0]))
+        words = f"It counts once, against the other arms {self.figures.combined}."
+        for trait in self._traits:
             values = set(trait.values[rows[~trait.missing[rows]]].tolist())
             if len(values) > 1:
                 words += f" They differ in {quoted(trait.column)}, so this study has none."
@@ -263,19 +296,49 @@ class Assembly:
             trait.values[rows[0]] = values.pop() if len(values) == 1 else trait.gap
         return words
 
-    def counted(self, rows: Ints, counts: Floats, notes: list[Note], **known: Any) -> Studies:
-        """Studies from two or four columns of counts."""
-        fields = self.fields(rows, counts, notes) | known
-        columns = np.ascontiguousarray(counts.T, np.int64)
-        if len(columns) == 2:
-            return SingleArms(events=columns[0], n=columns[1], **fields)
-        return TwoArms(
-            events_treatment=columns[0],
-            n_treatment=columns[1],
-            events_control=columns[2],
-            n_control=columns[3],
-            **fields,
+    @property
+    def combining(self) -> str:
+        """For a paper's methods."""
+        return (
+            "Where a study had several arms on one side of the comparison, they were "
+            f"{self.figures.combined}, so that each patient counted once."
         )
+
+    def counted(self, rows: Ints, counts: Floats, notes: list[Note], **known: Any) -> Studies:
+        """Studies from the figures of one arm or two, once any clusters are allowed for."""
+        fields = self.fields(rows, counts, notes) | known
+        labels, is_effective = fields["labels"], self._effective[rows]
+        effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
+        if (effects > 1).any() or is_effective.any():
+            arms = np.hsplit(counts, counts.shape[1] // self.figures.width)
+            divisors = np.where(is_effective, 1.0, effects)
+            counts = np.hstack([self.figures.deflate(arm, divisors) for arm in arms])
+            fields["notes"] += tuple(self._cluster_notes(labels, divisors, is_effective))
+            fields["design_effects"] = effects if (effects > 1).any() else None
+        return self.figures.studies(counts.T, fields)
+
+    def _cluster_notes(
+        self, labels: Sequence[str], divisors: Floats, is_effective: Bools
+    ) -> Iterator[Note]:
+        if len(places := np.flatnonzero(divisors > 1).tolist()):
+            each = [f"{divisors[i]:.3g}" + f" in {labels[i]}" * (len(labels) > 1) for i in places]
+            done = f"{self.figures.deflated} were divided by the design effect"
+            yield Note(
+                "clusters",
+                f"To allow for clusters, the {done} ({listed(each, 10, '; ')}). The figures shown "
+                "are these effective ones.",
+                methods=f"To allow for cluster randomisation, {done}, without rounding. It is "
+                "1 + (mean cluster size − 1) × intra-class correlation, and was "
+                f"{listed(each, 10, '; ')}.",
+            )
+        if is_effective.any() and not self.options.effective_counts:
+            named = listed([*compress(labels, is_effective)], 6, "; ")
+            yield Note(
+                "effective-counts",
+                f"The counts of {named} are not whole, so they were taken as effective counts "
+                "that allow for any clusters already, and were used as they stand.",
+                methods=f"Effective counts were used without rounding ({named}).",
+            )
 
     def fields(self, rows: Ints, figures: Floats, notes: list[Note]) -> dict[str, Any]:
         """What `Studies` holds, for the studies that these rows lead."""
@@ -286,13 +349,16 @@ class Assembly:
         repeats = duplicate_notes(labels, figures.tolist(), self.table.rows[rows].tolist())
         members = [[row, *self.followers.get(row, ())] for row in places]
         subgroups = self._subgroup.of(rows) if self._subgroup else ()
+        distinct = distinct_labels(labels)
+        is_raw = ~self._effective[rows]
+        ignored = self.clusters.unadjusted_notes(rows[is_raw], [*compress(distinct, is_raw)])
         return {
-            "labels": distinct_labels(labels),
+            "labels": distinct,
             "event_is": self._direction(places),
             "subgroups": subgroups if any(subgroups) else None,
             "covariates": {name: trait.of(rows) for name, trait in self._covariates.items()},
             "further_columns": StudyColumns(self.table, members),
-            "notes": (*self.table.notes, *notes, *repeats),
+            "notes": (*self.table.notes, *notes, *repeats, *ignored),
             "reading": self.reading,
         }
 
@@ -332,6 +398,18 @@ class Assembly:
             remedy = "It must be good or bad, and the same throughout an outcome."
             raise self.table.error(faults, self.roles["event_is"], remedy)
         return next(iter(words), None)
+
+
+def divided_notes(table: Table, labels: Sequence[str], parted: list[int]) -> list[Note]:
+    """For the rows that a condition leaves out, although it keeps others of their study."""
+    if not parted:
+        return []
+    named = listed([*dict.fromkeys(quoted(labels[row]) for row in parted)], 6)
+    message = (
+        f"The condition keeps only part of what seems to be one study: it leaves out "
+        f"{table.row_list(parted)} ({named}), and keeps other rows so labelled."
+    )
+    return [Note("study-divided", message)]
 
 
 def _sharing_note(found: str, done: str) -> Note:

@@ -4,19 +4,21 @@ Faults are collected, not raised, so that a bad row stops only the outcome that 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError
+from likelier.core.spelling import mention
 from likelier.data.cells import (
     MISSING_NUMBERS,
     CellError,
     count_decimal,
     looks_numeric,
     quoted,
+    readings,
     text_of,
     to_count,
 )
@@ -24,18 +26,22 @@ from likelier.data.column import Column, Faults, Parsed, objects
 from likelier.data.counts import narrowed, split_fraction, too_many_events
 from likelier.data.formats.grid import is_figure
 from likelier.data.layouts.headers import says_percentage
+from likelier.data.limits import MAX_COUNT
 from likelier.data.table import Table
 
 # With no % sign, 12 (24) might also be a mean and its sd, or a percentage and its count.
 _BRACKETED = re.compile(r"(.*\d) ?[(\[] ?(?:< ?)?(\d{1,3}(?:[.,]\d+)?) ?[)\]][*†‡§¶]*")
+# Three effective counts with one decimal each can miss their sum by this much.
+_ROUNDING = 0.151
 
 
 @dataclass
 class Findings:
-    """By row: what is wrong, and which columns are empty."""
+    """By row: what is wrong, which columns are empty, and what else may put a fault right."""
 
     faults: Faults = field(default_factory=dict)
     gaps: dict[int, list[str]] = field(default_factory=dict)
+    advice: dict[int, str] = field(default_factory=dict)
 
     def admit(self, name: str, parsed: Parsed, required: bool = True) -> Floats:
         """The values of a column, once its faults, and its gaps if `required`, are recorded."""
@@ -82,22 +88,33 @@ def events_and_totals(table: Table, roles: Mapping[str, str]) -> tuple[Floats, F
 
 
 def arm_counts(
-    table: Table, roles: Mapping[str, str], arm: str, findings: Findings
+    table: Table,
+    roles: Mapping[str, str],
+    arm: str,
+    findings: Findings,
+    effective: Bools | None = None,
 ) -> tuple[Floats, Floats]:
-    """Events and totals. `arm` ends the names of the roles: "_control", or "" for a lone arm."""
+    """Events and totals. `arm` ends the names of the roles: "_control", or "" for a lone arm.
+
+    They must be whole, but for the rows that hold `effective` counts.
+    """
     name, other, total = roles["events" + arm], roles.get("non_events" + arm), roles.get("n" + arm)
     if other:
-        columns = [_Counted(table, each, findings) for each in (name, other)]
+        columns = [_Counted(table, each, findings, effective) for each in (name, other)]
         events, n = columns[0].values, columns[0].values + columns[1].values
         if total:
+            stated = _allowing(effective, table[total].counts, table[total]).values
             fault = f"{quoted(name)} and {quoted(other)} do not add up to {quoted(total)}"
-            findings.object_where(np.abs(n - table[total].counts.values) > 0, fault)
+            findings.object_where(np.abs(n - stated) > _ROUNDING, fault)
     elif total:
-        columns = [_Counted(table, each, findings) for each in (name, total)]
+        columns = [_Counted(table, each, findings, effective) for each in (name, total)]
         events, n = columns[0].values, columns[1].values
     else:
-        columns = []
-        events, n = (findings.admit(name, _side(table[name], side)) for side in (0, 1))
+        columns, cells = [], table[name]
+        events, n = (
+            findings.admit(name, _allowing(effective, _side(cells, side), cells, side))
+            for side in (0, 1)
+        )
     where = " and ".join(quoted(each) for each in (name, total) if each)
     for row in (events > n).nonzero()[0].tolist():
         findings.object_to(row, f"in {where}, {too_many_events(events[row], n[row])}")
@@ -106,10 +123,88 @@ def arm_counts(
     return events, n
 
 
+def effective_rows(
+    table: Table,
+    roles: Mapping[str, str],
+    arms: Sequence[str],
+    clustered: Bools,
+    findings: Findings,
+) -> Bools:
+    """The rows whose fractions are effective counts, and no percentage, time or slip.
+
+    Dividing by a design effect leaves fractions in the events and the totals alike. Unless the rows
+    are known to be `clustered`, some other row must show that these columns do hold counts.
+    """
+    cells: list[tuple[Column, int | None]] = []
+    for arm in arms:
+        events, total = (roles.get(role + arm) for role in ("events", "n"))
+        if events is None:
+            return np.zeros(len(table), bool)
+        total = total or roles.get("non_events" + arm)
+        pair = [(events, None), (total, None)] if total else [(events, 0), (events, 1)]
+        cells += [(table[name], side) for name, side in pair]
+    if not any(_may_have_fractions(column) for column, _ in cells):
+        return np.zeros(len(table), bool)
+    values = np.array([_decimals(*each) for each in cells])
+    is_fraction = values % 1 > 0
+    in_events = is_fraction[::2].any(axis=0) | (values[::2] == 0).all(axis=0)
+    rows = is_fraction[1::2].any(axis=0) & (in_events | clustered)
+    if (rows | np.isnan(values).any(axis=0)).all():
+        rows &= clustered
+    # 94.937 may be 94,937, but then the events beside it are seldom thousands as well.
+    is_plain = np.array([_decimals(*each, unless_thousands=True) for each in cells]) % 1 > 0
+    is_sure = is_plain.any(axis=0) | clustered
+    is_open = ~is_sure & (is_fraction | (values == 0)).all(axis=0) & is_fraction[::2].any(axis=0)
+    advice = (
+        f"if these are a cluster trial's effective counts, give {mention('effective_counts', True)}"
+    )
+    findings.object_where(
+        is_open,
+        f"the counts have decimals, or marks for thousands; leave such marks out, or {advice}",
+    )
+    findings.advice |= dict.fromkeys(np.flatnonzero(is_plain.any(axis=0) & ~rows).tolist(), advice)
+    return rows & is_sure
+
+
+def _may_have_fractions(column: Column) -> bool:
+    if column.holds_numbers:
+        return bool((column.cells % 1 > 0).any()) if column.cells.dtype.kind == "f" else False
+    return any("." in text or "," in text for text in column.texts)
+
+
+def _decimals(column: Column, side: int | None, unless_thousands: bool = False) -> Floats:
+    """The cells, or one side of each, under the file's decimal mark; NaN for any other."""
+
+    def convert(cell: object) -> float:
+        text = text_of(cell) if side is None else (split_fraction(cell) or ("", ""))[side]
+        found = readings(text)
+        is_text = isinstance(cell, str)
+        if unless_thousands and is_text and len(found) > 1 and not column.decimal.stated:
+            return np.nan
+        value = found.get(column.decimal.mark if is_text else ".", min(found.values(), default=-1))
+        return value if 0 <= value <= MAX_COUNT else np.nan
+
+    return column.parse(convert).values
+
+
+def _allowing(
+    effective: Bools | None, counts: Parsed, column: Column, side: int | None = None
+) -> Parsed:
+    """The counts, with the fractions that these rows hold."""
+    if effective is None or not effective.any():
+        return counts
+    decimals = _decimals(column, side)
+    taken = effective & (decimals % 1 > 0)
+    faults = {row: fault for row, fault in counts.faults.items() if not taken[row]}
+    return Parsed(np.where(taken, decimals, counts.values), faults)
+
+
 class _Counted:
     """A column of counts, any of which may have a number in brackets after it."""
 
-    def __init__(self, table: Table, name: str, findings: Findings) -> None:
+    def __init__(
+        self, table: Table, name: str, findings: Findings, effective: Bools | None
+    ) -> None:
         _refuse_percentages(table, name)
         self._name, self._findings = name, findings
         self._column = column = table[name]
@@ -122,7 +217,7 @@ class _Counted:
             self._brackets = np.array(brackets)[codes]
             bare = [x[1] if x else cell for x, cell in zip(found, cells, strict=True)]
             column = replace(column, cells=objects(bare), codes=codes)
-        self.values = findings.admit(name, column.counts)
+        self.values = findings.admit(name, _allowing(effective, column.counts, column))
 
     def check_brackets(self, n: Floats) -> None:
         """Each must be the count's percentage of `n`, however rounded, or `n` itself."""

@@ -230,9 +230,6 @@ _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _GENERIC = re.compile(
     "study|trial|rct|site|centre|center|hospital|clinic|cohort|stratum|the|de|van|von|der|al|el|st"
 )
-# Unrelated trials often have the same small or round arm: in 250 Cochrane reviews, some 180
-# sets of trials had the same control arm. In none did an arm of no round size reach both of these.
-_LARGE_ARM, _MANY_EVENTS = 100, 10
 
 
 class SharedArm(NamedTuple):
@@ -242,18 +239,21 @@ class SharedArm(NamedTuple):
     likely: bool
 
 
-def shared_arms(labels: Sequence[str], arms: Sequence[tuple[float, float]]) -> list[SharedArm]:
-    """The sets of rows that seem to hold one arm; `arms` are each row's events and total.
+def shared_arms(
+    labels: Sequence[str],
+    arms: Sequence[tuple[float, ...]],
+    is_distinctive: Callable[[Sequence[float]], bool],
+) -> list[SharedArm]:
+    """The sets of rows that seem to hold one arm; `arms` are each row's figures, its size last.
 
     The same counts are evidence only under labels of one trial, or if too large for chance.
     Large counts without telling labels are not `likely`: they may be as a review shared them out.
     """
     found = []
-    for places in _alike((arm, place) for place, arm in enumerate(arms) if arm[1]):
-        events, n = arms[places[0]]
-        trials = [(_trial_of(labels[place]), place) for place in places]
+    for places in _alike((arm, place) for place, arm in enumerate(arms) if arm[-1]):
+        trials = [(trial_of(labels[place]), place) for place in places]
         related = _alike((trial, place) for trial, place in trials if trial)
-        if n >= _LARGE_ARM and n % 5 and min(events, n - events) >= _MANY_EVENTS:
+        if is_distinctive(arms[places[0]]):
             named = all(re.search(r"[^\W\d]{2}", trial) for trial, _ in trials)
             found.append(SharedArm(places, named or bool(related)))
         else:
@@ -262,7 +262,7 @@ def shared_arms(labels: Sequence[str], arms: Sequence[tuple[float, float]]) -> l
 
 
 @lru_cache(maxsize=1024)
-def _trial_of(label: str) -> str:
+def trial_of(label: str) -> str:
     """The part of a label that a trial's comparisons share: its first name, numbers and year.
 
     It is "ash 2011" for "Ash et al. 2011b" and "Ash low dose (2011)", and "isis 2" for "ISIS-2".
@@ -281,7 +281,7 @@ def joint_label(labels: Sequence[str]) -> str:
     pieces = zip(*(re.findall(rf"{_TOKEN.pattern}|.", label) for label in labels), strict=False)
     common = "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, pieces))
     common = common.rstrip(" ([-–,:;_/")
-    is_whole = {_trial_of(common)} == set(map(_trial_of, labels))
+    is_whole = {trial_of(common)} == set(map(trial_of, labels))
     return common if is_whole else " + ".join(labels)
 
 

@@ -11,6 +11,7 @@ from likelier.core.errors import DataError
 from likelier.core.spelling import mention
 from likelier.data.cells import quoted
 from likelier.data.column import first_seen
+from likelier.data.conditions import rows_where
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import OTHER, choose_arms
 from likelier.data.layouts.assembly import Assembly, Item, attempt, filled_down
@@ -52,6 +53,8 @@ def read_patient_rows(
     # A cross-tabulation names each arm once. Among patients, a blank arm is a missing one.
     labels = ("outcome", "study", "arm") if "n" in roles else ("outcome", "study")
     table = filled_down(table, described(responses[0]), *labels)
+    table = rows_where(table, options.where, options.missing)
+    options = options.replace(where=None)
     parts = table.split(roles["outcome"]) if "outcome" in roles else {"": table}
     jobs = {}
     for (label, part), response in product(parts.items(), responses):
@@ -71,7 +74,7 @@ def _count(
     sides = np.zeros(len(table), np.int64)
     if "arm" in roles:
         arms = choose_arms(table, roles["arm"], options.treatment, options.control)
-        table, sides = table.noted(*arms.notes), arms.sides
+        table, sides = table.noted(*arms.notes, *arms.pooling_notes()), arms.sides
         if OTHER in sides:
             table, sides = table.take(sides != OTHER), sides[sides != OTHER]
         known |= arms.names
@@ -88,8 +91,7 @@ def _count(
     assembly = Assembly(table.noted(*response.notes), roles, options, "a row per patient")
     rows = assembly.usable(np.arange(len(table)), [])
     study, leaders = _studies(assembly)
-    if assembly.traits:
-        assembly.gather_traits(rows, leaders[study])
+    assembly.gather_traits(rows, leaders[study])
 
     width = 2 if "arm" in roles else 1
     cells = (study * width + sides) * 2 + response.values

@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 from likelier.core.errors import OptionError
+from likelier.core.notes import Note
 from likelier.core.options import Input, argument, takes
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.data.cells import name_key
+from likelier.data.cells import name_key, quoted
+from likelier.data.conditions import NothingSelected
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.assembly import Item
+from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
@@ -30,12 +33,12 @@ from likelier.data.layouts.study_rows import read_estimates, read_study_rows, sp
 from likelier.data.options import CountOptions, FileOptions, StudyOptions, several
 from likelier.data.reading import Source, read_table
 from likelier.data.reviews.selection import is_review, read_review
-from likelier.data.studies import Studies
+from likelier.data.studies import Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import Table
 
 # The options that any table uses, and those that some layouts use beside their columns of figures.
-_ANY_TABLE = {*FileOptions.declared, "missing", "subgroup", "covariates"}
+_ANY_TABLE = {*FileOptions.declared, *CLUSTER_OPTIONS, "where", "missing", "subgroup", "covariates"}
 _LABELS = {"study", "outcome"}
 _ARMS = {"arm", "control", "treatment"}
 _PATIENTS = {"response", "event", "non_event", "blank", "repeats", "n"}
@@ -71,6 +74,23 @@ def _read(source: Source, options: StudyOptions, pooled: bool) -> list[Item]:
     if isinstance(source, Studies):
         return [_already_read(source, options)]
     table = read_table(source, **options.part(FileOptions).stated)
+    return _with_something_left(_read_layout(table, options, pooled))
+
+
+def _with_something_left(items: list[Item]) -> list[Item]:
+    """Less the outcomes that have no row which meets the condition."""
+    empty = [x for x in items if isinstance(x, Unreadable) and isinstance(x.error, NothingSelected)]
+    if not empty:
+        return items
+    if len(empty) == len(items):
+        raise empty[0].error
+    names = listed([quoted(each.outcome) for each in empty], 10)
+    note = Note("outcomes-left-out", f"No row meets the condition in these outcomes: {names}.")
+    kept = (item for item in items if not any(item is each for each in empty))
+    return [replace(x, notes=(*x.notes, note)) if isinstance(x, Studies) else x for x in kept]
+
+
+def _read_layout(table: Table, options: StudyOptions, pooled: bool) -> list[Item]:
     named = named_roles(table, options)
     if is_review(table):
         _refuse_unused(options, {"analysis"}, table, "a RevMan or Cochrane export")

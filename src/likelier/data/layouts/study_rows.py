@@ -14,6 +14,7 @@ from likelier.data.cells import infer_decimal, name_key, quoted
 from likelier.data.column import Column, objects
 from likelier.data.counts import narrowed
 from likelier.data.layouts import headers
+from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item, filled_down
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
 from likelier.data.options import StudyOptions
@@ -38,12 +39,14 @@ _INTERVAL = re.compile(
 )
 
 
-def read_study_rows(table: Table, roles: Roles, options: StudyOptions, pooled: bool) -> list[Item]:
-    """Counts. Only studies that are to be `pooled` can count a shared arm twice."""
-    single = "events" in roles
+def read_study_rows(
+    table: Table, roles: Roles, options: StudyOptions, pooled: bool, figures: ArmFigures = COUNTS
+) -> list[Item]:
+    """Each arm's figures. Only studies that are to be `pooled` can count a shared arm twice."""
+    single = not any(role.endswith("_control") for role in roles)
     row = "outcome" if "outcome" in roles and "study" not in roles else "study"
     layout = "single arms" if single else f"a row per {row}"
-    assembly = Assembly(filled_down(table, roles, *_LABELS), roles, options, layout)
+    assembly = Assembly(filled_down(table, roles, *_LABELS), roles, options, layout, figures)
     counts = assembly.read_counts()
 
     def build(rows: Ints, outcome: str | None) -> Studies:
@@ -88,6 +91,7 @@ def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[It
                 "scale."
             )
             notes.append(Note("lopsided-interval", message))
+        notes += assembly.clusters.estimate_notes(rows)
         return Estimates(
             estimates=columns.estimates[rows],
             standard_errors=columns.standard_errors[rows],

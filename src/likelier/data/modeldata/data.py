@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.core.errors import DataError
+from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.data.cells import quoted
 from likelier.data.column import widened
+from likelier.data.conditions import rows_where
 from likelier.data.missing_codes import MissingCodes, numbers_among
 from likelier.data.modeldata.dumps import Variables, is_dump, parse_dump
-from likelier.data.options import FileOptions
+from likelier.data.options import TableOptions
 from likelier.data.reading import TableReader
 from likelier.data.table import Table
 from likelier.data.text import File, is_file, read_bytes, source_name
@@ -122,14 +124,43 @@ def read_model_data(source: Any, **options: Any) -> ModelData:
     """Read a dict, a data frame or a file, or merge a list of them.
 
     A file may be JSON, an R dump, a WinBUGS list or table, or any table that `read_table` takes.
-    The keywords are those of `FileOptions`.
+    The keywords are those of `TableOptions`.
     """
+    asked = TableOptions(**options)
     if isinstance(source, ModelData):
+        asked.refuse(["where"], "cannot apply to data that have been read already.")
         return source
     sources = source if isinstance(source, list | tuple) else [source]
-    reader = TableReader.of(FileOptions(**options))
+    reader = TableReader.of(asked)
     parts = [part for item in sources for part in _parts(item, reader)]
-    return ModelData(_as_table_if_records(parts, reader), reader.missing_codes)
+    parts = _as_table_if_records(parts, reader)
+    return ModelData(_selected(parts, asked.where) if asked.where else parts, reader.missing_codes)
+
+
+def _selected(parts: list[_Part], conditions: Sequence[str]) -> list[_Part]:
+    """With rows chosen from the one table. Nothing else would lose the same rows."""
+    tables = [part for part in parts if isinstance(part, Table)]
+    if len(tables) != 1:
+        raise OptionError(
+            f"{mention('where')} chooses among the rows of one table, such as a CSV file or a data "
+            f"frame, and these data have {len(tables) or 'none'}."
+        )
+    whole = tables[0]
+    kept = rows_where(whole, conditions)
+    for part in (part for part in parts if isinstance(part, _Variables) and len(kept) < len(whole)):
+        for name, value in part.values.items():
+            is_count = name == ROW_COUNT and np.array_equal(np.ravel(value), [len(whole)])
+            if is_count or (
+                isinstance(value, Sized)
+                and getattr(value, "ndim", True)
+                and len(value) == len(whole)
+            ):
+                raise DataError(
+                    f"{quoted(name)} in {part.source} seems to go with all {len(whole):,} rows of "
+                    f"{whole.source}, of which {mention('where')} keeps {len(kept):,}. "
+                    + ("Leave it out: rows are counted." if is_count else "Make it a column.")
+                )
+    return [kept if part is whole else part for part in parts]
 
 
 def read_inits(source: Any) -> list[dict[str, Floats]]:

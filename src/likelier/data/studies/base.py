@@ -72,6 +72,9 @@ _ROLE_WORDS = {
         for arm in ("treatment", "control")
     },
     "o_minus_e": "O−E",
+    "icc": "intra-class correlation",
+    "cluster_size": "mean cluster size",
+    "design_effect": "design effect",
     "se": "standard error",
     "lower": "lower limit",
     "upper": "upper limit",
@@ -96,6 +99,7 @@ class Studies(ABC):
     subgroups: tuple[str, ...] | None = None
     covariates: Mapping[str, Floats | tuple[str, ...]] = field(default_factory=dict)
     further_columns: StudyColumns = field(default_factory=StudyColumns)
+    design_effects: Floats | None = None  # by which the figures of cluster trials were divided
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
     review: AsReviewed | None = None
@@ -163,15 +167,16 @@ class Studies(ABC):
         return f"the typical size of these estimates, {measure.prior_unit / 2:.3g}"
 
     @property
-    def totals(self) -> dict[str, int]:
+    def totals(self) -> Mapping[str, float]:
         """The sums of those columns that can be summed."""
         return {}
 
     @property
     def participants(self) -> int | None:
         """In all the arms together, if that is known."""
-        sizes = [total for name, total in self.totals.items() if name.partition("_")[0] == "n"]
-        return sum(sizes) or None
+        sizes = [column for name, column in self.columns.items() if name.partition("_")[0] == "n"]
+        effects = 1 if self.design_effects is None else self.design_effects
+        return round(sum(float((n * effects).sum()) for n in sizes)) or None
 
     @property
     def as_two_arms(self) -> Any:

@@ -19,7 +19,7 @@ from likelier.core.measures import (
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.spelling import mention
-from likelier.core.words import plural
+from likelier.core.words import count_text, plural
 from likelier.data.studies.base import Rows, Studies
 from likelier.inference import frequentist
 from likelier.inference.frequentist import Observed, Pooled
@@ -34,8 +34,8 @@ class _EventCounts(Studies):
     likelihood = "binomial"
 
     @property
-    def totals(self) -> dict[str, int]:
-        return {name: int(column.sum()) for name, column in self.columns.items()}
+    def totals(self) -> dict[str, float]:
+        return {name: column.sum().item() for name, column in self.columns.items()}
 
     @property
     def arms(self) -> list[tuple[Ints, Ints]]:
@@ -44,7 +44,7 @@ class _EventCounts(Studies):
         return list(zip(columns[::2], columns[1::2], strict=True))
 
     def table_cells(self, rows: Rows, between: str = "/") -> tuple[str, ...]:
-        return tuple(f"{events[rows].sum():,}{between}{n[rows].sum():,}" for events, n in self.arms)
+        return tuple(between.join(count_text(x[rows].sum()) for x in arm) for arm in self.arms)
 
     def imprecision(self) -> tuple[str, Floats]:
         """A standard error from counts rises with the effect's own size; 1/√n owes it nothing."""
@@ -76,7 +76,10 @@ def _all_alike(events: int, n: int, where: str, what: str, briefly: str) -> list
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TwoArms(_EventCounts):
-    """Events and totals in a treatment arm and a control arm. An arm may be empty (0/0)."""
+    """Events and totals in a treatment arm and a control arm. An arm may be empty (0/0).
+
+    The arrays hold floats if some are effective counts, which need not be whole.
+    """
 
     events_treatment: Ints
     n_treatment: Ints

@@ -104,6 +104,7 @@ def _design(fit: FitRecord, words: Description, sections: Sequence[Section]) -> 
     )
     further = [section.methods for section in sections]
     return _sentences(
+        *(note.methods for note in fit.remarks),
         words.methods,
         "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
         DIRECTIONS.get(fit.event_is or "", ""),

@@ -1,0 +1,200 @@
+"""Cluster-randomised trials, allowed for by their design effect (Cochrane Handbook, 23.1.4).
+
+With an intra-class correlation ρ and M patients in an average cluster, a trial says as much as an
+individually randomised one that is smaller by the factor 1 + (M − 1)ρ.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import DataError, OptionError
+from likelier.core.notes import Note
+from likelier.core.options import Range
+from likelier.core.spelling import mention
+from likelier.core.words import listed
+from likelier.data.cells import TRUTHS, name_key, quoted, readings, text_of, word_key
+from likelier.data.layouts.count_columns import Findings
+from likelier.data.options import StudyOptions
+from likelier.data.table import Table
+
+
+class _Quantity(NamedTuple):
+    name: str
+    headers: re.Pattern[str]
+    allowed: Range
+    remedy: str
+
+
+_QUANTITIES = {
+    "icc": _Quantity(
+        "intra-class correlation",
+        re.compile(
+            r"(assumed|estimated)?(icc|intra(class|cluster)corr(elation)?(coefficient)?)(icc)?"
+        ),
+        Range(0, 1),
+        "is not between 0 and 1; write 2% as 0.02, and a negative estimate as 0",
+    ),
+    "cluster_size": _Quantity(
+        "mean cluster size",
+        re.compile(r"(mean|average|avg|ave?)?(clustersize|clustsize|sizeofclusters?)(mean|m)?"),
+        Range(1),
+        "is below 1; give the mean number of patients in a cluster",
+    ),
+    "design_effect": _Quantity(
+        "design effect",
+        re.compile(r"designeffect|deff"),
+        Range(1),
+        "is below 1; a design effect is 1 + (mean cluster size − 1) × intra-class correlation",
+    ),
+}
+CLUSTER_OPTIONS = frozenset({*_QUANTITIES, "effective_counts"})
+_OF_CLUSTERS = re.compile(r"cluster|^icc")
+_SAYS_CLUSTER = re.compile(r"(?<!non)(?<!not)cluster|^crc?t$")
+_DESIGNS = re.compile(r"design|randomi[sz]|type$|^unit")
+
+
+class Clusters:
+    """Each row's design effect, which is NaN where it gives none.
+
+    `roles` are the columns that were used. Faults in them go to the `findings`.
+    """
+
+    def __init__(
+        self, table: Table, options: StudyOptions, taken: Iterable[str], findings: Findings
+    ) -> None:
+        self._table, self._options, self._findings = table, options, findings
+        self._free = [name for name in table.names if name not in set(taken)]
+        self.roles: dict[str, str] = {}
+        self.design_effects = np.full(len(table), np.nan)
+        if options.effective_counts:
+            return
+        is_named = options.has("icc") or options.has("cluster_size")
+        if not is_named and (given := self._read("design_effect")) is not None:
+            self.design_effects = given
+        if not options.has("design_effect"):
+            found = self._from_correlation()
+            self.design_effects = np.where(
+                np.isnan(self.design_effects), found, self.design_effects
+            )
+
+    @property
+    def applies(self) -> Bools:
+        return self.design_effects > 1
+
+    def gather(self, rows: Ints, leaders: Ints) -> None:
+        """Give each study's leader the mean of what its rows give."""
+        given = ~np.isnan(self.design_effects[rows])
+        sums = np.bincount(leaders[given], self.design_effects[rows[given]])
+        numbers = np.bincount(leaders[given])
+        studies = np.flatnonzero(numbers)
+        self.design_effects[studies] = sums[studies] / numbers[studies]
+
+    def unadjusted_notes(self, rows: Ints, labels: Sequence[str]) -> list[Note]:
+        """For studies that the table seems to mark as cluster trials, with no design effect."""
+        if self._options.effective_counts:
+            return []
+        signs = {
+            name: self._marked(name)[rows] for name in self._free if name not in self.roles.values()
+        }
+        signs = {name: x & np.isnan(self.design_effects[rows]) for name, x in signs.items()}
+        if not (names := [quoted(name) for name, marked in signs.items() if marked.any()]):
+            return []
+        places = np.flatnonzero(np.logical_or.reduce(list(signs.values()))).tolist()
+        message = (
+            f"No allowance was made for clusters, although {listed(names)} may show them in "
+            f"{listed([labels[i] for i in places], 6, '; ')}. If whole clusters were randomised, "
+            f"the intervals are too narrow: give {mention('icc')} and {mention('cluster_size')}, "
+            f"or {mention('effective_counts', True)} if the figures allow for that already."
+        )
+        return [Note("clusters-ignored", message, caution="clusters not allowed for")]
+
+    def estimate_notes(self, rows: Ints) -> list[Note]:
+        """A published estimate has usually been adjusted, and twice would be as wrong as never."""
+        if not len(rows := rows[self.applies[rows]]):
+            return []
+        message = (
+            f"A cluster trial's estimate ({self._table.row_list(rows)}) was taken to allow for its "
+            "clusters already. If it does not, give the trial's counts, or multiply the standard "
+            "error by the square root of the design effect."
+        )
+        return [Note("clusters-in-estimate", message)]
+
+    def _marked(self, name: str) -> Bools:
+        column, key = self._table[name], name_key(name)
+        if _OF_CLUSTERS.search(key):
+            return ~column.missing & column.where(
+                lambda x: TRUTHS.get(word_key(x), "indiv" not in x.lower())
+            )
+        if _DESIGNS.search(key):
+            return column.where(lambda text: bool(_SAYS_CLUSTER.search(name_key(text))))
+        return np.zeros(len(column), bool)
+
+    def _from_correlation(self) -> Floats:
+        icc, size = self._read("icc"), self._read("cluster_size")
+        none = np.full(len(self._table), np.nan)
+        if icc is None and size is None:
+            return none
+        values = {
+            "icc": none if icc is None else icc,
+            "cluster_size": none if size is None else size,
+        }
+        # Either of these leaves nothing to allow for, whatever the other is.
+        is_plain = (values["icc"] == 0) | (values["cluster_size"] == 1)
+        for role, other in (("icc", "cluster_size"), ("cluster_size", "icc")):
+            lacks = ~np.isnan(values[role]) & np.isnan(values[other]) & ~is_plain
+            lacks &= np.isnan(self.design_effects)
+            own, wanted = _QUANTITIES[role].name, _QUANTITIES[other].name
+            if role in self.roles:
+                self._findings.object_where(
+                    lacks & ~np.isin(np.arange(len(none)), list(self._findings.faults)),
+                    f"{quoted(self.roles[role])} marks a cluster trial, whose {wanted} is needed "
+                    f"too. Fill it in, or give {mention(other)} a column or one value; or, if the "
+                    f"figures allow for clusters already, give {mention('effective_counts', True)}",
+                )
+            elif other not in self.roles and lacks.any():
+                raise OptionError(f"Beside the {own}, give the {wanted} with {mention(other)}.")
+        return np.where(is_plain, 1.0, 1 + (values["cluster_size"] - 1) * values["icc"])
+
+    def _read(self, role: str) -> Floats | None:
+        """From the option's column or value, or else from a column with the usual header."""
+        table, quantity, given = self._table, _QUANTITIES[role], getattr(self._options, role)
+        name = self._usual_column(role) if given is None else text_of(given)
+        if name is None:
+            return None
+        if found := readings(name):
+            if not quantity.allowed.holds(value := min(found.values(), key=abs)):
+                raise OptionError(f"{mention(role, given)} {quantity.remedy}.")
+            return np.full(len(table), value)
+        if name not in table:
+            raise DataError(
+                f"{mention(role, given)} is neither a number nor a column of {table.source}. "
+                f"{table.column_list()}",
+                candidates=table.names,
+            )
+        self.roles[role] = name = table.find(name)
+        values = self._findings.admit(name, table[name].numbers, required=False)
+        wrong = (values < quantity.allowed.low) | (values > quantity.allowed.high)
+        for row in np.flatnonzero(wrong).tolist():
+            self._findings.object_to(row, f"in {quoted(name)}, {values[row]:g} {quantity.remedy}")
+        return np.where(wrong, np.nan, values)
+
+    def _usual_column(self, role: str) -> str | None:
+        names = [x for x in self._free if _QUANTITIES[role].headers.fullmatch(name_key(x))]
+        if len(names) > 1:
+            raise DataError(
+                f"{self._table.source}: {' and '.join(map(quoted, names))} could each be the "
+                f"{_QUANTITIES[role].name}. Name one with {mention(role)}.",
+                candidates=names,
+            )
+        if role == "icc" and names and not self._options.has("cluster_size"):
+            # ICC is also a cancer and a stain, which patients have or have not.
+            column = self._table[names[0]]
+            is_trait = not column.missing.any() and not (column.numbers.values % 1 > 0).any()
+            if is_trait and not self._usual_column("cluster_size"):
+                self._free.remove(names[0])
+                return None
+        return names[0] if names else None
