@@ -156,3 +156,13 @@ def test_a_regression_settles_though_its_mode_is_on_a_cusp():
     priors = [lk.Normal(0, 0.5), lk.Normal(0, 0.9)]
     found = meta_regression(likelihoods, np.arange(3), design, priors, lk.HalfNormal(0.1))
     assert found.error < 1e-3
+
+
+def test_a_wall_far_out_in_the_baselines_prior_is_resolved():
+    # So large a risk ratio leaves no control events, and only asks that m + δ/2 be high.
+    effect, m = np.linspace(44, 56, 25), np.arange(-60, 60, 0.05)[:, None]
+    half = RISK_RATIO.half_log_odds_ratio(m, effect)
+    terms = 20 * (special.log_expit(m + half) + special.log_expit(half - m))
+    exact = special.logsumexp(terms + stats.norm.logpdf(m, 0, 10), axis=0) + np.log(0.05)
+    baseline = two_arm_likelihoods(RISK_RATIO, (20, 20), (0, 20)).baseline
+    assert baseline.at(np.zeros(25, dtype=int), effect).integrate(0)[0] == approx(exact, abs=2e-5)

@@ -32,13 +32,14 @@ _NORMAL_STEP = 1.1  # in sds; integrates a normal density to 2·exp(-2π²/1.1²
 _LONGEST_EVEN_RULE = 128  # nodes; a longer one is cheaper with steps that grow
 _STRETCH = 60.0  # logits from the mode, beyond which there is no wall that matters
 
-_SINH_STEP = 0.17  # a normal then gets 18 nodes, and a plateau with a wall about 36
+_SINH_STEP = 0.185  # a normal then gets 18 nodes, and a plateau with a wall about 36
 # Three interleaved rules, each on every third node, must agree this well. The error of the whole
 # rule is then about the cube of this.
 AGREEMENT = 0.01
 # They also agree if a wall that they all miss holds little of the mass. It shows as a node that
-# outweighs its neighbour this many times, which may hold only this share.
-_CLIFF, CLIFF_SHARE = 3000, 2e-5
+# outweighs the next but one this many times (the next may be halfway down), and such nodes may hold
+# only this share. At a wall that is resolved, they hold less.
+_CLIFF, CLIFF_SHARE = 1e10, 2e-5
 _MOST_DOUBLINGS = 6  # enough for two walls 80 logits apart
 
 _PANELS = 8  # at least; each is then 1.4 sds of a normal, which four nodes integrate to 1e-7
@@ -116,14 +117,15 @@ def checked_rules(
     scale = np.minimum(np.minimum(-below, above) / 2, 4 * sd)
     shift = scale * (below + above) / (below - above)
     first, last = np.arcsinh((ends - shift) / scale)
-    needed = (last - first) / (_SINH_STEP * 0.8**level)
-    sizes = 6 * np.ceil(np.clip(needed, _FEWEST_NODES, _MOST_NODES) / 6).astype(int)
+    needed = (last - first) / (_SINH_STEP * 0.8**level) + 2
+    sizes = 3 * np.ceil(np.clip(needed, _FEWEST_NODES, _MOST_NODES) / 3).astype(int)
     pending = np.arange(mode.size)
     for _ in range(_MOST_DOUBLINGS + 1):
         failed = []
         for part, size in _groups(pending, sizes[pending]):
-            step = (last[part] - first[part]) / size
-            t = first[part] + step * (np.arange(size)[:, None] + 0.5)
+            # With a node beyond each end, so that a wall just inside it shows as a cliff.
+            step = (last[part] - first[part]) / (size - 2)
+            t = first[part] + step * (np.arange(size)[:, None] - 0.5)
             nodes = mode[part] + shift[part] + scale[part] * np.sinh(t)
             rule = _rule(integrands, part, nodes, np.log(step * scale[part] * np.cosh(t)))
             yield rule
@@ -141,9 +143,8 @@ def _is_resolved(weights: Floats, level: float) -> Bools:
 
 def at_cliffs(weights: Floats) -> Floats:
     """The part of each weight that stands above a cliff, for nodes along the first axis."""
-    lower = weights.copy()
-    np.minimum(lower[1:], weights[:-1], out=lower[1:])
-    np.minimum(lower[:-1], weights[1:], out=lower[:-1])
+    lower = np.zeros_like(weights)
+    np.minimum(weights[:-4], weights[4:], out=lower[2:-2])
     return np.maximum(weights - _CLIFF * lower, 0)
 
 
