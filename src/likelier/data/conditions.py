@@ -62,8 +62,7 @@ class Selection:
         """The rows that meet all the conditions."""
         reader = _ConditionReader(table)
         truth = np.minimum.reduce([reader.read(text) for text in conditions])
-        parts = [_bracketed(text, len(conditions) > 1) for text in conditions]
-        return cls(" and ".join(parts), table, truth, reader.doubts, reader.faults)
+        return cls(all_of(conditions), table, truth, reader.doubts, reader.faults)
 
     def kept(self, rows: Ints, missing: str | None, notes: list[Note]) -> Ints:
         """Those of the rows that meet it. `missing` is None where there is no such option."""
@@ -126,6 +125,11 @@ class Selection:
 
 class NothingSelected(DataError):
     """No row meets a condition."""
+
+
+def all_of(conditions: Sequence[str]) -> str:
+    """Several conditions as one."""
+    return " and ".join(_bracketed(text, len(conditions) > 1) for text in conditions)
 
 
 def rows_where(table: Table, conditions: Sequence[str] | None, missing: str | None = None) -> Table:

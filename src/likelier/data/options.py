@@ -17,7 +17,7 @@ from likelier.core.options import (
 )
 
 Missing = Literal["stop", "drop"]
-EstimateScale = Literal["or", "rr", "hr", "log-or", "log-rr", "log-hr", "linear"]
+EstimateScale = Literal["or", "rr", "hr", "log-or", "log-rr", "log-hr", "rd", "linear"]
 ESTIMATE_SCALES = get_args(EstimateScale)
 
 # A float would turn analysis 4.10 into 4.1.
@@ -130,6 +130,11 @@ class StudyOptions(CountOptions, heading=Heading.READING):
 
     shared_control: Literal["repeated", "split"] | None = option(
         "Where a study's rows share a control arm: each row repeats it, or it is split among them."
+    )
+    also_where: Texts = option(
+        "Also show what the studies that meet a condition give, as in: Low risk: rob = low. "
+        "Repeat it for each sensitivity analysis.",
+        metavar="[NAME:]CONDITION",
     )
     subgroup: ColumnName = _column("subgroups")
     covariates: ColumnNames = option(f"Column of a covariate of the studies. {_SEVERAL}")

@@ -18,6 +18,7 @@ from likelier.analyses.meta.meta_regression import regression, small_studies
 from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
 from likelier.analyses.meta.publication_bias import publication_bias
+from likelier.analyses.meta.selections import selections
 from likelier.analyses.meta.sensitivity import single_arms_sensitivity
 from likelier.analyses.meta.subgroups import members_of, subgroups
 from likelier.analyses.meta.summary_of_findings import Certainty, summary_of_findings
@@ -162,7 +163,7 @@ def fit_effects(
 def _further_analyses(
     found: Synthesis, options: ModelOptions, questions: Questions, regressors: Sequence[str]
 ) -> list[FurtherAnalysis]:
-    further = []
+    further = [selections(found)] if found.studies.subsets else []
     if regressors:
         further.append(regression(found, regressors, options.prior_slope))
     if options.small_studies:
@@ -234,7 +235,8 @@ def data_values(studies: Studies) -> dict[str, Any]:
 
 def study_values(studies: Studies) -> list[dict[str, Any]]:
     """The start of the JSON's `studies`: each one's own data."""
-    columns = {name: column.tolist() for name, column in studies.columns.items()}
+    effects = {} if studies.design_effects is None else {"design_effect": studies.design_effects}
+    columns = {name: column.tolist() for name, column in (studies.columns | effects).items()}
     return [
         {"study": label, **{name: column[row] for name, column in columns.items()}}
         for row, label in enumerate(studies.labels)

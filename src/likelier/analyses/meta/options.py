@@ -176,5 +176,6 @@ class MetaRequest(
     )
 
     data: Input = argument("The studies.", kw_only=False)
+    also_where = amended(excludes=_BY_ARM, heading="")
     subgroup = amended(excludes=_BY_ARM)
     covariates = amended(excludes=_BY_ARM)

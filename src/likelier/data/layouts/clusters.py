@@ -6,6 +6,7 @@ individually randomised one that is smaller by the factor 1 + (M − 1)ρ.
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -95,12 +96,8 @@ class Clusters:
 
     def unadjusted_notes(self, rows: Ints, labels: Sequence[str]) -> list[Note]:
         """For studies that the table seems to mark as cluster trials, with no design effect."""
-        if self._options.effective_counts:
-            return []
-        signs = {
-            name: self._marked(name)[rows] for name in self._free if name not in self.roles.values()
-        }
-        signs = {name: x & np.isnan(self.design_effects[rows]) for name, x in signs.items()}
+        is_open = np.isnan(self.design_effects[rows])
+        signs = {name: marked[rows] & is_open for name, marked in self._marks.items()}
         if not (names := [quoted(name) for name, marked in signs.items() if marked.any()]):
             return []
         places = np.flatnonzero(np.logical_or.reduce(list(signs.values()))).tolist()
@@ -113,8 +110,10 @@ class Clusters:
         return [Note("clusters-ignored", message, caution="clusters not allowed for")]
 
     def estimate_notes(self, rows: Ints) -> list[Note]:
-        """A published estimate has usually been adjusted, and twice would be as wrong as never."""
-        if not len(rows := rows[self.applies[rows]]):
+        """Settle that these rows need no adjustment, as a published estimate has usually had it."""
+        is_cluster = np.logical_or.reduce([self.applies, *self._marks.values()])[rows]
+        self.design_effects[rows] = 1.0
+        if not len(rows := rows[is_cluster]):
             return []
         message = (
             f"A cluster trial's estimate ({self._table.row_list(rows)}) was taken to allow for its "
@@ -122,6 +121,13 @@ class Clusters:
             "error by the square root of the design effect."
         )
         return [Note("clusters-in-estimate", message)]
+
+    @cached_property
+    def _marks(self) -> dict[str, Bools]:
+        """By unused column, the rows that it calls cluster trials."""
+        names = [] if self._options.effective_counts else self._free
+        marks = {name: self._marked(name) for name in names if name not in self.roles.values()}
+        return {name: rows for name, rows in marks.items() if rows.any()}
 
     def _marked(self, name: str) -> Bools:
         column, key = self._table[name], name_key(name)

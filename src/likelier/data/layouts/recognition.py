@@ -14,6 +14,7 @@ from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.assembly import Item
 from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
+from likelier.data.layouts.mixed_rows import mixed_roles, read_mixed_rows
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -30,6 +31,7 @@ from likelier.data.layouts.roles import (
     with_descriptions,
 )
 from likelier.data.layouts.study_rows import read_estimates, read_study_rows, split_interval
+from likelier.data.layouts.subsets import with_subsets
 from likelier.data.options import CountOptions, FileOptions, StudyOptions, several
 from likelier.data.reading import Source, read_table
 from likelier.data.reviews.selection import is_review, read_review
@@ -38,7 +40,15 @@ from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import Table
 
 # The options that any table uses, and those that some layouts use beside their columns of figures.
-_ANY_TABLE = {*FileOptions.declared, *CLUSTER_OPTIONS, "where", "missing", "subgroup", "covariates"}
+_ANY_TABLE = {
+    *FileOptions.declared,
+    *CLUSTER_OPTIONS,
+    "where",
+    "also_where",
+    "missing",
+    "subgroup",
+    "covariates",
+}
 _LABELS = {"study", "outcome"}
 _ARMS = {"arm", "control", "treatment"}
 _PATIENTS = {"response", "event", "non_event", "blank", "repeats", "n"}
@@ -74,7 +84,12 @@ def _read(source: Source, options: StudyOptions, pooled: bool) -> list[Item]:
     if isinstance(source, Studies):
         return [_already_read(source, options)]
     table = read_table(source, **options.part(FileOptions).stated)
-    return _with_something_left(_read_layout(table, options, pooled))
+
+    def read(options: StudyOptions) -> list[Item]:
+        return _with_something_left(_read_layout(table, options, pooled))
+
+    has_subsets = pooled and (options.where or options.also_where)
+    return with_subsets(read(options), read, table, options) if has_subsets else read(options)
 
 
 def _with_something_left(items: list[Item]) -> list[Item]:
@@ -108,6 +123,11 @@ def _read_summaries(table: Table, named: Roles, options: StudyOptions, pooled: b
     wants_one = bool(given & {*QUANTITIES, *_ARMS})
     wants_estimates = bool(given & _ESTIMATES)
     free = not (wants_two or wants_one or wants_estimates)
+    if pooled and not wants_one and (mixed := mixed_roles(table, named, options)):
+        table, roles = mixed
+        used = {*roles, *_LABELS, "shared_control", "estimate_is"}
+        _refuse_unused(options, used | {*["ci_level"] * ("lower" in roles)}, table, "mixed rows")
+        return read_mixed_rows(table, with_descriptions(table, roles, True), options)
     two = two_arm_roles(table, named) if not wants_estimates else None
     if two and (wants_two or not given & QUANTITIES):
         _refuse_unused(options, {*two, *_LABELS, "shared_control"}, table, "a row per study")

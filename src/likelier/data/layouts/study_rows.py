@@ -16,6 +16,7 @@ from likelier.data.counts import narrowed
 from likelier.data.layouts import headers
 from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
@@ -76,7 +77,7 @@ def _refuse_hidden_arms(assembly: Assembly, rows: Ints) -> None:
 
 def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
     assembly = Assembly(filled_down(table, roles, *_LABELS), roles, options, "estimates")
-    columns = _EstimateColumns(assembly)
+    columns = EstimateColumns(assembly, assembly.findings)
     figures = np.array([columns.estimates, columns.standard_errors]).T
 
     def build(rows: Ints, outcome: str | None) -> Studies:
@@ -84,18 +85,12 @@ def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[It
         totals = _pooled_rows(assembly.labels, rows.tolist())
         notes = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
         rows = assembly.usable(np.setdiff1d(rows, totals) if totals else rows, notes)
-        if len(lopsided := rows[columns.lopsided[rows]]):
-            message = (
-                f"In {table.row_list(lopsided)} the estimate is far from the middle of its "
-                f"interval. Check for a slip, and that {mention('estimate_is')} gives the right "
-                "scale."
-            )
-            notes.append(Note("lopsided-interval", message))
-        notes += assembly.clusters.estimate_notes(rows)
+        notes += columns.notes(rows)
         return Estimates(
             estimates=columns.estimates[rows],
             standard_errors=columns.standard_errors[rows],
             ratio=columns.ratio,
+            difference="rd" if options.estimate_is == "rd" else None,
             outcome=outcome,
             **assembly.fields(rows, figures[rows], notes),
         )
@@ -110,11 +105,12 @@ def _pooled_rows(labels: list[str], rows: list[int]) -> list[int]:
     return totals if len(totals) < len(rows) else totals[1:]
 
 
-class _EstimateColumns:
+class EstimateColumns:
     """Every row's estimate and standard error, on the log scale if the estimates are ratios."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        table, roles, findings = assembly.table, assembly.roles, assembly.findings
+    def __init__(self, assembly: Assembly, findings: Findings) -> None:
+        table, roles = assembly.table, assembly.roles
+        self._assembly = assembly
         self._object = findings.object_where
         self._names = roles
         used = [role for role in ESTIMATE_ROLES if role in roles]
@@ -134,6 +130,18 @@ class _EstimateColumns:
             assembly.remark(
                 f"Standard errors come from the width of the {100 * level:g}% intervals."
             )
+
+    def notes(self, rows: Ints) -> list[Note]:
+        """On the rows whose estimates are used."""
+        notes = self._assembly.clusters.estimate_notes(rows)
+        if len(lopsided := rows[self.lopsided[rows]]):
+            message = (
+                f"In {self._assembly.table.row_list(lopsided)} the estimate is far from the middle "
+                f"of its interval. Check for a slip, and that {mention('estimate_is')} gives the "
+                "right scale."
+            )
+            notes.append(Note("lopsided-interval", message))
+        return notes
 
     def _scale_from_header(self, table: Table) -> str:
         name = self._names["estimate"]

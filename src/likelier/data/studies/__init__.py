@@ -4,7 +4,7 @@ A kind of study is one subclass of `Studies`: its columns, its measures, its lik
 study's own estimate. An analysis asks for those, and never which kind it has.
 """
 
-from likelier.data.studies.base import EventIs, Reading, Rows, Studies, Unreadable
+from likelier.data.studies.base import EventIs, Reading, Rows, Studies, Subset, Unreadable
 from likelier.data.studies.counts import SingleArms, TwoArms
 from likelier.data.studies.estimates import Estimates, own_unit
 from likelier.data.studies.means import TwoMeans
@@ -18,6 +18,7 @@ __all__ = [
     "Rows",
     "SingleArms",
     "Studies",
+    "Subset",
     "TwoArms",
     "TwoMeans",
     "TwoRates",

@@ -100,6 +100,7 @@ class Studies(ABC):
     covariates: Mapping[str, Floats | tuple[str, ...]] = field(default_factory=dict)
     further_columns: StudyColumns = field(default_factory=StudyColumns)
     design_effects: Floats | None = None  # by which the figures of cluster trials were divided
+    subsets: tuple["Subset", ...] = ()
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
     review: AsReviewed | None = None
@@ -242,6 +243,19 @@ class Studies(ABC):
         """These studies in a message: "2 studies (Ash; Box)"."""
         labels = [self.labels[row] for row in np.flatnonzero(chosen)]
         return f"{plural(len(labels), 'study', 'studies')} ({listed(labels, 6, '; ')})"
+
+
+@dataclass(frozen=True)
+class Subset:
+    """An outcome's studies under a condition on the table's rows; None if it leaves none.
+
+    The one that `is_main` only holds the place of the studies that it belongs to.
+    """
+
+    name: str
+    condition: str
+    studies: Studies | None = None
+    is_main: bool = False
 
 
 @dataclass(frozen=True)
