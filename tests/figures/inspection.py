@@ -3,9 +3,9 @@
 import base64
 import re
 from html.parser import HTMLParser
-from itertools import combinations
 from xml.etree import ElementTree
 
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 
@@ -35,7 +35,10 @@ def faults(figure):
         for text, box in boxes
         if not all(figure.bbox.contains(*corner) for corner in box.corners())
     ]
-    found += [f"{a!r} meets {b!r}" for (a, p), (b, q) in combinations(boxes, 2) if p.overlaps(q)]
+    extents = np.array([box.extents for _, box in boxes]).reshape(-1, 4)
+    starts_before_end = (extents[:, None, :2] <= extents[None, :, 2:]).all(axis=2)
+    pairs = np.argwhere(np.triu(starts_before_end & starts_before_end.T, 1))
+    found += [f"{boxes[a][0]!r} meets {boxes[b][0]!r}" for a, b in pairs]
     return found + [
         f"{text!r} lies on a plot"
         for text, box in boxes[: len(figure.texts)]

@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import fields, is_dataclass, replace
-from difflib import get_close_matches
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -13,12 +12,10 @@ import numpy as np
 from likelier.core.errors import DataError, OptionError
 from likelier.core.options import Options, either
 from likelier.core.spelling import mention
-from likelier.core.words import listed
 from likelier.results.charts import (
     Axis,
     Chart,
     Densities,
-    Digraph,
     Forest,
     ForestRow,
     Judgement,
@@ -32,8 +29,8 @@ from likelier.results.figure_options import (
     NO_TITLE,
     SORT_KEYS,
     StudyForestOptions,
-    renaming,
 )
+from likelier.results.renaming import Renamer
 from likelier.results.report.contents import Article, Page
 from likelier.results.scales import forest_scale
 
@@ -52,7 +49,14 @@ _MEANT_FOR = {
     "show_estimates": f"{_OF_STUDIES} (shrunken ones need heterogeneity)",
 }
 _REVMAN_WORDS = {"Overall": "Total", "New study": "Prediction interval"}
-_REVMAN_RATIOS = (2, 5, 10, 20, 50, 100)  # the ends of its axes; beyond these an interval gets an arrow
+_REVMAN_RATIOS = (
+    2,
+    5,
+    10,
+    20,
+    50,
+    100,
+)  # the usual ends of its axis
 # RevMan's own tool, RoB 2 and ROBINS-I; old RevMan files answer whether the risk is low.
 _JUDGEMENTS = {
     Judgement.LOW: ("low", "l", "+", "yes"),
@@ -265,11 +269,14 @@ def _sort_key(chart: Forest, by: str) -> Callable[[ForestRow], Any] | None:
         return keys[by.casefold()]
     assert chart.studies
     column = chart.studies.columns.find(by)
+    is_numeric = not all(map(math.isnan, column.numbers))
 
     def own(row: ForestRow) -> Any:
         assert row.study is not None
         text, number = column.texts[row.study], column.numbers[row.study]
-        return (math.inf if math.isnan(number) else number, _natural(text)) if text else None
+        if is_numeric:
+            return None if math.isnan(number) else number
+        return _natural(text) if text else None
 
     return own
 
@@ -323,115 +330,3 @@ def _as_in_revman(chart: Forest) -> Forest:
     ]
     heading = "Study or subgroup" if chart.studies else chart.label_heading
     return replace(chart, rows=rows, axis=axis, label_heading=heading, style="revman")
-
-
-class Renamer:
-    """Replaces whole words and phrases, in any case, wherever a chart shows them.
-
-    One of the user's own `names` is replaced only as a whole, so that renaming the treatment
-    leaves the outcome "Treatment failure" alone. A code such as 1 is replaced only where it is a
-    name, and never among the numbers.
-    """
-
-    # The fields of charts, and of their parts, that hold words for a reader.
-    _WORDS = frozenset(
-        {"title", "label", "label_heading", "estimate_heading", "observed_heading", "sides"}
-        | {"columns", "columns_after", "categories", "parameters", "bias_domains", "footnote"}
-    )
-    _PARTS = frozenset({"rows", "panels", "layers", "curves", "areas", "axis", "x", "y", "plates"})
-
-    def __init__(self, labels: Iterable[str], names: Iterable[str]) -> None:
-        self.asked: dict[str, tuple[str, str]] = {}
-        for old, new in map(renaming, labels):
-            if self.asked.setdefault(_key(old), (old, new))[1] != new:
-                raise OptionError(f"{mention('label')} gives {old!r} two names. Give it one.")
-        self.matched: set[str] = set()
-        self.seen: dict[str, None] = {}
-        keys = map(_key, names) if self.asked else ()
-        kept = {name for name in keys if any(old in name for old in self.asked)}
-        longest_first = sorted({*kept, *self.asked}, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(_phrase, longest_first)), re.IGNORECASE)
-
-    def chart(self, chart: Any) -> Any:
-        if not self.asked:
-            return chart
-        if isinstance(chart, Digraph):
-            return self._part(self._graph(chart))
-        renamed = self._part(chart)
-        if isinstance(chart, Forest) and chart.studies:
-            rows = [replace(row, cells=list(map(self._cell, row.cells))) for row in renamed.rows]
-            return replace(renamed, rows=rows)
-        return renamed
-
-    @staticmethod
-    def refuse_idle(renamers: Sequence["Renamer"]) -> None:
-        matched = {key for each in renamers for key in each.matched}
-        seen = list({text: None for each in renamers for text in each.seen})
-        for old, _ in (
-            p for each in renamers for key, p in each.asked.items() if key not in matched
-        ):
-            words = {word for text in seen for word in text.split()}
-            close = get_close_matches(old, sorted({*seen, *words}), n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
-            raise OptionError(
-                f"{mention('label')}: nothing drawn is called {old!r}.{hint} Any of these, or "
-                f"words within them, can be renamed: {listed(list(map(repr, seen)), 30)}.",
-                candidates=seen,
-            )
-
-    def _graph(self, chart: Digraph) -> Digraph:
-        new = {node.name: self._text(node.name) for node in chart.nodes}
-        if len(set(new.values())) < len(new):
-            raise OptionError(f"{mention('label')} gives two nodes one name. Give each its own.")
-        return replace(
-            chart,
-            nodes=[replace(node, name=new[node.name]) for node in chart.nodes],
-            edges=[(new[parent], new[child]) for parent, child in chart.edges],
-            plates=[replace(p, nodes=[new.get(n, n) for n in p.nodes]) for p in chart.plates],
-        )
-
-    def _part(self, part: Any) -> Any:
-        if isinstance(part, list | tuple):
-            return [self._part(each) for each in part]
-        if not is_dataclass(part) or isinstance(part, type):
-            return part
-        own = {each.name: getattr(part, each.name) for each in fields(part)}
-        if isinstance(part, Forest) and part.studies:
-            del own["footnote"]  # which is prose, and holds no names
-        changes = {name: self._texts(own[name]) for name in own if name in self._WORDS}
-        changes |= {name: self._part(own[name]) for name in own if name in self._PARTS}
-        return replace(part, **changes)
-
-    def _texts(self, texts: str | Sequence[str] | None) -> Any:
-        return (
-            self._text(texts) if isinstance(texts, str) else texts and tuple(map(self._text, texts))
-        )
-
-    def _cell(self, text: str) -> str:
-        is_a_name = _key(text) in self.asked and any(map(str.isalpha, text))
-        return self._text(text) if is_a_name else text
-
-    def _text(self, text: str) -> str:
-        if text:
-            self.seen[" ".join(text.split())] = None
-        return self._pattern.sub(self._replacement, text)
-
-    def _replacement(self, found: re.Match[str]) -> str:
-        if (key := _key(found[0])) not in self.asked:
-            return found[0]
-        self.matched.add(key)
-        old, new = self.asked[key]
-        # "control=placebo" heads a column with Placebo; a name such as rtPA stays as it is typed.
-        is_capital = found[0][0].isupper() and old[0].islower() and new.split()[0].islower()
-        return new[0].upper() + new[1:] if is_capital else new
-
-
-def _key(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def _phrase(key: str) -> str:
-    words = r"\s+".join(map(re.escape, key.split()))
-    if any(map(str.isalpha, key)):
-        return rf"(?<!\w){words}(?!\w)"
-    return rf"(?:^|(?<== )|(?<=\[)|(?<= vs )){words}(?=$|\]|[,.:;](?!\d)| vs | better\)|\n)"

@@ -10,6 +10,7 @@ import numpy as np
 
 from likelier.core.arrays import Ints
 from likelier.core.errors import DataError
+from likelier.data.cells import MISSING_LEVELS
 from likelier.data.column import Column
 from likelier.data.table import Table
 from likelier.results.charts import StudyColumn
@@ -32,7 +33,8 @@ class StudyColumns:
         if self.table is None:
             raise DataError(f"These studies come from no table, so there is no column {name!r}.")
         column = self.table[name]
-        cells, missing = column.labels(), column.missing
+        # A question mark or a dash is kept: either may be a judgement of the risk of bias.
+        cells, missing = column.labels(), column.where(lambda x: x.casefold() in MISSING_LEVELS)
         values = column.numbers.values if column.is_numeric else np.full(len(cells), math.nan)
         given = [[row for row in rows if not missing[row]] for rows in self.rows]
         return StudyColumn(

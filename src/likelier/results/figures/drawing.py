@@ -1,5 +1,6 @@
 """From a chart to figures, and from figures to files."""
 
+import gc
 import io
 import math
 import re
@@ -16,7 +17,7 @@ from likelier.core.options import FilePath, either
 from likelier.core.spelling import mention
 from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Look, Panels
 from likelier.results.figure_options import DOTS_PER_INCH, MM_PER_INCH, PAGE_HEIGHT
-from likelier.results.figures.canvas import Figure, to_figure
+from likelier.results.figures.canvas import Figure, house_style, to_figure
 from likelier.results.figures.chains import chains_grid
 from likelier.results.figures.densities import densities_grid
 from likelier.results.figures.forest import ForestLayout
@@ -88,9 +89,12 @@ def printed_pages(chart: Chart, across: float) -> Iterator[tuple[bytes, float, f
     Each comes with its size, and all sizes are in inches.
     """
     for sheet in compose_pieces(chart, across):
-        yield encode(to_figure(sheet, chart.look), "png"), sheet.width, sheet.height
+        image = encode(to_figure(sheet, chart.look), "png")
+        gc.collect()  # a figure refers to itself, and would keep its pixels long after
+        yield image, sheet.width, sheet.height
 
 
+@house_style()
 def save(chart: Chart, path: FilePath) -> Figure:
     """Write the kind of file that the name says, and return its first page.
 
@@ -107,6 +111,7 @@ def save(chart: Chart, path: FilePath) -> Figure:
         """One at a time, since a hundred would fill the memory."""
         yield first
         for sheet in sheets[1:]:
+            gc.collect()
             later = to_figure(sheet, chart.look, opaque=kind == "eps")
             later.letters = first.letters  # so that all embed their fonts alike
             yield later
@@ -133,7 +138,7 @@ def _encoded(figure: Figure, kind: str) -> bytes:
     if kind in ("png", "tif", "tiff"):
         return _raster(figure, kind)
     file = io.BytesIO()
-    with _writing(figure):
+    with _quietly():
         figure.savefig(file, format=kind, metadata=UNDATED.get(kind))
     return EPS_DATE.sub(b"", file.getvalue(), count=1) if kind == "eps" else file.getvalue()
 
@@ -142,7 +147,7 @@ def _pdf(first: Figure, pages: Iterator[Figure]) -> bytes:
     from matplotlib.backends.backend_pdf import PdfPages
 
     file = io.BytesIO()
-    with _writing(first), PdfPages(file, metadata=UNDATED["pdf"]) as document:
+    with _quietly(), first.saving(), PdfPages(file, metadata=UNDATED["pdf"]) as document:
         for page in pages:
             document.savefig(page)
     return file.getvalue()
@@ -151,8 +156,8 @@ def _pdf(first: Figure, pages: Iterator[Figure]) -> bytes:
 def _raster(figure: Figure, kind: str) -> bytes:
     """Journals want no channel for transparency, and only one channel in a grey figure."""
     dpi, file = _resolution(figure.look, figure.get_size_inches().tolist()), io.BytesIO()
-    with _writing(figure):
-        figure.savefig(file, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
+    with _quietly():
+        figure.savefig(file, format="tiff", dpi=dpi)  # uncompressed, and so quick to read back
     with Image.open(file) as drawn:
         image = drawn.convert("L" if figure.look.greyscale else "RGB")
     file = io.BytesIO()
@@ -185,8 +190,8 @@ def _warn_of_boxes(figure: Figure, kind: str) -> None:
 
 
 @contextmanager
-def _writing(figure: Figure) -> Iterator[None]:
-    with figure.saving(), warnings.catch_warnings():  # the style's lock guards the filters too
+def _quietly() -> Iterator[None]:
+    with house_style(), warnings.catch_warnings():  # the style's lock guards the filters too
         # matplotlib would warn again of each missing letter, each time that it meets it.
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
         yield

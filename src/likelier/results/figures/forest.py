@@ -27,7 +27,8 @@ SPACINGS = ((1.9, GAP), (1.6, 0.1), (1.15, LEAST_GAP))
 CELL_SHARE, HEADING_SHARE = 0.85, 0.56  # of the room for a label
 CELL_ROOM = 1.6
 PLOT_WIDTHS = (2.1, 3.4)  # where the figure may be as wide as it likes
-PLOT_SHARE = 0.15  # of a given width; with less for the plot, columns are stacked
+# The plot's share of a given width: with less, columns are narrowed, and then stacked.
+PLOT_SHARES = (0.2, 0.15)
 LEAST_PLOT, LEAST_LABEL = 0.8, 0.9  # when all have been
 BIAS_STEP = 0.148
 INDENT = 0.08  # of the rows under a heading
@@ -227,7 +228,7 @@ class ForestLayout:
             room = (across or PAGE_WIDTH) - taken - each.width
             if across is None:
                 return each, min(max(room, PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
-            if room >= max(PLOT_SHARE * across, 1.3 * LEAST_PLOT):
+            if room >= max(PLOT_SHARES[each.gap == LEAST_GAP] * across, 1.3 * LEAST_PLOT):
                 return each, room
         assert across
         each = self.table.one_column((across - taken) / 2)
