@@ -16,6 +16,7 @@ from likelier.inference.hierarchical import (
     meta_regression,
     new_study_marginal,
     spread_marginal,
+    study_estimates,
     two_arm_likelihoods,
 )
 from likelier.inference.hierarchical.likelihoods import log_marginals
@@ -166,3 +167,18 @@ def test_a_wall_far_out_in_the_baselines_prior_is_resolved():
     exact = special.logsumexp(terms + stats.norm.logpdf(m, 0, 10), axis=0) + np.log(0.05)
     baseline = two_arm_likelihoods(RISK_RATIO, (20, 20), (0, 20)).baseline
     assert baseline.at(np.zeros(25, dtype=int), effect).integrate(0)[0] == approx(exact, abs=2e-5)
+
+
+@each_measure
+def test_each_studys_own_effect_is_its_likelihood_times_the_others_prediction(measure):
+    likelihoods, spread = two_arm_likelihoods(measure, *SPARSE), 0.03
+    limits = study_estimates(integrate(likelihoods, lk.Normal(0, 0.05), lk.Point(spread)), 0.95)
+    edges, means = 0.5 * np.linspace(-1, 1, 4001) ** 3, np.linspace(-0.25, 0.25, 201)
+    x = (edges[1:] + edges[:-1]) / 2
+    own = np.exp(likelihoods.log_likelihood(np.arange(5)[:, None], x)) * np.diff(edges)
+    population = stats.norm.pdf(x[:, None], means, spread)
+    averages = own @ population
+    others = averages.prod(axis=0) / averages * stats.norm.pdf(means, 0, 0.05)
+    for study, mass in enumerate(own * (others @ population.T)):
+        below = np.interp(limits[study], edges[1:], mass.cumsum() / mass.sum())
+        assert below == approx([0.5, 0.025, 0.975], abs=1e-4)

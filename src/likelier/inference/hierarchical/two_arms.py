@@ -38,8 +38,8 @@ from likelier.inference.quadrature.gauss_hermite import (
 
 _BATCH = 2048  # integrals over the baseline at a time, to stay in the processor's cache
 _REACH = 43.0  # of the knots from the estimate: four sds of the vaguest stock prior, normal(0, 10)
-_FURTHEST = 200.0  # by then a rising likelihood is level, and the next knot's sinh is still exact
 _WIDENING = 1.9  # of that reach at each level
+_FURTHEST = 200.0  # by then a rising likelihood is level, and the next knot's sinh is still exact
 # Each gap between knots is this much longer, in logs, than the last; a spline then follows
 # log(1 + exp(x)) to about 1e-8.
 _STEP = 0.21
