@@ -18,13 +18,14 @@ from likelier.core.errors import DataError, ModelError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.cells import MISSING_NUMBERS, CellError, quoted, readings, text_of, word_key
-from likelier.data.column import Faults, Parsed
+from likelier.data.column import Column, Faults, Parsed
 from likelier.data.levels import Factor, factor_of
 from likelier.data.table import Table
 from likelier.data.totals import names_margin
 
 # With these truth values, "and" is the minimum, "or" the maximum, and "not" is one less it.
 _FALSE, _OPEN, _TRUE = 0.0, 0.5, 1.0
+_MOST_CODES = 20  # as many as a message lists
 _MOST_BRACKETS = 40  # deep, which is well within Python's limit on recursion
 
 # The apostrophe of O'Brien opens nothing.
@@ -223,12 +224,17 @@ class _ConditionReader:
         if not right:
             raise self._unreadable(f"no value follows {quoted(left)}")
         value, other = _unquoted(right), self._column(right)
-        is_quantity = bool(other or readings(value))
-        if name is None or (factor is None and is_quantity and not self.table[name].value_labels):
+        is_measured = name is not None and factor is None and _is_measured(self.table[name])
+        if name is None or (factor is None and other) or (is_measured and readings(value)):
             a, b = self._comparable([left, right], screened=False)
             return _decided(a == b, np.isnan(a + b))
         column = self.table[name]
         factor = factor or _levels(self.table, name)
+        if column.is_numeric and not column.value_labels and readings(value):
+            # The numbers are codes or doses, perhaps with a word such as placebo among them.
+            numbers = replace(column, screened=False).numbers.values
+            if (is_equal := numbers == self._numbers(right)).any():
+                return _decided(is_equal, self._doubt(name, column.missing))
         if factor.search(value) is None:
             if value.casefold() in MISSING_NUMBERS | {"blank", "empty"}:
                 self._doubt(name, np.zeros(len(column), bool))
@@ -358,6 +364,11 @@ class _ConditionReader:
 
 def _decided(holds: Bools, is_open: Bools) -> Floats:
     return np.where(is_open, _OPEN, holds)
+
+
+def _is_measured(column: Column) -> bool:
+    """Whether it has so many numbers that to test for one which it lacks need be no slip."""
+    return not column.value_labels and len(column.distinct[0]) > _MOST_CODES
 
 
 def _levels(table: Table, name: str) -> Factor:
