@@ -77,10 +77,11 @@ def studies(rng, treatment, control):
     return columns
 
 
-def meta_stratified(model, rng, measure="or", baseline=(-2, 1.5), unit=1):
+def meta_stratified(model, rng, measure="or", baseline=(-2, 1.5), unit=1, reported=0):
     """The default priors, but for baselines: normal(0, 10) would leave most studies empty.
 
     A `unit` below 1 narrows the others, to put the effect near the cusp that sparse counts make.
+    So many of the studies are `reported` only as an estimate with a standard error.
     """
     unit *= 0.2 if measure == "rd" else 1
     effect, tau = effects(measure, rng, 0, 2.5 * unit), abs(rng.normal(0, 0.5 * unit))
@@ -92,6 +93,15 @@ def meta_stratified(model, rng, measure="or", baseline=(-2, 1.5), unit=1):
     if model == "random":
         priors["prior_tau"] = lk.HalfNormal(0.5 * unit)
     data = studies(rng, *two_risks(measure, baselines, np.array(own)))
+    if reported:
+        errors = unit * rng.uniform(0.05, 0.8, STUDIES)
+        estimates = {"yi": rng.normal(own, errors), "sei": errors}
+        if np.abs(estimates["yi"]).max() > 1 and measure == "rd":  # refused, by the data alone
+            return meta_stratified(model, rng, measure, baseline, unit / 0.2, reported)
+        is_reported = rng.permutation(STUDIES) < reported
+        data = {name: np.where(is_reported, np.nan, column) for name, column in data.items()}
+        data |= {name: np.where(is_reported, column, np.nan) for name, column in estimates.items()}
+        priors["estimate_is"] = measure if measure == "rd" else f"log-{measure}"
     fit = lk.meta(data, model=model, measure=measure, **priors)
     name = {"or": "odds_ratio", "rr": "risk_ratio", "rd": "risk_difference"}[measure]
     natural = float if measure == "rd" else np.exp
@@ -178,6 +188,9 @@ CASES = {
     "meta-rd-empty-arms": partial(
         meta_stratified, "random", measure="rd", baseline=(-5, 3), unit=0.05
     ),
+    "meta-mixed": partial(meta_stratified, "random", reported=2),
+    "meta-mixed-rr": partial(meta_stratified, "random", measure="rr", reported=2),
+    "meta-mixed-rd": partial(meta_stratified, "random", measure="rd", reported=2),
     "meta-pooled": meta_pooled,
     "meta-hierarchical": meta_hierarchical,
     "meta-estimates": meta_estimates,

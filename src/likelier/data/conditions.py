@@ -225,7 +225,10 @@ class _ConditionReader:
             raise self._unreadable(f"no value follows {quoted(left)}")
         value, other = _unquoted(right), self._column(right)
         is_measured = name is not None and factor is None and _is_measured(self.table[name])
-        if name is None or (factor is None and other) or (is_measured and readings(value)):
+        is_pair = (
+            factor is None and other and _levels(self.table, name or other).search(value) is None
+        )
+        if name is None or is_pair or (is_measured and readings(value)):
             a, b = self._comparable([left, right], screened=False)
             return _decided(a == b, np.isnan(a + b))
         column = self.table[name]

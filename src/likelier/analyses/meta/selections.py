@@ -105,14 +105,14 @@ def _section(main: Synthesis, chosen: list[_Selection]) -> Section:
         f"Each {measure.name} is followed by its {format_level(level)} credible interval and the "
         "number of studies."
     )
-    conditions = [each.condition or "none" for each, _ in chosen if not each.is_main]
+    conditions = [each.condition or "no restriction" for each, _ in chosen if not each.is_main]
     return Section(
         title=_TITLE,
         content=[Table(("Selection", *before, heading, *after), cells, footnote=remarks)],
         charts=[replace(chart, label_heading="Selection", columns=before, columns_after=after)],
         values={"selections": [_values(main, *each) for each in chosen]},
-        methods="The analysis was repeated, with the same model and priors, under each of these "
-        f"restrictions on the data: {'; '.join(conditions)}.",
+        methods="The analysis was repeated, with the same model and priors, on other "
+        f"selections of the data: {'; '.join(conditions)}.",
         overviews=[Overview(_TITLE, overview, [explained])],
     )
 

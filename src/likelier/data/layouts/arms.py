@@ -24,6 +24,7 @@ class ArmFigures(ABC):
     """What a table gives for each arm. Unless overridden, figures add up, as events and time do."""
 
     width: ClassVar[int] = 2
+    counts_patients: ClassVar[bool] = False
     combined: ClassVar[str] = "added together"
     deflated: ClassVar[str] = "events and totals"
 
@@ -64,6 +65,8 @@ class ArmFigures(ABC):
 class CountFigures(ArmFigures):
     """Events and total."""
 
+    counts_patients = True
+
     def read(
         self, table: Table, roles: Mapping[str, str], arm: str, findings: Findings, effective: Bools
     ) -> Sequence[Floats]:
@@ -81,6 +84,7 @@ class MeanFigures(ArmFigures):
     """Mean, standard deviation and number of patients."""
 
     width = 3
+    counts_patients = True
     combined = "combined into one group"
     deflated = "numbers of patients"
 

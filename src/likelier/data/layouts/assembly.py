@@ -311,6 +311,8 @@ class Assembly:
         effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
         if (effects > 1).any() or is_effective.any():
             arms = np.hsplit(counts, counts.shape[1] // self.figures.width)
+            if self.figures.counts_patients:
+                self.clusters.check_sizes(rows, effects**is_effective * sum(x[:, -1] for x in arms))
             divisors = np.where(is_effective, 1.0, effects)
             counts = np.hstack([self.figures.deflate(arm, divisors) for arm in arms])
             fields["notes"] += tuple(self._cluster_notes(labels, divisors, is_effective))

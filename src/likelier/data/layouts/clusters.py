@@ -71,6 +71,7 @@ class Clusters:
         self._free = [name for name in table.names if name not in set(taken)]
         self.roles: dict[str, str] = {}
         self.design_effects = np.full(len(table), np.nan)
+        self._sizes = np.full(len(table), np.nan)
         if options.effective_counts:
             return
         is_named = options.has("icc") or options.has("cluster_size")
@@ -93,6 +94,17 @@ class Clusters:
         numbers = np.bincount(leaders[given])
         studies = np.flatnonzero(numbers)
         self.design_effects[studies] = sums[studies] / numbers[studies]
+
+    def check_sizes(self, rows: Ints, patients: Floats) -> None:
+        """A cluster larger than its trial is some other figure, such as a town's population."""
+        faults = {
+            int(row): f"a mean cluster size of {size:g} is more than the {n:g} patients in all"
+            for row, size, n in zip(rows, self._sizes[rows], patients, strict=True)
+            if size > n > 0
+        }
+        if faults:
+            remedy = "Give the number of patients analysed, divided by the number of clusters."
+            raise self._table.error(faults, remedy=remedy)
 
     def unadjusted_notes(self, rows: Ints, labels: Sequence[str]) -> list[Note]:
         """For studies that the table seems to mark as cluster trials, with no design effect."""
@@ -148,6 +160,7 @@ class Clusters:
             "icc": none if icc is None else icc,
             "cluster_size": none if size is None else size,
         }
+        self._sizes = values["cluster_size"]
         # Either of these leaves nothing to allow for, whatever the other is.
         is_plain = (values["icc"] == 0) | (values["cluster_size"] == 1)
         for role, other in (("icc", "cluster_size"), ("cluster_size", "icc")):
