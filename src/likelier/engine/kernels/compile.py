@@ -82,10 +82,10 @@ def _needing(package: str) -> Iterator[None]:
     # llvmlite raises OSError when its shared library does not load.
     except (ImportError, OSError) as error:
         raise MissingExtraError(
-            f"this model needs likelier's sampling engine, and the engine needs the package "
-            f"{package}, which cannot be loaded here ({error}). It is not installed with likelier "
-            "on an Intel Mac. Try: pip install --only-binary :all: numba, or use another computer. "
-            "Analyses that need no sampling run without it."
+            "this model needs likelier's sampling engine, and the engine needs the package "
+            f"{package}, which cannot be loaded here ({error}). Run: pip install numba. On an "
+            "Intel Mac, where likelier installs without it, the last release is for Python up to "
+            '3.13: pip install "numba<0.63". Analyses that need no sampling run without it.'
         ) from error
 
 
