@@ -108,3 +108,16 @@ def test_the_stated_error_covers_the_points_that_a_bounded_prior_needs(key):
 def test_a_prior_without_an_exact_model_is_refused(options, reason):
     with pytest.raises(lk.PriorError, match=reason):
         lk.compare("30/50", "42/50", **options)
+
+
+@pytest.mark.parametrize("n", [3, 10])
+def test_wholly_separated_arms_keep_the_long_tail_of_their_prior(n):
+    edges, m = np.sinh(np.linspace(-4, 16, 2001)), np.arange(-70, 70, 0.4)[:, None]
+    half = (edges[1:] + edges[:-1]) / 4
+    log_likelihood = n * (special.log_expit(m + half) + special.log_expit(half - m))
+    mass = 0.4 * np.exp(log_likelihood + stats.norm.logpdf(m, 0, 10)).sum(axis=0)
+    mass *= np.diff(stats.cauchy.cdf(edges, 0, 0.7))
+    fit = lk.compare((n, n), (0, n), prior_effect="cauchy(0, 0.7)")
+    below = np.interp(fit["log_odds_ratio"].estimate(), edges[1:], mass.cumsum() / mass.sum())
+    assert below == approx([0.025, 0.5, 0.975], abs=1e-4)
+    assert fit.log_evidence == approx(np.log(mass.sum()), abs=1e-4)

@@ -123,6 +123,16 @@ class TwoArmLikelihoods(StudyLikelihoods):
         return super().finer_log_marginal(study, mean, spread) - (self.spline(study, y) - exact)
 
     @property
+    def _reach(self) -> Floats | float:
+        """Of the knots. If one arm has only events and the other none, it has to be far."""
+        treatment, control = self.baseline.treatment, self.baseline.control
+        is_apart = (
+            np.abs(treatment.events * control.n - control.events * treatment.n)
+            == treatment.n * control.n
+        )
+        return np.where(is_apart, _FURTHEST, min(_REACH * _WIDENING**self.level, _FURTHEST))
+
+    @property
     @abstractmethod
     def _coefficients(self) -> Floats:
         """Shaped (power, piece), for all the studies' pieces in a row."""
@@ -146,7 +156,7 @@ class OddsRatioLikelihoods(TwoArmLikelihoods, LogConcaveLikelihoods):
     @cached_property
     def _origins(self) -> Floats:
         """Of each piece, from the estimate. The first and last pieces have no end."""
-        count = round(math.log(_REACH * _WIDENING**self.level) / _STEP) * 2**self.level
+        count = round(math.log(np.max(self._reach)) / _STEP) * 2**self.level
         steps = np.arange(-count, count + 1) * (_STEP / 2**self.level)
         knots = np.copysign(np.expm1(np.abs(steps)), steps)
         return np.concatenate([knots[:1], knots])
@@ -250,16 +260,6 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
             )
         return knots
 
-    @property
-    def _reach(self) -> Floats | float:
-        """With events in all of one arm and none of the other, a likelihood never stops rising."""
-        treatment, control = self.baseline.treatment, self.baseline.control
-        is_apart = (
-            np.abs(treatment.events * control.n - control.events * treatment.n)
-            == treatment.n * control.n
-        )
-        return np.where(is_apart, _FURTHEST, min(_REACH * _WIDENING**self.level, _FURTHEST))
-
     def _first_knots(self, shortest: Floats) -> tuple[Ints, Floats]:
         """Ever further apart, away from the estimate or from a cusp, which none may lie on."""
         estimate, cusp = self.baseline.measure.to_unbounded(self.estimate), self.has_cusp
@@ -272,7 +272,7 @@ class RiskContrastLikelihoods(TwoArmLikelihoods):
 
     @cached_property
     def _pieces(self) -> tuple[Floats, Floats]:
-        return self._knots.never_rising().pieces()
+        return self._knots.pieces()
 
     @property
     def _coefficients(self) -> Floats:
@@ -357,22 +357,21 @@ class _Knots(NamedTuple):
     def inserted(self, before: Ints, new: "_Knots") -> "_Knots":
         return _Knots(*(np.insert(a, before, b, axis=-1) for a, b in zip(self, new, strict=True)))
 
-    def never_rising(self) -> "_Knots":
-        """Level at any end where it rises outwards, since with no curvature it would never stop."""
-        outwards = np.diff(self.study, append=self.study[-1] + 1) - np.diff(self.study, prepend=-1)
-        table = self.table.copy()
-        table[1:, outwards * table[1] > 0] = 0
-        return self._replace(table=table)
-
     def pieces(self) -> tuple[Floats, Floats]:
-        """Origins, and coefficients (power, piece). Each study's ends are concave parabolas."""
-        value, slope, second = self.table
+        """Origins, and coefficients (power, piece).
+
+        Beyond a study's end knots it goes on as a concave parabola; or if rising, stays level.
+        """
         is_first, is_last = np.diff(self.study, prepend=-1) > 0, np.diff(self.study, append=-1) != 0
+        value, slope, second = self.table
+        is_level = np.where(is_first, slope < 0, is_last & (slope > 0))
+        slope, second = np.where(is_level, 0.0, (slope, second))
+        higher = self._replace(table=np.array([value, slope, second]))._higher_terms()
         pieces = np.zeros((7, value.size))
         pieces[:4] = self.y, value, slope, second / 2
         before = pieces[:, is_first]
         before[3], pieces[3, is_last] = np.minimum(before[3], 0), np.minimum(pieces[3, is_last], 0)
-        pieces[4:, :-1] = self._higher_terms()
+        pieces[4:, :-1] = higher
         pieces = np.insert(pieces, np.flatnonzero(is_first), before, axis=1)
         return pieces[0], pieces[1:]
 
