@@ -128,6 +128,11 @@ class CountOptions(PatientOptions, heading=Heading.READING):
 class StudyOptions(CountOptions, heading=Heading.READING):
     """How a table becomes the studies of a meta-analysis."""
 
+    review_settings: Literal["use", "ignore"] = option(
+        "Whether each analysis of a review has the review's own measure, model, direction and "
+        "swapped events, where no option says otherwise.",
+        "use",
+    )
     shared_control: Literal["repeated", "split"] | None = option(
         "Where a study's rows share a control arm: each row repeats it, or it is split among them."
     )

@@ -1,27 +1,47 @@
 """Several fits as one forest, which says what their table says."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
 from likelier.results.numbers import format_level
 from likelier.results.records import FitRecord, FitRecords
 
+# Columns of outcomes on several measures.
+MEASURE, REVIEWS = "Measure", "The review's"
 NEUTRAL_SIDES = ("Lower with treatment", "Higher with treatment")
 HEADINGS = {
     "good": "Desirable events: higher is better",
     "bad": "Undesirable events: lower is better",
     None: "Other events",
 }
+SIDES = {"good": "Higher is better", "bad": "Lower is better", None: "Other outcomes"}
 
 
 def overview_forest(fits: FitRecords[Any]) -> list[Forest]:
-    """One of the quantity that every fit leads with, or else of the odds ratio; or none."""
+    """One of the quantity that every fit leads with, or else of the odds ratio.
+
+    Outcomes on different measures have a forest for each measure, that of the most outcomes first.
+    """
+
+    def forest(members: Sequence[FitRecord], name: str) -> Forest:
+        return _forest(members, [fits.label(fit) for fit in members], fits.label_heading, name)
+
     for name in (*(fit.lead for fit in fits.fits[:1]), "odds_ratio"):
-        if name and fits.fits and all(name in fit for fit in fits.fits):
-            labels = [fits.label(fit) for fit in fits.fits]
-            return [_forest(fits.fits, labels, fits.label_heading, name)]
-    return []
+        labels = {fit.parameters[name].label if name and name in fit else None for fit in fits.fits}
+        if name and labels and None not in labels and (len(labels) == 1 or "[" in name):
+            return [forest(fits.fits, name)]
+    if len({fit.analysis for fit in fits.fits}) > 1 or not all(fit.lead for fit in fits.fits):
+        return []
+    measures: dict[tuple[str, str], list[FitRecord]] = {}
+    for fit in fits.fits:
+        measures.setdefault((fit.lead or "", fit.parameters[fit.lead or ""].label), []).append(fit)
+    ranked = sorted(measures.items(), key=lambda each: -len(each[1]))
+    return [
+        replace(forest(members, name), name=f"overview-{place}" if place > 1 else "overview")
+        for place, ((name, _), members) in enumerate(ranked, 1)
+    ]
 
 
 def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name: str) -> Forest:
@@ -31,7 +51,9 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
     columns = list(dict.fromkeys(column for row in cells for column in row))
     after = [column for column in columns if column.startswith("P(")]
     estimates = {column for row in cells for column, text in row.items() if " to " in text}
-    before = [column for column in columns if column not in estimates and column not in after]
+    estimates -= {REVIEWS}
+    after = [REVIEWS] * (REVIEWS in columns) + after
+    before = [column for column in columns if column not in {*estimates, *after, MEASURE}]
     has_cautions = any(fit.cautions for fit in fits)
     groups: dict[str | None, list[ForestRow]] = {}
     for fit, label, row in zip(fits, labels, cells, strict=True):
@@ -44,7 +66,8 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
     rows = []
     for direction, members in groups.items():
         if len(groups) > 1:
-            rows.append(ForestRow(HEADINGS[direction], kind="heading"))
+            headings = SIDES if fits[0].is_measurement else HEADINGS
+            rows.append(ForestRow(headings[direction], kind="heading"))
         rows += members
     # "Favours" would be wrong for some rows unless every event has the same meaning.
     sides = _own_sides(fits[0]) if len(groups) == 1 else NEUTRAL_SIDES

@@ -15,6 +15,7 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import LikelierError, OptionError
 from likelier.core.joint import Joint, UnknownParameterError
 from likelier.core.marginals import Marginal
+from likelier.core.measures import BETTER
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.spelling import spelled
@@ -64,6 +65,7 @@ class FitRecord(ABC):
     name: str | None = None  # in an analysis file
     outcome: str | None = None
     event_is: str | None = None
+    is_measurement: bool = False  # of which "good" says that higher is better
     level: float = 0.95
     lead: str | None = None
     log_evidence: float | None = None
@@ -158,7 +160,8 @@ class FitRecord(ABC):
             "model": self.model,
             "method": self.method,
             "outcome": self.outcome,
-            "event_is": self.event_is,
+            "event_is": None if self.is_measurement else self.event_is,
+            **({"better": BETTER.get(self.event_is or "")} if self.is_measurement else {}),
             "level": self.level,
             "priors": self.priors,
             "data": self.data,
@@ -196,7 +199,9 @@ class FitRecords(Generic[Record]):
         self.fits = [item for item in self.items if not isinstance(item, Failure)]
         self.failures = [item for item in self.items if isinstance(item, Failure)]
         self._by_outcome = any(item.outcome is not None for item in self.items)
-        self._by_model = len({fit.model for fit in self.fits}) > 1
+        # A review's outcomes each have their own model, and are still told apart by name alone.
+        is_repeated = len({fit.outcome for fit in self.fits}) < len(self.fits)
+        self._by_model = is_repeated and len({fit.model for fit in self.fits}) > 1
 
     def label(self, item: FitRecord | Failure) -> str:
         """What tells this item from the others."""

@@ -18,7 +18,7 @@ from likelier.results.sections import Table
 
 _COLUMNS = ("Number", "Analysis", "Type", "Pooled", "Studies")
 _HINT = (
-    "`likelier meta FILE` runs every dichotomous analysis, pooled as the review pools it. "
+    "`likelier meta FILE` runs every analysis as the review does. "
     f"For one analysis or subgroup, add {mention('analysis', 'NUMBER')}."
 )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from likelier.analyses.meta import as_reviewed
 from likelier.analyses.meta.model import TAU_SCALE, MetaModel
 from likelier.analyses.meta.synthesis import Synthesis
 from likelier.analyses.questions.prior_conflict import has_conflict, prior_conflict
@@ -33,12 +34,14 @@ _PROBES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 _LITTLE_LEARNT = 0.15  # the largest change in cumulative probability from prior to posterior
 
 
-def describe(found: Synthesis, remarks: Sequence[Note]) -> Description:
+def describe(found: Synthesis, remarks: Sequence[Note], shares_columns: bool) -> Description:
     """`remarks` are the fit's notes so far, which may say that a default prior does not suit."""
     measure, level, overall = found.measure, found.level, found.overall
     names = dict.fromkeys((measure.parameter, RISK_DIFFERENCE.parameter))
     shown = [found.parameters[name] for name in names if name in found.parameters]
-    overview = overview_cells(found.studies, shown, level)
+    overview = overview_cells(found.studies, [] if shares_columns else shown, level)
+    if shares_columns:
+        overview |= as_reviewed.overview_cells(found)
     if tau := found.tau:
         overview["τ"] = format_number(tau.marginal.median, tau.unit, 1)
     elif _stands_alone(found):

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from likelier.analyses.meta import charts, description
+from likelier.analyses.meta.as_reviewed import beside_review
 from likelier.analyses.meta.control_risk import control_risk_regression
 from likelier.analyses.meta.frequentist_check import frequentist_section
 from likelier.analyses.meta.historical import (
@@ -52,6 +53,7 @@ class MetaFit(Fit):
 
     synthesis: Synthesis
     by_subgroup: Callable[[], Forest] | None = None
+    shares_columns: bool = False  # in an overview, with outcomes on other measures
 
     @property
     def studies(self) -> dict[str, Marginal]:
@@ -72,7 +74,7 @@ class MetaFit(Fit):
         return description.prior_notes(self.synthesis)
 
     def describe(self) -> Description:
-        return description.describe(self.synthesis, self.remarks)
+        return description.describe(self.synthesis, self.remarks, self.shares_columns)
 
     def sketched_chart(self) -> Chart:
         fits_screen = len(self.synthesis.studies) < MOST_ROWS - 1
@@ -118,7 +120,8 @@ def fit_effects(
     studies, members = model.studies, members_of(model.studies)
     found = Synthesis(model, model.posterior(), wording, questions.level)
     by_subgroup = subgroups(found, members)
-    further = [by_subgroup, *_further_analyses(found, options, questions, regressors)]
+    further = [by_subgroup, beside_review(found, by_subgroup.parameters)]
+    further += _further_analyses(found, options, questions, regressors)
     if options.summary_of_findings:
         further.append(summary_of_findings(found, questions, options.control_risks, certainty))
     risk, baseline = model.control_risk, model.prior_baseline
@@ -136,6 +139,7 @@ def fit_effects(
         | ({} if risk is None else {"baseline_risk": risk}),
         outcome=studies.outcome,
         event_is=wording.event_is,
+        is_measurement=wording.is_measurement,
         level=questions.level,
         lead=model.measure.parameter,
         log_evidence=model.log_evidence(found.posterior),

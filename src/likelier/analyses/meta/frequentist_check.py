@@ -29,7 +29,7 @@ def frequentist_section(studies: Studies, measure: EffectMeasure, level: float) 
         line += f", with τ² {(random.tau or 0.0) ** 2:.3g} and I² {100 * random.i_squared:.0f}%"
     differing = [n for n in shown if texts.get(f"{n}_revman", texts[n]) != texts[n]]
     if differing:
-        line += ". By RevMan's M-H conventions: "
+        line += f". By RevMan's {'M-H ' * (common == 'mantel_haenszel')}conventions: "
         line += "; ".join(f"{_NAMES[name]} {texts[f'{name}_revman']}" for name in differing)
     return Section(
         title=f"Frequentist check ({measure.name}, {format_level(level)} confidence intervals)",

@@ -59,8 +59,7 @@ class MetaModel:
     @classmethod
     def of(cls, studies: Studies, options: ModelOptions, questions: Questions) -> "MetaModel":
         studies = studies.without_empty()
-        stated = stated_measure(options.prior_effect) or stated_measure(questions.test_prior)
-        measure = studies.measure(options.measure or (stated.key if stated else None))
+        measure = studies.measure(asked_measure(options, questions))
         likelihoods, prior_baseline = studies.likelihoods(measure, options.prior_baseline)
         if prior_baseline is None:
             options.refuse(["prior_baseline"], f"is for counts in two arms, not {studies.kind}")
@@ -113,6 +112,12 @@ class MetaModel:
         """None under an improper prior, whose arbitrary height it would carry."""
         priors = posterior.mean.prior, posterior.spread.prior, self.prior_baseline
         return posterior.log_evidence if all(prior.proper for prior in priors if prior) else None
+
+
+def asked_measure(options: ModelOptions, questions: Questions) -> str | None:
+    """The key of the measure that is named, or that a prior says it is on."""
+    stated = stated_measure(options.prior_effect) or stated_measure(questions.test_prior)
+    return options.measure or (stated.key if stated else None)
 
 
 def _effect_prior(options: ModelOptions, measure: EffectMeasure) -> Prior:

@@ -12,6 +12,7 @@ from likelier.analyses.options import (
 from likelier.core.options import (
     PROPORTION,
     ColumnName,
+    Heading,
     Input,
     Numbers,
     PriorText,
@@ -51,8 +52,16 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
         "random",
     )
     all_models: bool = option("Set the models side by side.", False, excludes=("model",))
-    measure: Literal["or", "rr", "rd"] | None = option(
-        "Scale on which the studies are combined.", usual="or", needs=_STRATIFIED
+    measure: Literal["or", "rr", "rd", "md", "smd", "rom", "irr", "hr"] | None = option(
+        "Scale on which the studies are combined. Counts: odds ratio, risk ratio or risk "
+        "difference. Means: their difference, standardised difference or ratio. Rates: rate ratio. "
+        "O−E: hazard ratio.",
+        usual="a review's own; or else or, md, irr or hr",
+        metavar="MEASURE",
+        needs=_STRATIFIED,
+    )
+    better: Literal["higher", "lower"] | None = option(
+        "Which values of a measurement are better.", heading=Heading.QUESTIONS
     )
     baseline_risk: float | None = option(
         "Control risk at which to state the other measures.",
@@ -164,14 +173,15 @@ class MetaRequest(
 ):
     """Combine several studies.
 
-    The file has counts in two arms, single arms, estimates with standard errors or intervals, or a
-    row for each patient; or it is an export from RevMan or the Cochrane Library.
+    The file has counts in one or two arms, means and sds, events over person-time, O−E, estimates,
+    or a row for each patient; or it is an export from RevMan or the Cochrane Library.
     """
 
     name = "meta"
     examples = (
         "trials.csv --event-is bad --plot forest.svg",
         "trials.csv --all-models",
+        "pain.csv --measure smd --better lower",
         "trials.csv --subgroup dose --covariates year --leave-one-out",
     )
 

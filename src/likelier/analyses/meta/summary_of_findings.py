@@ -246,7 +246,8 @@ def _footnotes(
             what = f"a {least}-fold change or more in the {scale.name.removesuffix(' ratio')}"
         notes.append(f"{side.capitalize()} means {what}.")
     if measure.has_null and not sides:
-        notes.append(f"The chances of benefit and harm need {mention('event_is')}.")
+        direction = mention("better" if found.wording.is_measurement else "event_is")
+        notes.append(f"The chances of benefit and harm need {direction}.")
     if certainty and certainty.reason:
         notes.append(f"Certainty: {certainty.reason.rstrip('.')}.")
     return notes

@@ -10,13 +10,14 @@ import numpy as np
 from likelier.analyses.questions.effect import Effect
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
-from likelier.core.measures import MEASURES, RISK, RISK_CONTRASTS, EffectMeasure
+from likelier.core.measures import MEASUREMENTS, MEASURES, RISK, EffectMeasure
 from likelier.core.spelling import mention
 from likelier.results.numbers import format_log_probability, format_tail
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Overview, Section, Table
 
 TITLE = "Thresholds"
+_SCALES = "rd, rr or or (or, for other outcomes, md, smd, rom, irr or hr)"
 PLACES = ("within", "outside", "below", "above")
 
 # The parameters, by name, that a scale stands for. The text mentions the option to blame for none.
@@ -57,6 +58,13 @@ class Threshold:
         """On the side of no effect where its benefit or harm lies, for a good or a bad event."""
         if self.towards is None:
             return self
+        if event_is is None and self.scale.key in MEASUREMENTS:
+            raise OptionError(
+                f"A {mention('threshold')} of {self.towards} needs to know which values are "
+                f"better; add {mention('better', 'higher')} or {mention('better', 'lower')}",
+                option="better",
+                candidates=("higher", "lower"),
+            )
         if event_is is None:
             raise OptionError(
                 f"A {mention('threshold')} of {self.towards} needs to know whether the event is "
@@ -81,7 +89,7 @@ class Threshold:
     def heading(self, *, above: bool) -> str:
         """For a column of the probabilities of one side. It does not depend on the direction."""
         scale = self.scale
-        name = scale.key.upper() if scale.key in RISK_CONTRASTS else scale.name
+        name = scale.key.upper() if scale.key in MEASURES.keys() - {scale.name} else scale.name
         if self.towards is None:
             gap = "\n" if scale.unit == "difference" else " "
             return f"P({name} {'>' if above else '<'}{gap}{scale.value_text(self.value)})"
@@ -123,7 +131,7 @@ def _named_numbers(text: str, given: str, example: str) -> tuple[str, list[float
         values = []
     if not name.strip() or len(values) != example.count(",") + 1:
         raise OptionError(
-            f"{given}: write it like {example}, on the scale rd, rr or or; "
+            f"{given}: write it like {example}, on the scale {_SCALES}; "
             "for a JAGS model, a node takes the place of the scale"
         )
     if not all(map(math.isfinite, values)):
@@ -133,7 +141,7 @@ def _named_numbers(text: str, given: str, example: str) -> tuple[str, list[float
 
 def _checked(scale: EffectMeasure | None, values: list[float], given: str) -> EffectMeasure:
     if scale is None:
-        raise OptionError(f"{given}: the scale must be rd, rr or or")
+        raise OptionError(f"{given}: the scale must be {_SCALES}")
     if scale.unit == "ratio" and min(values) <= 0:
         raise OptionError(f"{given}: a ratio is above zero; give the ratio, not its log")
     if scale.unit == "difference" and max(map(abs, values)) >= 1:

@@ -68,9 +68,22 @@ def read_studies(request: _StudySource) -> list[Item]:
     return studies_of(request.source, request)
 
 
-def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> list[Item]:
-    """`read_studies` for an analysis. One that takes each study on its own is not `pooled`."""
-    found = _read(source, StudyOptions.of(request.stated), pooled)
+def studies_of(
+    source: Source,
+    request: CountOptions,
+    pooled: bool = True,
+    *,
+    measure: str | None = None,
+    only_binary: bool = False,
+) -> list[Item]:
+    """`read_studies` for an analysis. One that takes each study on its own is not `pooled`.
+
+    The `measure` chooses among the figures of a table that has several kinds. An analysis that is
+    `only_binary` passes over the rest of a review.
+    """
+    found = _read(
+        source, StudyOptions.of(request.stated), pooled, measure, only_binary or not pooled
+    )
     if pooled:
         return found
     # Only a forest of studies shows them, and thousands of outcomes would each carry them about.
@@ -80,7 +93,9 @@ def studies_of(source: Source, request: CountOptions, pooled: bool = True) -> li
     ]
 
 
-def _read(source: Source, options: StudyOptions, pooled: bool) -> list[Item]:
+def _read(
+    source: Source, options: StudyOptions, pooled: bool, measure: str | None, only_binary: bool
+) -> list[Item]:
     if isinstance(source, Studies):
         return [_already_read(source, options)]
     table = read_table(source, **options.part(FileOptions).stated)
@@ -108,8 +123,10 @@ def _with_something_left(items: list[Item]) -> list[Item]:
 def _read_layout(table: Table, options: StudyOptions, pooled: bool) -> list[Item]:
     named = named_roles(table, options)
     if is_review(table):
-        _refuse_unused(options, {"analysis"}, table, "a RevMan or Cochrane export")
-        return read_review(table, named, options)
+        _refuse_unused(
+            options, {"analysis", "review_settings"}, table, "a RevMan or Cochrane export"
+        )
+        return read_review(table, named, options, only_binary)
     if options.response:
         _refuse_unused(options, _PATIENTS | _ARMS | _LABELS, table, "a row per patient")
         return read_patient_rows(table, named, options, pooled)

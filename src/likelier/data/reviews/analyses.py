@@ -15,7 +15,7 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.data.cells import name_key
 from likelier.data.column import Column, objects
-from likelier.data.reviews.deduction import DICHOTOMOUS, RowEvidence, figures
+from likelier.data.reviews.deduction import CONTINUOUS, DICHOTOMOUS, GENERIC, RowEvidence, figures
 from likelier.data.studies.reviewed import ReviewSettings, StoredResult
 from likelier.data.table import Table
 
@@ -34,8 +34,16 @@ _MEASURES = {
     "meandifference": "md",
     "stdmeandifference": "smd",
     "standardizedmeandifference": "smd",
+    "standardisedmeandifference": "smd",
+    "wmd": "md",
+    "ratioofmeans": "rom",
 }
-_MODELS = {"fixed": "common", "fixedeffect": "common", "randomeffect": "random"}
+_MODELS = {
+    "fixed": "common",
+    "fixedeffect": "common",
+    "randomeffect": "random",
+    "randomeffects": "random",
+}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _YEAR = re.compile(r"\b((?:19|20)\d\d)(?!\d)")
 _YEAR_OF_NAME = re.compile(r" ((?:19|20)\d\d)[a-z]?$")
@@ -69,6 +77,7 @@ class ReviewAnalysis:
     settings: ReviewSettings = field(default_factory=ReviewSettings)
     stored: StoredResult | None = None
     guessed: frozenset[str] = frozenset()
+    shows_ratios: bool | None = None  # by the intervals of its typed-in estimates
 
     @property
     def binary(self) -> bool:
@@ -110,7 +119,7 @@ class ReviewAnalysis:
 
 @dataclass(frozen=True, eq=False)
 class ReviewExport:
-    """A review's rows, the roles of their columns, and its analyses."""
+    """A review's rows, the roles of their columns of every kind, and its analyses."""
 
     table: Table
     layout: str
@@ -220,7 +229,7 @@ def _heading(
         tau_estimator=text("Heterogeneity estimator") or None,
         interval_method=text("CI method") or None,
         level=int(percent) / 100 if percent in ("90", "95", "99") else None,
-        swapped=bool(truth("Swap event and non-event")),
+        swapped=bool(truth("Swap event and non-event")) and kind in (DICHOTOMOUS, *_UNTYPED),
         treatment=text("Experimental group label") or None,
         control=text("Control group label") or None,
         left_label=text("Graph label (left)") or None,
@@ -274,6 +283,7 @@ class _Studies:
             comparison=heading.comparison,
             settings=settings,
             guessed=frozenset({"kind"} if guessed else ()),
+            shows_ratios=self._evidence.are_ratios(rows) if kind in GENERIC else None,
         )
         subgroups = () if members.keys() <= {(0, "")} else _subgroups(whole, members, listed)
         if settings.total is False:
@@ -296,6 +306,8 @@ class _Studies:
             measure, swapped = self._evidence.measure(rows)
             swapped = settings.swapped if heading.states_swap else swapped
             settings = replace(settings, measure=settings.measure or measure, swapped=swapped)
+        elif kind == CONTINUOUS and not settings.measure:
+            settings = replace(settings, measure=self._evidence.measure_of_means(rows))
         total, subtotals = settings.total, settings.subtotals
         if len(rows) and not self._in_total[rows].any():
             total = False

@@ -10,10 +10,17 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.measures import MEASUREMENTS
 from likelier.data.table import Table
+from likelier.inference.frequentist import observed_means
 
-DICHOTOMOUS = "dichotomous"
+DICHOTOMOUS, CONTINUOUS, O_MINUS_E = "dichotomous", "continuous", "O-E and variance"
+GENERIC = ("contrast level", "inverse variance")  # in RevMan Web and in RevMan 5
 COUNT_COLUMNS = ("Experimental cases", "Experimental N", "Control cases", "Control N")
+
+MEAN_COLUMNS = tuple(
+    f"{arm} {x}" for arm in ("Experimental", "Control") for x in ("mean", "SD", "N")
+)
 
 _OTHER_DATA = (
     "O-E",
@@ -61,14 +68,14 @@ class RowEvidence:
         has_events = counts[::2].any()
         # Peto's method stores the O-E of the counts, so O-E alone does not tell.
         if o_minus_e and not self._best_fits(rows):
-            return "O-E and variance"
+            return O_MINUS_E
         if contrast:
-            return "contrast level"
+            return GENERIC[0]
         if any(means):
-            return "continuous"
+            return CONTINUOUS
         if has_events or (counts.any() and self._is_without_events(rows)):
             return DICHOTOMOUS
-        return "contrast level" if contrast_error else "not stated"
+        return GENERIC[0] if contrast_error else "not stated"
 
     def is_blank(self, rows: Ints) -> bool:
         """Whether there are neither events nor estimates, as when any type is left unfilled."""
@@ -81,6 +88,29 @@ class RowEvidence:
         measures = {_MEASURES[fit % len(_MEASURES)] for fit in fits}
         swapped = bool(fits) and min(fits) >= len(_MEASURES)
         return (measures.pop() if len(measures) == 1 else None), swapped
+
+    def measure_of_means(self, rows: Ints) -> str | None:
+        """The measure that gives the stored estimates from the means."""
+        estimate, lower, upper = self._stored[:, rows]
+        if not (shown := lower < upper).any():
+            return None
+        arms = self._means[:, rows[shown]].reshape(2, 3, -1)
+        with np.errstate(all="ignore"):
+            found = {x: observed_means(arms, x, as_revman=True).estimate for x in MEASUREMENTS}
+            found["rom"] = np.exp(found["rom"])
+        misfits = {
+            key: np.nan_to_num(np.abs(x - estimate[shown]), nan=1).sum() for key, x in found.items()
+        }
+        return min(misfits, key=misfits.__getitem__)
+
+    def are_ratios(self, rows: Ints) -> bool | None:
+        """Whether the stored intervals are symmetric in their logarithms; None without any."""
+        estimate, lower, upper = self._stored[:, rows]
+        if not (shown := lower < upper).any():
+            return None
+        middles = np.array([np.sqrt(np.abs(lower * upper)), (lower + upper) / 2])
+        as_ratios, as_given = np.abs(middles - estimate)[:, shown].sum(axis=1)
+        return bool(as_ratios < as_given and (lower[shown] >= 0).all())
 
     def totals(self, subgroups: list[Ints]) -> tuple[bool | None, bool | None]:
         """Whether the review makes a total and subtotals; None where the rows do not show.
@@ -116,6 +146,10 @@ class RowEvidence:
     @cached_property
     def _counts(self) -> Floats:
         return counts_in(self._table, *COUNT_COLUMNS)
+
+    @cached_property
+    def _means(self) -> Floats:
+        return figures(self._table, *MEAN_COLUMNS)
 
     @cached_property
     def _stored(self) -> Floats:

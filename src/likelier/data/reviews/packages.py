@@ -17,7 +17,8 @@ from likelier.data import limits
 from likelier.data.cells import quoted
 from likelier.data.formats.archives import Archive
 from likelier.data.reviews.analyses import ReviewExport, find_analyses, texts, with_texts, with_year
-from likelier.data.reviews.deduction import COUNT_COLUMNS
+from likelier.data.reviews.deduction import COUNT_COLUMNS, MEAN_COLUMNS
+from likelier.data.studies.means import MEAN_ROLES
 from likelier.data.table import Table
 from likelier.data.text import read_bytes
 
@@ -175,14 +176,18 @@ def read_data_rows(table: Table) -> ReviewExport:
     analyses = find_analyses(table, settings, subgroups)
     table = with_texts(table, {"Subgroup": texts(table, "Subgroup")})
     remarks = (
-        f"Without the package's {_SETTINGS}, each analysis's type, totals and any swap of events "
-        "were worked out from its weights and estimates.",
+        f"Without the package's {_SETTINGS}, each analysis's type, measure, totals and any swap of "
+        "events were worked out from its weights and estimates. Its model, direction and result "
+        "are not known.",
     )
     return ReviewExport(
         table=with_year(table, "Study year", "Study"),
         layout="a Cochrane data package",
         roles={"study": "Study", "subgroup": "Subgroup"}
-        | dict(zip(_COUNT_ROLES, COUNT_COLUMNS, strict=True)),
+        | dict(zip(_COUNT_ROLES, COUNT_COLUMNS, strict=True))
+        | dict(zip(MEAN_ROLES, MEAN_COLUMNS, strict=True))
+        | {"estimate": "GIV Mean", "se": "GIV SE", "o_minus_e": "O-E", "variance": "Variance"}
+        | {"shown": "Mean"},
         analyses=analyses,
         remarks=remarks if settings is None else (),
     )

@@ -23,7 +23,7 @@ from likelier.data.reviews.analyses import (
     with_texts,
     with_year,
 )
-from likelier.data.reviews.deduction import DICHOTOMOUS, counts_in
+from likelier.data.reviews.deduction import CONTINUOUS, DICHOTOMOUS, GENERIC, O_MINUS_E, counts_in
 from likelier.data.table import Table
 
 if TYPE_CHECKING:
@@ -42,11 +42,22 @@ _COUNTS = {
     "events_control": "Events 2",
     "n_control": "Total 2",
 }
+_OTHER_FIGURES = {
+    "mean_treatment": "Mean 1",
+    "sd_treatment": "SD 1",
+    "mean_control": "Mean 2",
+    "sd_control": "SD 2",
+    "estimate": "GIV Mean",
+    "shown": "Effect Estimate",
+    "se": "SE",
+    "o_minus_e": "O-E",
+    "variance": "Var",
+}
 _KINDS = {
     "DIC": DICHOTOMOUS,
-    "CON": "continuous",
-    "IV": "inverse variance",
-    "IPD": "O-E and variance",
+    "CON": CONTINUOUS,
+    "IV": GENERIC[1],
+    "IPD": O_MINUS_E,
     "OTH": "other data",
 }
 # The export's headers, where a Cochrane data package has others.
@@ -147,7 +158,7 @@ def read_revman(table: Table) -> ReviewExport:
         package.take(headings & in_outcome & ~in_subgroup),
         package.take(headings & in_subgroup),
     )
-    roles = {"study": "Name", "subgroup": "Subgroup", **_COUNTS}
+    roles = {"study": "Name", "subgroup": "Subgroup", **_COUNTS, **_OTHER_FIGURES}
     studies = with_year(table.take(~headings), "Year of study", "Name")
     return ReviewExport(studies, "a RevMan 5 export", roles, analyses)
 

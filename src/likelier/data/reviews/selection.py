@@ -3,20 +3,25 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.data.cells import quoted
-from likelier.data.layouts.assembly import Assembly, Item, attempt
+from likelier.data.layouts.assembly import Item, attempt
 from likelier.data.layouts.double_counting import distinct_labels
 from likelier.data.layouts.roles import Roles
 from likelier.data.options import StudyOptions, several
 from likelier.data.reviews.analyses import ReviewAnalysis, ReviewExport
+from likelier.data.reviews.deduction import DICHOTOMOUS
+from likelier.data.reviews.direction import better_side
+from likelier.data.reviews.figures import READERS
 from likelier.data.reviews.packages import is_data_rows, read_data_rows
 from likelier.data.reviews.revman import is_revman, read_revman
 from likelier.data.studies import Studies
+from likelier.data.studies.reviewed import AsReviewed
 from likelier.data.table import Table
 
 _NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
@@ -40,39 +45,57 @@ def analyses_in(table: Table) -> list[ReviewAnalysis]:
     return _export(table).analyses
 
 
-def read_review(table: Table, named: Roles, options: StudyOptions) -> list[Item]:
-    """The analyses asked for, or else all the binary ones, each pooled as the review pools it."""
+def read_review(
+    table: Table, named: Roles, options: StudyOptions, only_binary: bool = False
+) -> list[Item]:
+    """The analyses asked for, or else all, each pooled as the review pools it.
+
+    An analysis of counts alone takes `only_binary` ones, as they were entered.
+    """
     export = _export(table, several(options.covariates, table.columns))
-    chosen, passed_over = _choose(export, options.analysis)
-    roles = {role: export.table.find(name) for role, name in export.roles.items()} | named
-    names = export.table.labels(roles["study"])
+    chosen, passed_over = _choose(export, options.analysis, only_binary)
+    names = export.table.labels(named.get("study") or export.roles["study"])
     parts = [part for analysis in chosen for part in _as_pooled(analysis, names)]
     subgroups = {analysis: _subgroup_labels(analysis) for analysis, _ in parts}
-    if "subgroup" not in named and not any(subgroups.values()):
-        del roles["subgroup"]
-    assembly = Assembly(export.table, roles, options, export.layout)
-    counts = assembly.read_counts()
-    assembly.remark(*export.remarks, *passed_over)
+    labels = {"study": export.roles["study"]}
+    if any(subgroups.values()):
+        labels["subgroup"] = export.roles["subgroup"]
+    export = replace(export, remarks=export.remarks + passed_over)
+    reader = cache(lambda kind: READERS[kind](export, labels | named, options))
+    as_reviewed = options.review_settings == "use" and not only_binary
 
     def build(part: tuple[ReviewAnalysis, list[Note]], outcome: str) -> Studies:
         analysis, why_apart = part
-        notes = [*why_apart, *_notes(analysis)]
-        assembly.check_studies(len(analysis.rows))
-        rows = assembly.usable(analysis.rows, notes)
-        studies = assembly.counted(
-            rows,
-            counts[rows],
-            notes,
+        settings, own = analysis.settings, subgroups[analysis]
+        rows, studies = reader(analysis.kind).studies(
+            analysis
+            if as_reviewed
+            else replace(analysis, settings=replace(settings, swapped=False)),
+            [*why_apart, *_notes(analysis, as_reviewed)],
+        )
+        studies = replace(
+            studies,
             outcome=outcome,
-            treatment_name=analysis.settings.treatment,
-            control_name=analysis.settings.control,
+            treatment_name=settings.treatment,
+            control_name=settings.control,
+            review=_as_reviewed(analysis, own) if as_reviewed else None,
         )
         if "subgroup" in named:
             return studies
-        labels = tuple(subgroups[analysis].get(row, "") for row in rows.tolist())
-        return replace(studies, subgroups=labels if any(labels) else None)
+        placed = tuple(own.get(row, "") for row in rows.tolist())
+        return replace(studies, subgroups=placed if any(placed) else None)
 
     return [attempt(build, part, part[0].title) for part in parts]
+
+
+def _as_reviewed(analysis: ReviewAnalysis, labels: dict[int, str]) -> AsReviewed:
+    apart = _with_other_rows(analysis)
+    subtotals = {
+        labels[group.rows[0]]: group.stored
+        for group in analysis.subgroups
+        if labels and group.stored and group.number not in apart
+    }
+    return AsReviewed(analysis.settings, analysis.stored, subtotals, better_side(analysis.settings))
 
 
 def _export(table: Table, covariates: Collection[str] = ()) -> ReviewExport:
@@ -84,37 +107,37 @@ def _export(table: Table, covariates: Collection[str] = ()) -> ReviewExport:
 
 
 def _choose(
-    export: ReviewExport, wanted: Sequence[str] | None
+    export: ReviewExport, wanted: Sequence[str] | None, only_binary: bool
 ) -> tuple[list[ReviewAnalysis], tuple[str, ...]]:
     """The analyses to run, and a remark on those passed over."""
+    kinds = [DICHOTOMOUS] if only_binary else list(READERS)
+    chosen = [each for each in export.analyses if each.kind in kinds and len(each.rows)]
     if wanted:
         names = {x for each in _with_subgroups(export.analyses) for x in (each.name, each.title)}
-        return [_find(export, name) for name in several(wanted, names)], ()
-    chosen = [analysis for analysis in export.analyses if _can_run(analysis)]
+        return [_find(export, name, kinds, chosen) for name in several(wanted, names)], ()
     if not chosen:
-        source = export.table.source
-        raise DataError(f"{source} has no dichotomous analysis; see `likelier analyses`.")
-    rest = [analysis.number for analysis in export.analyses if not _can_run(analysis)]
-    remark = f"Passed over, as not dichotomous or without studies: {listed(rest)}."
+        what = "dichotomous analysis" if only_binary else "analysis with data to combine"
+        raise DataError(f"{export.table.source} has no {what}; see `likelier analyses`.")
+    rest = [analysis.number for analysis in export.analyses if analysis not in chosen]
+    why = "not dichotomous or without studies" if only_binary else "without data to combine"
+    remark = f"Passed over, as {why}: {listed(rest)}."
     return chosen, (remark,) if rest else ()
-
-
-def _can_run(analysis: ReviewAnalysis) -> bool:
-    return analysis.binary and len(analysis.rows) > 0
 
 
 def _with_subgroups(analyses: list[ReviewAnalysis]) -> list[ReviewAnalysis]:
     return [each for whole in analyses for each in (whole, *whole.subgroups)]
 
 
-def _find(export: ReviewExport, wanted: str) -> ReviewAnalysis:
+def _find(
+    export: ReviewExport, wanted: str, kinds: list[str], can_run: list[ReviewAnalysis]
+) -> ReviewAnalysis:
     source, key = export.table.source, wanted.casefold()
     found = [
         each
         for each in _with_subgroups(export.analyses)
         if key in (each.number, each.name.casefold(), each.title.casefold())
     ]
-    runnable = [each.number for each in export.analyses if _can_run(each)]
+    runnable = [each.number for each in can_run]
     if len(found) != 1:
         numbers = [each.number for each in found or export.analyses]
         fault = (
@@ -125,10 +148,12 @@ def _find(export: ReviewExport, wanted: str) -> ReviewAnalysis:
     (analysis,) = found
     if not len(analysis.rows):
         fault = f"{source}: analysis {analysis.title} has no studies."
-    elif not analysis.binary:
+    elif analysis.kind not in READERS:
+        fault = f"{source}: analysis {analysis.title} has no figures to combine ({analysis.kind})."
+    elif analysis.kind not in kinds:
         fault = (
             f"{source}: analysis {analysis.title} is {analysis.kind}, and only dichotomous ones "
-            "can be run; `likelier analyses` lists them."
+            "can be run in this way; `likelier analyses` lists them."
         )
     else:
         return analysis
@@ -150,7 +175,8 @@ def _as_pooled(
             note = Note("not-pooled", _NO_TOTAL.format("study"))
             labels = distinct_labels([names[row] for row in part.rows.tolist()])
             for at, label in enumerate(labels):
-                yield replace(part, name=f"{part.name}: {label}", rows=part.rows[[at]]), [note]
+                alone = replace(part, name=f"{part.name}: {label}", rows=part.rows[[at]])
+                yield replace(alone, stored=None), [note]
         else:
             message = (
                 _TOTAL_UNKNOWN if analysis.settings.total is None else _NO_TOTAL.format("subgroup")
@@ -180,7 +206,7 @@ def _with_other_rows(analysis: ReviewAnalysis) -> list[str]:
     return [x.number for x in analysis.subgroups if not in_total.issuperset(x.rows.tolist())]
 
 
-def _notes(analysis: ReviewAnalysis) -> list[Note]:
+def _notes(analysis: ReviewAnalysis, as_reviewed: bool) -> list[Note]:
     notes = []
     if analysis.subgroup_only:
         extra = plural(analysis.subgroup_only, "row")
@@ -191,7 +217,14 @@ def _notes(analysis: ReviewAnalysis) -> list[Note]:
                 f"Run each by its number, as with {mention('analysis', apart[0])}."
             )
         notes.append(Note("subgroup-only", message))
-    if analysis.settings.swapped:
+    if analysis.settings.swapped and as_reviewed:
+        message = (
+            "The review swaps events and non-events, and so does this: every risk and ratio is "
+            f"that of not having the event. {mention('review_settings', 'ignore')} takes the "
+            "events as they were entered."
+        )
+        notes.append(Note("events-swapped", message, caution="about non-events"))
+    elif analysis.settings.swapped:
         message = (
             "The review swaps events and non-events, so its results are about the people without "
             "the event. These are about the events as they were entered, and point the other way."

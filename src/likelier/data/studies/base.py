@@ -148,6 +148,13 @@ class Studies(ABC):
         """The keys of those that they can be combined on."""
         return (self.measure(None).key,)
 
+    @property
+    def reviews_measure(self) -> str | None:
+        """The key of the one that their review uses. Peto's is an odds ratio like any other."""
+        stated = self.review and self.review.settings.measure
+        key = "or" if stated == "peto" else stated
+        return key if key in self.measures else None
+
     def _offered(self, key: str) -> EffectMeasure:
         if key not in self.measures:
             raise OptionError(

@@ -22,6 +22,7 @@ from likelier.data.studies.estimates import NormalStudies, own_unit
 from likelier.inference import frequentist
 from likelier.inference.frequentist import Observed, Pooled
 
+MEAN_ROLES = tuple(f"{x}_{arm}" for arm in ("treatment", "control") for x in ("mean", "sd", "n"))
 _FEWEST_FOR_HEDGES = 3  # patients: his correction needs a degree of freedom
 _METHODS = {
     MEAN_DIFFERENCE.key: "Each study's difference of means was normal, with the standard error "
@@ -51,11 +52,11 @@ class TwoMeans(NormalStudies):
     @classmethod
     def of(cls, figures: Floats, **fields: object) -> Self:
         """From a line for each study: mean, sd and size with treatment, then with control."""
-        return cls(**dict(zip(_COLUMNS, np.ascontiguousarray(figures.T), strict=True)), **fields)
+        return cls(**dict(zip(MEAN_ROLES, np.ascontiguousarray(figures.T), strict=True)), **fields)
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, name) for name in _COLUMNS}
+        return {name: getattr(self, name) for name in MEAN_ROLES}
 
     @property
     def arms(self) -> Floats:
@@ -142,9 +143,6 @@ class TwoMeans(NormalStudies):
 
     def methods(self, measure: EffectMeasure) -> str:
         return _METHODS[measure.key]
-
-
-_COLUMNS = tuple(f"{x}_{arm}" for arm in ("treatment", "control") for x in ("mean", "sd", "n"))
 
 
 def _figure(value: float, sd: float) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from likelier.core.arrays import Floats
+from likelier.core.errors import DataError
 from likelier.core.measures import EFFECT, HAZARD_RATIO, ODDS_RATIO, RATE_RATIO, EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
@@ -131,7 +132,7 @@ def _figure(value: float) -> str:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ObservedMinusExpected(NormalStudies):
-    """The treatment arm's observed less its expected events, with a positive variance.
+    """The treatment arm's observed less its expected events, with the variance of that.
 
     They come from a log-rank test and give a hazard ratio, or from counts and give Peto's odds
     ratio. `stated` is the key of one of those, where the source says which.
@@ -158,6 +159,14 @@ class ObservedMinusExpected(NormalStudies):
 
     def observed(self, measure: EffectMeasure) -> Observed:
         return frequentist.one_step(self.o_minus_e, self.variance)
+
+    def without_empty(self) -> Self:
+        if not (idle := self.variance == 0).any():
+            return self
+        if idle.all():
+            raise DataError("Every study has a variance of 0, so there is nothing to combine.")
+        note = Note("empty-arms", f"Left out, having a variance of 0: {self.named(idle)}.")
+        return replace(self.take(np.flatnonzero(~idle)), notes=(*self.notes, note))
 
     def imprecision(self) -> tuple[str, Floats]:
         return "Standard error", self.variance**-0.5

@@ -21,6 +21,7 @@ DIRECTIONS = {
     "good": "The event was specified as desirable.",
     "bad": "The event was specified as undesirable.",
 }
+SIDES = {"good": "Higher values were taken as better.", "bad": "Lower values were taken as better."}
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _design(fit: FitRecord, words: Description, sections: Sequence[Section]) -> 
         *(note.methods for note in fit.remarks),
         words.methods,
         "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
-        DIRECTIONS.get(fit.event_is or "", ""),
+        (SIDES if fit.is_measurement else DIRECTIONS).get(fit.event_is or "", ""),
         summaries if fit.parameters and "equal-tailed" not in words.methods else "",
         *further,
         SPREADS if any("normal(" in text for text in (*priors, *further)) else "",

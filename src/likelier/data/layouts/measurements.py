@@ -1,0 +1,162 @@
+"""The figures of outcomes that are not yes or no: means, events over person-time, and O−E.
+
+As with counts, faults are collected and not raised, so a bad row stops only its own outcome.
+"""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import DataError
+from likelier.core.notes import Note
+from likelier.core.spelling import mention
+from likelier.data.cells import MISSING_NUMBERS, infer_decimal, quoted
+from likelier.data.column import Column, objects
+from likelier.data.counts import narrowed
+from likelier.data.layouts.count_columns import Findings
+from likelier.data.table import Table
+
+_NUMBER = r"[-−–+]?(?:\d[\d.,]*|[.,]\d+)"
+_WITH_SPREAD = re.compile(
+    rf"({_NUMBER}) ?(?:(?:±|\+/?[-−]) ?({_NUMBER})|[(\[] ?(?:(?:SD|±) ?[=:]? ?)?({_NUMBER}) ?[)\]])"
+    r"[*†‡§¶]*",
+    re.IGNORECASE,
+)
+_SAYS_ERROR = re.compile(r"(?<![a-z])(?:s\.?e\.?m?|std\.? ?err\w*|standard errors?)(?![a-z])")
+_SAYS_QUANTILES = re.compile(r"(?<![a-z])(?:medians?|iqr|interquartile|range)(?![a-z])")
+_BOTH_NEEDED = "is not a mean with its sd, such as 12.3 (4.5) or 12.3 ± 4.5"
+_NO_SPREAD = (
+    "an sd of 0 would give the study all the weight; if the sd was not reported, borrow one from "
+    "a similar study, or empty the cell and give " + mention("missing", "drop")
+)
+# A standard error given as an sd is this many times smaller than every other study's sds, and
+# within the second factor of their median once multiplied by √n. Among 13,570 rows of means in 250
+# Cochrane reviews, real differences in spread or in scale come up to the first.
+_SMALLER, _ALIKE = 4.0, 1.5
+
+
+def _says(pattern: re.Pattern[str], header: str) -> bool:
+    return bool(pattern.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()))
+
+
+def holds_spreads(column: Column, sign: str = "") -> bool:
+    """Whether most cells give a mean and its spread together, and have `sign` between them."""
+    texts = [] if column.holds_numbers else [x for x in column.texts if re.search(r"\d", x)]
+    joined = sum(sign in text and bool(_WITH_SPREAD.fullmatch(narrowed(text))) for text in texts)
+    return 2 * joined >= max(len(texts), 1)
+
+
+def arm_means(
+    table: Table, roles: Mapping[str, str], arm: str, findings: Findings, *, zeros: bool = False
+) -> Floats:
+    """Means, sds and sizes. `arm` ends the roles' names; `zeros` lets an sd or a size be 0."""
+    name, size = roles["mean" + arm], roles["n" + arm]
+    spread = roles.get("sd" + arm) or roles.get("se" + arm) or name
+    for each in (name, spread):
+        if _says(_SAYS_QUANTILES, each):
+            raise DataError(
+                f"{table.where(each)} seems by its header to hold medians or ranges, and means "
+                "and sds are needed. Convert them (Cochrane Handbook, section 6.5.2), or if they "
+                "are means and sds already, rename the column."
+            )
+    if "sd" + arm in roles and _says(_SAYS_ERROR, spread):
+        raise DataError(
+            f"{table.where(spread)} seems by its header to hold standard errors, not sds. Name it "
+            f"with {mention('se' + arm)}, and they are converted; or else rename the column."
+        )
+    if spread == name:
+        columns = _split(table[name], name, findings)
+    else:
+        columns = table[name], table[spread]
+    means, sds = (
+        findings.admit(name, columns[0].numbers),
+        findings.admit(spread, columns[1].numbers),
+    )
+    n = findings.admit(
+        size, table[size].numbers if _has_fractions(table[size]) else table[size].counts
+    )
+    findings.object_where(
+        sds < 0,
+        f"in {quoted(spread)}, an sd cannot be negative; check for a "
+        "stray minus sign, or for the mean and the sd in each other's place",
+    )
+    findings.object_where(n < 0, f"in {quoted(size)}, a number of patients cannot be negative")
+    if not zeros:
+        findings.object_where(sds == 0, f"in {quoted(spread)}, {_NO_SPREAD}")
+        findings.object_where(
+            (n >= 0) & (n < 1), f"in {quoted(size)}, an arm needs a patient; delete the row"
+        )
+    is_error = "se" + arm in roles or (spread == name and _says(_SAYS_ERROR, name))
+    return np.array([means, sds * np.sqrt(np.abs(n)) if is_error else sds, n])
+
+
+def _has_fractions(column: Column) -> bool:
+    """Whether some sizes are not whole, as the effective size of a cluster trial's arm is not."""
+    return bool(column.counts.faults) and not column.numbers.faults
+
+
+def _split(column: Column, name: str, findings: Findings) -> tuple[Column, Column]:
+    """The means and the spreads of cells that hold both."""
+    texts = column.labels()
+    found = [_WITH_SPREAD.fullmatch(narrowed(text)) for text in texts]
+    for row, (text, match) in enumerate(zip(texts, found, strict=True)):
+        if not match and text.casefold() not in MISSING_NUMBERS:
+            findings.object_to(row, f"in {quoted(name)}, {quoted(text)} {_BOTH_NEEDED}")
+    means = [match[1] if match else "" for match in found]
+    spreads = [match[2] or match[3] if match else "" for match in found]
+    decimal = infer_decimal([*means, *spreads], column.decimal)
+    return Column(objects(means), decimal=decimal), Column(objects(spreads), decimal=decimal)
+
+
+def misplaced_errors(table: Table, rows: Ints, figures: Floats) -> list[Note]:
+    """A warning where a study's sds look like standard errors; `figures` has a line for each row.
+
+    A study whose means are smaller too is on another scale, and is let be.
+    """
+    if len(rows) < 3:
+        return []
+    sizes, sds, n = np.abs(figures[:, ::3]), figures[:, 1::3], figures[:, 2::3]
+    by_spread = np.argsort(sds.max(axis=1))
+    # Several studies may have the same slip, so long as most have not.
+    below = by_spread[: (len(rows) - 1) // 2]
+    least_above = np.minimum.accumulate(sds[by_spread[::-1]].min(axis=1))[::-1][1:]
+    gaps = np.flatnonzero(_SMALLER * sds[below].max(axis=1) < least_above[: len(below)])
+    if not gaps.size:
+        return []
+    small, rest = np.split(by_spread, [gaps[-1] + 1])
+    typical = np.median(sds[rest])
+    is_restored = np.abs(np.log(sds[small] * np.sqrt(n[small]) / typical)) < np.log(_ALIKE)
+    on_same_scale = 2 * sizes[small].mean(axis=1) > np.median(sizes[rest])
+    if not len(suspects := np.sort(small[is_restored.all(axis=1) & on_same_scale])):
+        return []
+    first, second = sds[suspects[0]]
+    message = (
+        f"In {table.row_list(rows[suspects])} the sds ({first:.3g} and {second:.3g}) look like "
+        f"standard errors: the other studies' are about {typical:.3g}, and so are these once "
+        "multiplied by √n. Check the paper, and if they are, enter sd = SE × √n. As it stands, "
+        "such a study has far too much weight."
+    )
+    return [Note("se-as-sd", message, urgent=True, caution="SE given as sd?")]
+
+
+def arm_rates(table: Table, roles: Mapping[str, str], arm: str, findings: Findings) -> Floats:
+    """Events and person-time. `arm` ends the names of the roles."""
+    name, span = roles["events" + arm], roles["time" + arm]
+    events, time = (
+        findings.admit(name, table[name].counts),
+        findings.admit(span, table[span].numbers),
+    )
+    fault = f"in {quoted(span)}, person-time must be above 0; give the arm's total follow-up"
+    findings.object_where(time <= 0, fault)
+    return np.array([events, time])
+
+
+def o_minus_e(table: Table, roles: Mapping[str, str], findings: Findings) -> Floats:
+    """O−E and its variance, with a line for each row. A study without events has 0 for both."""
+    names = roles["o_minus_e"], roles["variance"]
+    excess, variance = (findings.admit(name, table[name].numbers) for name in names)
+    fault = f"in {quoted(names[1])}, the variance must be above 0; are the two columns swapped?"
+    findings.object_where((variance < 0) | ((variance == 0) & (np.abs(excess) > 0)), fault)
+    return np.column_stack([excess, variance])
