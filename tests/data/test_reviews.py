@@ -144,15 +144,16 @@ def test_revman_totals_are_never_studies(saved):
 
 
 @pytest.mark.parametrize("heading", ["0,,0,0,,0,0", "4,,100,7,,100,200"])
-def test_by_default_every_binary_analysis_runs_as_the_review_pooled_it(heading, saved):
+def test_by_default_every_analysis_runs_as_the_review_pooled_it(heading, saved):
     found = read_studies(saved(REVMAN.replace("Relapse,DIC,0,,0,0,,0,0", f"Relapse,DIC,{heading}")))
     assert [data.outcome for data in found] == [
         "1.1 Death",
+        "1.2 Days in hospital",
         "1.3.1 Relapse: At one year",
         "1.3.2 Relapse: At two years",
     ]
-    assert (counts_of(found[2]), codes_of(found[2])) == ([[3, 50, 5, 50]], ["not-pooled"])
-    assert "1.2, 1.4" in found[0].reading.sentences()[-1]
+    assert (counts_of(found[3]), codes_of(found[3])) == ([[3, 50, 5, 50]], ["not-pooled"])
+    assert "combine: 1.4" in found[0].reading.sentences()[-1]
 
 
 def test_revman_settings_and_subgroups_that_state_their_type(saved):
@@ -164,7 +165,7 @@ def test_revman_settings_and_subgroups_that_state_their_type(saved):
         "1,1,1,At one year,DIC,,,1,50,2,50\n1,1,1,Adams,,,,1,50,2,50\n"
         "1,1,2,At two years,,,,0,0,0,0\n1,1,2,Adams,,,,3,50,5,50\n"
     )
-    first, second = read_studies(saved(text))
+    first, second = read_studies(saved(text), review_settings="ignore")
     assert (counts_of(first), counts_of(second)) == ([[1, 50, 2, 50]], [[3, 50, 5, 50]])
     assert second.outcome == "1.1.2 Relapse: At two years"
     assert codes_of(first) == ["not-pooled", "events-swapped"]
@@ -183,18 +184,16 @@ def test_an_export_without_data_types(saved):
     assert kinds[:3] == [("dichotomous", 2), ("continuous", 1), ("dichotomous", 2)]
 
 
-@pytest.mark.parametrize(
-    ("wanted", "cause"), [("1.2", "is continuous"), ("1.4", "no studies"), ("9", "one of 1.1, 1.2")]
-)
+@pytest.mark.parametrize(("wanted", "cause"), [("1.4", "no studies"), ("9", "one of 1.1, 1.2")])
 def test_analyses_that_cannot_be_run(wanted, cause, saved):
     with pytest.raises(DataError, match=cause) as caught:
         read_studies(saved(REVMAN), analysis=wanted)
-    assert (caught.value.option, caught.value.candidates) == ("analysis", ("1.1", "1.3"))
+    assert (caught.value.option, caught.value.candidates) == ("analysis", ("1.1", "1.2", "1.3"))
 
 
 def test_an_rm5_file(saved):
     path = saved(RM5, "review.rm5", "latin-1")
-    death = read_one(path, covariates="year")
+    death = read_one(path, analysis="2.1", covariates="year")
     assert (death.outcome, counts_of(death)) == ("2.1 Death at < 30 days", COUNTS)
     assert (death.labels, death.subgroups) == (
         ("Adams 2001", "Müller 2005"),
@@ -224,9 +223,10 @@ def test_an_rm5_file(saved):
 def test_an_rm5_file_with_subtotals_only_and_swapped_events(saved):
     text = RM5.replace('TOTALS="YES" SWAP_EVENTS="NO"', 'TOTALS="SUB" SWAP_EVENTS="YES"')
     path = saved(zipped({"review.rm5": text.encode("latin-1")}), "review.zip")
-    adults, children = read_studies(path)
+    adults, children, *_ = read_studies(path)
     assert children.outcome == "2.1.3 Death at < 30 days: Children"
-    assert (counts_of(adults), codes_of(adults)) == (COUNTS[:1], ["not-pooled", "events-swapped"])
+    assert counts_of(adults) == [[46, 50, 38, 50]]
+    assert codes_of(adults) == ["not-pooled", "events-swapped"]
     assert list_analyses(path)[0].stored is None
 
 
@@ -280,7 +280,7 @@ def test_archives_that_are_refused(members, cause, saved):
 
 
 def test_a_cochrane_package(package):
-    death, rash = read_studies(package)
+    death, _, rash = read_studies(package)
     assert (counts_of(death), death.treatment_name) == (COUNTS, "Drug")
     assert (death.subgroups, codes_of(death)) == (("Adults", ""), ["subgroup-only"])
     assert (rash.outcome, codes_of(rash)) == ("1.10 Rash", ["events-swapped"])
@@ -298,8 +298,8 @@ def test_a_number_would_confuse_analysis_10_with_1(package):
 def test_an_overview_says_what_was_read_and_marks_its_doubtful_rows(package):
     fits = meta(package, workers=1)
     death, rash = (row[-1] for row in fits.overview().rows)
-    assert "swaps events" in rash
-    assert "no events" in rash
+    assert "about non-events" in rash
+    assert "no non-events" in rash
     assert not death
     assert fits.text().startswith("Read ")
 
@@ -337,7 +337,7 @@ def test_a_folder_without_a_package(tmp_path):
 
 
 def test_the_data_rows_alone(saved):
-    death, rash = read_studies(saved(DATA_ROWS))
+    death, _, rash = read_studies(saved(DATA_ROWS))
     assert counts_of(death) == COUNTS
     assert (counts_of(rash), codes_of(rash)) == ([[0, 50, 0, 50]], ["type-not-stated"])
     assert codes_of(read_one(saved(DATA_ROWS), analysis="1.1.2")) == ["subgroups-renumbered"]

@@ -8,8 +8,8 @@ from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
 from likelier.results.numbers import format_level
 from likelier.results.records import FitRecord, FitRecords
 
-# Columns of outcomes on several measures.
-MEASURE, REVIEWS = "Measure", "The review's"
+# The column of a review's own results.
+REVIEWS = "The review's"
 NEUTRAL_SIDES = ("Lower with treatment", "Higher with treatment")
 HEADINGS = {
     "good": "Desirable events: higher is better",
@@ -53,7 +53,7 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
     estimates = {column for row in cells for column, text in row.items() if " to " in text}
     estimates -= {REVIEWS}
     after = [REVIEWS] * (REVIEWS in columns) + after
-    before = [column for column in columns if column not in {*estimates, *after, MEASURE}]
+    before = [column for column in columns if column not in {*estimates, *after}]
     has_cautions = any(fit.cautions for fit in fits)
     groups: dict[str | None, list[ForestRow]] = {}
     for fit, label, row in zip(fits, labels, cells, strict=True):

@@ -15,7 +15,7 @@ from likelier.data.studies import Studies
 from likelier.data.studies.reviewed import AsReviewed, ReviewSettings, StoredResult
 from likelier.inference import frequentist
 from likelier.results.numbers import format_interval, format_level, format_number
-from likelier.results.overview import MEASURE, REVIEWS
+from likelier.results.overview import REVIEWS
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section, Table
 
@@ -76,19 +76,19 @@ def stored_text(stored: StoredResult, measure: EffectMeasure) -> str:
 def overview_cells(found: Synthesis) -> dict[str, str]:
     """In columns that outcomes on any measure can share."""
     measure, review = found.measure, found.studies.review
-    cells = {MEASURE: _short(measure), "Estimate": found.overall.text(found.level)}
+    cells = {"Estimate": f"{_short(measure)} {found.overall.text(found.level)}"}
     if review and review.stored:
         own = reviews_measure(found.studies)
         name = "" if own.key == measure.key else f"{_short(own)} "
         cells[REVIEWS] = name + stored_text(review.stored, own)
-    cells["τ"] = "" if len(found.studies) == 1 or found.has_spread else "fixed"
+    cells["τ"] = "" if len(found.studies) == 1 or found.has_spread else "0"
     return cells
 
 
 def _short(measure: EffectMeasure) -> str:
     if measure.key == measure.parameter:
         return measure.name.capitalize()
-    return measure.key.upper() + (", points" if measure.unit == "difference" else "")
+    return measure.key.upper() + (" points" if measure.unit == "difference" else "")
 
 
 def beside_review(found: Synthesis, subtotals: Mapping[str, Parameter]) -> FurtherAnalysis:

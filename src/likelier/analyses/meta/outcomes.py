@@ -6,6 +6,7 @@ kinds, an option applies to those that it suits, and the others say that they pa
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from likelier.analyses.meta.model import asked_measure, gives_risks
 from likelier.analyses.meta.options import ModelOptions
@@ -172,7 +173,7 @@ def _without_unsuited(
     if questions.rope and questions.rope.scale.key not in scales:
         idle.add("rope")
     own = {name: None for name in sorted(idle) if options.has(name)}
-    asked = {name: None for name in sorted(idle) if getattr(questions, name, None)}
+    asked: dict[str, Any] = {name: None for name in sorted(idle) if getattr(questions, name, None)}
     passed = [mention(name) for name in (*own, *asked)]
     if len(kept) < len(questions.thresholds):
         passed.append(f"a {mention('threshold')} on another scale, or without a direction")

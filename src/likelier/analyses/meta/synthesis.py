@@ -94,7 +94,8 @@ class Synthesis:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        measure, found = self.measure, {}
+        measure = self.measure
+        found: dict[str, Parameter] = {}
         for key, marginal in _contrasts(self.model, self.mean).items():
             stated = measure if key == measure.key else MEASURES[key]
             found.setdefault(stated.parameter, parameter_of(stated, marginal))

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from likelier.core.arrays import Bools, Floats
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.notes import Note
 from likelier.core.words import count_text
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.studies import SingleArms, Studies, TwoArms
@@ -58,6 +59,10 @@ class ArmFigures(ABC):
         events, n = arm
         return n >= _LARGE_ARM and n % 5 > 0 and min(events, n - events) >= _MANY_EVENTS
 
+    def doubts(self, table: Table, rows: Ints, lines: Floats) -> list[Note]:
+        """Warnings of figures that are possible, but look like a slip beside the other studies'."""
+        return []
+
     def words(self, arm: Sequence[float]) -> str:
         return "/".join(map(count_text, arm)).replace(",", "")
 
@@ -78,36 +83,6 @@ class CountFigures(ArmFigures):
             return SingleArms(events=counts[0], n=counts[1], **fields)
         names = ("events_treatment", "n_treatment", "events_control", "n_control")
         return TwoArms(**dict(zip(names, counts, strict=True)), **fields)
-
-
-class MeanFigures(ArmFigures):
-    """Mean, standard deviation and number of patients."""
-
-    width = 3
-    counts_patients = True
-    combined = "combined into one group"
-    deflated = "numbers of patients"
-
-    def combine(self, arms: Floats) -> Floats:
-        """Those of all the patients together (Cochrane Handbook, table 6.5.a)."""
-        means, sds, sizes = arms.T
-        n = sizes.sum()
-        mean = sizes @ means / max(n, 1)
-        squares = np.maximum(sizes - 1, 0) @ sds**2 + sizes @ (means - mean) ** 2
-        return np.array([mean, np.sqrt(squares / max(n - 1, 1)), n])
-
-    def deflate(self, arms: Floats, design_effects: Floats) -> Floats:
-        return np.column_stack([arms[:, :-1], arms[:, -1] / design_effects])
-
-    def summable(self, lines: Floats) -> Floats:
-        is_size = np.arange(lines.shape[1]) % self.width == self.width - 1
-        return np.where(is_size, lines, np.nan)
-
-    def is_distinctive(self, arm: Sequence[float]) -> bool:
-        return arm[0] % 1 > 0 and arm[1] % 1 > 0
-
-    def words(self, arm: Sequence[float]) -> str:
-        return f"{arm[0]:g} (sd {arm[1]:g}) in {count_text(arm[2])}"
 
 
 COUNTS = CountFigures()

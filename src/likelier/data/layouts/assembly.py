@@ -36,6 +36,10 @@ from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
 
+_DIRECTIONS = {
+    "event_is": {"good": "good", "bad": "bad"},
+    "better": {"higher": "good", "lower": "bad"},
+}
 _IF_REPEATED = (
     "If it is one arm, repeated for each comparison, give "
     f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
@@ -99,7 +103,7 @@ class Assembly:
             self.labels = [
                 f"{a} {year}".strip() for a, year in zip(self.labels, years, strict=True)
             ]
-        self._event_is = self._texts("event_is")
+        self._directions = {role: self._texts(role) for role in _DIRECTIONS if role in roles}
         self._subgroup = self._levels(roles["subgroup"]) if "subgroup" in roles else None
         self._covariates = {name: self._covariate(name) for name in covariates}
         self._traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
@@ -306,6 +310,7 @@ class Assembly:
 
     def counted(self, rows: Ints, counts: Floats, notes: list[Note], **known: Any) -> Studies:
         """Studies from the figures of one arm or two, once any clusters are allowed for."""
+        notes = [*notes, *self.figures.doubts(self.table, rows, counts)]
         fields = self.fields(rows, counts, notes) | known
         labels, is_effective = fields["labels"], self._effective[rows]
         effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
@@ -391,15 +396,16 @@ class Assembly:
         return _Trait(self.table.find(name), labels, column.missing.copy())
 
     def _direction(self, places: list[int]) -> str | None:
-        if not self._event_is:
-            return None
-        said = {row: self._event_is[row].casefold() for row in places if self._event_is[row]}
-        words = set(said.values())
-        if len(words) > 1 or words - {"good", "bad"}:
-            faults = {row: f"says {quoted(word)}" for row, word in said.items()}
-            remedy = "It must be good or bad, and the same throughout an outcome."
-            raise self.table.error(faults, self.roles["event_is"], remedy)
-        return next(iter(words), None)
+        found: set[str] = set()
+        for role, texts in self._directions.items():
+            meanings = _DIRECTIONS[role]
+            said = {row: texts[row].casefold() for row in places if texts[row]}
+            found |= {meanings.get(word, "") for word in said.values()}
+            if len(found) > 1 or "" in found:
+                faults = {row: f"says {quoted(word)}" for row, word in said.items()}
+                remedy = f"It must be {' or '.join(meanings)}, and the same throughout an outcome."
+                raise self.table.error(faults, self.roles[role], remedy)
+        return next(iter(found), None)
 
 
 def divided_notes(table: Table, labels: Sequence[str], parted: list[int]) -> list[Note]:
@@ -437,7 +443,7 @@ def filled_down(table: Table, roles: Mapping[str, str], *wanted: str) -> Table:
             continue
         written = np.flatnonzero(column.where(bool))
         # A study's blank rows are checked by its arms. Nothing checks any other label's.
-        most = 2 / 3 if role == "study" and {"arm", "events"} <= roles.keys() else 1 / 2
+        most = 2 / 3 if role == "study" and "arm" in roles and "response" not in roles else 1 / 2
         if not len(written) or written[0] or len(written) > most * len(table):
             continue
         labels = column.take(written).labels(as_typed=False)

@@ -12,7 +12,7 @@ ARMS = ("treatment", "control")
 QUANTITIES = ("events", "n", "non_events")
 
 
-def _by_header(headers: Mapping[str, str]) -> dict[str, str]:
+def by_header(headers: Mapping[str, str]) -> dict[str, str]:
     return {header: role for role, words in headers.items() for header in words.split()}
 
 
@@ -24,28 +24,35 @@ def _joined(first: Iterable[str], second: Iterable[str]) -> set[str]:
     return {a + b for a, b in product(first, second)}
 
 
-def _arm_headers() -> dict[str, str]:
+_ARM_WORDS = {
+    "treatment": "treatment treated treat trt tx experimental exp intervention int active "
+    "exposed t e",
+    "control": "control controls ctrl ctl con cont placebo comparator unexposed c",
+}
+
+
+def by_arm(quantities: Mapping[str, str]) -> dict[str, str]:
     """An arm's word and a quantity's word in either order: event.e, Control N, tpos, rt."""
-    arms = {
-        "treatment": "treatment treated treat trt tx experimental exp intervention int active "
-        "exposed t e",
-        "control": "control controls ctrl ctl con cont placebo comparator unexposed c",
-    }
-    quantities = {
-        "events": "events event ev nevents cases death deaths responders pos nn nn% eventstotal",
-        "n": "n total totals tot ntotal sample samplesize patients participants",
-        "non_events": "nonevents nonevent noncases nodeath nonresponders neg",
-    }
     headers: dict[str, str] = {}
-    for (arm, names), (quantity, words) in product(arms.items(), quantities.items()):
+    for (arm, names), (quantity, words) in product(_ARM_WORDS.items(), quantities.items()):
         arm_words = names.split() + [
             name + end for name in names.split() for end in ("group", "arm")
         ]
         letters = "rxed" if quantity == "events" else ""
         found = _joined(arm_words, words.split()) | _joined([*words.split(), *letters], arm_words)
         headers |= dict.fromkeys(found, f"{quantity}_{arm}")
+    return headers
+
+
+def _arm_headers() -> dict[str, str]:
+    quantities = {
+        "events": "events event ev nevents cases death deaths responders pos nn nn% eventstotal",
+        "n": "n total totals tot ntotal sample samplesize patients participants",
+        "non_events": "nonevents nonevent noncases nodeath nonresponders neg",
+    }
+    headers = by_arm(quantities)
     # A paper's table has "Placebo, n (%)" above 12 (24), beside "Placebo, N".
-    for arm, names in arms.items():
+    for arm, names in _ARM_WORDS.items():
         headers |= dict.fromkeys(_joined(names.split(), ["n%", "no%"]), f"events_{arm}")
     return _also_with_percentage(headers)
 
@@ -74,14 +81,14 @@ METAN = {
 }
 BY_ARM = _arm_headers()
 # These count only if their cells read 12/40.
-FRACTIONS = _by_header(
+FRACTIONS = by_header(
     {
         "events_treatment": "treatment treated experimental intervention active exposed",
         "events_control": "control controls placebo comparator unexposed",
     }
 )
 ONE_ARM = _also_with_percentage(
-    _by_header(
+    by_header(
         {
             "events": "events event nevents r x xi cases deaths responders nn eventstotal nn%",
             "n": "n total ni samplesize patients participants",
@@ -91,7 +98,7 @@ ONE_ARM = _also_with_percentage(
 )
 
 # What an estimate's header says of its scale, as a value of the option `estimate_is`.
-SCALES = _by_header(
+SCALES = by_header(
     {
         "or": "or oddsratio",
         "rr": "rr riskratio relativerisk",
@@ -111,7 +118,7 @@ def _limit_headers(words: str) -> str:
     return " ".join(_joined(words.split(), _INTERVAL) | _joined(_INTERVAL, words.split()))
 
 
-ESTIMATES = _by_header(
+ESTIMATES = by_header(
     {
         "estimate": " ".join(SCALES) + " estimate effect es effectsize effectestimate",
         "se": " ".join(SE_OF_LOG) + " se sei sete sees stderr stderror standarderror",

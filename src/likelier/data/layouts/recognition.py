@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 
-from likelier.core.errors import OptionError
+from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.options import Input, argument, takes
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import name_key, quoted
 from likelier.data.conditions import NothingSelected
-from likelier.data.layouts import headers
+from likelier.data.layouts import headers, other_outcomes
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.assembly import Item
 from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
 from likelier.data.layouts.mixed_rows import mixed_roles, read_mixed_rows
+from likelier.data.layouts.other_outcomes import Family, Sheet
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -101,7 +102,7 @@ def _read(
     table = read_table(source, **options.part(FileOptions).stated)
 
     def read(options: StudyOptions) -> list[Item]:
-        return _with_something_left(_read_layout(table, options, pooled))
+        return _with_something_left(_read_layout(table, options, pooled, measure, only_binary))
 
     has_subsets = pooled and (options.where or options.also_where)
     return with_subsets(read(options), read, table, options) if has_subsets else read(options)
@@ -120,7 +121,9 @@ def _with_something_left(items: list[Item]) -> list[Item]:
     return [replace(x, notes=(*x.notes, note)) if isinstance(x, Studies) else x for x in kept]
 
 
-def _read_layout(table: Table, options: StudyOptions, pooled: bool) -> list[Item]:
+def _read_layout(
+    table: Table, options: StudyOptions, pooled: bool, measure: str | None, only_binary: bool
+) -> list[Item]:
     named = named_roles(table, options)
     if is_review(table):
         _refuse_unused(
@@ -130,7 +133,44 @@ def _read_layout(table: Table, options: StudyOptions, pooled: bool) -> list[Item
     if options.response:
         _refuse_unused(options, _PATIENTS | _ARMS | _LABELS, table, "a row per patient")
         return read_patient_rows(table, named, options, pooled)
+    if sheets := list(other_outcomes.sheets_by_kind(table, named)):
+        return _read_sheets(sheets, named, options, pooled, only_binary)
+    if family := other_outcomes.asked_for(table, named, measure):
+        return _read_family(family, table, named, options)
     return _read_summaries(table, named, options, pooled)
+
+
+def _read_sheets(
+    sheets: list[Sheet], named: Roles, options: StudyOptions, pooled: bool, only_binary: bool
+) -> list[Item]:
+    """Outcomes of several kinds in one table, each read from the columns that it fills."""
+    found: dict[int, Item] = {}
+    for table, family, places in sheets:
+        own = {role: name for role, name in named.items() if name in table.columns}
+        asked = options.replace(**dict.fromkeys(named.keys() - own.keys()))
+        if family is None:
+            items = _read_summaries(table, own, asked, pooled)
+        elif only_binary:
+            error = DataError(f"This outcome holds {family.name}, and counts are needed.")
+            items = [Unreadable(name, error) for name in places.values()]
+        else:
+            items = _read_family(family, table, own, asked, among_others=True)
+        by_name = {name: place for place, name in places.items()}
+        found |= {by_name[item.outcome or ""]: item for item in items}
+    return [found[place] for place in sorted(found)]
+
+
+def _read_family(
+    family: Family, table: Table, named: Roles, options: StudyOptions, among_others: bool = False
+) -> list[Item]:
+    roles = other_outcomes.roles_of(family, table, named)
+    used = {*roles, *_LABELS, *(_ARMS if "arm" in roles else ())}
+    if not among_others:
+        _refuse_unused(
+            options, used | {"shared_control"} if family.figures else used, table, family.name
+        )
+    labels = {role: name for role, name in named.items() if role in (*_LABELS, "subgroup")}
+    return other_outcomes.read_family(family, table, labels | roles, options)
 
 
 def _read_summaries(table: Table, named: Roles, options: StudyOptions, pooled: bool) -> list[Item]:
@@ -165,6 +205,8 @@ def _read_summaries(table: Table, named: Roles, options: StudyOptions, pooled: b
         precision = "intervals" if "lower" in estimates else "standard errors or variances"
         _refuse_unused(options, used, table, f"estimates with {precision}")
         return read_estimates(table, with_descriptions(table, named | estimates, True), options)
+    if family := other_outcomes.found_in(table, named):
+        return _read_family(family, table, named, options)
     if one and given & _ARMS:
         raise no_arm_column(table)
     if one:

@@ -20,7 +20,20 @@ Roles = dict[str, str]
 
 TWO_ARM_ROLES = tuple(f"{quantity}_{arm}" for arm, quantity in product(ARMS, QUANTITIES))
 ESTIMATE_ROLES = ("estimate", "se", "variance", "lower", "upper")
-_ROLES = ("study", "outcome", "subgroup", "arm", *TWO_ARM_ROLES, *QUANTITIES, *ESTIMATE_ROLES)
+_OTHER_ROLES = (
+    *(f"{quantity}_{arm}" for arm, quantity in product(ARMS, ("mean", "sd", "se", "time"))),
+    *("mean", "sd", "time", "o_minus_e"),
+)
+_ROLES = (
+    "study",
+    "outcome",
+    "subgroup",
+    "arm",
+    *_OTHER_ROLES,
+    *TWO_ARM_ROLES,
+    *QUANTITIES,
+    *ESTIMATE_ROLES,
+)
 _NUMBERED = re.compile(r"(r|n|x|e|y|events?|total|cases)[012]|(group|arm)[012ab](events?|n|total)")
 
 
@@ -34,6 +47,9 @@ _LAYOUTS = _spelt(
     "                      (<non_events_treatment> and so on, if they are not totals)\n"
     "  a row per arm:      <events>, <n> (or <non_events>), <arm>, and give <control>\n"
     "  a row per patient:  <response>, <arm>, and give <control>\n"
+    "  means:              <mean_treatment>, <sd_treatment>, <n_treatment>, and so on\n"
+    "  rates:              <events_treatment>, <time_treatment>, and so on\n"
+    "  O−E:                <o_minus_e>, <variance>\n"
     "  estimates:          <estimate>, with <se>, <variance> or <lower> and <upper>"
 )
 
@@ -72,7 +88,7 @@ def two_arm_roles(table: Table, named: Roles) -> Roles | None:
             found = {}
         arms = [_arm_roles(table, named, found, f"_{arm}") for arm in ARMS]
         if arms[0] and arms[1]:
-            return _settled(table, arms[0] | arms[1])
+            return settled(table, arms[0] | arms[1])
     return None
 
 
@@ -89,7 +105,7 @@ def _swaps_arms(named: Roles) -> bool:
 def one_arm_roles(table: Table, named: Roles) -> Roles | None:
     """The counts of a single arm, or of a row per arm."""
     found = _arm_roles(table, named, _candidates(table, headers.ONE_ARM, named), "")
-    return _settled(table, found) if found else None
+    return settled(table, found) if found else None
 
 
 def refuse_second_arm(table: Table, roles: Roles) -> None:
@@ -121,7 +137,7 @@ def estimate_roles(table: Table, named: Roles) -> Roles | None:
         spreads.insert(0, spreads.pop())
     for spread in [roles for roles in spreads if named.keys() & roles] or spreads:
         if all(role in found for role in spread):
-            return _settled(table, {role: found[role] for role in ("estimate", *spread)})
+            return settled(table, {role: found[role] for role in ("estimate", *spread)})
     return None
 
 
@@ -141,6 +157,7 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
     wanted = {
         "outcome": () if "response" in roles else headers.OUTCOME,
         "event_is": ("eventis",),
+        "better": ("better",),
         "subgroup": ("subgroup",),
         "study": study if "response" in roles else study + headers.ROW_LABEL,
     }
@@ -215,7 +232,7 @@ def _arm_roles(
     return None
 
 
-def _settled(table: Table, found: dict[str, list[str]]) -> Roles:
+def settled(table: Table, found: dict[str, list[str]]) -> Roles:
     for role, names in found.items():
         if len(names) > 1:
             raise DataError(

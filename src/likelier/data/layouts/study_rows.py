@@ -82,7 +82,7 @@ def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[It
 
     def build(rows: Ints, outcome: str | None) -> Studies:
         assembly.check_studies(len(rows))
-        totals = _pooled_rows(assembly.labels, rows.tolist())
+        totals = pooled_rows(assembly.labels, rows.tolist())
         notes = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
         rows = assembly.usable(np.setdiff1d(rows, totals) if totals else rows, notes)
         notes += columns.notes(rows)
@@ -98,7 +98,7 @@ def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[It
     return assembly.each_outcome(build)
 
 
-def _pooled_rows(labels: list[str], rows: list[int]) -> list[int]:
+def pooled_rows(labels: list[str], rows: list[int]) -> list[int]:
     """A pooled estimate is no sum, so its label has to do. At the top, TOTAL is a trial's name."""
     candidates = rows[1:] if labels[rows[0]].isupper() else rows
     totals = [row for row in candidates if says_total(labels[row])]

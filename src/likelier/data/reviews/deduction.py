@@ -98,8 +98,10 @@ class RowEvidence:
         with np.errstate(all="ignore"):
             found = {x: observed_means(arms, x, as_revman=True).estimate for x in MEASUREMENTS}
             found["rom"] = np.exp(found["rom"])
+        stored = estimate[shown]
         misfits = {
-            key: np.nan_to_num(np.abs(x - estimate[shown]), nan=1).sum() for key, x in found.items()
+            key: np.fmin(np.abs(x - stored) / (1 + np.abs(stored)), 1).sum()
+            for key, x in found.items()
         }
         return min(misfits, key=misfits.__getitem__)
 

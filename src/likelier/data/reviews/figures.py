@@ -1,19 +1,19 @@
 """The figures of a review's rows as studies, with a reader for each type of analysis."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError
 from likelier.core.measures import MEASURES, RATIO
 from likelier.core.notes import Note
 from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.layouts import measurements
+from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly
 from likelier.data.layouts.roles import Roles
 from likelier.data.options import StudyOptions
@@ -26,11 +26,11 @@ from likelier.data.reviews.deduction import (
     counts_in,
     figures,
 )
-from likelier.data.studies import Estimates, ObservedMinusExpected, Studies, TwoMeans
+from likelier.data.studies import Estimates, ObservedMinusExpected, Studies
 from likelier.data.studies.means import MEAN_ROLES
 
 
-class _Reader(ABC):
+class _Reader:
     """Reads its own columns once, for all the analyses of one type.
 
     A row with no `spread` above 0 is one that RevMan calls "not estimable", and gives no weight.
@@ -39,6 +39,7 @@ class _Reader(ABC):
     roles: ClassVar[tuple[str, ...]]
     spread: ClassVar[list[int]] = []  # places among the figures
     lacking: ClassVar[str] = ""
+    arms: ClassVar[ArmFigures] = COUNTS
 
     def __init__(self, export: ReviewExport, labels: Roles, options: StudyOptions) -> None:
         self.export, self.table = export, export.table
@@ -49,19 +50,19 @@ class _Reader(ABC):
                 "it again with every field ticked."
             )
         roles = {role: self.table.find(name) for role, name in (labels | names).items()}
-        self.assembly = Assembly(self.table, roles, options, export.layout)
+        self.assembly = Assembly(self.table, roles, options, export.layout, self.arms)
         self.assembly.remark(*export.remarks)
         self.figures = self._read()
 
     def _columns(self, known: Mapping[str, str]) -> Roles:
         return {role: known[role] for role in self.roles}
 
-    @abstractmethod
     def _read(self) -> Floats:
         """With a line for each row."""
+        return self.assembly.read_counts()
 
-    @abstractmethod
-    def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies: ...
+    def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies:
+        return self.assembly.counted(rows, self.figures[rows], notes)
 
     def studies(self, analysis: ReviewAnalysis, notes: list[Note]) -> tuple[Ints, Studies]:
         """After the rows that they come from."""
@@ -70,7 +71,7 @@ class _Reader(ABC):
         return rows, self._make(analysis, rows, notes)
 
     def _estimable(self, rows: Ints, notes: list[Note]) -> Ints:
-        idle: Bools = ~(self.figures[rows][:, self.spread] > 0).all(axis=1)
+        idle = np.asarray(~(self.figures[rows][:, self.spread] > 0).all(axis=1))
         idle &= ~np.isin(rows, list(self.assembly.findings.faults))
         if not idle.any():
             return rows
@@ -87,6 +88,7 @@ class _Reader(ABC):
         return rows[~idle]
 
     def _fields(self, rows: Ints, notes: list[Note]) -> dict[str, Any]:
+        notes = notes + self.assembly.clusters.estimate_notes(rows)
         return self.assembly.fields(rows, self.figures[rows], notes)
 
     def _patients(self, rows: Ints) -> Floats | None:
@@ -98,9 +100,6 @@ class _Reader(ABC):
 
 class _Counts(_Reader):
     roles = ("events_treatment", "n_treatment", "events_control", "n_control")
-
-    def _read(self) -> Floats:
-        return self.assembly.read_counts()
 
     def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies:
         counts = self.figures[rows]
@@ -114,17 +113,7 @@ class _Means(_Reader):
     spread: ClassVar[list[int]] = [1, 2, 4, 5]
     lacking = "an arm's sd or size is 0 or missing"
 
-    def _read(self) -> Floats:
-        known = self.table, self.assembly.roles
-        arms = [
-            measurements.arm_means(*known, arm, self.assembly.findings, zeros=True)
-            for arm in ("_treatment", "_control")
-        ]
-        return np.concatenate(arms).T
-
-    def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies:
-        notes += measurements.misplaced_errors(self.table, rows, self.figures[rows])
-        return TwoMeans.of(self.figures[rows], **self._fields(rows, notes))
+    arms = measurements.MeanFigures(allows_zeros=True)
 
 
 class _Excesses(_Reader):
@@ -187,7 +176,7 @@ class _Generic(_Reader):
         )
 
 
-READERS: dict[str, type[_Counts | _Means | _Excesses | _Generic]] = {
+READERS: dict[str, type[_Reader]] = {
     DICHOTOMOUS: _Counts,
     CONTINUOUS: _Means,
     O_MINUS_E: _Excesses,

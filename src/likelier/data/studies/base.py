@@ -72,6 +72,7 @@ _ROLE_WORDS = {
         for arm in ("treatment", "control")
     },
     "o_minus_e": "O−E",
+    "better": "which values are better",
     "icc": "intra-class correlation",
     "cluster_size": "mean cluster size",
     "design_effect": "design effect",

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -48,11 +47,6 @@ class TwoMeans(NormalStudies):
 
     kind = "means in two arms"
     headings = ("Treatment\nmean (SD)", "Treatment\nn", "Control\nmean (SD)", "Control\nn")
-
-    @classmethod
-    def of(cls, figures: Floats, **fields: object) -> Self:
-        """From a line for each study: mean, sd and size with treatment, then with control."""
-        return cls(**dict(zip(MEAN_ROLES, np.ascontiguousarray(figures.T), strict=True)), **fields)
 
     @property
     def columns(self) -> dict[str, np.ndarray]:

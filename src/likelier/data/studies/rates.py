@@ -19,7 +19,7 @@ from likelier.inference.frequentist import Observed, Pooled
 if TYPE_CHECKING:  # the integrator is slow to import, and reading a file does not need it
     from likelier.inference.hierarchical import StudyLikelihoods
 
-_COLUMNS = ("events_treatment", "time_treatment", "events_control", "time_control")
+RATE_ROLES = ("events_treatment", "time_treatment", "events_control", "time_control")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,14 +35,9 @@ class TwoRates(Studies):
     likelihood = "poisson"
     headings = ("Treatment\nevents/time", "Control\nevents/time")
 
-    @classmethod
-    def of(cls, figures: Floats, **fields: object) -> Self:
-        """From a line for each study: events and time with treatment, then with control."""
-        return cls(**dict(zip(_COLUMNS, np.ascontiguousarray(figures.T), strict=True)), **fields)
-
     @property
     def columns(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, name) for name in _COLUMNS}
+        return {name: getattr(self, name) for name in RATE_ROLES}
 
     @property
     def arms(self) -> Floats:
@@ -51,7 +46,7 @@ class TwoRates(Studies):
 
     @property
     def totals(self) -> dict[str, int]:
-        return {name: round(getattr(self, name).sum()) for name in _COLUMNS[::2]}
+        return {name: round(getattr(self, name).sum()) for name in RATE_ROLES[::2]}
 
     @property
     def measures(self) -> tuple[str, ...]:

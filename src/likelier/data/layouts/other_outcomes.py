@@ -1,0 +1,248 @@
+"""Tables of means, of events over person-time and of O−E: their headers, and how each is read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from likelier.core.arrays import Ints
+from likelier.core.errors import DataError
+from likelier.core.measures import HAZARD_RATIO, MEASUREMENTS, RATE_RATIO
+from likelier.core.notes import Note
+from likelier.core.options import either
+from likelier.core.spelling import mention
+from likelier.data.cells import name_key
+from likelier.data.layouts import headers
+from likelier.data.layouts.arm_rows import read_arm_rows
+from likelier.data.layouts.arms import ArmFigures
+from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.measurements import MEANS, RATES, holds_spreads, o_minus_e
+from likelier.data.layouts.roles import Roles, first_of, settled, with_descriptions
+from likelier.data.layouts.study_rows import pooled_rows, read_study_rows
+from likelier.data.options import StudyOptions
+from likelier.data.studies import ObservedMinusExpected, Studies
+from likelier.data.table import Table
+from likelier.data.totals import total_note
+
+_SIDES = ("_treatment", "_control")
+_SPREADS = "sd se sem standarddeviation standarderror"
+_TIMES = " ".join(
+    who + unit + end
+    for who in ("person", "patient", "catheter", "p")
+    for unit in ("time", "years", "yrs", "months", "weeks", "days")
+    for end in ("", "atrisk")
+)
+_QUANTITIES = {
+    "mean": "mean means average avg " + " ".join(f"mean{x}" for x in _SPREADS.split()),
+    "sd": "sd stdev stddev standarddeviation",
+    "se": "se sem stderr standarderror",
+    "time": f"time timeatrisk py pyr pyrs {_TIMES}",
+}
+_OF_ONE_ARM = headers.by_header(_QUANTITIES) | {"mi": "mean", "sdi": "sd", "ti": "time"}
+# R's meta has Me, Se, Mc and Sc in its book, where Se is an sd. metafor numbers the treatment 1.
+_OF_TWO_ARMS = (
+    headers.by_arm(_QUANTITIES)
+    | {"me": "mean_treatment", "mc": "mean_control", "sc": "sd_control"}
+    | {
+        f"{x}{number}i": f"{role}{side}"
+        for x, role in (("m", "mean"), ("sd", "sd"), ("x", "events"), ("t", "time"))
+        for number, side in enumerate(_SIDES, 1)
+    }
+)
+_OF_TRIALS = headers.by_header(
+    {
+        "o_minus_e": "oe ominuse observedexpected observedminusexpected logrankoe",
+        "variance": "v var variance voe varoe varianceoe varianceofoe logrankvariance",
+    }
+)
+_ROLES = {
+    **headers.ONE_ARM,
+    **headers.BY_ARM,
+    **headers.METAFOR,
+    **headers.PLAIN,
+    **_OF_ONE_ARM,
+    **_OF_TWO_ARMS,
+    **_OF_TRIALS,
+}
+_UNIT = re.compile(r"(?<=\S) ?(?:[(\[][^()\[\]]*[)\]]|, [^,]*)$")
+
+
+@dataclass(frozen=True)
+class Family:
+    """The columns of a kind of outcome. Any one of a set of `needs` will do, the first if it can.
+
+    Its `mark` is the figure that no other kind has, and its `measures` are those that ask for it.
+    """
+
+    name: str
+    mark: str
+    needs: tuple[tuple[str, ...], ...]
+    measures: tuple[str, ...]
+    figures: ArmFigures | None
+
+    def owns(self, role: str) -> bool:
+        own = {self.mark, "sd"} if self.figures is MEANS else {self.mark}
+        is_arms_error = self.figures is MEANS and role in [f"se{side}" for side in _SIDES]
+        return is_arms_error or any(role in (x, *(x + side for side in _SIDES)) for x in own)
+
+
+FAMILIES = (
+    Family("means", "mean", (("mean",), ("sd", "se"), ("n",)), tuple(MEASUREMENTS), MEANS),
+    Family("rates", "time", (("events",), ("time",)), (RATE_RATIO.key,), RATES),
+    Family("O−E", "o_minus_e", (("o_minus_e",), ("variance",)), (HAZARD_RATIO.key,), None),
+)
+
+
+def _role_of(table: Table, name: str) -> str | None:
+    """By its header, less any unit: "Treatment mean (kg)". Under an arm's name, ± marks means."""
+    key = name_key(name)
+    if key == "se" and "sc" in table:
+        return "sd_treatment"
+    if (arm := headers.FRACTIONS.get(key)) and holds_spreads(table[name], "±"):
+        return arm.replace("events", "mean")
+    if role := _ROLES.get(key):
+        return role
+    role = _ROLES.get(name_key(_UNIT.sub("", name)), "")
+    return role if role.partition("_")[0] in _QUANTITIES else None
+
+
+def _columns(table: Table, named: Roles) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in table.names:
+        if name not in named.values() and (role := _role_of(table, name)):
+            found.setdefault(role, []).append(name)
+    # A column that is named for the other arm than its header's leaves no header to be trusted.
+    for role, name in named.items():
+        usual = _role_of(table, name) or role
+        if {role[-8:], usual[-8:]} == {side[-8:] for side in _SIDES}:
+            found = {}
+    return found | {role: [name] for role, name in named.items()}
+
+
+def _marks(family: Family, columns: dict[str, list[str]], table: Table, named: Roles) -> list[str]:
+    """The endings of the roles of the family's arms, if the table has its mark."""
+    if any(family.mark + side in columns for side in _SIDES):
+        return list(_SIDES)
+    has_arms = named.get("arm") or first_of(table, headers.ARM, named.values())
+    return [""] * (family.mark in columns and bool(has_arms or not family.figures))
+
+
+def asked_for(table: Table, named: Roles, measure: str | None) -> Family | None:
+    """The family that has a named column, or whose measure was asked for and is in the table."""
+    for family in FAMILIES:
+        if any(map(family.owns, named)):
+            return family
+    wanted = [family for family in FAMILIES if measure in family.measures]
+    is_free = not named.keys() & {"estimate", "lower"}
+    return found_in(table, named, wanted) if wanted and is_free else None
+
+
+def found_in(table: Table, named: Roles, among: Sequence[Family] = FAMILIES) -> Family | None:
+    columns = _columns(table, named)
+    return next((x for x in among if _marks(x, columns, table, named)), None)
+
+
+def roles_of(family: Family, table: Table, named: Roles) -> Roles:
+    """The columns of its figures, and of the arms if each has a row."""
+    columns = _columns(table, named)
+    sides = _marks(family, columns, table, named)
+    if not sides:
+        sides = [""] if named.keys() & {family.mark, "sd"} or not family.figures else list(_SIDES)
+    chosen, lacking = {}, []
+    for side in sides:
+        for choices in family.needs:
+            roles = [each + side for each in choices]
+            means = columns.get("mean" + side, ())
+            if role := next(filter(named.get, roles), None) or next(
+                filter(columns.get, roles), None
+            ):
+                chosen[role] = columns[role]
+            elif not ("sd" in choices and means and holds_spreads(table[means[0]])):
+                lacking.append(either([mention(each) for each in roles]))
+    if sides == [""] and family.figures:
+        if arm := named.get("arm") or first_of(table, headers.ARM, named.values()):
+            chosen["arm"] = [arm]
+        else:
+            lacking.append(mention("arm"))
+    if lacking:
+        raise DataError(
+            f"{table.source}: not all the columns of these {family.name} were found. Name the rest "
+            f"with {'; '.join(lacking)}. {table.column_list()}",
+            candidates=table.names,
+        )
+    return settled(table, chosen)
+
+
+def read_family(family: Family, table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+    roles = with_descriptions(table, roles, "arm" not in roles)
+    if family.figures is None:
+        return _read_excesses(table, roles, options)
+    read = read_arm_rows if "arm" in roles else read_study_rows
+    return read(table, roles, options, True, family.figures)
+
+
+def _read_excesses(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+    table = filled_down(table, roles, "outcome", "subgroup", "study")
+    assembly = Assembly(table, roles, options, "O−E and variance")
+    figures = o_minus_e(table, roles, assembly.findings)
+
+    def build(rows: Ints, outcome: str | None) -> Studies:
+        assembly.check_studies(len(rows))
+        totals = pooled_rows(assembly.labels, rows.tolist())
+        notes: list[Note] = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
+        rows = assembly.usable(np.setdiff1d(rows, totals), notes)
+        notes += assembly.clusters.estimate_notes(rows)
+        excess, variance = figures[rows].T
+        fields = assembly.fields(rows, figures[rows], notes)
+        return ObservedMinusExpected(o_minus_e=excess, variance=variance, outcome=outcome, **fields)
+
+    return assembly.each_outcome(build)
+
+
+class Sheet(NamedTuple):
+    """Some outcomes of a table, without the columns of figures that they leave empty."""
+
+    table: Table
+    family: Family | None
+    outcomes: dict[int, str]  # by their places among them all
+
+
+def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
+    """The parts of a table whose outcomes are of several kinds; none if they are all of one."""
+    outcome = named.get("outcome") or first_of(table, headers.OUTCOME, named.values())
+    if not outcome or not found_in(table, named):
+        return
+    table = filled_down(table, {"outcome": outcome}, "outcome")
+    columns = _columns(table, named)
+    # An unused cell may hold 0, as RevMan's do.
+    marked = {
+        family: np.logical_or.reduce(
+            [np.zeros(len(table), bool)]
+            + [
+                table[name].where(lambda text: bool(re.search("[1-9]", text)))
+                for role in filter(family.owns, columns)
+                for name in columns[role]
+            ]
+        )
+        for family in FAMILIES
+    }
+    kinds: dict[Family | None, dict[int, Ints]] = {}
+    groups = table.groups(outcome)
+    titles = list(groups)
+    for place, rows in enumerate(groups.values()):
+        family = next((each for each in FAMILIES if marked[each][rows].any()), None)
+        kinds.setdefault(family, {})[place] = rows
+    for family, outcomes in kinds.items() if len(kinds) > 1 else ():
+        own = table.take(np.sort(np.concatenate(list(outcomes.values()))))
+        others = [each for each in FAMILIES if each is not family]
+        idle = {
+            name
+            for role, names in columns.items()
+            for name in names
+            if any(each.owns(role) for each in others)
+            or (role not in ("study", "outcome", "subgroup", "arm") and own[name].missing.all())
+        }
+        kept = {name: column for name, column in own.columns.items() if name not in idle}
+        yield Sheet(replace(own, columns=kept), family, {x: titles[x] for x in outcomes})
