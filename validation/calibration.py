@@ -18,6 +18,7 @@ from functools import partial
 
 import calibration_analyses
 import calibration_engine
+import calibration_reviews
 import cloudpickle
 import numpy as np
 from scipy import special, stats
@@ -27,7 +28,7 @@ from likelier.analyses.batches import Workers
 from likelier.analyses.simulation import run_generator
 from likelier.core.marginals import PointsMarginal
 
-CASES = calibration_analyses.CASES | calibration_engine.CASES
+CASES = calibration_analyses.CASES | calibration_reviews.CASES | calibration_engine.CASES
 # The chance that a right method fails one case, shared among that case's tests.
 FALSE_ALARM = 0.001
 SHIFT, NARROWING = 0.25, 0.8
@@ -124,7 +125,7 @@ def main():
     if not names:
         parser.error(f"the cases are {', '.join(CASES)}")
     # A cluster's workers have likelier, but not this folder.
-    for module in (calibration_analyses, calibration_engine):
+    for module in (calibration_analyses, calibration_reviews, calibration_engine):
         cloudpickle.register_pickle_by_value(module)
     workers = Workers(workers=given.workers, scheduler=given.scheduler)
 

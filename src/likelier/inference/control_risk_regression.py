@@ -43,9 +43,11 @@ TAU, CONTROL_SD, CONTROL_MEAN, SLOPE, EFFECT = range(5)
 TOLERANCE = 0.003  # in a probability; it moves a 95% limit by about 1% of the interval's width
 _GROWTH = 4
 _USUAL_SIZE = 0.5  # of a spread or an effect, in log odds
-_MOST_PAIRS = 2**23  # of a study and a point: a few seconds' work
+_MOST_WORK = 2**27  # nodes in one pass, which take a second or two
+_FEWEST_POINTS = 1024  # in each copy, that are allowed whatever they cost
+_MODE_COST = 30  # finding a study's mode takes as long as this many nodes
 _RULES = (3, 5, 8, 12, 18, 27, 40)  # nodes in each dimension; an arm without events needs many
-_RULE_ERROR = 1e-3  # how much the quadrature's error in the whole log likelihood may vary
+_RULE_ERROR = 1e-3  # how much the error in the whole log likelihood may vary between points
 _PROBES = 32  # posterior points at which each rule is compared with the next
 _SETTLED = 0.2**2  # a Newton step of 0.2 sd is the last: the mode only centres a rule
 _PAIRS = 6_000  # of a study and a point at a time, to stay in the processor's cache
@@ -250,7 +252,8 @@ def regress_on_control_risk(
         found = found.refined(_GROWTH)
         weights = found.weights.reshape(COPIES, -1)
         error = max(probability_error(row.reshape(COPIES, -1), weights) for row in found.values)
-        if error < TOLERANCE or _GROWTH * weights.size * max(control.n.size, 16) > _MOST_PAIRS:
+        work = _GROWTH * weights.size * (studies.nodes**2 + _MODE_COST).sum()
+        if error < TOLERANCE or (work > _MOST_WORK and found.size >= _FEWEST_POINTS):
             # Log weights that are out by an sd of s move no probability by more than s / 2.
             return ControlRiskPosterior(found, error + rule_error / 2)
 

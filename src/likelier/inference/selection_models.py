@@ -49,8 +49,8 @@ _LEADING_SHARE = 0.02  # a model with more sets the effect's quantiles, which ne
 _FEWEST_FOR_QUANTILES = 4096  # points in each copy, shared among the leading models
 _PAIRS = 16_000  # of a study and a point at a time, to stay in the processor's cache
 _FEWEST_AT_A_TIME = 32  # points; with fewer, the calls cost more than the cache saves
-# The log of a chance of publication bends over no less than 0.1 in the log of a standard error.
-# These interpolate it to 1e-4 at the worst, and typically to 1e-8.
+# In the log of a standard error. Over the posterior, these give the log likelihood of 1,000 studies
+# to 1e-6, even if only one in 500 of those that are not significant is published.
 _BAND, _BAND_NODES = 0.5, 9
 
 BiasedLikelihood = Callable[[Floats, Floats, Floats], Floats]

@@ -115,10 +115,11 @@ def control_risk_regression(found: Synthesis, options: ModelOptions) -> FurtherA
             f"{mention('control_risk_regression')} needs each arm's events and total, and these "
             f"are {found.studies.kind}. Give the counts, or leave the option out."
         )
-    if len(counts) < FEWEST_STUDIES:
+    events, patients = np.sum(counts.arms, axis=(0, 2))
+    if len(counts) < FEWEST_STUDIES or not 0 < events < patients:
         message = (
             f"The effect was not regressed on the control risk, which needs at least "
-            f"{FEWEST_STUDIES} studies."
+            f"{FEWEST_STUDIES} studies, and patients both with and without the event."
         )
         return FurtherAnalysis(None, notes=[Note("control-risk-not-assessed", message)])
     treated, control = (Binomials(*np.array(arm, dtype=float)) for arm in counts.arms)
@@ -174,8 +175,12 @@ def _error(result: _Regression) -> str:
 def _answer(result: _Regression) -> str:
     found, slope = result.found, result.parameters["slope"].marginal
     falls = slope.median < 0
-    low, _, high = result.usual_risks
-    at_low, at_high = (result.effects[risk][found.measure.parameter] for risk in (low, high))
+    ends = [
+        f"{result.effects[risk][found.measure.parameter].text(found.level)} at a control risk of "
+        f"{_percent(risk)}"
+        for risk in dict.fromkeys(result.usual_risks[::2])
+    ]
+    points = ", in percentage points," if found.measure.unit == "difference" else ""
     lower, upper = slope.interval(found.level)
     verdict = ""
     if result.is_mostly_prior:
@@ -185,10 +190,8 @@ def _answer(result: _Regression) -> str:
     return (
         f"{verdict}The probability that the odds ratio {'falls' if falls else 'rises'} as the "
         f"control risk rises is {format_tail(slope, 0, above=not falls)}. The {found.measure.name}"
-        f"{' in percentage points' if at_low.unit == 'difference' else ''} is "
-        f"{at_low.text(found.level)} at a control risk of {_percent(low)}, and "
-        f"{at_high.text(found.level)} at {_percent(high)}. This compares studies, and need not "
-        "hold between patients."
+        f"{points} is {', and '.join(ends)}. This compares studies, and need not hold between "
+        "patients."
     )
 
 
@@ -203,9 +206,9 @@ def _effects_table(result: _Regression) -> Table:
     return Table(
         ("Control\nrisk", *labels, side),
         rows,
-        footnote=f"Medians with {format_level(found.level)} credible intervals. About eight studies "
-        f"in ten have a true control risk between {_percent(low)} and {_percent(high)}; for "
-        f"another, give {mention('baseline_risk')}.",
+        footnote=f"Medians with {format_level(found.level)} credible intervals. Most studies have "
+        f"a true control risk from {_percent(low)} to {_percent(high)}; for another, "
+        f"give {mention('baseline_risk')}.",
     )
 
 

@@ -15,9 +15,11 @@ from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis
 from likelier.analyses.questions.bayes_factors import prior_under_h1
 from likelier.analyses.questions.effect import parameter_of
 from likelier.analyses.questions.options import Questions
+from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.logs import LOG_TEN
+from likelier.core.marginals import Marginal
 from likelier.core.notes import Note
 from likelier.core.priors import Prior, confined, spread_prior
 from likelier.core.spelling import mention
@@ -67,9 +69,12 @@ class _Adjustment:
     priors: dict[str, Prior]
     average: BiasAverage
 
+    def linear(self, among: Bools) -> Marginal:
+        """The effect on the model's scale, over those of these models that have one."""
+        return self.average.marginal(MEAN, self.average.has_effect & among)
+
     def _effect(self, among: Bools) -> Parameter:
-        linear = self.average.marginal(MEAN, self.average.has_effect & among)
-        return parameter_of(self.found.measure, self.found.measure.natural(linear))
+        return parameter_of(self.found.measure, self.found.measure.natural(self.linear(among)))
 
     @cached_property
     def adjusted(self) -> Parameter:
@@ -158,14 +163,24 @@ def publication_bias(
         methods=_methods(result),
         overviews=[_overview(result)],
     )
-    return FurtherAnalysis(section, notes=_notes(result))
+    notes = _notes(result)
+    if questions.test_prior is None:  # too narrow a prior leaves a large effect to be called bias
+        subject = f"the {found.measure.linear_name} in the models of publication bias"
+        linear = result.linear(~result.average.has_bias)
+        notes += prior_conflict(subject, "test_prior", priors["effect"], linear)
+    return FurtherAnalysis(section, notes=notes)
 
 
 def _priors(found: Synthesis, options: ModelOptions, questions: Questions) -> dict[str, Prior]:
     effect = prior_under_h1(found.effect(), questions)
     if questions.alternative != "two-sided":
-        is_higher = questions.alternative == "higher"
-        effect = confined(effect, (0, math.inf) if is_higher else (-math.inf, 0))
+        low, high = (0, math.inf) if questions.alternative == "higher" else (-math.inf, 0)
+        if not effect.mass(low, high):
+            raise PriorError(
+                f"{mention('test_prior', effect)} leaves no room for "
+                f"{mention('alternative', questions.alternative)}; change one of them"
+            )
+        effect = confined(effect, (low, high))
     peese = f"halfcauchy({PEESE_SCALE / found.measure.prior_unit:.6g})"
     priors = {
         "effect": effect,
@@ -335,7 +350,7 @@ def _values(result: _Adjustment) -> dict[str, Any]:
         values[f"log10_bayes_factor_{name}"] = log / LOG_TEN
     for name, which in result.splits.items():
         values[f"probability_{name}"] = result.probabilities(which)[1]
-    linear = Parameter(average.marginal(MEAN, average.has_effect), "", null=0.0)
+    linear = Parameter(result.linear(average.has_effect), "", null=0.0)
     everything = np.ones(len(average.models), dtype=bool)
     return values | {
         "scale": found.measure.linear_name,
