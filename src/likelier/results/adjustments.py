@@ -214,8 +214,8 @@ def percentages(weights: Sequence[float], decimals: int) -> list[float]:
 
 def _with_weights(chart: Forest, studies: StudyDetails) -> Forest:
     weights = [row.weight or 0.0 for row in chart.rows if row.kind == "item"]
-    if not any(weights):  # no study has an estimate of its own
-        return chart
+    if not any(weights):
+        return replace(chart, footnote=f"{chart.footnote} No study has a weight.".strip())
     decimals = 1 if len(weights) <= 50 else 2
     shares, subtotal, rows = iter(percentages(weights, decimals)), 0.0, []
     overall = next(row for row in chart.rows if row.kind == "summary")

@@ -223,11 +223,15 @@ def _forest(found: Synthesis, groups: Sequence[_Subgroup], compared: Table) -> F
         rows += [ForestRow("Unclassified", kind="heading"), *(by_row[row] for row in others)]
     whole = with_overall(found, rows, "true value, given the studies in its subgroup")
     differences = [
-        ForestRow(f"{pair}: {estimate}; P(first is higher) {_equals(chance)}.", kind="note")
+        ForestRow(
+            f"{pair}: {estimate.replace('-', '−')}; P(first is higher) {_equals(chance)}.",
+            kind="note",
+        )
         for pair, estimate, chance in compared.rows
     ]
     if differences:
         measure = compared.columns[1].partition("\n")[0]
+        measure += " (% points)" if found.measure.unit == "difference" else ""
         differences.insert(0, ForestRow(f"Between subgroups: {measure.lower()}", kind="heading"))
     rows = list(whole.chart.rows)
     rows += [ForestRow(whole.chart.footnote, kind="note")] if whole.chart.footnote else []

@@ -219,6 +219,8 @@ class ForestLayout:
             for f in labels[1:]
         ]
         self.marks = ForestMarks(chart, self.scale, self.plot_width)
+        # From this row on there is only text, which goes under the axis.
+        self.closing = 1 + max((i for i, r in enumerate(chart.rows) if not _spans(r)), default=-1)
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
     def _arrange(self, across: float | None, taken: float) -> tuple[Arrangement, float]:
@@ -249,7 +251,7 @@ class ForestLayout:
         if whole.height <= tallest:
             return [whole]
         breaks = BREAK * sum(map(self._starts_group, range(1, len(rows))))
-        headings = (self._spanning(row, continued=True) for row in rows if row.kind == "heading")
+        headings = (self._spanning(i, True) for i, row in enumerate(rows) if row.kind == "heading")
         around = whole.height - sum(self.heights) - breaks + 1.5 * LINE
         room = tallest - around - max((height(text) + ROW - LINE for text in headings), default=0)
         starts = self._page_starts(room)
@@ -281,16 +283,21 @@ class ForestLayout:
     def sheet(self, title: str, rows: range | None = None) -> Sheet:
         sheet, chart = Sheet(self.width, title), self.chart
         rows = range(len(chart.rows)) if rows is None else rows
+        if rows.start < self.closing or not rows:
+            self._plot(sheet, range(rows.start, min(rows.stop, self.closing)))
+        if closing := range(max(rows.start, self.closing), rows.stop):
+            self._write_rows(sheet, closing)
+            sheet.top += 0.04
+        if rows.stop == len(chart.rows):
+            sheet.add_paragraph(chart.footnote)
+        return sheet
+
+    def _plot(self, sheet: Sheet, rows: range) -> None:
+        chart = self.chart
         self._write_header(sheet)
-        top, middles = sheet.top, []
+        top, shown = sheet.top, [chart.rows[i] for i in rows]
         self._continue_group(sheet, rows.start)
-        for i in rows:
-            if i > rows.start and self._starts_group(i):
-                sheet.top += BREAK
-            middles.append(sheet.top + self.heights[i] / 2)
-            sheet.top += self.heights[i]
-            self._write_row(sheet, i, middles[-1])
-        shown = [chart.rows[i] for i in rows]
+        middles = self._write_rows(sheet, rows)
         self._mark_bias(sheet, shown, middles)
         left, across, end = self.plot_left, self.plot_width, sheet.top + 0.05
         spare = (left - EDGE, self.width - left - across - EDGE / 2)
@@ -303,22 +310,24 @@ class ForestLayout:
         sheet.top = end + bottom.height + 0.04
         sheet.add_legend(self.marks.keys())
         self._explain_bias(sheet)
-        if rows.stop == len(chart.rows):
-            sheet.add_paragraph(chart.footnote)
-        return sheet
 
-    def _spanning(self, row: ForestRow, continued: bool = False) -> str:
-        """A heading or a note, which runs on under the other columns as far as the plot."""
-        room = self.columns[0].width if any(row.cells) else self.plot_left - EDGE - LEAST_GAP
+    def _spanning(self, i: int, continued: bool = False) -> str:
+        """A heading or a note, which runs on under the other columns as far as any plot."""
+        if not _spans(row := self.chart.rows[i]):
+            return ""
+        room = (self.plot_left - LEAST_GAP if i < self.closing else self.width - EDGE) - EDGE
+        room = self.columns[0].width if any(row.cells) else room
         text = f"{row.label} (continued)" if continued else row.label
         if row.kind == "note" and width(text) > room:  # rather between clauses than in an interval
             text = re.sub(r"(?<=[.;:]) ", "\n", text)
-        return wrap(text, room, bold=_is_bold(row), most=MOST_LINES) if _spans(row) else ""
+        return wrap(text, room, bold=_is_bold(row), most=MOST_LINES)
 
     def _row_height(self, i: int) -> float:
         row = self.chart.rows[i]
+        if _spans(row) and not any(row.cells):
+            return height(self._spanning(i)) + ROW - LINE
         texts = (sum(height(field.texts[i]) for field in c.fields) for c in self.columns)
-        tall = max(height(self._spanning(row)), *texts)
+        tall = max(height(self._spanning(i)), *texts)
         marks = PAIRED_ROW if self.marks.paired and row.kind == "item" else ROW
         is_stacked = any(len(column.fields) > 1 for column in self.columns)
         return max(tall + (0.08 if is_stacked else 0.05), marks)
@@ -347,23 +356,30 @@ class ForestLayout:
         sheet.top += 0.08
 
     def _continue_group(self, sheet: Sheet, first: int) -> None:
-        rows = self.chart.rows
-        heading = next((row for row in reversed(rows[:first]) if row.kind == "heading"), None)
-        if heading and rows[first].kind != "heading":
-            text = self._spanning(heading, continued=True)
+        headings = [
+            i for i, row in enumerate(self.chart.rows[: first + 1]) if row.kind == "heading"
+        ]
+        if headings and headings[-1] < first:
+            text = self._spanning(headings[-1], continued=True)
             tall = height(text) + ROW - LINE
             sheet.write(Words(EDGE, sheet.top + tall / 2, text, bold=True))
             sheet.top += tall
 
-    def _write_row(self, sheet: Sheet, i: int, middle: float) -> None:
-        row = self.chart.rows[i]
-        bold = _is_bold(row)
-        sheet.write(Words(EDGE, middle, self._spanning(row), bold=bold))
-        for column in self.columns:
-            texts = [field.texts[i] for field in column.fields]
-            column.write(
-                sheet, texts, middle - sum(map(height, texts)) / 2, self.table.indents[i], bold
-            )
+    def _write_rows(self, sheet: Sheet, rows: range) -> list[float]:
+        """Gives how far down the middle of each is."""
+        middles = []
+        for i in rows:
+            if i > rows.start and self._starts_group(i):
+                sheet.top += BREAK
+            middles.append(middle := sheet.top + self.heights[i] / 2)
+            sheet.top += self.heights[i]
+            bold = _is_bold(self.chart.rows[i])
+            sheet.write(Words(EDGE, middle, self._spanning(i), bold=bold))
+            for column in self.columns:
+                texts = [field.texts[i] for field in column.fields]
+                top = middle - sum(map(height, texts)) / 2
+                column.write(sheet, texts, top, self.table.indents[i], bold)
+        return middles
 
     def _bias_places(self) -> list[float]:
         count = len(self.domains)
