@@ -401,8 +401,9 @@ class Options:
         changed = self.of(
             {n: v for n, v in merged.items() if not _is_unset(v, self.declaration(n))}
         )
-        kept = changed.stated.items()
-        return self.of({n: v for n, v in kept if n in changes or changed.applies(n)})
+        # In a part of a request, what an option needs may be in another part.
+        idle = {n for n in self.stated if self.applies(n) and not changed.applies(n)} - {*changes}
+        return self.of({n: v for n, v in changed.stated.items() if n not in idle})
 
     def applies(self, name: str) -> bool:
         """Whether the other values leave this option anything to do."""

@@ -81,7 +81,7 @@ def table(content: Table, width: int) -> list[str]:
     if content.labels and widths[0] > spare >= NARROWEST_LABEL:
         widths[0] = spare
     elif content.labels and widths[0] > spare:
-        widths[0] = min(widths[0], max(width // 2, NARROWEST_LABEL))
+        widths[0] = min(widths[0], max(width // 3, NARROWEST_LABEL))
     depth = max(map(len, headings))
     head = list(zip(*([""] * (depth - len(lines)) + lines for lines in headings), strict=True))
     body = [line for row in rows for line in _folded(row, widths[0])]

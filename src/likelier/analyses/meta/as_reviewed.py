@@ -73,16 +73,17 @@ def stored_text(stored: StoredResult, measure: EffectMeasure) -> str:
     return f"{middle} ({format_interval(stored.lower, stored.upper, measure.unit)})"
 
 
-def overview_cells(found: Synthesis) -> dict[str, str]:
-    """In columns that outcomes on any measure can share."""
+def overview_cells(found: Synthesis, counts: dict[str, str]) -> dict[str, str]:
+    """In columns that outcomes on any measure can share, with the two results side by side."""
     measure, review = found.measure, found.studies.review
     cells = {"Estimate": f"{_short(measure)} {found.overall.text(found.level)}"}
+    if review and review.settings.model:
+        cells[REVIEWS] = ""  # holds the column's place among other outcomes
     if review and review.stored:
         own = reviews_measure(found.studies)
         name = "" if own.key == measure.key else f"{_short(own)} "
         cells[REVIEWS] = name + stored_text(review.stored, own)
-    cells["τ"] = "" if len(found.studies) == 1 or found.has_spread else "0"
-    return cells
+    return cells | counts | {"τ": "" if len(found.studies) == 1 or found.has_spread else "0"}
 
 
 def _short(measure: EffectMeasure) -> str:

@@ -41,7 +41,7 @@ def describe(found: Synthesis, remarks: Sequence[Note], shares_columns: bool) ->
     shown = [found.parameters[name] for name in names if name in found.parameters]
     overview = overview_cells(found.studies, [] if shares_columns else shown, level)
     if shares_columns:
-        overview |= as_reviewed.overview_cells(found)
+        overview = as_reviewed.overview_cells(found, overview)
     if tau := found.tau:
         overview["τ"] = format_number(tau.marginal.median, tau.unit, 1)
     elif _stands_alone(found):
