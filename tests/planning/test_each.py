@@ -77,7 +77,7 @@ def test_a_formula_goes_ahead_of_each_groups_rows():
 
 
 def test_a_bad_option_is_raised_and_not_listed_for_every_outcome(review):
-    with pytest.raises(lk.PriorError, match="--prior-risk"):
+    with pytest.raises(lk.PriorError, match="`prior_risk`"):
         lk.each(lk.compare, review, prior_risk="nonsense")
 
 

@@ -75,7 +75,7 @@ def test_failed_runs_are_counted_and_announced():
         ({"runs": 10**9}, lk.LimitError, "limited"),
         ({"seed": -1}, lk.OptionError, "seed must be"),
         ({"truth": {"odds_ratoi": 1}}, lk.LikelierError, "try odds_ratio"),
-        ({"prior_risk": "nonsense"}, lk.PriorError, "--prior-risk"),
+        ({"prior_risk": "nonsense"}, lk.PriorError, "prior_risk"),
     ],
 )
 def test_mistakes_are_explained(options, error, complaint):
