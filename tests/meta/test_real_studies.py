@@ -171,6 +171,11 @@ def test_other_signs_of_clusters_are_not_passed_over(name, no, yes):
     assert not said(read(text, effective_counts=True))
 
 
+def test_a_regression_says_that_it_makes_no_allowance():
+    fit = lk.logistic("prop(rt, nt) ~ 1", file(CLUSTERS.format(0.02, 30)), method="laplace")
+    assert "'icc', 'cluster size'" in said(fit)["clusters-ignored"]
+
+
 @pytest.mark.parametrize(
     "row", ["7.6,94.9,9.5,98.1", "7.6,95,9.5,98.1", "0,94.9,0,98.1", "7.595,94.937,9.5,98.101"]
 )

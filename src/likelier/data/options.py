@@ -115,13 +115,13 @@ class CountOptions(PatientOptions, heading=Heading.READING):
     cluster_size: ColumnOrNumber = option(
         "Their mean cluster size: a column that is blank for other trials, or one value."
     )
-    design_effect: ColumnOrNumber = option(
+    cluster_design_effect: ColumnOrNumber = option(
         "Or their design effect, likewise.", excludes=("icc", "cluster_size")
     )
     effective_counts: bool = option(
         "The figures allow for any clusters already, and counts need not be whole.",
         False,
-        excludes=("icc", "cluster_size", "design_effect"),
+        excludes=("icc", "cluster_size", "cluster_design_effect"),
     )
 
 

@@ -16,6 +16,7 @@ from likelier.data.formula.design import DesignEncoder, Encoding, Grouping, Scal
 from likelier.data.formula.syntax import Expression
 from likelier.data.formula.terms import Formula
 from likelier.data.formula.transforms import TermEvaluator
+from likelier.data.layouts.clusters import regression_notes
 from likelier.data.layouts.count_columns import events_and_totals, holds_fractions, read_counts
 from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.patient_rows import refuse_frequencies
@@ -111,6 +112,8 @@ def read_observations(
         counted=counted,
         remedy="Or allow for that with (1|{}) in the formula." if takes_groups else "",
     )
+    if not (groups or matched):
+        table = table.noted(*regression_notes(table, names))
     data = replace(data, table=table)
     return data.without(data.subjects == 0, "empty-rows", "a total or weight of 0 is no subjects")
 

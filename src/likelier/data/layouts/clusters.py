@@ -45,7 +45,7 @@ _QUANTITIES = {
         Range(1),
         "is below 1; give the mean number of patients in a cluster",
     ),
-    "design_effect": _Quantity(
+    "cluster_design_effect": _Quantity(
         "design effect",
         re.compile(r"designeffect|deff"),
         Range(1),
@@ -53,9 +53,22 @@ _QUANTITIES = {
     ),
 }
 CLUSTER_OPTIONS = frozenset({*_QUANTITIES, "effective_counts"})
-_OF_CLUSTERS = re.compile(r"cluster|^icc")
+_OF_CLUSTERS = re.compile(r"cluster|^icc$")
 _SAYS_CLUSTER = re.compile(r"(?<!non)(?<!not)cluster|^crc?t$")
 _DESIGNS = re.compile(r"design|randomi[sz]|type$|^unit")
+
+
+def regression_notes(table: Table, used: Iterable[str]) -> list[Note]:
+    """For a regression with no group effects, whose table has unused columns about clusters."""
+    taken = set(map(table.find, used))
+    patterns = [quantity.headers for quantity in _QUANTITIES.values()]
+    names = [x for x in table.names if any(each.fullmatch(name_key(x)) for each in patterns)]
+    names = [quoted(x) for x in names if x not in taken and not table[x].missing.all()]
+    message = (
+        f"No allowance was made for clusters, although the table has {listed(names)}. If whole "
+        "clusters were randomised or sampled, add their column to the formula, as in (1|village)."
+    )
+    return [Note("clusters-ignored", message)] if names else []
 
 
 class Clusters:
@@ -75,9 +88,9 @@ class Clusters:
         if options.effective_counts:
             return
         is_named = options.has("icc") or options.has("cluster_size")
-        if not is_named and (given := self._read("design_effect")) is not None:
+        if not is_named and (given := self._read("cluster_design_effect")) is not None:
             self.design_effects = given
-        if not options.has("design_effect"):
+        if not options.has("cluster_design_effect"):
             found = self._from_correlation()
             self.design_effects = np.where(
                 np.isnan(self.design_effects), found, self.design_effects
@@ -123,7 +136,8 @@ class Clusters:
 
     def estimate_notes(self, rows: Ints) -> list[Note]:
         """Settle that these rows need no adjustment, as a published estimate has usually had it."""
-        is_cluster = np.logical_or.reduce([self.applies, *self._marks.values()])[rows]
+        marks = (marked[rows] for marked in self._marks.values())
+        is_cluster = np.logical_or.reduce([self.design_effects[rows] > 1, *marks])
         self.design_effects[rows] = 1.0
         if not len(rows := rows[is_cluster]):
             return []

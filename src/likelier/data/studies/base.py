@@ -75,7 +75,7 @@ _ROLE_WORDS = {
     "better": "which values are better",
     "icc": "intra-class correlation",
     "cluster_size": "mean cluster size",
-    "design_effect": "design effect",
+    "cluster_design_effect": "design effect",
     "se": "standard error",
     "lower": "lower limit",
     "upper": "upper limit",
