@@ -121,24 +121,27 @@ def read_arm_rows(
     assembly = Assembly(table.noted(*arms.notes), roles, options, "a row per arm", figures)
     assembly.remark(arms.remark)
     lines = assembly.read_counts()
-    is_divided = np.array(
-        [key in divided for key in _study_keys(table, roles)] if divided else False
-    )
+    is_divided = np.zeros(len(table), bool)
+    if divided:
+        is_divided[:] = [key in divided for key in _study_keys(table, roles)]
 
     def build(rows: Ints, outcome: str | None) -> Studies:
         notes: list[Note] = []
-        studies = _studies(assembly, rows, arms, np.broadcast_to(is_divided, len(table)), notes)
-        compared = np.array(sorted(row for study in studies for row in chain(*study[:OTHER])), int)
-        usable = set(assembly.usable(compared, notes).tolist())
-        # A study goes with any of its rows.
-        whole = [study for study in studies if usable.issuperset(chain(*study[:OTHER]))]
+        studies = _studies(assembly, rows, arms, is_divided, notes)
+        compared = np.array(sorted(row for own, others, _ in studies for row in own + others), int)
+        whole = studies
+        if len(usable := assembly.usable(compared, notes)) < len(compared):
+            lacking = set(np.setdiff1d(compared, usable).tolist())
+            # A study goes with any of its rows.
+            whole = [study for study in studies if lacking.isdisjoint(chain(*study[:OTHER]))]
         if not whole:
             raise DataError(
                 f"{table.source}: no study has the counts of both {quoted(arms.treatment)} and "
                 f"{quoted(arms.control)}."
             )
-        members = [(row, study[TREATMENT][0]) for study in studies for row in chain(*study)]
-        assembly.gather_traits(*np.array(sorted(members)).T)
+        if assembly.has_traits:
+            members = [(row, study[TREATMENT][0]) for study in studies for row in chain(*study)]
+            assembly.gather_traits(*np.array(sorted(members)).T)
         assembly.followers |= {own[0]: [*own[1:], *controls] for own, controls, _ in whole}
         leaders = np.array([study[TREATMENT][0] for study in whole])
         both = _side_by_side(assembly, lines, whole, notes)
@@ -156,7 +159,7 @@ def _side_by_side(
 ) -> Floats:
     """A line for each study, with the arms on each side combined (Cochrane Handbook, 23.3.4)."""
     figures, combined = assembly.figures, []
-    both = lines[[[side[0] for side in study[:OTHER]] for study in studies]]
+    both = lines[np.array([(own[0], others[0]) for own, others, _ in studies])]
     for place, study in enumerate(studies):
         for side, rows in enumerate(study[:OTHER]):
             if len(rows) > 1:

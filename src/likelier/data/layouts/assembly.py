@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, pairwise
 from typing import Any
 
@@ -204,6 +205,15 @@ class Assembly:
             )
             limits.check_limit(self.table.source, number, limits.MAX_STUDIES, "studies", remedy)
 
+    @cached_property
+    def has_clusters(self) -> bool:
+        """Whether any row has a design effect or effective counts. Ask after `read_counts`."""
+        return bool(self._effective.any() or not np.isnan(self.clusters.design_effects).all())
+
+    @property
+    def has_traits(self) -> bool:
+        return bool(self._traits) or self.has_clusters
+
     def gather_traits(self, rows: Ints, leaders: Ints) -> None:
         """Give each leader the traits and design effect that any row of its study gives."""
         self.clusters.gather(rows, leaders)
@@ -312,17 +322,21 @@ class Assembly:
         """Studies from the figures of one arm or two, once any clusters are allowed for."""
         notes = [*notes, *self.figures.doubts(self.table, rows, counts)]
         fields = self.fields(rows, counts, notes) | known
-        labels, is_effective = fields["labels"], self._effective[rows]
-        effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
-        if (effects > 1).any() or is_effective.any():
-            arms = np.hsplit(counts, counts.shape[1] // self.figures.width)
-            if self.figures.counts_patients:
-                self.clusters.check_sizes(rows, effects**is_effective * sum(x[:, -1] for x in arms))
-            divisors = np.where(is_effective, 1.0, effects)
-            counts = np.hstack([self.figures.deflate(arm, divisors) for arm in arms])
-            fields["notes"] += tuple(self._cluster_notes(labels, divisors, is_effective))
-            fields["design_effects"] = effects if (effects > 1).any() else None
+        if self.has_clusters:
+            counts = self._deflated(rows, counts, fields)
         return self.figures.studies(counts.T, fields)
+
+    def _deflated(self, rows: Ints, counts: Floats, fields: dict[str, Any]) -> Floats:
+        """The effective figures. What was done goes into `fields`."""
+        is_effective = self._effective[rows]
+        effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
+        divisors = np.where(is_effective, 1.0, effects)
+        arms = np.hsplit(counts, counts.shape[1] // self.figures.width)
+        if self.figures.counts_patients:
+            self.clusters.check_sizes(rows, effects / divisors * sum(arm[:, -1] for arm in arms))
+        fields["notes"] += tuple(self._cluster_notes(fields["labels"], divisors, is_effective))
+        fields["design_effects"] = effects if (effects > 1).any() else None
+        return np.hstack([self.figures.deflate(arm, divisors) for arm in arms])
 
     def _cluster_notes(
         self, labels: Sequence[str], divisors: Floats, is_effective: Bools
@@ -357,8 +371,7 @@ class Assembly:
         members = [[row, *self.followers.get(row, ())] for row in places]
         subgroups = self._subgroup.of(rows) if self._subgroup else ()
         distinct = distinct_labels(labels)
-        is_raw = ~self._effective[rows]
-        ignored = self.clusters.unadjusted_notes(rows[is_raw], [*compress(distinct, is_raw)])
+        ignored = self.clusters.unadjusted_notes(rows, distinct, self._effective)
         return {
             "labels": distinct,
             "event_is": self._direction(places),

@@ -119,9 +119,11 @@ class Clusters:
             remedy = "Give the number of patients analysed, divided by the number of clusters."
             raise self._table.error(faults, remedy=remedy)
 
-    def unadjusted_notes(self, rows: Ints, labels: Sequence[str]) -> list[Note]:
+    def unadjusted_notes(self, rows: Ints, labels: Sequence[str], effective: Bools) -> list[Note]:
         """For studies that the table seems to mark as cluster trials, with no design effect."""
-        is_open = np.isnan(self.design_effects[rows])
+        if not self._marks:
+            return []
+        is_open = np.isnan(self.design_effects[rows]) & ~effective[rows]
         signs = {name: marked[rows] & is_open for name, marked in self._marks.items()}
         if not (names := [quoted(name) for name, marked in signs.items() if marked.any()]):
             return []

@@ -91,7 +91,8 @@ def _count(
     assembly = Assembly(table.noted(*response.notes), roles, options, "a row per patient")
     rows = assembly.usable(np.arange(len(table)), [])
     study, leaders = _studies(assembly)
-    assembly.gather_traits(rows, leaders[study])
+    if assembly.has_traits:
+        assembly.gather_traits(rows, leaders[study])
 
     width = 2 if "arm" in roles else 1
     cells = (study * width + sides) * 2 + response.values
