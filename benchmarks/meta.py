@@ -98,6 +98,28 @@ def further_analyses():
     return Report("Further analyses of a review", method, ("", "Time", "In fits"), rows)
 
 
+def other_outcomes():
+    means, rates = counts("stroke"), counts("catheter-days")
+    first = counts("catheters").take(np.arange(len(means)))
+    a, b, c, d = counts("blockers").take(np.arange(len(means))).cells
+    n = a + b + c + d
+    excesses = lk.read_studies(
+        {"O-E": a - (a + b) * (a + c) / n, "V": (a + b) * (c + d) * (a + c) * (b + d) / n**3}
+    )[0]
+    kinds = {
+        "Counts, odds ratio": (first, "or"),
+        "Mean difference": (means, "md"),
+        "Standardised mean difference": (means, "smd"),
+        "Ratio of means": (means, "rom"),
+        "Rate ratio": (rates, "irr"),
+        "O−E, hazard ratio": (excesses, "hr"),
+    }
+    times = [seconds(partial(summarise, data, measure=key), 0.6) for data, key in kinds.values()]
+    rows = [(n, duration(t), rounded(t / times[0])) for n, t in zip(kinds, times, strict=True)]
+    method = "Nine studies of each kind: the random-effects fit and its summary."
+    return Report("Other kinds of outcome", method, ("", "Time", "In fits of counts"), rows)
+
+
 def growth():
     rows, before = [], None
     for size in (5, 50, 500, 5000):
@@ -117,5 +139,6 @@ if __name__ == "__main__":
         against_jags("Meta-analysis of counts", counts),
         against_jags("Meta-analysis of estimates", estimates),
         further_analyses(),
+        other_outcomes(),
         growth(),
     )

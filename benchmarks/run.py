@@ -23,6 +23,7 @@ MARK = re.compile(r"^<!-- ([\w-]+) -->\n", re.MULTILINE)  # stands above each pa
 PARTS = {
     "compare": ["compare.py"],
     "meta": ["meta.py"],
+    "review": ["review.py"],
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
     "engine-exposure": ["engine.py", "--exposure"],

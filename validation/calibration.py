@@ -18,6 +18,7 @@ from functools import partial
 
 import calibration_analyses
 import calibration_engine
+import calibration_kinds
 import calibration_reviews
 import cloudpickle
 import numpy as np
@@ -28,7 +29,8 @@ from likelier.analyses.batches import Workers
 from likelier.analyses.simulation import run_generator
 from likelier.core.marginals import PointsMarginal
 
-CASES = calibration_analyses.CASES | calibration_reviews.CASES | calibration_engine.CASES
+_MODULES = calibration_analyses, calibration_kinds, calibration_reviews, calibration_engine
+CASES = {name: case for module in _MODULES for name, case in module.CASES.items()}
 # The chance that a right method fails one case, shared among that case's tests.
 FALSE_ALARM = 0.001
 SHIFT, NARROWING = 0.25, 0.8
@@ -125,7 +127,7 @@ def main():
     if not names:
         parser.error(f"the cases are {', '.join(CASES)}")
     # A cluster's workers have likelier, but not this folder.
-    for module in (calibration_analyses, calibration_reviews, calibration_engine):
+    for module in _MODULES:
         cloudpickle.register_pickle_by_value(module)
     workers = Workers(workers=given.workers, scheduler=given.scheduler)
 

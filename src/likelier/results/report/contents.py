@@ -16,7 +16,8 @@ from likelier.results.text import priors_sentence
 
 # In a report of more fits than these, each has only its main figure, and then none.
 ALL_FIGURES = 6
-MAIN_FIGURES = 60
+MAIN_FIGURES = 200  # a large Cochrane review has about so many analyses
+UNASKED_SECTIONS = 60  # in a report of more, none has the sensitivity analysis unless asked
 NOTEBOOK_ROWS = 60
 MOST_DRAWN_ROWS = 600  # a longer forest is given only as a table
 
@@ -69,7 +70,7 @@ def full_contents(result: Recorded, command: str) -> Page:
     shared = _shared_notes(result)
     cut = [] if most is None else [f"{kept}; a report of one result has them all."]
     overview = replace(overview, notes=[*cut, *shared.values()])
-    sections = [_sections(fit, extras=most != 0) for fit in result.fits]
+    sections = [_sections(fit, extras=len(result) <= UNASKED_SECTIONS) for fit in result.fits]
     further, methods = [], []
     for fit, words, own in zip(result.fits, described, sections, strict=True):
         read = [line for line in _opening(fit, words) if line not in overview.read]
