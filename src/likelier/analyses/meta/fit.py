@@ -85,7 +85,8 @@ class MetaFit(Fit):
         return charts.main_charts(self.synthesis, main)
 
     def charts(self) -> Sequence[Chart]:
-        return [*super().charts(), *([charts.forest(self.synthesis)] if self.by_subgroup else [])]
+        main, *rest = super().charts()
+        return [main, *([charts.forest(self.synthesis)] if self.by_subgroup else []), *rest]
 
     def names(self) -> list[str]:
         studies = self.synthesis.studies
