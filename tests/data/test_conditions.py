@@ -198,3 +198,23 @@ def test_an_outcome_with_no_row_left_is_named(saved):
     rows = "death,A,low,3,20,5,20\npain,B,high,4,30,5,30\n"
     (studies,) = lk.read_studies(saved(f"outcome,{HEADER}{rows}"), where="rob = low")
     assert "'pain'" in said(studies)["outcomes-left-out"]
+
+
+def test_one_condition_serves_a_sheet_of_several_kinds(saved):
+    path = saved(
+        "outcome,study,arm,events,mean,sd,n\n"
+        "death,Ash,drug,3,,,20\ndeath,Ash,control,5,,,21\n"
+        "death,Box,drug,4,,,30\ndeath,Box,control,6,,,31\n"
+        "pain,Ash,drug,,4.5,1.5,20\npain,Ash,control,,5.5,1.25,21\n"
+        "stay,Elm,drug,,7.5,2.5,40\nstay,Elm,control,,8.5,2.25,41\n"
+    )
+    for where, labels in (
+        ("study != Box", [("Ash",), ("Ash",), ("Elm",)]),
+        ("study = Box", [("Box",)]),
+        ("mean is missing or mean > 6", [("Ash", "Box"), ("Elm",)]),
+    ):
+        found = lk.read_studies(path, where=where)
+        assert [each.labels for each in found] == labels
+    assert "'pain'" in said(found[1])["outcomes-left-out"]
+    with pytest.raises(lk.DataError, match="no level 'Fir'"):
+        lk.read_studies(path, where="study != Fir")

@@ -61,6 +61,9 @@ class Selection:
     @classmethod
     def of(cls, table: Table, conditions: Sequence[str]) -> "Selection":
         """The rows that meet all the conditions."""
+        if table.whole:  # The condition was written for all of it.
+            others = table.whole.take(np.searchsorted(table.whole.rows, table.rows))
+            table = replace(table, columns={**others.columns, **table.columns})
         reader = _ConditionReader(table)
         truth = np.minimum.reduce([reader.read(text) for text in conditions])
         return cls(all_of(conditions), table, truth, reader.doubts, reader.faults)
@@ -251,7 +254,11 @@ class _ConditionReader:
             if column.is_numeric and re.search(r"[-+*/^(]", value):
                 return self._equals(left, None, None, right)
         is_level = np.zeros(len(column), bool)
-        is_level[~column.missing] = factor.codes == factor.code_of(value, "where")
+        whole = self.table.whole
+        if whole and name in whole and factor.search(value) is None:
+            _levels(whole, name).code_of(value, "where")
+        else:
+            is_level[~column.missing] = factor.codes == factor.code_of(value, "where")
         return _decided(is_level, self._doubt(name, column.missing))
 
     def _comparable(self, sides: list[str], screened: bool = True) -> list[Floats]:

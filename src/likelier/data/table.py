@@ -38,6 +38,7 @@ class Table:
     columns: Mapping[str, Column]
     rows: Ints
     notes: tuple[Note, ...] = ()
+    whole: "Table | None" = None  # where this is one kind of outcome's part of a sheet
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -124,6 +124,8 @@ def beside_review(found: Synthesis, subtotals: Mapping[str, Parameter]) -> Furth
         sentences.append("That method gives the same result again from the data as read here.")
     elif again:
         text = stored_text(StoredResult(again[0], again[1], again[2], None, None, None), measure)
+        if any(note.code == "where" for note in studies.notes):
+            sentences.append("Its results are for all its studies, and not just those selected.")
         sentences.append(f"From the data as read here, that method gives {text} instead.")
     footnote = " ".join(filter(None, [*sentences, _direction(review)]))
     content = [Table(columns, cells, footnote=footnote)] if cells else []

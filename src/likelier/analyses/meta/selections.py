@@ -102,8 +102,8 @@ def _section(main: Synthesis, chosen: list[_Selection]) -> Section:
     )
     heading = f"{measure.label}\n({format_level(level)} CrI)"
     explained = (
-        f"Each {measure.name} is followed by its {format_level(level)} credible interval and the "
-        "number of studies."
+        f"Each estimate is on its outcome's own measure, and is followed by its "
+        f"{format_level(level)} credible interval and the number of studies."
     )
     conditions = [each.condition or "no restriction" for each, _ in chosen if not each.is_main]
     return Section(

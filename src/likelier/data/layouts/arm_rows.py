@@ -14,7 +14,13 @@ from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
-from likelier.data.layouts.assembly import Assembly, Item, divided_notes, filled_down
+from likelier.data.layouts.assembly import (
+    Assembly,
+    Item,
+    divided_notes,
+    filled_down,
+    noting_lost_outcomes,
+)
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import Roles
 from likelier.data.levels import REST, Factor, Levels, factor_of
@@ -205,7 +211,7 @@ def _selected(
     lost = np.setdiff1d(rows, kept).tolist()
     divided = {keys[row] for row in kept.tolist()} & {keys[row] for row in lost}
     notes += divided_notes(table, [x for _, x in keys], [x for x in lost if keys[x] in divided])
-    return table.take(kept).noted(*notes), divided
+    return noting_lost_outcomes(table, table.take(kept).noted(*notes), roles), divided
 
 
 def _without_total_arm(table: Table, roles: Roles, figures: ArmFigures) -> Table:

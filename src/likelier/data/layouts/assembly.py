@@ -16,7 +16,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import quoted
+from likelier.data.cells import quoted, word_key
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.clusters import Clusters
@@ -431,6 +431,20 @@ def divided_notes(table: Table, labels: Sequence[str], parted: list[int]) -> lis
         f"{table.row_list(parted)} ({named}), and keeps other rows so labelled."
     )
     return [Note("study-divided", message)]
+
+
+def outcomes_note(names: Sequence[str]) -> Note:
+    shown = listed([quoted(name) for name in names], 10)
+    return Note("outcomes-left-out", f"No row meets the condition in these outcomes: {shown}.")
+
+
+def noting_lost_outcomes(before: Table, after: Table, roles: Mapping[str, str]) -> Table:
+    """The rows that a condition kept, with a note of any outcome that has none."""
+    if "outcome" not in roles or after is before:
+        return after
+    kept = set(map(word_key, after[roles["outcome"]].words))
+    lost = [x for x in dict.fromkeys(before[roles["outcome"]].words) if word_key(x) not in kept]
+    return after.noted(outcomes_note(lost)) if any(lost) else after
 
 
 def _sharing_note(found: str, done: str) -> Note:

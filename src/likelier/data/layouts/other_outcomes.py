@@ -245,4 +245,6 @@ def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
             or (role not in ("study", "outcome", "subgroup", "arm") and own[name].missing.all())
         }
         kept = {name: column for name, column in own.columns.items() if name not in idle}
-        yield Sheet(replace(own, columns=kept), family, {x: titles[x] for x in outcomes})
+        yield Sheet(
+            replace(own, columns=kept, whole=table), family, {x: titles[x] for x in outcomes}
+        )

@@ -14,7 +14,13 @@ from likelier.data.column import first_seen
 from likelier.data.conditions import rows_where
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import OTHER, choose_arms
-from likelier.data.layouts.assembly import Assembly, Item, attempt, filled_down
+from likelier.data.layouts.assembly import (
+    Assembly,
+    Item,
+    attempt,
+    filled_down,
+    noting_lost_outcomes,
+)
 from likelier.data.layouts.count_columns import read_counts
 from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
@@ -53,7 +59,7 @@ def read_patient_rows(
     # A cross-tabulation names each arm once. Among patients, a blank arm is a missing one.
     labels = ("outcome", "study", "arm") if "n" in roles else ("outcome", "study")
     table = filled_down(table, described(responses[0]), *labels)
-    table = rows_where(table, options.where, options.missing)
+    table = noting_lost_outcomes(table, rows_where(table, options.where, options.missing), roles)
     options = options.replace(where=None)
     parts = table.split(roles["outcome"]) if "outcome" in roles else {"": table}
     jobs = {}

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from likelier.core.errors import DataError, OptionError
-from likelier.core.notes import Note
 from likelier.core.options import Input, argument, takes
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.data.cells import name_key, quoted
+from likelier.data.cells import name_key
 from likelier.data.conditions import NothingSelected
 from likelier.data.layouts import headers, other_outcomes
 from likelier.data.layouts.arm_rows import read_arm_rows
-from likelier.data.layouts.assembly import Item
+from likelier.data.layouts.assembly import Item, outcomes_note
 from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
 from likelier.data.layouts.mixed_rows import mixed_roles, read_mixed_rows
@@ -110,13 +109,16 @@ def _read(
 
 def _with_something_left(items: list[Item]) -> list[Item]:
     """Less the outcomes that have no row which meets the condition."""
+    errors = [each.error for each in items if isinstance(each, Unreadable)]
+    is_one_fault = len(errors) == len(items) and len({each.message for each in errors}) == 1
+    if is_one_fault and errors[0].option == "where":  # of the condition, and not of any outcome
+        raise errors[0]
     empty = [x for x in items if isinstance(x, Unreadable) and isinstance(x.error, NothingSelected)]
     if not empty:
         return items
     if len(empty) == len(items):
         raise empty[0].error
-    names = listed([quoted(each.outcome) for each in empty], 10)
-    note = Note("outcomes-left-out", f"No row meets the condition in these outcomes: {names}.")
+    note = outcomes_note([each.outcome or "" for each in empty])
     kept = (item for item in items if not any(item is each for each in empty))
     return [replace(x, notes=(*x.notes, note)) if isinstance(x, Studies) else x for x in kept]
 
@@ -148,13 +150,16 @@ def _read_sheets(
     for table, family, places in sheets:
         own = {role: name for role, name in named.items() if name in table.columns}
         asked = options.replace(**dict.fromkeys(named.keys() - own.keys()))
-        if family is None:
-            items = _read_summaries(table, own, asked, pooled)
-        elif only_binary:
-            error = DataError(f"This outcome holds {family.name}, and counts are needed.")
-            items = [Unreadable(name, error) for name in places.values()]
-        else:
-            items = _read_family(family, table, own, asked, among_others=True)
+        try:
+            if family is None:
+                items = _read_summaries(table, own, asked, pooled)
+            elif only_binary:
+                error = DataError(f"This outcome holds {family.name}, and counts are needed.")
+                items = [Unreadable(name, error) for name in places.values()]
+            else:
+                items = _read_family(family, table, own, asked, among_others=True)
+        except NothingSelected as nothing:
+            items = [Unreadable(name, nothing) for name in places.values()]
         by_name = {name: place for place, name in places.items()}
         found |= {by_name[item.outcome or ""]: item for item in items}
     return [found[place] for place in sorted(found)]

@@ -52,7 +52,10 @@ class StudyColumns:
             return StudyColumns, ()
         places = count()
         own = self.table.take(np.array(list(chain(*self.rows)), np.int64))
-        return StudyColumns, (own, [[next(places) for _ in rows] for rows in self.rows])
+        return StudyColumns, (
+            replace(own, whole=None),
+            [[next(places) for _ in rows] for rows in self.rows],
+        )
 
 
 def of_patients(table: Table, study: Ints, leaders: Ints) -> StudyColumns:
