@@ -30,9 +30,11 @@ from scipy.special import ndtri
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from likelier import list_analyses, meta, read_studies, read_table
+from likelier.analyses.meta.as_reviewed import recomputed
 from likelier.core.errors import LikelierError
-from likelier.data.reviews.analyses import ReviewAnalysis, ReviewSettings
-from likelier.data.studies import TwoArms, Unreadable
+from likelier.data.reviews.analyses import ReviewAnalysis
+from likelier.data.studies import Studies, TwoArms, Unreadable
+from likelier.data.studies.reviewed import ReviewSettings
 from likelier.inference import frequentist
 
 Check = tuple[str, object, object]
@@ -41,8 +43,9 @@ Check = tuple[str, object, object]
 COUNTS = ["Experimental cases", "Experimental N", "Control cases", "Control N"]
 # Results are stored to six decimals or more. Those that rest on REML are found by iteration.
 EXACT, ITERATED = 2e-6, 1e-3
-FITS_SAMPLED = 30
+FITS_SAMPLED = 300  # of each kind and measure
 UNMADE, MISSED = "totals that the review does not make", "totals of the review that are not made"
+MISREAD = "analyses of other kinds in which a study's interval is not the review's"
 LOST, UNEXPLAINED = "analyses that lose or repeat a row", "weights that the counts do not give"
 
 
@@ -56,6 +59,13 @@ def counts_of(data: TwoArms) -> np.ndarray:
     return np.array([data.events_treatment, data.n_treatment, data.events_control, data.n_control])
 
 
+def counted(source: object) -> list[TwoArms | Unreadable]:
+    """A review's dichotomous analyses, with their events as they were entered."""
+    table = read_table(source)
+    numbers = [x.number for x in list_analyses(table) if x.binary and len(x.rows)]
+    return read_studies(table, analysis=numbers, review_settings="ignore") if numbers else []
+
+
 def review_cells(data: TwoArms, settings: ReviewSettings) -> np.ndarray:
     """Shaped (4, study), with what the review takes for the event first."""
     table = cells(data)[:, ::-1] if settings.swapped else cells(data)
@@ -65,7 +75,7 @@ def review_cells(data: TwoArms, settings: ReviewSettings) -> np.ndarray:
 def fleiss(path: Path) -> Iterator[Check]:
     listed = [(each.number, each.kind, len(each.rows)) for each in list_analyses(path)]
     yield "analyses", listed, [("1.1", "dichotomous", 7), ("1.2", "continuous", 5)]
-    (aspirin,) = read_studies(path)
+    (aspirin,) = counted(path)
     pooled = StratifiedTable(cells(aspirin))
     found = np.round([pooled.oddsratio_pooled, *pooled.oddsratio_pooled_confint()], 4).tolist()
     yield "Mantel-Haenszel odds ratio, against RevMan's", found, [0.8969, 0.8405, 0.9570]
@@ -99,50 +109,24 @@ def indomethacin(path: Path) -> Iterator[Check]:
 
 
 def stored_results(path: Path) -> Iterator[Check]:
-    """Each total and subtotal that the review stores, from the studies that likelier reads."""
+    """Each total and subtotal that the review stores, by its method from what likelier reads."""
     table = read_table(path)
     tally: Counter[str] = Counter()
     wrong = []
     for whole in list_analyses(table):
-        for analysis in (whole, *whole.subgroups):
-            if not (analysis.binary and analysis.stored):
-                continue
+        for analysis in (x for x in (whole, *whole.subgroups) if x.stored):
             (data,) = read_studies(table, analysis=analysis.number)
-            settings = analysis.settings
-            gap = gap_from_stored(analysis, data)
-            tally[f"{settings.measure}, {settings.method}, {settings.model}"] += gap is not None
-            tolerance = ITERATED if settings.tau_estimator == "REML" else EXACT
-            if gap is not None and not gap < tolerance:
+            settings, stored = analysis.settings, analysis.stored
+            theirs = np.array([stored.estimate, stored.lower, stored.upper])
+            gap = np.max(np.abs(recomputed(data, settings) - theirs) / np.maximum(1, abs(theirs)))
+            tally[f"{analysis.kind}, {settings.measure}, {settings.method}, {settings.model}"] += 1
+            if not gap < (ITERATED if settings.tau_estimator == "REML" else EXACT):
                 wrong.append((analysis.number, gap))
     yield "stored results compared", dict(tally), None
     yield "those that differ", wrong, []
-
-
-def gap_from_stored(analysis: ReviewAnalysis, data: TwoArms) -> float | None:
-    """The largest difference in the estimate, its limits, Q and τ²; None for Peto's method."""
-    settings, stored = analysis.settings, analysis.stored
-    if settings.measure not in ("or", "rr", "rd"):
-        return None
-    table = review_cells(data, settings)
-    studies = frequentist.observed_effects(table, settings.measure, as_revman=True)
-    if settings.method == "MH":
-        pooled = frequentist.mantel_haenszel(table, settings.measure, as_revman=True)
-    else:
-        pooled = frequentist.inverse_variance(studies)
-    spread = frequentist.dersimonian_laird(studies, pooled)
-    pairs = [(spread.q, stored.q)]
-    if settings.tau_estimator == "REML" and settings.model == "random":
-        # likelier has no REML, so the review's own τ² weights the studies.
-        pooled = frequentist.inverse_variance(studies, (stored.tau_squared or 0) ** 0.5)
-    elif settings.model == "random":
-        pooled = spread
-        pairs.append((spread.tau**2, stored.tau_squared))
-    half = -ndtri((1 - (settings.level or 0.95)) / 2) * pooled.error
-    ours = pooled.estimate + np.array([0, -half, half])
-    ours = ours if settings.measure == "rd" else np.exp(ours)
-    limits = 1 if settings.interval_method == "HKSJ" else 3
-    pairs += list(zip(ours, (stored.estimate, stored.lower, stored.upper), strict=True))[:limits]
-    return max(abs(a - b) / max(1, abs(b)) for a, b in pairs if b is not None)
+    fits = meta(table)
+    yield "results of the whole review", len(fits.fits), None
+    yield "those that fail", [f"{x.outcome}: {x.error}" for x in fits.failures], []
 
 
 def rm5(path: Path) -> Iterator[Check]:
@@ -160,7 +144,7 @@ def rm5(path: Path) -> Iterator[Check]:
 
 def against_stored_sums(path: Path, stored: dict[str, list[int]]) -> Iterator[Check]:
     """The events and patients of everything that likelier pools, against the review's."""
-    found = {data.outcome.split()[0]: counts_of(data) for data in read_studies(path)}
+    found = {data.outcome.split()[0]: counts_of(data) for data in counted(path)}
     sums = {number: counts.sum(axis=1).tolist() for number, counts in found.items()}
     stored = {number: counts for number, counts in stored.items() if any(counts)}
     yield "totals and subtotals of the review", len(stored), None
@@ -214,31 +198,41 @@ def many_reviews(path: Path) -> Iterator[Check]:
     """Data rows without their settings. What likelier pools is checked on pandas's reading."""
     kinds: Counter[str] = Counter()
     verdicts: defaultdict[str, list[str]] = defaultdict(list)
-    runnable, refused = [], []
+    by_kind: defaultdict[str, list[Studies]] = defaultdict(list)
+    refused, unread, doubted = [], [], []
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             table = read_table(io.BytesIO(archive.read(name)))
             analyses = list_analyses(table)
             kinds.update(x.kind + ", events swapped" * x.settings.swapped for x in analyses)
             frames = pd.read_csv(archive.open(name)).groupby(["Analysis group", "Analysis number"])
-            items = read_studies(table) if any(x.binary for x in analyses) else []
+            items = counted(table)
+            for item in read_studies(table):
+                if isinstance(item, Unreadable):
+                    unread.append(f"{name}: {item.outcome}: {item.error}")
+                    continue
+                by_kind[f"{item.kind}, {item.measure(item.reviews_measure).name}"].append(item)
+                doubted += [f"{name}: {x.message}" for x in item.notes if x.code == "se-as-sd"]
+                if item.as_two_arms is None and not has_stored_estimates(item):
+                    verdicts[MISREAD].append(f"{name}: {item.outcome}")
             for analysis in (x for x in analyses if x.binary):
                 own = (f"{analysis.number} ", f"{analysis.number}.")
                 found = [x for x in items if f"{x.outcome} ".startswith(own)]
                 if errors := [x.error for x in found if isinstance(x, Unreadable)]:
                     refused.append(f"{name} {analysis.number}: {errors[0]}")
                     continue
-                runnable += found
                 rows = frames.get_group(tuple(map(int, analysis.number.split("."))))
                 for verdict in judge_pooling(rows, found, analysis.settings):
                     verdicts[verdict].append(f"{name} {analysis.number}")
     yield "analyses", dict(kinds), None
     yield "dichotomous ones refused", refused, None
-    yield "totals, subtotals and lone studies that run", len(runnable), None
-    for fault in (UNMADE, MISSED, LOST, UNEXPLAINED):
+    yield "totals, subtotals and lone studies", {x: len(by_kind[x]) for x in by_kind}, None
+    yield f"refused ({len(unread)})", "".join(f"\n    {x}" for x in unread), None
+    yield f"warnings of an sd ({len(doubted)})", "".join(f"\n    {x}" for x in doubted), None
+    for fault in (UNMADE, MISSED, LOST, UNEXPLAINED, MISREAD):
         yield fault, verdicts.pop(fault, []), []
     yield "totals of several studies", {how: len(x) for how, x in verdicts.items()}, None
-    yield from sample_of_fits(runnable)
+    yield from sample_of_fits(by_kind)
 
 
 def judge_pooling(
@@ -281,7 +275,7 @@ def weighting(data: TwoArms, stored: np.ndarray, settings: ReviewSettings) -> st
             "inverse variance": 0.0,
             "DerSimonian-Laird about M-H": frequentist.dersimonian_laird(studies, common).tau,
             "DerSimonian-Laird": frequentist.dersimonian_laird(studies).tau,
-            "REML": reml(studies.estimate[studies.exists], studies.error[studies.exists] ** 2),
+            "REML": frequentist.reml_tau(studies),
         }
         methods |= {f"{x} {measure}": 1 / (studies.error**2 + tau**2) for x, tau in taus.items()}
     for name, weights in methods.items():
@@ -291,27 +285,39 @@ def weighting(data: TwoArms, stored: np.ndarray, settings: ReviewSettings) -> st
     return UNEXPLAINED
 
 
-def reml(estimates: np.ndarray, variances: np.ndarray) -> float:
-    """The τ that maximises the restricted likelihood, on a grid."""
-    taus = np.linspace(0, 2, 4001)[:, None] ** 2
-    weights = 1 / (variances + taus**2)
-    means = (weights @ estimates / weights.sum(axis=1))[:, None]
-    terms = np.log(weights) - weights * (estimates - means) ** 2
-    return float(taus[np.argmax(terms.sum(axis=1) - np.log(weights.sum(axis=1))), 0])
+def has_stored_estimates(data: Studies) -> bool:
+    """Whether each study's estimate and interval, by RevMan's formulas, are those in its row."""
+    measure = data.measure(data.reviews_measure)
+    (estimates, errors), _ = data.as_revman(measure, "IV")
+    stored = np.array([data.further_columns.find(x).values for x in ("Mean", "CI start", "CI end")])
+    for level in (0.95, 0.9, 0.99):
+        reach = ndtri((1 + level) / 2) * np.outer([0, -1, 1], errors)
+        if np.allclose(measure.transform.forward(estimates + reach), stored, 1e-4, 1e-5):
+            return True
+    return False
 
 
-def sample_of_fits(runnable: list[TwoArms]) -> Iterator[Check]:
+def sample_of_fits(by_kind: dict[str, list[Studies]]) -> Iterator[Check]:
     rng = np.random.default_rng(1)
-    blank = [x for x in runnable if not (x.events_treatment.any() or x.events_control.any())]
-    yield "of which without events", len(blank), None
-    for what, pool in (("any", runnable), ("without events", blank)):
-        failures = []
-        for place, index in enumerate(rng.permutation(len(pool))[:FITS_SAMPLED]):
+    for kind, pool in by_kind.items():
+        failures, conflicts, worst = [], 0, 0.0
+        sample = rng.permutation(len(pool))[:FITS_SAMPLED]
+        for index in sample:
             try:
-                meta(pool[index], measure=("or", "rr", "rd")[place % 3]).to_dict()
+                fit = meta(pool[index])
+                fit.to_dict(), fit.text()
             except LikelierError as error:
                 failures.append(f"{pool[index].outcome}: {error}")
-        yield f"failures among {FITS_SAMPLED} fits ({what})", failures, []
+                continue
+            conflicts += any(note.code == "prior-conflict" for note in fit.notes)
+            worst = max(worst, fit.numerical_error)
+        what = f"{len(sample)} fits of {kind}"
+        yield f"failures among {what}", failures, []
+        yield (
+            "  conflicts with a default prior, and largest error",
+            (conflicts, f"{worst:.0e}"),
+            None,
+        )
 
 
 KNOWN = {

@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import likelier as lk
-from likelier.data.layouts.arms import MeanFigures
+from likelier.data.layouts.measurements import MeanFigures
 
 HEADER = "study,rt,nt,rc,nc"
 PLAIN = "Ash,36,80,46,80\nBox,48,215,35,211\n"
@@ -77,12 +77,9 @@ def test_combined_arms_are_their_sums_in_every_layout(seed):
 
 
 def test_combined_means_are_those_of_all_the_patients():
-    class Figures(MeanFigures):
-        read = studies = None
-
     groups = [np.random.default_rng(n).normal(n, 3, n) for n in (5, 12, 30)]
     figures = [[x.mean(), x.std(ddof=1), len(x)] for x in (*groups, np.concatenate(groups))]
-    assert Figures().combine(np.array(figures[:3])) == pytest.approx(figures[3])
+    assert MeanFigures().combine(np.array(figures[:3])) == pytest.approx(figures[3])
 
 
 def test_one_arm_twice_is_still_a_slip():

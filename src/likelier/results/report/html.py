@@ -25,6 +25,7 @@ PIXELS_PER_INCH = 118  # shows the figures' 8-point type at 13 pixels
 
 # The characters of numbers that fit across a phone beside a label, across it under a label, and
 # across paper; and the style sheet's class for a table that needs more.
+MOST_REDRAWN = 60  # forests that also get a layout for phones, which doubles their cost
 BREADTHS = {"vast crowded": 85, "crowded": 52, "wide": 28}
 
 
@@ -93,6 +94,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["most_redrawn"] = MOST_REDRAWN
     templates.filters["breadth"] = _breadth
     templates.filters["picture"] = picture
     templates.tests["table"] = lambda part: isinstance(part, Table)
