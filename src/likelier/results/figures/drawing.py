@@ -154,9 +154,12 @@ def _pdf(first: Figure, pages: Iterator[Figure]) -> bytes:
 
 
 def _raster(figure: Figure, kind: str) -> bytes:
-    """Journals want no channel for transparency, and only one channel in a grey figure."""
+    """Journals want no channel for transparency in a TIFF, and only one in a grey figure."""
     dpi, file = _resolution(figure.look, figure.get_size_inches().tolist()), io.BytesIO()
     with _quietly():
+        if kind == "png" and not figure.look.greyscale:
+            figure.savefig(file, format=kind, dpi=dpi, pil_kwargs={"compress_level": QUICK_PNG})
+            return file.getvalue()
         figure.savefig(file, format="tiff", dpi=dpi)  # uncompressed, and so quick to read back
     with Image.open(file) as drawn:
         image = drawn.convert("L" if figure.look.greyscale else "RGB")
