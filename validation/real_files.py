@@ -289,7 +289,9 @@ def has_stored_estimates(data: Studies) -> bool:
     """Whether each study's estimate and interval, by RevMan's formulas, are those in its row."""
     measure = data.measure(data.reviews_measure)
     (estimates, errors), _ = data.as_revman(measure, "IV")
-    stored = np.array([data.further_columns.find(x).values for x in ("Mean", "CI start", "CI end")])
+    stored = np.array(
+        [data.further_columns.find(x).numbers for x in ("Mean", "CI start", "CI end")]
+    )
     for level in (0.95, 0.9, 0.99):
         reach = ndtri((1 + level) / 2) * np.outer([0, -1, 1], errors)
         if np.allclose(measure.transform.forward(estimates + reach), stored, 1e-4, 1e-5):

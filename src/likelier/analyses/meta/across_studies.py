@@ -114,8 +114,8 @@ class AcrossStudiesFit(Fit):
         }
 
     @property
-    def notes(self) -> list[Note]:
-        return [*self._disagreement, *super().notes]
+    def all_notes(self) -> list[Note]:
+        return [*self._disagreement, *super().all_notes]
 
     @cached_property
     def _disagreement(self) -> list[Note]:
