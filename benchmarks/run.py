@@ -33,6 +33,7 @@ PARTS = {
     "building": ["building.py"],
     "planning": ["planning.py"],
     "reading": ["reading.py"],
+    "documents": ["documents.py"],
     "figures": ["figures.py"],
     "scaling": ["scaling.py"],
 }

@@ -110,6 +110,7 @@ def test_an_interrupted_run_still_delivers_what_it_has(tmp_path, monkeypatch):
     assert (tmp_path / "t.csv").exists()
 
 
+@posix
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="watches for children in /proc")
 def test_ctrl_c_while_workers_start_gets_one_line(tmp_path):
     rows = (f"o{k},s{j},{j + 1},50,{j + 3},{60 + j}" for k in range(2000) for j in range(3))

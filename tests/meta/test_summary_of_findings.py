@@ -54,7 +54,7 @@ def test_the_outcomes_share_one_table_with_the_users_ratings(review):
     fits = lk.meta(review, event_is="bad", control_risks="0.05,0.2", certainty="1.2=Low: imprecise")
     (table,) = (each for each in fits.tables() if each.title == "Summary of findings")
     assert [row[0] for row in table.rows] == ["1.1 Death", "", "1.2 Infection", ""]
-    assert [row[-1] for row in table.rows] == ["", "", "⊕⊕○○ Low", ""]
+    assert [row[-1] for row in table.rows] == ["Not rated", "", "⊕⊕○○ Low", ""]
     assert [row[3] for row in table.rows] == ["50", "200"] * 2
     assert "[1.2 Infection] Certainty: imprecise." in table.footnote
     assert "fewer" in table.rows[0][5]

@@ -256,21 +256,26 @@ class FitRecords(Generic[Record]):
         tables = []
         for title, rows in by_title.items():
             table = self._side_by_side([(fit, overview.cells) for fit, overview in rows])
-            said = [*dict.fromkeys(term for _, overview in rows for term in overview.glossary)]
-            owners: dict[str, dict[str, None]] = {}
-            for fit, overview in rows:
-                for note in overview.footnotes:
-                    owners.setdefault(note, {})[self.label(fit)] = None
-            everyone = len({self.label(fit) for fit, _ in rows})
-            for note, names in owners.items():
-                said.append(
-                    note if len(names) == everyone else f"[{listed([*names], 6, '; ')}] {note}"
-                )
-            tables.append(replace(table, title=title, footnote=" ".join(said)))
+            tables.append(replace(table, title=title, footnote=self._footnote(rows)))
         return tables
 
+    def _footnote(self, rows: Sequence[tuple[FitRecord, Overview]]) -> str:
+        """Each sentence once, after the names of the fits that it is about unless that is all."""
+        owners: dict[str, dict[str, None]] = {}
+        for fit, overview in rows:
+            for note in overview.footnotes:
+                owners.setdefault(note, {})[self.label(fit)] = None
+        everyone = len({self.label(fit) for fit, _ in rows})
+        notes = (
+            note if len(names) == everyone else f"[{listed([*names], 6, '; ')}] {note}"
+            for note, names in owners.items()
+        )
+        glossary = dict.fromkeys(term for _, overview in rows for term in overview.glossary)
+        return " ".join([*glossary, *notes])
+
     def _side_by_side(self, cells: Sequence[tuple[FitRecord, Mapping[str, str]]]) -> Table:
-        columns = list(dict.fromkeys(column for _, row in cells for column in row))
+        offered = dict.fromkeys(column for _, row in cells for column in row)
+        columns = [name for name in offered if any(row.get(name) for _, row in cells)]
         rows, previous = [], None
         for fit, row in cells:  # a fit with several rows is named in the first
             label, previous = "" if fit is previous else self.label(fit), fit

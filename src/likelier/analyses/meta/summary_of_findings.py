@@ -100,7 +100,7 @@ def summary_of_findings(
         "Studies\n(participants)": size,
         f"Effect\n({format_level(level)} CrI)": f"{name} {found.overall.text(level)}{unit}",
     }
-    rating = f"{RATINGS[certainty.rating]} {certainty.rating.capitalize()}" if certainty else ""
+    rating = f"{RATINGS[certainty.rating]} {certainty.rating.capitalize()}" if certainty else "Not rated"
     cells = [
         (head if first else dict.fromkeys(head, ""))
         | row.cells()
@@ -111,12 +111,9 @@ def summary_of_findings(
     footnotes = _footnotes(found, sides, certainty, is_assumed=bool(control_risks))
     glossary = [f"Medians with {format_level(level)} credible intervals (CrI)."]
     glossary += [f"{name}: {measure.name}."] * name.isupper()
-    table = Table(
-        list(cells[0]),
-        [list(row.values()) for row in cells],
-        labels=0,
-        footnote=" ".join([*glossary, *footnotes]),
-    )
+    columns = [name for name in cells[0] if any(row[name] for row in cells)]
+    lines = [[row[name] for name in columns] for row in cells]
+    table = Table(columns, lines, labels=0, footnote=" ".join([*glossary, *footnotes]))
     values = {
         "studies": len(studies),
         "participants": count,
