@@ -8,7 +8,6 @@ import pytest
 from scipy import special, stats
 
 import likelier as lk
-from likelier.data.layouts.measurements import MeanFigures
 
 HEADER = "study,rt,nt,rc,nc"
 PLAIN = "Ash,36,80,46,80\nBox,48,215,35,211\n"
@@ -78,8 +77,12 @@ def test_combined_arms_are_their_sums_in_every_layout(seed):
 
 def test_combined_means_are_those_of_all_the_patients():
     groups = [np.random.default_rng(n).normal(n, 3, n) for n in (5, 12, 30)]
-    figures = [[x.mean(), x.std(ddof=1), len(x)] for x in (*groups, np.concatenate(groups))]
-    assert MeanFigures().combine(np.array(figures[:3])) == pytest.approx(figures[3])
+    figures = [[x.mean(), x.std(ddof=1), len(x)] for x in (*groups, np.concatenate(groups[:2]))]
+    rows = pd.DataFrame(figures[:3], columns=["mean", "sd", "n"]).assign(arm=["a", "b", "control"])
+    (studies,) = lk.read_studies(rows, treatment="rest")
+    assert lines(studies)[0] == pytest.approx(figures[3] + figures[2])
+    (clustered,) = lk.read_studies(rows, treatment="rest", icc=0.25, cluster_size=5)
+    assert lines(clustered) == pytest.approx(lines(studies) / [1, 1, 2, 1, 1, 2])
 
 
 def test_one_arm_twice_is_still_a_slip():
