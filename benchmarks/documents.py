@@ -45,8 +45,8 @@ def main() -> None:
                 ratios = (harness.rounded(x / one) for x, one in zip(found, single, strict=True))
                 rows.append((f"{name}, .{suffix}", cell(*found), *ratios))
     method = (
-        f"Whole processes, each outcome with {STUDIES} studies. From a sheet, each outcome gets its "
-        "forest; from an analysis file, every figure."
+        f"Whole processes, each outcome with {STUDIES} studies. From a sheet, each outcome gets "
+        "its forest; from an analysis file, every figure."
     )
     columns = ("Report", "Cost", "Time against one", "Memory against one")
     harness.save("documents", harness.Report("Reports of many outcomes", method, columns, rows))

@@ -45,7 +45,7 @@ class AnalysisFile:
     ) -> None:
         """`report` is written in place of the one that the file names."""
         self.path, self._write_anywhere = path, write_anywhere
-        self.text = read_text(path, MOST_BYTES)
+        self.text = re.sub(r"\r\n?", "\n", read_text(path, MOST_BYTES))
         self._content = self._parse()
         self._check_top()
         self.title: str = self._content.get("title") or path.stem
@@ -68,6 +68,8 @@ class AnalysisFile:
                 hint = "Write a Windows path with / in place of \\, or between single quotes."
             elif re.search(r"overwrite|twice", str(error)):
                 hint = "Give each key once, and start each analysis with [[analysis]]."
+            elif "\N{NO-BREAK SPACE}" in self.text:
+                hint = "It has no-break spaces, as text pasted from Word does; retype that line."
             raise DataError(f"{self.path} cannot be read as TOML: {error}. {hint}") from None
 
     def _check_top(self) -> None:
