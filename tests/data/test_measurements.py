@@ -244,3 +244,12 @@ def test_the_direction_that_a_plots_labels_give(left, right, arms, better):
         left_label=left, right_label=right, treatment=arms[0], control=arms[1]
     )
     assert better_side(settings) == better
+
+
+def test_other_columns_beside_counts_do_not_change_their_kind(saved):
+    text = (
+        "outcome,study,arm,events,n,time,mean,sd,better\n"
+        "Death,Ash,drug,4,50,,,,3\nDeath,Ash,control,9,50,,,,2\n"
+        "Relapse,Ash,drug,4,50,12,61,8,\nRelapse,Ash,control,9,50,12,63,9,\n"
+    )
+    assert [data.likelihood for data in read_studies(saved(text))] == ["binomial"] * 2

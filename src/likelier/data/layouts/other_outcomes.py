@@ -1,13 +1,13 @@
 """Tables of means, of events over person-time and of O−E: their headers, and how each is read."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import DataError
 from likelier.core.measures import HAZARD_RATIO, MEASUREMENTS, RATE_RATIO
 from likelier.core.notes import Note
@@ -209,6 +209,13 @@ class Sheet(NamedTuple):
     outcomes: dict[int, str]  # by their places among them all
 
 
+def _filled(table: Table, columns: dict[str, list[str]], wanted: Callable[[str], bool]) -> Bools:
+    """The rows with a figure in any wanted role. An unused cell may hold 0, as RevMan's do."""
+    names = [name for role in filter(wanted, columns) for name in columns[role]]
+    filled = [table[name].where(lambda text: bool(re.search("[1-9]", text))) for name in names]
+    return np.asarray(np.any([np.zeros(len(table), bool), *filled], axis=0))
+
+
 def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
     """The parts of a table whose outcomes are of several kinds; none if they are all of one."""
     outcome = named.get("outcome") or first_of(table, headers.OUTCOME, named.values())
@@ -216,23 +223,22 @@ def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
         return
     table = filled_down(table, {"outcome": outcome}, "outcome")
     columns = _columns(table, named)
-    # An unused cell may hold 0, as RevMan's do.
-    marked = {
-        family: np.logical_or.reduce(
-            [np.zeros(len(table), bool)]
-            + [
-                table[name].where(lambda text: bool(re.search("[1-9]", text)))
-                for role in filter(family.owns, columns)
-                for name in columns[role]
-            ]
-        )
-        for family in FAMILIES
+    marked = {family: _filled(table, columns, family.owns) for family in FAMILIES}
+    # Beside counts, a mean may be the patients' age, and a plain "time" the time of the visit.
+    counted = _filled(table, columns, lambda role: role.startswith("events"))
+    is_visit = [name_key(name) for name in columns.get("time", ())] == ["time"]
+    overruled = {
+        MEANS: counted,
+        RATES: _filled(table, columns, lambda role: role == "n") & is_visit,
     }
     kinds: dict[Family | None, dict[int, Ints]] = {}
     groups = table.groups(outcome)
     titles = list(groups)
     for place, rows in enumerate(groups.values()):
-        family = next((each for each in FAMILIES if marked[each][rows].any()), None)
+        found = (x for x in FAMILIES if marked[x][rows].any())
+        family = next(
+            (x for x in found if not (x.figures and overruled[x.figures][rows].any())), None
+        )
         kinds.setdefault(family, {})[place] = rows
     for family, outcomes in kinds.items() if len(kinds) > 1 else ():
         own = table.take(np.sort(np.concatenate(list(outcomes.values()))))
@@ -241,7 +247,7 @@ def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
             name
             for role, names in columns.items()
             for name in names
-            if any(each.owns(role) for each in others)
+            if (family and any(each.owns(role) for each in others))
             or (role not in ("study", "outcome", "subgroup", "arm") and own[name].missing.all())
         }
         kept = {name: column for name, column in own.columns.items() if name not in idle}

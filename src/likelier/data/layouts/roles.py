@@ -157,7 +157,7 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
     wanted = {
         "outcome": () if "response" in roles else headers.OUTCOME,
         "event_is": ("eventis",),
-        "better": ("better",),
+        "better": ("better",) if _says_higher_or_lower(table) else (),
         "subgroup": ("subgroup",),
         "study": study if "response" in roles else study + headers.ROW_LABEL,
     }
@@ -172,6 +172,12 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
     if by_author and (year := first_of(table, ("year",), roles.values())):
         roles["year"] = year
     return dict(sorted(roles.items(), key=lambda item: table.names.index(item[1])))
+
+
+def _says_higher_or_lower(table: Table) -> bool:
+    """A column headed "better" may also count, or mark, the patients who are."""
+    columns = (table[name] for name in table.names_by_key.get("better", ()))
+    return any(text.casefold() in ("higher", "lower") for each in columns for text in each.texts)
 
 
 def no_arm_column(table: Table) -> DataError:
