@@ -43,7 +43,6 @@ Check = tuple[str, object, object]
 COUNTS = ["Experimental cases", "Experimental N", "Control cases", "Control N"]
 # Results are stored to six decimals or more. Those that rest on REML are found by iteration.
 EXACT, ITERATED = 2e-6, 1e-3
-FITS_SAMPLED = 300  # of each kind and measure
 UNMADE, MISSED = "totals that the review does not make", "totals of the review that are not made"
 MISREAD = "analyses of other kinds in which a study's interval is not the review's"
 LOST, UNEXPLAINED = "analyses that lose or repeat a row", "weights that the counts do not give"
@@ -232,7 +231,7 @@ def many_reviews(path: Path) -> Iterator[Check]:
     for fault in (UNMADE, MISSED, LOST, UNEXPLAINED, MISREAD):
         yield fault, verdicts.pop(fault, []), []
     yield "totals of several studies", {how: len(x) for how, x in verdicts.items()}, None
-    yield from sample_of_fits(by_kind)
+    yield from every_fit(by_kind)
 
 
 def judge_pooling(
@@ -299,21 +298,19 @@ def has_stored_estimates(data: Studies) -> bool:
     return False
 
 
-def sample_of_fits(by_kind: dict[str, list[Studies]]) -> Iterator[Check]:
-    rng = np.random.default_rng(1)
+def every_fit(by_kind: dict[str, list[Studies]]) -> Iterator[Check]:
     for kind, pool in by_kind.items():
         failures, conflicts, worst = [], 0, 0.0
-        sample = rng.permutation(len(pool))[:FITS_SAMPLED]
-        for index in sample:
+        for data in pool:
             try:
-                fit = meta(pool[index])
+                fit = meta(data)
                 fit.to_dict(), fit.text()
             except LikelierError as error:
-                failures.append(f"{pool[index].outcome}: {error}")
+                failures.append(f"{data.outcome}: {error}")
                 continue
             conflicts += any(note.code == "prior-conflict" for note in fit.notes)
             worst = max(worst, fit.numerical_error)
-        what = f"{len(sample)} fits of {kind}"
+        what = f"{len(pool)} fits of {kind}"
         yield f"failures among {what}", failures, []
         yield (
             "  conflicts with a default prior, and largest error",

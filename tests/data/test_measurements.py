@@ -115,14 +115,8 @@ def test_several_doses_and_clusters(saved):
     both = np.concatenate([low, high])
     data = read_one(saved(PLAIN + "\n".join(rows)), shared_control="repeated")
     assert figures_of(data)[0] == pytest.approx([both.mean(), both.std(ddof=1), 7, 7.1, 2.2, 20])
-    assert figures_of(read_one(saved(PLAIN + BODY), cluster_design_effect=2))[0] == [
-        5.5,
-        2,
-        8,
-        -6,
-        3,
-        12.5,
-    ]
+    clustered = read_one(saved(PLAIN + BODY), cluster_design_effect=2)
+    assert figures_of(clustered)[0] == [5.5, 2, 8, -6, 3, 12.5]
 
 
 SHEET = """\

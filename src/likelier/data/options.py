@@ -17,7 +17,20 @@ from likelier.core.options import (
 )
 
 Missing = Literal["stop", "drop"]
-EstimateScale = Literal["or", "rr", "hr", "log-or", "log-rr", "log-hr", "rd", "linear"]
+EstimateScale = Literal[
+    "or",
+    "rr",
+    "hr",
+    "irr",
+    "rom",
+    "log-or",
+    "log-rr",
+    "log-hr",
+    "log-irr",
+    "log-rom",
+    "rd",
+    "linear",
+]
 ESTIMATE_SCALES = get_args(EstimateScale)
 
 # A float would turn analysis 4.10 into 4.1.

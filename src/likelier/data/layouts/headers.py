@@ -103,6 +103,8 @@ SCALES = by_header(
         "or": "or oddsratio",
         "rr": "rr riskratio relativerisk",
         "hr": "hr hazardratio",
+        "irr": "irr rateratio incidencerateratio",
+        "log-irr": "logirr lnirr lograteratio",
         "log-or": "logor lnor logoddsratio",
         "log-rr": "logrr lnrr logriskratio",
         "log-hr": "loghr lnhr loghazardratio",

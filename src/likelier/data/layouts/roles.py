@@ -132,7 +132,7 @@ def estimate_roles(table: Table, named: Roles) -> Roles | None:
     if "estimate" not in found:
         return None
     spreads = [("se",), ("variance",), ("lower", "upper")]
-    if headers.SCALES.get(name_key(found["estimate"][0])) in ("or", "rr", "hr"):
+    if headers.SCALES.get(name_key(found["estimate"][0])) in ("or", "rr", "hr", "irr"):
         # Beside a ratio, an interval is unambiguous and a standard error is not.
         spreads.insert(0, spreads.pop())
     for spread in [roles for roles in spreads if named.keys() & roles] or spreads:

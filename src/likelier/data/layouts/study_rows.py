@@ -8,6 +8,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError, OptionError
+from likelier.core.measures import MEASURES
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.cells import infer_decimal, name_key, quoted
@@ -24,7 +25,7 @@ from likelier.data.table import Table
 from likelier.data.totals import says_total, total_note
 
 _LABELS = ("outcome", "subgroup", "study")
-_RATIOS = {"or": "odds ratio", "rr": "risk ratio", "hr": "hazard ratio"}
+_RATIOS = {key: MEASURES[key].name for key in ("or", "rr", "hr", "irr", "rom")}
 # The share of an interval below its estimate: a half, give or take rounding and exact methods.
 _LOPSIDED = 0.15
 
@@ -163,10 +164,11 @@ class EstimateColumns:
         return scale or "linear"
 
     def _scale_in_words(self) -> str:
+        ratios = (self.ratio or "").replace("ratio", "ratios")
         if self._scale in _RATIOS:
-            return f"The estimates are {self.ratio}s, and are analysed as logarithms."
+            return f"The estimates are {ratios}, and are analysed as logarithms."
         if self.ratio:
-            return f"The estimates are log {self.ratio}s."
+            return f"The estimates are log {ratios}."
         return "The estimates are analysed on the scale that they are given on."
 
     def _transformed(self, role: str) -> Floats:

@@ -95,14 +95,14 @@ class RowEvidence:
         if not (shown := lower < upper).any():
             return None
         arms = self._means[:, rows[shown]].reshape(2, 3, -1)
-        with np.errstate(all="ignore"):
-            found = {x: observed_means(arms, x, as_revman=True).estimate for x in MEASUREMENTS}
-            found["rom"] = np.exp(found["rom"])
-        stored = estimate[shown]
-        misfits = {
-            key: np.fmin(np.abs(x - stored) / (1 + np.abs(stored)), 1).sum()
-            for key, x in found.items()
-        }
+        stored, misfits = np.array([estimate, upper])[:, shown], {}
+        for key, measure in MEASUREMENTS.items():
+            with np.errstate(all="ignore"):
+                own, error = observed_means(arms, key, as_revman=True)
+                found = measure.transform.forward(np.array([own, own + 1.96 * error]))
+            gaps = np.fmin(np.abs(found - stored) / (1 + np.abs(stored)), 1).sum(axis=1)
+            # The intervals may be of another level, so they only break a tie, as at equal means.
+            misfits[key] = gaps[0] + _AGREEMENT * gaps[1]
         return min(misfits, key=misfits.__getitem__)
 
     def are_ratios(self, rows: Ints) -> bool | None:

@@ -71,6 +71,11 @@ class CountsAndEstimates(Studies):
     def participants(self) -> int | None:
         return None if np.isnan(self.n_treatment + self.n_control).any() else super().participants
 
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """Those of its counts, so that asking for another than the estimates' is never ignored."""
+        return tuple(RISK_CONTRASTS)
+
     def measure(self, asked: str | None) -> EffectMeasure:
         measure = RISK_CONTRASTS[self.reported]
         if asked not in (None, self.reported):
