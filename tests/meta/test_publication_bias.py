@@ -131,6 +131,13 @@ def test_an_effect_beyond_the_default_prior_is_flagged():
     assert "prior-conflict" not in codes(wider)
 
 
+def test_means_and_rates_are_adjusted_too():
+    means = found_in(example("stroke", measure="smd", better="lower", publication_bias=True))
+    rates = found_in(example("catheter-days", publication_bias=True))
+    assert (means["favours"], means["priors"]["peese"]) == ("lower", "halfcauchy(5)")
+    assert (rates["favours"], rates["priors"]["peese"]) == ("either", "halfcauchy(2.75664)")
+
+
 def test_several_outcomes_have_a_row_each():
     data = table(UNEVEN * 2, outcome=["Death"] * 5 + ["Stroke"] * 5)
     text = lk.meta(data, publication_bias=True, event_is="bad").text()

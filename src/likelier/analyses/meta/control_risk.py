@@ -125,7 +125,8 @@ def control_risk_regression(found: Synthesis, options: ModelOptions) -> FurtherA
     treated, control = (Binomials(*np.array(arm, dtype=float)) for arm in counts.arms)
     priors = _priors(found, options)
     posterior = regress_on_control_risk(treated, control, list(priors.values()))
-    stated = tuple(np.ravel(options.baseline_risk or ()).tolist())
+    given: Any = options.control_risks or ()
+    stated = tuple(dict.fromkeys(filter(None, (options.baseline_risk, *given))))
     result = _Regression(found, expit(control.rough_logit()[0]), stated, priors, posterior)
     section = Section(
         title=TITLE,

@@ -20,6 +20,7 @@ from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
+from likelier.core.measures import STANDARDISED_DIFFERENCE
 from likelier.core.notes import Note
 from likelier.core.priors import Prior, confined, spread_prior
 from likelier.core.spelling import mention
@@ -43,8 +44,8 @@ from likelier.results.sections import Overview, Section, Table
 
 TITLE = "Publication bias"
 FEW_STUDIES = 10  # the usual rule of thumb for any look at a funnel plot
-# Bartoš et al.'s scales. PEESE's is 5 for a standardised difference, which is √3/π log odds ratios.
-PET_SCALE, PEESE_SCALE = 1.0, 5 * math.sqrt(3) / math.pi
+PET_SCALE, PEESE_SCALE = 1.0, 5.0  # Bartoš et al.'s, for a standardised difference
+_STANDARDISED_LOG_ODDS = math.sqrt(3) / math.pi  # the difference, in sds, of a log odds ratio of 1
 
 _DIRECTIONS = {"higher": (1,), "lower": (-1,), "either": (1, -1)}
 _WORTH_MENTION = math.log(3)  # a Bayes factor nearer to 1 than this settles nothing
@@ -181,7 +182,10 @@ def _priors(found: Synthesis, options: ModelOptions, questions: Questions) -> di
                 f"{mention('alternative', questions.alternative)}; change one of them"
             )
         effect = confined(effect, (low, high))
-    peese = f"halfcauchy({PEESE_SCALE / found.measure.prior_unit:.6g})"
+    in_sds = _STANDARDISED_LOG_ODDS / found.measure.prior_unit
+    if found.measure.key == STANDARDISED_DIFFERENCE.key:
+        in_sds = 1.0
+    peese = f"halfcauchy({PEESE_SCALE * in_sds:.6g})"
     priors = {
         "effect": effect,
         "tau": found.prior_tau,
@@ -397,9 +401,10 @@ def _bias_values(bias: Bias) -> dict[str, Any]:
 def _methods(result: _Adjustment) -> str:
     found, priors = result.found, result.priors
     name, imprecision = found.measure.linear_name, found.studies.imprecision()
-    regressor = "the standard error"
+    regressor, scaled = "the standard error", ""
     if not np.array_equal(imprecision[1], found.model.observed.error):
-        regressor = f"{imprecision[0]}, scaled to the size of the standard errors,"
+        regressor = imprecision[0]
+        scaled = ", with that quantity scaled to the size of the standard errors"
     spread = ""
     if "heterogeneity" in result.splits:
         spread = f"with and without heterogeneity (τ, {priors['tau']}), "
@@ -410,11 +415,12 @@ def _methods(result: _Adjustment) -> str:
         f"averaged with and without an effect ({priors['effect']}; prior probability "
         f"{effect_chance:.3g}), {spread}and with and without bias (prior probability 0.5). Half of "
         "the probability of bias went equally to six selection models, in which the chance of "
-        "publication fell in steps at two-sided p-values of 0.05, or 0.05 and 0.10, or at "
-        "one-sided p-values of 0.05, 0.025 and 0.05, 0.05 and 0.5, or all three, with uniform "
+        "publication fell in steps at two-sided p-values (0.05; or 0.05 and 0.10) or at "
+        "one-sided ones (0.05; 0.025 and 0.05; 0.05 and 0.5; or all three), with uniform "
         "cumulative Dirichlet priors. The other half went equally to regressions on "
-        f"{regressor} (PET; slope {priors['pet']}) and on its square (PEESE; {priors['peese']}). "
-        f"Publication was taken to favour {_favoured(result)}. Evidence is given as inclusion "
+        f"{regressor} (PET; slope {priors['pet']}) and on its square (PEESE; {priors['peese']})"
+        f"{scaled}. Publication was taken to favour {_favoured(result)}. Evidence is given as "
+        "inclusion "
         "Bayes factors, and the adjusted effect is conditional on there being one. The models were "
         "integrated on fixed quasi-random points, with estimated errors of "
         f"{_accuracy(result)}."
