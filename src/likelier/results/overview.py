@@ -9,7 +9,7 @@ from likelier.results.numbers import format_level
 from likelier.results.records import FitRecord, FitRecords
 
 # The column of a review's own results.
-REVIEWS = "The review's"
+REVIEWS = "The review's\n(confidence interval)"
 NEUTRAL_SIDES = ("Lower with treatment", "Higher with treatment")
 HEADINGS = {
     "good": "Desirable events: higher is better",
@@ -59,6 +59,8 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
     for fit, label, row in zip(fits, labels, cells, strict=True):
         lower, median, upper = fit[name].estimate(fit.level)
         left, right = ([row.get(column, "") for column in side] for side in (before, after))
+        if REVIEWS in columns:
+            right[0] = right[0].replace("-", "−")
         if has_cautions:
             right.append(fit.cautions)
         entry = ForestRow(label, Interval(median, lower, upper), cells=left, after=right)
@@ -71,6 +73,8 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
         rows += members
     # "Favours" would be wrong for some rows unless every event has the same meaning.
     sides = _own_sides(fits[0]) if len(groups) == 1 else NEUTRAL_SIDES
+    if REVIEWS in columns and any(_own_sides(fit) != sides for fit in fits):
+        sides = NEUTRAL_SIDES  # each analysis of a review names its own arms
     return Forest(
         name="overview",
         title=f"{first.label} by {heading.lower()}",

@@ -13,6 +13,7 @@ from likelier.results.terminal import paragraph, table
 Block = list[str]
 
 MOST_ALIKE = 3
+MOST_KINDS = 4  # of analysis in a review: counts, means, estimates and O−E
 _NUMBER = re.compile(r"[-<>]?\d[\d,.]*")
 
 
@@ -37,6 +38,10 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
         return _join(_listed("Not analysed", failures, width))
     described = [fit.describe() for fit in fits.fits]
     common = [line for line in described[0].read if all(line in each.read for each in described)]
+    # Outcomes of different kinds were read from different columns.
+    sources = dict.fromkeys(x for each in described for x in each.read[:1] if x.startswith("Read "))
+    if len(sources) <= MOST_KINDS:
+        common = list(dict.fromkeys([*sources, *common]))
     asked = [
         block
         for fit in fits.fits
