@@ -301,7 +301,7 @@ def test_an_overview_says_what_was_read_and_marks_its_doubtful_rows(package):
     assert "about non-events" in rash
     assert "no non-events" in rash
     assert not death
-    assert fits.text().startswith("Read ")
+    assert fits.text().split()[0] == "Read"
 
 
 def test_a_package_keeps_what_the_review_states(package):

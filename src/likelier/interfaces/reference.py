@@ -29,7 +29,7 @@ def page() -> str:
 
 def _section(analysis: Analysis) -> Iterator[str]:
     request = analysis.request
-    yield f"## {request.name}\n\n{inspect.getdoc(request)} In Python it is `lk.{analysis.function}`."
+    yield f"## {request.name}\n\n{inspect.getdoc(request)} In Python: `lk.{analysis.function}`."
     yield "\n```text"
     yield from (f"likelier {request.name} {example}" for example in request.examples)
     yield "```\n"

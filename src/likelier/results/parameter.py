@@ -19,6 +19,8 @@ from likelier.results.numbers import (
 )
 from likelier.results.sections import Table
 
+NO_MOMENT = "n/a"
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -63,11 +65,11 @@ def estimates_table(parameters: Iterable[Parameter], level: float, title: str = 
         lower, median, upper = marginal.estimate(level)
         middle, mean = (format_number(x, unit, upper - lower) for x in (median, marginal.mean))
         sd = format_number(marginal.sd, "plain" if unit == "ratio" else unit, upper - lower)
-        moments = (cell.replace("infinite", "n/a").replace("-n/a", "n/a") for cell in (mean, sd))
+        moments = (NO_MOMENT if "infinite" in cell else cell for cell in (mean, sd))
         rows.append((parameter.label, middle, format_interval(lower, upper, unit), *moments))
-    lacks_moment = any("n/a" in row[-2:] for row in rows)
-    footnote = "n/a: the far tail alone would set this number, so quote the median." * lacks_moment
-    headings = ("", "Median", f"{format_level(level)} interval", "Mean", "SD")
+    lacks_moment = any(NO_MOMENT in row[-2:] for row in rows)
+    footnote = f"{NO_MOMENT}: the far tail alone would set it, so quote the median." * lacks_moment
+    headings = ("", "Median", f"{format_level(level)} credible\ninterval", "Mean", "SD")
     return Table(headings, rows, title, footnote=footnote)
 
 

@@ -1,7 +1,7 @@
 """What a result says, as plain text and tables. Each renderer escapes it in its own way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from likelier.results.charts import Chart
@@ -16,6 +16,10 @@ class Table:
     title: str = ""
     labels: int = 1
     footnote: str = ""
+
+    def footnoted(self, *sentences: str) -> "Table":
+        """With these before any footnote that it has."""
+        return replace(self, footnote=" ".join(filter(None, [*sentences, self.footnote])))
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Section:
 class Description:
     """A fit in words, in reading order.
 
+    `source` says which file and columns were read, which a paper leaves out of its results.
     `read` says what the data were, `answer` is the sentence that answers the question, `tables`
     hold the estimates, and `accuracy` says how they were computed and how well. `methods` is a
     paragraph for a paper: the model and its parameterisation, and why these priors; the priors
@@ -64,6 +69,7 @@ class Description:
 
     title: str
     answer: str = ""
+    source: Sequence[str] = ()
     read: Sequence[str] = ()
     tables: Sequence[Table] = ()
     accuracy: str = ""

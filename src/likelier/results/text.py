@@ -22,7 +22,7 @@ def fit_text(fit: FitRecord, width: int) -> str:
     warnings = [note.message for note in notes if note.urgent]
     return _join(
         _bullets(warnings, width, "WARNING: "),
-        _paragraphs([words.title, *words.read], width),
+        _paragraphs([words.title, *words.source, *words.read], width),
         paragraph(words.answer, width),
         *(table(each, width) for each in words.tables),
         _sketch(fit.sketched_chart(), width),
@@ -37,9 +37,9 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
     if not fits.fits:
         return _join(_listed("Not analysed", failures, width))
     described = [fit.describe() for fit in fits.fits]
-    common = [line for line in described[0].read if all(line in each.read for each in described)]
+    common = in_common([[*words.source, *words.read] for words in described])
     # Outcomes of different kinds were read from different columns.
-    sources = dict.fromkeys(x for each in described for x in each.read[:1] if x.startswith("Read "))
+    sources = dict.fromkeys(line for words in described for line in words.source[:1])
     if len(sources) <= MOST_KINDS:
         common = list(dict.fromkeys([*sources, *common]))
     asked = [
@@ -68,6 +68,11 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
         _listed("Notes", notes(urgent=False), width),
         _listed("Not analysed", failures, width),
     )
+
+
+def in_common(lines: Sequence[Sequence[str]]) -> list[str]:
+    """The lines that every fit has."""
+    return [line for first in lines[:1] for line in first if all(line in each for each in lines)]
 
 
 def priors_sentence(fit: FitRecord) -> str:

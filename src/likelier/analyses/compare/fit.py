@@ -99,7 +99,8 @@ class CompareFit(Fit):
         shown = [self.parameters[self.lead]] if with_risks and self.lead else []
         return Description(
             title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
-            read=[*trial.reading.sentences(), f"Events: {counts}."],
+            source=trial.reading.sentences(),
+            read=[f"Events: {counts}."],
             answer=f"{wording.verdict(main.marginal, null, 'risk' if with_risks else 'odds')} "
             + self._size(),
             tables=[estimates_table(self.parameters.values(), self.level)],
@@ -126,7 +127,9 @@ class CompareFit(Fit):
         unit = self._main.unit
         lower, median, upper = self._main.marginal.estimate(self.level)
         middle = format_number(median, unit, upper - lower)
-        interval = f"{format_level(self.level)} interval {format_interval(lower, upper, unit)}"
+        interval = (
+            f"{format_level(self.level)} credible interval {format_interval(lower, upper, unit)}"
+        )
         if unit == "ratio":
             return f"The odds ratio is {middle} ({interval})."
         return f"The risk difference is {middle} percentage points ({interval})."

@@ -229,7 +229,7 @@ def _description(fit: ModelFit) -> Description:
     by_updates = f" (updates: {listed(updates)})" if updates else ""
     return Description(
         title=f"JAGS model {fit.model}" if fit.model else "JAGS model",
-        read=_data_sentences(fit.data),
+        source=_data_sentences(fit.data),
         answer=_answer(fit),
         tables=[_estimates(fit)],
         accuracy=_accuracy(fit),
@@ -268,14 +268,14 @@ def _answer(fit: ModelFit) -> str:
             named.append(f"{parameter.label} {estimate}")
         if len(named) == MOST_NAMED:
             break
-    intervals = f"{format_level(fit.level)} intervals"
+    intervals = f"{format_level(fit.level)} credible intervals"
     return f"Posterior medians with {intervals}: {'; '.join(named)}." if named else ""
 
 
 def _estimates(fit: ModelFit) -> Table:
     chosen = set(fit.scalars_first()[:MOST_ROWS])
     rows = [_row(each, fit.level) for name, each in fit.parameters.items() if name in chosen]
-    interval = f"{format_level(fit.level)} interval"
+    interval = f"{format_level(fit.level)} credible\ninterval"
     columns = ("", "Median", interval, "Mean", "SD", "P(> 0)", "ESS", "R-hat")
     kept = [k for k in range(len(columns)) if any(row[k] for row in rows)]
     footnote = (
@@ -385,7 +385,7 @@ def _forest(fit: ModelFit, chart_name: str, axis: str, names: list[str]) -> Fore
     return Forest(
         name=chart_name,
         title="Medians and intervals",
-        caption=f"Posterior medians{first}, with {format_level(fit.level)} intervals.",
+        caption=f"Posterior medians{first}, with {format_level(fit.level)} credible intervals.",
         rows=rows,
         axis=Axis(axis),
         label_heading="Node",

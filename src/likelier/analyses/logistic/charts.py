@@ -92,7 +92,8 @@ def odds_ratio_curves(
         marker = Points([curves[0].reference], [1.0], hollow=True)
         panels.append(Panel(Axis(name), y, [*lines, Rule("y", 1.0), marker]))
     caption = (
-        f"Posterior median and {format_level(level)} interval of the odds at each value over "
+        f"Posterior median and {format_level(level)} credible interval of the odds at each value "
+        "over "
         "those at the marked reference, which is about the median, with the other terms held fixed."
     )
     title = f"Odds ratios for {reported.regression.observations.event}"
@@ -143,7 +144,8 @@ def risk_curves(
         panels.append(Panel(axis, RISK, [layer]))
         top = max(top, min(1.0, 1.05 * risks["upper"].max()))
     caption = (
-        f"Posterior median and {format_level(level)} interval, with the other predictors at their "
+        f"Posterior median and {format_level(level)} credible interval, with the other predictors "
+        "at their "
         f"median or commonest level{', in an average group' if regression.memberships else ''}."
     )
     if len(shown) <= MOST_PANELS and any(ratio.where for ratio in reported.ratios.all):

@@ -50,7 +50,7 @@ def crude_section(
         )
         for name, ratio in adjusted.odds_ratios.items()
     ]
-    interval = f"({format_level(level)} interval)"
+    interval = f"({format_level(level)} credible interval)"
     return Section(
         title="Crude and adjusted odds ratios",
         content=[Table(("", f"Crude {interval}", f"Adjusted {interval}"), rows)],

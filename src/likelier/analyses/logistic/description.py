@@ -21,7 +21,7 @@ from likelier.results.numbers import (
     format_level,
     format_number,
 )
-from likelier.results.parameter import Parameter, estimates_table
+from likelier.results.parameter import NO_MOMENT, Parameter, estimates_table
 from likelier.results.sections import Description, Section, Table
 
 # Odds ratios that one sentence can hold.
@@ -43,6 +43,7 @@ def describe(
     overview |= {f"OR {ratio.label}": ratio.text(level) for ratio in firsts}
     return Description(
         title=f"{kind} regression{f', {outcome}' if outcome else ''}: {formula.text}",
+        source=[f"Read {reported.regression.observations.table.source}."],
         read=_read(reported),
         answer=_answer(reported, wording, level),
         tables=_tables(reported, level),
@@ -76,7 +77,7 @@ def _read(reported: RegressionParameters) -> list[str]:
     parts += [f"{len(g.keys):,} groups by {g.name}" for g in regression.encoding.groupings]
     if isinstance(likelihood, ConditionalLikelihood):
         parts.append(f"{plural(likelihood.sets, 'matched set')} by {regression.matched}")
-    lines = [f"From {data.table.source}: {'; '.join(parts)}."]
+    lines = [f"{'; '.join(parts)}."]
     if regression.references:
         levels = ", ".join(f"{name} = {level}" for name, level in regression.references.items())
         lines.append(f"Reference levels: {levels}.")
@@ -84,7 +85,7 @@ def _read(reported: RegressionParameters) -> list[str]:
 
 
 def _answer(reported: RegressionParameters, wording: Wording, level: float) -> str:
-    interval = f"{format_level(level)} interval"
+    interval = f"{format_level(level)} credible interval"
     if reported.risks:
         difference = reported.risks["risk_difference"]
         lower, median, upper = difference.marginal.estimate(level)
@@ -127,7 +128,7 @@ def _estimate(ratio: Marginal, level: float) -> str:
     lower, median, upper = ratio.estimate(level)
     return (
         f"{format_number(median, 'ratio', upper - lower)} "
-        f"({format_level(level)} interval {format_interval(lower, upper, 'ratio')})"
+        f"({format_level(level)} credible interval {format_interval(lower, upper, 'ratio')})"
     )
 
 
@@ -143,7 +144,7 @@ def _tables(reported: RegressionParameters, level: float) -> list[Table]:
         title = "Risks if every subject had one treatment or the other"
         table = estimates_table(reported.risks.values(), level, title)
         if reported.regression.memberships:
-            table = replace(table, footnote="In the groups studied, not in new ones.")
+            table = table.footnoted("In the groups studied, not in new ones.")
         tables.append(table)
     if reported.ratios.listed:
         tables.append(_odds_ratio_table(reported, level))
@@ -156,7 +157,7 @@ def _tables(reported: RegressionParameters, level: float) -> list[Table]:
     )
     if reported.ratios.curves:
         footnote = "The coefficients of a curve mean nothing one by one."
-        tables[-1] = replace(tables[-1], footnote=footnote)
+        tables[-1] = tables[-1].footnoted(footnote)
     if reported.spreads:
         tables.append(estimates_table(reported.spreads.values(), level, "Between groups"))
     return tables
@@ -170,7 +171,7 @@ def _odds_ratio_table(reported: RegressionParameters, level: float) -> Table:
     if any(ratio.of_ratios for ratio in listed):
         footnote += " A ratio of odds ratios, a:b, is how much b multiplies the odds ratio of a."
     table = _ratios_table([reported.odds_ratios[ratio.name] for ratio in listed], level)
-    return replace(table, title="Odds ratios", footnote=footnote)
+    return replace(table, title="Odds ratios").footnoted(footnote)
 
 
 def _curve_table(reported: RegressionParameters, curve: OddsRatioCurve, level: float) -> Table:
@@ -196,7 +197,10 @@ def _ratios_table(ratios: Sequence[Parameter], level: float) -> Table:
         (*row[:4], ratio.tail_text(above=True), ratio.tail_text(above=False))
         for row, ratio in zip(plain.rows, ratios, strict=True)
     ]
-    return Table((*plain.columns[:4], "P(OR > 1)", "P(OR < 1)"), rows)
+    lacks_mean = any(row[3] == NO_MOMENT for row in rows)
+    return Table(
+        (*plain.columns[:4], "P(OR > 1)", "P(OR < 1)"), rows, footnote=plain.footnote * lacks_mean
+    )
 
 
 def _held(reported: RegressionParameters) -> str:
@@ -316,7 +320,9 @@ def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float
     ]
     more = f"The first {len(rows)} of {len(entries):,}; {mention('json', True)} has all."
     footnote = more if len(rows) < len(entries) else ""
-    table = Table(("Row", "Risk", f"{format_level(level)} interval"), rows, footnote=footnote)
+    table = Table(
+        ("Row", "Risk", f"{format_level(level)} credible interval"), rows, footnote=footnote
+    )
     return Section(
         title="Predicted risks",
         content=[table],

@@ -153,7 +153,8 @@ class AcrossStudiesFit(Fit):
         shown = [self.parameters["odds_ratio"], parameter_of(RISK_DIFFERENCE, main.marginal)]
         return Description(
             title=description.title(_TITLES[self.model or ""], self.outcome),
-            read=description.what_was_read(self.counts, self.wording),
+            source=self.counts.reading.sentences(),
+            read=[self.counts.summary(self.wording.treatment, self.wording.control)],
             answer=f"{verdict} {description.size(main, name, level)}",
             tables=self._tables(),
             accuracy=description.accuracy(self.numerical_error or 0.0),
@@ -168,7 +169,7 @@ class AcrossStudiesFit(Fit):
             return [first]
         names = [name.format(arm) for name in _FURTHER for arm in (*ARMS, "difference")]
         second = estimates_table([self.parameters[n] for n in names if n in self], self.level)
-        return [replace(first, footnote=_LOCATION), second]
+        return [first.footnoted(_LOCATION), second]
 
     def names(self) -> list[str]:
         return [*super().names(), *self.counts.labels]

@@ -8,7 +8,6 @@ from likelier.analyses.meta import as_reviewed
 from likelier.analyses.meta.model import TAU_SCALE, MetaModel
 from likelier.analyses.meta.synthesis import Synthesis
 from likelier.analyses.questions.prior_conflict import has_conflict, prior_conflict
-from likelier.analyses.questions.wording import Wording
 from likelier.core.marginals import Marginal
 from likelier.core.measures import EFFECT, MEASURES, RISK_DIFFERENCE
 from likelier.core.notes import Note
@@ -52,7 +51,8 @@ def describe(found: Synthesis, remarks: Sequence[Note], shares_columns: bool) ->
     sentences = _direction(found), size(overall, measure.name, level), _prediction(found)
     return Description(
         title=title("one study" if _stands_alone(found) else model, found.studies.outcome),
-        read=what_was_read(found.studies, found.wording),
+        source=found.studies.reading.sentences(),
+        read=[found.studies.summary(found.wording.treatment, found.wording.control)],
         answer=" ".join(filter(None, sentences)),
         tables=[_table(found)],
         accuracy=accuracy(found.posterior.error),
@@ -65,16 +65,13 @@ def title(model: str, outcome: str | None) -> str:
     return f"Meta-analysis, {model}" + (f": {outcome}" if outcome else "")
 
 
-def what_was_read(studies: Studies, wording: Wording) -> list[str]:
-    return [*studies.reading.sentences(), studies.summary(wording.treatment, wording.control)]
-
-
 def size(parameter: Parameter, name: str, level: float) -> str:
     lower, median, upper = parameter.marginal.estimate(level)
     points = " percentage points" if parameter.unit == "difference" else ""
     return (
         f"The {name} is {format_number(median, parameter.unit, upper - lower)}{points} "
-        f"({format_level(level)} interval {format_interval(lower, upper, parameter.unit)})."
+        f"({format_level(level)} credible interval "
+        f"{format_interval(lower, upper, parameter.unit)})."
     )
 
 
@@ -115,7 +112,7 @@ def _prediction(found: Synthesis) -> str:
     interval = format_interval(*new.marginal.interval(found.level), new.unit)
     which = "the average over studies" if found.measure.has_null else "for a typical study"
     level = format_level(found.level)
-    return f"That is {which}; in a new study, the {level} interval is {interval}."
+    return f"That is {which}; in a new study, the {level} credible interval is {interval}."
 
 
 def _restated(model: MetaModel) -> str:
@@ -135,9 +132,7 @@ def _table(found: Synthesis) -> Table:
     if "i_squared" in parameters:
         remarks.append("I² is its share of the variance of a typical study's estimate.")
     table = estimates_table(shown, found.level)
-    # A moment that only the prior's far tail sets is withheld too, and may not be infinite.
-    rows = [[cell.replace("infinite", "n/a") for cell in row] for row in table.rows]
-    return Table(table.columns, rows, footnote=" ".join(filter(None, remarks)))
+    return table.footnoted(*remarks)
 
 
 def _absolute_effect(found: Synthesis) -> str:

@@ -120,7 +120,7 @@ def _section(
     rows.append(ForestRow("All studies", overall, kind="summary"))
     name, extra = key.replace("_", "-"), ("τ",) if tau else ()
     chart = forest_of(rows, measure, found.wording, level, name=name, title=title, caption=caption)
-    columns = (heading, f"{measure.label}\n({format_level(level)} interval)", *extra)
+    columns = (heading, f"{measure.label}\n({format_level(level)} credible interval)", *extra)
     return Section(
         title=title,
         content=[Table(columns, cells)],

@@ -137,7 +137,7 @@ def regression(
     references = {c.name: c.levels[0] for c in covariates if c.levels}
     against = "".join(f" For {name}, it is against {first}." for name, first in references.items())
     table = Table(
-        ("", f"Median ({format_level(level)} interval)", "P(above 0)"),
+        ("", f"Median ({format_level(level)} credible interval)", "P(above 0)"),
         [(p.label, p.text(level), p.tail_text(above=True)) for p in parameters.values()],
         footnote=f"A slope is the change in the {measure.linear_name} for each unit of its "
         f"covariate.{against} It compares studies, and need not hold between patients.",

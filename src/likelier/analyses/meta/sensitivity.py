@@ -72,7 +72,7 @@ def _section(rows: Mapping[_Change, dict[str, Parameter]], spread: str, level: f
             described.append(prior)
         cells.append((change.name, prior, *(p.text(level) for p in parameters.values())))
     labels = [parameter.label for parameter in next(iter(rows.values())).values()]
-    headings = (f"{label}\n({format_level(level)} interval)" for label in labels)
+    headings = (f"{label}\n({format_level(level)} credible interval)" for label in labels)
     repeated = f"The analysis was repeated under other priors: {'; '.join(described)}."
     by_prior = {name.replace(" ", "\n"): estimate for name, _, estimate, *_ in cells}
     return Section(

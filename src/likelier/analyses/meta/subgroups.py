@@ -146,7 +146,7 @@ def _differences(
     heading = {"ratio": f"Ratio of {measure.name}s", "risk": "Odds ratio"}.get(measure.unit)
     columns = (
         "",
-        f"{heading or 'Difference'}\n({format_level(found.level)} interval)",
+        f"{heading or 'Difference'}\n({format_level(found.level)} credible interval)",
         "P(first is higher)",
     )
     footnote = "Studies were not randomised to subgroups, so a difference may have other causes."

@@ -100,7 +100,9 @@ def summary_of_findings(
         "Studies\n(participants)": size,
         f"Effect\n({format_level(level)} CrI)": f"{name} {found.overall.text(level)}{unit}",
     }
-    rating = f"{RATINGS[certainty.rating]} {certainty.rating.capitalize()}" if certainty else "Not rated"
+    rating = (
+        f"{RATINGS[certainty.rating]} {certainty.rating.capitalize()}" if certainty else "Not rated"
+    )
     cells = [
         (head if first else dict.fromkeys(head, ""))
         | row.cells()

@@ -199,7 +199,7 @@ def _averaging_content(averaging: ModelAverage) -> list[str | Table]:
         f"{format_from_log(averaging.log_inclusion_effect)} for any effect at all and "
         f"{format_from_log(averaging.log_inclusion_heterogeneity)} for heterogeneity. If there is "
         f"an effect, the {scale.label.lower()} is {size}, "
-        f"with its {format_level(averaging.level)} interval.",
+        f"with its {format_level(averaging.level)} credible interval.",
     ]
 
 

@@ -167,7 +167,7 @@ def _table(rows: list[_Row], tails: list[_Tail], effect: Effect, level: float) -
         )
         for row in rows
     ]
-    size = f"{scale.label}\n({format_level(level)} interval)"
+    size = f"{scale.label}\n({format_level(level)} credible interval)"
     columns = ("", f"Prior on the\n{effect.name}", size, *(tail.heading for tail in tails))
     footnote = f"The other priors go with {effect.refit_keeps}." if effect.refit_keeps else ""
     return Table(columns, cells, labels=2, footnote=footnote)
@@ -217,7 +217,7 @@ def _normal_tipping_point(contrast: Marginal, scale: EffectMeasure, level: float
 def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
     """The sd of the prior centred on no effect under which the interval just touches it."""
     scale = effect.measure
-    interval = f"the {format_level(level)} interval"
+    interval = f"the {format_level(level)} credible interval"
 
     def margin_of(contrasts: Mapping[str, Marginal]) -> float:
         smaller_tail = max(min(contrasts[scale.key].log_sides(scale.null)), -50.0)

@@ -12,7 +12,7 @@ from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
 from likelier.results.report.methods import Methods, diagnostics_table, methods_paragraphs
 from likelier.results.sections import Description, Section, Table
-from likelier.results.text import priors_sentence
+from likelier.results.text import in_common, priors_sentence
 
 # In a report of more fits than these, each has only its main figure, and then none.
 ALL_FIGURES = 6
@@ -77,7 +77,10 @@ def full_contents(result: Recorded, command: str) -> Page:
         methods.append(Methods.of(fit, words, own, result.label(fit)))
         article = _article(fit, words, own, most)
         notes = [note for note in article.notes if note not in shared]
-        further.append(replace(article, title=result.label(fit), read=read, notes=notes))
+        source = [line for line in words.source if line not in overview.source]
+        further.append(
+            replace(article, title=result.label(fit), source=source, read=read, notes=notes)
+        )
     return Page(overview, further, methods, command)
 
 
@@ -156,6 +159,7 @@ def _around(fit: FitRecord, words: Description, parts: Sequence[Part]) -> Articl
     notes = fit.shown_notes
     return Article(
         title=words.title,
+        source=words.source,
         read=words.read,
         warnings=[note.message for note in notes if note.urgent],
         answer=words.answer,
@@ -179,11 +183,11 @@ def _overview(
         warnings += [
             f"{fits.label(fit)}: {note.message}" for note in fit.shown_notes if note.urgent
         ]
-    lines = [_opening(fit, words) for fit, words in zip(fits.fits, described, strict=True)]
-    common = [line for first in lines[:1] for line in first if all(line in each for each in lines)]
+    common = in_common([_opening(*each) for each in zip(fits.fits, described, strict=True)])
     what = "result" if "," in fits.label_heading else fits.label_heading.lower()
     return Article(
         title=f"Overview of {plural(len(fits), what)}",
+        source=in_common([words.source for words in described]),
         read=common,
         warnings=warnings,
         parts=[Part("", [fits.overview(), *charts, *fits.section_overviews()])]
