@@ -145,6 +145,8 @@ def test_outcomes_of_several_kinds_in_one_sheet(saved):
 def test_a_prior_in_numbers_is_not_put_on_an_outcome_with_its_own_unit(saved):
     pain, death, _ = meta(saved(SHEET), prior_tau="halfnormal(0.2)", model="random")
     assert (pain.priors["tau"].scale != 0.2, death.priors["tau"].scale) == (True, 0.2)
+    pain, death, _ = meta(saved(SHEET), prior_tau="halfnormal(0.2)", model="random", measure="md")
+    assert (pain.priors["tau"].scale, death.priors["tau"].scale) == (0.2, 0.5)
     assert len(meta(saved(SHEET), measure="hr").failures) == 3  # it suits none of them
 
 

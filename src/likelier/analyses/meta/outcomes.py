@@ -65,6 +65,7 @@ def suited(
     studies: Studies, options: ModelOptions, questions: Questions, company: Company
 ) -> Outcome:
     notes: list[Note] = []
+    meant = asked_measure(options, questions)
     options = _with_model(studies, _with_measure(studies, options, questions, company))
     wording = Wording.of(studies)
     event_is = _direction(studies, options, questions, company, notes)
@@ -74,7 +75,7 @@ def suited(
         and (options.has("better") or options.measure in MEASUREMENTS)
     )
     if company.is_varied and options.applies("measure"):
-        options, questions = _without_unsuited(studies, options, questions, event_is, notes)
+        options, questions = _without_unsuited(studies, meant, options, questions, event_is, notes)
     return Outcome(
         replace(studies, notes=(*studies.notes, *notes)) if notes else studies,
         options,
@@ -153,6 +154,7 @@ def _scales(measure: EffectMeasure, has_risks: bool) -> set[str]:
 
 def _without_unsuited(
     studies: Studies,
+    meant: str | None,
     options: ModelOptions,
     questions: Questions,
     event_is: str | None,
@@ -160,7 +162,7 @@ def _without_unsuited(
 ) -> tuple[ModelOptions, Questions]:
     measure = studies.without_empty().measure(asked_measure(options, questions))
     has_counts = studies.as_two_arms is not None
-    idle = _unsuited_priors(measure, options, questions)
+    idle = _unsuited_priors(measure, meant, options, questions)
     if not gives_risks(measure):
         idle.add("baseline_risk")
     if not has_counts:
@@ -184,17 +186,22 @@ def _without_unsuited(
 
 
 def _unsuited_priors(
-    measure: EffectMeasure, options: ModelOptions, questions: Questions
+    measure: EffectMeasure, meant: str | None, options: ModelOptions, questions: Questions
 ) -> set[str]:
-    """A prior in numbers cannot be meant both for log ratios and for grams or risk differences."""
-    priors = {"prior_effect": options.prior_effect, "test_prior": questions.test_prior}
-    stated = {name: stated_measure(prior) for name, prior in priors.items()}
-    has_unit = measure.prior_unit != 1
-    idle = {name for name, on in stated.items() if (on.key != measure.key if on else has_unit)}
+    """A prior in numbers cannot be meant both for log ratios and for grams or risk differences.
+
+    It is for the measure that it names, or else that was asked for, or else for those of no unit.
+    """
+    has_unit = measure.has_own_unit or measure.prior_unit != 1
+    priors = {name: getattr(options, name) for name in ("prior_effect", "prior_tau", "prior_slope")}
+    idle = set()
+    for name, prior in (priors | {"test_prior": questions.test_prior}).items():
+        stated = stated_measure(prior)
+        key = stated.key if stated else meant
+        if name == "prior_tau" and read_turner(prior or ""):
+            key = ODDS_RATIO.key
+        if key != measure.key if key else has_unit:
+            idle.add(name)
     if questions.test_prior == "independent" and measure.key not in RISK_CONTRASTS:
         idle.add("test_prior")
-    if has_unit and not any(on and on.key == measure.key for on in stated.values()):
-        idle |= {"prior_tau", "prior_slope"}
-    if measure.key != ODDS_RATIO.key and read_turner(options.prior_tau or ""):
-        idle.add("prior_tau")
     return idle

@@ -71,7 +71,9 @@ class Estimates(NormalStudies):
 
     @property
     def is_measurement(self) -> bool:
-        return self.measures[0] in MEASUREMENTS
+        """A review's typed-in estimates nearly always are, unless they are ratios."""
+        (key,) = self.measures
+        return key in MEASUREMENTS or (key == EFFECT.key and self.review is not None)
 
     def measure(self, asked: str | None) -> EffectMeasure:
         """Whatever they are, they are called `effect` on the scale that they are combined on."""
