@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import accumulate, chain, islice, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -176,7 +176,7 @@ def _read_long(text: str, separator: str, source: str, decimal: Decimal) -> Tabl
     start = _offset(top, separator, header.end)
     stop, footnotes = _cut_footnotes(text, separator, header)
     blocks = _blocks(text, start, stop)
-    lines = sum(map(_count_lines, blocks))
+    lines = sum(block.lines for block in blocks)
     # Some programs end each row but the header with a separator.
     named, width = len(header.names), max(map(len, [header.names, *sample]))
     check_shape(source, lines, width)
@@ -187,8 +187,8 @@ def _read_long(text: str, separator: str, source: str, decimal: Decimal) -> Tabl
     missing = {*_USUAL_MISSING, *(cell for cell in cells if cell.casefold() in MISSING_NUMBERS)}
     dialect = _Dialect(separator, decimal.mark, missing, _is_spaced(top[start:], separator))
     kinds = _column_kinds(sample, width, decimal.mark)
-    columns = _pandas_columns(blocks, kinds, dialect)
-    is_row_per_line = _count_lines(top[:start].encode()) == header.end
+    columns = _pandas_columns(text, blocks, kinds, dialect)
+    is_row_per_line = _count_lines(top[:start]) == header.end
     is_row_per_line &= bool(columns) and len(columns[0]) == lines
     if not is_row_per_line or any(spare.where(bool).any() for spare in columns[named:]):
         # pandas would not mind a stray quotation mark, and cannot say which row is too long.
@@ -197,8 +197,11 @@ def _read_long(text: str, separator: str, source: str, decimal: Decimal) -> Tabl
             check_width(row, number, header, source)
             kinds += ["category"] * (len(row) - len(kinds))
         check_shape(source, lines, len(kinds))
+        most_rows = text.count("\n", start, stop) + text.count("\r", start, stop) + 1
         # The two must agree on where a quotation starts, and the csv module skips leading spaces.
-        columns = _pandas_columns([b"".join(blocks)], kinds, dialect._replace(spaced=True))
+        columns = _pandas_columns(
+            text, [_Block(start, stop, most_rows)], kinds, dialect._replace(spaced=True)
+        )
     if not columns:
         raise _unsplittable(source)
     if not decimal.certain:
@@ -217,7 +220,17 @@ class _Dialect(NamedTuple):
     spaced: bool
 
 
-def _pandas_columns(blocks: list[bytes], kinds: list[Any], dialect: _Dialect) -> list[Column]:
+class _Block(NamedTuple):
+    """A stretch of the text, for one thread."""
+
+    start: int
+    stop: int
+    lines: int
+
+
+def _pandas_columns(
+    text: str, blocks: list[_Block], kinds: list[Any], dialect: _Dialect
+) -> list[Column]:
     """Each column as its kind: None for numbers, else text. No columns, if the rows do not fit."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -227,9 +240,14 @@ def _pandas_columns(blocks: list[bytes], kinds: list[Any], dialect: _Dialect) ->
     lead = dialect.separator.join(_LEAD if kind else "0" for kind in kinds)
     numeric = [i for i, kind in enumerate(kinds) if not kind]
 
-    def read(block: bytes) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(f"{lead}\n".encode() + block),
+    # Each block writes its numbers into place, so that they are never held twice.
+    *firsts, length = accumulate((block.lines for block in blocks), initial=0)
+    numbers = {i: np.empty(length) for i in numeric}
+
+    def read(block: _Block, first: int) -> tuple[int, dict[int, Any]]:
+        """How many rows it has, and those columns that could not be written into place."""
+        frame = pd.read_csv(
+            io.BytesIO(f"{lead}\n{text[block.start : block.stop]}".encode()),
             sep=dialect.separator,
             decimal=dialect.decimal_mark,
             skipinitialspace=dialect.spaced,
@@ -240,21 +258,31 @@ def _pandas_columns(blocks: list[bytes], kinds: list[Any], dialect: _Dialect) ->
             skip_blank_lines=False,
             low_memory=False,
         )
+        rest = dict(frame.items())
+        for i in numeric:
+            if _fits_floats(rest[i]):
+                numbers[i][first : first + len(frame) - 1] = rest.pop(i).to_numpy()[1:]
+        return len(frame) - 1, rest
 
     try:
         with ThreadPoolExecutor(available_cores()) as threads:
-            frames = list(threads.map(read, blocks))
-    except pd.errors.ParserError:
+            counts, parts = zip(*threads.map(read, blocks, firsts), strict=True)
+    except ValueError:  # pandas cannot parse it, or finds more rows than there are lines
+        return []
+    if list(accumulate(counts[:-1], initial=0)) != firsts:
         return []
     # Far down, a column of numbers may hold a word, or identifiers too long for a float.
-    as_text = {i for i in numeric if not all(_fits_floats(frame[i]) for frame in frames)}
+    as_text = {i for i in numeric if any(i in part for part in parts)}
     if not as_text:
-        columns = [_joined([frame.pop(i) for frame in frames]) for i in range(len(kinds))]
+        columns = [
+            Column(numbers[i][: sum(counts)]) if i in numbers else _joined([p[i] for p in parts])
+            for i in range(len(kinds))
+        ]
         if any(kinds) or not rows_reading(columns, [""] * len(kinds)).any():
             return columns
     # Among numbers a row of NAs looks like an empty row. One column of text tells them apart.
     kinds = [object if i in (as_text or {0}) else kind for i, kind in enumerate(kinds)]
-    return _pandas_columns(blocks, kinds, dialect)
+    return _pandas_columns(text, blocks, kinds, dialect)
 
 
 def _fits_floats(series: Any) -> bool:
@@ -277,16 +305,17 @@ def _joined(parts: list[Any]) -> Column:
     return coded_column(levels, codes)
 
 
-def _blocks(text: str, start: int, stop: int) -> list[bytes]:
+def _blocks(text: str, start: int, stop: int) -> list[_Block]:
     """Runs of whole lines, for threads to share."""
     edges = [start]
     while 0 < (edge := text.find("\n", edges[-1] + _BLOCK_CHARACTERS, stop) + 1) < stop:
         edges.append(edge)
-    return [text[a:b].encode() for a, b in pairwise([*edges, stop])]
+    return [_Block(a, b, _count_lines(text[a:b])) for a, b in pairwise([*edges, stop])]
 
 
-def _count_lines(block: bytes) -> int:
-    """NumPy counts bytes faster than `bytes.count` does."""
+def _count_lines(text: str) -> int:
+    """NumPy counts bytes faster than `str.count` counts characters."""
+    block = text.encode()
     end = b"\n" if b"\n" in block else b"\r"
     ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(end)))
     return ends + 1 if block and not block.endswith(end) else ends
