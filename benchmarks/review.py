@@ -23,7 +23,9 @@ def beside_meta(package: Path, rscript: str) -> Report:
         archive.extractall(unpacked := Path(folder, "package"))
         peer = rscript, harness.ROOT / "benchmarks" / "peers" / "review.R", unpacked, folder
         analyses = int(subprocess.check_output(peer))
-        ours = process_seconds(harness.LIKELIER, "meta", package, "--report", Path(folder, "a.html"))
+        ours = process_seconds(
+            harness.LIKELIER, "meta", package, "--report", Path(folder, "a.html")
+        )
         theirs = process_seconds(*peer)
         figures = Path(folder, "a.html").read_text("utf-8").count("<figure")
     method = (

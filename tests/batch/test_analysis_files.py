@@ -1,6 +1,7 @@
 """An analysis that was saved runs again, next year too, and its file is only ever data."""
 
 import json
+import os
 import shutil
 import tomllib
 from pathlib import Path
@@ -162,7 +163,7 @@ def test_paths_start_at_the_file_wherever_it_is_run_from(folder, monkeypatch):
     assert tomllib.loads(Path("plans/bcg.toml").read_text())["analysis"][0]["data"] == "../bcg.csv"
     monkeypatch.chdir(folder.parent)
     assert lk.batch("review/plans/bcg.toml")[0]["tau"].median == fit["tau"].median
-    assert (folder / "plans" / "bcg.md").exists()
+    assert [path.name for path in (folder / "plans").iterdir()] == ["bcg.toml"]
 
 
 def test_a_file_of_the_same_name_elsewhere_is_never_read_instead():
@@ -271,3 +272,36 @@ def test_saving_never_destroys_a_file_that_was_edited():
 def test_data_in_memory_never_enter_the_file():
     with pytest.raises(lk.OptionError, match="never the data"):
         lk.logistic("y ~ x", {"y": [0, 1, 1], "x": [1, 2, 3]}, save_analysis="saved.toml")
+
+
+def test_an_analysis_own_report_and_table_say_that_its_data_changed():
+    lk.meta("lidocaine.csv", save_analysis="saved.toml", report="own.html", table="own.md")
+    with Path("lidocaine.csv").open("a") as data:
+        data.write("New,1,50,2,60\n")
+    assert lk.batch("saved.toml").text().count("has changed") == 1
+    assert all("has changed" in Path(name).read_text("utf-8") for name in ("own.html", "own.md"))
+
+
+def test_the_data_of_a_faulty_analysis_are_safe_from_the_others():
+    name = written(entry('table = "bcg.csv"') + entry("levle = 0.9", data="bcg.csv"))
+    assert len(lk.batch(name).failures) == 2
+    assert Path("bcg.csv").read_bytes() == (EXAMPLES / "bcg.csv").read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_no_chain_is_written_through_a_link_that_leads_outside(folder):
+    Path("mchain2.txt").symlink_to(folder.parent / "outside.txt")
+    run = entry('model = "exposure.bug"', 'coda = "m"', command="run", data="exposure.csv")
+    (failure,) = lk.batch(written(run)).failures
+    assert "outside the folder" in str(failure.error)
+
+
+def test_a_shared_setting_that_nothing_uses_is_refused():
+    with pytest.raises(lk.OptionError, match="line 3: prior_tau applies to none"):
+        lk.batch(written('[shared]\nprior_tau = "halfnormal(1)"\n' + entry('model = "common"')))
+
+
+def test_the_tables_say_which_analysis_failed():
+    found = lk.batch(written(entry('table = "~old.csv"') + entry(data="absent.csv")))
+    assert "Analysis 2 failed" in found.tables()[0].footnote
+    assert Path("~old.csv").exists()

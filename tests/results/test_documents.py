@@ -14,7 +14,7 @@ import likelier as lk
 from likelier.results.report.methods import Methods, methods_paragraphs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-LABELS = ["=1+1", '<w:t>&"', "死亡", "@SUM(A1)", "bell\x07"]
+LABELS = ["=1+1", '<w:t>&"', "死亡", "Dose 1e-3", "bell\x07"]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_no_flag_is_named_in_a_report_but_in_its_command(document):
 
 def test_labels_stay_text_in_word(awkward, tmp_path):
     awkward.to_word(tmp_path / "t.docx")
-    labels = [row[0] for row in cells(docx.Document(tmp_path / "t.docx").tables[0])[1:]]
+    labels = [row.cells[0].text for row in docx.Document(tmp_path / "t.docx").tables[0].rows[1:]]
     assert labels == [*LABELS[:-1], "bell"]
 
 

@@ -47,7 +47,7 @@ def save(request: Request) -> None:
     entry: dict[str, Any] = {"command": request.name}
     for name, value in request.stated.items():
         declared = request.declared[name]
-        if name not in NOT_SAVED:
+        if name not in NOT_SAVED and not (declared.saving and _is_outside(value, folder)):
             entry[name] = _stored(literal(value), declared, folder)
     digests = {relative(file, folder): digest(file) for file in input_files(request)}
     content = {"format": FORMAT, "likelier": __version__, "analysis": [entry], "digests": digests}
@@ -78,14 +78,16 @@ def digest(path: Path) -> str:
 
 def _stored(value: Any, declared: Option, folder: Path) -> Any:
     if declared.saving:
-        # A file may write only within its own folder, so an output from elsewhere moves there.
-        place = relative(value, folder)
-        is_outside = Path(place).is_absolute() or ".." in Path(place).parts
-        return Path(value).name if is_outside else place
+        return relative(value, folder)
     if isinstance(value, tuple | list):
         items = [_stored(each, declared, folder) for each in value]
         return items[0] if declared.kind.repeats and len(items) == 1 else items
     return relative(value, folder) if declared.is_input and names_a_file(value) else value
+
+
+def _is_outside(output: FilePath, folder: Path) -> bool:
+    """An analysis file may write only within its own folder."""
+    return not Path(output).expanduser().resolve().is_relative_to(folder)
 
 
 def relative(path: FilePath, folder: Path) -> str:

@@ -43,11 +43,12 @@ def check_writable(path: FilePath, inputs: Iterable[object] = ()) -> Path:
 
     `inputs` are what the run reads: paths, open files, "-" for standard input, or lists of those.
     """
-    target = Path(path).expanduser().resolve()
     try:
+        # Unlike pathlib's, this takes ~old.csv for a file's name.
+        target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
         problem = _obstacle(target, inputs)
-    except OSError as error:
-        problem = error.strerror
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", str(error))
     if problem:
         raise OptionError(f"cannot write {path}: {problem}")
     return target

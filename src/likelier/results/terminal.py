@@ -27,6 +27,7 @@ _SYMBOLS |= {
     "⊕": "+",
     "○": "o",
 }
+_OPTION_OPENS = re.compile(r"(?:^|(?<=\. ))t(?=he “[\w ]+” option)")
 GAP = "  "
 NARROWEST_LABEL = 20
 LONGEST_PROSE = 88
@@ -39,7 +40,7 @@ def printable(text: str) -> str:
 
 def in_words(text: str) -> str:
     """The same for a document, whose reader has no command line."""
-    return printable(spelled(text, as_words))
+    return _OPTION_OPENS.sub("T", printable(spelled(text, as_words)))
 
 
 def encodable(text: str, encoding: str) -> str:

@@ -12,6 +12,7 @@ from likelier.results.terminal import paragraph, table
 
 Block = list[str]
 
+_PRIOR_NAMES = {"risk_treatment": "risk with treatment", "risk_control": "risk with control"}
 MOST_ALIKE = 3
 MOST_KINDS = 4  # of analysis in a review: counts, means, estimates and O−E
 _NUMBER = re.compile(r"[-<>]?\d[\d,.]*")
@@ -76,7 +77,9 @@ def in_common(lines: Sequence[Sequence[str]]) -> list[str]:
 
 
 def priors_sentence(fit: FitRecord) -> str:
-    listed = "; ".join(f"{name} {prior}" for name, prior in fit.priors.items())
+    listed = "; ".join(
+        f"{_PRIOR_NAMES.get(name, name)} {prior}" for name, prior in fit.priors.items()
+    )
     return f"Priors: {listed}." if listed else ""
 
 

@@ -1,6 +1,6 @@
 """`batch`: run an analysis file, into one report and one JSON."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -23,7 +23,7 @@ from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.files import write_text
 from likelier.results.fit import Fit, Fits, Reportable
-from likelier.results.outputs import DocumentOptions, check_outputs, inputs_of, write_outputs
+from likelier.results.outputs import DocumentOptions, check_outputs, write_outputs
 from likelier.results.records import Failure
 from likelier.results.report.contents import Article, Page, Part, joined_contents
 from likelier.results.result import DEFAULT_WIDTH, Result
@@ -73,7 +73,10 @@ class Batch(Fits):
                 tables += [replace(each, title=f"{name}. {each.title}") for each in own]
         if not tables:
             raise OptionError(f"these results have no table; leave out {mention('table')}")
-        return tables
+        return [
+            tables[0].footnoted(*(f"WARNING: {each}" for each in self._warnings())),
+            *tables[1:],
+        ]
 
     def page(self) -> Page:
         made = {
@@ -96,7 +99,9 @@ class Batch(Fits):
     def _warnings(self) -> list[str]:
         lost = (part for _, part in self._parts if isinstance(part, Failure))
         failures = [f"{each.name or 'The analysis'} failed: {each.error.message}" for each in lost]
-        return [*(note.message for note in self.warnings), *failures]
+        # A lone analysis says itself what is wrong with its data.
+        said = self.fits[0].remarks if self.fits and len(self._parts) == 1 else []
+        return [*(note.message for note in self.warnings if note not in said), *failures]
 
     def _by_command(self) -> dict[str, Fits]:
         """Fits that can share a table, where there are several."""
@@ -139,18 +144,20 @@ def batch(request: BatchRequest) -> Batch:
     from_file = file.outputs.replace(**dict.fromkeys(whole))
     requests = [each.request for each in file.entries if isinstance(each.request, Request)]
     # No analysis may write over what another reads or writes.
-    inputs = [file.path, *(source for each in requests for source in inputs_of(each))]
-    check = partial(check_outputs, further_inputs=inputs, taken={})
+    check = partial(check_outputs, further_inputs=[file.path, *file.files_named()], taken={})
     check(from_file.replace(**whole))
     if request.record_data:
         _record(file, requests)
-    notes = [] if request.record_data else list(_changes(file, requests))
+    changes = {} if request.record_data else dict(_changes(file, requests))
+    notes = list(changes.values())
 
     command = f'likelier batch "{file.path.name}"'
     parts: list[Named] = []
     try:
         for entry in file.entries:
-            found = _run(entry, request.part(WorkerOptions), check, command)
+            found = _run(
+                entry, request.part(WorkerOptions), check, partial(_mark, command, changes)
+            )
             parts += [(entry.name, part) for part in found]
     except KeyboardInterrupt:
         if not parts:
@@ -168,7 +175,10 @@ def batch(request: BatchRequest) -> Batch:
 
 
 def _run(
-    entry: Entry, workers: WorkerOptions, check: Callable[[Request], None], command: str
+    entry: Entry,
+    workers: WorkerOptions,
+    check: Callable[[Request], None],
+    mark: Callable[[Result], None],
 ) -> list[Result | Failure]:
     """Its result, or its failure; or both, where only an output failed."""
     if isinstance(asked := entry.request, LikelierError):
@@ -177,16 +187,21 @@ def _run(
         asked = asked.replace(**workers.stated)
     try:
         check(asked)
-        show = partial(_set_command, command)
-        return [analyses()[asked.name].run(asked, show)]
+        return [analyses()[asked.name].run(asked, mark)]
     except LikelierError as error:
         error.message = f"{entry.where}: {spelled(error.message, as_key)}"
         kept = [] if error.result is None else [error.result]
         return [*kept, Failure(None, error.with_traceback(None), entry.name)]
 
 
-def _set_command(command: str, result: Result) -> None:
+def _mark(command: str, changes: Mapping[Path, Note], result: Result) -> None:
+    """Before an analysis writes its own files, which must carry any warning about its data."""
     result.command = command
+    read = analysis_file.input_files(result.request or Options())
+    changed = [changes[path] for path in map(Path.resolve, read) if path in changes]
+    for fit in result.fits if isinstance(result, Fits) else [result]:
+        if isinstance(fit, Fit):
+            fit.remarks += changed
 
 
 def _data_files(file: AnalysisFile, requests: Sequence[Request]) -> dict[str, Path]:
@@ -196,7 +211,7 @@ def _data_files(file: AnalysisFile, requests: Sequence[Request]) -> dict[str, Pa
     return {analysis_file.relative(path, folder): path for path in paths}
 
 
-def _changes(file: AnalysisFile, requests: Sequence[Request]) -> Iterator[Note]:
+def _changes(file: AnalysisFile, requests: Sequence[Request]) -> Iterator[tuple[Path, Note]]:
     for name, path in _data_files(file, requests).items():
         if name in file.digests and file.digests[name] != analysis_file.digest(path):
             message = (
@@ -204,7 +219,7 @@ def _changes(file: AnalysisFile, requests: Sequence[Request]) -> Iterator[Note]:
                 "those reported then. If the change is intended, run it with "
                 f"{mention('record_data')}."
             )
-            yield Note("data-changed", message, urgent=True)
+            yield path.resolve(), Note("data-changed", message, urgent=True, caution="data changed")
 
 
 def _record(file: AnalysisFile, requests: Sequence[Request]) -> None:

@@ -58,6 +58,22 @@ class AnalysisFile:
         self._check_shared()
         self._names: set[str | None] = set()
         self.entries = [self._entry(*each) for each in enumerate(self._content["analysis"])]
+        self._check_shared_are_used()
+
+    def files_named(self) -> list[Path]:
+        """Every file that a key names, but for the outputs. A faulty analysis's data count too."""
+        outputs = {
+            k for kind in self._requests.values() for k, v in kind.declared.items() if v.saving
+        }
+        tables = [self._shared, *self._content["analysis"]]
+        values = (value for table in tables for key, value in table.items() if key not in outputs)
+        items = (x for value in values for x in (value if isinstance(value, list) else [value]))
+        paths = {self._from_folder(item) for item in items if isinstance(item, str) and item}
+        return [Path(path) for path in paths if names_a_file(path)]
+
+    def _from_folder(self, name: str) -> str:
+        typed = os.path.expanduser(name).replace("\\", "/")  # noqa: PTH111 (takes any text)
+        return str(self.path.parent / typed) + "/" * typed.endswith("/")
 
     def _parse(self) -> dict[str, Any]:
         try:
@@ -108,6 +124,17 @@ class AnalysisFile:
         for key in self._shared:
             if key not in known and all(str(each) in self._requests for each in commands):
                 raise self._unknown(key, known, ("shared",))
+
+    def _check_shared_are_used(self) -> None:
+        requests = [each.request for each in self.entries if isinstance(each.request, Request)]
+        for key, value in self._shared.items():
+            is_idle = not any(request.has(key) for request in requests)
+            is_set = key != "command" and value is not False and value not in ("", [])
+            if is_idle and is_set and len(requests) == len(self.entries):
+                raise OptionError(
+                    f"{self._where(('shared',), key)}: {key} applies to none of the analyses, or "
+                    "needs another option that none has. Add that, or take this out."
+                )
 
     @cached_property
     def _requests(self) -> dict[str, type[Request]]:
@@ -167,9 +194,7 @@ class AnalysisFile:
             return [self._placed(each, declared) for each in value]
         if not (isinstance(value, str) and (declared.is_input or declared.saving)):
             return value
-        folder = self.path.parent
-        typed = os.path.expanduser(value).replace("\\", "/")  # noqa: PTH111 (takes any text)
-        path = str(folder / typed) + "/" * typed.endswith("/")
+        folder, path = self.path.parent, self._from_folder(value)
         if value == "-":
             raise OptionError("an analysis file cannot read standard input; name a file.")
         if declared.saving is None:

@@ -1,5 +1,6 @@
 """What `run` can be asked."""
 
+import glob
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -24,7 +25,10 @@ from likelier.results.outputs import OutputOptions
 def _coda_paths(stem: FilePath) -> Sequence[FilePath]:
     from likelier.analyses.jags.coda import coda_paths
 
-    return coda_paths(stem, 1)
+    index, first = coda_paths(stem, 1)
+    # However many chains there will be, only files that are there already can come to harm.
+    others = first.parent.glob(glob.escape(first.name.removesuffix("1.txt")) + "[0-9]*.txt")
+    return [*dict.fromkeys([index, first, *others])]
 
 
 def _save_draws(fit: Any, request: "RunRequest") -> None:
@@ -79,6 +83,6 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, Table
     save_draws: OutputFile = option(
         "Save the draws, one in each row.",
         metavar="FILE.csv",
-        saving=Saving(_save_draws),
+        saving=Saving(_save_draws, (".csv", ".txt")),
         heading="Output",
     )

@@ -111,9 +111,8 @@ def _boundaries(plan: Plan) -> Panels:
     )
     caption = (
         f"When control's observed risk is about {percent(plan.risk_control)}, a result at or "
-        f"{side} "
-        "a filled mark is a success, and one at or beyond a hollow mark is futile."
-    )
+        f"{side} a filled mark is a success."
+    ) + " One at or beyond a hollow mark is futile." * bool(futility)
     return Panels(name="boundaries", title="Stopping boundaries", caption=caption, panels=[panel])
 
 

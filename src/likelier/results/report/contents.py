@@ -71,11 +71,12 @@ def full_contents(result: Recorded, command: str) -> Page:
     cut = [] if most is None else [f"{kept}; a report of one result has them all."]
     overview = replace(overview, notes=[*cut, *shared.values()])
     sections = [_sections(fit, extras=len(result) <= UNASKED_SECTIONS) for fit in result.fits]
+    is_alike = len({words.accuracy for words in described}) == 1  # so the methods say it once
     further, methods = [], []
     for fit, words, own in zip(result.fits, described, sections, strict=True):
         read = [line for line in _opening(fit, words) if line not in overview.read]
         methods.append(Methods.of(fit, words, own, result.label(fit)))
-        article = _article(fit, words, own, most)
+        article = _article(fit, replace(words, accuracy="") if is_alike else words, own, most)
         notes = [note for note in article.notes if note not in shared]
         source = [line for line in words.source if line not in overview.source]
         further.append(

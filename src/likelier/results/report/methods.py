@@ -43,7 +43,7 @@ class Methods:
 def methods_paragraphs(methods: Sequence[Methods]) -> list[tuple[str, str]]:
     """Paragraphs, each after the names of the results that it describes, unless that is all.
 
-    Of three or more ways of analysing, what they have in common is said once, first.
+    Of several ways of analysing, what they have in common is said once, first.
     """
     groups: dict[tuple[str, str], list[Methods]] = defaultdict(list)
     for each in methods:
@@ -51,7 +51,7 @@ def methods_paragraphs(methods: Sequence[Methods]) -> list[tuple[str, str]]:
     accuracies = {each.accuracy for each in methods}
     accuracy = accuracies.pop() if len(accuracies) == 1 else ACCURACY_ELSEWHERE
     texts = [_SENTENCE_END.split(_sentences(design, accuracy, by)) for design, by in groups]
-    is_split = len(texts) > 2
+    is_split = len(texts) > 1
     common = [s for s in texts[0] if all(s in text for text in texts)] if is_split else []
     paragraphs = [("All analyses", " ".join(common))]
     for members, text in zip(groups.values(), texts, strict=True):

@@ -154,7 +154,7 @@ class Manuscript:
         paragraph = self._document.add_paragraph(code)
         paragraph._p.style = self._styles[style]  # by name, python-docx searches all the styles
         if text and not code:
-            _append(paragraph, _run(text))
+            _append(paragraph, _run(text, powers=style == "Normal"))
         return paragraph
 
     def heading(self, text: str, level: int) -> None:
@@ -181,8 +181,10 @@ class Manuscript:
         if results := " ".join(filter(None, [*article.read, article.answer])):
             self.paragraph(results)
         for part in article.parts:
-            if part.title:
-                self.heading(part.title, 2)
+            if part.title:  # on the same page as what it heads
+                first = part.content[0]
+                self._turn(sideways=isinstance(first, Table) and _is_wide(first))
+                self._add(part.title, "Heading 2")
             for item in filter(None, part.content):
                 if isinstance(item, str):
                     self.paragraph(item, "Code" if "\n" in item else "Normal")
@@ -217,11 +219,9 @@ class Manuscript:
         caption.paragraph_format.space_before, caption.paragraph_format.space_after = Pt(0), Pt(12)
 
     def table(self, table: Table, untitled: str = "") -> None:
-        needs = _needs(table)
-        size, widths = _fitted(*needs, TEXT_WIDTH)
-        self._turn(sideways=not size)
-        if not size:
-            size, widths = _fitted(*needs, PAPER[1] - 2 * MARGIN)
+        self._turn(sideways=_is_wide(table))
+        across = PAPER[1] - 2 * MARGIN if self._is_sideways else TEXT_WIDTH
+        size, widths = _fitted(*_needs(table), across)
         self._caption("Table", table.title or untitled).paragraph_format.keep_with_next = True
         closing = self._add(table.footnote, "Note")  # Word needs a paragraph after a table
         xml = _table_xml(table, self._styles["Table Text"], size or TABLE_SIZES[-1] - 1, widths)
@@ -262,7 +262,7 @@ def _table_xml(table: Table, text_style: str, size: int, widths: Sequence[int]) 
             f'<w:vAlign w:val="{"bottom" if is_heading else "top"}"/></w:tcPr>'
             f'<w:p><w:pPr><w:pStyle w:val="{text_style}"/>{keep}'
             f'<w:jc w:val="{"left" if column < table.labels else "right"}"/></w:pPr>'
-            f"{_run(text, is_heading, sized)}</w:p></w:tc>"
+            f"{_run(text, is_heading, sized, not is_heading and column >= table.labels)}</w:p></w:tc>"
             for column, (text, width) in enumerate(zip(texts, widths, strict=True))
         )
         repeats = "<w:tblHeader/>" if is_heading else ""
@@ -277,6 +277,10 @@ def _table_xml(table: Table, text_style: str, size: int, widths: Sequence[int]) 
         f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{row(table.columns, True) * has_headings}"
         f"{''.join(row(cells, False) for cells in table.rows)}</w:tbl>"
     )
+
+
+def _is_wide(table: Table) -> bool:
+    return not _fitted(*_needs(table), TEXT_WIDTH)[0]
 
 
 def _needs(table: Table) -> tuple[list[int], list[int]]:
@@ -313,10 +317,11 @@ def _number_cell(text: str) -> str:
     return " ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts) if is_brief else text
 
 
-def _run(text: str, bold: bool = False, further: str = "") -> str:
-    """Runs of text, in which 1.2e-6 is set as a power of ten."""
+def _run(text: str, bold: bool = False, further: str = "", powers: bool = False) -> str:
+    """Runs of text. With `powers`, which is not for labels, 1.2e-6 is set as a power of ten."""
     look, runs = "<w:b/>" * bold + further, []
-    for place, part in enumerate(_POWER_OF_TEN.split(in_words(text))):
+    text = in_words(text)
+    for place, part in enumerate(_POWER_OF_TEN.split(text) if powers else [text]):
         raised = '<w:vertAlign w:val="superscript"/>' if place % 3 == 2 else ""
         shown = (part, f"{part}\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10", part.replace("-", "−"))
         content = f'<w:t xml:space="preserve">{escape(shown[place % 3])}</w:t>'
