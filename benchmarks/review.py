@@ -2,7 +2,7 @@
 
     python benchmarks/review.py [PACKAGE.zip [RSCRIPT]]
 
-The package is under Cochrane's licence, so it is not part of this project. The two paths may also
+The package, which must state its method for τ, is not part of this project. The two paths may also
 come from LIKELIER_REVIEW_PACKAGE and LIKELIER_META_RSCRIPT. That R needs the package meta, as from
 `micromamba create -p r -c conda-forge r-meta`.
 """

@@ -21,7 +21,7 @@ for (i in seq_len(nrow(settings))) {
     studlab = x$Study, sm = measures[[own[["Effect measure"]]]], random = random, common = !random,
     method.tau = own[["Heterogeneity estimator"]], method.tau.ci = "",
     method.random.ci = if (own[["CI method"]] == "HKSJ") "HK" else "classic",
-    overall = own[["Overall estimates"]] == "true",
+    overall = as.logical(own[["Overall estimates"]]),
     subgroup = if (any(!is.na(x$Subgroup) & x$Subgroup != "")) x$Subgroup
   )
   n1 <- x[["Experimental N"]]
