@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from likelier.analyses.meta.charts import forest_of
 from likelier.analyses.meta.description import accuracy_notes
+from likelier.analyses.meta.model import EFFECT_SD, NO_HETEROGENEITY, TAU_SCALE
 from likelier.analyses.meta.synthesis import (
     FurtherAnalysis,
     Synthesis,
@@ -13,6 +14,7 @@ from likelier.analyses.meta.synthesis import (
 )
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
+from likelier.core.priors import HalfNormal, Normal
 from likelier.core.words import listed
 from likelier.data.studies import Studies, Subset
 from likelier.results.charts import ForestRow
@@ -50,7 +52,7 @@ def selections(main: Synthesis) -> FurtherAnalysis:
 
 
 def _refitted(main: Synthesis, subset: Subset) -> Synthesis | None:
-    """Under the main analysis's priors, so that only the studies differ."""
+    """Just as the main analysis would be, if it had these studies."""
     if subset.is_main or subset.studies is None:
         return main if subset.is_main else None
     model, studies = main.model, subset.studies.without_empty()
@@ -58,6 +60,13 @@ def _refitted(main: Synthesis, subset: Subset) -> Synthesis | None:
         studies.measure(model.measure.key)  # which says why not
     likelihoods, _ = studies.likelihoods(model.measure, model.prior_baseline)
     model = replace(model, studies=studies, likelihoods=likelihoods)
+    if model.measure.has_own_unit:  # whose default priors take their scale from the studies
+        unit = studies.measure(model.measure.key).prior_unit
+        model = replace(model, measure=replace(model.measure, prior_unit=unit))
+        if "prior_effect" not in model.given:
+            model = replace(model, prior_effect=Normal(0, model.stock(EFFECT_SD)))
+        if "prior_tau" not in model.given and model.prior_tau != NO_HETEROGENEITY:
+            model = replace(model, prior_tau=HalfNormal(model.stock(TAU_SCALE)))
     return replace(main, model=model, posterior=model.posterior(None, f", as in {subset.name!r}"))
 
 
@@ -111,7 +120,7 @@ def _section(main: Synthesis, chosen: list[_Selection]) -> Section:
         content=[Table(("Selection", *before, heading, *after), cells, footnote=remarks)],
         charts=[replace(chart, label_heading="Selection", columns=before, columns_after=after)],
         values={"selections": [_values(main, *each) for each in chosen]},
-        methods="The analysis was repeated, with the same model and priors, on other "
+        methods="The analysis was repeated in the same way on other "
         f"selections of the data: {'; '.join(conditions)}.",
         overviews=[Overview(_TITLE, overview, [explained])],
     )

@@ -20,6 +20,7 @@ from likelier.data.layouts.assembly import (
     divided_notes,
     filled_down,
     noting_lost_outcomes,
+    with_traits_spread,
 )
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import Roles
@@ -203,6 +204,7 @@ def _selected(
         members.setdefault(key, []).append(row)
     groups = [np.array(rows) for rows in members.values()]
     selection = Selection.of(table, options.where or ()).settled_within(groups)
+    table = with_traits_spread(table, roles, options)
     # A total of all the studies is no total of those that are kept.
     totals = [row for row, (_, study) in enumerate(keys) if says_total(study)]
     notes += [total_note(table.rows[row], keys[row][1]) for row in totals]

@@ -19,7 +19,7 @@ from likelier.data import limits
 from likelier.data.cells import quoted, word_key
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
-from likelier.data.layouts.clusters import Clusters
+from likelier.data.layouts.clusters import Clusters, cluster_columns
 from likelier.data.layouts.count_columns import Findings, effective_rows
 from likelier.data.layouts.double_counting import (
     SharedArm,
@@ -323,8 +323,25 @@ class Assembly:
         notes = [*notes, *self.figures.doubts(self.table, rows, counts)]
         fields = self.fields(rows, counts, notes) | known
         if self.has_clusters:
+            self._refuse_forgotten_clusters(rows)
             counts = self._deflated(rows, counts, fields)
         return self.figures.studies(counts.T, fields)
+
+    def _refuse_forgotten_clusters(self, rows: Ints) -> None:
+        """A trial that randomised clusters did so for every outcome."""
+        known = {self.labels[row]: row for row in np.flatnonzero(self.clusters.applies).tolist()}
+        is_open = np.isnan(self.clusters.design_effects[rows]) & ~self._effective[rows]
+        faults = {
+            row: f"{quoted(label)} is a cluster trial in row {self.table.rows[known[label]]}"
+            for row in rows[is_open].tolist()
+            if (label := self.labels[row]) and label in known
+        }
+        if faults:
+            remedy = (
+                "Give its intra-class correlation and cluster size for this outcome too; a "
+                "correlation of 0 leaves the figures as they are."
+            )
+            raise self.table.error(faults, remedy=remedy)
 
     def _deflated(self, rows: Ints, counts: Floats, fields: dict[str, Any]) -> Floats:
         """The effective figures. What was done goes into `fields`."""
@@ -484,4 +501,27 @@ def filled_down(table: Table, roles: Mapping[str, str], *wanted: str) -> Table:
         message = f"A blank cell in {quoted(roles[role])} was read as the label above it."
         table = replace(table, columns={**table.columns, **filled})
         table = table.noted(Note("labels-filled-down", message))
-    return table
+    directions = [roles[role] for role in _DIRECTIONS if role in roles]
+    return _spread(table, directions, [roles["outcome"]] if "outcome" in roles else [])
+
+
+def with_traits_spread(table: Table, roles: Mapping[str, str], options: StudyOptions) -> Table:
+    """Each study's traits on all its rows, so that a condition may leave out any of them."""
+    traits = [roles.get("subgroup"), *several(options.covariates, table.columns)]
+    traits += cluster_columns(table, options)
+    keys = [roles[role] for role in ("outcome", "study", "year") if role in roles]
+    return _spread(table, [table.find(name) for name in traits if name], keys)
+
+
+def _spread(table: Table, names: Sequence[str], keys: Sequence[str]) -> Table:
+    """With each empty cell filled from the first row that has its `keys` and a value."""
+    if not (names := [name for name in names if table[name].missing.any()]):
+        return table
+    labels = [table[key].labels(as_typed=False) for key in keys] or [[""] * len(table)]
+    groups, filled = list(zip(*labels, strict=True)), {}
+    for name in names:
+        missing = table[name].missing
+        firsts = {groups[row]: row for row in np.flatnonzero(~missing)[::-1].tolist()}
+        rows = [firsts.get(group, row) if missing[row] else row for row, group in enumerate(groups)]
+        filled[name] = table[name].take(np.array(rows))
+    return replace(table, columns={**table.columns, **filled})

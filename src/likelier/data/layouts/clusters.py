@@ -58,11 +58,20 @@ _SAYS_CLUSTER = re.compile(r"(?<!non)(?<!not)cluster|^crc?t$")
 _DESIGNS = re.compile(r"design|randomi[sz]|type$|^unit")
 
 
+def cluster_columns(table: Table, options: StudyOptions) -> list[str]:
+    """Those that the options name, and those with the usual headers."""
+    named = {
+        text_of(given) for role in _QUANTITIES if (given := getattr(options, role)) is not None
+    }
+    patterns = [quantity.headers for quantity in _QUANTITIES.values()]
+    usual = [x for x in table.names if any(each.fullmatch(name_key(x)) for each in patterns)]
+    return [*usual, *(name for name in named if name in table)]
+
+
 def regression_notes(table: Table, used: Iterable[str]) -> list[Note]:
     """For a regression with no group effects, whose table has unused columns about clusters."""
     taken = set(map(table.find, used))
-    patterns = [quantity.headers for quantity in _QUANTITIES.values()]
-    names = [x for x in table.names if any(each.fullmatch(name_key(x)) for each in patterns)]
+    names = cluster_columns(table, StudyOptions())
     names = [quoted(x) for x in names if x not in taken and not table[x].missing.all()]
     message = (
         f"No allowance was made for clusters, although the table has {listed(names)}. If whole "

@@ -253,16 +253,14 @@ def _table_xml(table: Table, text_style: str, size: int, widths: Sequence[int]) 
 
     def row(cells: Iterable[str], is_heading: bool) -> str:
         keep = "<w:keepNext/>" if is_heading or is_short else ""
-        texts = [
-            text if is_heading or column < table.labels else _number_cell(text)
-            for column, text in enumerate(cells)
-        ]
+        first_number = len(widths) if is_heading else table.labels
+        texts = [x if k < first_number else _number_cell(x) for k, x in enumerate(cells)]
         columns = (
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>'
             f'<w:vAlign w:val="{"bottom" if is_heading else "top"}"/></w:tcPr>'
             f'<w:p><w:pPr><w:pStyle w:val="{text_style}"/>{keep}'
             f'<w:jc w:val="{"left" if column < table.labels else "right"}"/></w:pPr>'
-            f"{_run(text, is_heading, sized, not is_heading and column >= table.labels)}</w:p></w:tc>"
+            f"{_run(text, is_heading, sized, column >= first_number)}</w:p></w:tc>"
             for column, (text, width) in enumerate(zip(texts, widths, strict=True))
         )
         repeats = "<w:tblHeader/>" if is_heading else ""
