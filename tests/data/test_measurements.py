@@ -90,6 +90,8 @@ def test_the_measure_chooses_among_a_tables_figures(saved):
             "row 3.*not a mean with its sd",
         ),
         ("study,x1i,t1i,x2i,t2i\nAsh,12,0,3,9\n", "row 2.*person-time must be above 0"),
+        ("study,event.e,Treatment person-years,event.c,Control pmonths\nA,1,9,3,9\n", "units"),
+        (PLAIN.replace("nt,sd", "nt (kg),sd").replace("ol,sd", "ol [lb],sd") + BODY, "units"),
         ("study,O-E,V\nAsh,3.1,-2.6\n", "row 2.*swapped"),
     ],
 )
@@ -179,7 +181,11 @@ def test_a_review_runs_whole_with_its_own_settings(saved):
     fits = meta(saved(REVIEW, "review.rm5"))
     names = ["risk ratio", "standardised mean difference", "rate ratio", "odds ratio"]
     assert [fit.data["measure"] for fit in fits] == names
-    relapse, pain, falls = fits["1.1 Relapse"], fits["1.2 Pain"], fits["1.3 Falls"]
+    relapse, pain, falls = (
+        fits["1.1 Relapse (not having the event)"],
+        fits["1.2 Pain"],
+        fits["1.3 Falls"],
+    )
     assert (relapse.model, relapse.event_is, relapse.data["events_treatment"]) == (
         "common",
         "good",
@@ -249,3 +255,28 @@ def test_other_columns_beside_counts_do_not_change_their_kind(saved):
         "Relapse,Ash,drug,4,50,12,61,8,\nRelapse,Ash,control,9,50,12,63,9,\n"
     )
     assert [data.likelihood for data in read_studies(saved(text))] == ["binomial"] * 2
+
+
+def test_swapped_events_are_named_wherever_they_are_shown(saved):
+    asked = {"summary_of_findings": True, "control_risks": 0.2, "certainty": "Relapse=low"}
+    fit = meta(saved(REVIEW, "review.rm5"), analysis="1.1", event_is="bad", **asked)
+    (row,) = fit.to_dict()["summary_of_findings"]["absolute"]
+    # A risk of relapse of 20% is one of 80% of none, and the drug has fewer relapses.
+    assert (row["risk_control"], row["p_benefit"] > 0.5) == (0.8, True)
+    assert "not having the event" in fit.to_markdown()
+    forest = fit.charts()[0]
+    assert "not having the event" in forest.title
+    assert all("non-events" in heading for heading in forest.columns)
+
+
+def test_o_minus_e_of_an_unstated_measure_can_be_named(saved):
+    path = saved(REVIEW.replace("PETO_OR", ""), "review.rm5")
+    assumed, named = (meta(path, analysis="1.4", measure=key) for key in (None, "or"))
+    assert (assumed.data["measure"], named.data["measure"]) == ("hazard ratio", "odds ratio")
+    assert "measure-not-stated" in codes_of(assumed)
+
+
+def test_one_unit_may_be_spelt_in_several_ways(saved):
+    read_one(saved("study,event.e,Treatment PY,event.c,Control person-years\nA,1,9,3,9\n"))
+    read_one(saved("study,event.e,Treatment time (yrs),event.c,pyears.c\nA,1,9,3,9\n"))
+    read_one(saved(PLAIN.replace("nt,sd", "nt (Kg),sd").replace("ol,sd", "ol [kg],sd") + BODY))

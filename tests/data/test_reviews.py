@@ -91,6 +91,7 @@ Analysis group,Analysis number,Subgroup,Subgroup number,Mean,CI start,CI end
 1,1,Children,2,1.2,0.44,3.3
 1,1,Adults,3,0.33,0.12,0.96
 """
+RASH = "1.10 Rash (not having the event)"
 PACKAGE = {
     "CD1-analysis-data/CD1-data-rows.csv": "\ufeff" + DATA_ROWS,
     "CD1-analysis-data/CD1-overall-estimates-and-settings.csv": SETTINGS,
@@ -224,7 +225,7 @@ def test_an_rm5_file_with_subtotals_only_and_swapped_events(saved):
     text = RM5.replace('TOTALS="YES" SWAP_EVENTS="NO"', 'TOTALS="SUB" SWAP_EVENTS="YES"')
     path = saved(zipped({"review.rm5": text.encode("latin-1")}), "review.zip")
     adults, children, *_ = read_studies(path)
-    assert children.outcome == "2.1.3 Death at < 30 days: Children"
+    assert children.outcome == "2.1.3 Death at < 30 days: Children (not having the event)"
     assert counts_of(adults) == [[46, 50, 38, 50]]
     assert codes_of(adults) == ["not-pooled", "events-swapped"]
     assert list_analyses(path)[0].stored is None
@@ -283,14 +284,14 @@ def test_a_cochrane_package(package):
     death, _, rash = read_studies(package)
     assert (counts_of(death), death.treatment_name) == (COUNTS, "Drug")
     assert (death.subgroups, codes_of(death)) == (("Adults", ""), ["subgroup-only"])
-    assert (rash.outcome, codes_of(rash)) == ("1.10 Rash", ["events-swapped"])
+    assert (rash.outcome, codes_of(rash)) == (RASH, ["events-swapped"])
     assert counts_of(read_one(package, analysis="1.1.2")) == [[6, 20, 5, 20]]
     assert read_one(package, analysis="death").outcome == "1.1 Death"
     assert read_one(package, analysis="1.1.3").outcome == "1.1.3 Death: Adults"
 
 
 def test_a_number_would_confuse_analysis_10_with_1(package):
-    assert read_one(package, analysis="1.10").outcome == "1.10 Rash"
+    assert read_one(package, analysis="1.10").outcome == RASH
     with pytest.raises(OptionError, match="text"):
         read_studies(package, analysis=1.10)
 

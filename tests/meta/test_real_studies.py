@@ -274,7 +274,7 @@ def test_every_section_and_figure_takes_mixed_rows():
 @pytest.mark.parametrize(
     ("text", "options", "words"),
     [
-        (MIXED, {"measure": "or"}, "Only a risk ratio is given for 1 study \\(Ward\\)"),
+        (MIXED, {"measure": "or"}, "Only the risk ratio is given for 1 study \\(Ward\\)"),
         (MIXED.replace("RR", "HR"), {}, "hazard ratios, which counts do not give"),
         (MIXED.replace("0.55", ""), {}, "row 3: no value in 'lower'"),
         (MIXED.replace("0.55", "0.95"), {}, "row 3: the estimate lies outside"),

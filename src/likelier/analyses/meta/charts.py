@@ -132,6 +132,8 @@ class StudyForest:
 
     def _named(self, heading: str) -> str:
         """A heading of counts, with its arm called what the axis calls it."""
+        if self.studies.is_swapped:
+            heading = heading.replace("events", "non-events")
         role, _, rest = heading.partition("\n")
         name = {"Treatment": self.wording.treatment, "Control": self.wording.control}.get(role)
         return heading if name in (None, role.lower()) else f"{name}\n{rest}"

@@ -67,6 +67,8 @@ def suited(
     notes: list[Note] = []
     meant = asked_measure(options, questions)
     options = _with_model(studies, _with_measure(studies, options, questions, company))
+    if studies.is_swapped:
+        options, questions = _of_non_events(options, questions)
     wording = Wording.of(studies)
     event_is = _direction(studies, options, questions, company, notes)
     # Estimates that do not say what they are can be a measurement's, if the options say so.
@@ -114,6 +116,20 @@ def _with_model(studies: Studies, options: ModelOptions) -> ModelOptions:
     return common if common.stated.keys() > options.stated.keys() else options
 
 
+def _of_non_events(options: ModelOptions, questions: Questions) -> tuple[ModelOptions, Questions]:
+    """The user gives risks of the event that an analysis is named after, though it is swapped."""
+
+    def rest(risk: float | None) -> float | None:
+        return risk and round(1 - risk, 12)
+
+    risks: Any = options.control_risks
+    turned = {
+        "baseline_risk": rest(options.baseline_risk),
+        "control_risks": risks and tuple(map(rest, risks)),
+    }
+    return options.replace(**turned), replace(questions, prevalence=rest(questions.prevalence))
+
+
 def _direction(
     studies: Studies,
     options: ModelOptions,
@@ -135,7 +151,7 @@ def _direction(
     )
     if not (review := studies.review):
         return event_is
-    if event_is and review.settings.swapped:  # the user speaks of the event as it was entered
+    if event_is and studies.is_swapped:  # the user speaks of the event as it was entered
         event_is = _OPPOSITE[event_is]
     if event_is and review.better not in (None, BETTER[event_is]):
         labels = (review.settings.left_label or "", review.settings.right_label or "")

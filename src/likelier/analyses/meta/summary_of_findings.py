@@ -24,6 +24,7 @@ from likelier.core.measures import RISK_DIFFERENCE
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import word_key
+from likelier.data.studies.reviewed import SWAPPED
 from likelier.results.charts import Interval
 from likelier.results.numbers import format_level, format_probability
 from likelier.results.sections import Overview, Section, Table
@@ -72,8 +73,9 @@ def read_certainties(
 
 
 def _names(outcome: str) -> list[str]:
-    parts = re.fullmatch(r"(\d+(?:\.\d+)+):? (.*)", outcome, re.DOTALL)
-    return [word_key(name) for name in (outcome, *(parts.groups() if parts else ()))]
+    plain = outcome.removesuffix(SWAPPED)
+    parts = re.fullmatch(r"(\d+(?:\.\d+)+):? (.*)", plain, re.DOTALL)
+    return [word_key(name) for name in (outcome, plain, *(parts.groups() if parts else ()))]
 
 
 def summary_of_findings(
@@ -243,7 +245,11 @@ def _footnotes(
         if scale.unit == "ratio" and threshold.value != scale.null:
             least = scale.value_text(float(f"{scale.on_side(threshold.value, above=True):.3g}"))
             what = f"a {least}-fold change or more in the {scale.name.removesuffix(' ratio')}"
+        if threshold.value != scale.null:
+            what += " in treatment's favour" if side == "benefit" else " against treatment"
         notes.append(f"{side.capitalize()} means {what}.")
+    if found.studies.is_swapped:
+        notes.append("As in the review, the risks are those of not having the event.")
     if measure.has_null and not sides:
         direction = mention("better" if found.wording.is_measurement else "event_is")
         notes.append(f"The chances of benefit and harm need {direction}.")

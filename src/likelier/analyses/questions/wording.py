@@ -34,7 +34,7 @@ class Wording:
             if name
         }
         event = f"the event ({studies.event_name})" if studies.event_name else cls.event
-        if studies.review and studies.review.settings.swapped:
+        if studies.is_swapped:
             event = "the non-event"
         return cls(studies.event_is, event=event, is_measurement=studies.is_measurement, **given)
 

@@ -13,7 +13,7 @@ from likelier.core.measures import HAZARD_RATIO, MEASUREMENTS, RATE_RATIO
 from likelier.core.notes import Note
 from likelier.core.options import either
 from likelier.core.spelling import mention
-from likelier.data.cells import name_key
+from likelier.data.cells import name_key, quoted
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.arms import ArmFigures
@@ -67,6 +67,10 @@ _ROLES = {
     **_OF_TRIALS,
 }
 _UNIT = re.compile(r"(?<=\S) ?(?:[(\[][^()\[\]]*[)\]]|, [^,]*)$")
+_TIME_UNIT = r"(?:y(?:ea)?r|month|week|day|hour|min(?:ute)?)s?"
+_PERSON_TIME = re.compile(rf"(?:person|patient|catheter|\bp)\W?(?={_TIME_UNIT})([ymwdh])|\bpy\b")
+_ONE_UNIT = rf"(?:{_TIME_UNIT}|[kmµμn]?g|lbs?|oz|[cm]?m|inch|[md]?l|[mµμn]?mol|mmhg|kpa|%)"
+_KNOWN_UNIT = re.compile(rf"{_ONE_UNIT}(?:/{_ONE_UNIT})*")
 
 
 @dataclass(frozen=True)
@@ -172,7 +176,32 @@ def roles_of(family: Family, table: Table, named: Roles) -> Roles:
             f"with {'; '.join(lacking)}. {table.column_list()}",
             candidates=table.names,
         )
-    return settled(table, chosen)
+    found = settled(table, chosen)
+    _refuse_mixed_units(table, [name for role, name in found.items() if family.owns(role)])
+    return found
+
+
+def _refuse_mixed_units(table: Table, names: list[str]) -> None:
+    """Both arms' means and sds, or their person-time, must be in one unit."""
+    units = {name: unit for name in names if (unit := _unit_of(f"{name} ({table[name].unit})"))}
+    if len(set(units.values())) > 1:
+        raise DataError(
+            f"{table.source}: {either([quoted(name) for name in units], 'and')} seem by their "
+            "headers to be in different units. Convert them to one, and correct the headers."
+        )
+
+
+def _unit_of(header: str) -> str:
+    """Only a known one, since brackets may also hold an arm's name or its dose."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", header).casefold()
+    if found := _PERSON_TIME.search(text):
+        return f"{found[1] or 'y'} of time"
+    parts = (part.strip().removeprefix("in ") for part in re.split(r"[,()\[\]]", text)[1:])
+    unit = next((part for part in parts if _KNOWN_UNIT.fullmatch(part)), "")
+    is_time = re.fullmatch(_TIME_UNIT, unit)
+    return (
+        f"{unit[0]}{'in' * unit.startswith('min')} of time" if is_time else unit.removesuffix("s")
+    )
 
 
 def read_family(family: Family, table: Table, roles: Roles, options: StudyOptions) -> list[Item]:

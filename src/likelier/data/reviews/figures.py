@@ -10,6 +10,7 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import DataError
 from likelier.core.measures import MEASURES, RATIO
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.layouts import measurements
@@ -126,10 +127,17 @@ class _Excesses(_Reader):
 
     def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies:
         excess, variance = self.figures[rows].T
+        stated = {"peto": "or", "or": "or", "hr": "hr"}.get(analysis.settings.measure or "")
+        if stated is None:
+            message = (
+                "The file does not say which ratio these O−E give. They are called hazard ratios, "
+                f"or Peto's odds ratios with {mention('measure', 'or')}; the numbers are the same."
+            )
+            notes.append(Note("measure-not-stated", message, caution="measure assumed"))
         return ObservedMinusExpected(
             o_minus_e=excess,
             variance=variance,
-            stated="or" if analysis.settings.measure in ("peto", "or") else "hr",
+            stated=stated,
             patients=self._patients(rows),
             **self._fields(rows, notes),
         )

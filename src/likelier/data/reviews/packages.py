@@ -176,9 +176,9 @@ def read_data_rows(table: Table) -> ReviewExport:
     analyses = find_analyses(table, settings, subgroups)
     table = with_texts(table, {"Subgroup": texts(table, "Subgroup")})
     remarks = (
-        f"Without the package's {_SETTINGS}, each analysis's type, measure, totals and any swap of "
-        "events were worked out from its weights and estimates. Its model, direction and result "
-        "are not known.",
+        f"Without the package's {_SETTINGS}, each analysis's type, totals and any swap of events "
+        "were worked out from its weights and estimates, as was the measure of counts and of "
+        "means. Its model, direction and result are not known.",
     )
     return ReviewExport(
         table=with_year(table, "Study year", "Study"),

@@ -21,7 +21,7 @@ from likelier.data.reviews.figures import READERS
 from likelier.data.reviews.packages import is_data_rows, read_data_rows
 from likelier.data.reviews.revman import is_revman, read_revman
 from likelier.data.studies import Studies
-from likelier.data.studies.reviewed import AsReviewed
+from likelier.data.studies.reviewed import SWAPPED, AsReviewed
 from likelier.data.table import Table
 
 _NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
@@ -75,7 +75,7 @@ def read_review(
         )
         studies = replace(
             studies,
-            outcome=outcome,
+            outcome=outcome + SWAPPED * (as_reviewed and settings.swapped),
             treatment_name=settings.treatment,
             control_name=settings.control,
             review=_as_reviewed(analysis, own) if as_reviewed else None,
@@ -219,9 +219,10 @@ def _notes(analysis: ReviewAnalysis, as_reviewed: bool) -> list[Note]:
         notes.append(Note("subgroup-only", message))
     if analysis.settings.swapped and as_reviewed:
         message = (
-            "The review swaps events and non-events, and so does this: every risk and ratio is "
-            f"that of not having the event. {mention('review_settings', 'ignore')} takes the "
-            "events as they were entered."
+            "The review swaps events and non-events, and so does this: every risk, ratio and "
+            f"threshold is that of not having the event. {mention('event_is')} and any control "
+            "risk that you give are of the event itself, and are turned round to match. "
+            f"{mention('review_settings', 'ignore')} takes the events as they were entered."
         )
         notes.append(Note("events-swapped", message, caution="about non-events"))
     elif analysis.settings.swapped:

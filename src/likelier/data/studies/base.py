@@ -156,6 +156,11 @@ class Studies(ABC):
         key = "or" if stated == "peto" else stated
         return key if key in self.measures else None
 
+    @property
+    def is_swapped(self) -> bool:
+        """Whether the events counted are a review's non-events."""
+        return self.review is not None and self.review.settings.swapped
+
     def _offered(self, key: str) -> EffectMeasure:
         if key not in self.measures:
             raise OptionError(

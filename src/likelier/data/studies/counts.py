@@ -174,7 +174,8 @@ class TwoArms(_EventCounts):
     def summary(self, treatment: str, control: str) -> str:
         first, second = self.table_cells(slice(None), " of ")
         studies = plural(len(self), "study", "studies")
-        return f"{studies}. Events: {treatment} {first}; {control} {second}."
+        what = "Without the event" if self.is_swapped else "Events"
+        return f"{studies}. {what}: {treatment} {first}; {control} {second}."
 
     def methods(self, measure: EffectMeasure) -> str:
         if measure.key == ODDS_RATIO.key:

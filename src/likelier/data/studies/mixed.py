@@ -80,9 +80,9 @@ class CountsAndEstimates(Studies):
         measure = RISK_CONTRASTS[self.reported]
         if asked not in (None, self.reported):
             raise OptionError(
-                f"Only a {measure.name} is given for {self.named(~self.has_counts)}, so all must "
-                f"be combined on that. Give {mention('measure', self.reported)}, state any prior "
-                f"on that scale, or leave those studies out with {mention('where')}.",
+                f"Only the {measure.name} is given for {self.named(~self.has_counts)}, so all must "
+                f"be combined on that. Leave out {mention('measure')} and any prior on another "
+                f"scale, or leave those studies out with {mention('where')}.",
                 candidates=[self.reported],
             )
         if measure.is_linear and np.nanmax(np.abs(self.estimates)) > 1:

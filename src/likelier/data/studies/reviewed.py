@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+SWAPPED = " (not having the event)"  # ends the name of an analysis whose events are swapped
+
 
 @dataclass(frozen=True)
 class ReviewSettings:
