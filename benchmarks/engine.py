@@ -25,9 +25,9 @@ from models.simulate import r_dump, write_suite
 from likelier.analyses.jags.model import Model
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import chain_diagnostics
+from likelier.core.words import plural
 from likelier.data.modeldata import read_model_data
 from likelier.engine.kernels.compile import announcing
-from likelier.results.numbers import plural
 
 sys.path.append(str(harness.ROOT / "validation"))
 from classic_bugs_cases import Case, read_cases, run_jags

@@ -25,8 +25,8 @@ import numpy as np
 from scipy import special, stats
 
 from likelier import LikelierError
-from likelier.analyses.batches import Workers
 from likelier.analyses.simulation import run_generator
+from likelier.analyses.workers import Workers
 from likelier.core.marginals import PointsMarginal
 
 _MODULES = calibration_analyses, calibration_kinds, calibration_reviews, calibration_engine

@@ -18,7 +18,7 @@ from PIL import Image
 import likelier as lk
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.results.adjustments import Adjuster, percentages
-from likelier.results.charts import Look
+from likelier.results.charts import Appearance
 from likelier.results.figure_options import renaming
 from likelier.results.figures import draw
 from likelier.results.figures.canvas import Figure, to_figure
@@ -100,7 +100,9 @@ def test_a_forest_of_any_width_has_every_study_and_no_collision(reviews, count, 
 
 @pytest.mark.parametrize("name", ["awkward densities", "panels", "trace", "coefficients"])
 def test_other_figures_fit_a_column_and_a_half(name):
-    figure = draw(replace(SPECIMENS[name](), look=Look(width=140 / 25.4, font="DejaVu Serif")))
+    figure = draw(
+        replace(SPECIMENS[name](), look=Appearance(width=140 / 25.4, font="DejaVu Serif"))
+    )
     assert figure.get_figwidth() == pytest.approx(140 / 25.4) and faults(figure) == []
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from likelier.analyses.batches import Workers
+from likelier.analyses.workers import Workers
 from likelier.core.marginals import PointsMarginal
 
 

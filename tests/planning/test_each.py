@@ -16,7 +16,7 @@ import pytest
 
 import likelier as lk
 from likelier.analyses import batches
-from likelier.analyses.batches import Workers
+from likelier.analyses.workers import Workers
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -116,7 +116,7 @@ def test_a_fault_leaves_no_local_worker_behind():
 
 def test_local_workers_end_when_their_parent_is_killed():
     script = (
-        "import time; from likelier.analyses.batches import Workers; "
+        "import time; from likelier.analyses.workers import Workers; "
         "Workers(workers=2).map(lambda _: (print(flush=True), time.sleep(100)), [1, 2], '')"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from likelier.analyses.batches import Workers
 from likelier.analyses.registry import repeats_an_analysis
+from likelier.analyses.workers import Workers
 from likelier.core.errors import LikelierError, OptionError
 from likelier.data import limits
 from likelier.data.options import FileOptions, TableOptions
 from likelier.data.studies import Unreadable
-from likelier.results.fit import Fit
-from likelier.results.fits import Failure, Fits
+from likelier.results.fit import Fit, Fits
+from likelier.results.records import Failure
 
 Item = TypeVar("Item")
 Analysis = Callable[..., Fit | Fits]

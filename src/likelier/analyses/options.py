@@ -21,8 +21,6 @@ from likelier.core.spelling import mention
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-PRIORS = Heading.PRIORS
-
 
 class DirectionOptions(Options, heading=Heading.QUESTIONS):
     event_is: Literal["good", "bad"] | None = option("Whether the event is wanted.")

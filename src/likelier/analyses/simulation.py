@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likelier.analyses.batches import Workers
 from likelier.analyses.each import keywords_of
 from likelier.analyses.registry import repeats_an_analysis
+from likelier.analyses.workers import Workers
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import LikelierError, LimitError, OptionError
 from likelier.core.notes import Note

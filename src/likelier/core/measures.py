@@ -21,6 +21,8 @@ from likelier.core.transforms import (
     Transform,
 )
 
+# A risk is shown as a percentage and a difference in percentage points. A ratio is any positive
+# quantity read by its leading digits.
 Unit = Literal["plain", "ratio", "risk", "difference"]
 
 # Which side of no effect is better, by whether the event is good or bad.

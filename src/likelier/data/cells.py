@@ -54,7 +54,7 @@ class CellError(ValueError):
 
 
 @dataclass(frozen=True)
-class Decimal:
+class DecimalMark:
     """A file's decimal mark. Unless `certain`, the other mark is not taken to group thousands.
 
     One that the user `stated` is never overruled, neither by other cells nor to make a count whole.
@@ -124,7 +124,7 @@ def looks_numeric(cell: object) -> bool:
     return bool(readings(text) or (len(text) <= _LONGEST_NUMBER and _DECORATED.fullmatch(text)))
 
 
-def infer_decimal(cells: Iterable[object], otherwise: Decimal) -> Decimal:
+def infer_decimal(cells: Iterable[object], otherwise: DecimalMark) -> DecimalMark:
     """The decimal mark of the cells that only one mark can spell, such as 0,435 or 12.5."""
     if otherwise.stated:
         return otherwise
@@ -139,10 +139,10 @@ def infer_decimal(cells: Iterable[object], otherwise: Decimal) -> Decimal:
     mark = max(votes, key=votes.__getitem__)
     # One or two cells that overrule the separator may be labels, such as section 1.1.
     enough = mark == otherwise.mark or votes[mark] > 2
-    return Decimal(mark, certain=enough and min(votes.values()) == 0)
+    return DecimalMark(mark, certain=enough and min(votes.values()) == 0)
 
 
-def to_number(cell: object, decimal: Decimal) -> float:
+def to_number(cell: object, decimal: DecimalMark) -> float:
     """The cell as a finite number, or NaN if it is missing."""
     if not isinstance(cell, Number):
         value = _spelled_number(text_of(cell), decimal)
@@ -156,7 +156,7 @@ def to_number(cell: object, decimal: Decimal) -> float:
     return value
 
 
-def _spelled_number(text: str, decimal: Decimal) -> float:
+def _spelled_number(text: str, decimal: DecimalMark) -> float:
     if text.casefold() in MISSING_NUMBERS:
         return math.nan
     found = readings(text)
@@ -205,7 +205,7 @@ def without_annotation(text: str) -> str:
     return text if text[-1:].isdigit() else _ANNOTATION.sub("", text)
 
 
-def count_decimal(cells: Iterable[object], decimal: Decimal) -> str | None:
+def count_decimal(cells: Iterable[object], decimal: DecimalMark) -> str | None:
     """The decimal mark, if it is one among these counts too and does not group thousands.
 
     It is if the user said so, or the counts are padded to three places (12.000), or one of them
@@ -233,7 +233,7 @@ def to_count(cell: object, mark: str | None = None) -> float:
     if found:
         value = found[mark] if mark in found else max(found.values(), key=abs)
     else:
-        value = to_number(cell, Decimal())
+        value = to_number(cell, DecimalMark())
     if value < 0:
         raise CellError("is negative; a count is 0 or more")
     if value > MAX_COUNT:

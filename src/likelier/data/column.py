@@ -21,7 +21,7 @@ from likelier.data.cells import (
     PLACEHOLDERS,
     TRUTHS,
     CellError,
-    Decimal,
+    DecimalMark,
     count_decimal,
     is_date,
     looks_numeric,
@@ -71,7 +71,7 @@ class Column:
 
     cells: NDArray[Any]
     codes: NDArray[np.integer] | None = None
-    decimal: Decimal = field(default_factory=Decimal)
+    decimal: DecimalMark = field(default_factory=DecimalMark)
     value_labels: Mapping[Any, str] = field(default_factory=dict)
     categorical: bool = False
     textual: bool = False

@@ -20,7 +20,7 @@ from likelier.core.spelling import mention
 from likelier.data.cells import MISSING_NUMBERS, CellError, quoted, readings, text_of, word_key
 from likelier.data.column import Column, Faults, Parsed
 from likelier.data.levels import Factor, factor_of
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import names_margin
 
 # With these truth values, "and" is the minimum, "or" the maximum, and "not" is one less it.
@@ -53,13 +53,13 @@ class Selection:
     """
 
     text: str
-    table: Table
+    table: DataTable
     truth: Floats
     doubts: dict[str, Bools]
     faults: dict[str, Faults]
 
     @classmethod
-    def of(cls, table: Table, conditions: Sequence[str]) -> "Selection":
+    def of(cls, table: DataTable, conditions: Sequence[str]) -> "Selection":
         """The rows that meet all the conditions."""
         if table.whole:  # The condition was written for all of it.
             others = table.whole.take(np.searchsorted(table.whole.rows, table.rows))
@@ -136,7 +136,9 @@ def all_of(conditions: Sequence[str]) -> str:
     return " and ".join(_bracketed(text, len(conditions) > 1) for text in conditions)
 
 
-def rows_where(table: Table, conditions: Sequence[str] | None, missing: str | None = None) -> Table:
+def rows_where(
+    table: DataTable, conditions: Sequence[str] | None, missing: str | None = None
+) -> DataTable:
     """The rows that meet all the conditions, with a note of how many they are."""
     if not conditions:
         return table
@@ -158,7 +160,7 @@ def rows_where(table: Table, conditions: Sequence[str] | None, missing: str | No
 class _ConditionReader:
     """Gives the truth of conditions in each row of a table, and remembers what it read."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DataTable) -> None:
         self.table = table
         self.doubts: dict[str, Bools] = {}
         self.faults: dict[str, Faults] = {}
@@ -381,7 +383,7 @@ def _is_measured(column: Column) -> bool:
     return not column.value_labels and len(column.distinct[0]) > _MOST_CODES
 
 
-def _levels(table: Table, name: str) -> Factor:
+def _levels(table: DataTable, name: str) -> Factor:
     """Of the rows that have a value."""
     column = table[name]
     return factor_of(column.take(np.flatnonzero(~column.missing)), table.where(name))

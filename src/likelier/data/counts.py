@@ -8,7 +8,7 @@ from likelier.core.errors import DataError
 from likelier.core.spelling import mention
 from likelier.data.cells import (
     CellError,
-    Decimal,
+    DecimalMark,
     count_decimal,
     quoted,
     readings,
@@ -61,7 +61,7 @@ def parse_counts(value: object, name: str = "The counts", effective: bool = Fals
     sides = split_fraction(value) if isinstance(value, str) else _pair(value)
     if sides is None:
         raise DataError(f"{where}: expected events/total, such as 12/40.")
-    mark = count_decimal(sides, Decimal())
+    mark = count_decimal(sides, DecimalMark())
     events, n = (_count(side, mark, where, effective) for side in sides)
     if events > n:
         raise DataError(f"{where}: {too_many_events(events, n)}.")

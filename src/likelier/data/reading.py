@@ -9,7 +9,7 @@ from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.data.cells import Decimal, quoted
+from likelier.data.cells import DecimalMark, quoted
 from likelier.data.column import HOURS
 from likelier.data.conditions import rows_where
 from likelier.data.formats import kinds
@@ -17,19 +17,19 @@ from likelier.data.formats.delimited import read_delimited
 from likelier.data.formats.frames import from_memory
 from likelier.data.missing_codes import MissingCodes
 from likelier.data.options import FileOptions, TableOptions
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.text import File, FileText, is_file, read_bytes, source_name, text_in
 
 Source = Any
 """A path, "-" for standard input, an open file, a data frame, a dict of columns, or a Table."""
 
 _MARKS = {
-    name: Decimal(mark, certain=True, stated=True)
+    name: DecimalMark(mark, certain=True, stated=True)
     for name, mark in (("point", "."), ("comma", ","))
 }
 
 
-def read_table(source: Source, **options: Any) -> Table:
+def read_table(source: Source, **options: Any) -> DataTable:
     """Read a table, leaving out any title, empty rows, footnotes and final total round it.
 
     The keywords are those of `TableOptions`.
@@ -47,7 +47,7 @@ class TableReader:
     """The user's choices of how to read. Messages call a file by the `source` that is passed."""
 
     sheet: str | int | None = None
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
     encoding: str | None = None
     missing_codes: MissingCodes | None = None
 
@@ -57,16 +57,16 @@ class TableReader:
         codes = MissingCodes.parse(options.missing_codes)
         return cls(options.sheet, mark, options.encoding, codes)
 
-    def read(self, source: Source) -> Table:
+    def read(self, source: Source) -> DataTable:
         if is_file(source):
             return self.interpreted(self._in_file(source))
-        table = source if isinstance(source, Table) else from_memory(source)
+        table = source if isinstance(source, DataTable) else from_memory(source)
         if mark := self.decimal:
             table = table.with_each(lambda column: replace(column, decimal=mark))
-        is_finished = isinstance(source, Table) and not self.missing_codes
+        is_finished = isinstance(source, DataTable) and not self.missing_codes
         return table if is_finished else self.interpreted(table)
 
-    def interpreted(self, table: Table) -> Table:
+    def interpreted(self, table: DataTable) -> DataTable:
         """The table with its durations as numbers, and its codes for missing values missing."""
         table = table.with_each(lambda column: column.in_hours())
         if names := [quoted(name) for name, x in table.columns.items() if x.unit == HOURS]:
@@ -74,15 +74,15 @@ class TableReader:
             table = table if note in table.notes else table.noted(note)
         return table.with_missing_codes(self.missing_codes or MissingCodes())
 
-    def table(self, data: bytes, source: str) -> Table:
+    def table(self, data: bytes, source: str) -> DataTable:
         content = self.table_or_text(data, source)
-        return content if isinstance(content, Table) else self.table_in(content, source)
+        return content if isinstance(content, DataTable) else self.table_in(content, source)
 
-    def table_in(self, content: FileText, source: str) -> Table:
+    def table_in(self, content: FileText, source: str) -> DataTable:
         kinds.refuse_other_texts(content.text, source)
         return read_delimited(content.text, source, self.decimal).noted(*content.notes)
 
-    def table_or_text(self, data: bytes, source: str, packed: bool = False) -> Table | FileText:
+    def table_or_text(self, data: bytes, source: str, packed: bool = False) -> DataTable | FileText:
         """The table in a binary file, or else the file's text."""
         # Each library is imported only for the files that need it.
         kind = kinds.kind_of(data, source)
@@ -112,7 +112,7 @@ class TableReader:
 
         return read_labelled(data, source, kind, self.encoding, self.decimal)
 
-    def _in_file(self, file: File) -> Table:
+    def _in_file(self, file: File) -> DataTable:
         name = file if isinstance(file, str | os.PathLike) and file != "-" else ""
         # Unlike Path's methods these never raise, which leaves a bad path to `read_bytes`.
         path = Path(os.path.expanduser(name)) if name else None  # noqa: PTH111
@@ -127,7 +127,7 @@ class TableReader:
             return with_settings_beside(table, path, self.table)
         return table
 
-    def _in_zip(self, data: bytes, source: str, packed: bool) -> Table | FileText:
+    def _in_zip(self, data: bytes, source: str, packed: bool) -> DataTable | FileText:
         from likelier.data.formats.archives import Archive
         from likelier.data.formats.workbooks import check_extent, read_workbook
         from likelier.data.reviews.packages import is_package, read_package

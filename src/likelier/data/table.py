@@ -28,7 +28,7 @@ FILL_OR_DROP = (
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DataTable:
     """Columns as they were found. `rows` numbers the rows as the user's own program shows them.
 
     Methods take a column's name in any case and spacing, and positions that count from 0.
@@ -38,7 +38,7 @@ class Table:
     columns: Mapping[str, Column]
     rows: Ints
     notes: tuple[Note, ...] = ()
-    whole: "Table | None" = None  # where this is one kind of outcome's part of a sheet
+    whole: "DataTable | None" = None  # where this is one kind of outcome's part of a sheet
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -112,7 +112,7 @@ class Table:
         column = self.complete([name])[name]
         return factor_of(column, self.where(name), fold_case=True).yes_no(event, non_event)
 
-    def with_blanks(self, name: str, blank: str | None, event: Levels = None) -> "Table":
+    def with_blanks(self, name: str, blank: str | None, event: Levels = None) -> "DataTable":
         """The table, once it is settled whether a response's empty cells are "no" or "missing".
 
         A flag holds only events and blanks. Dropping its blanks would leave a risk of 100%.
@@ -133,10 +133,10 @@ class Table:
             )
         return self
 
-    def with_each(self, change: Callable[[Column], Column]) -> "Table":
+    def with_each(self, change: Callable[[Column], Column]) -> "DataTable":
         return replace(self, columns={name: change(x) for name, x in self.columns.items()})
 
-    def with_missing_codes(self, declared: MissingCodes) -> "Table":
+    def with_missing_codes(self, declared: MissingCodes) -> "DataTable":
         """The table with these codes missing, and on its guard against any others."""
         columns = {}
         for name, column in self.columns.items():
@@ -145,7 +145,7 @@ class Table:
             columns[name] = replace(column, screened=not declared.complete)
         return replace(self, columns=columns)
 
-    def complete(self, names: Iterable[str], missing: Missing | None = None) -> "Table":
+    def complete(self, names: Iterable[str], missing: Missing | None = None) -> "DataTable":
         """The table with no missing value in these columns: by stopping, or by dropping rows."""
         gaps = {self.find(name): self[name].missing for name in names}
         gaps = {name: rows for name, rows in gaps.items() if rows.any()}
@@ -163,7 +163,7 @@ class Table:
         message = f"Used {len(kept):,} of {len(self):,} rows; the rest lack a value: {where}."
         return kept.noted(Note("rows-dropped", message))
 
-    def take(self, positions: Ints | Bools) -> "Table":
+    def take(self, positions: Ints | Bools) -> "DataTable":
         """The rows at these positions, or where a mask is true."""
         chosen = np.asarray(positions)
         index = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
@@ -178,11 +178,11 @@ class Table:
             raise self.error(blanks, name, "Every row must say which group it belongs to.")
         return groups
 
-    def split(self, name: str) -> dict[str, "Table"]:
+    def split(self, name: str) -> dict[str, "DataTable"]:
         """A table for each label in a column, in order of first appearance."""
         return {label: self.take(rows) for label, rows in self.groups(name).items()}
 
-    def noted(self, *notes: Note) -> "Table":
+    def noted(self, *notes: Note) -> "DataTable":
         return replace(self, notes=self.notes + notes)
 
     def where(self, name: str) -> str:

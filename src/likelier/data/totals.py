@@ -10,7 +10,7 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats
 from likelier.core.notes import Note
 from likelier.data.cells import quoted, text_of
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 _WORDS = r"(?:grand |sub[- ]?)?(?:totals?|totale|totaal)|overall|sum|summe|gesamt|pooled|combined"
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_WORDS}|all|summary)\b|^\W*$", re.IGNORECASE)
@@ -80,7 +80,7 @@ class _Sum(NamedTuple):
         return all(a == b or isnan(b) for a, b in zip(self.counts, row, strict=True))
 
 
-def margin_rows(table: Table, counts: Floats, names: Iterable[str] | None = None) -> Bools:
+def margin_rows(table: DataTable, counts: Floats, names: Iterable[str] | None = None) -> Bools:
     """The rows that are a cross-tabulation's totals, by their label in these columns or in any.
 
     `counts` has a line for each row. Total can be a level too, as of a knee replacement, so the
@@ -99,7 +99,7 @@ def margin_rows(table: Table, counts: Floats, names: Iterable[str] | None = None
     return margins
 
 
-def without_margins(table: Table, margins: Bools) -> Table:
+def without_margins(table: DataTable, margins: Bools) -> DataTable:
     if not margins.any():
         return table
     message = f"Left out {table.row_list(np.flatnonzero(margins))}: the total of other rows."
@@ -110,7 +110,7 @@ def names_margin(label: str) -> bool:
     return says_total(label) or bool(_EVERYONE.fullmatch(label))
 
 
-def without_final_total(table: Table) -> Table:
+def without_final_total(table: DataTable) -> DataTable:
     """The table less its last row, if that says "Total" and its figures are the columns' sums."""
     last = {name: text_of(column.cell(len(table) - 1)) for name, column in table.columns.items()}
     texts = {name: text for name, text in last.items() if text}

@@ -13,13 +13,13 @@ from likelier.core.errors import DataError, OptionError
 from likelier.core.options import Options, either
 from likelier.core.spelling import mention
 from likelier.results.charts import (
+    Appearance,
     Axis,
     Chart,
     Densities,
     Forest,
     ForestRow,
     Judgement,
-    Look,
     Panels,
     StudyDetails,
     Titled,
@@ -130,7 +130,7 @@ class Adjuster:
                 chart = ranged
                 self.used.add(name)
         self.used |= {"label", "font", "greyscale", "dpi"}
-        look = Look(font=options.font, greyscale=options.greyscale, dpi=options.dpi)
+        look = Appearance(font=options.font, greyscale=options.greyscale, dpi=options.dpi)
         return replace(self.renamer.chart(chart), look=look)
 
     def _forest(self, chart: Forest) -> Forest:

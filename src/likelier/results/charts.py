@@ -37,7 +37,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Look:
+class Appearance:
     """What the user has asked of a chart's printed form. Lengths are in inches."""
 
     width: float | None = None
@@ -54,7 +54,7 @@ class Titled:
     name: str
     title: str
     caption: str = ""
-    look: Look = Look()
+    look: Appearance = Appearance()
 
 
 class Interval(NamedTuple):

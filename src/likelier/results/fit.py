@@ -12,7 +12,7 @@ from likelier.results.charts import Chart
 from likelier.results.files import write_bytes, write_text
 from likelier.results.outputs import figure_call
 from likelier.results.overview import overview_forest
-from likelier.results.records import EvidenceBasis, FitRecord, FitRecords, Recorded, fingerprint
+from likelier.results.records import FitRecord, FitRecords, Recorded
 from likelier.results.report.contents import Page, brief_contents, full_contents
 from likelier.results.result import DEFAULT_WIDTH, Result
 from likelier.results.sections import Table
@@ -20,8 +20,6 @@ from likelier.results.text import fit_text, fits_text
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["EvidenceBasis", "Fit", "Fits", "fingerprint"]
 
 
 class Reportable(Result):

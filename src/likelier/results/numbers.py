@@ -1,16 +1,10 @@
 """Numbers as a reader wants them: enough digits to matter, and never a false 0, 1 or 100%."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal
 
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
-from likelier.core.words import listed, plural as plural
-
-# A risk is shown as a percentage and a difference in percentage points. A ratio is any positive
-# quantity read by its leading digits.
-Unit = Literal["plain", "ratio", "risk", "difference"]
+from likelier.core.measures import Unit
 
 LEAST_PERCENTAGE = 1e-5  # a smaller probability is written with a power of ten
 
@@ -90,10 +84,6 @@ def format_from_log(log_value: float, digits: int = 3) -> str:
     if mantissa >= 10:
         mantissa, exponent = 1.0, exponent + 1
     return f"{mantissa:.{digits - 1}f}e{exponent}"
-
-
-def first_few(names: Sequence[str], separator: str = "; ", most: int = 6) -> str:
-    return listed(names, most, separator)
 
 
 def _round_bound(value: float) -> float:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from likelier.core.logs import LOG_TEN
 from likelier.core.marginals import Marginal
+from likelier.core.measures import Unit
 from likelier.core.notes import Note
 from likelier.core.words import listed
 from likelier.results.numbers import (
-    Unit,
     format_estimate,
     format_from_log,
     format_interval,

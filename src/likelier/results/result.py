@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from likelier.core.errors import LikelierError, OptionError
-from likelier.core.options import FilePath as FilePath, Options
+from likelier.core.options import FilePath, Options
 from likelier.core.requests import Request
 from likelier.core.spelling import mention
 from likelier.core.version import __version__
 from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.outputs import FIGURE_SUFFIXES, figure_call
-from likelier.results.records import jsonable as jsonable
 from likelier.results.report.contents import Article, Page, Part
 from likelier.results.terminal import encodable
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.batches import Workers
 from likelier.analyses.compare.fit import CompareFit
 from likelier.analyses.compare.models import TrialPriors, fit_trial
 from likelier.analyses.compare.options import CompareRequest
@@ -12,9 +11,10 @@ from likelier.analyses.each import analyse_all
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.registry import analysis
+from likelier.analyses.workers import Workers
 from likelier.data.options import CountOptions
-from likelier.results.fit import Fit
-from likelier.results.fits import Failure, Fits
+from likelier.results.fit import Fit, Fits
+from likelier.results.records import Failure
 
 
 @analysis(CompareRequest)

@@ -29,7 +29,7 @@ from likelier.core.priors import (
 )
 from likelier.core.spelling import mention
 from likelier.inference.contrasts import contrasts, independent_joint
-from likelier.results.fit import EvidenceBasis, fingerprint
+from likelier.results.records import EvidenceBasis, fingerprint
 
 UNIFORM = Beta(1, 1)
 

@@ -12,7 +12,7 @@ from likelier.core.notes import Note
 from likelier.data.counts import Counts, parse_counts
 from likelier.data.options import CountOptions
 from likelier.data.studies import Reading, Studies, Unreadable
-from likelier.results.fits import Failure
+from likelier.results.records import Failure
 
 _COUNTS = re.compile(r"[\d ,.]+/[\d ,.]+")
 

@@ -13,8 +13,8 @@ from likelier.analyses.questions.options import stakes_of
 from likelier.core.decision import Decision
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.options import Numbers
-from likelier.results.fit import EvidenceBasis, Fit
-from likelier.results.result import jsonable
+from likelier.results.fit import Fit
+from likelier.results.records import EvidenceBasis, jsonable
 from likelier.results.sections import Description, Section
 
 

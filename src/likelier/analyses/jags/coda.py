@@ -8,9 +8,9 @@ from pathlib import Path
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
+from likelier.core.options import FilePath
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
-from likelier.results.result import FilePath
 
 
 def coda_paths(stem: FilePath, chains: int) -> list[Path]:

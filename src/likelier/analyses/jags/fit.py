@@ -18,7 +18,9 @@ from likelier.core.errors import NumericalError
 from likelier.core.joint import Joint
 from likelier.core.marginals import DrawsMarginal
 from likelier.core.marginals.base import Moments
+from likelier.core.measures import Unit
 from likelier.core.notes import Note
+from likelier.core.options import FilePath
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.engine.dic import Dic
@@ -39,15 +41,8 @@ from likelier.results.charts import (
 )
 from likelier.results.curves import chain_charts, density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import (
-    Unit,
-    format_estimate,
-    format_interval,
-    format_level,
-    format_number,
-)
+from likelier.results.numbers import format_estimate, format_interval, format_level, format_number
 from likelier.results.parameter import Parameter
-from likelier.results.result import FilePath
 from likelier.results.sections import Description, Section, Table
 
 # What a sentence, a terminal and a page have room for. JSON and CSV hold every node.

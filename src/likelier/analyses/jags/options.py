@@ -7,6 +7,7 @@ from typing import Any, Literal
 from likelier.analyses.options import IntervalOptions, SamplingOptions
 from likelier.core.options import (
     FilePath,
+    Heading,
     Input,
     Inputs,
     OutputFile,
@@ -64,12 +65,18 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, Table
     dic: bool = option("The deviance information criterion.", False)
     evidence: bool = option("The log marginal likelihood, by bridge sampling.", False)
     adapt: int = option(
-        "Iterations in which samplers are tuned.", 1000, within=Range(0, 10**12), heading="Sampling"
+        "Iterations in which samplers are tuned.",
+        1000,
+        within=Range(0, 10**12),
+        heading=Heading.SAMPLING,
     )
     burn_in: int = amended(default=1000)
     draws: int = amended(default=5000)
     thin: int = option(
-        "Iterations for each draw that is kept.", 1, within=Range(1, 10**12), heading="Sampling"
+        "Iterations for each draw that is kept.",
+        1,
+        within=Range(1, 10**12),
+        heading=Heading.SAMPLING,
     )
     chains = amended(usual="4, or one for each set of initial values")
     threshold = amended(help="Probability on each side, such as OR:2.", metavar="NODE:X")
@@ -78,11 +85,11 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, Table
         "Save the draws as STEMindex.txt, STEMchain1.txt and so on.",
         metavar="STEM",
         saving=Saving(lambda fit, request: fit.to_coda(request.coda), paths=_coda_paths),
-        heading="Output",
+        heading=Heading.OUTPUT,
     )
     save_draws: OutputFile = option(
         "Save the draws, one in each row.",
         metavar="FILE.csv",
         saving=Saving(_save_draws, (".csv", ".txt")),
-        heading="Output",
+        heading=Heading.OUTPUT,
     )

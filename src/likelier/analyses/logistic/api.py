@@ -29,7 +29,7 @@ from likelier.data.conditions import rows_where
 from likelier.data.formula.terms import Formula, read_formula
 from likelier.data.options import FileOptions
 from likelier.data.reading import read_table
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.inference.loo import Loo
 
 
@@ -73,7 +73,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     return fit
 
 
-def _read_formulas(request: LogisticRequest, table: Table) -> tuple[Formula, list[Formula]]:
+def _read_formulas(request: LogisticRequest, table: DataTable) -> tuple[Formula, list[Formula]]:
     """The model and its rivals. A `.` in them stands for neither weights nor matched sets."""
     taken = {table.find(name) for name in (request.weights, request.matched) if name}
     available = [name for name in table.variables if name not in taken]

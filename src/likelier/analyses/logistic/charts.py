@@ -93,8 +93,8 @@ def odds_ratio_curves(
         panels.append(Panel(Axis(name), y, [*lines, Rule("y", 1.0), marker]))
     caption = (
         f"Posterior median and {format_level(level)} credible interval of the odds at each value "
-        "over "
-        "those at the marked reference, which is about the median, with the other terms held fixed."
+        "over those at the marked reference, which is about the median, with the other terms held "
+        "fixed."
     )
     title = f"Odds ratios for {reported.regression.observations.event}"
     return [Panels(name=CURVES, title=title, caption=caption, panels=panels)] if panels else []
@@ -145,8 +145,8 @@ def risk_curves(
         top = max(top, min(1.0, 1.05 * risks["upper"].max()))
     caption = (
         f"Posterior median and {format_level(level)} credible interval, with the other predictors "
-        "at their "
-        f"median or commonest level{', in an average group' if regression.memberships else ''}."
+        "at their median or commonest "
+        f"level{', in an average group' if regression.memberships else ''}."
     )
     if len(shown) <= MOST_PANELS and any(ratio.where for ratio in reported.ratios.all):
         caption += f" Predictors interact, so it matters that these are {typical}."

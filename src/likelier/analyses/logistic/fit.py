@@ -31,8 +31,9 @@ from likelier.inference.glm.draws import DesignRows
 from likelier.inference.loo import Loo
 from likelier.results.charts import Chart
 from likelier.results.curves import chain_charts
-from likelier.results.fit import EvidenceBasis, Fit, fingerprint
+from likelier.results.fit import Fit
 from likelier.results.parameter import Parameter
+from likelier.results.records import EvidenceBasis, fingerprint
 from likelier.results.sections import Description
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from likelier.data.cells import text_of
 from likelier.data.column import Column
 from likelier.data.formula.design import DesignEncoder
 from likelier.data.formula.transforms import BASES, quantiles
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
 
@@ -128,6 +128,6 @@ def round_quantiles(values: Floats, subjects: Floats, shares: Floats) -> Floats:
     return np.clip(rounded, values.min(), values.max()) + 0.0
 
 
-def as_in_rows(table: Table, name: str, column: Column, rows: Ints) -> Table:
+def as_in_rows(table: DataTable, name: str, column: Column, rows: Ints) -> DataTable:
     """The table with the values of `name` taken from these rows of a column instead."""
     return replace(table, columns={**table.columns, table.find(name): column.take(rows)})

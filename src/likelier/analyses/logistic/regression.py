@@ -21,7 +21,7 @@ from likelier.data.layouts.count_columns import events_and_totals, holds_fractio
 from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.patient_rows import refuse_frequencies
 from likelier.data.levels import Factor
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import margin_rows
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.inference.glm.draws import DesignRows, Membership
@@ -35,7 +35,7 @@ MAX_MATCHED_SUBJECTS = 2_000_000
 class Observations:
     """Row i has `events[i]` out of `trials[i]`, and occurs `frequency[i]` times."""
 
-    table: Table
+    table: DataTable
     events: Floats
     trials: Floats
     frequency: Floats
@@ -69,7 +69,7 @@ class Observations:
 
 
 def read_observations(
-    table: Table, formula: Formula, request: LogisticRequest, rivals: Sequence[Formula] = ()
+    table: DataTable, formula: Formula, request: LogisticRequest, rivals: Sequence[Formula] = ()
 ) -> Observations:
     """Only the columns that a formula or an option names need be complete."""
     outcome = formula.outcome
@@ -118,7 +118,7 @@ def read_observations(
     return data.without(data.subjects == 0, "empty-rows", "a total or weight of 0 is no subjects")
 
 
-def _response(table: Table, outcome: Expression, request: LogisticRequest) -> str | None:
+def _response(table: DataTable, outcome: Expression, request: LogisticRequest) -> str | None:
     """The column of yes and no, unless the outcome is counts or is worked out."""
     if outcome.kind == "name" and (request.event or not holds_fractions(table[outcome.value])):
         return table.find(outcome.value)
@@ -127,7 +127,7 @@ def _response(table: Table, outcome: Expression, request: LogisticRequest) -> st
     return None
 
 
-def _outcome(table: Table, node: Expression) -> tuple[Floats, Floats, str]:
+def _outcome(table: DataTable, node: Expression) -> tuple[Floats, Floats, str]:
     """Events, trials, and what was counted."""
     ones = np.ones(len(table))
     if node.kind == "name":
@@ -155,7 +155,7 @@ def _outcome(table: Table, node: Expression) -> tuple[Floats, Floats, str]:
     return np.array(values), ones, node.text
 
 
-def _counts(table: Table, node: Expression) -> Floats:
+def _counts(table: DataTable, node: Expression) -> Floats:
     if node.kind == "name":
         return read_counts(table, node.value).astype(float)
     values = np.array(TermEvaluator(table, np.ones(len(table))).numbers(node))

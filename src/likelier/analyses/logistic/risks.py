@@ -15,7 +15,7 @@ from likelier.data.cells import TRUTHS
 from likelier.data.formula.terms import Formula
 from likelier.data.layouts.arm_rows import choose_arms
 from likelier.data.options import PatientOptions
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, RegressionDraws
 
 
@@ -80,7 +80,9 @@ class Treatment:
     rows: tuple[int, int]
 
     @classmethod
-    def find(cls, table: Table, formula: Formula, options: PatientOptions) -> "Treatment | None":
+    def find(
+        cls, table: DataTable, formula: Formula, options: PatientOptions
+    ) -> "Treatment | None":
         """Of 0 and 1, or no and yes, the first is the control unless the user says otherwise."""
         arm, treatment, control = options.arm, options.treatment, options.control
         if arm is None:

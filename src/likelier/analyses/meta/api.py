@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from likelier.analyses.batches import Workers
 from likelier.analyses.each import analyse_all
 from likelier.analyses.meta.across_studies import fit_arms
 from likelier.analyses.meta.fit import fit_effects
@@ -11,12 +10,12 @@ from likelier.analyses.meta.outcomes import Company, Outcome, suited
 from likelier.analyses.meta.summary_of_findings import Certainty, read_certainties
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.registry import analysis
+from likelier.analyses.workers import Workers
 from likelier.core.marginals import Marginal
 from likelier.data.layouts.recognition import studies_of
 from likelier.data.options import several
 from likelier.data.studies import Studies, Unreadable
-from likelier.results.fit import Fit
-from likelier.results.fits import Fits
+from likelier.results.fit import Fit, Fits
 
 
 @analysis(MetaRequest)

@@ -41,8 +41,9 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.studies import Studies
 from likelier.results.charts import Chart, Forest
-from likelier.results.fit import EvidenceBasis, Fit, fingerprint
+from likelier.results.fit import Fit
 from likelier.results.parameter import Parameter
+from likelier.results.records import EvidenceBasis, fingerprint
 from likelier.results.sections import Description
 from likelier.results.sketch import MOST_ROWS
 

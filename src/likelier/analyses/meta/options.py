@@ -3,7 +3,6 @@
 from typing import Literal, get_args
 
 from likelier.analyses.options import (
-    PRIORS,
     EffectPriorOptions,
     QuestionOptions,
     RiskPriorOptions,
@@ -125,7 +124,7 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
         "Prior on the effect's sd across studies, or turner(OUTCOME, COMPARISON).",
         usual="halfnormal(0.5)",
         needs=_models("random"),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     prior_baseline = amended(needs=_STRATIFIED)
     prior_control = amended(needs=_models("pooled", "hierarchical"))
@@ -133,32 +132,32 @@ class ModelOptions(EffectPriorOptions, RiskPriorOptions):
         "Prior on the sd of the studies' risks.",
         f"halfnormal({SIGMA_SCALE})",
         needs=_models("hierarchical"),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     sigma: float | None = option(
         "Fix that sd.",
         within=Range(0, 1),
         needs=_models("hierarchical"),
         excludes=("prior_sigma",),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     prior_slope: PriorText = option(
         "Prior on each covariate's slope, per unit.",
         usual="normal(0, 2.5) per sd; on the control's log odds, normal(0, 1)",
         needs=("covariates", "control_risk_regression"),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     prior_pet: PriorText = option(
         "Prior on the bias for each unit of a study's standard error.",
         usual="halfcauchy(1)",
         needs=("publication_bias",),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
     prior_peese: PriorText = option(
         "Prior on the bias for each unit of its variance.",
         usual="halfcauchy(2.76)",
         needs=("publication_bias",),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )
 
 

@@ -121,8 +121,7 @@ def check_looks(design: TrialDesign) -> None:
     if any(earlier == later for earlier, later in pairwise(totals)):
         raise OptionError(
             f"{mention('looks')}: in a trial of {design.patients:,} patients, some look adds no "
-            "patient; "
-            "take fewer looks, or space them further apart"
+            "patient; take fewer looks, or space them further apart"
         )
     for futility, look in zip(design.futility, design.looks, strict=False):
         if not design.predictive and futility >= look.cutoff:
@@ -150,8 +149,7 @@ def _claim(request: PlanRequest, truth: Truth) -> Claim:
         if not 0 < claim.null_risk(risk) < 1:
             raise OptionError(
                 f"{mention('threshold')}: no treatment risk gives that {threshold.scale.name} when "
-                "the "
-                f"control risk is {risk:g}; change the threshold or {mention('risk_control')}"
+                f"the control risk is {risk:g}; change the threshold or {mention('risk_control')}"
             )
     if request.event_is:
         return claim

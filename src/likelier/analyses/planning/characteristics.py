@@ -9,7 +9,6 @@ from typing import Any
 
 from scipy import special
 
-from likelier.analyses.batches import Workers
 from likelier.analyses.planning.arm_models import Arms
 from likelier.analyses.planning.design import TrialDesign
 from likelier.analyses.planning.enumeration import (
@@ -21,6 +20,7 @@ from likelier.analyses.planning.enumeration import (
 from likelier.analyses.planning.options import PlanRequest
 from likelier.analyses.planning.search import PowerTarget
 from likelier.analyses.planning.truth import Truth
+from likelier.analyses.workers import Workers
 from likelier.results.records import FitRecord
 
 # Unless risks are listed: shares of the assumed effect, and shifts in control's log odds.

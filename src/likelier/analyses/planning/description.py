@@ -10,7 +10,8 @@ from likelier.analyses.planning.search import STEADY
 from likelier.analyses.planning.truth import Truth
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.results.numbers import format_level, format_probability, plural
+from likelier.core.words import plural
+from likelier.results.numbers import format_level, format_probability
 from likelier.results.sections import Description, Table
 
 ACCURACY = "Computed by enumerating the possible results, with no simulation."

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from likelier.analyses.options import PRIORS, DirectionOptions, RiskPriorOptions
+from likelier.analyses.options import DirectionOptions, RiskPriorOptions
 from likelier.core.options import (
     PROPORTION,
+    Heading,
     Input,
     Kind,
     Numbers,
@@ -121,12 +122,12 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
         heading=_LOOKS,
     )
     design_treatment: PriorText = option(
-        "For assurance: a beta prior on the true risk under treatment.", heading=PRIORS
+        "For assurance: a beta prior on the true risk under treatment.", heading=Heading.PRIORS
     )
-    design_control: PriorText = option("The same for control.", heading=PRIORS)
+    design_control: PriorText = option("The same for control.", heading=Heading.PRIORS)
     design_effect: PriorText = option(
         "Or a prior on the true log odds ratio, at a known control risk.",
         needs=("risk_control",),
         excludes=("design_treatment", "design_control"),
-        heading=PRIORS,
+        heading=Heading.PRIORS,
     )

@@ -18,7 +18,7 @@ import numpy as np
 
 from likelier.core.cores import available_cores
 from likelier.core.errors import DataError
-from likelier.data.cells import MISSING_NUMBERS, Decimal, infer_decimal
+from likelier.data.cells import MISSING_NUMBERS, DecimalMark, infer_decimal
 from likelier.data.column import Column
 from likelier.data.formats.frames import coded_column
 from likelier.data.formats.grid import (
@@ -33,7 +33,7 @@ from likelier.data.formats.grid import (
     rows_reading,
 )
 from likelier.data.limits import check_shape
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -53,15 +53,15 @@ _LEAD = "lead"
 
 # What each separator says of the decimal mark. The order settles ties between separators.
 _DECIMALS = {
-    "\t": Decimal("."),
-    ";": Decimal(","),
-    ",": Decimal(".", certain=True),
-    "|": Decimal("."),
-    " ": Decimal("."),
+    "\t": DecimalMark("."),
+    ";": DecimalMark(","),
+    ",": DecimalMark(".", certain=True),
+    "|": DecimalMark("."),
+    " ": DecimalMark("."),
 }
 
 
-def read_delimited(text: str, source: str, decimal: Decimal | None = None) -> Table:
+def read_delimited(text: str, source: str, decimal: DecimalMark | None = None) -> DataTable:
     """The table in `text`. The cells and the separator decide a `decimal` mark not given."""
     separator = find_separator(text[:_HEAD_CHARACTERS])
     decimal = decimal or _DECIMALS[separator]
@@ -133,7 +133,7 @@ def find_separator(sample: str) -> str:
         if len(rows) > 1 and _regular_rows([[*filter(None, row)] for row in rows]) >= len(rows) - 1:
             return " " if any(is_figure(cell) for row in rows for cell in row) else ","
     likely = [separator for separator, count in regular.items() if count and 2 * count >= most]
-    # Decimal commas may cut the body evenly too, but not the header with it.
+    # DecimalMark commas may cut the body evenly too, but not the header with it.
     likely = [s for s in likely if regular[s] == len(cuts[s])] or likely
     if len(likely) < 2:
         return likely[0] if likely else ","
@@ -168,7 +168,7 @@ def with_corner(rows: list[list[str]], separator: str) -> list[list[str]]:
     return [["", *rows[0]], *rows[1:]] if len(names) == len(body) else rows
 
 
-def _read_long(text: str, separator: str, source: str, decimal: Decimal) -> Table:
+def _read_long(text: str, separator: str, source: str, decimal: DecimalMark) -> DataTable:
     """The two ends of the text are examined, and say how pandas is to read its body."""
     top, head = _top(text, separator, source)
     header = find_header(head, source)

@@ -12,10 +12,10 @@ from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.column import Column, objects
 from likelier.data.limits import check_shape
-from likelier.data.table import Table, distinct_names
+from likelier.data.table import DataTable, distinct_names
 
 
-def from_memory(data: Any) -> Table:
+def from_memory(data: Any) -> DataTable:
     """A table that shares the data's arrays. Rows count from 1, or follow a pandas index."""
     if _is(data, "pandas", "DataFrame"):
         return _from_pandas(data)
@@ -76,7 +76,7 @@ def _is(value: object, package: str, *names: str) -> bool:
     )
 
 
-def _from_pandas(frame: Any) -> Table:
+def _from_pandas(frame: Any) -> DataTable:
     index = frame.index
     named = [name for name in index.names if name is not None and name not in frame.columns]
     pairs = [(name, index.get_level_values(name)) for name in named]
@@ -116,7 +116,7 @@ def _polars_column(series: Any) -> Column:
     return Column(objects(series.to_list()), textual=True)
 
 
-def _table(source: str, pairs: list[tuple[object, Any]], rows: Ints | None = None) -> Table:
+def _table(source: str, pairs: list[tuple[object, Any]], rows: Ints | None = None) -> DataTable:
     names = distinct_names(name for name, _ in pairs)
     columns = {name: column_of(values) for name, (_, values) in zip(names, pairs, strict=True)}
     lengths = {len(column) for column in columns.values()}
@@ -127,4 +127,4 @@ def _table(source: str, pairs: list[tuple[object, Any]], rows: Ints | None = Non
     if not length:
         raise DataError(f"There are no rows in {source}.")
     check_shape(source, length, len(columns))
-    return Table(source, columns, np.arange(1, length + 1) if rows is None else rows)
+    return DataTable(source, columns, np.arange(1, length + 1) if rows is None else rows)

@@ -18,7 +18,7 @@ from likelier.core.notes import Note
 from likelier.core.words import listed
 from likelier.data.cells import (
     MISSING_NUMBERS,
-    Decimal,
+    DecimalMark,
     infer_decimal,
     looks_numeric,
     quoted,
@@ -27,7 +27,7 @@ from likelier.data.cells import (
 from likelier.data.column import Column, objects
 from likelier.data.counts import split_fraction
 from likelier.data.limits import check_cells
-from likelier.data.table import Table, distinct_names
+from likelier.data.table import DataTable, distinct_names
 from likelier.data.totals import without_final_total
 
 Row = Sequence[object]
@@ -228,7 +228,7 @@ def _spaces(cells: list[str]) -> int:
     return sum(text.count(" ") for text in cells)
 
 
-def from_rows(rows: Sequence[Row], header: Header, source: str, decimal: Decimal) -> Table:
+def from_rows(rows: Sequence[Row], header: Header, source: str, decimal: DecimalMark) -> DataTable:
     """The table among `rows`, whose cells may overrule the `decimal` mark."""
     end = len(rows) - count_footnotes(rows[header.end :], header)
     body = rows[header.end : end]
@@ -257,13 +257,15 @@ def check_width(row: Row, number: int, header: Header, source: str) -> None:
         )
 
 
-def assemble(source: str, header: Header, columns: list[Column], footnotes: Sequence[Row]) -> Table:
+def assemble(
+    source: str, header: Header, columns: list[Column], footnotes: Sequence[Row]
+) -> DataTable:
     """The columns under their names, less empty rows and columns, repeated headers and a total."""
     names = distinct_names(header.names)
     kept = [i for i, column in enumerate(columns) if header.names[i] or not _blank(column).all()]
     rows = np.arange(len(columns[0])) + header.end + 1
     units = {i: replace(columns[i], unit=header.units[i]) for i in kept if i in header.units}
-    table = Table(source, {names[i]: units.get(i, columns[i]) for i in kept}, rows)
+    table = DataTable(source, {names[i]: units.get(i, columns[i]) for i in kept}, rows)
     if header.units:
         shown = listed([*map(quoted, header.units.values())], 5)
         message = f"Left out row {header.end}, as units: {shown}."
@@ -309,5 +311,5 @@ def _is_plain_text(column: Column) -> bool:
     return column.codes is None and not column.holds_numbers
 
 
-def _without(table: Table, rows: Bools) -> Table:
+def _without(table: DataTable, rows: Bools) -> DataTable:
     return table.take(~rows) if rows.any() else table

@@ -12,12 +12,12 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.data.cells import Decimal, infer_decimal
+from likelier.data.cells import DecimalMark, infer_decimal
 from likelier.data.column import HOURS, Column, as_typed, objects
 from likelier.data.formats.archives import damaged
 from likelier.data.formats.grid import SAMPLE_ROWS
 from likelier.data.limits import check_shape
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.text import codec_name, encoding_notes
 from likelier.data.totals import without_final_total
 
@@ -50,8 +50,8 @@ _SAS_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB")
 
 
 def read_labelled(
-    data: bytes, source: str, kind: str, encoding: str | None, decimal: Decimal | None
-) -> Table:
+    data: bytes, source: str, kind: str, encoding: str | None, decimal: DecimalMark | None
+) -> DataTable:
     """`kind` names the library's reader: dta, sav, por, xport or sas7bdat."""
     if kind == "xport" and len(_SAS_MEMBER.findall(data)) > 1:
         raise DataError(f"{source} holds several SAS data sets. Export the one to use by itself.")
@@ -67,8 +67,8 @@ def read_labelled(
     notes = _encoding_notes(columns, source, used, encoding is not None) if used else ()
     # What was imported from a spreadsheet may have numbers as text, and a row of totals.
     texts = (cell for x in columns.values() if x.textual for cell in x.cells[:SAMPLE_ROWS])
-    mark = decimal or infer_decimal(texts, Decimal())
-    table = Table(source, columns, np.arange(1, length + 1), notes)
+    mark = decimal or infer_decimal(texts, DecimalMark())
+    table = DataTable(source, columns, np.arange(1, length + 1), notes)
     return without_final_total(table.with_each(lambda column: replace(column, decimal=mark)))
 
 

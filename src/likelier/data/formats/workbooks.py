@@ -16,10 +16,10 @@ from likelier.core.errors import DataError
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import Decimal, quoted
+from likelier.data.cells import DecimalMark, quoted
 from likelier.data.formats.archives import Archive, damaged
 from likelier.data.formats.grid import SAMPLE_ROWS, filled, find_header, from_rows, is_figure
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 Rows = list[list[Any]]
 
@@ -30,8 +30,8 @@ _OPEN_REPEATS = re.compile(rb'-repeated="(\d{1,12})"')
 
 
 def read_workbook(
-    data: bytes, source: str, sheet: str | int | None, decimal: Decimal | None
-) -> Table:
+    data: bytes, source: str, sheet: str | int | None, decimal: DecimalMark | None
+) -> DataTable:
     """The chosen sheet, or else the only one that holds a table."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -46,7 +46,7 @@ def read_workbook(
         raise damaged(source, error) from None
     if len(names) > 1:
         source = f"{source}, sheet {quoted(name)}"
-    return from_rows(rows, find_header(rows, source), source, decimal or Decimal())
+    return from_rows(rows, find_header(rows, source), source, decimal or DecimalMark())
 
 
 def _rows(book: CalamineWorkbook, name: str, source: str) -> Rows:

@@ -14,7 +14,7 @@ from likelier.data.formula.syntax import Expression
 from likelier.data.formula.terms import MAX_COLUMNS, Formula, GroupTerm, Term
 from likelier.data.formula.transforms import TermEvaluator, TermValue, codes_under, moments
 from likelier.data.levels import Factor
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, Membership
 
 INTERCEPT = "Intercept"
@@ -252,15 +252,15 @@ class Encoding:
     groupings: tuple[Grouping, ...]
     memory: dict[tuple[str, str], Any]
 
-    def encoder(self, table: Table, given: Mapping[str, Floats] | None = None) -> DesignEncoder:
+    def encoder(self, table: DataTable, given: Mapping[str, Floats] | None = None) -> DesignEncoder:
         """For any rows with the columns that the formula reads, as the fitted rows were encoded."""
         return DesignEncoder(
             TermEvaluator(table, np.ones(len(table)), self.memory, given=given or {})
         )
 
-    def rows(self, source: Table | DesignEncoder, shift: float = 0.0) -> DesignRows:
+    def rows(self, source: DataTable | DesignEncoder, shift: float = 0.0) -> DesignRows:
         """`shift` is added to their logits."""
-        encoder = self.encoder(source) if isinstance(source, Table) else source
+        encoder = self.encoder(source) if isinstance(source, DataTable) else source
         rows = self.around(self.fixed.matrix(encoder), encoder)
         return replace(rows, offset=rows.offset + shift)
 

@@ -18,7 +18,7 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.formula.syntax import Expression
 from likelier.data.levels import Factor
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 # No data that a formula suits can tell more columns of one curve apart.
 MAX_BASIS = 30
@@ -136,7 +136,7 @@ class TermEvaluator:
     of new rows that is given that memory encodes them the same way.
     """
 
-    table: Table
+    table: DataTable
     subjects: Floats
     memory: dict[tuple[str, str], Any] = field(default_factory=dict)
     controls: dict[str, str] = field(default_factory=dict)

@@ -27,7 +27,7 @@ from likelier.data.layouts.roles import Roles
 from likelier.data.levels import REST, Factor, Levels, factor_of
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Studies
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import margin_rows, names_margin, says_total, total_note, without_margins
 
 TREATMENT, CONTROL, OTHER = 0, 1, 2
@@ -36,7 +36,7 @@ _Sides = list[list[int]]
 
 
 @dataclass(frozen=True, eq=False)
-class Arms:
+class ArmChoice:
     """Which side each row is on: TREATMENT, CONTROL, or OTHER for a third arm.
 
     A side may have several arms. `codes` says which each row is, and `levels` are each side's.
@@ -75,7 +75,7 @@ class Arms:
         return [Note("arms-combined", each, methods=each) for each in sentences]
 
 
-def choose_arms(table: Table, name: str, treatment: Levels, control: Levels) -> Arms:
+def choose_arms(table: DataTable, name: str, treatment: Levels, control: Levels) -> ArmChoice:
     """The arms that the user named. If one arm is left over, it is the side that has none."""
     factor = factor_of(table[name], table.where(name), fold_case=True)
     chosen = _arm_codes(factor, treatment, control)
@@ -85,7 +85,7 @@ def choose_arms(table: Table, name: str, treatment: Levels, control: Levels) -> 
     message = f"Left out the {others:,} rows of other arms. The arms are {factor.tally()}."
     notes = factor.notes + (Note("other-arms", message),) * bool(others)
     first, second = ([factor.levels[code] for code in side] for side in chosen)
-    return Arms(sides[factor.codes], factor.codes, (first, second), notes)
+    return ArmChoice(sides[factor.codes], factor.codes, (first, second), notes)
 
 
 def _arm_codes(factor: Factor, treated: Levels, untreated: Levels) -> tuple[list[int], list[int]]:
@@ -116,7 +116,11 @@ def _arm_codes(factor: Factor, treated: Levels, untreated: Levels) -> tuple[list
 
 
 def read_arm_rows(
-    table: Table, roles: Roles, options: StudyOptions, pooled: bool, figures: ArmFigures = COUNTS
+    table: DataTable,
+    roles: Roles,
+    options: StudyOptions,
+    pooled: bool,
+    figures: ArmFigures = COUNTS,
 ) -> list[Item]:
     table = filled_down(table, roles, "outcome", "subgroup", "study", "arm")
     divided: set[tuple[str, str]] = set()
@@ -182,7 +186,7 @@ def _side_by_side(
     return both.reshape(len(studies), -1)
 
 
-def _study_keys(table: Table, roles: Roles) -> list[tuple[str, str]]:
+def _study_keys(table: DataTable, roles: Roles) -> list[tuple[str, str]]:
     """Each row's outcome and study."""
     outcomes, studies, years = (
         table[roles[role]].labels(as_typed=False) if role in roles else [""] * len(table)
@@ -192,8 +196,8 @@ def _study_keys(table: Table, roles: Roles) -> list[tuple[str, str]]:
 
 
 def _selected(
-    table: Table, roles: Roles, options: StudyOptions
-) -> tuple[Table, set[tuple[str, str]]]:
+    table: DataTable, roles: Roles, options: StudyOptions
+) -> tuple[DataTable, set[tuple[str, str]]]:
     """The rows that meet the condition, and the studies that have lost some of theirs.
 
     A trait need be written on only one of a study's rows, and then it decides for them all.
@@ -216,7 +220,7 @@ def _selected(
     return noting_lost_outcomes(table, table.take(kept).noted(*notes), roles), divided
 
 
-def _without_total_arm(table: Table, roles: Roles, figures: ArmFigures) -> Table:
+def _without_total_arm(table: DataTable, roles: Roles, figures: ArmFigures) -> DataTable:
     """The table less the rows whose arm is Total or All, and whose counts bear that out."""
     if not any(map(names_margin, table[roles["arm"]].texts)):
         return table
@@ -230,7 +234,7 @@ def _without_total_arm(table: Table, roles: Roles, figures: ArmFigures) -> Table
 
 
 def _studies(
-    assembly: Assembly, rows: Ints, arms: Arms, is_divided: Bools, notes: list[Note]
+    assembly: Assembly, rows: Ints, arms: ArmChoice, is_divided: Bools, notes: list[Note]
 ) -> list[_Sides]:
     """The rows on each side of every study that compares the two sides: one for each arm.
 

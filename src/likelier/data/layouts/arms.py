@@ -14,7 +14,7 @@ from likelier.core.notes import Note
 from likelier.core.words import count_text
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.studies import SingleArms, Studies, TwoArms
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 # Unrelated trials often have the same small or round arm: in 250 Cochrane reviews, some 180
 # sets of trials had the same control arm. In none did an arm of no round size reach both of these.
@@ -31,7 +31,12 @@ class ArmFigures(ABC):
 
     @abstractmethod
     def read(
-        self, table: Table, roles: Mapping[str, str], arm: str, findings: Findings, effective: Bools
+        self,
+        table: DataTable,
+        roles: Mapping[str, str],
+        arm: str,
+        findings: Findings,
+        effective: Bools,
     ) -> Sequence[Floats]:
         """A column for each figure. `arm` ends the names of the roles: "_control", or "".
 
@@ -59,7 +64,7 @@ class ArmFigures(ABC):
         events, n = arm
         return n >= _LARGE_ARM and n % 5 > 0 and min(events, n - events) >= _MANY_EVENTS
 
-    def doubts(self, table: Table, rows: Ints, lines: Floats) -> list[Note]:
+    def doubts(self, table: DataTable, rows: Ints, lines: Floats) -> list[Note]:
         """Warnings of figures that are possible, but look like a slip beside the other studies'."""
         return []
 
@@ -73,7 +78,12 @@ class CountFigures(ArmFigures):
     counts_patients = True
 
     def read(
-        self, table: Table, roles: Mapping[str, str], arm: str, findings: Findings, effective: Bools
+        self,
+        table: DataTable,
+        roles: Mapping[str, str],
+        arm: str,
+        findings: Findings,
+        effective: Bools,
     ) -> Sequence[Floats]:
         return arm_counts(table, roles, arm, findings, effective)
 

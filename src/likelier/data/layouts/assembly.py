@@ -32,7 +32,7 @@ from likelier.data.layouts.double_counting import (
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Reading, Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
-from likelier.data.table import FILL_OR_DROP, Table
+from likelier.data.table import FILL_OR_DROP, DataTable
 from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
@@ -79,7 +79,7 @@ class Assembly:
 
     def __init__(
         self,
-        table: Table,
+        table: DataTable,
         roles: Mapping[str, str],
         options: StudyOptions,
         layout: str,
@@ -438,7 +438,7 @@ class Assembly:
         return next(iter(found), None)
 
 
-def divided_notes(table: Table, labels: Sequence[str], parted: list[int]) -> list[Note]:
+def divided_notes(table: DataTable, labels: Sequence[str], parted: list[int]) -> list[Note]:
     """For the rows that a condition leaves out, although it keeps others of their study."""
     if not parted:
         return []
@@ -455,7 +455,9 @@ def outcomes_note(names: Sequence[str]) -> Note:
     return Note("outcomes-left-out", f"No row meets the condition in these outcomes: {shown}.")
 
 
-def noting_lost_outcomes(before: Table, after: Table, roles: Mapping[str, str]) -> Table:
+def noting_lost_outcomes(
+    before: DataTable, after: DataTable, roles: Mapping[str, str]
+) -> DataTable:
     """The rows that a condition kept, with a note of any outcome that has none."""
     if "outcome" not in roles or after is before:
         return after
@@ -476,7 +478,7 @@ def attempt(build: Callable[[Any, str], Studies], what: Any, outcome: str) -> It
         return Unreadable(outcome, error.with_traceback(None))
 
 
-def filled_down(table: Table, roles: Mapping[str, str], *wanted: str) -> Table:
+def filled_down(table: DataTable, roles: Mapping[str, str], *wanted: str) -> DataTable:
     """The table in which a label written once, above blank cells, belongs to those rows too.
 
     That is the style of a column whose first row has a label, in which no label is written twice
@@ -505,7 +507,9 @@ def filled_down(table: Table, roles: Mapping[str, str], *wanted: str) -> Table:
     return _spread(table, directions, [roles["outcome"]] if "outcome" in roles else [])
 
 
-def with_traits_spread(table: Table, roles: Mapping[str, str], options: StudyOptions) -> Table:
+def with_traits_spread(
+    table: DataTable, roles: Mapping[str, str], options: StudyOptions
+) -> DataTable:
     """Each study's traits on all its rows, so that a condition may leave out any of them."""
     traits = [roles.get("subgroup"), *several(options.covariates, table.columns)]
     traits += cluster_columns(table, options)
@@ -513,7 +517,7 @@ def with_traits_spread(table: Table, roles: Mapping[str, str], options: StudyOpt
     return _spread(table, [table.find(name) for name in traits if name], keys)
 
 
-def _spread(table: Table, names: Sequence[str], keys: Sequence[str]) -> Table:
+def _spread(table: DataTable, names: Sequence[str], keys: Sequence[str]) -> DataTable:
     """With each empty cell filled from the first row that has its `keys` and a value."""
     if not (names := [name for name in names if table[name].missing.any()]):
         return table

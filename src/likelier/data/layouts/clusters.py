@@ -20,7 +20,7 @@ from likelier.core.words import listed
 from likelier.data.cells import TRUTHS, name_key, quoted, readings, text_of, word_key
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.options import StudyOptions
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 
 class _Quantity(NamedTuple):
@@ -58,7 +58,7 @@ _SAYS_CLUSTER = re.compile(r"(?<!non)(?<!not)cluster|^crc?t$")
 _DESIGNS = re.compile(r"design|randomi[sz]|type$|^unit")
 
 
-def cluster_columns(table: Table, options: StudyOptions) -> list[str]:
+def cluster_columns(table: DataTable, options: StudyOptions) -> list[str]:
     """Those that the options name, and those with the usual headers."""
     named = {
         text_of(given) for role in _QUANTITIES if (given := getattr(options, role)) is not None
@@ -68,7 +68,7 @@ def cluster_columns(table: Table, options: StudyOptions) -> list[str]:
     return [*usual, *(name for name in named if name in table)]
 
 
-def regression_notes(table: Table, used: Iterable[str]) -> list[Note]:
+def regression_notes(table: DataTable, used: Iterable[str]) -> list[Note]:
     """For a regression with no group effects, whose table has unused columns about clusters."""
     taken = set(map(table.find, used))
     names = cluster_columns(table, StudyOptions())
@@ -87,7 +87,7 @@ class Clusters:
     """
 
     def __init__(
-        self, table: Table, options: StudyOptions, taken: Iterable[str], findings: Findings
+        self, table: DataTable, options: StudyOptions, taken: Iterable[str], findings: Findings
     ) -> None:
         self._table, self._options, self._findings = table, options, findings
         self._free = [name for name in table.names if name not in set(taken)]

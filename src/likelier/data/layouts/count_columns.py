@@ -27,7 +27,7 @@ from likelier.data.counts import narrowed, split_fraction, too_many_events
 from likelier.data.formats.grid import is_figure
 from likelier.data.layouts.headers import says_percentage
 from likelier.data.limits import MAX_COUNT
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 # With no % sign, 12 (24) might also be a mean and its sd, or a percentage and its count.
 _BRACKETED = re.compile(r"(.*\d) ?[(\[] ?(?:< ?)?(\d{1,3}(?:[.,]\d+)?) ?[)\]][*†‡§¶]*")
@@ -72,13 +72,13 @@ def holds_fractions(column: Column) -> bool:
     return 2 * sum(not looks_numeric(text) for text in figures) >= max(len(figures), 1)
 
 
-def read_counts(table: Table, name: str) -> Ints:
+def read_counts(table: DataTable, name: str) -> Ints:
     """A complete column of numbers of patients."""
     _refuse_percentages(table, name)
     return table.counts(name)
 
 
-def events_and_totals(table: Table, roles: Mapping[str, str]) -> tuple[Floats, Floats]:
+def events_and_totals(table: DataTable, roles: Mapping[str, str]) -> tuple[Floats, Floats]:
     """`arm_counts` of a lone arm, stopping at any fault or gap."""
     findings = Findings()
     events, n = arm_counts(table, roles, "", findings)
@@ -88,7 +88,7 @@ def events_and_totals(table: Table, roles: Mapping[str, str]) -> tuple[Floats, F
 
 
 def arm_counts(
-    table: Table,
+    table: DataTable,
     roles: Mapping[str, str],
     arm: str,
     findings: Findings,
@@ -124,7 +124,7 @@ def arm_counts(
 
 
 def effective_rows(
-    table: Table,
+    table: DataTable,
     roles: Mapping[str, str],
     arms: Sequence[str],
     clustered: Bools,
@@ -203,7 +203,7 @@ class _Counted:
     """A column of counts, any of which may have a number in brackets after it."""
 
     def __init__(
-        self, table: Table, name: str, findings: Findings, effective: Bools | None
+        self, table: DataTable, name: str, findings: Findings, effective: Bools | None
     ) -> None:
         _refuse_percentages(table, name)
         self._name, self._findings = name, findings
@@ -234,7 +234,7 @@ class _Counted:
             )
 
 
-def _refuse_percentages(table: Table, name: str) -> None:
+def _refuse_percentages(table: DataTable, name: str) -> None:
     """Stop at plain numbers under a header that calls them percentages or rates.
 
     They are not converted: 20% of 400 is anything from 78 to 81, and is often a share of fewer

@@ -18,7 +18,7 @@ from likelier.core.words import listed
 from likelier.data.cells import MISSING_LEVELS, name_key, quoted, text_of
 from likelier.data.column import Column
 from likelier.data.layouts import headers
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 # Patients with several rows
 
@@ -35,7 +35,7 @@ _OF_PATIENTS = headers.PATIENT | headers.PERSON
 
 
 def check_repeats(
-    table: Table,
+    table: DataTable,
     repeats: str | None,
     *,
     groups: Iterable[Sequence[str]] = (),
@@ -43,7 +43,7 @@ def check_repeats(
     pooled: bool = True,
     counted: bool = False,
     remedy: str = "",
-) -> Table:
+) -> DataTable:
     """Stop if a patient has several rows, unless `repeats` says to take them as independent.
 
     `groups` are the sets of columns within which a model lets rows be alike. `study` is a column
@@ -85,11 +85,11 @@ def check_repeats(
     raise DataError(" ".join(filter(None, sentences)), option="repeats", candidates=["independent"])
 
 
-def _headed(table: Table, keys: Collection[str]) -> list[str]:
+def _headed(table: DataTable, keys: Collection[str]) -> list[str]:
     return [name for key, names in table.names_by_key.items() if key in keys for name in names]
 
 
-def _identifiers(table: Table, study: str | None, counted: bool) -> list[str]:
+def _identifiers(table: DataTable, study: str | None, counted: bool) -> list[str]:
     """The columns that most surely name the patient. Beside them, "id" may be anything."""
     kinds: list[tuple[set[str], Callable[[Column], bool]]] = [
         (headers.UNIQUE_PATIENT, lambda _: True),
@@ -124,7 +124,7 @@ def _numbers_people(column: Column) -> bool:
 
 
 def _patients(
-    table: Table, names: list[str], study: str | None, pooled: bool
+    table: DataTable, names: list[str], study: str | None, pooled: bool
 ) -> tuple[list[str], Ints] | None:
     """The columns that tell patients apart, and each row's patient; None if nobody repeats.
 
@@ -169,7 +169,7 @@ def _all_differ(column: Column) -> bool:
     return False
 
 
-def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
+def _same_people(table: DataTable, rows: Ints, earlier: Ints) -> bool | None:
     """Whether by sex, birth or age these rows are the same people as the earlier; None if open."""
     verdict = None
     fixed = _headed(table, headers.FIXED_TRAIT)
@@ -187,13 +187,13 @@ def _same_people(table: Table, rows: Ints, earlier: Ints) -> bool | None:
     return verdict
 
 
-def _varying(table: Table, names: list[str], firsts: Ints) -> list[str]:
+def _varying(table: DataTable, names: list[str], firsts: Ints) -> list[str]:
     """The columns in which some row differs from the row that `firsts` gives for it."""
     codes = {name: table[name].distinct[1] for name in names}
     return [name for name in names if (codes[name] != codes[name][firsts]).any()]
 
 
-def _codes(table: Table, names: Sequence[str]) -> Ints:
+def _codes(table: DataTable, names: Sequence[str]) -> Ints:
     """A number for each combination of these columns' values, small enough to index by."""
     codes = np.zeros(len(table), np.int64)
     for name in names:
@@ -212,7 +212,7 @@ def _first_rows(codes: Ints) -> Ints:
     return firsts[codes]
 
 
-def _is_by_patient(table: Table, group: Sequence[str], patients: Ints) -> bool:
+def _is_by_patient(table: DataTable, group: Sequence[str], patients: Ints) -> bool:
     """Whether these columns join a patient's rows and no others, as a site would not."""
     known = patients >= 0
     firsts, patients = _first_rows(_codes(table, group)[known]), patients[known]

@@ -22,7 +22,7 @@ from likelier.data.layouts.count_columns import Findings
 from likelier.data.studies import Studies, TwoMeans, TwoRates
 from likelier.data.studies.means import MEAN_ROLES
 from likelier.data.studies.rates import RATE_ROLES
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 _NUMBER = r"[-−–+]?(?:\d[\d.,]*|[.,]\d+)"
 _WITH_SPREAD = re.compile(
@@ -71,7 +71,12 @@ class MeanFigures(ArmFigures):
         self.allows_zeros = allows_zeros
 
     def read(
-        self, table: Table, roles: Mapping[str, str], arm: str, findings: Findings, effective: Bools
+        self,
+        table: DataTable,
+        roles: Mapping[str, str],
+        arm: str,
+        findings: Findings,
+        effective: Bools,
     ) -> Sequence[Floats]:
         name, size = roles["mean" + arm], roles["n" + arm]
         spread = roles.get("sd" + arm) or roles.get("se" + arm) or name
@@ -95,7 +100,7 @@ class MeanFigures(ArmFigures):
             **dict(zip(MEAN_ROLES, np.ascontiguousarray(columns), strict=True)), **fields
         )
 
-    def doubts(self, table: Table, rows: Ints, lines: Floats) -> list[Note]:
+    def doubts(self, table: DataTable, rows: Ints, lines: Floats) -> list[Note]:
         """Where a study's sds look like standard errors.
 
         A study whose means are smaller too is on another scale, and is let be.
@@ -147,7 +152,7 @@ class MeanFigures(ArmFigures):
         return f"{arm[0]:g} (sd {arm[1]:g}) in {count_text(arm[2])}"
 
 
-def _check_headers(table: Table, roles: Mapping[str, str], arm: str) -> None:
+def _check_headers(table: DataTable, roles: Mapping[str, str], arm: str) -> None:
     for name in filter(None, (roles.get(role + arm) for role in ("mean", "sd", "se"))):
         if _says(_SAYS_QUANTILES, name):
             raise DataError(
@@ -193,7 +198,12 @@ class RateFigures(ArmFigures):
     deflated = "events and person-time"
 
     def read(
-        self, table: Table, roles: Mapping[str, str], arm: str, findings: Findings, effective: Bools
+        self,
+        table: DataTable,
+        roles: Mapping[str, str],
+        arm: str,
+        findings: Findings,
+        effective: Bools,
     ) -> Sequence[Floats]:
         name, span = roles["events" + arm], roles["time" + arm]
         events = findings.admit(
@@ -214,7 +224,7 @@ class RateFigures(ArmFigures):
 MEANS, RATES = MeanFigures(), RateFigures()
 
 
-def o_minus_e(table: Table, roles: Mapping[str, str], findings: Findings) -> Floats:
+def o_minus_e(table: DataTable, roles: Mapping[str, str], findings: Findings) -> Floats:
     """O−E and its variance, with a line for each row. A study without events has 0 for both."""
     names = roles["o_minus_e"], roles["variance"]
     excess, variance = (findings.admit(name, table[name].numbers) for name in names)

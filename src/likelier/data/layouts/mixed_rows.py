@@ -22,10 +22,12 @@ from likelier.data.layouts.study_rows import EstimateColumns, split_interval
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
 from likelier.data.studies.mixed import CountsAndEstimates, recast
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 
-def mixed_roles(table: Table, named: Roles, options: StudyOptions) -> tuple[Table, Roles] | None:
+def mixed_roles(
+    table: DataTable, named: Roles, options: StudyOptions
+) -> tuple[DataTable, Roles] | None:
     """The table and its columns of figures, if some rows need their counts and some an estimate."""
     is_asked = (
         options.has("estimate_is") or options.has("ci_level") or bool(named.keys() & ESTIMATE_ROLES)
@@ -53,7 +55,7 @@ def mixed_roles(table: Table, named: Roles, options: StudyOptions) -> tuple[Tabl
     return (table, roles | estimates) if (has_estimate & lacks_counts).any() else None
 
 
-def read_mixed_rows(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+def read_mixed_rows(table: DataTable, roles: Roles, options: StudyOptions) -> list[Item]:
     """A row that has both is read by its counts, whose likelihood is exact."""
     table = filled_down(table, roles, "outcome", "subgroup", "study")
     assembly = Assembly(table, roles, options, "a row per study, with counts or an estimate")
@@ -90,7 +92,7 @@ def read_mixed_rows(table: Table, roles: Roles, options: StudyOptions) -> list[I
     return assembly.each_outcome(build)
 
 
-def _reported(ratio: str | None, table: Table, roles: Roles, options: StudyOptions) -> str:
+def _reported(ratio: str | None, table: DataTable, roles: Roles, options: StudyOptions) -> str:
     """The key of the estimates' measure, which must be one that counts give too."""
     for key, measure in RISK_CONTRASTS.items():
         if measure.name == ratio:

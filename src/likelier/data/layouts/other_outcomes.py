@@ -23,7 +23,7 @@ from likelier.data.layouts.roles import Roles, first_of, settled, with_descripti
 from likelier.data.layouts.study_rows import pooled_rows, read_study_rows
 from likelier.data.options import StudyOptions
 from likelier.data.studies import ObservedMinusExpected, Studies
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import total_note
 
 _SIDES = ("_treatment", "_control")
@@ -99,7 +99,7 @@ FAMILIES = (
 )
 
 
-def _role_of(table: Table, name: str) -> str | None:
+def _role_of(table: DataTable, name: str) -> str | None:
     """By its header, less any unit: "Treatment mean (kg)". Under an arm's name, ± marks means."""
     key = name_key(name)
     if key == "se" and "sc" in table:
@@ -112,7 +112,7 @@ def _role_of(table: Table, name: str) -> str | None:
     return role if role.partition("_")[0] in _QUANTITIES else None
 
 
-def _columns(table: Table, named: Roles) -> dict[str, list[str]]:
+def _columns(table: DataTable, named: Roles) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in table.names:
         if name not in named.values() and (role := _role_of(table, name)):
@@ -125,7 +125,9 @@ def _columns(table: Table, named: Roles) -> dict[str, list[str]]:
     return found | {role: [name] for role, name in named.items()}
 
 
-def _marks(family: Family, columns: dict[str, list[str]], table: Table, named: Roles) -> list[str]:
+def _marks(
+    family: Family, columns: dict[str, list[str]], table: DataTable, named: Roles
+) -> list[str]:
     """The endings of the roles of the family's arms, if the table has its mark."""
     if any(family.mark + side in columns for side in _SIDES):
         return list(_SIDES)
@@ -133,7 +135,7 @@ def _marks(family: Family, columns: dict[str, list[str]], table: Table, named: R
     return [""] * (family.mark in columns and bool(has_arms or not family.figures))
 
 
-def asked_for(table: Table, named: Roles, measure: str | None) -> Family | None:
+def asked_for(table: DataTable, named: Roles, measure: str | None) -> Family | None:
     """The family that has a named column, or whose measure was asked for and is in the table."""
     for family in FAMILIES:
         if any(map(family.owns, named)):
@@ -143,12 +145,12 @@ def asked_for(table: Table, named: Roles, measure: str | None) -> Family | None:
     return found_in(table, named, wanted) if wanted and is_free else None
 
 
-def found_in(table: Table, named: Roles, among: Sequence[Family] = FAMILIES) -> Family | None:
+def found_in(table: DataTable, named: Roles, among: Sequence[Family] = FAMILIES) -> Family | None:
     columns = _columns(table, named)
     return next((x for x in among if _marks(x, columns, table, named)), None)
 
 
-def roles_of(family: Family, table: Table, named: Roles) -> Roles:
+def roles_of(family: Family, table: DataTable, named: Roles) -> Roles:
     """The columns of its figures, and of the arms if each has a row."""
     columns = _columns(table, named)
     sides = _marks(family, columns, table, named)
@@ -181,7 +183,7 @@ def roles_of(family: Family, table: Table, named: Roles) -> Roles:
     return found
 
 
-def _refuse_mixed_units(table: Table, names: list[str]) -> None:
+def _refuse_mixed_units(table: DataTable, names: list[str]) -> None:
     """Both arms' means and sds, or their person-time, must be in one unit."""
     units = {name: unit for name in names if (unit := _unit_of(f"{name} ({table[name].unit})"))}
     if len(set(units.values())) > 1:
@@ -204,7 +206,9 @@ def _unit_of(header: str) -> str:
     )
 
 
-def read_family(family: Family, table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+def read_family(
+    family: Family, table: DataTable, roles: Roles, options: StudyOptions
+) -> list[Item]:
     roles = with_descriptions(table, roles, "arm" not in roles)
     if family.figures is None:
         return _read_excesses(table, roles, options)
@@ -212,7 +216,7 @@ def read_family(family: Family, table: Table, roles: Roles, options: StudyOption
     return read(table, roles, options, True, family.figures)
 
 
-def _read_excesses(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+def _read_excesses(table: DataTable, roles: Roles, options: StudyOptions) -> list[Item]:
     table = filled_down(table, roles, "outcome", "subgroup", "study")
     assembly = Assembly(table, roles, options, "O−E and variance")
     figures = o_minus_e(table, roles, assembly.findings)
@@ -233,19 +237,21 @@ def _read_excesses(table: Table, roles: Roles, options: StudyOptions) -> list[It
 class Sheet(NamedTuple):
     """Some outcomes of a table, without the columns of figures that they leave empty."""
 
-    table: Table
+    table: DataTable
     family: Family | None
     outcomes: dict[int, str]  # by their places among them all
 
 
-def _filled(table: Table, columns: dict[str, list[str]], wanted: Callable[[str], bool]) -> Bools:
+def _filled(
+    table: DataTable, columns: dict[str, list[str]], wanted: Callable[[str], bool]
+) -> Bools:
     """The rows with a figure in any wanted role. An unused cell may hold 0, as RevMan's do."""
     names = [name for role in filter(wanted, columns) for name in columns[role]]
     filled = [table[name].where(lambda text: bool(re.search("[1-9]", text))) for name in names]
     return np.asarray(np.any([np.zeros(len(table), bool), *filled], axis=0))
 
 
-def sheets_by_kind(table: Table, named: Roles) -> Iterator[Sheet]:
+def sheets_by_kind(table: DataTable, named: Roles) -> Iterator[Sheet]:
     """The parts of a table whose outcomes are of several kinds; none if they are all of one."""
     outcome = named.get("outcome") or first_of(table, headers.OUTCOME, named.values())
     if not outcome or not found_in(table, named):

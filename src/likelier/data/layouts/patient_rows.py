@@ -27,7 +27,7 @@ from likelier.data.layouts.roles import Roles, first_of, no_arm_column, with_des
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Studies
 from likelier.data.studies.further_columns import StudyColumns, of_patients
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import margin_rows, without_margins
 
 _EACH_OCCASION = (
@@ -36,7 +36,7 @@ _EACH_OCCASION = (
 
 
 def read_patient_rows(
-    table: Table, roles: Roles, options: StudyOptions, pooled: bool
+    table: DataTable, roles: Roles, options: StudyOptions, pooled: bool
 ) -> list[Item]:
     """An outcome for each response column, or for each value of the outcome column."""
     responses = [table.find(name) for name in several(options.response, table.columns)]
@@ -52,7 +52,7 @@ def read_patient_rows(
             found.pop("subgroup", None)
         return found
 
-    def build(job: tuple[Table, str], outcome: str) -> Studies:
+    def build(job: tuple[DataTable, str], outcome: str) -> Studies:
         part, response = job
         return _count(part, described(response), options, outcome, pooled)
 
@@ -72,7 +72,7 @@ def read_patient_rows(
 
 
 def _count(
-    table: Table, roles: Roles, options: StudyOptions, outcome: str, pooled: bool
+    table: DataTable, roles: Roles, options: StudyOptions, outcome: str, pooled: bool
 ) -> Studies:
     known: dict[str, Any] = {"outcome": outcome}
     remarks = []
@@ -116,7 +116,7 @@ def _count(
     return assembly.counted(leaders, counts, [], event_name=event, **known)
 
 
-def _usable_rows(table: Table, roles: Roles, options: StudyOptions) -> Table:
+def _usable_rows(table: DataTable, roles: Roles, options: StudyOptions) -> DataTable:
     """The rows that have what counting needs, less the margins of a cross-tabulation."""
     needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
     if "study" in roles and "" in table[roles["study"]].texts:
@@ -139,7 +139,7 @@ def _studies(assembly: Assembly) -> tuple[Ints, Ints]:
 
 
 def refuse_frequencies(
-    table: Table, used: Iterable[str], option: str, once_each: bool = False
+    table: DataTable, used: Iterable[str], option: str, once_each: bool = False
 ) -> None:
     """Stop if an unused column of counts stands beside one row for each combination of levels.
 
@@ -155,7 +155,7 @@ def refuse_frequencies(
         )
 
 
-def _is_crossed(table: Table, names: list[str]) -> bool:
+def _is_crossed(table: DataTable, names: list[str]) -> bool:
     """Whether no row repeats, and the rows hold most combinations of these columns' values."""
     combinations = 1
     for name in names:

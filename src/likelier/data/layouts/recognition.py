@@ -37,7 +37,7 @@ from likelier.data.reading import Source, read_table
 from likelier.data.reviews.selection import is_review, read_review
 from likelier.data.studies import Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 # The options that any table uses, and those that some layouts use beside their columns of figures.
 _ANY_TABLE = {
@@ -124,7 +124,7 @@ def _with_something_left(items: list[Item]) -> list[Item]:
 
 
 def _read_layout(
-    table: Table, options: StudyOptions, pooled: bool, measure: str | None, only_binary: bool
+    table: DataTable, options: StudyOptions, pooled: bool, measure: str | None, only_binary: bool
 ) -> list[Item]:
     named = named_roles(table, options)
     if is_review(table):
@@ -166,7 +166,11 @@ def _read_sheets(
 
 
 def _read_family(
-    family: Family, table: Table, named: Roles, options: StudyOptions, among_others: bool = False
+    family: Family,
+    table: DataTable,
+    named: Roles,
+    options: StudyOptions,
+    among_others: bool = False,
 ) -> list[Item]:
     roles = other_outcomes.roles_of(family, table, named)
     used = {*roles, *_LABELS, *(_ARMS if "arm" in roles else ())}
@@ -178,7 +182,9 @@ def _read_family(
     return other_outcomes.read_family(family, table, labels | roles, options)
 
 
-def _read_summaries(table: Table, named: Roles, options: StudyOptions, pooled: bool) -> list[Item]:
+def _read_summaries(
+    table: DataTable, named: Roles, options: StudyOptions, pooled: bool
+) -> list[Item]:
     """Counts or estimates, as the options say. Without any, the counts of two arms come first."""
     given = options.stated.keys()
     wants_two = bool(given & TWO_ARM_ROLES)
@@ -242,7 +248,7 @@ def _already_read(studies: Studies, options: StudyOptions) -> Studies:
     return replace(studies, covariates={name: studies.covariates[name] for name in chosen})
 
 
-def _refuse_unused(options: StudyOptions, used: set[str], table: Table, layout: str) -> None:
+def _refuse_unused(options: StudyOptions, used: set[str], table: DataTable, layout: str) -> None:
     """An option that would be ignored is refused: its user expects some other analysis."""
     if idle := _unused(options, used | _ANY_TABLE):
         raise OptionError(

@@ -13,7 +13,7 @@ from likelier.data.layouts import headers
 from likelier.data.layouts.count_columns import holds_fractions
 from likelier.data.layouts.headers import ARMS, QUANTITIES
 from likelier.data.options import StudyOptions
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 Roles = dict[str, str]
 """The column for each role. A role is named as its option is."""
@@ -54,7 +54,7 @@ _LAYOUTS = _spelt(
 )
 
 
-def named_roles(table: Table, options: StudyOptions) -> Roles:
+def named_roles(table: DataTable, options: StudyOptions) -> Roles:
     """The columns that the options name."""
     names = {role: getattr(options, role) for role in _ROLES}
     roles = {role: _column(table, name, role) for role, name in names.items() if name is not None}
@@ -68,14 +68,14 @@ def named_roles(table: Table, options: StudyOptions) -> Roles:
     return roles
 
 
-def _column(table: Table, name: str, option: str) -> str:
+def _column(table: DataTable, name: str, option: str) -> str:
     try:
         return table.find(name)
     except DataError as error:
         raise DataError(error.message, option=option, candidates=table.names) from None
 
 
-def two_arm_roles(table: Table, named: Roles) -> Roles | None:
+def two_arm_roles(table: DataTable, named: Roles) -> Roles | None:
     """The counts of a row per study, if each arm has its events and one kind of denominator."""
     fractions = {
         key: role
@@ -102,13 +102,13 @@ def _swaps_arms(named: Roles) -> bool:
     return False
 
 
-def one_arm_roles(table: Table, named: Roles) -> Roles | None:
+def one_arm_roles(table: DataTable, named: Roles) -> Roles | None:
     """The counts of a single arm, or of a row per arm."""
     found = _arm_roles(table, named, _candidates(table, headers.ONE_ARM, named), "")
     return settled(table, found) if found else None
 
 
-def refuse_second_arm(table: Table, roles: Roles) -> None:
+def refuse_second_arm(table: DataTable, roles: Roles) -> None:
     """Stop if another arm's counts stand beside a single arm's: events and n, then r0 and n0."""
     others = {}
     for name in table.names:
@@ -125,7 +125,7 @@ def refuse_second_arm(table: Table, roles: Roles) -> None:
         )
 
 
-def estimate_roles(table: Table, named: Roles) -> Roles | None:
+def estimate_roles(table: DataTable, named: Roles) -> Roles | None:
     """An estimate with its standard error, else its variance, else its interval."""
     found = _candidates(table, headers.ESTIMATES, named)
     found |= {role: [name] for role, name in named.items()}
@@ -141,7 +141,7 @@ def estimate_roles(table: Table, named: Roles) -> Roles | None:
     return None
 
 
-def first_of(table: Table, keys: Iterable[str], taken: Iterable[str]) -> str | None:
+def first_of(table: DataTable, keys: Iterable[str], taken: Iterable[str]) -> str | None:
     """The free column with the first of these headers that the table has."""
     taken = set(taken)
     for key in keys:
@@ -151,7 +151,7 @@ def first_of(table: Table, keys: Iterable[str], taken: Iterable[str]) -> str | N
     return None
 
 
-def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
+def with_descriptions(table: DataTable, roles: Roles, row_per_study: bool) -> Roles:
     """The roles, and those of the columns that label and group the studies."""
     study = headers.STUDY + headers.AUTHOR + headers.TRIAL
     wanted = {
@@ -174,20 +174,20 @@ def with_descriptions(table: Table, roles: Roles, row_per_study: bool) -> Roles:
     return dict(sorted(roles.items(), key=lambda item: table.names.index(item[1])))
 
 
-def _says_higher_or_lower(table: Table) -> bool:
+def _says_higher_or_lower(table: DataTable) -> bool:
     """A column headed "better" may also count, or mark, the patients who are."""
     columns = (table[name] for name in table.names_by_key.get("better", ()))
     return any(text.casefold() in ("higher", "lower") for each in columns for text in each.texts)
 
 
-def no_arm_column(table: Table) -> DataError:
+def no_arm_column(table: DataTable) -> DataError:
     return DataError(
         f"{table.source}: name the column of arms with {mention('arm')}. {table.column_list()}",
         candidates=table.names,
     )
 
 
-def unrecognised(table: Table, named: Roles) -> DataError:
+def unrecognised(table: DataTable, named: Roles) -> DataError:
     """The error for a table whose counts were not found, with the options that would find them."""
     found = _candidates(table, headers.BY_ARM, named).keys() | named.keys()
     numbered = [name for name in table.names if _NUMBERED.fullmatch(name_key(name))]
@@ -211,7 +211,7 @@ def unrecognised(table: Table, named: Roles) -> DataError:
     return DataError(f"{table.source}: {problem}", candidates=table.names)
 
 
-def _candidates(table: Table, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
+def _candidates(table: DataTable, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for key, names in table.names_by_key.items():
         if key in known and (free := [name for name in names if name not in named.values()]):
@@ -220,7 +220,7 @@ def _candidates(table: Table, known: Mapping[str, str], named: Roles) -> dict[st
 
 
 def _arm_roles(
-    table: Table, named: Roles, found: dict[str, list[str]], arm: str
+    table: DataTable, named: Roles, found: dict[str, list[str]], arm: str
 ) -> dict[str, list[str]] | None:
     """One arm's events, with its totals or non-events unless the cells hold both (12/40)."""
     events, n, non_events = (quantity + arm for quantity in QUANTITIES)
@@ -238,7 +238,7 @@ def _arm_roles(
     return None
 
 
-def settled(table: Table, found: dict[str, list[str]]) -> Roles:
+def settled(table: DataTable, found: dict[str, list[str]]) -> Roles:
     for role, names in found.items():
         if len(names) > 1:
             raise DataError(

@@ -21,7 +21,7 @@ from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.totals import says_total, total_note
 
 _LABELS = ("outcome", "subgroup", "study")
@@ -42,7 +42,11 @@ _INTERVAL = re.compile(
 
 
 def read_study_rows(
-    table: Table, roles: Roles, options: StudyOptions, pooled: bool, figures: ArmFigures = COUNTS
+    table: DataTable,
+    roles: Roles,
+    options: StudyOptions,
+    pooled: bool,
+    figures: ArmFigures = COUNTS,
 ) -> list[Item]:
     """Each arm's figures. Only studies that are to be `pooled` can count a shared arm twice."""
     single = not any(role.endswith("_control") for role in roles)
@@ -76,7 +80,7 @@ def _refuse_hidden_arms(assembly: Assembly, rows: Ints) -> None:
         )
 
 
-def read_estimates(table: Table, roles: Roles, options: StudyOptions) -> list[Item]:
+def read_estimates(table: DataTable, roles: Roles, options: StudyOptions) -> list[Item]:
     assembly = Assembly(filled_down(table, roles, *_LABELS), roles, options, "estimates")
     columns = EstimateColumns(assembly, assembly.findings)
     figures = np.array([columns.estimates, columns.standard_errors]).T
@@ -144,7 +148,7 @@ class EstimateColumns:
             notes.append(Note("lopsided-interval", message))
         return notes
 
-    def _scale_from_header(self, table: Table) -> str:
+    def _scale_from_header(self, table: DataTable) -> str:
         name = self._names["estimate"]
         scale = headers.SCALES.get(name_key(name))
         if "lower" in self._values:
@@ -179,7 +183,7 @@ class EstimateColumns:
         self._object(values <= 0, f"{quoted(self._names[role])} must be above 0")
         return np.where(values > 0, values, np.nan)
 
-    def _level(self, table: Table, options: StudyOptions) -> float:
+    def _level(self, table: DataTable, options: StudyOptions) -> float:
         """The intervals' level: as their header says, or else the option."""
         name = self._names["lower"]
         found = _LEVEL.search(name)
@@ -203,7 +207,7 @@ class EstimateColumns:
         return width / (2 * ndtri((1 + level) / 2))
 
 
-def split_interval(table: Table) -> tuple[Table, Roles]:
+def split_interval(table: DataTable) -> tuple[DataTable, Roles]:
     """The table with a column for each part of its one column of intervals, and their roles.
 
     Papers print an interval in one cell: 0.3 to 0.9, or with the estimate, 0.5 (0.3-0.9).

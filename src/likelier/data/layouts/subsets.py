@@ -11,7 +11,7 @@ from likelier.data.conditions import all_of
 from likelier.data.layouts.assembly import Item
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Studies, Subset, Unreadable
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 Reader = Callable[[StudyOptions], list[Item]]
 
@@ -21,7 +21,7 @@ _COUNTED_TWICE = {"duplicate-labels", "double-counting"}
 
 
 def with_subsets(
-    items: list[Item], read: Reader, table: Table, options: StudyOptions
+    items: list[Item], read: Reader, table: DataTable, options: StudyOptions
 ) -> list[Item]:
     """Each outcome with the studies of `also_where`, and with all that `where` chose among."""
     main = options.where or ()
@@ -49,7 +49,7 @@ def with_subsets(
     return [extended(item) for item in items]
 
 
-def _name_and_condition(text: str, table: Table) -> tuple[str, str]:
+def _name_and_condition(text: str, table: DataTable) -> tuple[str, str]:
     """From "Low risk: rob = low". A header may have a colon of its own."""
     text = text_of(text)
     headers = tuple(name.casefold() for name in table.names if ":" in name)

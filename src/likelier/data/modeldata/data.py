@@ -23,7 +23,7 @@ from likelier.data.missing_codes import MissingCodes, numbers_among
 from likelier.data.modeldata.dumps import Variables, is_dump, parse_dump
 from likelier.data.options import TableOptions
 from likelier.data.reading import TableReader
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.text import File, is_file, read_bytes, source_name
 
 ROW_COUNT = "N"
@@ -48,7 +48,7 @@ class _Variables:
         return tuple(self.values)
 
 
-_Part = _Variables | Table
+_Part = _Variables | DataTable
 
 
 class ModelData(Mapping[str, Floats]):
@@ -70,7 +70,7 @@ class ModelData(Mapping[str, Floats]):
                     )
                 self._parts[name] = part
         self._missing_codes.check_names(self._parts, "the data")
-        tables = [part for part in parts if isinstance(part, Table)]
+        tables = [part for part in parts if isinstance(part, DataTable)]
         self.notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
         self.implied: frozenset[str] = frozenset()
         if ROW_COUNT not in self._parts and len({len(table) for table in tables}) == 1:
@@ -80,7 +80,7 @@ class ModelData(Mapping[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         if name not in self._arrays:
             part = self._parts[name]
-            if isinstance(part, Table):
+            if isinstance(part, DataTable):
                 array = _column_values(part, name)
             elif (array := _to_array(part.values[name], name, part.source)).size > 1:
                 # A lone number is a size or a constant, and no observation.
@@ -103,7 +103,7 @@ class ModelData(Mapping[str, Floats]):
     def hint(self, names: Collection[str]) -> str:
         """What to add when one number was expected of an expression with these names."""
         part = self._parts.get(ROW_COUNT)
-        if ROW_COUNT not in names or not isinstance(part, Table):
+        if ROW_COUNT not in names or not isinstance(part, DataTable):
             return ""
         return (
             f"{part.source} has a column called {ROW_COUNT}, which has replaced the number of "
@@ -116,7 +116,9 @@ class ModelData(Mapping[str, Floats]):
         if name in self.implied:
             return f"the number of rows of {part.source}"
         return (
-            f"{part.source}, row {part.rows[element]}" if isinstance(part, Table) else part.source
+            f"{part.source}, row {part.rows[element]}"
+            if isinstance(part, DataTable)
+            else part.source
         )
 
 
@@ -139,7 +141,7 @@ def read_model_data(source: Any, **options: Any) -> ModelData:
 
 def _selected(parts: list[_Part], conditions: Sequence[str]) -> list[_Part]:
     """With rows chosen from the one table. Nothing else would lose the same rows."""
-    tables = [part for part in parts if isinstance(part, Table)]
+    tables = [part for part in parts if isinstance(part, DataTable)]
     if len(tables) != 1:
         raise OptionError(
             f"{mention('where')} chooses among the rows of one table, such as a CSV file or a data "
@@ -174,7 +176,7 @@ def read_inits(source: Any) -> list[dict[str, Floats]]:
     for part in (part for item in sources for part in _parts(item, _AS_GIVEN)):
         data = ModelData([part])
         names = [name for name in part.names if name not in (".RNG.name", ".RNG.state")]
-        if isinstance(part, Table):
+        if isinstance(part, DataTable):
             sets += [{name: data[name][[row]] for name in names} for row in range(len(part))]
         else:
             sets.append({name: data[name] for name in names})
@@ -199,7 +201,7 @@ def _in_file(file: File, reader: TableReader) -> list[_Part]:
     name = source_name(file)
     suffix = PurePath(name).suffix.lower()
     content = reader.table_or_text(read_bytes(file), name)
-    if not isinstance(content, Table):
+    if not isinstance(content, DataTable):
         text, notes = content
         if suffix not in (".csv", ".tsv") and text.strip():
             if suffix == ".json" or _JSON.match(text):
@@ -225,7 +227,7 @@ def _as_table_if_records(parts: list[_Part], reader: TableReader) -> list[_Part]
     return parts
 
 
-def _noting_empty_rows(table: Table) -> Table:
+def _noting_empty_rows(table: DataTable) -> DataTable:
     """A model refers to rows by their place, so even an empty one must not go unremarked."""
     skips = np.flatnonzero(np.diff(table.rows) > 1)
     if not len(skips):
@@ -289,7 +291,7 @@ def _to_array(value: Any, name: str, source: str) -> Floats:
     return np.array(numbers, dtype=float).reshape(cells.shape)
 
 
-def _column_values(table: Table, name: str) -> Floats:
+def _column_values(table: DataTable, name: str) -> Floats:
     """A column's numbers. Named levels of a categorical count from 1, as a factor's do in rjags.
 
     Levels that are numbers or yes/no keep their values: a 0/1 predictor must not turn into 1/2.

@@ -17,7 +17,7 @@ from likelier.data.cells import name_key
 from likelier.data.column import Column, objects
 from likelier.data.reviews.deduction import CONTINUOUS, DICHOTOMOUS, GENERIC, RowEvidence, figures
 from likelier.data.studies.reviewed import ReviewSettings, StoredResult
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -121,25 +121,25 @@ class ReviewAnalysis:
 class ReviewExport:
     """A review's rows, the roles of their columns of every kind, and its analyses."""
 
-    table: Table
+    table: DataTable
     layout: str
     roles: Mapping[str, str]
     analyses: list[ReviewAnalysis]
     remarks: tuple[str, ...] = ()
 
 
-def texts(table: Table, name: str) -> list[str]:
+def texts(table: DataTable, name: str) -> list[str]:
     """A column that an export may lack."""
     return table.labels(name) if name in table else [""] * len(table)
 
 
-def with_texts(table: Table, columns: Mapping[str, list[str]]) -> Table:
+def with_texts(table: DataTable, columns: Mapping[str, list[str]]) -> DataTable:
     """The table with these columns, in place of any that it has of those names."""
     added = {table.find(x) if x in table else x: Column(objects(columns[x])) for x in columns}
     return replace(table, columns={**table.columns, **added})
 
 
-def with_year(table: Table, year: str, study: str) -> Table:
+def with_year(table: DataTable, year: str, study: str) -> DataTable:
     """With a column Year. RevMan's own is free text, such as "2019a", or is left to the name."""
     if "Year" in table:
         return table
@@ -157,7 +157,7 @@ def grouped(keys: Iterable[Key]) -> dict[Key, Ints]:
 
 
 def find_analyses(
-    rows: Table, settings: Table | None, subgroups: Table | None
+    rows: DataTable, settings: DataTable | None, subgroups: DataTable | None
 ) -> list[ReviewAnalysis]:
     """The analyses in the review's order. What the headings do not state is read from the rows."""
     studies = _Studies(rows)
@@ -186,16 +186,16 @@ class _Heading:
     stored: StoredResult | None = None
 
 
-def _numbers(table: Table) -> list[tuple[int, int]]:
+def _numbers(table: DataTable) -> list[tuple[int, int]]:
     columns = (table.counts(name).tolist() for name in ("Analysis group", "Analysis number"))
     return list(zip(*columns, strict=True))
 
 
-def _subgroup_numbers(table: Table) -> list[int]:
+def _subgroup_numbers(table: DataTable) -> list[int]:
     return [int(number) for number in np.nan_to_num(figures(table, "Subgroup number")[0])]
 
 
-def _headings(table: Table | None) -> list[_Heading]:
+def _headings(table: DataTable | None) -> list[_Heading]:
     if table is None or not len(table):
         return []
     column = cache(partial(texts, table))
@@ -257,7 +257,7 @@ def _heading(
 class _Studies:
     """The studies' rows, read once and then cut up by analysis."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DataTable) -> None:
         self.of_analysis = grouped(_numbers(table))
         self._names = texts(table, "Analysis name")
         self._subgroups = list(zip(_subgroup_numbers(table), texts(table, "Subgroup"), strict=True))

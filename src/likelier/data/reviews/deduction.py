@@ -11,7 +11,7 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import MEASUREMENTS
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.inference.frequentist import observed_means
 
 DICHOTOMOUS, CONTINUOUS, O_MINUS_E = "dichotomous", "continuous", "O-E and variance"
@@ -40,13 +40,13 @@ _AGREEMENT, _TIE = 0.006, 2e-6
 _WEIGHT_SLACK = 1.0
 
 
-def figures(table: Table, *names: str) -> Floats:
+def figures(table: DataTable, *names: str) -> Floats:
     """Columns that an export may lack, shaped (name, row), with NaN for what is not a number."""
     absent = np.full(len(table), np.nan)
     return np.array([table[name].numbers.values if name in table else absent for name in names])
 
 
-def counts_in(table: Table, *names: str) -> Floats:
+def counts_in(table: DataTable, *names: str) -> Floats:
     """As `figures`, for whole numbers, in which a comma can only group thousands."""
     absent = np.full(len(table), np.nan)
     return np.array([table[name].counts.values if name in table else absent for name in names])
@@ -58,7 +58,7 @@ class RowEvidence:
     A cell that an analysis does not use is blank in some exports and 0 in others.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DataTable) -> None:
         self._table = table
 
     def kind(self, rows: Ints) -> str:

@@ -19,10 +19,10 @@ from likelier.data.formats.archives import Archive
 from likelier.data.reviews.analyses import ReviewExport, find_analyses, texts, with_texts, with_year
 from likelier.data.reviews.deduction import COUNT_COLUMNS, MEAN_COLUMNS
 from likelier.data.studies.means import MEAN_ROLES
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.data.text import read_bytes
 
-ReadCsv = Callable[[bytes, str], Table]
+ReadCsv = Callable[[bytes, str], DataTable]
 """From a file's bytes and its name to its table, under the user's options."""
 
 _DATA_ROWS = "data-rows.csv"
@@ -52,11 +52,11 @@ _SCRIPTS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DataPackage(Table):
+class DataPackage(DataTable):
     """The data rows, with the package's tables of analyses and of subgroups if it has them."""
 
-    settings: Table | None = None
-    subgroups: Table | None = None
+    settings: DataTable | None = None
+    subgroups: DataTable | None = None
 
 
 def is_package(archive: Archive) -> bool:
@@ -64,11 +64,11 @@ def is_package(archive: Archive) -> bool:
     return bool(_ending(archive.names, _DATA_ROWS) or _inner_zips(archive.names))
 
 
-def read_package(archive: Archive, read_csv: ReadCsv) -> Table:
+def read_package(archive: Archive, read_csv: ReadCsv) -> DataTable:
     return _read(archive, read_csv)
 
 
-def read_folder(path: Path, read_csv: ReadCsv) -> Table:
+def read_folder(path: Path, read_csv: ReadCsv) -> DataTable:
     """A package that has been unpacked, at any depth in the folder."""
     names: list[str] = []
     seen = 0
@@ -80,7 +80,7 @@ def read_folder(path: Path, read_csv: ReadCsv) -> Table:
     return _read(_Folder(str(path), path, sorted(names)), read_csv)
 
 
-def with_settings_beside(rows: Table, path: Path, read_csv: ReadCsv) -> Table:
+def with_settings_beside(rows: DataTable, path: Path, read_csv: ReadCsv) -> DataTable:
     """The rows with the package's other files, if those lie beside them under their own names."""
     prefix, found, _ = path.name.rpartition("data-rows")
     if not found or isinstance(rows, DataPackage):
@@ -106,7 +106,7 @@ class _Folder:
         return read_bytes(self.path / name, limits.MAX_REVIEW_BYTES)
 
 
-def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> Table:
+def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> DataTable:
     found = _ending(files.names, _DATA_ROWS)
     candidates = found or ([] if nested else _inner_zips(files.names))
     if not candidates:
@@ -126,8 +126,10 @@ def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> 
     return _with_headings(rows, files, name[: -len(_DATA_ROWS)], read_csv)
 
 
-def _with_headings(rows: Table, files: Archive | _Folder, prefix: str, read_csv: ReadCsv) -> Table:
-    def table(ending: str) -> Table | None:
+def _with_headings(
+    rows: DataTable, files: Archive | _Folder, prefix: str, read_csv: ReadCsv
+) -> DataTable:
+    def table(ending: str) -> DataTable | None:
         name = prefix + ending
         if name not in files.names:
             return None
@@ -135,7 +137,7 @@ def _with_headings(rows: Table, files: Archive | _Folder, prefix: str, read_csv:
 
     # Where there are no subgroups, their file has a header and no rows.
     subgroups = table(_SUBGROUPS) if any(texts(rows, "Subgroup")) else None
-    own = {each.name: getattr(rows, each.name) for each in fields(Table)}
+    own = {each.name: getattr(rows, each.name) for each in fields(DataTable)}
     return DataPackage(**own, settings=table(_SETTINGS), subgroups=subgroups)
 
 
@@ -160,11 +162,11 @@ def _inner_zips(names: list[str]) -> list[str]:
     return _ending(names, "-data.zip", "datapackage.zip") or _ending(names, ".zip")
 
 
-def is_data_rows(table: Table) -> bool:
+def is_data_rows(table: DataTable) -> bool:
     return "Analysis group" in table and "Analysis number" in table
 
 
-def read_data_rows(table: Table) -> ReviewExport:
+def read_data_rows(table: DataTable) -> ReviewExport:
     if "Study" not in table:
         raise DataError(
             f"{table.source} holds a Cochrane review's totals, not its studies. "
@@ -193,7 +195,7 @@ def read_data_rows(table: Table) -> ReviewExport:
     )
 
 
-def _without_html(table: Table) -> Table:
+def _without_html(table: DataTable) -> DataTable:
     marked = [x for x in _TYPED_IN if x in table and any(map(_MARKUP.search, table[x].texts))]
     plain = {x: [_MARKUP.sub(_as_text, label) for label in table.labels(x)] for x in marked}
     return with_texts(table, plain)

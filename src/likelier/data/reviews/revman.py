@@ -13,7 +13,7 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import DataError
 from likelier.data import limits
-from likelier.data.cells import Decimal
+from likelier.data.cells import DecimalMark
 from likelier.data.column import Column, objects
 from likelier.data.reviews.analyses import (
     ReviewExport,
@@ -24,7 +24,7 @@ from likelier.data.reviews.analyses import (
     with_year,
 )
 from likelier.data.reviews.deduction import CONTINUOUS, DICHOTOMOUS, GENERIC, O_MINUS_E, counts_in
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -116,11 +116,11 @@ _IN_AN_EXPORT = {
 }
 
 
-def is_revman(table: Table) -> bool:
+def is_revman(table: DataTable) -> bool:
     return "Total 1" in table and ("Outcome Number" in table or "Data Type" in table)
 
 
-def read_revman(table: Table) -> ReviewExport:
+def read_revman(table: DataTable) -> ReviewExport:
     if lacking := [name for name in (*_NUMBERS[:2], "Name") if name not in table]:
         raise DataError(
             f"{table.source} is a RevMan 5 export without {', '.join(lacking)}, so its totals "
@@ -163,7 +163,7 @@ def read_revman(table: Table) -> ReviewExport:
     return ReviewExport(studies, "a RevMan 5 export", roles, analyses)
 
 
-def _find_headings(table: Table, places: list[Place], counts: Floats) -> Bools:
+def _find_headings(table: DataTable, places: list[Place], counts: Floats) -> Bools:
     """Rows with a data type or a test of heterogeneity; failing that, a block's leading sum."""
     marks = zip(*(texts(table, name) for name in ("Data Type", "Q", "df")), strict=True)
     headings = np.array([bool(kind or {q, df} - {"", "0"}) for kind, q, df in marks])
@@ -178,7 +178,7 @@ def _find_headings(table: Table, places: list[Place], counts: Floats) -> Bools:
     return headings
 
 
-def _stated_totals(table: Table, places: list[Place], counts: Floats) -> tuple[list[str], ...]:
+def _stated_totals(table: DataTable, places: list[Place], counts: Floats) -> tuple[list[str], ...]:
     """Whether each heading says that there is a total, and subtotals; "" where it does not say.
 
     The field is optional. Without it, an outcome's heading that has no patients has no total.
@@ -195,7 +195,7 @@ def _stated_totals(table: Table, places: list[Place], counts: Floats) -> tuple[l
     return tuple(map(list, zip(*answers, strict=True)))
 
 
-def read_rm5(data: bytes, source: str) -> Table:
+def read_rm5(data: bytes, source: str) -> DataTable:
     """The rows that RevMan would export. Each is numbered by its place within its analysis."""
     review = _parse_xml(data, source)
     listed = review.iterfind("STUDIES_AND_REFERENCES/STUDIES/*/STUDY")
@@ -214,12 +214,12 @@ def read_rm5(data: bytes, source: str) -> Table:
             "come, and those of a review of test accuracy are not read."
         )
     headers = (*_NUMBERS, "Data Type", "Analysis Model", *_IN_AN_EXPORT.values())
-    point = Decimal(".", certain=True, stated=True)
+    point = DecimalMark(".", certain=True, stated=True)
     columns = {
         name: Column(objects([row.get(name, "") for _, row in rows]), decimal=point)
         for name in headers
     }
-    return Table(source, columns, np.array([number for number, _ in rows]))
+    return DataTable(source, columns, np.array([number for number, _ in rows]))
 
 
 def _parse_xml(data: bytes, source: str) -> "Element":

@@ -22,7 +22,7 @@ from likelier.data.reviews.packages import is_data_rows, read_data_rows
 from likelier.data.reviews.revman import is_revman, read_revman
 from likelier.data.studies import Studies
 from likelier.data.studies.reviewed import SWAPPED, AsReviewed
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 
 _NO_TOTAL = "The review gives no total for this analysis, so each {} is run on its own."
 _TOTAL_UNKNOWN = (
@@ -31,11 +31,11 @@ _TOTAL_UNKNOWN = (
 )
 
 
-def is_review(table: Table) -> bool:
+def is_review(table: DataTable) -> bool:
     return is_revman(table) or is_data_rows(table)
 
 
-def analyses_in(table: Table) -> list[ReviewAnalysis]:
+def analyses_in(table: DataTable) -> list[ReviewAnalysis]:
     """A review's analyses, binary or not."""
     if not is_review(table):
         raise DataError(
@@ -46,7 +46,7 @@ def analyses_in(table: Table) -> list[ReviewAnalysis]:
 
 
 def read_review(
-    table: Table, named: Roles, options: StudyOptions, only_binary: bool = False
+    table: DataTable, named: Roles, options: StudyOptions, only_binary: bool = False
 ) -> list[Item]:
     """The analyses asked for, or else all, each pooled as the review pools it.
 
@@ -98,7 +98,7 @@ def _as_reviewed(analysis: ReviewAnalysis, labels: dict[int, str]) -> AsReviewed
     return AsReviewed(analysis.settings, analysis.stored, subtotals, better_side(analysis.settings))
 
 
-def _export(table: Table, covariates: Collection[str] = ()) -> ReviewExport:
+def _export(table: DataTable, covariates: Collection[str] = ()) -> ReviewExport:
     # RevMan has no codes for missing values: 999 patients are 999. A covariate may be the user's.
     own = {table.find(name) for name in covariates if name in table}
     columns = {k: x if k in own else replace(x, screened=False) for k, x in table.columns.items()}

@@ -12,7 +12,7 @@ from likelier.core.arrays import Ints
 from likelier.core.errors import DataError
 from likelier.data.cells import MISSING_LEVELS
 from likelier.data.column import Column
-from likelier.data.table import Table
+from likelier.data.table import DataTable
 from likelier.results.charts import StudyColumn
 
 _FIRST_ROWS = 1_000  # of patients, in which nearly any column that is their own will show it
@@ -22,7 +22,7 @@ _FIRST_ROWS = 1_000  # of patients, in which nearly any column that is their own
 class StudyColumns:
     """Nothing is interpreted until it is asked for. `rows` lists each study's rows in `table`."""
 
-    table: Table | None = None
+    table: DataTable | None = None
     rows: Sequence[Sequence[int]] = field(default_factory=list)
 
     def __contains__(self, name: str) -> bool:
@@ -58,7 +58,7 @@ class StudyColumns:
         )
 
 
-def of_patients(table: Table, study: Ints, leaders: Ints) -> StudyColumns:
+def of_patients(table: DataTable, study: Ints, leaders: Ints) -> StudyColumns:
     """Only the columns that are the same throughout each study, so that no patient's are kept.
 
     `study` is each row's study, and `leaders` each study's first row.

@@ -30,7 +30,7 @@ from matplotlib.transforms import (
     TransformedBbox,
 )
 
-from likelier.results.charts import Look
+from likelier.results.charts import Appearance
 from likelier.results.figure_options import DOTS_PER_INCH
 from likelier.results.figures.lettering import (
     families_for,
@@ -49,7 +49,7 @@ from likelier.results.figures.style import (
     WHITE,
 )
 
-PLAIN = Look()
+PLAIN = Appearance()
 TICK, TICK_GAP = 3, 2.5  # points
 SPILL = 0.01  # inches; lets a curve along a plot's edge, as power is at 100%, keep its thickness
 LUMA = np.array([0.299, 0.587, 0.114])  # how light red, green and blue look (ITU-R BT.601)
@@ -135,7 +135,7 @@ class Figure(matplotlib.figure.Figure):
         return image.getvalue(), {"width": round(110 * self.get_figwidth())}
 
 
-def to_figure(sheet: Sheet, look: Look = PLAIN, *, opaque: bool = False) -> Figure:
+def to_figure(sheet: Sheet, look: Appearance = PLAIN, *, opaque: bool = False) -> Figure:
     """`opaque` is for PostScript, in which nothing can show through anything else."""
     paint = _Painter(look.greyscale, opaque)
     with house_style(), set_in(look.font):

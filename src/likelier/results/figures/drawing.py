@@ -15,7 +15,7 @@ from PIL import Image
 from likelier.core.errors import LimitError, OptionError
 from likelier.core.options import FilePath, either
 from likelier.core.spelling import mention
-from likelier.results.charts import Chains, Chart, Densities, Digraph, Forest, Look, Panels
+from likelier.results.charts import Appearance, Chains, Chart, Densities, Digraph, Forest, Panels
 from likelier.results.figure_options import DOTS_PER_INCH, MM_PER_INCH, PAGE_HEIGHT
 from likelier.results.figures.canvas import Figure, house_style, to_figure
 from likelier.results.figures.chains import chains_grid
@@ -171,7 +171,7 @@ def _raster(figure: Figure, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _resolution(look: Look, size: Sequence[float]) -> int:
+def _resolution(look: Appearance, size: Sequence[float]) -> int:
     """A huge figure gives up resolution rather than fill the memory, unless one was asked for."""
     most = math.floor(math.sqrt(MOST_PIXELS / math.prod(size)))
     if look.dpi and look.dpi > most:

@@ -49,7 +49,7 @@ class Field(NamedTuple):
 
 
 @dataclass
-class Column:
+class TextColumn:
     """Wrapped fields, one under another in each row, lined up on the left or on the right."""
 
     fields: list[Field]
@@ -69,8 +69,8 @@ class Column:
 class Arrangement(NamedTuple):
     """The columns left and right of the plot, and the gap between each and the next."""
 
-    before: list[Column]
-    after: list[Column]
+    before: list[TextColumn]
+    after: list[TextColumn]
     gap: float
 
     @property
@@ -111,7 +111,7 @@ class ForestTable:
             labels = self._labels(room, [self._in_line(self.cells, room)])
             yield Arrangement([labels], [*numbers, *self._cell_columns(self.after, room, gap)], gap)
 
-    def _spacings(self) -> Iterator[tuple[Column, list[Column], list[Column], float]]:
+    def _spacings(self) -> Iterator[tuple[TextColumn, list[TextColumn], list[TextColumn], float]]:
         for room, gap in SPACINGS:
             cells, after = (
                 self._cell_columns(each, room, gap) for each in (self.cells, self.after)
@@ -131,7 +131,7 @@ class ForestTable:
         ]
         return Arrangement([self._labels(room, fields)], [], LEAST_GAP)
 
-    def _labels(self, room: float, under: Sequence[Field]) -> Column:
+    def _labels(self, room: float, under: Sequence[Field]) -> TextColumn:
         """The headings of what is `under` them take no room, since they run on above the plot."""
         labels = ["" if _spans(row) else row.label for row in self.chart.rows]
         fields = [Field(self.chart.label_heading, labels), *(f._replace(heading="") for f in under)]
@@ -140,7 +140,7 @@ class ForestTable:
             column.fields[i] = column.fields[i]._replace(heading=field.heading)
         return column
 
-    def _cell_columns(self, fields: Sequence[Field], room: float, gap: float) -> list[Column]:
+    def _cell_columns(self, fields: Sequence[Field], room: float, gap: float) -> list[TextColumn]:
         """Their text may take less `room` than the labels, and their headings less again."""
 
         def wrapped(heading: str) -> str:
@@ -171,7 +171,7 @@ class ForestTable:
             texts.append(_flowed(own, room - self.indents[i], _is_bold(row)))
         return Field("; ".join(_on_one_line(field).heading for field in fields), texts, GREY)
 
-    def _column(self, fields: Sequence[Field], room: float, align: Align = "right") -> Column:
+    def _column(self, fields: Sequence[Field], room: float, align: Align = "right") -> TextColumn:
         rows, indented = self.chart.rows, align == "left"
         wrapped = [
             field._replace(
@@ -186,7 +186,7 @@ class ForestTable:
         widths = (
             max(width(f.heading, bold=True), self._measure(f.texts, indented)) for f in wrapped
         )
-        return Column(wrapped, max(widths, default=0), align)
+        return TextColumn(wrapped, max(widths, default=0), align)
 
     def _measure(self, texts: Sequence[str], indented: bool) -> float:
         lines = zip(texts, self.chart.rows, self.indents, strict=True)
@@ -337,7 +337,7 @@ class ForestLayout:
         return kind == "heading" or (kind == "summary" and above != "heading")
 
     def _write_header(self, sheet: Sheet) -> None:
-        def tall(column: Column) -> float:
+        def tall(column: TextColumn) -> float:
             return sum(height(field.heading) + height(field.over) for field in column.fields)
 
         bias_width = len(self.domains) * BIAS_STEP
@@ -445,7 +445,7 @@ def _flowed(texts: Sequence[str], room: float, bold: bool) -> str:
     return ";\n".join(lines)
 
 
-def _set_side_by_side(columns: list[Column], left: float, gap: float) -> float:
+def _set_side_by_side(columns: list[TextColumn], left: float, gap: float) -> float:
     for column in columns:
         column.left = left
         left += column.width + gap

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from likelier.core.words import plural
 from likelier.results.charts import Chains, Chart
-from likelier.results.numbers import plural
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
 from likelier.results.report.methods import Methods, diagnostics_table, methods_paragraphs

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from likelier.core.errors import LimitError
 from likelier.core.spelling import mention
 from likelier.core.version import __version__
-from likelier.results.charts import Chart, Digraph, Forest, Look
+from likelier.results.charts import Appearance, Chart, Digraph, Forest
 from likelier.results.figures.canvas import house_style, to_figure
 from likelier.results.figures.drawing import compose, compose_pieces, encode
 from likelier.results.figures.sheet import Sheet
@@ -67,7 +67,7 @@ def picture(chart: Chart, for_phones: bool = True) -> Picture:
     return Picture(chart.title, chart.caption, pieces, narrow, numbers, isinstance(chart, Digraph))
 
 
-def _image(sheet: Sheet, look: Look) -> Image:
+def _image(sheet: Sheet, look: Appearance) -> Image:
     # As an image, an SVG can neither run nor fetch anything, and its styles stay its own.
     data = base64.b64encode(encode(to_figure(sheet, look), "svg")).decode()
     width, height = (round(side * PIXELS_PER_INCH) for side in (sheet.width, sheet.height))
