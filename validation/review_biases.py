@@ -83,7 +83,8 @@ def counts(rng, slope=0.0, effect=-0.4, studies=20):
     return dict(zip(names, columns, strict=True)), control.rough_logit()[0]
 
 
-def slopes(rng, runs):
+def slopes(runs):
+    rng = np.random.default_rng(1)
     for truth in (0.0, -0.5):
         found = {"the true risk": [], "the observed risk": []}
         for _ in range(runs):
@@ -97,26 +98,31 @@ def slopes(rng, runs):
             yield truth, name, mean, f"{np.mean((lower < truth) & (truth < upper)):.1%}"
 
 
-def detection(rng, runs):
+def detection(runs):
+    rng = np.random.default_rng(1)
+
     def selected():
         errors, chances = rng.uniform(0.1, 0.5, 20), np.array([1, 0.1])
         return {"yi": published(rng, 0, 0.15, errors, (0.025,), -1, chances), "sei": errors}
 
-    for name, truth, review in (
-        ("Counts, no effect, no bias", 0.0, lambda: counts(rng, effect=0.0)[0]),
-        ("Counts, a large effect, no bias", -1.0, lambda: counts(rng, effect=-1.0)[0]),
-        ("No effect, 10% of other results published", 0.0, selected),
+    def complete(effect):
+        return lambda: counts(rng, effect=effect)[0]
+
+    for name, review, options in (
+        ("No effect, all published", complete(0.0), {}),
+        ("Log odds ratio -0.4, all published", complete(-0.4), {}),
+        ("Log odds ratio -1, all published", complete(-1.0), {}),
+        ("The same, as risk differences", complete(-1.0), {"measure": "rd"}),
+        ("No effect, 1 in 10 published unless significant", selected, {"estimate_is": "log-or"}),
     ):
         rows = []
         for _ in range(runs):
-            data = review()
-            reading = {"estimate_is": "log-or"} if "yi" in data else {}
-            fit = lk.meta(data, publication_favours="lower", **reading)
+            fit = lk.meta(review(), publication_favours="lower", **options)
             found = fit.to_dict()["publication_bias"]
-            plain, adjusted = np.log(fit["odds_ratio"].median), found["effect"]["median"]
+            plain, adjusted = fit.synthesis.mean.median, found["effect"]["median"]
             rows.append((found["bayes_factor_bias"] > 3, plain, adjusted))
         alarms, plain, adjusted = np.mean(rows, axis=0)
-        yield name, f"{alarms:.1%}", truth, f"{plain:.2f}", f"{adjusted:.2f}"
+        yield name, f"{alarms:.1%}", f"{plain:.3f}", f"{adjusted:.3f}"
 
 
 def show(columns, rows):
@@ -129,12 +135,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--runs", type=int, default=200)
-    given, rng = parser.parse_args(), np.random.default_rng(1)
+    given = parser.parse_args()
     if given.folder:
         show(("", "Published", "likelier"), [*bem(given.folder), *bangert_drowns(given.folder)])
-    show(("True slope", "Regressed on", "Mean estimate", "Coverage"), slopes(rng, given.runs))
-    columns = "Reviews", "Bayes factor for bias above 3", "True effect", "Unadjusted", "Adjusted"
-    show(columns, detection(rng, given.runs))
+    show(("True slope", "Regressed on", "Mean estimate", "Coverage"), slopes(given.runs))
+    columns = "Reviews", "Bayes factor for bias above 3", "Unadjusted", "Adjusted"
+    show(columns, detection(given.runs))
 
 
 if __name__ == "__main__":

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from likelier.core.measures import ODDS_RATIO
 from likelier.core.priors import HalfNormal, Normal, Uniform, parse_prior
 from likelier.inference import selection_models as selection
-from likelier.inference.frequentist import Observed
+from likelier.inference.frequentist import Observed, observed_effects
+from likelier.inference.hierarchical import two_arm_likelihoods
 from likelier.inference.quasi_monte_carlo import Coordinate, SmallModel
 from likelier.inference.selection_models import ABSENT, MEAN, TAU, BiasModel, StepFunction
 
@@ -93,6 +95,19 @@ def test_many_standard_errors_condense_without_changing_the_likelihood(monkeypat
     quick = step.likelihood(studies)(*points)
     monkeypatch.setattr(selection, "condensed", lambda errors: (errors, np.ones(errors.size)))
     assert quick == pytest.approx(step.likelihood(studies)(*points), abs=1e-5)
+
+
+def test_the_normal_equivalents_of_small_trials_scatter_as_they_should():
+    rng, effect = np.random.default_rng(1), -1.2
+    n = rng.integers(30, 100, 6000)
+    treated, control = rng.binomial(n, special.expit([[effect - 1.5], [-1.5]]))
+    usual = observed_effects(np.array([treated, n - treated, control, n - control], float), "or")
+    likelihoods = two_arm_likelihoods(ODDS_RATIO, (treated, n), (control, n), None)
+    found = selection.normal_equivalents(likelihoods, np.flatnonzero(usual.exists), effect)
+    before, after = (np.nanstd((each.estimate - effect) / each.error) for each in (usual, found))
+    error = (2 * n.size) ** -0.5  # of the sd of standard normals
+    assert before < 1 - 4 * error
+    assert after == pytest.approx(1, abs=4 * error)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_magnesium_has_bias_and_loses_its_benefit():
     assert fit.to_dict()["parameters"] == plain.to_dict()["parameters"]
     assert len(found["models"]) == 36
     assert sum(model["probability"] for model in found["models"]) == pytest.approx(1)
-    assert [each["studies"] for each in found["weights"]] == [6, 0, 8, 1, 1, 0]
+    assert [each["studies"] for each in found["weights"]] == [6, 1, 7, 1, 1, 0]
     assert found["numerical_error"] < 0.005 and found["log_bayes_factor_error"] < 0.01
     assert "contour-funnel" in [chart.name for chart in fit.charts()]
 
@@ -136,6 +136,12 @@ def test_means_and_rates_are_adjusted_too():
     rates = found_in(example("catheter-days", publication_bias=True))
     assert (means["favours"], means["priors"]["peese"]) == ("lower", "halfcauchy(5)")
     assert (rates["favours"], rates["priors"]["peese"]) == ("either", "halfcauchy(2.75664)")
+
+
+def test_a_tie_counts_half_to_each_side():
+    rows = [(5, 50, 5, 50), (4, 40, 7, 40), (20, 90, 20, 90), (9, 60, 9, 60)]
+    weights = found_in(meta_of(rows, publication_bias=True))["weights"]
+    assert [each["studies"] for each in weights] == [0, 0, 2.5, 1.5, 0, 0]
 
 
 def test_several_outcomes_have_a_row_each():

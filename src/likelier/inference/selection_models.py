@@ -22,6 +22,7 @@ from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal
 from likelier.core.priors import Normal, Point, Prior
 from likelier.inference.frequentist import Observed, dersimonian_laird
+from likelier.inference.hierarchical import StudyLikelihoods
 from likelier.inference.likelihood import blocks
 from likelier.inference.quadrature.chebyshev import chebyshev_points, chebyshev_transform
 from likelier.inference.quasi_monte_carlo import (
@@ -52,6 +53,15 @@ _FEWEST_AT_A_TIME = 32  # points; with fewer, the calls cost more than the cache
 # In the log of a standard error. Over the posterior, these give the log likelihood of 1,000 studies
 # to 1e-6, even if only one in 500 of those that are not significant is published.
 _BAND, _BAND_NODES = 0.5, 9
+_TIE = 0.002  # a smaller z cannot be told from 0
+
+# For a study's normal equivalent, in its rough standard errors:
+_REACHES = (8.0, 1.0, 1 / 8, 1 / 64)  # each grid spans two steps of the last; z is good to 0.001
+_LEAST_APART = 0.25  # for two values of z to give a slope
+_LEAST_SLOPE = (
+    0.1  # on a plateau there may be none, and such a study then counts for nearly nothing
+)
+_INSIDE = 1 - 1e-6  # of the range of a risk difference, at whose ends the likelihood is 0
 
 BiasedLikelihood = Callable[[Floats, Floats, Floats], Floats]
 """The log likelihood at each point, from columns of means and of τ (of one row if they are fixed),
@@ -131,8 +141,8 @@ class StepFunction(Bias):
         return np.vstack([np.ones(u.shape[1]), ratios.cumprod(axis=0)])
 
     def likelihood(self, studies: Observed) -> BiasedLikelihood:
-        missed = self.steps_missed(studies.estimate / studies.error)
-        counts = np.bincount(missed, minlength=len(self.steps) + 1)
+        missed = self.steps_missed(half_studies(studies))
+        counts = np.bincount(missed, minlength=len(self.steps) + 1) / 2
         errors, multiples = condensed(studies.error)
         sides = [self.direction] if self.direction else [1, -1]
 
@@ -148,6 +158,15 @@ class StepFunction(Bias):
             return _log_normal(studies, mean, tau) + selection
 
         return log_likelihood
+
+
+def half_studies(studies: Observed) -> Floats:
+    """Each study's z twice, so that one of exactly 0 can count half to each side.
+
+    Small trials often tie. All on the favoured side, they would pass for selection on the sign.
+    """
+    z = studies.estimate / studies.error
+    return np.where(np.abs(z) < _TIE, [[-_TIE], [_TIE]], z).ravel()
 
 
 def condensed(errors: Floats) -> tuple[Floats, Floats]:
@@ -169,6 +188,33 @@ def condensed(errors: Floats) -> tuple[Floats, Floats]:
         )
         multiples.append(chebyshev_transform(_BAND_NODES) @ moments)
     return np.concatenate(nodes), np.concatenate(multiples)
+
+
+def normal_equivalents(likelihoods: StudyLikelihoods, rows: Ints, effect: float) -> Observed:
+    """Estimates and standard errors that give these studies' own tests of 0 and of this effect.
+
+    The usual standard error of counts rises with the size of the estimate. The usual z then varies
+    too little, and a real effect seems to lack its share of disappointing results. The signed root
+    of the likelihood ratio is far nearer to normal, so the line through two of its values is used.
+    """
+    centre, error = likelihoods.estimate[rows, None], likelihoods.error[rows, None]
+    if likelihoods.has_closed_form:
+        return Observed(centre[:, 0], error[:, 0])
+
+    def heights(x: Floats) -> tuple[Floats, Floats]:
+        x = x.clip(_INSIDE * likelihoods.scale.lower, _INSIDE * likelihoods.scale.upper)
+        return x, likelihoods.log_likelihood(rows[:, None], x)
+
+    # Grids that close in, since the likelihood of an arm without events has a plateau for a peak.
+    for reach in _REACHES:
+        x, y = heights(centre + reach * error * np.linspace(-1, 1, 17))
+        centre = np.take_along_axis(x, y.argmax(axis=1, keepdims=True), axis=1)
+    apart = np.copysign(np.maximum(abs(effect), _LEAST_APART * error), effect)
+    ends, at_ends = heights(apart * np.array([0, 1]))
+    falls = np.maximum(y.max(axis=1, keepdims=True) - at_ends, 0)
+    z, at_effect = (np.sign(centre - ends) * np.sqrt(2 * falls)).T
+    slope = np.maximum((z - at_effect) / ends[:, 1], _LEAST_SLOPE / error[:, 0])
+    return Observed(z / slope, 1 / slope)
 
 
 def _log_normal(studies: Observed, mean: Floats, tau: Floats) -> Floats:

@@ -35,6 +35,8 @@ from likelier.inference.selection_models import (
     StepFunction,
     average_over,
     every_combination,
+    half_studies,
+    normal_equivalents,
     standard_biases,
 )
 from likelier.results.charts import Axis, Panel, Panels, Points, Region, Rule
@@ -62,7 +64,7 @@ _RANGES = [
 
 @dataclass(frozen=True, eq=False)
 class _Adjustment:
-    """The average over models, of the studies that have an estimate of their own."""
+    """The average over models. `studies` are the normal equivalents of those with an estimate."""
 
     found: Synthesis
     studies: Observed
@@ -114,10 +116,10 @@ class _Adjustment:
         }
 
     @cached_property
-    def ranges(self) -> list[tuple[str, str, int, Parameter]]:
+    def ranges(self) -> list[tuple[str, str, float, Parameter]]:
         """For each range of results: its side, p-values, studies, and chance of publication."""
-        z = self.studies.estimate / self.studies.error
-        counts = np.bincount(np.searchsorted(_EDGES, z), minlength=len(_RANGES)).tolist()
+        halves = np.searchsorted(_EDGES, half_studies(self.studies))
+        counts = (np.bincount(halves, minlength=len(_RANGES)) / 2).tolist()
         chances = self.average.publication_chances(_WITHIN_RANGES)
         return [
             (*words, count, Parameter(chance, "Chance of publication"))
@@ -141,7 +143,8 @@ def publication_bias(
             "none has a p-value."
         )
         return FurtherAnalysis(None, notes=[Note("bias-not-assessed", message)])
-    studies = Observed(*(column[observed.exists] for column in observed))
+    rows = np.flatnonzero(observed.exists)
+    studies = normal_equivalents(found.model.likelihoods, rows, found.mean.median)
     benefit = {"good": "higher", "bad": "lower", None: "either"}[found.wording.event_is]
     favours = options.publication_favours or benefit
     biases = standard_biases(
@@ -317,14 +320,18 @@ def _chances_table(result: _Adjustment) -> Table:
     for side, p_values, count, chance in result.ranges:
         lower, median, upper = chance.marginal.estimate(level)
         interval = f" ({lower:.2f} to {upper:.2f})" if lower < 1 else ""
-        rows.append((side.capitalize(), p_values, f"{count:,}", f"{median:.2f}{interval}"))
+        rows.append((side.capitalize(), p_values, f"{count:,g}", f"{median:.2f}{interval}"))
+    is_exact = not result.found.model.likelihoods.has_closed_form
+    test = " The p-values of counts are from likelihood-ratio tests." if is_exact else ""
+    if any(count % 1 for _, _, count, _ in result.ranges):
+        test += " A study that found no difference at all counts half to each side."
     heading = f"Chance of publication\n({format_level(level)} credible interval)"
     return Table(
         (result.found.measure.name.capitalize(), "Two-sided p", "Studies", heading),
         rows,
         labels=2,
         footnote="Relative to the most favoured results, if there is selection on p-values. That "
-        "of a range with few studies is mostly its prior.",
+        f"of a range with few studies is mostly its prior.{test}",
     )
 
 
@@ -405,14 +412,20 @@ def _methods(result: _Adjustment) -> str:
     if not np.array_equal(imprecision[1], found.model.observed.error):
         regressor = imprecision[0]
         scaled = ", with that quantity scaled to the size of the standard errors"
+    counted = ""
+    if not found.model.likelihoods.has_closed_form:
+        counted = (
+            " For counts, these were chosen to match the study's exact likelihood-ratio tests of "
+            "no effect and of the pooled effect, and the first of those gave its p-value."
+        )
     spread = ""
     if "heterogeneity" in result.splits:
         spread = f"with and without heterogeneity (τ, {priors['tau']}), "
     effect_chance = result.probabilities(result.average.has_effect)[0]
     return (
         "Publication bias was assessed by robust Bayesian meta-analysis (Bartoš et al. 2023), "
-        f"treating each study's own {name} as normal with a known standard error. Models were "
-        f"averaged with and without an effect ({priors['effect']}; prior probability "
+        f"treating each study's own {name} as normal with a known standard error.{counted} "
+        f"Models were averaged with and without an effect ({priors['effect']}; prior probability "
         f"{effect_chance:.3g}), {spread}and with and without bias (prior probability 0.5). Half of "
         "the probability of bias went equally to six selection models, in which the chance of "
         "publication fell in steps at two-sided p-values (0.05; or 0.05 and 0.10) or at "
@@ -450,7 +463,8 @@ def _notes(result: _Adjustment) -> list[Note]:
 
 def _contour_funnel(result: _Adjustment) -> Panels:
     """Peters et al. (2008)."""
-    found, (estimate, error) = result.found, result.studies
+    found, seen = result.found, result.found.model.observed
+    estimate, error = (column[seen.exists] for column in seen)
     measure, depth = found.measure, 1.08 * error.max()
     forward, y = measure.transform.forward, np.array([depth, 0, depth])
     layers: list[Region | Rule | Points] = [
