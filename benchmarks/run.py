@@ -24,6 +24,7 @@ PARTS = {
     "compare": ["compare.py"],
     "meta": ["meta.py"],
     "review": ["review.py"],
+    "publication-bias": ["publication_bias.py"],
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
     "engine-exposure": ["engine.py", "--exposure"],

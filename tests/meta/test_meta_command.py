@@ -20,7 +20,7 @@ def test_speaks_of_higher_and_lower_until_told_which_is_good():
         " ".join(run("bcg", *more).output.split()) for more in ([], ["--event-is", "bad"])
     )
     assert "The odds ratio is 0.47 (95% credible interval 0.32 to 0.69)" in neutral
-    assert "at a control risk of 0.909%" in neutral
+    assert "at the studies' control risk of 0.909%" in neutral
     assert not re.search("better|worse|benefit|harm|favour", neutral, re.IGNORECASE)
     assert "better than control" in told
 

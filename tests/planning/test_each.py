@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import likelier as lk
-from likelier.analyses import batches
+from likelier.analyses import workers as batching
 from likelier.analyses.workers import Workers
 
 ROOT = Path(__file__).parents[2]
@@ -150,7 +150,7 @@ def test_bad_places_to_run_are_refused(where):
 
 def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(batches, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(batching, "CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved, pytest.raises(lk.OptionError, match="no Dask scheduler"):
         reserved.bind(("127.0.0.1", 0))
         Workers(scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}").map(abs, [1], "")

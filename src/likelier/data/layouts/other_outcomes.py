@@ -74,7 +74,7 @@ _KNOWN_UNIT = re.compile(rf"{_ONE_UNIT}(?:/{_ONE_UNIT})*")
 
 
 @dataclass(frozen=True)
-class Family:
+class OutcomeKind:
     """The columns of a kind of outcome. Any one of a set of `needs` will do, the first if it can.
 
     Its `mark` is the figure that no other kind has, and its `measures` are those that ask for it.
@@ -93,9 +93,9 @@ class Family:
 
 
 FAMILIES = (
-    Family("means", "mean", (("mean",), ("sd", "se"), ("n",)), tuple(MEASUREMENTS), MEANS),
-    Family("rates", "time", (("events",), ("time",)), (RATE_RATIO.key,), RATES),
-    Family("O−E", "o_minus_e", (("o_minus_e",), ("variance",)), (HAZARD_RATIO.key,), None),
+    OutcomeKind("means", "mean", (("mean",), ("sd", "se"), ("n",)), tuple(MEASUREMENTS), MEANS),
+    OutcomeKind("rates", "time", (("events",), ("time",)), (RATE_RATIO.key,), RATES),
+    OutcomeKind("O−E", "o_minus_e", (("o_minus_e",), ("variance",)), (HAZARD_RATIO.key,), None),
 )
 
 
@@ -126,7 +126,7 @@ def _columns(table: DataTable, named: Roles) -> dict[str, list[str]]:
 
 
 def _marks(
-    family: Family, columns: dict[str, list[str]], table: DataTable, named: Roles
+    family: OutcomeKind, columns: dict[str, list[str]], table: DataTable, named: Roles
 ) -> list[str]:
     """The endings of the roles of the family's arms, if the table has its mark."""
     if any(family.mark + side in columns for side in _SIDES):
@@ -135,7 +135,7 @@ def _marks(
     return [""] * (family.mark in columns and bool(has_arms or not family.figures))
 
 
-def asked_for(table: DataTable, named: Roles, measure: str | None) -> Family | None:
+def asked_for(table: DataTable, named: Roles, measure: str | None) -> OutcomeKind | None:
     """The family that has a named column, or whose measure was asked for and is in the table."""
     for family in FAMILIES:
         if any(map(family.owns, named)):
@@ -145,12 +145,14 @@ def asked_for(table: DataTable, named: Roles, measure: str | None) -> Family | N
     return found_in(table, named, wanted) if wanted and is_free else None
 
 
-def found_in(table: DataTable, named: Roles, among: Sequence[Family] = FAMILIES) -> Family | None:
+def found_in(
+    table: DataTable, named: Roles, among: Sequence[OutcomeKind] = FAMILIES
+) -> OutcomeKind | None:
     columns = _columns(table, named)
     return next((x for x in among if _marks(x, columns, table, named)), None)
 
 
-def roles_of(family: Family, table: DataTable, named: Roles) -> Roles:
+def roles_of(family: OutcomeKind, table: DataTable, named: Roles) -> Roles:
     """The columns of its figures, and of the arms if each has a row."""
     columns = _columns(table, named)
     sides = _marks(family, columns, table, named)
@@ -207,7 +209,7 @@ def _unit_of(header: str) -> str:
 
 
 def read_family(
-    family: Family, table: DataTable, roles: Roles, options: StudyOptions
+    family: OutcomeKind, table: DataTable, roles: Roles, options: StudyOptions
 ) -> list[Item]:
     roles = with_descriptions(table, roles, "arm" not in roles)
     if family.figures is None:
@@ -234,11 +236,11 @@ def _read_excesses(table: DataTable, roles: Roles, options: StudyOptions) -> lis
     return assembly.each_outcome(build)
 
 
-class Sheet(NamedTuple):
+class OutcomeRows(NamedTuple):
     """Some outcomes of a table, without the columns of figures that they leave empty."""
 
     table: DataTable
-    family: Family | None
+    family: OutcomeKind | None
     outcomes: dict[int, str]  # by their places among them all
 
 
@@ -251,7 +253,7 @@ def _filled(
     return np.asarray(np.any([np.zeros(len(table), bool), *filled], axis=0))
 
 
-def sheets_by_kind(table: DataTable, named: Roles) -> Iterator[Sheet]:
+def sheets_by_kind(table: DataTable, named: Roles) -> Iterator[OutcomeRows]:
     """The parts of a table whose outcomes are of several kinds; none if they are all of one."""
     outcome = named.get("outcome") or first_of(table, headers.OUTCOME, named.values())
     if not outcome or not found_in(table, named):
@@ -266,7 +268,7 @@ def sheets_by_kind(table: DataTable, named: Roles) -> Iterator[Sheet]:
         MEANS: counted,
         RATES: _filled(table, columns, lambda role: role == "n") & is_visit,
     }
-    kinds: dict[Family | None, dict[int, Ints]] = {}
+    kinds: dict[OutcomeKind | None, dict[int, Ints]] = {}
     groups = table.groups(outcome)
     titles = list(groups)
     for place, rows in enumerate(groups.values()):
@@ -286,6 +288,6 @@ def sheets_by_kind(table: DataTable, named: Roles) -> Iterator[Sheet]:
             or (role not in ("study", "outcome", "subgroup", "arm") and own[name].missing.all())
         }
         kept = {name: column for name, column in own.columns.items() if name not in idle}
-        yield Sheet(
+        yield OutcomeRows(
             replace(own, columns=kept, whole=table), family, {x: titles[x] for x in outcomes}
         )

@@ -14,7 +14,7 @@ from likelier.data.layouts.assembly import Item, outcomes_note
 from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
 from likelier.data.layouts.mixed_rows import mixed_roles, read_mixed_rows
-from likelier.data.layouts.other_outcomes import Family, Sheet
+from likelier.data.layouts.other_outcomes import OutcomeKind, OutcomeRows
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -143,7 +143,7 @@ def _read_layout(
 
 
 def _read_sheets(
-    sheets: list[Sheet], named: Roles, options: StudyOptions, pooled: bool, only_binary: bool
+    sheets: list[OutcomeRows], named: Roles, options: StudyOptions, pooled: bool, only_binary: bool
 ) -> list[Item]:
     """Outcomes of several kinds in one table, each read from the columns that it fills."""
     found: dict[int, Item] = {}
@@ -166,7 +166,7 @@ def _read_sheets(
 
 
 def _read_family(
-    family: Family,
+    family: OutcomeKind,
     table: DataTable,
     named: Roles,
     options: StudyOptions,
