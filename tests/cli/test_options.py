@@ -35,7 +35,7 @@ def invoke(*arguments):
 
 def parsed(request, words):
     found = []
-    command = RequestCommand(request, lambda asked, as_json: found.append(asked))
+    command = RequestCommand(request, "", lambda asked, as_json: found.append(asked))
     command.main(words, standalone_mode=False, windows_expand_args=False)
     return found[0]
 

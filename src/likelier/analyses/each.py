@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from likelier.analyses.registry import repeats_an_analysis
+from likelier.analyses.running import repeats_an_analysis
 from likelier.analyses.workers import Workers
 from likelier.core.errors import LikelierError, OptionError
 from likelier.data import limits

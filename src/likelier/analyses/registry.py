@@ -1,122 +1,60 @@
-"""The analyses that there are, and the steps that every run of one goes through.
+"""The analyses that there are. This is all that `likelier --help` loads, so it imports little.
 
-An analysis is a folder: `options.py` declares its request, and `api.py` holds its function. Its
-line in the package's `__init__.pyi`, which type checkers need in any case, is what registers it.
+An analysis is a folder: its docstring is the command's help, `options.py` declares its request, and
+`api.py` holds its function. Its line in the package's `__init__.pyi`, which type checkers need in
+any case, is what registers it.
 """
 
 import ast
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cache, update_wrapper, wraps
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
-from likelier.core.errors import Interrupted
-from likelier.core.options import Options, takes
-from likelier.core.requests import Request, python_call, recorded
-from likelier.results.figure_options import StudyForestOptions
-from likelier.results.outputs import OutputOptions, check_outputs, write_outputs
+import likelier
 
 if TYPE_CHECKING:
+    from likelier.core.requests import Request
     from likelier.results.result import Result
 
-P = ParamSpec("P")
-Asked = TypeVar("Asked", bound=Request)
-R = TypeVar("R", bound="Result")
 
-
-@dataclass(frozen=True)
-class Analysis:
-    """An entry of the registry. Only `run` imports its statistics."""
-
+class Analysis(NamedTuple):
     function: str
     package: str
 
     @property
-    def request(self) -> type[Request]:
-        module = f"{self.package}.options"
-        (request,) = (
-            each
-            for each in vars(import_module(module)).values()
-            if isinstance(each, type) and issubclass(each, Request) and each.__module__ == module
-        )
-        return request
+    def command(self) -> str:
+        """The function's name, unless the folder gives another."""
+        return getattr(import_module(self.package), "COMMAND", self.function)
 
-    def run(self, request: Request, show: Callable[["Result"], None]) -> "Result":
+    @property
+    def help(self) -> str:
+        return str(import_module(self.package).__doc__).strip()
+
+    @property
+    def request(self) -> type["Request"]:
+        declared = vars(import_module(f"{self.package}.options")).values()
+        classes = (each for each in declared if isinstance(each, type))
+        return next(each for each in classes if vars(each).get("name") == self.command)
+
+    def run(self, request: "Request", show: Callable[["Result"], None]) -> "Result":
         """`show` is given the result as soon as there is one, before any file is written."""
+        from likelier.analyses.running import perform
+
         public = getattr(import_module(f"{self.package}.api"), self.function)
         return perform(public.analyse, request, show)
 
 
 @cache
 def analyses() -> dict[str, Analysis]:
-    """By the name of their commands, in the order in which they are offered."""
-    stub = ast.parse((Path(__file__).parents[1] / "__init__.pyi").read_bytes())
+    """By their commands, in the order in which they are offered."""
+    with open(f"{likelier.__file__}i", "rb") as stub:  # noqa: PTH123 (pathlib is slow to import)
+        lines = ast.parse(stub.read()).body
     found = [
         Analysis(line.names[0].name, f"likelier.{package[1]}")
-        for line in stub.body
+        for line in lines
         if isinstance(line, ast.ImportFrom)
         and (package := re.fullmatch(r"(analyses\.\w+)\.api", str(line.module)))
     ]
-    return {each.request.name: each for each in found}
-
-
-def analysis(request: Callable[P, Asked]) -> Callable[[Callable[[Asked], R]], Callable[P, R]]:
-    """Turn a function of a request into the public one, whose keywords are the options."""
-
-    def decorate(analyse: Callable[[Asked], R]) -> Callable[P, R]:
-        public = takes(request)(update_wrapper(lambda asked: perform(analyse, asked), analyse))
-        vars(public)["analyse"] = analyse
-        return public
-
-    return decorate
-
-
-class _AnyOutputs(StudyForestOptions, OutputOptions):
-    """Those of whichever analysis is repeated."""
-
-
-def repeats_an_analysis(function: Callable[P, R]) -> Callable[P, R]:
-    """For a function that passes its keywords on to an analysis, and saves only the whole."""
-
-    @wraps(function)
-    def public(*arguments: P.args, **keywords: P.kwargs) -> R:
-        outputs = _AnyOutputs.take(keywords)
-        named = {name: value for name, value in keywords.items() if name != "executor"}
-
-        def record(result: R) -> None:
-            result.command = python_call(function.__name__, arguments, named)
-
-        inputs = [*arguments, *keywords.values()]
-        return perform(lambda _: function(*arguments, **keywords), outputs, record, inputs)
-
-    return public
-
-
-def perform(
-    analyse: Callable[[Any], R],
-    request: Options,
-    show: Callable[[R], None] = lambda result: None,
-    further_inputs: Iterable[object] = (),
-) -> R:
-    """Check the outputs, analyse, and deliver the result: even a partial one, after Ctrl-C."""
-
-    def deliver(result: R) -> R:
-        if isinstance(request, Request):
-            result.request = recorded(request)
-            result.command = result.request.python(analyse.__name__)
-        try:
-            show(result)
-        finally:
-            write_outputs(request, result)
-        return result
-
-    check_outputs(request, further_inputs)
-    try:
-        return deliver(analyse(request))
-    except Interrupted as interruption:
-        if isinstance(request, Request):  # one of many repeats is no result of the whole
-            deliver(interruption.result)
-        raise
+    return {each.command: each for each in found}

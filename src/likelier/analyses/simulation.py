@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likelier.analyses.each import keywords_of
-from likelier.analyses.registry import repeats_an_analysis
+from likelier.analyses.running import repeats_an_analysis
 from likelier.analyses.workers import Workers
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import LikelierError, LimitError, OptionError

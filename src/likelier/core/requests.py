@@ -13,7 +13,7 @@ LONGEST_LIST = 10  # of values given as data; a longer one may be a column of pa
 
 
 class Request(Options):
-    """Its docstring is the help, `name` its command, and `examples` are command lines."""
+    """`name` is its command, and `examples` are command lines for the help."""
 
     name: ClassVar[str]
     examples: ClassVar[Sequence[str]] = ()

@@ -1,6 +1,5 @@
 """The manual's page of options: `python -m likelier.interfaces.reference docs/options.md`."""
 
-import inspect
 import sys
 from collections.abc import Iterator
 
@@ -29,7 +28,7 @@ def page() -> str:
 
 def _section(analysis: Analysis) -> Iterator[str]:
     request = analysis.request
-    yield f"## {request.name}\n\n{inspect.getdoc(request)} In Python: `lk.{analysis.function}`."
+    yield f"## {request.name}\n\n{analysis.help} In Python: `lk.{analysis.function}`."
     yield "\n```text"
     yield from (f"likelier {request.name} {example}" for example in request.examples)
     yield "```\n"

@@ -236,11 +236,15 @@ class FitRecords(Generic[Record]):
             raise item.error
         return item
 
+    @cached_property
+    def descriptions(self) -> list[Description]:
+        return [fit.describe() for fit in self.fits]
+
     def overview(self) -> Table:
         """A row for each fit."""
         level = format_level(self.fits[0].level) if self.fits else ""
         footnote = f"Posterior medians with equal-tailed {level} credible intervals."
-        rows = [(fit, fit.describe().overview) for fit in self.fits]
+        rows = [(fit, x.overview) for fit, x in zip(self.fits, self.descriptions, strict=True)]
         table = self._side_by_side(rows)
         if any(cautions := [fit.cautions for fit in self.fits]):
             cells = [(*row, said) for row, said in zip(table.rows, cautions, strict=True)]

@@ -37,7 +37,7 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
     failures = [f"{fits.label(failure)}: {failure.error.message}" for failure in fits.failures]
     if not fits.fits:
         return _join(_listed("Not analysed", failures, width))
-    described = [fit.describe() for fit in fits.fits]
+    described = fits.descriptions
     common = in_common([[*words.source, *words.read] for words in described])
     # Outcomes of different kinds were read from different columns.
     sources = dict.fromkeys(line for words in described for line in words.source[:1])

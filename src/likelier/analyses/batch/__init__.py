@@ -1,1 +1,4 @@
-"""Analysis files: any number of saved analyses, run into one report."""
+"""Run the analyses in an analysis file, into one report.
+
+Any command can save its analysis as such a file, to which others can be added.
+"""

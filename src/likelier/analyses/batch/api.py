@@ -11,7 +11,8 @@ from typing import Any
 from likelier.analyses.batch.options import BatchRequest
 from likelier.analyses.batch.reader import AnalysisFile, Entry
 from likelier.analyses.options import WorkerOptions
-from likelier.analyses.registry import analyses, analysis
+from likelier.analyses.registry import analyses
+from likelier.analyses.running import analysis
 from likelier.core.errors import Interrupted, LikelierError, OptionError
 from likelier.core.notes import Note
 from likelier.core.options import Options

@@ -7,11 +7,6 @@ from likelier.results.outputs import DocumentOptions
 
 
 class BatchRequest(Request, DocumentOptions, WorkerOptions):
-    """Run the analyses in an analysis file, into one report.
-
-    Any command can save its analysis as such a file, to which others can be added.
-    """
-
     name = "batch"
     examples = ("review.toml", "review.toml --report review.docx")
 

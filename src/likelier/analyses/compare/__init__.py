@@ -1,1 +1,5 @@
-"""Two arms of one trial."""
+"""Compare two arms of one trial.
+
+Give events/total for treatment and then control, or a file with a row for each outcome or
+for each patient.
+"""

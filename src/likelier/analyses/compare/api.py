@@ -10,7 +10,7 @@ from likelier.analyses.compare.trials import Trial, read_trials
 from likelier.analyses.each import analyse_all
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.analyses.workers import Workers
 from likelier.data.options import CountOptions
 from likelier.results.fit import Fit, Fits

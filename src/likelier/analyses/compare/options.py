@@ -21,12 +21,6 @@ class CompareRequest(
     CountOptions,
     WorkerOptions,
 ):
-    """Compare two arms of one trial.
-
-    Give events/total for treatment and then control, or a file with a row for each outcome or
-    for each patient.
-    """
-
     name = "compare"
     examples = (
         "252/304 238/303 --event-is good",

@@ -8,7 +8,7 @@ from likelier.analyses.dag.graph import Graph, Nodes
 from likelier.analyses.dag.network import NodeKind
 from likelier.analyses.dag.options import GraphRequest
 from likelier.analyses.dag.statements import as_set, brief, elided
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention, spelled

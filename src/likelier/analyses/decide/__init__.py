@@ -1,1 +1,1 @@
-"""A decision from a Bayes factor that was given, or that compares two fits."""
+"""Turn a Bayes factor from anywhere into probabilities and a decision."""

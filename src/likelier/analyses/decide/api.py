@@ -5,7 +5,7 @@ import math
 from likelier.analyses.decide.evidence import DecisionFit
 from likelier.analyses.decide.options import DecideRequest
 from likelier.analyses.questions.options import stakes_of
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.decision import Decision
 
 

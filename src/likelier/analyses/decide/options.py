@@ -7,8 +7,6 @@ from likelier.results.outputs import SaveOptions
 
 
 class DecideRequest(Request, DecisionOptions, SaveOptions):
-    """Turn a Bayes factor from anywhere into probabilities and a decision."""
-
     name = "decide"
     examples = ("--bayes-factor 2.9 --prior-odds 1 --loss 4,1",)
 

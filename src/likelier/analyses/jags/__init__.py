@@ -1,1 +1,1 @@
-"""Models written for JAGS: running one, and presenting its draws."""
+"""Run a model written for JAGS."""

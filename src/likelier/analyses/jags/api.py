@@ -12,7 +12,7 @@ from likelier.analyses.questions.thresholds import (
     parse_thresholds,
     thresholds_by_parameter,
 )
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.errors import Interrupted
 from likelier.core.measures import EffectMeasure
 from likelier.data.modeldata import read_inits, read_model_data

@@ -37,8 +37,6 @@ def _save_draws(fit: Any, request: "RunRequest") -> None:
 
 
 class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, TableOptions):
-    """Run a model written for JAGS."""
-
     name = "run"
     examples = (
         "model.bug --data data.csv --monitor OR,beta_1",

@@ -1,1 +1,3 @@
-"""The list of the analyses that a review's export holds."""
+"""List the analyses in a RevMan or Cochrane export."""
+
+COMMAND = "analyses"

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from likelier.analyses.listing.options import ListingRequest
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.spelling import mention
 from likelier.data.options import FileOptions
 from likelier.data.reading import read_table

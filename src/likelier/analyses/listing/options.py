@@ -6,8 +6,6 @@ from likelier.data.options import FileOptions
 
 
 class ListingRequest(Request, FileOptions):
-    """List the analyses in a RevMan or Cochrane export."""
-
     name = "analyses"
     examples = ("review.zip",)
 

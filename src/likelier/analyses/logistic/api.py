@@ -21,7 +21,7 @@ from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention

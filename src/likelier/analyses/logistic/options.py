@@ -70,12 +70,6 @@ class EstimationOptions(SamplingOptions):
 
 
 class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions, PatientOptions):
-    """Fit a logistic regression from a formula.
-
-    In a formula, a*b adds an interaction, C(x, ref='A') makes a factor, ns(x, df=3) a spline,
-    I(x^2) does arithmetic, and offset(x) adds a known term.
-    """
-
     name = "logistic"
     examples = (
         '"low ~ age + smoke + C(race)" births.csv',

@@ -9,7 +9,7 @@ from likelier.analyses.meta.options import MODELS, STRATIFIED, MetaRequest, Mode
 from likelier.analyses.meta.outcomes import Company, Outcome, suited
 from likelier.analyses.meta.summary_of_findings import Certainty, read_certainties
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.analyses.workers import Workers
 from likelier.core.marginals import Marginal
 from likelier.data.layouts.recognition import studies_of

@@ -7,7 +7,6 @@ from typing import Any
 
 from likelier.analyses.meta import charts, description
 from likelier.analyses.meta.as_reviewed import beside_review
-from likelier.analyses.meta.control_risk import control_risk_regression
 from likelier.analyses.meta.frequentist_check import frequentist_section
 from likelier.analyses.meta.historical import (
     HistoricalPrior,
@@ -18,7 +17,6 @@ from likelier.analyses.meta.influence import cumulative, leave_one_out
 from likelier.analyses.meta.meta_regression import regression, small_studies
 from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
-from likelier.analyses.meta.publication_bias import publication_bias
 from likelier.analyses.meta.selections import selections
 from likelier.analyses.meta.sensitivity import single_arms_sensitivity
 from likelier.analyses.meta.subgroups import members_of, subgroups
@@ -174,9 +172,13 @@ def _further_analyses(
         further.append(regression(found, regressors, options.prior_slope))
     if options.small_studies:
         further.append(small_studies(found))
-    if options.publication_bias:
+    if options.publication_bias:  # this and the next are large, and seldom asked for
+        from likelier.analyses.meta.publication_bias import publication_bias
+
         further.append(publication_bias(found, options, questions))
     if options.control_risk_regression:
+        from likelier.analyses.meta.control_risk import control_risk_regression
+
         further.append(control_risk_regression(found, options))
     if options.leave_one_out:
         further.append(leave_one_out(found))

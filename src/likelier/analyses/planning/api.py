@@ -13,7 +13,7 @@ from likelier.analyses.planning.options import MAX_LOOKS, MAX_PER_ARM, PlanReque
 from likelier.analyses.planning.search import PowerTarget, find_both, find_cutoff, find_size
 from likelier.analyses.planning.truth import Truth, check_beta, numbers
 from likelier.analyses.questions.thresholds import Threshold
-from likelier.analyses.registry import analysis
+from likelier.analyses.running import analysis
 from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.core.options import either
 from likelier.core.spelling import mention

@@ -1,6 +1,5 @@
 """A request as a command line, in both directions: click's command for it, and its rerun."""
 
-import inspect
 import os
 import re
 import shlex
@@ -24,7 +23,9 @@ class RequestCommand(click.Command):
     `action` is given the request, and whether to print JSON.
     """
 
-    def __init__(self, request: type[Request], action: Callable[[Any, bool], None]) -> None:
+    def __init__(
+        self, request: type[Request], help: str, action: Callable[[Any, bool], None]
+    ) -> None:
         self.request, self.action = request, action
         declared = [each for each in request.declared.values() if not each.is_python_only]
         self.arguments = [each for each in declared if not each.flag]
@@ -40,7 +41,7 @@ class RequestCommand(click.Command):
                 *map(_flag, self.options),
                 click.Option([as_flag(_JSON)], is_flag=True, help="Print only one JSON object."),
             ],
-            help=f"{inspect.getdoc(request)}\n\n\b\n{examples}",
+            help=f"{help}\n\n\b\n{examples}",
         )
 
     def invoke(self, ctx: click.Context) -> None:

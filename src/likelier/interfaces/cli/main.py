@@ -1,7 +1,6 @@
 """The `likelier` command: finds the subcommand, prints its result, and turns errors into a line."""
 
 import gc
-import inspect
 import io
 import os
 import shutil
@@ -15,11 +14,10 @@ import click
 import likelier as lk
 from likelier.analyses.registry import Analysis, analyses
 from likelier.core.errors import LikelierError
-from likelier.core.requests import Request
 from likelier.core.version import __version__
-from likelier.interfaces.cli.commands import RequestCommand, command_line
 
 if TYPE_CHECKING:
+    from likelier.core.requests import Request
     from likelier.results.result import Result
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -34,14 +32,16 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if analysis := analyses().get(cmd_name):
-            return RequestCommand(analysis.request, partial(_run, analysis))
+            from likelier.interfaces.cli.commands import RequestCommand
+
+            return RequestCommand(analysis.request, analysis.help, partial(_run, analysis))
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        texts = {name: inspect.getdoc(each.request) for name, each in analyses().items()}
-        texts |= {name: command.help for name, command in self.commands.items()}
+        texts = {name: each.help for name, each in analyses().items()}
+        texts |= {name: command.help or "" for name, command in self.commands.items()}
         with formatter.section("Commands"):
-            formatter.write_dl([(name, str(text).split("\n")[0]) for name, text in texts.items()])
+            formatter.write_dl([(name, text.split("\n")[0]) for name, text in texts.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -70,7 +70,9 @@ def examples(folder: str) -> None:
     click.echo(f"Wrote the examples to {lk.examples(folder)}; its README.md says what each holds.")
 
 
-def _run(analysis: Analysis, request: Request, as_json: bool) -> None:
+def _run(analysis: Analysis, request: "Request", as_json: bool) -> None:
+    from likelier.interfaces.cli.commands import command_line
+
     def show(result: "Result") -> None:
         result.command = command_line(request)
         width = max(shutil.get_terminal_size((USUAL_WIDTH, 24)).columns, NARROWEST)
@@ -89,6 +91,8 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them for some took a tenth of a short run.
+    gc.set_threshold(50_000)
     # A pipe on Windows is otherwise Windows-1252, which has no τ.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

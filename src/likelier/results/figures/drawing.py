@@ -34,6 +34,7 @@ REPORT_HEIGHT = 8.4  # of a figure in a report, which leaves room on its page fo
 # No date, so that the same result gives the same bytes.
 UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 EPS_DATE = re.compile(rb"%%CreationDate:.*\n")
+RASTERS = ("png", "tif", "tiff")
 QUICK_PNG = 3  # zlib's level: on line art, quicker than its default and no larger
 
 
@@ -111,7 +112,8 @@ def save(chart: Chart, path: FilePath) -> Figure:
         """One at a time, since a hundred would fill the memory."""
         yield first
         for sheet in sheets[1:]:
-            gc.collect()
+            if kind in RASTERS:  # a figure refers to itself, and would keep its pixels long after
+                gc.collect()
             later = to_figure(sheet, chart.look, opaque=kind == "eps")
             later.letters = first.letters  # so that all embed their fonts alike
             yield later
@@ -135,7 +137,7 @@ def encode(figure: Figure, kind: str) -> bytes:
 
 
 def _encoded(figure: Figure, kind: str) -> bytes:
-    if kind in ("png", "tif", "tiff"):
+    if kind in RASTERS:
         return _raster(figure, kind)
     file = io.BytesIO()
     with _quietly():

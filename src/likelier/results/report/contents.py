@@ -60,7 +60,7 @@ def full_contents(result: Recorded, command: str) -> Page:
         words, own = result.describe(), _sections(result, extras=True)
         methods = [Methods.of(result, words, own)]
         return Page(_article(result, words, own, None), (), methods, command)
-    described = [fit.describe() for fit in result.fits]
+    described = result.descriptions
     overview = _overview(result, described, overview_forest(result))
     most: int | None = None  # figures for each fit
     if len(result) > MAIN_FIGURES:
@@ -113,7 +113,7 @@ def joined_contents(opening: Article, pages: Sequence[tuple[str, Page]], command
 def brief_contents(result: Recorded) -> Page:
     if isinstance(result, FitRecords):
         charts = _brief_charts(overview_forest(result))
-        return Page(_overview(result, [fit.describe() for fit in result.fits], charts))
+        return Page(_overview(result, result.descriptions, charts))
     words = result.describe()
     chart = result.sketched_chart() or next(
         (chart for chart in result.main_charts() if not isinstance(chart, Chains)), None
