@@ -16,8 +16,8 @@ from hypothesis import given, settings, strategies as st
 
 import likelier as lk
 from likelier.analyses.registry import analyses
-from likelier.core.options import SWITCH
 from likelier.core.spelling import as_flag, as_keyword, mention, spelled
+from likelier.core.values import SWITCH
 from likelier.interfaces.cli.commands import RequestCommand, command_line, quoted
 from likelier.interfaces.cli.main import likelier
 from likelier.interfaces.reference import page

@@ -2,21 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
-from likelier.core.options import (
-    OBJECT,
-    POSITIVE,
-    PROPORTION,
-    Heading,
-    Numbers,
-    Options,
-    PriorText,
-    Range,
-    Texts,
-    amended,
-    option,
-)
+from likelier.core.options import POSITIVE, PROPORTION, Heading, Options, Range, amended, option
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.core.spelling import mention
+from likelier.core.values import OBJECT, Numbers, PriorText, Texts
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

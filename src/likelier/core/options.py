@@ -8,8 +8,6 @@ says what a form would show. Nothing here or in a declaration imports NumPy, so 
 import dataclasses
 import inspect
 import math
-import operator
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,120 +22,32 @@ from typing import (
     ParamSpec,
     Self,
     TypeVar,
-    Union,
     dataclass_transform,
     get_args,
     get_origin,
 )
 
-from likelier.core.errors import OptionError, PriorError
+from likelier.core.errors import OptionError
 from likelier.core.spelling import as_keyword, mention, spelled
+from likelier.core.values import (
+    INPUT,
+    KIND_OF_TYPE,
+    NUMBERS,
+    OBJECT,
+    SWITCH,
+    TEXT,
+    FilePath,
+    Kind,
+    items_of,
+    plain,
+)
 
 if TYPE_CHECKING:
-    from likelier.core.priors import Prior
+    pass
 
 Part = TypeVar("Part", bound="Options")
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-class Kind(NamedTuple):
-    """A kind of value. `read` gives its plain form, or raises ValueError or TypeError.
-
-    It takes text too, as typed on a command line or into a form.
-    """
-
-    name: str
-    read: Callable[[Any], Any]
-    wanted: str = ""
-    metavar: str = ""
-    repeats: bool = False
-    error: type[OptionError] = OptionError
-
-    def several(self) -> "Kind":
-        """One such value or a list of them, read as a tuple."""
-        return self._replace(read=lambda given: tuple(map(self.read, _items(given))), repeats=True)
-
-
-def _items(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _plain(value: Any) -> Any:
-    """One of NumPy's scalars as Python's own."""
-    return value.item() if getattr(value, "shape", None) == () else value
-
-
-def _of_type(*types: type) -> Callable[[Any], Any]:
-    def read(value: Any) -> Any:
-        if not isinstance(_plain(value), types):
-            raise TypeError
-        return _plain(value)
-
-    return read
-
-
-def _switch(value: Any) -> bool:
-    return bool((False, True).index(_plain(value)))
-
-
-def _number(value: Any) -> float:
-    if isinstance(_plain(value), bool) or not math.isfinite(number := float(value)):
-        raise ValueError
-    return number
-
-
-def _whole(value: Any) -> int:
-    if not _number(value).is_integer():
-        raise ValueError
-    with suppress(TypeError, ValueError):  # a large seed has more digits than a float holds
-        return int(value) if isinstance(value, str) else operator.index(value)
-    return int(float(value))
-
-
-def _numbers(given: Any) -> tuple[float, ...]:
-    return tuple(map(_number, given.split(",") if isinstance(given, str) else _items(given)))
-
-
-def _prior(value: Any) -> "Prior | str":
-    if isinstance(value, str):
-        return value
-    from likelier.core.priors import Prior
-
-    return _of_type(Prior)(value)
-
-
-def as_given(value: Any) -> Any:
-    return value
-
-
-SWITCH = Kind("switch", _switch, "True or False")
-WHOLE = Kind("whole number", _whole, "a whole number", "N")
-NUMBER = Kind("number", _number, "a number", "X")
-NUMBERS = Kind("numbers", _numbers, "numbers with commas between them", "X,..")
-TEXT = Kind("text", _of_type(str), "text", "TEXT")
-COLUMN = Kind("column", lambda name: str(_of_type(str, int)(name)), "a column's name", "COLUMN")
-LEVEL = Kind("level", _of_type(str, int, float), "one of a column's values", "LEVEL")
-PRIOR = Kind("prior", _prior, "a prior, such as 'normal(0, 1)'", "PRIOR", error=PriorError)
-INPUT = Kind("input", as_given, metavar="FILE")  # a file, or in Python the data themselves
-OUTPUT = Kind("output", _of_type(str, os.PathLike), "a file's name", "FILE")
-OBJECT = Kind("object", as_given)  # which only Python can give
-_OF_TYPE = {bool: SWITCH, int: WHOLE, float: NUMBER, str: TEXT}
-
-FilePath = str | os.PathLike[str]
-Level = str | float | bool
-
-# The types of options that are more than a bool, int, float, str or Literal.
-Numbers = Annotated[float | str | Sequence[float] | None, NUMBERS]
-Texts = Annotated[Sequence[str] | None, TEXT.several()]
-ColumnName = Annotated[str | None, COLUMN]
-ColumnNames = Annotated[Sequence[str] | None, COLUMN.several()]
-LevelName = Annotated[Level | None, LEVEL]
-LevelNames = Annotated[Level | Sequence[Level] | None, LEVEL.several()]
-PriorText = Annotated[Union["Prior", str, None], PRIOR]
-Input = Annotated[Any, INPUT]
-Inputs = Annotated[Any, INPUT._replace(repeats=True)]
-OutputFile = Annotated[FilePath | None, OUTPUT]
 
 
 class Heading(StrEnum):
@@ -244,14 +154,14 @@ class Option:
         """The value in its plain form, or an error that says what is wanted."""
         with suppress(TypeError, ValueError, OverflowError):
             value = self.kind.read(given)
-            is_within = not self.within or all(map(self.within.holds, _items(value)))
+            is_within = not self.within or all(map(self.within.holds, items_of(value)))
             if is_within and (not self.choices or value in self.choices):
                 return value
         wanted = either(self.choices) or self.kind.wanted
         if self.within:
             wanted += f"{', each' if self.kind is NUMBERS else ','} {self.within}"
         hint = self.within.hint if self.within else ""
-        shown = repr(given) if isinstance(_plain(given), str | int | float) else _describe(given)
+        shown = repr(given) if isinstance(plain(given), str | int | float) else _describe(given)
         message = f"{mention(self.name)} must be {wanted}, not {shown}. {hint}"
         raise self.kind.error(message.strip(), candidates=self.choices)
 
@@ -459,7 +369,7 @@ def _kind_of(annotation: Any) -> tuple[Kind, tuple[str, ...]]:
         return TEXT, get_args(annotation)
     if get_args(annotation):  # X | None
         return _kind_of(get_args(annotation)[0])
-    return _OF_TYPE[annotation], ()
+    return KIND_OF_TYPE[annotation], ()
 
 
 def takes(options: Callable[P, Part]) -> Callable[[Callable[[Part], R]], Callable[P, R]]:

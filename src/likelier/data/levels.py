@@ -12,8 +12,8 @@ import numpy as np
 from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
-from likelier.core.options import Level
 from likelier.core.spelling import mention
+from likelier.core.values import Level
 from likelier.core.words import listed
 from likelier.data.cells import TRUTHS, quoted, readings, text_of, word_key
 from likelier.data.column import Column, first_seen

@@ -3,18 +3,8 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import Annotated, Any, Literal, get_args
 
-from likelier.core.options import (
-    LEVEL,
-    PROPORTION,
-    TEXT,
-    ColumnName,
-    ColumnNames,
-    Heading,
-    LevelNames,
-    Options,
-    Texts,
-    option,
-)
+from likelier.core.options import PROPORTION, Heading, Options, option
+from likelier.core.values import LEVEL, TEXT, ColumnName, ColumnNames, LevelNames, Texts
 
 Missing = Literal["stop", "drop"]
 EstimateScale = Literal[

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator
 
 from likelier.analyses.registry import Analysis, analyses
-from likelier.core.options import SWITCH, Option, by_heading, conditions
+from likelier.core.options import Option, by_heading, conditions
 from likelier.core.spelling import as_flag, mention, spelled
+from likelier.core.values import SWITCH
 from likelier.results.files import write_text
 
 _INTRODUCTION = """\

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import OptionError
-from likelier.core.options import FilePath, Option, Options
+from likelier.core.options import Option, Options
 from likelier.core.requests import InMemory, Request, literal, recorded
 from likelier.core.spelling import mention
+from likelier.core.values import FilePath
 from likelier.core.version import __version__
 from likelier.results.files import write_text
 

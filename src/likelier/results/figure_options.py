@@ -4,17 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from likelier.core.options import (
-    NUMBERS,
-    TEXT,
-    ColumnNames,
-    Heading,
-    Kind,
-    Options,
-    Range,
-    amended,
-    option,
-)
+from likelier.core.options import Heading, Options, Range, amended, option
+from likelier.core.values import NUMBERS, TEXT, ColumnNames, Kind
 
 NO_TITLE = "none"
 SORT_KEYS = ("effect", "weight", "name")

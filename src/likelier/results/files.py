@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import OptionError
-from likelier.core.options import FilePath
+from likelier.core.values import FilePath
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from likelier.core.options import FilePath, Options
+from likelier.core.options import Options
+from likelier.core.values import FilePath
 from likelier.results import exports
 from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart

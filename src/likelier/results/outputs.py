@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import LikelierError, LimitError, OptionError
-from likelier.core.options import FilePath, Heading, Options, OutputFile, Saving, either, option
+from likelier.core.options import Heading, Options, Saving, either, option
 from likelier.core.spelling import mention
+from likelier.core.values import FilePath, OutputFile
 from likelier.results import analysis_file
 from likelier.results.figure_options import (
     AxisOptions,

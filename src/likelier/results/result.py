@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from likelier.core.errors import LikelierError, OptionError
-from likelier.core.options import FilePath, Options
+from likelier.core.options import Options
 from likelier.core.requests import Request
 from likelier.core.spelling import mention
+from likelier.core.values import FilePath
 from likelier.core.version import __version__
 from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart

@@ -1,8 +1,9 @@
 """What `batch` can be asked."""
 
 from likelier.analyses.options import WorkerOptions
-from likelier.core.options import Input, argument, option
+from likelier.core.options import argument, option
 from likelier.core.requests import Request
+from likelier.core.values import Input
 from likelier.results.outputs import DocumentOptions
 
 

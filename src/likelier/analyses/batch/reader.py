@@ -12,9 +12,10 @@ from typing import Any
 
 from likelier.analyses.registry import analyses
 from likelier.core.errors import DataError, LikelierError, LimitError, OptionError
-from likelier.core.options import FilePath, Option, Options, either
+from likelier.core.options import Option, Options, either
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
+from likelier.core.values import FilePath
 from likelier.data.text import read_text
 from likelier.results.analysis_file import FORMAT, NOT_SAVED, names_a_file
 from likelier.results.outputs import DocumentOptions, JointReport

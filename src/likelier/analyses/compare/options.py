@@ -6,8 +6,9 @@ from likelier.analyses.options import (
     RiskPriorOptions,
     WorkerOptions,
 )
-from likelier.core.options import Input, amended, argument
+from likelier.core.options import amended, argument
 from likelier.core.requests import Request
+from likelier.core.values import Input
 from likelier.data.options import CountOptions
 from likelier.results.outputs import OutputOptions
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from likelier.core.options import TEXT, Input, Inputs, Kind, amended, argument, option
+from likelier.core.options import amended, argument, option
 from likelier.core.requests import Request
 from likelier.core.spelling import mention
+from likelier.core.values import TEXT, Input, Inputs, Kind
 from likelier.data.options import TableOptions
 from likelier.results.outputs import PlotOptions
 

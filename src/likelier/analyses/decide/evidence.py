@@ -12,7 +12,7 @@ from likelier.analyses.questions.bayes_factor_sections import (
 from likelier.analyses.questions.options import stakes_of
 from likelier.core.decision import Decision
 from likelier.core.errors import OptionError, PriorError
-from likelier.core.options import Numbers
+from likelier.core.values import Numbers
 from likelier.results.fit import Fit
 from likelier.results.records import EvidenceBasis, jsonable
 from likelier.results.sections import Description, Section

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
-from likelier.core.options import FilePath
+from likelier.core.values import FilePath
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
 

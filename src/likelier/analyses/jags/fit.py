@@ -20,8 +20,8 @@ from likelier.core.marginals import DrawsMarginal
 from likelier.core.marginals.base import Moments
 from likelier.core.measures import Unit
 from likelier.core.notes import Note
-from likelier.core.options import FilePath
 from likelier.core.spelling import mention
+from likelier.core.values import FilePath
 from likelier.core.words import listed, plural
 from likelier.engine.dic import Dic
 from likelier.engine.draws import Draws

@@ -5,20 +5,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from likelier.analyses.options import IntervalOptions, SamplingOptions
-from likelier.core.options import (
-    FilePath,
-    Heading,
-    Input,
-    Inputs,
-    OutputFile,
-    Range,
-    Saving,
-    Texts,
-    amended,
-    argument,
-    option,
-)
+from likelier.core.options import Heading, Range, Saving, amended, argument, option
 from likelier.core.requests import Request
+from likelier.core.values import FilePath, Input, Inputs, OutputFile, Texts
 from likelier.data.options import TableOptions
 from likelier.results.outputs import OutputOptions
 

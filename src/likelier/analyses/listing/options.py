@@ -1,7 +1,8 @@
 """What `analyses` can be asked."""
 
-from likelier.core.options import Input, argument
+from likelier.core.options import argument
 from likelier.core.requests import Request
+from likelier.core.values import Input
 from likelier.data.options import FileOptions
 
 

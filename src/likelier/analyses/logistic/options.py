@@ -5,19 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
 from likelier.analyses.options import QuestionOptions, SamplingOptions
-from likelier.core.options import (
-    PRIOR,
-    ColumnName,
-    Heading,
-    Input,
-    PriorText,
-    Range,
-    Texts,
-    amended,
-    argument,
-    option,
-)
+from likelier.core.options import Heading, Range, amended, argument, option
 from likelier.core.requests import Request
+from likelier.core.values import PRIOR, ColumnName, Input, PriorText, Texts
 from likelier.data.options import PatientOptions
 from likelier.results.outputs import OutputOptions
 

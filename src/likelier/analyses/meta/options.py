@@ -8,20 +8,9 @@ from likelier.analyses.options import (
     RiskPriorOptions,
     WorkerOptions,
 )
-from likelier.core.options import (
-    PROPORTION,
-    ColumnName,
-    Heading,
-    Input,
-    Numbers,
-    PriorText,
-    Range,
-    Texts,
-    amended,
-    argument,
-    option,
-)
+from likelier.core.options import PROPORTION, Heading, Range, amended, argument, option
 from likelier.core.requests import Request
+from likelier.core.values import ColumnName, Input, Numbers, PriorText, Texts
 from likelier.data.options import StudyOptions
 from likelier.results.figure_options import StudyForestOptions
 from likelier.results.outputs import OutputOptions

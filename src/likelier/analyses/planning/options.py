@@ -3,18 +3,9 @@
 from typing import Annotated, Any
 
 from likelier.analyses.options import DirectionOptions, RiskPriorOptions
-from likelier.core.options import (
-    PROPORTION,
-    Heading,
-    Input,
-    Kind,
-    Numbers,
-    PriorText,
-    Range,
-    argument,
-    option,
-)
+from likelier.core.options import PROPORTION, Heading, Range, argument, option
 from likelier.core.requests import Request
+from likelier.core.values import Input, Kind, Numbers, PriorText
 from likelier.results.outputs import ReportOptions
 
 # The largest designs that are enumerated. Each lies above what real trials bring.

@@ -14,16 +14,10 @@ from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
-from likelier.data.layouts.assembly import (
-    Assembly,
-    Item,
-    divided_notes,
-    filled_down,
-    noting_lost_outcomes,
-    with_traits_spread,
-)
+from likelier.data.layouts.assembly import Assembly, Item, divided_notes, noting_lost_outcomes
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import Roles
+from likelier.data.layouts.written_once import filled_down, with_traits_spread
 from likelier.data.levels import REST, Factor, Levels, factor_of
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Studies

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from likelier.data import limits
 from likelier.data.cells import quoted, word_key
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
-from likelier.data.layouts.clusters import Clusters, cluster_columns
+from likelier.data.layouts.clusters import Clusters
 from likelier.data.layouts.count_columns import Findings, effective_rows
 from likelier.data.layouts.double_counting import (
     SharedArm,
@@ -29,6 +29,7 @@ from likelier.data.layouts.double_counting import (
     shared_arms,
     trial_of,
 )
+from likelier.data.layouts.written_once import DIRECTIONS
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Reading, Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
@@ -37,10 +38,6 @@ from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
 
-_DIRECTIONS = {
-    "event_is": {"good": "good", "bad": "bad"},
-    "better": {"higher": "good", "lower": "bad"},
-}
 _IF_REPEATED = (
     "If it is one arm, repeated for each comparison, give "
     f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
@@ -104,7 +101,7 @@ class Assembly:
             self.labels = [
                 f"{a} {year}".strip() for a, year in zip(self.labels, years, strict=True)
             ]
-        self._directions = {role: self._texts(role) for role in _DIRECTIONS if role in roles}
+        self._directions = {role: self._texts(role) for role in DIRECTIONS if role in roles}
         self._subgroup = self._levels(roles["subgroup"]) if "subgroup" in roles else None
         self._covariates = {name: self._covariate(name) for name in covariates}
         self._traits = list(filter(None, [*self._covariates.values(), self._subgroup]))
@@ -428,7 +425,7 @@ class Assembly:
     def _direction(self, places: list[int]) -> str | None:
         found: set[str] = set()
         for role, texts in self._directions.items():
-            meanings = _DIRECTIONS[role]
+            meanings = DIRECTIONS[role]
             said = {row: texts[row].casefold() for row in places if texts[row]}
             found |= {meanings.get(word, "") for word in said.values()}
             if len(found) > 1 or "" in found:
@@ -476,56 +473,3 @@ def attempt(build: Callable[[Any, str], Studies], what: Any, outcome: str) -> It
         return build(what, outcome)
     except (DataError, LimitError) as error:
         return Unreadable(outcome, error.with_traceback(None))
-
-
-def filled_down(table: DataTable, roles: Mapping[str, str], *wanted: str) -> DataTable:
-    """The table in which a label written once, above blank cells, belongs to those rows too.
-
-    That is the style of a column whose first row has a label, in which no label is written twice
-    running, and a good share of whose cells are blank. Otherwise a blank is a missing value.
-    """
-    for role in wanted:
-        if role not in roles or "" not in (column := table[roles[role]]).texts:
-            continue
-        written = np.flatnonzero(column.where(bool))
-        # A study's blank rows are checked by its arms. Nothing checks any other label's.
-        most = 2 / 3 if role == "study" and "arm" in roles and "response" not in roles else 1 / 2
-        if not len(written) or written[0] or len(written) > most * len(table):
-            continue
-        labels = column.take(written).labels(as_typed=False)
-        if any(a == b for a, b in pairwise(labels)) or (role == "subgroup" and len(labels) < 2):
-            continue
-        above = np.repeat(written, np.diff(written, append=len(table)))
-        filled = {roles[role]: column.take(above)}
-        if role == "study" and "year" in roles:  # which is the rest of the label
-            years = table[roles["year"]]
-            filled[roles["year"]] = years.take(np.where(years.missing, above, range(len(table))))
-        message = f"A blank cell in {quoted(roles[role])} was read as the label above it."
-        table = replace(table, columns={**table.columns, **filled})
-        table = table.noted(Note("labels-filled-down", message))
-    directions = [roles[role] for role in _DIRECTIONS if role in roles]
-    return _spread(table, directions, [roles["outcome"]] if "outcome" in roles else [])
-
-
-def with_traits_spread(
-    table: DataTable, roles: Mapping[str, str], options: StudyOptions
-) -> DataTable:
-    """Each study's traits on all its rows, so that a condition may leave out any of them."""
-    traits = [roles.get("subgroup"), *several(options.covariates, table.columns)]
-    traits += cluster_columns(table, options)
-    keys = [roles[role] for role in ("outcome", "study", "year") if role in roles]
-    return _spread(table, [table.find(name) for name in traits if name], keys)
-
-
-def _spread(table: DataTable, names: Sequence[str], keys: Sequence[str]) -> DataTable:
-    """With each empty cell filled from the first row that has its `keys` and a value."""
-    if not (names := [name for name in names if table[name].missing.any()]):
-        return table
-    labels = [table[key].labels(as_typed=False) for key in keys] or [[""] * len(table)]
-    groups, filled = list(zip(*labels, strict=True)), {}
-    for name in names:
-        missing = table[name].missing
-        firsts = {groups[row]: row for row in np.flatnonzero(~missing)[::-1].tolist()}
-        rows = [firsts.get(group, row) if missing[row] else row for row, group in enumerate(groups)]
-        filled[name] = table[name].take(np.array(rows))
-    return replace(table, columns={**table.columns, **filled})

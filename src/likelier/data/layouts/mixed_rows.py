@@ -9,7 +9,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.data.cells import name_key
 from likelier.data.conditions import Selection
-from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.assembly import Assembly, Item
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -19,6 +19,7 @@ from likelier.data.layouts.roles import (
     two_arm_roles,
 )
 from likelier.data.layouts.study_rows import EstimateColumns, split_interval
+from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
 from likelier.data.studies.mixed import CountsAndEstimates, recast

@@ -17,10 +17,11 @@ from likelier.data.cells import name_key, quoted
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.arms import ArmFigures
-from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.assembly import Assembly, Item
 from likelier.data.layouts.measurements import MEANS, RATES, holds_spreads, o_minus_e
 from likelier.data.layouts.roles import Roles, first_of, settled, with_descriptions
 from likelier.data.layouts.study_rows import pooled_rows, read_study_rows
+from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
 from likelier.data.studies import ObservedMinusExpected, Studies
 from likelier.data.table import DataTable

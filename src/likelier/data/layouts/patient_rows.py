@@ -14,16 +14,11 @@ from likelier.data.column import first_seen
 from likelier.data.conditions import rows_where
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import OTHER, choose_arms
-from likelier.data.layouts.assembly import (
-    Assembly,
-    Item,
-    attempt,
-    filled_down,
-    noting_lost_outcomes,
-)
+from likelier.data.layouts.assembly import Assembly, Item, attempt, noting_lost_outcomes
 from likelier.data.layouts.count_columns import read_counts
 from likelier.data.layouts.double_counting import check_repeats
 from likelier.data.layouts.roles import Roles, first_of, no_arm_column, with_descriptions
+from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Studies
 from likelier.data.studies.further_columns import StudyColumns, of_patients

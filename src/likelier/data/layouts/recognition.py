@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from likelier.core.errors import DataError, OptionError
-from likelier.core.options import Input, argument, takes
+from likelier.core.options import argument, takes
 from likelier.core.spelling import mention
+from likelier.core.values import Input
 from likelier.core.words import listed
 from likelier.data.cells import name_key
 from likelier.data.conditions import NothingSelected

@@ -16,9 +16,10 @@ from likelier.data.column import Column, objects
 from likelier.data.counts import narrowed
 from likelier.data.layouts import headers
 from likelier.data.layouts.arms import COUNTS, ArmFigures
-from likelier.data.layouts.assembly import Assembly, Item, filled_down
+from likelier.data.layouts.assembly import Assembly, Item
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
+from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
 from likelier.data.table import DataTable

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from likelier.core.errors import OptionError
-from likelier.core.options import NUMBERS, SWITCH, Heading, Option, by_heading
+from likelier.core.options import Heading, Option, by_heading
 from likelier.core.requests import Request
 from likelier.core.spelling import as_flag, mention, spelled
+from likelier.core.values import NUMBERS, SWITCH
 
 _WORDS, _JSON = "words", "json"
 _UNKNOWN_FLAG = re.compile(r"--?[A-Za-z]")

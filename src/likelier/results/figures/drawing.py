@@ -13,8 +13,9 @@ from typing import Any
 from PIL import Image
 
 from likelier.core.errors import LimitError, OptionError
-from likelier.core.options import FilePath, either
+from likelier.core.options import either
 from likelier.core.spelling import mention
+from likelier.core.values import FilePath
 from likelier.results.charts import Appearance, Chains, Chart, Densities, Digraph, Forest, Panels
 from likelier.results.figure_options import DOTS_PER_INCH, MM_PER_INCH, PAGE_HEIGHT
 from likelier.results.figures.canvas import Figure, house_style, to_figure
