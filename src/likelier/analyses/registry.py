@@ -1,4 +1,4 @@
-"""The analyses that there are. This is all that `likelier --help` loads, so it imports little.
+"""The analyses that there are. Listing the commands loads only this, so it imports little.
 
 An analysis is a folder: its docstring is the command's help, `options.py` declares its request, and
 `api.py` holds its function. Its line in the package's `__init__.pyi`, which type checkers need in
