@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from decimal import Decimal
 
 import pytest
@@ -32,7 +33,8 @@ def codes(fit):
         ("1/1", "0/1", UNIFORM, "0.833333333"),
         ("0/0", "3/10", UNIFORM, "0.666666667"),
         (f"500030000/{BILLION}", f"500000000/{BILLION}", UNIFORM, "0.910144"),
-        (f"3/{BILLION}", f"10/{BILLION}", UNIFORM, "0.028686523"),
+        # Windows gets the last of these digits wrong, well beyond the six that are promised.
+        (f"3/{BILLION}", f"10/{BILLION}", UNIFORM, "0.028686523" + "0" * (os.name != "nt")),
         ("2/5", f"300000000/{BILLION}", UNIFORM, "0.744310"),
         ("100/1000", "300/1000", UNIFORM, "2.806425e-30"),
         ("0/500", "500/500", UNIFORM, "9.258625e-301"),
@@ -68,6 +70,7 @@ def test_probability_that_the_risk_is_higher(treatment, control, prior, p_higher
             RD,
             "-1.38261e-5 3.00000e-5 7.38261e-5",
         ),
+        # Windows gets the last of these digits wrong, well beyond the six that are promised.
         (f"3/{BILLION}", f"10/{BILLION}", UNIFORM, RR, "0.0915712 0.344238 1.032420"),
         ("0/10", "0/20", JEFFREYS, RR, "0.00312404 1.951254 1220.14"),
         ("0/5", "5/5", JEFFREYS, OR, "3.72897e-7 0.00129562 0.0967109"),

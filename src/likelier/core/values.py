@@ -5,6 +5,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -106,6 +107,14 @@ KIND_OF_TYPE = {bool: SWITCH, int: WHOLE, float: NUMBER, str: TEXT}
 
 FilePath = str | os.PathLike[str]
 Level = str | float | bool
+
+
+def expanded(path: FilePath) -> Path:
+    """With any ~/ as the home folder. A name such as ~old.csv is a file's, as in a shell."""
+    text = os.fspath(path)
+    names_folder = text == "~" or bool(os.path.dirname(text))  # noqa: PTH120 (takes any text)
+    return Path(os.path.expanduser(text) if names_folder else text)  # noqa: PTH111 (never raises)
+
 
 # The types of options that are more than a bool, int, float, str or Literal.
 Numbers = Annotated[float | str | Sequence[float] | None, NUMBERS]

@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.core.values import expanded
 from likelier.core.words import listed
 from likelier.data.cells import DecimalMark, quoted
 from likelier.data.column import HOURS
@@ -115,7 +115,7 @@ class TableReader:
     def _in_file(self, file: File) -> DataTable:
         name = file if isinstance(file, str | os.PathLike) and file != "-" else ""
         # Unlike Path's methods these never raise, which leaves a bad path to `read_bytes`.
-        path = Path(os.path.expanduser(name)) if name else None  # noqa: PTH111
+        path = expanded(name) if name else None
         if path and os.path.isdir(path):  # noqa: PTH112
             from likelier.data.reviews.packages import read_folder
 

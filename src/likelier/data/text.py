@@ -5,12 +5,12 @@ import os
 import re
 import sys
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.core.values import expanded
 from likelier.core.words import listed
 from likelier.data import limits
 from likelier.data.cells import quoted
@@ -51,7 +51,7 @@ def read_bytes(file: File, limit: int | None = None) -> bytes:
         elif file == STANDARD_INPUT:
             data = sys.stdin.buffer.read(limit + 1)
         else:
-            path = Path(file).expanduser()
+            path = expanded(file)
             size = path.stat().st_size
             limits.check_limit(name, size, limit, "bytes", remedy)
             with path.open("rb") as stream:

@@ -14,7 +14,7 @@ from likelier.core.errors import OptionError
 from likelier.core.options import Option, Options
 from likelier.core.requests import InMemory, Request, literal, recorded
 from likelier.core.spelling import mention
-from likelier.core.values import FilePath
+from likelier.core.values import FilePath, expanded
 from likelier.core.version import __version__
 from likelier.results.files import write_text
 
@@ -35,7 +35,7 @@ def check_savable(request: Options) -> None:
                 f"{asked} records where the data are, never the data. Save {mention(name)} as a "
                 "file, and give its name."
             )
-    if not _is_ours_to_replace(path := Path(request.stated["save_analysis"]).expanduser()):
+    if not _is_ours_to_replace(path := expanded(request.stated["save_analysis"])):
         raise OptionError(
             f"{path} has been edited, and that work would be lost. Give {asked} another name, "
             "and copy the new [[analysis]] across."
@@ -43,7 +43,7 @@ def check_savable(request: Options) -> None:
 
 
 def save(request: Request) -> None:
-    path = Path(request.stated["save_analysis"]).expanduser()
+    path = expanded(request.stated["save_analysis"])
     folder = path.resolve().parent
     entry: dict[str, Any] = {"command": request.name}
     for name, value in request.stated.items():
@@ -59,13 +59,13 @@ def input_files(request: Options) -> Iterator[Path]:
     """The inputs that name a file or a folder; the rest are counts, or a model's own text."""
     for name, value in request.stated.items():
         if request.declared[name].is_input:
-            yield from (Path(each).expanduser() for each in _listed(value) if names_a_file(each))
+            yield from (expanded(each) for each in _listed(value) if names_a_file(each))
 
 
 def names_a_file(value: object) -> bool:
-    # Unlike pathlib, these two take any text, however long or odd.
+    # Unlike pathlib's, this test takes any text, however long or odd.
     is_name = isinstance(value, str | os.PathLike)
-    return is_name and os.path.exists(os.path.expanduser(str(value)))  # noqa: PTH110, PTH111
+    return is_name and os.path.exists(expanded(str(value)))  # noqa: PTH110
 
 
 def digest(path: Path) -> str:
@@ -88,12 +88,12 @@ def _stored(value: Any, declared: Option, folder: Path) -> Any:
 
 def _is_outside(output: FilePath, folder: Path) -> bool:
     """An analysis file may write only within its own folder."""
-    return not Path(output).expanduser().resolve().is_relative_to(folder)
+    return not expanded(output).resolve().is_relative_to(folder)
 
 
 def relative(path: FilePath, folder: Path) -> str:
     """With the slashes that every system reads. On another drive of Windows, it is whole."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     target = target.parent.resolve() / target.name
     is_reachable = target.anchor == folder.anchor
     return Path(os.path.relpath(target, folder) if is_reachable else target).as_posix()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import OptionError
-from likelier.core.values import FilePath
+from likelier.core.values import FilePath, expanded
 
 
 @contextmanager
@@ -44,8 +44,7 @@ def check_writable(path: FilePath, inputs: Iterable[object] = ()) -> Path:
     `inputs` are what the run reads: paths, open files, "-" for standard input, or lists of those.
     """
     try:
-        # Unlike pathlib's, this takes ~old.csv for a file's name.
-        target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
+        target = expanded(path).resolve()
         problem = _obstacle(target, inputs)
     except (OSError, ValueError) as error:
         problem = getattr(error, "strerror", str(error))
@@ -83,7 +82,7 @@ def _is_same(target: Path, source: Any) -> bool:
         source = sys.stdin
     with suppress(OSError, ValueError, RuntimeError):  # a model's text names no file
         if isinstance(source, str | os.PathLike):
-            named = Path(source).expanduser()
+            named = expanded(source)
             return named.samefile(target.parent if named.is_dir() else target)
         if hasattr(type(source), "fileno"):
             return os.path.samestat(os.fstat(source.fileno()), target.stat())

@@ -9,7 +9,7 @@ from typing import Any
 from likelier.core.errors import LikelierError, LimitError, OptionError
 from likelier.core.options import Heading, Options, Saving, either, option
 from likelier.core.spelling import mention
-from likelier.core.values import FilePath, OutputFile
+from likelier.core.values import FilePath, OutputFile, expanded
 from likelier.results import analysis_file
 from likelier.results.figure_options import (
     AxisOptions,
@@ -43,13 +43,13 @@ class JointReport(str):
 
 def page_path(path: FilePath, page: int) -> Path:
     """Where a format without pages puts each of them: forest.png, forest-page2.png and so on."""
-    first = Path(path).expanduser()
+    first = expanded(path)
     return first if page == 1 else first.with_stem(f"{first.stem}-page{page}")
 
 
 def later_pages(path: FilePath) -> list[Path]:
     """Those that there are now, which saving the figure will replace or remove."""
-    first = Path(path).expanduser()
+    first = expanded(path)
     if first.suffix.lower() == ".pdf":
         return []
     found = ((each, _LATER_PAGE.fullmatch(each.stem)) for each in first.parent.glob("*-page*"))

@@ -18,6 +18,7 @@ from likelier.core.notes import Note
 from likelier.core.options import Options
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
+from likelier.core.values import expanded
 from likelier.core.version import __version__
 from likelier.results import analysis_file
 from likelier.results.adjustments import Adjuster
@@ -140,7 +141,7 @@ def batch(request: BatchRequest) -> Batch:
     """
     if not isinstance(request.file, str | Path):
         raise OptionError("Give the name of an analysis file.")
-    file = AnalysisFile(Path(request.file).expanduser(), request.write_anywhere, request.report)
+    file = AnalysisFile(expanded(request.file), request.write_anywhere, request.report)
     whole = request.part(DocumentOptions).stated
     from_file = file.outputs.replace(**dict.fromkeys(whole))
     requests = [each.request for each in file.entries if isinstance(each.request, Request)]

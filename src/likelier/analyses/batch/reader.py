@@ -1,6 +1,5 @@
 """From an analysis file to checked requests. Nothing in it is ever run as code."""
 
-import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -15,7 +14,7 @@ from likelier.core.errors import DataError, LikelierError, LimitError, OptionErr
 from likelier.core.options import Option, Options, either
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
-from likelier.core.values import FilePath
+from likelier.core.values import FilePath, expanded
 from likelier.data.text import read_text
 from likelier.results.analysis_file import FORMAT, NOT_SAVED, names_a_file
 from likelier.results.outputs import DocumentOptions, JointReport
@@ -73,8 +72,8 @@ class AnalysisFile:
         return [Path(path) for path in paths if names_a_file(path)]
 
     def _from_folder(self, name: str) -> str:
-        typed = os.path.expanduser(name).replace("\\", "/")  # noqa: PTH111 (takes any text)
-        return str(self.path.parent / typed) + "/" * typed.endswith("/")
+        typed = name.replace("\\", "/")
+        return str(self.path.parent / expanded(typed)) + "/" * typed.endswith("/")
 
     def _parse(self) -> dict[str, Any]:
         try:

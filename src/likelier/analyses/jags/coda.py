@@ -8,7 +8,7 @@ from pathlib import Path
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
-from likelier.core.values import FilePath
+from likelier.core.values import FilePath, expanded
 from likelier.engine.draws import Draws
 from likelier.results.files import replacing
 
@@ -45,7 +45,7 @@ def write_coda(draws: Draws, stem: FilePath) -> list[Path]:
 def _surplus(index: Path, chains: int) -> list[Path]:
     """The files of chains that lie beside an index, and are numbered beyond these."""
     name = re.compile(re.escape(index.name.removesuffix("index.txt")) + r"chain([1-9][0-9]*)\.txt")
-    matches = {path: name.fullmatch(path.name) for path in index.expanduser().parent.iterdir()}
+    matches = {path: name.fullmatch(path.name) for path in expanded(index).parent.iterdir()}
     return [path for path, match in matches.items() if match and int(match[1]) > chains]
 
 
