@@ -44,6 +44,11 @@ def items_of(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+def as_list(given: Any) -> list[Any]:
+    """One input or several. Unlike `items_of`, it leaves a frame or a dict whole."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
 def plain(value: Any) -> Any:
     """One of NumPy's scalars as Python's own."""
     return value.item() if getattr(value, "shape", None) == () else value
@@ -121,7 +126,6 @@ Numbers = Annotated[float | str | Sequence[float] | None, NUMBERS]
 Texts = Annotated[Sequence[str] | None, TEXT.several()]
 ColumnName = Annotated[str | None, COLUMN]
 ColumnNames = Annotated[Sequence[str] | None, COLUMN.several()]
-LevelName = Annotated[Level | None, LEVEL]
 LevelNames = Annotated[Level | Sequence[Level] | None, LEVEL.several()]
 PriorText = Annotated[Union["Prior", str, None], PRIOR]
 Input = Annotated[Any, INPUT]

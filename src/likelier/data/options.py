@@ -1,7 +1,7 @@
 """The options that say how a file becomes a table, and a table becomes studies or patients."""
 
 from collections.abc import Container, Iterable, Sequence
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from likelier.core.options import PROPORTION, Heading, Options, option
 from likelier.core.values import LEVEL, TEXT, ColumnName, ColumnNames, LevelNames, Texts
@@ -21,7 +21,6 @@ EstimateScale = Literal[
     "rd",
     "linear",
 ]
-ESTIMATE_SCALES = get_args(EstimateScale)
 
 # A float would turn analysis 4.10 into 4.1.
 _ANALYSES = TEXT._replace(wanted='text, such as "4.10"').several()

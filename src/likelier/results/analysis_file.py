@@ -14,7 +14,7 @@ from likelier.core.errors import OptionError
 from likelier.core.options import Option, Options
 from likelier.core.requests import InMemory, Request, literal, recorded
 from likelier.core.spelling import mention
-from likelier.core.values import FilePath, expanded
+from likelier.core.values import FilePath, as_list, expanded
 from likelier.core.version import __version__
 from likelier.results.files import write_text
 
@@ -29,7 +29,7 @@ def check_savable(request: Options) -> None:
     if not isinstance(request, Request):
         raise OptionError(f"{asked} saves one command, and cannot hold a function of your own.")
     for name, value in recorded(request).stated.items():
-        is_piped = request.declared[name].is_input and "-" in _listed(value)
+        is_piped = request.declared[name].is_input and "-" in as_list(value)
         if isinstance(value, InMemory) or is_piped:
             raise OptionError(
                 f"{asked} records where the data are, never the data. Save {mention(name)} as a "
@@ -59,7 +59,7 @@ def input_files(request: Options) -> Iterator[Path]:
     """The inputs that name a file or a folder; the rest are counts, or a model's own text."""
     for name, value in request.stated.items():
         if request.declared[name].is_input:
-            yield from (expanded(each) for each in _listed(value) if names_a_file(each))
+            yield from (expanded(each) for each in as_list(value) if names_a_file(each))
 
 
 def names_a_file(value: object) -> bool:
@@ -97,10 +97,6 @@ def relative(path: FilePath, folder: Path) -> str:
     target = target.parent.resolve() / target.name
     is_reachable = target.anchor == folder.anchor
     return Path(os.path.relpath(target, folder) if is_reachable else target).as_posix()
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, tuple | list) else [value]
 
 
 def _as_toml(content: Mapping[str, Any]) -> str:

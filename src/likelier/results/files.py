@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from likelier.core.errors import OptionError
-from likelier.core.values import FilePath, expanded
+from likelier.core.values import FilePath, as_list, expanded
 
 
 @contextmanager
@@ -64,8 +64,7 @@ def _obstacle(target: Path, inputs: Iterable[object]) -> str | None:
         return "it is not an ordinary file; give a file name"
     if not os.access(target, os.W_OK):
         return "it is read-only; choose another name"
-    groups = (given if isinstance(given, list | tuple) else [given] for given in inputs)
-    if any(_is_same(target, source) for source in chain.from_iterable(groups)):
+    if any(_is_same(target, source) for source in chain.from_iterable(map(as_list, inputs))):
         return "this run reads that file, which would be lost; choose another name"
     if _is_same(target, sys.stdout):
         return "the printed result is being sent to that file too; choose another name"

@@ -14,7 +14,7 @@ from likelier.core.errors import DataError, LikelierError, LimitError, OptionErr
 from likelier.core.options import Option, Options, either
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
-from likelier.core.values import FilePath, expanded
+from likelier.core.values import FilePath, as_list, expanded
 from likelier.data.text import read_text
 from likelier.results.analysis_file import FORMAT, NOT_SAVED, names_a_file
 from likelier.results.outputs import DocumentOptions, JointReport
@@ -49,7 +49,6 @@ class AnalysisFile:
         self._content = self._parse()
         self._check_top()
         self.title: str = self._content.get("title") or path.stem
-        self.version: str | None = self._content.get("likelier")
         self.digests: dict[str, str] = self._content.get("digests", {})
         own = {key: self._content[key] for key in DocumentOptions.declared if key in self._content}
         self.outputs = DocumentOptions(**self._values(DocumentOptions, own, ()))
@@ -67,7 +66,7 @@ class AnalysisFile:
         }
         tables = [self._shared, *self._content["analysis"]]
         values = (value for table in tables for key, value in table.items() if key not in outputs)
-        items = (x for value in values for x in (value if isinstance(value, list) else [value]))
+        items = (x for value in values for x in as_list(value))
         paths = {self._from_folder(item) for item in items if isinstance(item, str) and item}
         return [Path(path) for path in paths if names_a_file(path)]
 

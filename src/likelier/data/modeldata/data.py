@@ -16,6 +16,7 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
+from likelier.core.values import as_list
 from likelier.data.cells import quoted
 from likelier.data.column import widened
 from likelier.data.conditions import rows_where
@@ -132,9 +133,8 @@ def read_model_data(source: Any, **options: Any) -> ModelData:
     if isinstance(source, ModelData):
         asked.refuse(["where"], "cannot apply to data that have been read already.")
         return source
-    sources = source if isinstance(source, list | tuple) else [source]
     reader = TableReader.of(asked)
-    parts = [part for item in sources for part in _parts(item, reader)]
+    parts = [part for item in as_list(source) for part in _parts(item, reader)]
     parts = _as_table_if_records(parts, reader)
     return ModelData(_selected(parts, asked.where) if asked.where else parts, reader.missing_codes)
 
@@ -171,9 +171,8 @@ def read_inits(source: Any) -> list[dict[str, Floats]]:
     Each dict, each list in a file and each row of a table is a set. JAGS's `.RNG.name` and
     `.RNG.state` describe its own generators, so they are left out.
     """
-    sources = source if isinstance(source, list | tuple) else [source]
     sets: list[dict[str, Floats]] = []
-    for part in (part for item in sources for part in _parts(item, _AS_GIVEN)):
+    for part in (part for item in as_list(source) for part in _parts(item, _AS_GIVEN)):
         data = ModelData([part])
         names = [name for name in part.names if name not in (".RNG.name", ".RNG.state")]
         if isinstance(part, DataTable):
