@@ -1,4 +1,4 @@
-"""`plan`: what will this two-arm design do, and how large must it be?"""
+"""`plan`: what will this design do, and how large must it be?"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -15,27 +15,30 @@ from likelier.analyses.planning.truth import Truth, check_beta, numbers
 from likelier.analyses.questions.thresholds import Threshold
 from likelier.analyses.running import analysis
 from likelier.core.errors import DataError, LimitError, OptionError
+from likelier.core.measures import RISK
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.data.counts import Counts, parse_counts
 
 CountsSoFar = tuple[int, int] | str | None
 
+_OF_TWO_ARMS = ("allocation", "risk_control", "prior_control", "design_control", "design_effect")
+
 
 @analysis(PlanRequest)
 def plan(request: PlanRequest) -> PlanFit | RunningFit:
-    """Find a two-arm design's chances, by enumerating its possible results.
+    """Find a design's chances, by enumerating its possible results.
 
     The trial succeeds when the probability that treatment is better, or past `threshold`, exceeds
     `success`. Give the true risks, and either the `patients` in all or the `power` or `assurance`
     to reach. Given each arm's (events, total) so far, it finds instead the predictive probability
-    that the running trial will succeed.
+    that the running trial will succeed. A threshold such as "risk:0.2" makes a single-arm trial.
     """
     so_far = request.treatment_so_far, request.control_so_far
     running, alpha = any(arm is not None for arm in so_far), request.alpha
     if running and request.patients is None:
         raise OptionError(
-            f"give the running trial's final size, in both arms, with {mention('patients')}"
+            f"give the running trial's final size, in all, with {mention('patients')}"
         )
     if running:
         remedy = f"use {mention('design_treatment')} in its place"
@@ -43,13 +46,20 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
     if sum(map(request.has, sizes := ("patients", "power", "assurance"))) != 1:
         choices = either([mention(name) for name in sizes], "and")
         raise OptionError(f"give one of {choices}, such as {mention('power', 0.8)}")
-    truth = Truth.of(request)
+    threshold = Threshold.parse(request.threshold or "rd:0").directed(request.event_is)
+    if is_single_arm := threshold.scale == RISK:
+        reason = (
+            f"needs a control arm, and {mention('threshold', request.threshold)} plans for none"
+        )
+        request.refuse(_OF_TWO_ARMS, reason)
+    truth = Truth.of(request, threshold.value if is_single_arm else None)
     if not truth.risks.control and (not running or alpha):
         raise OptionError(
-            f"give the control arm's true risk, such as {mention('risk_control', 0.3)}"
+            f"give the control arm's true risk, such as {mention('risk_control', 0.3)}, or for a "
+            f"single-arm trial the risk to beat, such as {mention('threshold', 'risk:0.2')}"
         )
 
-    design = read_design(request, truth)
+    design = read_design(request, _claim(threshold, request.event_is, truth))
     target, allocation = _target(request, design, truth), float(request.allocation)
     if target and alpha:
         design = find_both(design, target, allocation, alpha, truth.risks.control[0])
@@ -81,22 +91,31 @@ def _target(request: PlanRequest, design: TrialDesign, truth: Truth) -> PowerTar
 
 
 def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: TrialDesign) -> Arms[Counts]:
+    if design.claim.is_single_arm:
+        if control is not None:
+            raise DataError(
+                f"a {mention('threshold')} on the risk plans a single-arm trial; give one arm's "
+                "counts so far, such as 8/20"
+            )
+        control = 0, 0
     if treatment is None or control is None:
-        raise DataError("give both arms' counts so far, treatment first, such as 18/100 27/100")
+        raise DataError(
+            "give both arms' counts so far, treatment first, such as 18/100 27/100, or for a "
+            f"single-arm trial the risk to beat, such as {mention('threshold', 'risk:0.2')}"
+        )
     seen = Arms(parse_counts(treatment, "Treatment"), parse_counts(control, "Control"))
     for arm, counts, size in zip(Arms._fields, seen, design.sizes, strict=True):
         if counts.n > size:
+            split_by = f" of both arms, split by {mention('allocation')}" * all(design.sizes)
             raise OptionError(
                 f"the {arm} arm already has {counts.n:,} patients, and the plan gives it "
-                f"{size:,}; {mention('patients')} is the final total of both arms, split by "
-                f"{mention('allocation')}"
+                f"{size:,}; {mention('patients')} is the final total{split_by}"
             )
     return seen
 
 
-def read_design(request: PlanRequest, truth: Truth) -> TrialDesign:
+def read_design(request: PlanRequest, claim: Claim) -> TrialDesign:
     """If they are still to be found, its sizes are zero and its cutoff is a first guess."""
-    claim = _claim(request, truth)
     priors = TrialPriors.of(request.prior_risk, request.prior_control, None, None)
     check_beta(priors.treatment, "prior_risk")
     check_beta(priors.control, "prior_control")
@@ -106,7 +125,7 @@ def read_design(request: PlanRequest, truth: Truth) -> TrialDesign:
     return TrialDesign(
         claim=claim,
         priors=Arms(BetaRisk(priors.treatment, claim.sign), BetaRisk(priors.control, claim.sign)),
-        sizes=_sizes(request.patients, float(request.allocation)) if request.patients else NOBODY,
+        sizes=_sizes(request, claim),
         success=1 - request.alpha if request.alpha else request.success,
         fractions=fractions,
         interim_success=_per_look(request, "interim_success", len(fractions)),
@@ -131,27 +150,29 @@ def check_looks(design: TrialDesign) -> None:
             )
 
 
-def _sizes(patients: int, allocation: float) -> Arms[int]:
-    sizes = split(patients, allocation)
-    if min(sizes) < 1:
+def _sizes(request: PlanRequest, claim: Claim) -> Arms[int]:
+    if not (patients := request.patients):
+        return NOBODY
+    if claim.is_single_arm:
+        sizes = Arms(patients, 0)
+    elif min(sizes := split(patients, float(request.allocation))) < 1:
         raise OptionError(f"{mention('patients', patients)} leaves an arm empty; give the total")
     if max(sizes) > MAX_PER_ARM:
         raise LimitError(f"{mention('patients')} is limited to {MAX_PER_ARM:,} in each arm")
     return sizes
 
 
-def _claim(request: PlanRequest, truth: Truth) -> Claim:
-    threshold = Threshold.parse(request.threshold or "rd:0").directed(request.event_is)
-    if threshold.scale.key not in ("rd", "rr", "or"):
-        raise OptionError(f"a plan takes a {mention('threshold')} on the scale rd, rr or or")
-    claim = Claim(threshold, request.event_is != "bad", request.event_is)
+def _claim(threshold: Threshold, event_is: str | None, truth: Truth) -> Claim:
+    if threshold.scale.key not in ("rd", "rr", "or", "risk"):
+        raise OptionError(f"a plan takes a {mention('threshold')} on the scale rd, rr, or or risk")
+    claim = Claim(threshold, event_is != "bad", event_is)
     for risk in truth.risks.control:
         if not 0 < claim.null_risk(risk) < 1:
             raise OptionError(
                 f"{mention('threshold')}: no treatment risk gives that {threshold.scale.name} when "
                 f"the control risk is {risk:g}; change the threshold or {mention('risk_control')}"
             )
-    if request.event_is:
+    if event_is:
         return claim
     for candidate in (claim, replace(claim, above=False)):
         if truth.assumed and candidate.holds(*truth.assumed):
@@ -164,18 +185,29 @@ def _claim(request: PlanRequest, truth: Truth) -> Claim:
 
 def _fractions(request: PlanRequest) -> tuple[float, ...]:
     values = numbers(request, "looks")
+    if request.patients and (totals := numbers(request, "looks_at")):
+        values = tuple(total / request.patients for total in totals)
+        if any(total % 1 for total in totals) or not _rise(values):
+            raise OptionError(
+                f"{mention('looks_at')}: give rising numbers of patients, below the final "
+                f"{request.patients:,}"
+            )
     counted = len(values) == 1 and values[0].is_integer() and values[0] >= 0
     count = int(values[0]) if counted else len(values)
     if count > MAX_LOOKS:
         raise LimitError(f"{mention('looks')} is limited to {MAX_LOOKS} interim looks")
     if counted:
         return tuple(look / (count + 1) for look in range(1, count + 1))
-    if not all(earlier < later for earlier, later in pairwise([0, *values, 1])):
+    if not _rise(values):
         raise OptionError(
             f"{mention('looks')}: give the number of interim looks, "
             "or rising shares of the patients, such as 0.5,0.75"
         )
     return values
+
+
+def _rise(shares: tuple[float, ...]) -> bool:
+    return all(earlier < later for earlier, later in pairwise([0, *shares, 1]))
 
 
 def _per_look(request: PlanRequest, name: str, looks: int) -> tuple[float, ...]:

@@ -69,6 +69,9 @@ class PosteriorProbability:
         return nodes, np.log(weights) + control.prior.log_odds.log_density(control.sign * nodes)
 
     def given(self, control: range) -> Tiles:
+        if self.claim.is_single_arm:
+            edge = self.claim.sign * special.logit([self.claim.threshold.value])
+            return lambda treatment: self._tails(as_array(treatment), edge).T
         responses = as_array(control)
         lowest, highest = map(bulk, self._masses(responses[[0, -1]], slice(None)))
         used = slice(lowest.start, highest.stop)

@@ -10,7 +10,7 @@ from typing import Any
 from scipy import special
 
 from likelier.analyses.planning.arm_models import Arms
-from likelier.analyses.planning.design import TrialDesign
+from likelier.analyses.planning.design import Look, TrialDesign
 from likelier.analyses.planning.enumeration import (
     Characteristics,
     enumerate_trials,
@@ -43,9 +43,9 @@ class Plan(FitRecord):
     alpha: float | None
     _found: Scenarios = field(default_factory=dict, init=False)
 
-    def at(self, risk_treatment: float, risk_control: float) -> Characteristics:
-        """What the design does at any true risks."""
-        risks = risk_treatment, risk_control
+    def at(self, risk_treatment: float, risk_control: float | None = None) -> Characteristics:
+        """What the design does at any true risks. Control's is by default the one assumed."""
+        risks = risk_treatment, self.risk_control if risk_control is None else risk_control
         if risks not in self._found:
             for arm, risk in zip(Arms._fields, risks, strict=True):
                 PlanRequest.declared[f"risk_{arm}"].read(risk)
@@ -109,7 +109,7 @@ class Plan(FitRecord):
         null = claim.null_risk(self.risk_control)
         if assumed and claim.holds(*assumed):
             return assumed.treatment - null
-        arms = zip((null, self.risk_control), self.design.sizes, strict=True)
+        arms = zip((null, self.risk_control), self.design.arm_sizes, strict=False)
         error = math.sqrt(sum(risk * (1 - risk) / n for risk, n in arms))
         room = 1 - null if claim.above else null
         return claim.sign * min(DETECTABLE * error, 0.75 * room)
@@ -126,6 +126,8 @@ class Plan(FitRecord):
         return self.over([(risk, self.risk_control) for risk in risks])
 
     def by_control_risk(self) -> Scenarios:
+        if self.design.claim.is_single_arm:
+            return {}
         risks = list(self.truth.risks.control)
         if len(risks) < 2:
             log_odds = special.logit(self.risk_control)
@@ -133,10 +135,12 @@ class Plan(FitRecord):
         return self.over_nulls(sorted(set(risks)))
 
     def details(self) -> Mapping[str, Any]:
+        keys = [f"risk_{arm}" for arm in Arms._fields[: len(self.design.arm_sizes)]]
+
         def entries(found: Scenarios) -> list[dict[str, Any]]:
             return [
-                {"risk_treatment": treatment, "risk_control": control} | each.to_dict()
-                for (treatment, control), each in found.items()
+                dict(zip(keys, risks, strict=False)) | each.to_dict()
+                for risks, each in found.items()
             ]
 
         return {
@@ -159,8 +163,15 @@ def _rounded(risk: float) -> float:
 def fit_fields(design: TrialDesign) -> dict[str, Any]:
     """What the `Fit` of any design holds."""
     priors = {f"risk_{arm}": model.prior for arm, model in design.priors._asdict().items()}
+    if design.claim.is_single_arm:
+        priors = {"risk": design.priors.treatment.prior}
     shared = {"analysis": "plan", "model": "independent", "method": "enumeration"}
     return shared | {"design": design, "priors": priors, "event_is": design.claim.event_is}
+
+
+def _rule_values(design: TrialDesign, look: Look) -> dict[str, int | None]:
+    success, futility = design.stopping_events(look, 0)
+    return {"events_for_success": success, "events_for_futility": futility}
 
 
 def design_values(design: TrialDesign, truth: Truth) -> dict[str, Any]:
@@ -181,6 +192,7 @@ def design_values(design: TrialDesign, truth: Truth) -> dict[str, Any]:
                 "success": look.cutoff,
                 "futility": cutoff,
             }
+            | (_rule_values(design, look) if design.claim.is_single_arm else {})
             for look, cutoff in zip_longest(design.looks, design.futility)
         ],
         "design_priors": truth.design_priors,

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import special
 
-from likelier.analyses.planning.boundaries import Boundary
 from likelier.analyses.planning.characteristics import Plan
 from likelier.analyses.planning.description import percent, risks_text
 from likelier.analyses.planning.design import TrialDesign
@@ -18,7 +17,9 @@ CHANCE = Axis("Chance of success (%)", percent=True, limits=(0, 1))
 
 
 def plan_charts(plan: Plan) -> list[Chart]:
-    charts: list[Chart] = [_power(plan), _false_positives(plan)]
+    charts: list[Chart] = [_power(plan)]
+    if not plan.design.claim.is_single_arm:
+        charts.append(_false_positives(plan))
     if plan.truth.assumed:
         charts.insert(0 if plan.target else 2, _sample_size(plan))
     return [*charts, _boundaries(plan)] if plan.design.fractions else charts
@@ -40,6 +41,8 @@ def _power(plan: Plan) -> Panels:
         sizes = Line(risks, [each.expected_patients for each in found])
         panels.append(Panel(axis, Axis("Expected patients"), [sizes, rule]))
     caption = f"The true risk with control is {percent(control)}."
+    if claim.is_single_arm:
+        caption = f"The chance of showing that {claim}."
     return Panels(name="power", title="Power", caption=caption, panels=panels)
 
 
@@ -66,9 +69,9 @@ def _sample_size(plan: Plan) -> Panels:
     design, truth = plan.design, plan.truth
     assert truth.assumed is not None
     stretch = min(1.6, MAX_PER_ARM / max(design.sizes))
-    smaller = np.ceil(min(design.sizes) * np.linspace(0.1, stretch, SIZES)).astype(int)
-    allocation = design.sizes.treatment / design.sizes.control
-    sizes = sorted({*smaller.tolist(), min(design.sizes)})
+    smaller = np.ceil(min(design.arm_sizes) * np.linspace(0.1, stretch, SIZES)).astype(int)
+    allocation = design.arm_sizes[0] / design.arm_sizes[-1]
+    sizes = sorted({*smaller.tolist(), min(design.arm_sizes)})
     designs = [design.resized(n, allocation) for n in sizes]
     patients, risks = [each.patients for each in designs], truth.known(design)
     power = [enumerate_trials(each, risks).p_success for each in designs]
@@ -89,41 +92,38 @@ def _sample_size(plan: Plan) -> Panels:
     return Panels(
         name="sample-size",
         title="Sample size",
-        caption=f"Power is at true risks of {risks_text(truth.assumed)}.",
-        panels=[Panel(Axis("Patients in both arms", whole=True), CHANCE, layers)],
+        caption=f"The power if {risks_text(design, truth.assumed)}.",
+        panels=[Panel(_patients_axis(design), CHANCE, layers)],
     )
 
 
 def _boundaries(plan: Plan) -> Panels:
-    design, layers = plan.design, []
-    success = [look.success for look in design.looks]
-    futility = [look.futility for look in design.looks if look.futility]
-    for label, boundaries, futile in (("Success", success, False), ("Futility", futility, True)):
-        marks = [_mark(design, each, plan.risk_control, futile) for each in boundaries]
-        if reachable := [mark for mark in marks if mark]:
-            patients, risks = zip(*reachable, strict=True)
-            layers.append(Points(patients, risks, label, hollow=futile))
-    side = "above" if design.claim.above else "below"
+    design, control = plan.design, plan.risk_control
+    looks = [look for look in design.looks if look.sizes.treatment]
+    stops = [design.stopping_events(look, round(control * look.sizes.control)) for look in looks]
+    layers = []
+    for label, counts in zip(("Success", "Futility"), zip(*stops, strict=True), strict=True):
+        if marks := [
+            (sum(look.sizes), events / look.sizes.treatment)
+            for look, events in zip(looks, counts, strict=True)
+            if events is not None
+        ]:
+            patients, risks = zip(*marks, strict=True)
+            layers.append(Points(patients, risks, label, hollow=label == "Futility"))
+    beside = "Observed risk with control"
+    opening = f"When control's observed risk is about {percent(control)}, a"
+    if design.claim.is_single_arm:
+        beside, opening = "Threshold", "A"
     panel = Panel(
-        Axis("Patients in both arms", whole=True),
+        _patients_axis(design),
         Axis("Observed risk with treatment (%)", percent=True),
-        [*layers, Rule("y", plan.risk_control, "Observed risk with control")],
+        [*layers, Rule("y", control, beside)],
     )
-    caption = (
-        f"When control's observed risk is about {percent(plan.risk_control)}, a result at or "
-        f"{side} a filled mark is a success."
-    ) + " One at or beyond a hollow mark is futile." * bool(futility)
+    side = "above" if design.claim.above else "below"
+    caption = f"{opening} result at or {side} a filled mark is a success."
+    caption += " One at or beyond a hollow mark is futile." * bool(design.futility)
     return Panels(name="boundaries", title="Stopping boundaries", caption=caption, panels=[panel])
 
 
-def _mark(
-    design: TrialDesign, boundary: Boundary, control_risk: float, futile: bool
-) -> tuple[int, float] | None:
-    """The patients at a look, and the observed treatment risk at which it stops, if any does."""
-    claim, sizes = design.claim, boundary.chances.sizes
-    control = claim.responses(round(control_risk * sizes.control), sizes.control)
-    needed = boundary.needed_beside(control)
-    responses = needed - 1 if futile else needed
-    if not 0 <= responses <= sizes.treatment or not sizes.treatment:
-        return None
-    return sum(sizes), claim.responses(responses, sizes.treatment) / sizes.treatment
+def _patients_axis(design: TrialDesign) -> Axis:
+    return Axis("Patients" if design.claim.is_single_arm else "Patients in both arms", whole=True)

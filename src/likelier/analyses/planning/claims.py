@@ -10,6 +10,7 @@ from scipy import special
 from likelier.analyses.questions.thresholds import Threshold
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import log_complement
+from likelier.core.measures import RISK
 
 Count = TypeVar("Count", int, Ints)
 
@@ -21,6 +22,9 @@ class Claim:
     The enumeration counts whichever outcome the claim wants more of with treatment: events if
     `above`, otherwise non-events. It calls those responses, and `sign` times the log odds of an
     event is the log odds of a response.
+
+    A threshold on the risk itself makes a single-arm trial. That is enumerated as a trial with no
+    control patients, whose control risk is known to be the threshold.
     """
 
     threshold: Threshold
@@ -30,6 +34,10 @@ class Claim:
     @property
     def sign(self) -> int:
         return 1 if self.above else -1
+
+    @property
+    def is_single_arm(self) -> bool:
+        return self.threshold.scale == RISK
 
     @property
     def has_margin(self) -> bool:
@@ -49,7 +57,7 @@ class Claim:
 
     def null_risk(self, control_risk: float) -> float:
         """The treatment risk that just fails the claim; 0 or 1 if there is none."""
-        if not self.has_margin:
+        if self.is_single_arm or not self.has_margin:
             return control_risk
         return round(float(special.expit(self._moved(special.logit(control_risk), 1))), 14)
 

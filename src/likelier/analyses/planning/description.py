@@ -15,11 +15,6 @@ from likelier.results.numbers import format_level, format_probability
 from likelier.results.sections import Description, Table
 
 ACCURACY = "Computed by enumerating the possible results, with no simulation."
-METHODS = (
-    "The events in each arm were binomial, with independent beta priors on the two risks, and "
-    "every outcome was taken to be known at the look that follows it. The chance of each "
-    "decision was summed over the possible event counts of both arms."
-)
 # Tails too small to matter are left out of the sums.
 RESOLUTION = 1e-5
 
@@ -32,11 +27,26 @@ def percent(risk: float) -> str:
     return f"{100 * risk:.4g}%"
 
 
-def risks_text(risks: Arms[float]) -> str:
-    return f"{percent(risks.treatment)} with treatment and {percent(risks.control)} with control"
+def risks_text(design: TrialDesign, risks: Arms[float]) -> str:
+    treatment, control = map(percent, risks)
+    if design.claim.is_single_arm:
+        return f"the true risk is {treatment}"
+    return f"the true risks are {treatment} with treatment and {control} with control"
+
+
+def methods_text(design: TrialDesign) -> str:
+    model = "in each arm were binomial, with independent beta priors on the two risks"
+    if design.claim.is_single_arm:
+        model = "were binomial, with a beta prior on their risk"
+    return " ".join(design_sentences(design)) + (
+        f" The events {model}, and every outcome was taken to be known at the look that follows "
+        "it. The chance of each decision was summed over the possible event counts."
+    )
 
 
 def sizes_text(sizes: Arms[int]) -> str:
+    if not sizes.control:
+        return f"{sizes.treatment:,} patients in a single arm"
     if sizes.treatment == sizes.control:
         return f"{sum(sizes):,} patients ({sizes.control:,} per arm)"
     return f"{sum(sizes):,} patients ({sizes.treatment:,} treatment, {sizes.control:,} control)"
@@ -79,15 +89,17 @@ IMPOSSIBLE = "–"
 
 
 def describe_plan(plan: Plan) -> Description:
-    read = design_sentences(plan.design)
-    tables = [_power_table(plan), _false_positive_table(plan)]
+    if plan.design.claim.is_single_arm:
+        tables = [_rule_table(plan.design), _power_table(plan)]
+    else:
+        tables = [_power_table(plan), _false_positive_table(plan)]
     return Description(
         title="Trial plan",
-        read=read,
+        read=design_sentences(plan.design),
         answer=" ".join(_answer(plan)),
         tables=[*tables, _looks_table(plan)] if plan.design.fractions else tables,
         accuracy=ACCURACY,
-        methods=" ".join([*read, METHODS]),
+        methods=methods_text(plan.design),
         overview={
             "Patients": f"{plan.patients:,}",
             "Power": "" if plan.power is None else chance(plan.power),
@@ -107,11 +119,13 @@ def _answer(plan: Plan) -> list[str]:
     if assumed:
         name = "chance of success (power)" if design.claim.holds(*assumed) else "chance of success"
         sentences.append(
-            f"If the true risks are {risks_text(assumed)}, "
+            f"If {risks_text(design, assumed)}, "
             f"its {name} is {_outlook(design, plan.at(*assumed))}."
         )
     null = "treatment makes no difference"
-    if design.claim.has_margin:
+    if design.claim.is_single_arm:
+        null = f"the true risk is {percent(plan.risk_control)}"
+    elif design.claim.has_margin:
         null = "the effect is just at the threshold"
     sentences.append(
         f"If {null}, the chance of success (false-positive rate) is "
@@ -144,23 +158,38 @@ def _power_table(plan: Plan) -> Table:
         columns["Stop for\nfutility"] = [chance(sum(each.futility[:-1])) for each in found]
     if design.fractions:
         columns["Expected\npatients"] = [f"{each.expected_patients:,.0f}" for each in found]
-    title = f"Chance of success when the control risk is {percent(plan.risk_control)}"
     rows = list(zip(*columns.values(), strict=True))
+    if design.claim.is_single_arm:
+        return Table(list(columns), rows, "Chance of success by true risk", labels=0)
+    title = f"Chance of success when the control risk is {percent(plan.risk_control)}"
     return Table(list(columns), rows, title, labels=0, footnote=_example(plan))
 
 
 def _example(plan: Plan) -> str:
     """What success takes beside the control arm's expected count."""
-    claim, (n_treatment, n_control) = plan.design.claim, plan.design.sizes
-    events = round(plan.risk_control * n_control)
-    needed = plan.design.looks[-1].success.needed_beside(claim.responses(events, n_control))
+    design = plan.design
+    events = round(plan.risk_control * design.sizes.control)
+    needed, _ = design.stopping_events(design.looks[-1], events)
     opening = f"At the end, beside {plural(events, 'event')} with control"
-    if needed > n_treatment:
+    if needed is None:
         return f"{opening}, no result succeeds."
-    bound = "at least" if claim.above else "at most"
-    return (
-        f"{opening}, success takes {bound} {claim.responses(needed, n_treatment):,} with treatment."
-    )
+    return f"{opening}, success takes {_bound(needed, design.claim.above)} with treatment."
+
+
+def _bound(events: int | None, above: bool) -> str:
+    return IMPOSSIBLE if events is None else f"at {'least' if above else 'most'} {events:,}"
+
+
+def _rule_table(design: TrialDesign) -> Table:
+    """With a single arm the rule is a count at each look, which a protocol can quote."""
+    above, shown = design.claim.above, 3 if design.futility else 2
+    rows = [
+        (f"{look.sizes.treatment:,}", _bound(success, above), _bound(futile, not above))[:shown]
+        for look in design.looks
+        for success, futile in [design.stopping_events(look, 0)]
+    ]
+    columns = ("Patients", "Events for\nsuccess", "Events for\nfutility")[:shown]
+    return Table(columns, rows, "The rule in counts", labels=0)
 
 
 def _false_positive_table(plan: Plan) -> Table:
@@ -210,7 +239,8 @@ def plan_notes(plan: Plan) -> list[Note]:
     notes += _on_false_positives(plan)
     if plan.target:
         spacing = plan.target.spacing(design)
-        steps = f", in steps of {spacing:,} in the smaller arm," if spacing > 1 else ""
+        arm = "" if design.claim.is_single_arm else " in the smaller arm"
+        steps = f", in steps of {spacing:,}{arm}," if spacing > 1 else ""
         message = (
             f"Counts are whole numbers, so {plan.target.name} rises unevenly with size. The next "
             f"{STEADY} sizes{steps} also reach the target. No dropout is allowed for."
@@ -222,9 +252,10 @@ def plan_notes(plan: Plan) -> list[Note]:
 def _on_false_positives(plan: Plan) -> list[Note]:
     design, rate, notes = plan.design, plan.false_positive_rate_without_futility, []
     if plan.alpha:
+        where = f" at a control risk of {percent(plan.risk_control)}" * all(design.sizes)
         message = (
             f"The cutoff of {format_level(design.success)} was chosen to keep false positives "
-            f"within {format_level(plan.alpha)} at a control risk of {percent(plan.risk_control)}."
+            f"within {format_level(plan.alpha)}{where}."
         )
         notes.append(Note("cutoff-found", message))
     elif rate > INFLATED * (1 - design.success):

@@ -1,4 +1,4 @@
-"""A two-arm design: its sizes, its analyses and the rule at each."""
+"""A design: its sizes, its analyses and the rule at each."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +12,7 @@ from likelier.analyses.planning.boundaries import (
 )
 from likelier.analyses.planning.claims import Claim
 
-# DecisionProbability this close to a cutoff count as equal to it, so that rounding never decides a
-# tie.
+# Probabilities this close to a cutoff count as equal to it, so that rounding never decides a tie.
 TIE = 1e-9
 
 
@@ -48,6 +47,11 @@ class TrialDesign:
     def patients(self) -> int:
         return sum(self.sizes)
 
+    @property
+    def arm_sizes(self) -> tuple[int, ...]:
+        """Of the arms that the trial has."""
+        return self.sizes[:1] if self.claim.is_single_arm else self.sizes
+
     @cached_property
     def looks(self) -> tuple[Look, ...]:
         """Every analysis, the final one last."""
@@ -74,6 +78,16 @@ class TrialDesign:
         """The posterior probability of the claim after one result."""
         return chance_at(PosteriorProbability(self.claim, self.priors, sizes), responses)
 
+    def stopping_events(self, look: Look, control_events: int) -> tuple[int | None, int | None]:
+        """The last counts of events with treatment that succeed, and that are futile, if any do."""
+        control = self.claim.responses(control_events, look.sizes.control)
+        success, n = look.success.needed_beside(control), look.sizes.treatment
+        futile = min(look.futility.needed_beside(control), success) - 1 if look.futility else -1
+        return (
+            self.claim.responses(success, n) if success <= n else None,
+            self.claim.responses(futile, n) if futile >= 0 else None,
+        )
+
     def without_futility(self) -> "TrialDesign":
         return replace(self, futility=()) if self.futility else self
 
@@ -81,6 +95,8 @@ class TrialDesign:
         return replace(self, fractions=(), interim_success=(), futility=())
 
     def resized(self, smaller_arm: int, allocation: float) -> "TrialDesign":
+        if self.claim.is_single_arm:
+            return replace(self, sizes=Arms(smaller_arm, 0))
         if allocation >= 1:
             return replace(self, sizes=Arms(round(smaller_arm * allocation), smaller_arm))
         return replace(self, sizes=Arms(smaller_arm, round(smaller_arm / allocation)))

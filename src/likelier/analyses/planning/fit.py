@@ -13,10 +13,10 @@ from likelier.analyses.planning.characteristics import Plan, design_values, fit_
 from likelier.analyses.planning.charts import plan_charts
 from likelier.analyses.planning.description import (
     ACCURACY,
-    METHODS,
     chance,
     describe_plan,
     design_sentences,
+    methods_text,
     percent,
     plan_notes,
 )
@@ -64,7 +64,8 @@ class RunningFit(Fit):
 
     @classmethod
     def of(cls, design: TrialDesign, truth: Truth, seen: Arms[Counts]) -> "RunningFit":
-        fit = cls(**fit_fields(design), truth=truth, seen=seen, data=Trial(*seen).to_dict())
+        data = seen.treatment._asdict() if design.claim.is_single_arm else Trial(*seen).to_dict()
+        fit = cls(**fit_fields(design), truth=truth, seen=seen, data=data)
         if verdict := fit._verdict_now():
             message = (
                 f"The trial is at an interim look, and these counts meet its rule to stop for "
@@ -116,7 +117,8 @@ class RunningFit(Fit):
     def _scenarios(self) -> dict[str, Characteristics]:
         found = {"As the data so far and the priors suggest": self._predicted}
         for treatment, control in self._risks:
-            name = f"{percent(treatment)} with treatment, {percent(control)} with control"
+            name = f"{percent(treatment)} with treatment"
+            name += "" if self.design.claim.is_single_arm else f", {percent(control)} with control"
             found[name] = self._onward(known_risks(self.design, treatment, control))
         if self.truth.design_priors:
             name = "As the data so far and the design prior suggest"
@@ -146,7 +148,7 @@ class RunningFit(Fit):
         design = self.design
         counts = "; ".join(
             f"{arm} {events:,} of {n:,}" + (f" ({format_number(events / n, 'risk')})" if n else "")
-            for arm, (events, n) in self.seen._asdict().items()
+            for arm, (events, n) in list(self.seen._asdict().items())[: len(design.arm_sizes)]
         )
         read = [*design_sentences(design), f"Events so far: {counts}."]
         shown = 3 if design.fractions else 2
@@ -163,7 +165,7 @@ class RunningFit(Fit):
             f"is {chance(self.probability_now)}.",
             tables=[Table(columns, rows)],
             accuracy=ACCURACY,
-            methods=" ".join([*read[:-1], METHODS]),
+            methods=methods_text(design),
             overview={"Predictive probability": chance(self.predictive_probability)},
         )
 

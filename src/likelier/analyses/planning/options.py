@@ -41,6 +41,7 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
     examples = (
         "--risk-control 0.3 --risk-treatment 0.2 --power 0.8",
         "--risk-control 0.3 --risk-treatment 0.2 --patients 700 --looks 2",
+        "--threshold risk:0.2 --risk-treatment 0.4 --patients 40 --looks 3 --futility 0.3",
         "31/150 42/150 --patients 600 --event-is bad",
     )
 
@@ -53,7 +54,7 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
     control_so_far: Input = argument(
         "The same under control.", kw_only=False, default=None, metavar="CONTROL"
     )
-    patients: int | None = option("Patients in both arms together.", within=Range(2))
+    patients: int | None = option("Patients in all.", within=Range(2))
     power: float | None = option(
         "Or find the size that gives this power.", within=PROPORTION, metavar="P"
     )
@@ -69,7 +70,8 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
     )
     risk_control: Numbers = option("The same for control.", within=PROPORTION, metavar="RISK,..")
     threshold: str | None = option(
-        "A margin to pass, such as rr:0.9, benefit:rd:0.02 or, for non-inferiority, harm:rd:0.05.",
+        "A margin to pass, such as rr:0.9, benefit:rd:0.02 or, for non-inferiority, harm:rd:0.05. "
+        "A risk to beat, such as risk:0.2, makes it a single-arm trial.",
         metavar="SCALE:X",
     )
     success: float = option(
@@ -83,19 +85,27 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
         metavar="N|SHARE,..",
         heading=_LOOKS,
     )
+    looks_at: Numbers = option(
+        "Or the patients in all at each look, such as 15,30.",
+        within=Range(1),
+        metavar="N,..",
+        needs=("patients",),
+        excludes=("looks",),
+        heading=_LOOKS,
+    )
     interim_success: Numbers = option(
         "Probability to exceed at a look; 1 for never.",
         usual="as at the end",
         within=Range(0, 1, "(]", PROPORTION.hint),
         metavar="P,..",
-        needs=("looks",),
+        needs=("looks", "looks_at"),
         heading=_LOOKS,
     )
     futility: Numbers = option(
         "Stop at a look if the probability is below this.",
         within=Range(0, 1, "[)", PROPORTION.hint),
         metavar="P,..",
-        needs=("looks",),
+        needs=("looks", "looks_at"),
         excludes=("futility_predictive",),
         heading=_LOOKS,
     )
@@ -103,7 +113,7 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
         "Or if the predictive probability of final success is below this.",
         within=Range(0, 1, "[)", PROPORTION.hint),
         metavar="P,..",
-        needs=("looks",),
+        needs=("looks", "looks_at"),
         heading=_LOOKS,
     )
     design_treatment: PriorText = option(

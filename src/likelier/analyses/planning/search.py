@@ -74,7 +74,7 @@ def find_size(design: TrialDesign, target: PowerTarget, allocation: float) -> Tr
         return round(n * _bounded((needed / now) ** 2 if now > 0 else math.inf))
 
     def search() -> int:
-        n = min(design.sizes) or FIRST_TRY
+        n = min(design.arm_sizes) or FIRST_TRY
         while n < most and estimate(n) == LARGEST_FACTOR * n:
             n = min(estimate(n), most)
         n = _crossing(reaches, range(1, most + 1), *_home_in(estimate, range(1, most + 1), n))

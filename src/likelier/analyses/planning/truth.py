@@ -27,12 +27,14 @@ class Truth:
     effect: Prior | None
 
     @classmethod
-    def of(cls, request: PlanRequest) -> "Truth":
+    def of(cls, request: PlanRequest, to_beat: float | None) -> "Truth":
+        """A single-arm trial has a risk `to_beat`, which stands for control's."""
         priors = Arms(*(_beta(request, f"design_{arm}") for arm in Arms._fields))
         treatment, control = (
             numbers(request, f"risk_{arm}") or _median(prior)
             for arm, prior in zip(Arms._fields, priors, strict=True)
         )
+        control = control if to_beat is None else (to_beat,)
         effect = _effect(request.design_effect, control[0]) if request.design_effect else None
         if effect is not None and not treatment:
             log_odds = special.logit(control[0]) + effect.quantile(0.5)
