@@ -30,14 +30,17 @@ from typing import (
 from likelier.core.errors import OptionError
 from likelier.core.spelling import as_keyword, mention, spelled
 from likelier.core.values import (
+    FROM_FILE,
     INPUT,
     KIND_OF_TYPE,
     NUMBERS,
     OBJECT,
+    PRIOR,
     SWITCH,
     TEXT,
     FilePath,
     Kind,
+    as_list,
     items_of,
     plain,
 )
@@ -136,6 +139,25 @@ class Option:
     @property
     def is_input(self) -> bool:
         return self.kind.name == INPUT.name
+
+    def files(self, value: Any) -> list[Any]:
+        """What a value reads: an input's files (or counts, or data), or those that priors name."""
+        if self.is_input:
+            return as_list(value)
+        found: list[Any] = []
+        self.with_files(value, found.append)
+        return found
+
+    def with_files(self, value: Any, change: Callable[[Any], Any]) -> Any:
+        """The value with each of its `files` changed."""
+        if isinstance(value, list | tuple) and (self.is_input or self.kind.name == PRIOR.name):
+            return [self.with_files(each, change) for each in value]
+        if self.is_input:
+            return change(value)
+        is_prior = self.kind.name == PRIOR.name and isinstance(value, str)
+        if named := is_prior and FROM_FILE.fullmatch(value):
+            return f"{named['start']}{change(named['file'])}{named['end']}"
+        return value
 
     @property
     def is_python_only(self) -> bool:

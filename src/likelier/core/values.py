@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -109,6 +110,13 @@ INPUT = Kind("input", as_given, metavar="FILE")  # a file, or in Python the data
 OUTPUT = Kind("output", _of_type(str, os.PathLike), "a file's name", "FILE")
 OBJECT = Kind("object", as_given)  # which only Python can give
 KIND_OF_TYPE = {bool: SWITCH, int: WHOLE, float: NUMBER, str: TEXT}
+
+# A prior that is made from a file of studies, as in "Earlier=rr:from:trials.csv, weight 0.5".
+FROM_FILE = re.compile(
+    r"(?P<start>(?:[^=]*=)??\s*(?:(?:or|rr|rd)\s*:\s*)?from\s*:\s*)(?P<file>.*?)"
+    r"(?P<end>(?:[,;\s]++weight[\s=:]++(?P<weight>[^/\\a-z]*))?\s*)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 FilePath = str | os.PathLike[str]
 Level = str | float | bool

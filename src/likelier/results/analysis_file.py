@@ -58,8 +58,7 @@ def save(request: Request) -> None:
 def input_files(request: Options) -> Iterator[Path]:
     """The inputs that name a file or a folder; the rest are counts, or a model's own text."""
     for name, value in request.stated.items():
-        if request.declared[name].is_input:
-            yield from (expanded(each) for each in as_list(value) if names_a_file(each))
+        yield from map(expanded, filter(names_a_file, request.declared[name].files(value)))
 
 
 def names_a_file(value: object) -> bool:
@@ -83,7 +82,7 @@ def _stored(value: Any, declared: Option, folder: Path) -> Any:
     if isinstance(value, tuple | list):
         items = [_stored(each, declared, folder) for each in value]
         return items[0] if declared.kind.repeats and len(items) == 1 else items
-    return relative(value, folder) if declared.is_input and names_a_file(value) else value
+    return declared.with_files(value, lambda x: relative(x, folder) if names_a_file(x) else x)
 
 
 def _is_outside(output: FilePath, folder: Path) -> bool:

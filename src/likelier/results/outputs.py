@@ -154,7 +154,8 @@ def _savings(request: Options) -> Iterator[tuple[str, Any, Saving]]:
 
 
 def inputs_of(request: Options) -> list[object]:
-    return [value for name, value in request.stated.items() if request.declared[name].is_input]
+    stated = request.stated.items()
+    return [file for name, value in stated for file in request.declared[name].files(value)]
 
 
 def check_outputs(

@@ -14,7 +14,7 @@ from likelier.core.errors import DataError, LikelierError, LimitError, OptionErr
 from likelier.core.options import Option, Options, either
 from likelier.core.requests import Request
 from likelier.core.spelling import as_key, mention, spelled
-from likelier.core.values import FilePath, as_list, expanded
+from likelier.core.values import FROM_FILE, FilePath, as_list, expanded
 from likelier.data.text import read_text
 from likelier.results.analysis_file import FORMAT, NOT_SAVED, names_a_file
 from likelier.results.outputs import DocumentOptions, JointReport
@@ -66,8 +66,9 @@ class AnalysisFile:
         }
         tables = [self._shared, *self._content["analysis"]]
         values = (value for table in tables for key, value in table.items() if key not in outputs)
-        items = (x for value in values for x in as_list(value))
-        paths = {self._from_folder(item) for item in items if isinstance(item, str) and item}
+        texts = (x for value in values for x in as_list(value) if isinstance(x, str))
+        names = (prior["file"] if (prior := FROM_FILE.fullmatch(x)) else x for x in texts)
+        paths = {self._from_folder(name) for name in names if name}
         return [Path(path) for path in paths if names_a_file(path)]
 
     def _from_folder(self, name: str) -> str:
@@ -189,16 +190,9 @@ class AnalysisFile:
         return values
 
     def _placed(self, value: Any, declared: Option) -> Any:
-        if declared.is_input and isinstance(value, list):
-            return [self._placed(each, declared) for each in value]
-        if not (isinstance(value, str) and (declared.is_input or declared.saving)):
-            return value
-        folder, path = self.path.parent, self._from_folder(value)
-        if value == "-":
-            raise OptionError("an analysis file cannot read standard input; name a file.")
         if declared.saving is None:
-            # What names no file, here or where the command was typed, is counts or a model's text.
-            return path if names_a_file(path) or names_a_file(value) else value
+            return declared.with_files(value, self._placed_input)
+        folder, path = self.path.parent, self._from_folder(value)
         targets = (Path(each).resolve() for each in declared.saving.paths(path))
         if self._write_anywhere or all(each.is_relative_to(folder.resolve()) for each in targets):
             return path
@@ -206,6 +200,15 @@ class AnalysisFile:
             f"{value} is outside the folder of the analysis file. Give a name within it, or run "
             f"the file with {mention('write_anywhere')}."
         )
+
+    def _placed_input(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if value == "-":
+            raise OptionError("an analysis file cannot read standard input; name a file.")
+        # What names no file, here or where the command was typed, is counts or a model's text.
+        path = self._from_folder(value)
+        return path if names_a_file(path) or names_a_file(value) else value
 
     def _unknown(
         self, key: str, known: Collection[str], place: Place, hint: str = ""
