@@ -1,6 +1,6 @@
 """Meta-regression on study-level covariates, and on study size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +9,16 @@ from likelier.analyses.meta.charts import axis_of
 from likelier.analyses.meta.description import accuracy_notes
 from likelier.analyses.meta.model import EFFECT_SD
 from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis, linear_parameter
-from likelier.analyses.questions.effect import parameter_of
+from likelier.analyses.questions.effect import parameter_of, stock_width
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError, PriorError
 from likelier.core.marginals import Marginal
+from likelier.core.measures import EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.priors import Normal, Point, Prior, real_prior
 from likelier.core.spelling import mention
-from likelier.core.words import plural
+from likelier.core.words import listed, plural
 from likelier.data.levels import level_order
 from likelier.inference.hierarchical import MetaRegression, meta_regression
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
@@ -31,7 +32,7 @@ _TOO_INACCURATE = 5e-3  # looser than the grid's limit, since slopes are printed
 
 
 @dataclass(frozen=True, eq=False)
-class _Covariate:
+class Covariate:
     """A number, or a factor coded 0, 1, ... whose first level is the reference."""
 
     name: str
@@ -39,7 +40,7 @@ class _Covariate:
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, name: str, given: Floats | tuple[str, ...], rows: Ints) -> "_Covariate":
+    def of(cls, name: str, given: Floats | tuple[str, ...], rows: Ints) -> "Covariate":
         if len({given[row] for row in rows}) < 2:
             which = "every study" + ("" if rows.size == len(given) else " that has every covariate")
             raise DataError(f"The covariate {name!r} is the same in {which}; leave it out.")
@@ -71,7 +72,7 @@ class _Regressed:
 
     found: Synthesis
     rows: Ints
-    covariates: list[_Covariate]
+    covariates: list[Covariate]
     priors: dict[str, Prior]
     points: MetaRegression
     notes: list[Note]
@@ -90,7 +91,7 @@ class _Regressed:
             for name, unit in zip(self.priors, self._units[1:], strict=True)
         }
 
-    def predicted(self, covariate: _Covariate, at: float) -> Marginal:
+    def predicted(self, covariate: Covariate, at: float) -> Marginal:
         """The mean where this covariate is `at`, and the others are at their means."""
         combination = self._units[0]
         positions = [1 + list(self.priors).index(name) for name in covariate.slopes]
@@ -104,15 +105,7 @@ def regression(
     """With the parameters `slope[NAME]`, `intercept` and `residual_tau`."""
     measure, level = found.measure, found.level
     given = {name: found.studies.covariates[name] for name in names}
-    gaps = {name: _gaps(values) for name, values in given.items()}
-    is_left_out = np.any(list(gaps.values()), axis=0)
-    rows = np.flatnonzero(~is_left_out)
-    if rows.size < 2:
-        raise DataError(
-            "A meta-regression needs at least two studies with a value of every covariate. Fill "
-            f"the gaps, or give fewer {mention('covariates')}."
-        )
-    covariates = [_Covariate.of(name, values, rows) for name, values in given.items()]
+    rows, covariates, left_out = complete_covariates(given, found.studies.labels)
     fitted = _regress(found, rows, covariates, prior_slope)
     slopes, points = fitted.slopes(), fitted.points
     parameters = {f"slope[{name}]": slope for name, slope in slopes.items()}
@@ -120,19 +113,13 @@ def regression(
     if points.spread is not None:
         parameters["residual_tau"] = Parameter(points.spread, "Residual τ")
 
-    notes = fitted.notes + _few(rows.size, len(slopes), "meta-regression")
+    notes = fitted.notes + few_for_slopes(rows.size, len(slopes), "meta-regression")
     for name, slope in slopes.items() if prior_slope is None else ():
         subject = f"the slope of {name}"
         notes += prior_conflict(subject, "prior_slope", fitted.priors[name], slope.marginal)
-    used = ""
-    if is_left_out.any():
-        lacking = " or ".join(repr(name) for name in gaps if gaps[name].any())
-        used = f" It used the {rows.size:,} of {len(found.studies):,} studies with every covariate."
-        message = (
-            f"Counted overall, but left out of the meta-regression for lack of {lacking}: "
-            f"{found.studies.named(is_left_out)}."
-        )
-        notes.append(Note("no-covariate", message))
+    used = f" It used the {rows.size:,} of {len(found.studies):,} studies with every covariate."
+    used *= bool(left_out)
+    notes += left_out
 
     references = {c.name: c.levels[0] for c in covariates if c.levels}
     against = "".join(f" For {name}, it is against {first}." for name, first in references.items())
@@ -170,7 +157,7 @@ def regression(
 def small_studies(found: Synthesis) -> FurtherAnalysis:
     """Regress the effect on the studies' imprecision."""
     measure, level = found.measure, found.level
-    size = _Covariate(*found.studies.imprecision())
+    size = Covariate(*found.studies.imprecision())
     if size.values.size < 3 or not np.ptp(size.values):
         raise DataError(
             f"{mention('small_studies')} needs at least three studies, of different sizes"
@@ -202,8 +189,30 @@ def small_studies(found: Synthesis) -> FurtherAnalysis:
         methods=f"Small-study effects were assessed by meta-regression on {size.name.lower()}, "
         f"with the prior {prior} on the slope.",
     )
-    notes = fitted.notes + _few(size.values.size, 1, "look at small studies")
+    notes = fitted.notes + few_for_slopes(size.values.size, 1, "look at small studies")
     return FurtherAnalysis(section, {"small_study_slope": slope}, notes=notes)
+
+
+def complete_covariates(
+    given: Mapping[str, Floats | tuple[str, ...]], labels: Sequence[str]
+) -> tuple[Ints, list[Covariate], list[Note]]:
+    """The studies that have every covariate, the covariates in those, and a note of the rest."""
+    gaps = {name: _gaps(values) for name, values in given.items()}
+    is_left_out = np.any(list(gaps.values()), axis=0)
+    rows = np.flatnonzero(~is_left_out)
+    if rows.size < 2:
+        raise DataError(
+            "A meta-regression needs at least two studies with a value of every covariate. Fill "
+            f"the gaps, or give fewer {mention('covariates')}."
+        )
+    covariates = [Covariate.of(name, values, rows) for name, values in given.items()]
+    lacking = " or ".join(repr(name) for name in gaps if gaps[name].any())
+    lost = [labels[row] for row in np.flatnonzero(is_left_out)]
+    message = (
+        f"Counted overall, but left out of the meta-regression for lack of {lacking}: "
+        f"{plural(len(lost), 'study', 'studies')} ({listed(lost, 6, '; ')})."
+    )
+    return rows, covariates, [Note("no-covariate", message)] if lost else []
 
 
 def _gaps(values: Floats | tuple[str, ...]) -> Bools:
@@ -211,10 +220,10 @@ def _gaps(values: Floats | tuple[str, ...]) -> Bools:
 
 
 def _regress(
-    found: Synthesis, rows: Ints, covariates: list[_Covariate], given: Prior | str | None
+    found: Synthesis, rows: Ints, covariates: list[Covariate], given: Prior | str | None
 ) -> _Regressed:
     model, notes = found.model, []
-    priors = _slope_priors(found, covariates, given)
+    priors = slope_priors(found.measure, covariates, given)
     design = np.column_stack([np.ones(rows.size), *(c.columns(c.values) for c in covariates)])
     if np.linalg.matrix_rank(design / np.abs(design).max(axis=0)) < design.shape[1]:
         trouble = "The covariates cannot all be told apart"
@@ -228,8 +237,8 @@ def _regress(
     return _Regressed(found, rows, covariates, priors, points, notes)
 
 
-def _slope_priors(
-    found: Synthesis, covariates: list[_Covariate], given: Prior | str | None
+def slope_priors(
+    measure: EffectMeasure, covariates: list[Covariate], given: Prior | str | None
 ) -> dict[str, Prior]:
     steps = {slope: covariate.step for covariate in covariates for slope in covariate.slopes}
     if len(steps) > MOST_SLOPES:
@@ -239,16 +248,16 @@ def _slope_priors(
         )
     if given is None:
         # Rounded, so that the printed prior is the one used; but not so that a unit would show.
-        sds = {slope: found.model.stock(EFFECT_SD / step) for slope, step in steps.items()}
-        digits = 6 if found.measure.has_own_unit else 3
+        sds = {slope: stock_width(EFFECT_SD / step, measure) for slope, step in steps.items()}
+        digits = 6 if measure.has_own_unit else 3
         return {slope: Normal(0, float(f"{sd:.{digits}g}")) for slope, sd in sds.items()}
-    chosen = real_prior(given, "prior_slope", ratio=found.measure.unit == "ratio")
+    chosen = real_prior(given, "prior_slope", ratio=measure.unit == "ratio")
     if isinstance(chosen, Point):
         raise PriorError(f"{mention('prior_slope', chosen)} leaves nothing to estimate")
     return dict.fromkeys(steps, chosen)
 
 
-def _few(studies: int, slopes: int, what: str) -> list[Note]:
+def few_for_slopes(studies: int, slopes: int, what: str) -> list[Note]:
     if studies >= _STUDIES_PER_SLOPE * slopes:
         return []
     message = (
@@ -271,7 +280,7 @@ def _bubbles(fitted: _Regressed, name: str, title: str) -> Panels:
     )
 
 
-def _panel(fitted: _Regressed, covariate: _Covariate) -> Panel:
+def _panel(fitted: _Regressed, covariate: Covariate) -> Panel:
     found, measure = fitted.found, fitted.found.measure
     estimate, error = (column[fitted.rows] for column in found.model.observed)
     seen, x = np.isfinite(estimate), covariate.values

@@ -68,8 +68,8 @@ class MetaModel:
             studies=studies,
             measure=measure,
             likelihoods=likelihoods,
-            prior_effect=_effect_prior(options, measure),
-            prior_tau=_tau_prior(options, measure),
+            prior_effect=effect_prior_of(options, measure),
+            prior_tau=tau_prior_of(options, measure),
             prior_baseline=prior_baseline,
             control_risk=_control_risk(studies, measure, options, questions),
             given=frozenset(options.stated),
@@ -120,7 +120,7 @@ def asked_measure(options: ModelOptions, questions: Questions) -> str | None:
     return options.measure or (stated.key if stated else None)
 
 
-def _effect_prior(options: ModelOptions, measure: EffectMeasure) -> Prior:
+def effect_prior_of(options: ModelOptions, measure: EffectMeasure) -> Prior:
     if not measure.has_null:
         prior = _risk_prior(options)
     else:
@@ -145,7 +145,7 @@ def _risk_prior(options: ModelOptions) -> Prior:
     return log_odds_prior(options.prior_effect, "prior_effect")
 
 
-def _tau_prior(options: ModelOptions, measure: EffectMeasure) -> Prior:
+def tau_prior_of(options: ModelOptions, measure: EffectMeasure) -> Prior:
     if options.model == "common":
         return NO_HETEROGENEITY
     if options.prior_tau is None:

@@ -66,7 +66,9 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
             f"use {mention('model', 'random')}"
         )
     rows = [_Row("As analysed", effect.prior, effect.tau_prior, effect.contrasts)]
-    for name, prior, tau_prior in _panel(effect, questions.planned_odds_ratio, wording.event_is):
+    for name, prior, tau_prior in prior_panel(
+        effect, questions.planned_odds_ratio, wording.event_is
+    ):
         rows.append(_Row(name, prior, tau_prior, effect.under(prior, tau_prior).contrasts))
     tipping_sd, tipping_text = _tipping_point(effect, rows[1], questions.level)
     listed = "; ".join(f"{row.name.lower()} {_varied(row, effect)}" for row in rows[1:])
@@ -89,7 +91,7 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
     )
 
 
-def _panel(
+def prior_panel(
     effect: Effect, planned: float | None, event_is: str | None
 ) -> list[tuple[str, Prior, Prior | None]]:
     priors = {

@@ -119,9 +119,9 @@ def read_arm_rows(
     table = filled_down(table, roles, "outcome", "subgroup", "study", "arm")
     divided: set[tuple[str, str]] = set()
     if options.where:
-        table, divided = _selected(_without_total_arm(table, roles, figures), roles, options)
+        table, divided = selected_arms(without_total_arm(table, roles, figures), roles, options)
         options = options.replace(where=None)
-    table = _without_total_arm(table.complete([roles["arm"]], options.missing), roles, figures)
+    table = without_total_arm(table.complete([roles["arm"]], options.missing), roles, figures)
     arms = choose_arms(table, roles["arm"], options.treatment, options.control)
     assembly = Assembly(table.noted(*arms.notes), roles, options, "a row per arm", figures)
     assembly.remark(arms.remark)
@@ -189,7 +189,7 @@ def _study_keys(table: DataTable, roles: Roles) -> list[tuple[str, str]]:
     return [(a, f"{b} {c}".strip()) for a, b, c in zip(outcomes, studies, years, strict=True)]
 
 
-def _selected(
+def selected_arms(
     table: DataTable, roles: Roles, options: StudyOptions
 ) -> tuple[DataTable, set[tuple[str, str]]]:
     """The rows that meet the condition, and the studies that have lost some of theirs.
@@ -214,7 +214,7 @@ def _selected(
     return noting_lost_outcomes(table, table.take(kept).noted(*notes), roles), divided
 
 
-def _without_total_arm(table: DataTable, roles: Roles, figures: ArmFigures) -> DataTable:
+def without_total_arm(table: DataTable, roles: Roles, figures: ArmFigures) -> DataTable:
     """The table less the rows whose arm is Total or All, and whose counts bear that out."""
     if not any(map(names_margin, table[roles["arm"]].texts)):
         return table

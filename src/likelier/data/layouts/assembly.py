@@ -321,7 +321,7 @@ class Assembly:
         fields = self.fields(rows, counts, notes) | known
         if self.has_clusters:
             self._refuse_forgotten_clusters(rows)
-            counts = self._deflated(rows, counts, fields)
+            counts = self.deflated(rows, counts, fields)
         return self.figures.studies(counts.T, fields)
 
     def _refuse_forgotten_clusters(self, rows: Ints) -> None:
@@ -340,7 +340,7 @@ class Assembly:
             )
             raise self.table.error(faults, remedy=remedy)
 
-    def _deflated(self, rows: Ints, counts: Floats, fields: dict[str, Any]) -> Floats:
+    def deflated(self, rows: Ints, counts: Floats, fields: dict[str, Any]) -> Floats:
         """The effective figures. What was done goes into `fields`."""
         is_effective = self._effective[rows]
         effects = np.nan_to_num(self.clusters.design_effects[rows], nan=1.0)
