@@ -1,8 +1,8 @@
 """The analyses that there are. Listing the commands loads only this, so it imports little.
 
 An analysis is a folder: its docstring is the command's help, `options.py` declares its request, and
-`api.py` holds its function. Its line in the package's `__init__.pyi`, which type checkers need in
-any case, is what registers it.
+`api.py` holds its function. A `form.py` may say how the app is to put it to a newcomer. Its line in
+the package's `__init__.pyi`, which type checkers need in any case, is what registers it.
 """
 
 import ast
@@ -10,11 +10,13 @@ import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 import likelier
 
 if TYPE_CHECKING:
+    from likelier.core.forms import Form
     from likelier.core.requests import Request
     from likelier.results.result import Result
 
@@ -37,6 +39,14 @@ class Analysis(NamedTuple):
         declared = vars(import_module(f"{self.package}.options")).values()
         classes = (each for each in declared if isinstance(each, type))
         return next(each for each in classes if vars(each).get("name") == self.command)
+
+    @property
+    def form(self) -> "Form":
+        from likelier.core.forms import Form
+
+        if find_spec(f"{self.package}.form"):
+            return import_module(f"{self.package}.form").FORM
+        return Form(*self.help.split("\n\n")[:2])
 
     def run(self, request: "Request", show: Callable[["Result"], None]) -> "Result":
         """`show` is given the result as soon as there is one, before any file is written."""

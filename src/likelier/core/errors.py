@@ -1,9 +1,17 @@
 """The errors that likelier raises on purpose. The command line prints them without a traceback."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from likelier.core.spelling import as_keyword, mentioned, spelled
+
+
+class FaultyCells(NamedTuple):
+    """Rows of a table, numbered as the user's own program shows them; whole, or in one column."""
+
+    source: str
+    rows: list[int]
+    column: str | None = None
 
 
 class LikelierError(Exception):
@@ -11,19 +19,26 @@ class LikelierError(Exception):
 
     `option` is the one that would put it right: by default the first that the message mentions.
     `candidates` are the values that it could take here, such as a workbook's sheets, so that an
-    interface can offer them. `message` is not yet spelt for any interface; `str` gives Python's.
-    Where only an output failed, `result` holds what the analysis found.
+    interface can offer them, and `cells` are those that it can mark. `message` is not yet spelt for
+    any interface; `str` gives Python's. Where only an output failed, `result` holds what the
+    analysis found.
     """
 
     result: Any = None
 
     def __init__(
-        self, message: str, *, option: str | None = None, candidates: Iterable[object] = ()
+        self,
+        message: str,
+        *,
+        option: str | None = None,
+        candidates: Iterable[object] = (),
+        cells: Iterable[FaultyCells] = (),
     ) -> None:
         super().__init__(message)
         self.message = message
         self.option = option or next(iter(mentioned(message)), None)
         self.candidates = tuple(map(str, candidates))
+        self.cells = tuple(cells)
 
     def __str__(self) -> str:
         return spelled(self.message, as_keyword)

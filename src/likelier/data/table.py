@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.errors import DataError
+from likelier.core.errors import DataError, FaultyCells
 from likelier.core.notes import Note
 from likelier.core.spelling import mention, mentioned
 from likelier.core.words import listed
@@ -156,7 +156,10 @@ class DataTable:
             for name, rows in gaps.items()
         )
         if missing != "drop":
-            raise DataError(f"{self.source} has missing values: {where}. {FILL_OR_DROP}")
+            raise DataError(
+                f"{self.source} has missing values: {where}. {FILL_OR_DROP}",
+                cells=[self.cells_at(np.flatnonzero(rows), name) for name, rows in gaps.items()],
+            )
         kept = self.take(~np.logical_or.reduce(list(gaps.values())))
         if not len(kept):
             raise DataError(f"{self.source} has no complete row. Missing are {where}.")
@@ -194,6 +197,11 @@ class DataTable:
         more = f" and {len(positions) - 10:,} more" if len(positions) > 10 else ""
         return f"row{'s' if len(positions) > 1 else ''} {', '.join(numbers)}{more}"
 
+    def cells_at(self, positions: Ints | list[int], column: str | None = None) -> FaultyCells:
+        """For an error to carry: as many as its message would list."""
+        rows = self.rows[positions[:_MOST_FAULTS_SHOWN]].tolist()
+        return FaultyCells(self.source, rows, column and self.find(column))
+
     def error(
         self, faults: Mapping[int, str], column: str | None = None, remedy: str = ""
     ) -> DataError:
@@ -206,19 +214,23 @@ class DataTable:
             alike.setdefault(faults[row] if faults[row] in advice else row, []).append(row)
         shown = list(alike.values())[:_MOST_FAULTS_SHOWN]
         lines = [f"{self.row_list(rows)}: {faults[rows[0]]}" for rows in shown]
+        cells = [self.cells_at(sorted(faults), column)]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."
-            return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip())
+            return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip(), cells=cells)
         if more := len(faults) - sum(map(len, shown)):
             lines.append(f"and {more:,} more rows")
-        return DataError("\n  ".join([f"{where}:", *lines]) + (remedy and f"\n{remedy}"))
+        message = "\n  ".join([f"{where}:", *lines]) + (remedy and f"\n{remedy}")
+        return DataError(message, cells=cells)
 
     def _checked(self, name: str, parsed: Parsed, allow_missing: bool) -> Floats:
         if parsed.faults:
             raise self.error(parsed.faults, name)
-        if not allow_missing and np.isnan(parsed.values).any():
-            rows = self.row_list(np.flatnonzero(np.isnan(parsed.values)))
-            raise DataError(f"{self.where(name)} has missing values in {rows}. {FILL_OR_DROP}")
+        if not allow_missing and len(gaps := np.flatnonzero(np.isnan(parsed.values))):
+            raise DataError(
+                f"{self.where(name)} has missing values in {self.row_list(gaps)}. {FILL_OR_DROP}",
+                cells=[self.cells_at(gaps, name)],
+            )
         return parsed.values
 
 

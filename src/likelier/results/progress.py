@@ -2,12 +2,17 @@
 
 import sys
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     import rich.progress
 
 PATIENCE_SECONDS = 0.7
+# An interface with a bar of its own is told each step's title and the share of it that is done.
+# It may stop the work by raising KeyboardInterrupt.
+WATCHER: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
 
 
 class Progress:
@@ -24,6 +29,8 @@ class Progress:
 
     def advance(self, amount: float = 1) -> None:
         self._done += amount
+        if watcher := WATCHER.get():
+            watcher(self._title, min(self._done / (self._total or 1), 1.0))
         if self._bar is None and time.monotonic() > self._due:
             self._bar = self._start()
         if self._bar is not None:

@@ -76,16 +76,16 @@ def _image(sheet: Sheet, look: Appearance) -> Image:
 
 def html_report(page: Page) -> str:
     """One page that needs no other file and no network."""
-    return _templates().get_template("report.html").render(page=page, version=__version__)
+    return report_templates().get_template("report.html").render(page=page, version=__version__)
 
 
 def html_fragment(page: Page) -> str:
     """For a notebook, with styles that touch nothing else."""
-    return _templates().get_template("fragment.html").render(page=page)
+    return report_templates().get_template("fragment.html").render(page=page)
 
 
 @cache
-def _templates() -> Environment:
+def report_templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("likelier.results.report"),
         autoescape=True,

@@ -1,0 +1,14 @@
+"""How `run` is put to a newcomer."""
+
+from likelier.core.forms import Form, Sample
+
+FORM = Form(
+    "What does my own model say?",
+    "A model in the JAGS or BUGS language, and its data.",
+    icon="code",
+    for_specialists=True,
+    samples=[Sample("Exposure and disease", {"model": "exposure.bug", "data": "exposure.csv"})],
+    first=["monitor"],
+    labels={"model": "The model"},
+    texts={"model": "model.bug"},
+)
