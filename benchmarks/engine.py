@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
+from typing import Any
 
 import harness
 import numpy as np
@@ -38,8 +39,9 @@ JAGS_SECONDS = 1.0
 COLUMNS = ("Model", "Draws", "JAGS", "ESS/s", "likelier", "ESS/s", "Ratio")
 METHOD = (
     "Effective draws per second (ESS/s) is the lowest bulk effective sample size of the monitored "
-    "columns, by the same code for both, over the time from the model and data files to the draws. "
-    "One core each; libraries already loaded. JAGS is shown at its better, with or without `glm`."
+    "columns, by the same code for both, over the CPU time from the model and data files to the "
+    "draws. One core each; libraries already loaded. JAGS is shown at its better, with or "
+    "without `glm`."
 )
 PROTOCOL = (
     f"Two chains, {WARM_UP:,} iterations of warm-up, no thinning. Both then make the same number "
@@ -83,23 +85,26 @@ def time_jags(case: Case, least: int, most: int, seconds: float) -> Timing:
     return max(timings, key=lambda timing: timing.rate)
 
 
-def run_ours(case: Case, iterations: int, threads: int = 1, adapt: int | None = None) -> Floats:
-    adapt = adapt or case.burn_in
-    settings = {"chains": case.chains, "adapt": adapt, "threads": threads, "progress": False}
-    model = Model(case.model, case.data, case.inits, **settings)
-    model.update(case.burn_in - adapt)
+def run_ours(case: Case, iterations: int, **options: Any) -> Floats:
+    settings = {"chains": case.chains, "adapt": case.burn_in, "seed": case.seed, "threads": 1}
+    settings |= options
+    model = Model(case.model, case.data, case.inits, progress=False, **settings)
+    model.update(case.burn_in - settings["adapt"])
     return np.moveaxis(model.draw(case.monitors, iterations).values, 2, 0)
 
 
-def time_ours(case: Case, iterations: int, adapt: int | None = None) -> Timing:
-    """One run, as JAGS gets, unless that one had to compile."""
+def timed_run(case: Case, iterations: int, **options: Any) -> tuple[Floats, float]:
+    """The draws and seconds of one run, as JAGS gets, unless that one had to compile."""
     compiled: list[bool] = []
     with announcing(partial(compiled.append, True)):
-        start = time.perf_counter()
-        draws = run_ours(case, iterations, adapt=adapt)
-        seconds = time.perf_counter() - start
-    if compiled:
-        return time_ours(case, iterations, adapt)
+        start = time.process_time()
+        draws = run_ours(case, iterations, **options)
+        seconds = time.process_time() - start
+    return timed_run(case, iterations, **options) if compiled else (draws, seconds)
+
+
+def time_ours(case: Case, iterations: int, **options: Any) -> Timing:
+    draws, seconds = timed_run(case, iterations, **options)
     return Timing(seconds, worst_ess(draws), iterations)
 
 
@@ -133,7 +138,8 @@ def exposure_reports(folder: Path) -> list[Report]:
     sampling, whole = [], []
     for chains in (1, 4):
         name, each = plural(chains, "chain"), replace(case, chains=chains)
-        sampling.append(row(name, time_jags(each, MOST, MOST, 0), time_ours(each, MOST, 2000)))
+        jags = time_jags(each, MOST, MOST, 0)
+        sampling.append(row(name, jags, time_ours(each, MOST, adapt=2000)))
         peer = ("Rscript", Path(__file__).with_name("peers") / "exposure.R", model, table)
         theirs = min(harness.process_seconds(*peer, str(chains), glm, budget=1) for glm in "TF")
         options = f"--adapt 2000 --burn-in 5000 --draws {MOST} --threads 1 --chains {chains}"
@@ -156,7 +162,7 @@ def exposure_reports(folder: Path) -> list[Report]:
 def threads_report(cases: list[Case]) -> Report:
     rows = []
     for case in (replace(case, chains=4) for case in cases):
-        one, two = (harness.seconds(partial(run_ours, case, 5000, threads)) for threads in (1, 2))
+        one, two = (harness.seconds(partial(run_ours, case, 5000, threads=n)) for n in (1, 2))
         rows.append([case.name, duration(one), duration(two), rounded(one / two)])
     method = f"Four chains of {WARM_UP:,} + 5,000 iterations, from the files to the draws."
     return Report("Chains on threads", method, ("Model", "One core", "Two cores", "Ratio"), rows)

@@ -30,6 +30,7 @@ PARTS = {
     "engine-exposure": ["engine.py", "--exposure"],
     "engine": ["engine.py"],
     "engine-clinical": ["engine.py", "--clinical"],
+    "engine-kinds": ["engine_kinds.py"],
     "hierarchical": ["hierarchical.py"],
     "building": ["building.py"],
     "planning": ["planning.py"],

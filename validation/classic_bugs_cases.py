@@ -28,6 +28,7 @@ class Case:
     iterations: int = 10_000
     glm: bool = False
     benchmark: Path | None = None
+    seed: int = 1
 
     def expected(self) -> dict[str, tuple[float, float]]:
         """The mean and sd of each column, from an R dump of coda's summary."""
@@ -88,7 +89,7 @@ def run_jags(case: Case, least: int, most: int, seconds: float) -> JagsRun:
         out = Path(folder) / "draws"
         files = out, case.model, case.data, case.inits or "-", " ".join(case.monitors)
         settings = str(case.glm).upper(), case.chains, case.burn_in, least, most, seconds
-        command = ["Rscript", JAGS_SCRIPT, *map(str, (*files, *settings))]
+        command = ["Rscript", JAGS_SCRIPT, *map(str, (*files, *settings, case.seed))]
         printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         elapsed, iterations, used_glm, *names = printed.splitlines()[-1].split()
         draws = np.fromfile(out).reshape(len(names), case.chains, -1)

@@ -1,11 +1,11 @@
-# Rscript classic_bugs_jags.R OUT MODEL DATA INITS MONITORS GLM CHAINS WARMUP LEAST MOST SECONDS
+# Rscript classic_bugs_jags.R OUT MODEL DATA INITS MONITORS GLM CHAINS WARMUP LEAST MOST SECONDS SEED
 # Runs JAGS for as many iterations, from LEAST to MOST, as its warm-up says will fit in SECONDS.
-# Writes at most 20,000 draws a chain to OUT as doubles (column, chain, draw). Prints the wall time
+# Writes at most 20,000 draws a chain to OUT as doubles (column, chain, draw). Prints the CPU time
 # from files to draws, the iterations, whether the glm module took a node, and the columns' names.
 suppressMessages(library(rjags))
 arguments <- as.list(commandArgs(TRUE))
 names(arguments) <- c("out", "model", "data", "inits", "monitors", "glm", "chains", "warmup",
-                      "least", "most", "seconds")
+                      "least", "most", "seconds", "seed")
 invisible(list2env(type.convert(arguments, as.is = TRUE), globalenv()))
 monitors <- strsplit(monitors, " ")[[1]]
 if (glm) load.module("glm", quiet = TRUE)
@@ -20,7 +20,7 @@ given <- read_dump(data)
 initial <- read_dump(inits)
 build <- function(initial) {
   starts <- lapply(seq_len(chains), function(chain) {
-    c(initial, .RNG.name = "base::Mersenne-Twister", .RNG.seed = chain)
+    c(initial, .RNG.name = "base::Mersenne-Twister", .RNG.seed = chain + chains * (seed - 1))
   })
   suppressWarnings(jags.model(model, given, starts, chains, n.adapt = 0, quiet = TRUE))
 }
@@ -30,7 +30,7 @@ working <- function() sum(proc.time()[1:2])
 trivial <- jags.model(textConnection("model { x ~ dnorm(0, 1) }"), quiet = TRUE)
 invisible(coda.samples(trivial, "x", 2, progress.bar = "none"))
 
-began <- Sys.time()
+began <- working()
 # JAGS 4.3 refuses some of its own suite's initial values.
 running <- tryCatch(build(initial), error = function(refusal) build(list()))
 before <- working()
@@ -39,7 +39,7 @@ invisible(adapt(running, 0, end.adaptation = TRUE))
 iterations <- round(min(most, max(least, seconds * warmup / (working() - before))))
 thin <- ceiling(iterations / 20000)
 draws <- coda.samples(running, monitors, iterations, thin, progress.bar = "none")
-elapsed <- as.numeric(Sys.time() - began, units = "secs")
+elapsed <- working() - began
 
 columns <- varnames(draws)
 writeBin(as.vector(aperm(array(unlist(draws), c(niter(draws), length(columns), chains)),
