@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import (
     TYPE_CHECKING,
@@ -122,11 +123,25 @@ FilePath = str | os.PathLike[str]
 Level = str | float | bool
 
 
+# While somebody else is naming the files, as the app's browser does, all must lie in this folder.
+ONLY_FOLDER: ContextVar[Path | None] = ContextVar("only_folder", default=None)
+
+
 def expanded(path: FilePath) -> Path:
-    """With any ~/ as the home folder. A name such as ~old.csv is a file's, as in a shell."""
+    """With any ~/ as the home folder. A name such as ~old.csv is a file's, as in a shell.
+
+    Every name that a user gives passes through here on its way to the disk.
+    """
     text = os.fspath(path)
     names_folder = text == "~" or bool(os.path.dirname(text))  # noqa: PTH120 (takes any text)
-    return Path(os.path.expanduser(text) if names_folder else text)  # noqa: PTH111 (never raises)
+    found = Path(os.path.expanduser(text) if names_folder else text)  # noqa: PTH111 (never raises)
+    # By the name alone: merely to look for a file may tell of it, or reach over the network.
+    if (only := ONLY_FOLDER.get()) and not Path(os.path.abspath(found)).is_relative_to(only):  # noqa: PTH100
+        raise OptionError(
+            f"{text} is a path, and only the files that you have added can be used here. "
+            "Add the file, and give its name alone."
+        )
+    return found
 
 
 # The types of options that are more than a bool, int, float, str or Literal.
