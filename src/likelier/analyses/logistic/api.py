@@ -15,6 +15,8 @@ from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.refits import Refits, troubles_of
 from likelier.analyses.logistic.regression import Regression, build_regression, read_observations
+from likelier.analyses.logistic.risk_ratio import on_risk_ratio
+from likelier.analyses.logistic.risk_ratio_results import crude_risk_ratio_section
 from likelier.analyses.logistic.risks import Population, Treatment
 from likelier.analyses.questions.bayes_factor_sections import term_tests_section
 from likelier.analyses.questions.choice import choice_section
@@ -47,7 +49,9 @@ def logistic(request: LogisticRequest) -> LogisticFit:
         build_regression(each, observations, request.matched, controls)
         for each in (formula, *others)
     )
-    priors = Priors.read(regression.fixed, request)
+    if arms and request.measure == "rr":
+        regression, *rivals = (on_risk_ratio(each, arms) for each in (regression, *rivals))
+    priors = Priors.read(regression, request)
     _refuse_idle_priors(request, [regression, *rivals])
     if settings.method == "asymptotic":
         regression = without_aliased(regression)
@@ -58,7 +62,9 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     )
     _refuse_idle_options(request, questions, reported, rivals)
     fit = assemble(reported, priors, request)
-    if request.crude:
+    if request.crude and reported.risk_ratios:
+        fit.add(crude_risk_ratio_section(reported, priors, settings, fit.level))
+    elif request.crude:
         fit.alone = crude_fits(reported, priors, settings)
         fit.add(crude_section(fit.crude, reported, fit.level))
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)

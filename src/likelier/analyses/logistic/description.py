@@ -273,6 +273,13 @@ def _methods(reported: RegressionParameters, weak: bool) -> str:
         f"the terms of {regression.encoding.formula.text}, with factors coded against a reference "
         "level."
     ]
+    if reported.risk_ratios:
+        sentences[0] = (
+            f"The risk of the event ({regression.observations.event}) was modelled by "
+            f"{regression.encoding.formula.text}. The treatment's terms gave the log risk ratio, "
+            "and the others the mean of the log odds that a subject would have in the two arms, "
+            "which keeps every risk between 0 and 1 (Richardson, Robins and Wang 2017)."
+        )
     if regression.matched:
         sentences.append(
             "The likelihood was conditional on the number of cases in each set of "

@@ -18,6 +18,7 @@ from likelier.analyses.logistic.options import EstimationOptions, LogisticReques
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risk_ratio_results import risk_ratio_forest, with_risk_ratios
 from likelier.analyses.logistic.risks import require_risks, summarise_risks
 from likelier.analyses.questions.prior_conflict import has_conflict
 from likelier.analyses.questions.wording import Wording
@@ -136,9 +137,14 @@ class LogisticFit(Fit):
     def describe(self) -> Description:
         priors = self.model_priors
         weak = priors.slope.per_sd and not priors.named and not has_conflict(self.remarks)
-        return describe(self.reported, self.wording, self.level, self.outcome, weak)
+        words = describe(self.reported, self.wording, self.level, self.outcome, weak)
+        if self.reported.risk_ratios:
+            return with_risk_ratios(words, self.reported, self.level)
+        return words
 
     def sketched_chart(self) -> Chart | None:
+        if self.reported.risk_ratios:
+            return risk_ratio_forest(self.reported, self.wording, self.level)
         listed = self.reported.ratios.listed
         return charts.forest(self.reported, self.alone, self.level) if listed else None
 
@@ -168,7 +174,7 @@ class LogisticFit(Fit):
             zip(reported.coefficients, map(reported.shaped, reported.values), strict=True)
         )
         with np.errstate(over="ignore"):
-            for ratio in reported.ratios.all:
+            for ratio in (*reported.ratios.all, *reported.log_risk_ratios):
                 columns[ratio.name] = reported.shaped(np.exp(ratio.of(reported.values)))
         for name, parameter in (reported.spreads | reported.risks).items():
             columns[name] = reported.shaped(parameter.marginal.points()[0])
@@ -214,7 +220,7 @@ def assemble(
         data=_data(reported, request),
         event_is=request.event_is,
         level=request.level,
-        lead=ratio.name if (ratio := lead(reported)) else None,
+        lead=ratio.name if (ratio := lead(reported)) else next(iter(reported.risk_ratios), None),
         log_evidence=evidence.value if evidence else None,
         log_evidence_error=evidence.error if evidence else None,
         evidence_basis=EvidenceBasis(fingerprint(totals), vague),
@@ -246,6 +252,8 @@ def _data(reported: RegressionParameters, request: LogisticRequest) -> dict[str,
         "reference_levels": regression.references,
         "case_control": request.case_control or bool(regression.matched),
     }
+    if reported.risk_ratios:
+        read["measure"] = reported.measure.key
     if request.prevalence is not None:
         read["prevalence"] = request.prevalence
     if regression.matched:

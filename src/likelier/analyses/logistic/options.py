@@ -63,7 +63,7 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
     name = "logistic"
     examples = (
         '"low ~ age + smoke + C(race)" births.csv',
-        '"died ~ drug + age + (1|site)" trial.csv --arm drug --control placebo',
+        '"died ~ drug + age + (1|site)" trial.csv --arm drug --control placebo --measure rr',
         '"prop(events, n) ~ dose" counts.csv',
     )
 
@@ -78,6 +78,12 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
         help="The arm that is the control.", usual="0 or no", needs=("arm",), heading=""
     )
     treatment = amended(help="The arm that is the treatment.", needs=("arm",), heading="")
+    measure: Literal["or", "rr"] = option(
+        "The treatment's effect as an odds ratio or a risk ratio, which its prior is then on.",
+        "or",
+        needs=("arm",),
+        excludes=("matched", "case_control", "method=gibbs"),
+    )
     crude: bool = option("Show each odds ratio unadjusted too.", False)
     predict: Input = option("Give the risk of each row of another file.")
     calibration: bool = option("Check observed against predicted events.", False)

@@ -18,7 +18,13 @@ from likelier.analyses.questions.effect import parameter_of
 from likelier.core.arrays import Floats
 from likelier.core.errors import ModelError, OptionError
 from likelier.core.marginals import DrawsMarginal, Marginal, Moments, NormalMarginal
-from likelier.core.measures import RISK_DIFFERENCE, RISK_RATIO, EffectMeasure
+from likelier.core.measures import (
+    ODDS_RATIO,
+    RISK_DIFFERENCE,
+    RISK_RATIO,
+    EffectMeasure,
+    RiskContrast,
+)
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
@@ -72,6 +78,7 @@ class RegressionParameters:
         parts: list[Mapping[str, Parameter]] = [
             self.coefficients,
             self.odds_ratios,
+            self.risk_ratios,
             self.spreads,
             self.risks,
         ]
@@ -88,9 +95,38 @@ class RegressionParameters:
             + self._shift[:, None]
         )
 
+    @property
+    def measure(self) -> RiskContrast:
+        return self.regression.measure
+
     @cached_property
     def ratios(self) -> OddsRatios:
-        return OddsRatios(self.regression)
+        """A model of the risk ratio has none, since a covariate's would differ between the arms."""
+        if self.measure == ODDS_RATIO:
+            return OddsRatios(self.regression)
+        return OddsRatios(self.regression.of_columns(np.array([0])))
+
+    @cached_property
+    def log_risk_ratios(self) -> dict[OddsRatio, Floats]:
+        """The treatment's, which take the place of its odds ratios."""
+        if self.treatment is None or self.measure == ODDS_RATIO:
+            return {}
+        return {
+            replace(ratio, name=ratio.name.replace("odds", "risk", 1)): ratio.of(self.values)
+            for ratio in OddsRatios(self.regression).listed
+            if self.treatment.column in ratio.of_predictors
+        }
+
+    @cached_property
+    def risk_ratios(self) -> dict[str, ConditionalParameter]:
+        parameters = {}
+        for ratio in self.log_risk_ratios:
+            weights = ratio.of(np.diag(1 / self.regression.fixed.scales))
+            label = ratio.label.replace("ratio of odds ratios", "ratio of risk ratios")
+            parameters[ratio.name] = ConditionalParameter(
+                self.contrast(weights).transform(EXP), label, "ratio", 1.0, where=ratio.where
+            )
+        return parameters
 
     @cached_property
     def coefficients(self) -> dict[str, Parameter]:
@@ -204,6 +240,10 @@ class RegressionParameters:
 
     def on_scale(self, measure: EffectMeasure, option: str) -> Mapping[str, Parameter]:
         """What a threshold or range applies to: every odds ratio, or the treatment's contrast."""
+        if measure.key == "or" and self.risk_ratios:
+            raise OptionError(
+                f"{option}: with {mention('measure', 'rr')} there is no odds ratio; use rr: or rd:"
+            )
         if measure.key == "or":
             if not self.odds_ratios:
                 raise OptionError(f"{option}: this model has no odds ratio. Add a predictor.")

@@ -8,8 +8,9 @@ from typing import cast
 import numpy as np
 
 from likelier.analyses.logistic.options import LogisticRequest, SlopePriors
+from likelier.analyses.logistic.regression import Regression
 from likelier.core.errors import PriorError
-from likelier.core.measures import ODDS_RATIO
+from likelier.core.measures import ODDS_RATIO, RiskContrast
 from likelier.core.priors import (
     Flat,
     Normal,
@@ -54,11 +55,12 @@ class Priors:
     group: Prior
 
     @classmethod
-    def read(cls, fixed: ScaledColumns, request: LogisticRequest) -> "Priors":
-        choices = {
-            _find(name, fixed) if name else "": SlopePrior(supported(prior, "prior_slope"), False)
-            for name, prior in _by_name(request.prior_slope)
-        }
+    def read(cls, regression: Regression, request: LogisticRequest) -> "Priors":
+        choices = {}
+        for given, prior in _by_name(request.prior_slope):
+            name = _find(given, regression.fixed) if given else ""
+            checked = supported(prior, "prior_slope", regression.measure_of(name))
+            choices[name] = SlopePrior(checked, per_sd=False)
         intercept = real_prior(cast(str, request.prior_intercept), "prior_intercept")
         spread = spread_prior(cast(str, request.prior_group), "prior_group")
         if not spread.proper or isinstance(spread, Point):
@@ -98,8 +100,8 @@ class Priors:
         return words | ({"group": str(self.group)} if grouped else {})
 
 
-def supported(value: Prior | str, option: str) -> Prior:
-    prior = prior_on(ODDS_RATIO, value, option)
+def supported(value: Prior | str, option: str, measure: RiskContrast = ODDS_RATIO) -> Prior:
+    prior = prior_on(measure, value, option)
     if not isinstance(prior, Normal | StudentT | Flat):
         raise PriorError(
             f"{mention(option)}: a coefficient takes a normal, t or flat prior, not {prior}."

@@ -61,13 +61,15 @@ class Refits:
             raise OptionError(
                 f"{mention('test', True)} compares the model with and without each term; add one."
             )
-        if questions.rope and questions.rope.scale.key != "or":
+        measure, regression = self.reported.measure, self.reported.regression
+        terms = {term: terms[term] for term in terms if regression.measure_of(term) == measure}
+        if questions.rope and questions.rope.scale != measure:
             raise OptionError(
-                f"With {mention('test', True)}, give {mention('rope')} as odds ratios, "
-                "such as or:0.9,1.1."
+                f"With {mention('test', True)}, give {mention('rope')} as {measure.name}s, "
+                f"such as {measure.key}:0.9,1.1."
             )
         if questions.test_prior is not None:
-            supported(questions.test_prior, "test_prior")
+            supported(questions.test_prior, "test_prior", measure)
         plain = replace(questions, rope=None, alternative="two-sided")
         joint = [
             term for term, columns in terms.items() if len(columns) > 1 or self._curved(columns)
@@ -77,8 +79,8 @@ class Refits:
         notes = list(one_of_each.values())
         if joint and questions != plain:
             message = (
-                f"The test of {listed(joint)} is two-sided and against odds ratios of exactly 1: "
-                "a range or a side needs a term with one odds ratio."
+                f"The test of {listed(joint)} is two-sided and against ratios of exactly 1: "
+                f"a range or a side needs a term with one {measure.name}."
             )
             notes.append(Note("point-null", message))
         ratios = self.reported.ratios.of_columns
@@ -98,7 +100,8 @@ class Refits:
 
     def _curved(self, columns: Ints) -> bool:
         first = self.reported.regression.fixed.columns[columns[0]]
-        return not first.baseline and columns[0] not in self.reported.ratios.of_columns
+        own = {*self.reported.ratios.of_columns, *(x.column for x in self.reported.log_risk_ratios)}
+        return not first.baseline and columns[0] not in own
 
     def effect(self) -> Effect:
         """The treatment's effect or, without one, that of the first slope."""
@@ -127,6 +130,7 @@ class Refits:
         return Effect(
             contrasts=self._contrasts(self.reported, j, step),
             refit=partial(self._under_effect_prior, j, step),
+            measure=regression.measure,
             prior=rescaled(own.prior, step * (1 if own.per_sd else fixed.scales[j]), digits=4),
             unit=unit,
             term=_in_passing(ratios[j]) if treatment is None else None,
@@ -135,7 +139,7 @@ class Refits:
     def _test(self, term: str, questions: Questions) -> HypothesisTest:
         """The test prior is per sd, so the effect and any range are put in those units."""
         regression, rope = self.reported.regression, questions.rope
-        columns = regression.terms[term]
+        columns, measure = regression.terms[term], regression.measure
         scales = regression.fixed.scales[columns]
         tilts = TiltedFits(int(columns[0]), partial(self._under, columns))
         tested: dict[str, PreciseOddsRatio] = {}
@@ -147,10 +151,10 @@ class Refits:
             if len(columns) > 1:
                 return _with_evidence(fitted, {})
             tested[str(prior)] = PreciseOddsRatio(tilts, prior, fitted)
-            return _with_evidence(fitted, {"or": tested[str(prior)]})
+            return _with_evidence(fitted, {measure.key: tested[str(prior)]})
 
-        contrasts = {"or": self.reported.odds_ratio(columns[0], 1.0)} if len(columns) == 1 else {}
-        effect = Effect(contrasts=contrasts, refit=refit, term=term)
+        own = {measure.key: self.reported.odds_ratio(columns[0], 1.0)} if len(columns) == 1 else {}
+        effect = Effect(contrasts=own, refit=refit, measure=measure, term=term)
         if rope:
             low, high = np.exp(np.clip(np.log([rope.low, rope.high]) * scales[0], -700, 700))
             questions = replace(questions, rope=replace(rope, low=low, high=high))
@@ -158,7 +162,7 @@ class Refits:
         test = run_test(effect, questions, QUOTED_WIDTHS if slow else WIDTHS)
         prior = test.prior.removeprefix(effect.name).strip()
         if rope:
-            h0 = f"the odds ratio of {term} is {rope}"
+            h0 = f"the {measure.name} of {term} is {rope}"
             test = replace(test, h0=h0, error=tested[prior].error)
         elif questions.alternative != "two-sided":
             test = replace(test, error=math.hypot(test.error, tested[prior].error))
@@ -174,7 +178,7 @@ class Refits:
         """Averaged risks are slow to find, and only a threshold on their scale shows them."""
         wanted = self.questions.has_risk_threshold
         risks = {name: risk.marginal for name, risk in reported.risks.items()} if wanted else {}
-        return {"or": reported.odds_ratio(j, step), **contrasts_in(risks)}
+        return {**contrasts_in(risks), reported.measure.key: reported.odds_ratio(j, step)}
 
     def _under(self, columns: Ints, prior: Prior) -> RegressionParameters:
         """With `prior` on each of these standardised coefficients."""

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from likelier.analyses.logistic.options import LogisticRequest
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError, ModelError, OptionError
+from likelier.core.measures import ODDS_RATIO, RISK_RATIO, RiskContrast
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
@@ -25,6 +27,7 @@ from likelier.data.table import DataTable
 from likelier.data.totals import margin_rows
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.inference.glm.draws import DesignRows, Membership
+from likelier.inference.glm.risk_ratio import RiskRatioLikelihood
 from likelier.inference.likelihood import Likelihood, LogisticLikelihood, log_choose
 
 # Counts are expanded to a row for each subject.
@@ -183,6 +186,17 @@ class Regression:
     def fixed(self) -> ScaledColumns:
         return self.encoding.fixed
 
+    @property
+    def measure(self) -> RiskContrast:
+        """Whose logarithm the treatment's coefficient is."""
+        return RISK_RATIO if isinstance(self.likelihood, RiskRatioLikelihood) else ODDS_RATIO
+
+    def measure_of(self, name: str) -> RiskContrast:
+        """That of a column or a term: only the treatment's can be the risk ratio."""
+        effect = self.likelihood.effect if isinstance(self.likelihood, RiskRatioLikelihood) else ()
+        is_named = (name in (x.name, x.term) for x in compress(self.fixed.columns, effect))
+        return RISK_RATIO if any(is_named) else ODDS_RATIO
+
     @cached_property
     def terms(self) -> dict[str, Ints]:
         """The columns of each term but the intercept."""
@@ -201,6 +215,12 @@ class Regression:
         """The rows as supplied. They are encoded afresh, so that a fit holds them only once."""
         return self.encoding.rows(self.observations.table)
 
+    def encoded(self, encoding: Encoding) -> "Regression":
+        """The same observations, which are not matched, with other columns."""
+        data = self.observations
+        likelihood, memberships = _binomial(encoding.rows(data.table), data)
+        return replace(self, encoding=encoding, likelihood=likelihood, memberships=memberships)
+
     def of_columns(self, kept: Ints) -> "Regression":
         encoding = replace(self.encoding, fixed=self.fixed.of_columns(kept))
         return replace(self, encoding=encoding, likelihood=self.likelihood.of_columns(kept))
@@ -213,8 +233,7 @@ class Regression:
         data = replace(
             self.observations, frequency=frequency - (np.arange(len(frequency)) == index)
         )
-        likelihood, memberships = _binomial(self.rows(), data)
-        return replace(self, observations=data, likelihood=likelihood, memberships=memberships)
+        return replace(self, observations=data).encoded(self.encoding)
 
     def without_groups(self) -> "Regression":
         return replace(self, encoding=replace(self.encoding, groupings=()), memberships=())
@@ -275,9 +294,10 @@ def _refuse_repeats(groupings: tuple[Grouping, ...]) -> None:
 
 def _binomial(rows: DesignRows, data: Observations) -> tuple[Likelihood, tuple[Membership, ...]]:
     merged, (events, trials) = rows.merged(data.cases, data.subjects)
-    return LogisticLikelihood(
-        merged.x, merged.offset, events, trials, data.log_choices
-    ), merged.memberships
+    parts = merged.x, merged.offset, events, trials, data.log_choices
+    if rows.effect is None:
+        return LogisticLikelihood(*parts), merged.memberships
+    return RiskRatioLikelihood(*parts, effect=rows.effect), merged.memberships
 
 
 def _conditional(

@@ -117,9 +117,9 @@ class Treatment:
         """For each draw, the mean risk in each arm, and their difference and ratio."""
         treated, control = (
             sample.average_risk(
-                self._everyone(regression, row, population.shift), population.weights
+                regression.encoding.rows(everyone, population.shift), population.weights
             )
-            for row in self.rows
+            for everyone in self.everyone(regression)
         )
         return {
             "risk_treatment": treated,
@@ -129,14 +129,15 @@ class Treatment:
         }
 
     def contrast(self, regression: Regression) -> Floats | None:
-        """Weights on the coefficients that give the log odds ratio; None if it varies by row."""
-        gaps = self._everyone(regression, self.rows[0]).x
-        gaps -= self._everyone(regression, self.rows[1]).x
+        """Weights on the coefficients that give the log of its ratio; None if that varies."""
+        encoders = map(regression.encoding.encoder, self.everyone(regression))
+        gaps, control = map(regression.fixed.matrix, encoders)
+        gaps -= control
         if np.ptp(gaps, axis=0).max() >= 1e-9:
             return None
         return np.where(np.abs(gaps[0]) > 1e-9, gaps[0], 0)
 
-    def _everyone(self, regression: Regression, row: int, shift: float = 0.0) -> DesignRows:
-        table = regression.observations.table
-        everyone = as_in_rows(table, self.column, table[self.column], np.full(len(table), row))
-        return regression.encoding.rows(everyone, shift)
+    def everyone(self, regression: Regression) -> list[DataTable]:
+        """The subjects as if all were treated, and as if all were controls."""
+        table, name = regression.observations.table, self.column
+        return [as_in_rows(table, name, table[name], np.full(len(table), row)) for row in self.rows]

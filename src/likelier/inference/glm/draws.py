@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.measures import RISK_RATIO
+from likelier.inference.glm.risk_ratio import linear_parts
 from likelier.inference.likelihood import TILE, blocks
 
 # An average over more rows than this is taken exactly in its linear part only.
@@ -34,18 +36,19 @@ class Membership:
 
 @dataclass(frozen=True)
 class DesignRows:
-    """Encoded rows: all that their logits depend on."""
+    """Encoded rows: all that their logits depend on. Any `effect` columns give a log risk ratio."""
 
     x: Floats
     offset: Floats
     memberships: tuple[Membership, ...]
+    effect: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Ints | slice) -> "DesignRows":
         memberships = tuple(membership.of_rows(rows) for membership in self.memberships)
-        return DesignRows(self.x[rows], self.offset[rows], memberships)
+        return DesignRows(self.x[rows], self.offset[rows], memberships, self.effect)
 
     def kinds(self, *also: Floats) -> tuple[Ints, Ints]:
         """The first row of each kind, and the kind of each row; `also` are more columns to match.
@@ -123,11 +126,16 @@ class RegressionDraws:
 
     def logits(self, rows: DesignRows) -> Floats:
         """Shaped (row, draw). Rows that have no memberships are in an average group."""
-        logits = rows.x @ self.coefficients
+        if rows.effect is None:
+            logits, ratios = rows.x @ self.coefficients, None
+        else:
+            logits, ratios = linear_parts(rows.x, rows.effect, self.coefficients)
         logits += rows.offset[:, None]
         for membership, group in zip(rows.memberships, self.groups, strict=False):
             for z, effects in zip(membership.z.T, group.effects, strict=True):
                 logits += z[:, None] * effects[membership.codes]
+        if ratios is not None:
+            logits += RISK_RATIO.half_log_odds_ratio(logits, ratios)
         return logits
 
     def row_blocks(self, rows: int) -> Iterator[slice]:
@@ -164,7 +172,7 @@ class RegressionDraws:
         return total
 
     def _total_logit(self, rows: DesignRows, weights: Floats) -> Floats:
-        """`weights @ logits` but for a constant, without forming the logits."""
+        """The linear part of `weights @ logits` but for a constant, without forming the logits."""
         total = weights @ rows.x @ self.coefficients
         for membership, group in zip(rows.memberships, self.groups, strict=True):
             for z, effects in zip(membership.z.T, group.effects, strict=True):

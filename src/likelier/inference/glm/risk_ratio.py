@@ -1,0 +1,60 @@
+"""The likelihood of a regression whose treatment multiplies the risk.
+
+The covariates give m, the mean of the log odds that a subject would have in the two arms, and the
+treatment's columns give the log risk ratio. Any values of the two make valid risks (Richardson,
+Robins and Wang, JASA 2017), so there is no boundary, as there is in a log-binomial model.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.measures import RISK_RATIO
+from likelier.inference.likelihood import TILE, LogisticLikelihood, blocks, softplus
+from likelier.inference.newton import Expansion
+
+
+def linear_parts(x: Floats, effect: Bools, coefficients: Floats) -> tuple[Floats, Floats]:
+    """Each row's m, and its log risk ratio against the other arm."""
+    return x[:, ~effect] @ coefficients[~effect], x[:, effect] @ coefficients[effect]
+
+
+@dataclass(frozen=True)
+class RiskRatioLikelihood(LogisticLikelihood):
+    """The `effect` columns of x give a row's log risk ratio against the arm that it is not in."""
+
+    effect: Bools = field(kw_only=True)
+
+    def of_columns(self, columns: Ints) -> Self:
+        return replace(super().of_columns(columns), effect=self.effect[columns])
+
+    def of_rows(self, rows: Ints | slice) -> "RiskRatioLikelihood":
+        taken = (values[rows] for values in (self.x, self.offset, self.events, self.trials))
+        return RiskRatioLikelihood(*taken, effect=self.effect)
+
+    def expand(self, point: Floats) -> Expansion:
+        """With Fisher's information, which unlike the observed one is never negative."""
+        m, y = linear_parts(self.x, self.effect, point)
+        bend = RISK_RATIO.expand(m + self.offset, y)
+        values, scores, weights = self.counts.derivatives(m + self.offset + bend.h)
+        slopes = self.x * np.where(self.effect, bend.y[:, None], 1 + bend.m[:, None])
+        value = self.constant + float(values.sum())
+        return Expansion(value, scores @ slopes, (slopes.T * weights) @ slopes)
+
+    def smoothed(self, centre: Floats, root: Floats) -> Expansion:
+        """By the unscented transform: at two points along each axis of the normal."""
+        steps = np.sqrt(len(centre)) * np.vstack([root.T, -root.T])
+        gradient = np.mean([self.expand(centre + step).gradient for step in steps], axis=0)
+        return Expansion(0.0, gradient, self.expand(centre).information)
+
+    def at(self, draws: Floats, centre: Floats) -> Floats:
+        total = np.full(len(draws), self.constant)
+        for rows in blocks(len(self.x), 128):
+            for some in blocks(len(draws), TILE // 512):
+                m, y = linear_parts(self.x[rows], self.effect, draws[some].T)
+                m += self.offset[rows, None]
+                m += RISK_RATIO.half_log_odds_ratio(m, y)
+                total[some] += self.events[rows] @ m - self.trials[rows] @ softplus(m)
+        return total
