@@ -174,6 +174,8 @@ def _by_chains(
 ) -> Estimate:
     from likelier.analyses.logistic.mcmc import RegressionChains  # only here is the engine needed
 
+    if regression.measure.key == "rr":
+        raise NumericalError("The risk ratio of this model cannot be sampled.")
     chains = RegressionChains.start(regression, posterior, priors.group, settings)
     sample, runs = chains.sample()
     notes: tuple[Note, ...] = ()
@@ -189,7 +191,7 @@ def _by_chains(
 def needs_chains(regression: Regression) -> bool:
     """Importance sampling takes no group effects but one intercept."""
     varying = [grouping.effects.names for grouping in regression.encoding.groupings]
-    return varying not in ([], [[INTERCEPT]])
+    return bool(varying and regression.measure.key == "rr") or varying not in ([], [[INTERCEPT]])
 
 
 def _by_importance(
