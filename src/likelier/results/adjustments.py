@@ -21,6 +21,7 @@ from likelier.results.charts import (
     ForestRow,
     Judgement,
     Panels,
+    RocPlane,
     StudyDetails,
     Titled,
 )
@@ -45,7 +46,8 @@ _MEANT_FOR = {
     "page_height": "a forest plot",
     "sort_by": "a forest plot that is not cumulative (and, unless it is by effect or name, that "
     "has a row for each study)",
-    **dict.fromkeys(["show_weights", "show_columns", "risk_of_bias"], _OF_STUDIES),
+    **dict.fromkeys(["show_columns", "risk_of_bias"], _OF_STUDIES),
+    "show_weights": f"{_OF_STUDIES} on one axis",
     "show_estimates": f"{_OF_STUDIES} (shrunken ones need heterogeneity)",
 }
 _REVMAN_WORDS = {"Overall": "Total", "New study": "Prediction interval"}
@@ -142,11 +144,12 @@ class Adjuster:
                 self.used.add("show_estimates")
             if names := _column_names(options.show_columns, studies):
                 chart = _with_columns(chart, studies, names)
-            if options.show_weights or is_revman:
+            if studies.weights and (options.show_weights or is_revman):
                 chart = _with_weights(chart, studies)
+                self.used.add("show_weights")
             if names := _column_names(options.risk_of_bias, studies):
                 chart = _with_judgements(chart, studies, names)
-            self.used |= {"show_columns", "show_weights", "risk_of_bias"}
+            self.used |= {"show_columns", "risk_of_bias"}
         if options.sort_by and (key := _sort_key(chart, options.sort_by)):
             chart = replace(chart, rows=_sorted(chart.rows, key, options.descending))
             self.used.add("sort_by")
@@ -169,11 +172,15 @@ def _with_range(chart: Any, option: str, ends: tuple[float, float]) -> Any:
         unit = 100 if axis.percent else 1
         return replace(axis, limits=(ends[0] / unit, ends[1] / unit))
 
+    if isinstance(chart, RocPlane):
+        moved: dict[str, Any] = {option[0]: ranged(getattr(chart, option[0]))}
+        return replace(chart, **moved)
     side = {Panels: option[0], Densities: "axis", Forest: "axis"}.get(type(chart))
     if side is None or (side == "axis" and option == "y_range"):
         return None
     if isinstance(chart, Forest):
-        return replace(chart, axis=ranged(chart.axis))
+        second = chart.second and replace(chart.second, axis=ranged(chart.second.axis))
+        return replace(chart, axis=ranged(chart.axis), second=second)
     panels: Sequence[Any] = chart.panels
     in_turn = sorted(panels, key=lambda panel: getattr(panel, "null", None) is None)
     axes = (getattr(panel, side) for panel in in_turn)

@@ -5,7 +5,7 @@ Values are always on their natural scale: an odds ratio is 0.5 even on a log axi
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol
 
@@ -96,8 +96,8 @@ class ColumnSource(Protocol):
 class StudyDetails:
     """What else a forest of studies can show, if asked.
 
-    `weights` is a sentence that says what its rows' weights are. `showing` gives the forest again
-    with one of the choices of `estimates`.
+    `weights` is a sentence that says what its rows' weights are, if they can be printed. `showing`
+    gives the forest again with one of the choices of `estimates`.
     """
 
     columns: ColumnSource
@@ -114,7 +114,8 @@ class ForestRow:
     heading or a note only text. `observed` is drawn hollow above `estimate`; either is None where
     it does not exist. `cells` go under the forest's `columns`, `after` under its `columns_after`,
     and `bias` under its `bias_domains`. A square's area follows `weight`, in any unit. `study` is
-    the row's place among the studies as they were read.
+    the row's place among the studies as they were read. In a paired forest, `second` holds the
+    intervals and the weight that go on the second axis.
     """
 
     label: str
@@ -126,6 +127,16 @@ class ForestRow:
     weight: float | None = None
     study: int | None = None
     bias: Sequence[Judgement | None] = ()
+    second: "ForestRow | None" = None
+
+
+@dataclass(frozen=True)
+class SecondAxis:
+    """That of a paired forest, with the headings of its numbers."""
+
+    axis: Axis
+    estimate_heading: str
+    observed_heading: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -134,7 +145,8 @@ class Forest(Titled):
 
     `sides` say what lies left and right of `null`, the value of no effect. They may say "favours"
     only when the user has said whether the event is wanted. A heading may hold a line break.
-    The rows of one that `is_sequence` mean nothing in another order.
+    The rows of one that `is_sequence` mean nothing in another order. With a `second` axis it is a
+    pair of forests side by side, such as of sensitivity and specificity.
     """
 
     rows: Sequence[ForestRow]
@@ -151,6 +163,14 @@ class Forest(Titled):
     studies: StudyDetails | None = None
     is_sequence: bool = False
     style: Literal["standard", "revman"] = "standard"
+    second: SecondAxis | None = None
+
+    def by_axis(self) -> list["Forest"]:
+        """Itself, and then the second of a pair as a forest of its own."""
+        if self.second is None:
+            return [self]
+        rows = [replace(row.second or ForestRow(""), kind=row.kind) for row in self.rows]
+        return [self, replace(self, rows=rows, second=None, **vars(self.second))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -259,6 +279,36 @@ class Panels(Titled):
     panels: Sequence[Panel]
 
 
+class Trace(NamedTuple):
+    """Points in the ROC plane."""
+
+    sensitivity: Numbers
+    specificity: Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class RocSeries:
+    """A test or a subgroup. Its regions are outlines, and its studies' areas follow `sizes`."""
+
+    label: str
+    summary: Trace
+    credible: Trace
+    studies: Trace | None = None
+    sizes: Numbers = ()
+    prediction: Trace | None = None
+    curve: Trace | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RocPlane(Titled):
+    """Sensitivity against specificity. `level` is the regions' coverage, in words."""
+
+    layers: Sequence[RocSeries]
+    level: str
+    x: Axis = Axis("Specificity (%)", percent=True)
+    y: Axis = Axis("Sensitivity (%)", percent=True)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Chains(Titled):
     """Markov chains: an array shaped (chain, draw) for each of `parameters`.
@@ -302,4 +352,4 @@ class Digraph(Titled):
     marked_label: str = "Markov blanket"
 
 
-Chart = Forest | Densities | Panels | Chains | Digraph
+Chart = Forest | Densities | Panels | RocPlane | Chains | Digraph

@@ -103,15 +103,14 @@ class ForestOptions(AxisOptions, heading=Heading.FIGURES):
     )
 
 
-class StudyForestOptions(ForestOptions, heading=Heading.FIGURES):
-    """For the forest of a meta-analysis."""
+class StudyRowOptions(ForestOptions, heading=Heading.FIGURES):
+    """For a forest with a row for each study."""
 
     show_estimates: Literal["observed", "shrunken", "both"] | None = option(
         "Each study's own estimate, its true value given all the studies, or both.",
         usual="both; observed as in RevMan",
         needs=_DRAWN,
     )
-    show_weights: bool = option("Print each study's percentage weight.", False, needs=_DRAWN)
     show_columns: ColumnNames = option(
         "Column to print beside each study, such as year. Use commas for several.", needs=_DRAWN
     )
@@ -119,3 +118,9 @@ class StudyForestOptions(ForestOptions, heading=Heading.FIGURES):
         "Column of judgements (low, unclear, high), drawn as marks. Use commas for several.",
         needs=_DRAWN,
     )
+
+
+class StudyForestOptions(StudyRowOptions, heading=Heading.FIGURES):
+    """For the forest of a meta-analysis of one effect."""
+
+    show_weights: bool = option("Print each study's percentage weight.", False, needs=_DRAWN)

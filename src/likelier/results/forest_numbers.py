@@ -51,15 +51,20 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
     return estimates, observations
 
 
+def interval_columns(chart: Forest) -> list[tuple[str, list[str]]]:
+    """The heading and the texts of the observations, and then of the estimates."""
+    estimates, observations = interval_texts(chart)
+    return [(chart.observed_heading, observations), (chart.estimate_heading, estimates)]
+
+
 def forest_table(chart: Forest) -> Table:
     """All that the forest prints, for those who would copy it or cannot see it."""
     rows = chart.rows
-    estimates, observations = interval_texts(chart)
 
     def cells(headings: list[str], texts: list[list[str]]) -> list[tuple[str, list[str]]]:
         return [(h, [t[c] if c < len(t) else "" for t in texts]) for c, h in enumerate(headings)]
 
-    intervals = (chart.observed_heading, observations), (chart.estimate_heading, estimates)
+    intervals = [column for each in chart.by_axis() for column in interval_columns(each)]
     columns = [
         (chart.label_heading, [row.label for row in rows]),
         *cells(list(chart.columns), [list(row.cells) for row in rows]),

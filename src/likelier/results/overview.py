@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from likelier.results.charts import Axis, Densities, Forest, ForestRow, Interval
+from likelier.results.charts import Axis, Chart, Densities, Forest, ForestRow, Interval
 from likelier.results.numbers import format_level
 from likelier.results.records import FitRecord, FitRecords
 
@@ -19,7 +19,7 @@ HEADINGS = {
 SIDES = {"good": "Higher is better", "bad": "Lower is better", None: "Other outcomes"}
 
 
-def overview_forest(fits: FitRecords[Any]) -> list[Forest]:
+def overview_forest(fits: FitRecords[Any]) -> Sequence[Chart]:
     """One of the quantity that every fit leads with, or else of the odds ratio.
 
     Outcomes on different measures have a forest for each measure, that of the most outcomes first.
@@ -28,6 +28,8 @@ def overview_forest(fits: FitRecords[Any]) -> list[Forest]:
     def forest(members: Sequence[FitRecord], name: str) -> Forest:
         return _forest(members, [fits.label(fit) for fit in members], fits.label_heading, name)
 
+    if len({type(fit) for fit in fits.fits}) == 1 and (own := fits.fits[0].overview_charts(fits)):
+        return own
     for name in (*(fit.lead for fit in fits.fits[:1]), "odds_ratio"):
         labels = {fit.parameters[name].label if name and name in fit else None for fit in fits.fits}
         if name and labels and None not in labels and (len(labels) == 1 or "[" in name):

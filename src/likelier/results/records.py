@@ -87,6 +87,10 @@ class FitRecord(ABC):
         """The chart to sketch in the terminal; override it where charts are costly to make."""
         return next(iter(self.main_charts()), None)
 
+    def overview_charts(self, fits: "FitRecords[Any]") -> Sequence[Chart]:
+        """For several fits of this analysis, where one forest of a `lead` would not serve."""
+        return ()
+
     def make_joint(self) -> Joint:
         raise OptionError(f"a result of {self.analysis} has no joint posterior")
 

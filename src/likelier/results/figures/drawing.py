@@ -16,7 +16,16 @@ from likelier.core.errors import LimitError, OptionError
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath
-from likelier.results.charts import Appearance, Chains, Chart, Densities, Digraph, Forest, Panels
+from likelier.results.charts import (
+    Appearance,
+    Chains,
+    Chart,
+    Densities,
+    Digraph,
+    Forest,
+    Panels,
+    RocPlane,
+)
 from likelier.results.figure_options import DOTS_PER_INCH, MM_PER_INCH, PAGE_HEIGHT
 from likelier.results.figures.canvas import Figure, house_style, to_figure
 from likelier.results.figures.chains import chains_grid
@@ -25,6 +34,7 @@ from likelier.results.figures.forest import ForestLayout
 from likelier.results.figures.grid import Grid
 from likelier.results.figures.lettering import set_in
 from likelier.results.figures.panels import panels_grid
+from likelier.results.figures.roc import draw_roc
 from likelier.results.figures.sheet import Sheet
 from likelier.results.figures.style import NARROW_WIDTH
 from likelier.results.files import check_writable, replacing
@@ -54,6 +64,8 @@ def compose(chart: Chart, *, titled: bool = True, narrow: bool = False) -> Sheet
             from likelier.results.figures.digraph import draw_digraph  # imports scipy.optimize
 
             return draw_digraph(chart, title, chart.look.width)
+        if isinstance(chart, RocPlane):
+            return draw_roc(chart, title, across)
         return _grid(chart, across).sheet(title)
 
 
@@ -71,7 +83,7 @@ def compose_pieces(chart: Chart, widest: float | None = None) -> list[Sheet]:
 
     On a screen, where none is the `widest`, each plot is a piece of its own.
     """
-    if isinstance(chart, Digraph):
+    if isinstance(chart, Digraph | RocPlane):
         return [compose(chart, titled=False)]
     with set_in(chart.look.font):
         if isinstance(chart, Forest):

@@ -1,4 +1,4 @@
-"""The forest plot: a table of text with one column given over to intervals.
+"""The forest plot: a table of text with one column, or a pair, given over to intervals.
 
 Type is never shrunk and nothing is left out to meet a width. Columns are stacked instead.
 """
@@ -18,7 +18,7 @@ from likelier.results.figures.lettering import height, width, wrap
 from likelier.results.figures.shapes import Align, Marks, Pen, Plot, Ruler, Stroke, Words
 from likelier.results.figures.sheet import Bottom, Sheet, too_narrow
 from likelier.results.figures.style import EDGE, GREY, INK, LINE, PAGE_WIDTH
-from likelier.results.forest_numbers import interval_texts
+from likelier.results.forest_numbers import interval_columns
 from likelier.results.scales import Scale, forest_scale
 
 GAP, LEAST_GAP = 0.14, 0.08  # between columns
@@ -30,6 +30,8 @@ PLOT_WIDTHS = (2.1, 3.4)  # where the figure may be as wide as it likes
 # The plot's share of a given width: with less, columns are narrowed, and then stacked.
 PLOT_SHARES = (0.2, 0.15)
 LEAST_PLOT, LEAST_LABEL = 0.8, 0.9  # when all have been
+PAIR_GAP = 0.24  # between two plots, which leaves room for the ticks at their ends
+PAIR_ROOM = 1.5  # what two plots need, as a multiple of the room for one
 BIAS_STEP = 0.148
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
@@ -85,26 +87,27 @@ class ForestTable:
         self.chart, rows = chart, chart.rows
         grouped = any(row.kind == "heading" for row in rows)
         self.indents = [INDENT if grouped and row.kind == "item" else 0 for row in rows]
-        estimates, observations = interval_texts(chart)
-        numbers = [
-            Field(chart.observed_heading, observations, GREY),
-            Field(chart.estimate_heading, estimates),
-        ]
-        self.numbers = [field for field in numbers if any(field.texts)][-1 if brief else 0 :]
+        self.by_axis = [_numbers(each)[-1 if brief else 0 :] for each in chart.by_axis()]
+        self.numbers = [field for fields in self.by_axis for field in fields]
         self.cells = [] if brief else _fields(chart.columns, [row.cells for row in rows])
         self.after = [] if brief else _fields(chart.columns_after, [row.after for row in rows])
 
     def arrangements(self) -> Iterator[Arrangement]:
         """From a column for each field to ever fewer columns, in taller rows."""
         numbers = [self._column([field], CELL_ROOM) for field in self.numbers]
-        if self.chart.style == "revman":
+        stacked = [self._column([*map(_on_one_line, each)], CELL_ROOM) for each in self.by_axis]
+        if self.chart.second:  # as Cochrane has them, with all the numbers before both plots
+            for labels, cells, after, gap in self._spacings():
+                yield Arrangement([labels, *cells, *numbers], after, gap)
+            stacked = [self._column(each, CELL_ROOM) for each in self.by_axis]
+        elif self.chart.style == "revman":
             for labels, cells, after, gap in self._spacings():
                 yield Arrangement([labels, *cells, *numbers], after, gap)
         else:
             for labels, cells, after, gap in islice(self._spacings(), 2):
                 yield Arrangement([labels, *cells], [*numbers, *after], gap)
         if len(numbers) > 1:
-            numbers = [self._column([_on_one_line(field) for field in self.numbers], CELL_ROOM)]
+            numbers = stacked
         for labels, cells, after, gap in self._spacings():
             yield Arrangement([labels, *cells], [*numbers, *after], gap)
         for room, gap in SPACINGS:
@@ -205,7 +208,7 @@ class ForestLayout:
                 f"A forest plot of {len(chart.rows):,} rows is past the limit of {MOST_ROWS:,}. "
                 f"Choose another {mention('figure')}, or plot a part of the data."
             )
-        self.chart, self.table, self.scale = chart, ForestTable(chart, brief), forest_scale(chart)
+        self.chart, self.table = chart, ForestTable(chart, brief)
         self.domains = () if brief else chart.bias_domains
         bias = len(self.domains) * BIAS_STEP + LEAST_GAP if self.domains else 0
         (before, after, gap), self.plot_width = self._arrange(across, 2 * EDGE + bias)
@@ -218,25 +221,27 @@ class ForestLayout:
             f._replace(heading=wrap(f.heading, above, bold=True, most=MOST_LINES))
             for f in labels[1:]
         ]
-        self.marks = ForestMarks(chart, self.scale, self.plot_width)
+        each = (self.plot_width - PAIR_GAP) / 2 if chart.second else self.plot_width
+        self.marks = [ForestMarks(own, forest_scale(own), each) for own in chart.by_axis()]
         # From this row on there is only text, which goes under the axis.
         self.closing = 1 + max((i for i, r in enumerate(chart.rows) if not _spans(r)), default=-1)
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
     def _arrange(self, across: float | None, taken: float) -> tuple[Arrangement, float]:
         """The first arrangement that leaves the plot room enough, and that room."""
+        times = PAIR_ROOM if self.chart.second else 1
         for each in self.table.arrangements():
             each.before[0].width = max(each.before[0].width, self._least_label(each))
             room = (across or PAGE_WIDTH) - taken - each.width
             if across is None:
-                return each, min(max(room, PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
-            if room >= max(PLOT_SHARES[each.gap == LEAST_GAP] * across, 1.3 * LEAST_PLOT):
+                return each, min(max(room, times * PLOT_WIDTHS[0]), PLOT_WIDTHS[1])
+            if room >= times * max(PLOT_SHARES[each.gap == LEAST_GAP] * across, 1.3 * LEAST_PLOT):
                 return each, room
         assert across
         each = self.table.one_column((across - taken) / 2)
         each.before[0].width = max(each.before[0].width, self._least_label(each))
-        if (room := across - taken - each.width) < LEAST_PLOT:
-            raise too_narrow("forest plot", taken + each.width + LEAST_PLOT)
+        if (room := across - taken - each.width) < times * LEAST_PLOT:
+            raise too_narrow("forest plot", taken + each.width + times * LEAST_PLOT)
         return each, room
 
     def _least_label(self, each: Arrangement) -> float:
@@ -299,16 +304,20 @@ class ForestLayout:
         self._continue_group(sheet, rows.start)
         middles = self._write_rows(sheet, rows)
         self._mark_bias(sheet, shown, middles)
-        left, across, end = self.plot_left, self.plot_width, sheet.top + 0.05
-        spare = (left - EDGE, self.width - left - across - EDGE / 2)
-        bottom = Bottom(self.scale, across, spare, chart.null, chart.sides)
-        rulers = bottom.ruler(sheet, left), Ruler(Scale(Axis(""), top, end), drawn=False)
-        shapes = [*self.marks.guides(top, end), *self.marks.shapes(shown, middles)]
-        plot = Plot(left, top, across, end - top, *rulers, downward=True, shapes=shapes)
-        sheet.plots.append(plot)
-        bottom.write(sheet, plot)
-        sheet.top = end + bottom.height + 0.04
-        sheet.add_legend(self.marks.keys())
+        end = sheet.top + 0.05
+        for place, marks in enumerate(self.marks):
+            left, across = self.plot_left + place * (marks.across + PAIR_GAP), marks.across
+            spare = (left - EDGE, self.width - left - across - EDGE / 2)
+            spare = (PAIR_GAP / 3, PAIR_GAP / 3) if chart.second else spare
+            bottom = Bottom(marks.scale, across, spare, chart.null, chart.sides)
+            rulers = bottom.ruler(sheet, left), Ruler(Scale(Axis(""), top, end), drawn=False)
+            own = [marks.chart.rows[i] for i in rows]
+            shapes = [*marks.guides(top, end), *marks.shapes(own, middles)]
+            plot = Plot(left, top, across, end - top, *rulers, downward=True, shapes=shapes)
+            sheet.plots.append(plot)
+            bottom.write(sheet, plot)
+            sheet.top = max(sheet.top, end + bottom.height + 0.04)
+        sheet.add_legend(self.marks[0].keys())
         self._explain_bias(sheet)
 
     def _spanning(self, i: int, continued: bool = False) -> str:
@@ -328,7 +337,7 @@ class ForestLayout:
             return height(self._spanning(i)) + ROW - LINE
         texts = (sum(height(field.texts[i]) for field in c.fields) for c in self.columns)
         tall = max(height(self._spanning(i)), *texts)
-        marks = PAIRED_ROW if self.marks.paired and row.kind == "item" else ROW
+        marks = PAIRED_ROW if self.marks[0].paired and row.kind == "item" else ROW
         is_stacked = any(len(column.fields) > 1 for column in self.columns)
         return max(tall + (0.08 if is_stacked else 0.05), marks)
 
@@ -421,6 +430,11 @@ def _is_bold(row: ForestRow) -> bool:
 
 def _spans(row: ForestRow) -> bool:
     return row.kind in ("heading", "note")
+
+
+def _numbers(chart: Forest) -> list[Field]:
+    observed, estimated = interval_columns(chart)
+    return [field for field in (Field(*observed, GREY), Field(*estimated)) if any(field.texts)]
 
 
 def _fields(headings: Sequence[str], cells: list[Sequence[str]]) -> list[Field]:

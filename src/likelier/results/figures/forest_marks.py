@@ -67,10 +67,12 @@ class ForestMarks:
     def keys(self) -> list[Key]:
         if not self.paired:
             return []
-        return [
-            Key(" ".join(self.chart.observed_heading.split()), *OBSERVED),
-            Key(" ".join(self.chart.estimate_heading.split()), *self.square),
-        ]
+        # In a pair of forests, a heading's first line names its axis.
+        observed, estimate = (
+            " ".join(heading.split("\n")[1 if self.chart.second else 0 :])
+            for heading in (self.chart.observed_heading, self.chart.estimate_heading)
+        )
+        return [Key(observed, *OBSERVED), Key(estimate, *self.square)]
 
     def guides(self, top: float, bottom: float) -> Iterator[Shape]:
         """Lines at no effect, and at the overall estimate if there is just one."""
