@@ -41,6 +41,7 @@ from .core.priors import (
     Logistic as Logistic,
     LogNormal as LogNormal,
     Normal as Normal,
+    NormalMixture as NormalMixture,
     OnLogRiskRatio as OnLogRiskRatio,
     OnRiskDifference as OnRiskDifference,
     Point as Point,

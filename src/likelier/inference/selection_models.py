@@ -376,10 +376,14 @@ def standard_biases(
 def every_combination(
     prior_mean: Prior, prior_tau: Prior, biases: dict[Bias, float], odds_of_effect: float = 1.0
 ) -> list[BiasModel]:
-    """Each bias with and without an effect, and with and without any heterogeneity."""
+    """Each bias with and without an effect, and with and without any heterogeneity.
+
+    Each part of a mixture prior makes a model of its own, which then has only one peak.
+    """
+    effects = [(part, odds_of_effect * weight) for weight, part in prior_mean.components]
     return [
         BiasModel(mean, tau, bias, odds * probability)
-        for mean, odds in ((ABSENT, 1.0), (prior_mean, odds_of_effect))
+        for mean, odds in ((ABSENT, 1.0), *effects)
         for tau in dict.fromkeys((ABSENT, prior_tau))
         for bias, probability in biases.items()
     ]

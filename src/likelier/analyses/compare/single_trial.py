@@ -12,10 +12,11 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
-from likelier.core.marginals import Marginal, Moments, PointsMarginal
+from likelier.core.marginals import Marginal, Mixture, Moments, PointsMarginal
 from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, EXPIT, ScalarFunction, Transform
@@ -43,6 +44,8 @@ Contour = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
 # With fewer events or non-events than this, a contrast's density is too rough at zero for an even
 # grid: it has a cusp, or a jump in one of the derivatives that interpolation relies on.
 _FEW = 12
+_FEW_IN_A_CELL = 5  # the usual limit of a normal approximation to a table
+_SCORES = np.linspace(-3.5, 3.5, 15)
 _FEWEST_POINTS = 100  # a moment must be this many times the largest point's share of it
 # Of a probability about any quantity but the effect. On 18 awkward trials and priors, tabulated
 # densities were within 8e-6 of far finer ones, and the points that a bounded prior needs, 3e-4.
@@ -126,6 +129,12 @@ class SingleTrial:
         return dict(found)
 
     def _by_quadrature(self) -> dict[str, Marginal]:
+        if len(components := self.posterior.mean.prior.components) > 1:
+            trials = [self.refit(prior) for _, prior in components]
+            logs = np.log([weight for weight, _ in components]) + [t.log_evidence for t in trials]
+            parts = [trial._by_quadrature() for trial in trials]
+            return {name: Mixture(logs, [part[name] for part in parts]) for name in parts[0]}
+
         def contrast(measure: RiskContrast) -> Marginal:
             return _Deferred(partial(self._contrast, measure))
 
@@ -141,8 +150,7 @@ class SingleTrial:
     def _baseline_table(self) -> tuple[Floats, Floats]:
         """Values of the effect, and the quantiles of m at each."""
         effect = np.unique(self.posterior.mean.forward(self.posterior.columns.halved().x))
-        first = np.zeros(effect.size, dtype=np.int64)
-        given = self.baseline.at(first, self.measure.to_unbounded(effect))
+        given = self._given(effect)
         mode, sd = given.modes()
 
         def log_density(rows: Ints, m: Floats) -> Floats:
@@ -152,17 +160,31 @@ class SingleTrial:
         m = fine_nodes(enclose_mass(log_density, start, 33, (-1e30, 1e30))[0])
         return effect, quantile_table(m, given.value(m.T).T)
 
+    def _given(self, effect: Floats) -> Baseline:
+        return self.baseline.at(np.zeros(effect.size, np.int64), self.measure.to_unbounded(effect))
+
     def _log_odds(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
         """Of both arms in the population, at these points of the unit square."""
         effect = many_quantiles(self.effect, first)
-        m = conditional_quantiles(*self._baseline_table, effect, second)
+        return self._arms(effect, conditional_quantiles(*self._baseline_table, effect, second))
+
+    def _arms(self, effect: Floats, m: Floats) -> tuple[Floats, Floats]:
         h = replace(self.baseline, y=self.measure.to_unbounded(effect)).half_log_odds_ratio(m)
         return m + self.baseline.shift + h, m + self.baseline.shift - h
 
     @cached_property
     def _sketch(self) -> tuple[Floats, Floats]:
         """A few points of the two log odds, which say where each quantity lies."""
-        return self._log_odds(*even_points(512, 2))
+        square, arms = even_points(512, 2), (self.baseline.treatment, self.baseline.control)
+        if min(min(arm.events[0], arm.n[0] - arm.events[0]) for arm in arms) < _FEW_IN_A_CELL:
+            return self._log_odds(*square)
+        # Given the effect, m is nearly normal, which is ten times as quick.
+        effects = self.effect.quantile(special.ndtr(_SCORES))
+        first, second = special.ndtri(square)
+        effect, mode, sd = (
+            np.interp(first, _SCORES, each) for each in (effects, *self._given(effects).modes())
+        )
+        return self._arms(effect, mode + sd * second)
 
     def _arm(self, sign: float) -> Marginal:
         """The log odds of the treatment arm if `sign` is 1, and of the control arm if -1."""

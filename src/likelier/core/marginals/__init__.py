@@ -5,7 +5,7 @@ from likelier.core.marginals.beta import LogitBeta
 from likelier.core.marginals.draws import DrawsMarginal, PointsMarginal
 from likelier.core.marginals.grid import GridMarginal
 from likelier.core.marginals.mixture import Mixture, mixture
-from likelier.core.marginals.normal import NormalMarginal, NormalMixture
+from likelier.core.marginals.normal import NormalMarginal, NormalMixtureMarginal
 from likelier.core.marginals.smooth import SmoothMarginal
 
 __all__ = [
@@ -16,7 +16,7 @@ __all__ = [
     "Mixture",
     "Moments",
     "NormalMarginal",
-    "NormalMixture",
+    "NormalMixtureMarginal",
     "PointsMarginal",
     "SmoothMarginal",
     "Transformed",

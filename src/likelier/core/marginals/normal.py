@@ -36,7 +36,7 @@ class NormalMarginal(Marginal):
             return Moments(float(mean), float(mean**2 * np.expm1(self.variance)))
 
 
-class NormalMixture(SmoothMarginal):
+class NormalMixtureMarginal(SmoothMarginal):
     """As a `Mixture` of `NormalMarginal`s, but with all the parts handled at once."""
 
     def __init__(self, weights: Floats, means: Floats, sds: Floats) -> None:

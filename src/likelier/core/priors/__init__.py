@@ -12,6 +12,7 @@ from likelier.core.priors.families import (
     StudentT,
     Uniform,
 )
+from likelier.core.priors.mixture import NormalMixture
 from likelier.core.priors.risk import (
     Beta,
     BetaMixture,
@@ -45,6 +46,7 @@ __all__ = [
     "LogNormal",
     "Logistic",
     "Normal",
+    "NormalMixture",
     "OnLogOdds",
     "OnLogRiskRatio",
     "OnRiskDifference",

@@ -13,6 +13,7 @@ from likelier.core.errors import PriorError
 
 # Squares and reciprocals of parameters in this range stay far inside floating point.
 SMALLEST_PARAMETER, LARGEST_PARAMETER = 1e-12, 1e15
+_LEAST_KEPT = 1e-9  # of a prior that is cut off; less has no digits left to renormalise
 
 
 def number_text(value: float, exact: bool) -> str:
@@ -63,6 +64,11 @@ class Prior:
     def tail_rate(self) -> float:
         """The r for which the density falls like exp(-r|x|): 0 if slower, infinite if faster."""
         return math.inf
+
+    @property
+    def components(self) -> tuple[tuple[float, "Prior"], ...]:
+        """Each part of a mixture after its weight. Any other prior is its own only part."""
+        return ((1.0, self),)
 
     def logpdf(self, x: ArrayLike) -> Floats:
         x = np.asarray(x, dtype=float)
@@ -144,7 +150,7 @@ class Truncated(Prior):
     high: float = math.inf
 
     def __post_init__(self) -> None:
-        if not self.low < self.high or self._kept[1] < 1e-9:
+        if not self.low < self.high or self._kept[1] < _LEAST_KEPT:
             raise PriorError(f"{self} leaves almost nothing of the prior; widen the limits")
 
     def text(self, exact: bool = False) -> str:
@@ -173,6 +179,17 @@ class Truncated(Prior):
     @property
     def tail_rate(self) -> float:
         return math.inf if np.isfinite(self.support).all() else self.prior.tail_rate
+
+    @cached_property
+    def components(self) -> tuple[tuple[float, Prior], ...]:
+        if len(whole := self.prior.components) == 1:
+            return ((1.0, self),)
+        kept = ((weight, part.mass(self.low, self.high), part) for weight, part in whole)
+        return tuple(
+            (weight * mass / self._kept[1], replace(self, prior=part))
+            for weight, mass, part in kept
+            if mass >= _LEAST_KEPT
+        )
 
     def widened(self, factor: float) -> Prior:
         return replace(self, prior=self.prior.widened(factor))

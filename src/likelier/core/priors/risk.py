@@ -12,7 +12,8 @@ from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.marginals import LogitBeta, Marginal, mixture
 from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
-from likelier.core.priors.base import Prior, Truncated, number_text
+from likelier.core.priors.base import Prior, Truncated
+from likelier.core.priors.mixture import MixedPrior
 
 
 @dataclass(frozen=True)
@@ -85,34 +86,11 @@ class Beta(RiskPrior):
 
 
 @dataclass(frozen=True)
-class BetaMixture(RiskPrior):
-    """Betas with weights that sum to 1, such as a historical prior with a vague part."""
+class BetaMixture(MixedPrior, RiskPrior):
+    """Such as a historical prior with a vague part."""
 
-    weights: tuple[float, ...]
     betas: tuple[Beta, ...]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "weights", tuple(map(float, self.weights)))
-        object.__setattr__(self, "betas", tuple(self.betas))
-        if len(self.weights) != len(self.betas) or not 1 <= len(self.betas) <= 20:
-            raise PriorError("a mixture needs 1 to 20 betas, and one weight for each")
-        if not all(isinstance(beta, Beta) and beta.proper for beta in self.betas):
-            raise PriorError(f"{self}: only betas with shapes above zero can be mixed")
-        # Published weights are rounded, so 0.33 three times has to pass.
-        if not (min(self.weights) > 0 and abs(sum(self.weights) - 1) <= 0.015):
-            raise PriorError(f"{self}: the weights must be above zero and sum to 1")
-
-    def text(self, exact: bool = False) -> str:
-        terms = zip(self.weights, self.betas, strict=True)
-        return " + ".join(f"{number_text(w, exact)}*{beta.text(exact)}" for w, beta in terms)
-
-    @property
-    def components(self) -> tuple[tuple[float, Beta], ...]:
-        total = sum(self.weights)
-        return tuple((w / total, b) for w, b in zip(self.weights, self.betas, strict=True))
-
-    def widened(self, factor: float) -> "BetaMixture":
-        return replace(self, betas=tuple(beta.widened(factor) for beta in self.betas))
+    family = Beta
 
 
 @dataclass(frozen=True)
@@ -215,6 +193,10 @@ class OnLogOdds(Prior):
 
     def text(self, exact: bool = False) -> str:
         return self.risk.text(exact)
+
+    @property
+    def components(self) -> tuple[tuple[float, Prior], ...]:
+        return tuple((weight, OnLogOdds(beta)) for weight, beta in self.risk.components)
 
     @property
     def tail_rate(self) -> float:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from scipy import special
 
@@ -22,6 +23,7 @@ from likelier.core.priors.families import (
     StudentT,
     Uniform,
 )
+from likelier.core.priors.mixture import NormalMixture
 from likelier.core.priors.risk import Beta, BetaMixture, OnLogRiskRatio, OnRiskDifference
 
 LONGEST_TEXT = 2000
@@ -42,6 +44,8 @@ FAMILIES: dict[str, Callable[..., Prior]] = {
     "t": StudentT,
     "uniform": Uniform,
 }
+
+_MIXTURES: dict[type, Callable[..., Prior]] = {Beta: BetaMixture, Normal: NormalMixture}
 
 _NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf)"
 _CALL = re.compile(r"([a-z][a-z_ -]*)\(([^()]*)\)")
@@ -78,7 +82,11 @@ def _unscaled(text: str, ratio: bool) -> Prior:
         percent, low, high = map(float, interval.groups())
         return _covering(percent, low, high, ratio)
     if truncated := _TRUNCATED.fullmatch(text):
-        return Truncated(_family(truncated[1].strip()), float(truncated[2]), float(truncated[3]))
+        return Truncated(_sum(truncated[1].strip()), float(truncated[2]), float(truncated[3]))
+    return _sum(text)
+
+
+def _sum(text: str) -> Prior:
     terms = re.split(r"(?<=\)) ?\+ ?", text)
     return _mixture(terms) if len(terms) > 1 or _WEIGHTED.fullmatch(text) else _family(text)
 
@@ -94,19 +102,18 @@ def _covering(percent: float, low: float, high: float, ratio: bool) -> Normal:
     return Normal(middle, (high - low) / 2 / float(special.ndtri(0.5 + percent / 200)))
 
 
-def _mixture(terms: list[str]) -> BetaMixture:
-    weights, betas = [], []
+def _mixture(terms: list[str]) -> Prior:
+    weights, parts = [], list[Any]()
     for term in terms:
         weighted = _WEIGHTED.fullmatch(term)
-        beta = _family(weighted[2]) if weighted and "(" in term else None
-        if weighted is None or not isinstance(beta, Beta):
+        parts.append(_family(weighted[2]) if weighted and "(" in term else None)
+        if weighted is None or type(parts[-1]) not in _MIXTURES.keys() & {type(parts[0])}:
             raise PriorError(
-                f"cannot read {term!r}; write a prior like normal(0, 2.5), "
-                "or a mixture of betas like 0.8*beta(9, 31) + 0.2*beta(1, 1)"
+                f"cannot read {term!r}; write a prior like normal(0, 2.5), or a mixture of "
+                "betas or of normals, like 0.8*normal(-0.2, 0.1) + 0.2*normal(0, 1)"
             )
         weights.append(float(weighted[1]))
-        betas.append(beta)
-    return BetaMixture(tuple(weights), tuple(betas))
+    return _MIXTURES[type(parts[0])](tuple(weights), tuple(parts))
 
 
 def _family(text: str) -> Prior:

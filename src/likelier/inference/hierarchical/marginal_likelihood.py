@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.priors import Normal, Prior
@@ -42,6 +42,7 @@ _REACH = 8.5  # sds on either side of a row's centre: 6.3 reach DEPTH, and the r
 # The nearest that nodes close in on a cusp, in sds of the posterior. What they round off holds
 # about 1e-6 of the probability.
 CUSP_SCALE = 3e-3
+_OWN_NODES = ndtr(np.arange(-7.0, 8))  # quantiles of a prior, one sd apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,8 @@ class MarginalLikelihood:
         table = self if mean is self.mean else replace(self, mean=mean)
         if mean.is_fixed:
             return table
+        if len(components := mean.prior.components) > 1:
+            return table._spanning([self.under(replace(mean, prior=p)) for _, p in components])
         total = self.total.copy()
 
         def log_density(rows: Ints, x: Floats) -> Floats:
@@ -117,6 +120,41 @@ class MarginalLikelihood:
         if intervals is self.intervals:
             return table
         return replace(table, intervals=intervals, nodes=nodes, total=total)
+
+    def _spanning(self, parts: list[Self]) -> Self:
+        """For a mixture prior, whose posterior may have a peak for each of these tables."""
+        lower, centre, scale, upper = np.stack([p.intervals.as_array() for p in parts], axis=1)
+        lower, upper = lower.min(axis=0), upper.max(axis=0)
+        if (lower == self.intervals.lower).all() and (upper == self.intervals.upper).all():
+            return self
+        widest = scale.argmax(axis=0), np.arange(self.spreads.size)
+        intervals = ChebyshevIntervals(lower, centre[widest], scale[widest], upper)
+        intervals = _on_cusp(intervals, self.spreads, self.cusp, self.mean)
+        nodes = intervals.nodes(self.size)
+        total = self._shares_at(nodes, self.spreads).sum(axis=0)
+        return replace(self, intervals=intervals, nodes=nodes, total=total)
+
+    def peaks(self) -> Floats:
+        """Roughly, the centre, width and log mass in each row under each part of the prior.
+
+        They are shaped (3, part, row). A narrow part may lie between two nodes, so it adds its own.
+        """
+        components, found = self.mean.prior.components, []
+        for weight, prior in components:
+            x, y = self.nodes, self.log_density
+            if len(components) > 1:
+                own = self.mean.inverse(prior.quantile(_OWN_NODES))
+                x = np.hstack([x, np.clip(own, x[:, 1:2], x[:, -2:-1])])
+                y = np.hstack(
+                    [self.total, self.interpolate(self.total, x[:, self.size :], np.s_[:])]
+                )
+                y += replace(self.mean, prior=prior).log_prior(x) + math.log(weight)
+                x, y = (np.take_along_axis(each, x.argsort(axis=1), 1) for each in (x, y))
+            centre, width = (
+                (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else mode_and_width(x, y)
+            )
+            found.append([centre, width, y.max(axis=1) + np.log(width)])
+        return np.array(found).swapaxes(0, 1)
 
     def without(self, positions: Ints) -> Self:
         """Without the studies at these positions."""
@@ -318,10 +356,13 @@ def spread_grid(
 
 
 def like_normal(prior: Prior) -> tuple[float, float]:
-    """The centre and precision of a normal with the same quartiles."""
+    """The centre and precision of a normal with the same quartiles; or one that spans a mixture."""
     if not prior.proper:
         return 0.0, 0.0
     if isinstance(prior, Normal):
         return prior.mean, prior.sd**-2
+    if len(prior.components) > 1:
+        centres, precisions = np.array([like_normal(part) for _, part in prior.components]).T
+        return centres[precisions.argmin()], 1 / (1 / precisions.min() + np.ptp(centres) ** 2)
     first, centre, third = prior.quantile(np.array([0.25, 0.5, 0.75]))
     return centre, (1.349 / (third - first)) ** 2

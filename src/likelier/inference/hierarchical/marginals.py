@@ -1,7 +1,7 @@
 """The posterior's mean and spread: their marginals, and evenly spread points of both."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -170,6 +170,10 @@ class _Reweighted(Prior):
     @property
     def proper(self) -> bool:
         return self.prior.proper
+
+    @property
+    def components(self) -> tuple[tuple[float, Prior], ...]:
+        return tuple((weight, replace(self, prior=part)) for weight, part in self.prior.components)
 
     def _logpdf(self, x: Floats) -> Floats:
         return self.prior.logpdf(x) + self.tilt * x

@@ -19,7 +19,7 @@ from likelier.inference.hierarchical.marginal_likelihood import (
     cusp_of,
 )
 from likelier.inference.hierarchical.unconstrained import Unconstrained
-from likelier.inference.quadrature.chebyshev import DEPTH, mode_and_width
+from likelier.inference.quadrature.chebyshev import DEPTH
 from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range
 
 TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more for each study
@@ -27,6 +27,7 @@ ROUGH = 2e-2  # a tolerance for a probability of which only the first digits mat
 
 _FIRST_NODES = 15  # in each row: enough for most posteriors, and doubling keeps them all
 _COLUMN_STEP = 0.1  # 0.3 sd at the centre, at which quintics interpolate a normal's tails to 1e-6
+_FINEST_COLUMNS = 0.02  # as a share of that step, which makes about as many as are allowed
 # Where refinement stops, and the error is reported as it stands. Each is about a second's work.
 _MOST_NODES, _MOST_ROWS, _MOST_COLUMNS, _MOST_LEVELS = 500, 600, 3000, 4
 _NEGLIGIBLE_ROW = -13.0  # log mass below the heaviest row's: 2e-6, well within the tolerance
@@ -179,7 +180,11 @@ class RandomEffectsPosterior:
         centre, scale = centres[narrowest], 3 * widths[narrowest]
         if intervals.centre[narrowest] == self.table.cusp:
             centre, scale = self.table.cusp, intervals.scale[log_mass > _NEGLIGIBLE_ROW].min()
-        return SinhGrid.over(lower, centre, scale, upper, self.column_step)
+        step = self.column_step
+        if len(self._peaks[0]) > 1:  # so that no peak of a mixture falls between two columns
+            at, across = self._peaks[:2, self._peaks[2] > _NEGLIGIBLE_ROW]
+            step *= max((across / np.hypot(scale, at - centre)).min() * 1.5, _FINEST_COLUMNS)
+        return SinhGrid.over(lower, centre, scale, upper, step)
 
     @cached_property
     def log_mass(self) -> Floats:
@@ -247,12 +252,21 @@ class RandomEffectsPosterior:
         return self.spread.log_prior(self.rows.x) + self.rows.log_weights
 
     @cached_property
+    def _peaks(self) -> Floats:
+        """The table's, with each log mass relative to the heaviest."""
+        peaks = self.table.peaks()
+        peaks[2] += self._row_prior
+        peaks[2] -= peaks[2].max()
+        return peaks
+
+    @cached_property
     def _sketch(self) -> tuple[Floats, Floats, Floats]:
-        """Roughly, each row's centre, width, and log mass relative to the heaviest."""
-        x, y = self.table.nodes, self.table.log_density
-        centres, widths = (x[:, 0], np.ones(len(x))) if self.mean.is_fixed else mode_and_width(x, y)
-        log_mass = y.max(axis=1) + np.log(widths) + self._row_prior
-        return centres, widths, log_mass - log_mass.max()
+        """Each row's log mass, after the centre and width of its narrowest peak that matters."""
+        centres, widths, log_mass = self._peaks
+        heaviest = log_mass.max(axis=0)
+        matters = log_mass > heaviest + _NEGLIGIBLE_ROW
+        narrowest = np.where(matters, widths, np.inf).argmin(axis=0), np.arange(heaviest.size)
+        return centres[narrowest], widths[narrowest], heaviest
 
     @cached_property
     def _normalised(self) -> tuple[Floats, float]:

@@ -13,7 +13,7 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
-from likelier.core.marginals import Marginal, Moments, NormalMixture
+from likelier.core.marginals import Marginal, Moments, NormalMixtureMarginal
 from likelier.core.priors import Flat, Normal
 from likelier.inference.hierarchical.likelihoods import NormalLikelihoods
 from likelier.inference.hierarchical.marginal_likelihood import cusp_of
@@ -44,7 +44,7 @@ def new_study_marginal(posterior: RandomEffectsPosterior) -> Marginal:
         # At each spread the mean is then exactly normal, and so is the new value.
         weights, (centres, variances) = posterior.mass.sum(axis=1), posterior.mean_given_spread
         held, sds = weights > 0, np.sqrt(variances + posterior.spreads**2)
-        return NormalMixture(weights[held], centres[held], sds[held])
+        return NormalMixtureMarginal(weights[held], centres[held], sds[held])
     prediction = _Prediction(posterior, None)
     grid, (y,) = prediction.tabulated()
     return prediction.marginal(grid, y)

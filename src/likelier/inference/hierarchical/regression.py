@@ -20,7 +20,7 @@ from scipy.special import softmax
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
-from likelier.core.marginals import Marginal, NormalMixture, PointsMarginal
+from likelier.core.marginals import Marginal, NormalMixtureMarginal, PointsMarginal
 from likelier.core.marginals.grid import interpolation_error
 from likelier.core.priors import Prior
 from likelier.inference.hierarchical.likelihoods import StudyLikelihoods
@@ -241,7 +241,7 @@ class MetaRegression:
     def _calibrated(self, combination: Floats, values: Floats, weights: Floats) -> Floats:
         """The sorted points, each moved so that under the approximation its quantile is exact."""
         sds = np.linalg.norm(combination @ self.laplace.root, axis=1)
-        normal = NormalMixture(self.rough_mass, self.laplace.mode @ combination, sds)
+        normal = NormalMixtureMarginal(self.rough_mass, self.laplace.mode @ combination, sds)
         scores = special.ndtri((weights.cumsum() - weights / 2).clip(1e-15, 1 - 1e-15))
         knots = np.interp(_SCORES, scores, values)
         exact = special.ndtri(normal.cdf(knots).clip(1e-15, 1 - 1e-15))
