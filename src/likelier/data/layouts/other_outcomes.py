@@ -100,7 +100,7 @@ FAMILIES = (
 )
 
 
-def _role_of(table: DataTable, name: str) -> str | None:
+def role_of(table: DataTable, name: str) -> str | None:
     """By its header, less any unit: "Treatment mean (kg)". Under an arm's name, ± marks means."""
     key = name_key(name)
     if key == "se" and "sc" in table:
@@ -116,11 +116,11 @@ def _role_of(table: DataTable, name: str) -> str | None:
 def _columns(table: DataTable, named: Roles) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in table.names:
-        if name not in named.values() and (role := _role_of(table, name)):
+        if name not in named.values() and (role := role_of(table, name)):
             found.setdefault(role, []).append(name)
     # A column that is named for the other arm than its header's leaves no header to be trusted.
     for role, name in named.items():
-        usual = _role_of(table, name) or role
+        usual = role_of(table, name) or role
         if {role[-8:], usual[-8:]} == {side[-8:] for side in _SIDES}:
             found = {}
     return found | {role: [name] for role, name in named.items()}

@@ -1,0 +1,1 @@
+"""Tables of studies that compare many treatments, in any of the layouts that the field uses."""

@@ -1,0 +1,103 @@
+"""Tables with several arms in a row, as WinBUGS, netmeta, MetaInsight and CINeMA have them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from likelier.core.errors import DataError
+from likelier.core.words import listed
+from likelier.data.cells import name_key, quoted
+from likelier.data.column import Column, objects
+from likelier.data.layouts import headers
+from likelier.data.layouts.other_outcomes import role_of
+from likelier.data.layouts.roles import Roles, first_of
+from likelier.data.table import DataTable
+
+TREATMENTS = ("treatment", "treat", "trtc", "trt", "t", "intervention", "treatmentname", "drug")
+DIFFERENCES = ("diff", "difference", "y", "md", "smd")
+COMPARATORS = ("comparator", "control", "comparison", "versus", "vs")
+
+_STEMS = headers.ONE_ARM | headers.by_header(
+    {
+        "arm": " ".join(TREATMENTS) + " arm",
+        "events": "e resp",
+        "mean": "mean m",
+        "sd": "sd stddev",
+        "se": "se stderr",
+        "estimate": "y diff",
+    }
+)
+# t[,1], T.1 and treat1 have one key each; so has "Arm 1 events".
+_NUMBERED = re.compile(r"(\D+?)(?:arm)?(\d\d?)|(?:arm|group)(\d\d?)(\D+)")
+
+
+def arm_columns(table: DataTable, named: Roles) -> list[Roles]:
+    """The columns of each arm of a row, by role; none if a row is one arm."""
+    if "arm" in named:
+        return []
+    arms: dict[int, Roles] = {}
+    for name in table.names:
+        found = _NUMBERED.fullmatch(name_key(name))
+        if found and name not in named.values() and (role := _STEMS.get(found[1] or found[4])):
+            own = arms.setdefault(int(found[2] or found[3]), {})
+            if own.setdefault(role, name) != name:
+                raise DataError(
+                    f"{table.source}: {quoted(own[role])} and {quoted(name)} seem to hold the "
+                    "same thing about one arm. Rename the one that is not to be used."
+                )
+    if len(numbered := [arms[each] for each in sorted(arms) if "arm" in arms[each]]) > 1:
+        return numbered
+    sides = [first_of(table, keys, named.values()) for keys in (TREATMENTS, COMPARATORS)]
+    if not (sides[0] and sides[1]) or table.is_numeric(sides[1]) != table.is_numeric(sides[0]):
+        return []
+    roles = {role_of(table, name) or "": name for name in table.names if name not in sides}
+    return [
+        {"arm": side or ""}
+        | {role.removesuffix(end): name for role, name in roles.items() if role.endswith(end)}
+        for side, end in zip(sides, ("_treatment", "_control"), strict=True)
+    ]
+
+
+def melted(table: DataTable, arms: Sequence[Roles]) -> tuple[DataTable, Roles]:
+    """The table with a row for each arm, and the roles of the columns that this adds.
+
+    Each row keeps its number in the file, and all the columns that it had there.
+    """
+    used = [_is_used(table, arm) for arm in arms]
+    rows, places = np.nonzero(np.transpose(used))
+    counts = np.bincount(rows, minlength=len(table))
+    faults = dict.fromkeys(np.flatnonzero(counts == 0).tolist(), "no arm is filled in")
+    if stated := first_of(table, ("na", "narms", "arms"), ()):
+        for row in np.flatnonzero(np.abs(table[stated].numbers.values - counts) > 0).tolist():
+            said = f"{quoted(stated)} is {table[stated].cell(row)}"
+            faults[row] = f"{said}, but the arms that are filled in number {counts[row]}"
+    if faults:
+        raise table.error(faults, remedy="Correct it, or delete the row.")
+    long, roles, added = table.take(rows), {}, {}
+    for role in dict.fromkeys(role for arm in arms for role in arm):
+        columns = [table[arm[role]] if role in arm else None for arm in arms]
+        if role == "se" and not columns[0] and (variance := first_of(table, ("v",), ())):
+            # In WinBUGS's data, V is the variance of the baseline arm of a multi-arm trial.
+            columns[0] = Column(np.sqrt(np.abs(table.numbers(variance, allow_missing=True))))
+        roles[role] = listed([arm[role] for arm in arms if role in arm], 3, " / ")
+        cells = np.array([_cells(column, len(table)) for column in columns])[places, rows]
+        like = next(column for column in columns[::-1] if column)
+        added[roles[role]] = Column(cells, decimal=like.decimal, screened=like.screened)
+    if "treatment" not in table:  # for a condition to name
+        added["treatment"] = added[roles["arm"]]
+    return replace(long, columns={**long.columns, **added}), roles
+
+
+def _is_used(table: DataTable, arm: Roles) -> np.ndarray:
+    """An unused arm often has a total all the same: 1, as old WinBUGS code asks."""
+    telling = [table[name] for role, name in arm.items() if role in ("arm", "events", "mean")]
+    return ~np.logical_and.reduce([column.missing for column in telling])
+
+
+def _cells(column: Column | None, size: int) -> np.ndarray:
+    if column is None:
+        return objects([None] * size)
+    cells, codes = column.distinct
+    return objects([column.value_labels.get(cell, cell) for cell in cells])[codes]
