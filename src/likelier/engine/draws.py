@@ -1,7 +1,8 @@
 """What a run of the chains yields, before any summary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from likelier.core.arrays import Bools, Floats
@@ -14,6 +15,29 @@ class Sampler(NamedTuple):
 
     name: str
     nodes: tuple[str, ...]
+
+
+class Extra(StrEnum):
+    """What a run can record beside the monitored nodes.
+
+    UNMONITORED is a sample of the other unknowns that those depend on.
+    """
+
+    UNMONITORED = "unmonitored"
+    LOG_LIKELIHOOD = "log_likelihood"
+    REPLICATES = "posterior_predictive"
+
+
+class ExtraDraws(NamedTuple):
+    """Values shaped (chain, draw, column), at the first of the kept draws and each `step`-th after.
+
+    `data` has the value of each column's node, and NaN if it is unknown.
+    """
+
+    names: Sequence[str]
+    values: Floats
+    step: int
+    data: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +64,7 @@ class Draws:
     notes: Sequence[Note] = ()
     stuck: Sequence[str] = ()
     sunk: Sequence[str] = ()
+    extras: Mapping[Extra, ExtraDraws] = field(default_factory=dict)
 
     @property
     def chains(self) -> int:

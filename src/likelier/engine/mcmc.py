@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, cached_property
 from typing import Protocol
@@ -16,7 +16,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.engine import failures, limits
 from likelier.engine.dic import Dic, Penalty
-from likelier.engine.draws import Draws, Sampler, SamplingInterrupted
+from likelier.engine.draws import Draws, Extra, Sampler, SamplingInterrupted
 from likelier.engine.graph.ir import HOLE, FlatGraph, Step
 from likelier.engine.graph.names import labels
 from likelier.engine.kernels.compile import announcing
@@ -31,6 +31,7 @@ from likelier.engine.marginal_likelihood import (
     split_integrable,
 )
 from likelier.engine.monitors import Monitors
+from likelier.engine.recording import Recording
 from likelier.engine.samplers.tuning import Tuner
 from likelier.engine.samplers.warmup import WarmUp
 from likelier.engine.starts import Starter, given_values
@@ -92,6 +93,11 @@ class Mcmc:
         return len(self._chains)
 
     @property
+    def work(self) -> float:
+        """The counted work of all the chains so far, in rough seconds of one core."""
+        return 1e-9 * sum(chain.registers[runtime.SPENT] for chain in self._chains)
+
+    @property
     def informed(self) -> list[Step]:
         """The statements of the unknown nodes that have an observed descendant."""
         return self._roles.sampled
@@ -111,30 +117,41 @@ class Mcmc:
         with self._working("Burning in", iterations) as report:
             self._finish(Run(self._chains, self._plan.sweep, iterations), report)
 
-    def draw(self, monitor: str | Sequence[str] | None, iterations: int, thin: int = 1) -> Draws:
+    def draw(
+        self,
+        monitor: str | Sequence[str] | None,
+        iterations: int,
+        thin: int = 1,
+        extras: Collection[Extra] = (),
+    ) -> Draws:
         """Keep every `thin`-th of the next `iterations`; with None, of each unobserved `~` node.
 
         Ctrl-C raises `SamplingInterrupted` once there are draws to hand back.
         """
         with self._working("Sampling", iterations) as report:
-            watched = self._monitors.of(monitor)
+            watched = self._monitors.of(monitor, extras)
             limits.check_draws(self.chains, iterations // thin, len(watched.slots))
-            run = Run(self._chains, self._plan.sweep, iterations, watched.slots, watched.tape, thin)
+            kept = Recording(watched, self.chains, iterations // thin)
             start, before = self.iteration + thin, self._stalls.state()
             interrupted = False
             try:
-                self._finish(run, report)
+                for count in kept.batches(iterations, thin):
+                    run = Run(self._chains, self._plan.sweep, count, kept.slots, watched.tape, thin)
+                    try:
+                        self._finish(run, report)
+                    finally:
+                        kept.add(run)
             except KeyboardInterrupt:
-                if not run.values.size:
+                if not kept.count:
                     raise
                 interrupted = True
             recovery, sunk = self._plan.recovery, self._stalls.sunk()
             stuck = self._stalls.stuck(before, flat([recovery.nodes] if recovery else []))
             draws = Draws(
                 names=watched.names,
-                values=run.values,
+                values=kept.values(),
                 columns=watched.columns,
-                diverging=run.divergences > 0,
+                diverging=kept.diverging(),
                 start=start,
                 thin=thin,
                 adapt=self.adapt,
@@ -145,6 +162,7 @@ class Mcmc:
                 notes=self._notes + ([] if len(sunk) else self._rejections()),
                 stuck=self._named(stuck),
                 sunk=self._named(sunk),
+                extras=kept.extras(self.graph),
             )
         if interrupted:
             raise SamplingInterrupted(draws)
@@ -157,8 +175,11 @@ class Mcmc:
                 f"{mention('dic')} compares chains with each other: "
                 f"set {mention('chains')} to 2 or more"
             )
-        if not self._monitors.observations():
-            raise OptionError(f"{mention('dic')} needs observed nodes, and this model has none")
+        self.check_observed("dic")
+
+    def check_observed(self, option: str) -> None:
+        if not (self._monitors.observations() or (option == "loo" and self._roles.censored)):
+            raise OptionError(f"{mention(option)} needs observed nodes, and this model has none")
 
     def dic(self, iterations: int, thin: int = 1) -> Dic:
         """The deviance information criterion, from further draws."""

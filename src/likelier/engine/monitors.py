@@ -1,21 +1,23 @@
 """What is worked out only for the kept draws: derived values, predictions and the deviance."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Bools, Ints
 from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
+from likelier.engine.draws import Extra
 from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
-from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.slots import (
     Setter,
     ancestry,
+    downstream,
     interleave,
     mark_inputs,
+    reaches,
     touches,
     upstream,
     where,
@@ -25,70 +27,112 @@ from likelier.engine.lowering.system import Roles, System, flat, simplify
 from likelier.engine.lowering.terms import likelihood
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape
+from likelier.engine.observations import Derived, observations, pointwise_likelihood, replicates
 from likelier.engine.samplers.plans import SamplingPlan
 
 DEVIANCE = "deviance"
 
+# Unmonitored variables are checked whole up to this size, and by a few elements beyond it. The
+# smallest come first, as they are the parameters, and the total keeps the check to some 20 ms.
+_WHOLE, _FEW, _MOST_CHECKED = 64, 8, 128
+
 
 @dataclass(frozen=True)
 class Monitor:
-    """`tape` brings the `slots` up to date. `columns` says which of them each request names."""
+    """`tape` brings the `slots` and `extras` up to date. `columns` says which of the slots each
+    request names."""
 
     names: list[str]
     slots: Ints
     columns: dict[str, list[int]]
     tape: Tape
+    extras: dict[Extra, Derived] = field(default_factory=dict)
 
 
 class Monitors:
     def __init__(self, graph: FlatGraph, system: System, roles: Roles, plan: SamplingPlan) -> None:
-        self._graph, self._slots, self._roles = graph, system.slots, roles
+        self._graph, self._system, self._slots, self._roles = graph, system, system.slots, roles
         known = self._slots.mask(*(step.out for step in system.functions if plan.current))
         self._functions = [
             part for step in roles.functions for part in where(step, ~touches(known, step.out))
         ]
         self._recovery = plan.recovery
-        self._made: dict[tuple[str, ...] | None, Monitor] = {}
+        self._made: dict[object, Monitor] = {}
 
-    def of(self, monitor: str | Sequence[str] | None) -> Monitor:
+    def of(self, monitor: str | Sequence[str] | None, extras: Collection[Extra] = ()) -> Monitor:
         """With None, every unobserved `~` node."""
-        key = None if monitor is None else tuple(split_names(monitor))
-        if key not in self._made:
-            self._made[key] = self._latent() if key is None else self._make(key)
-        if not self._made[key].names:
+        requests = None if monitor is None else tuple(split_names(monitor))
+        if (key := (requests, *extras)) not in self._made:
+            self._made[key] = self._make(requests, extras)
+        return self._made[key]
+
+    def _make(self, requests: Sequence[str] | None, extras: Collection[Extra]) -> Monitor:
+        asked: dict[str, tuple[list[str], Ints]] = {}
+        deviance: list[Instruction] = []
+        if requests is None:
+            asked = {
+                n: (labels(self._graph, own), own) for n, own in unobserved(self._graph).items()
+            }
+        for request in requests or ():
+            if request == DEVIANCE and DEVIANCE not in self._graph.variables:
+                deviance, total = self.deviance()
+                asked[request] = [DEVIANCE], total
+            else:
+                asked[request] = resolve(self._graph, request)
+        slot_of = {
+            name: slot
+            for names, own in asked.values()
+            for name, slot in zip(names, own.tolist(), strict=True)
+        }
+        if not slot_of:
             raise OptionError(
                 f"there is nothing to monitor: name some nodes with {mention('monitor')}"
             )
-        return self._made[key]
-
-    def _latent(self) -> Monitor:
-        chosen, columns, count = unobserved(self._graph), {}, 0
-        for name, own in chosen.items():
-            columns[name] = list(range(count, count + len(own)))
-            count += len(own)
-        slots = flat(list(chosen.values()))
-        return Monitor(labels(self._graph, slots), slots, columns, Tape(self.computing(slots)))
-
-    def _make(self, requests: Sequence[str]) -> Monitor:
-        slot_of: dict[str, int] = {}
-        asked: dict[str, list[str]] = {}
-        last: list[Instruction] = []
-        for request in requests:
-            if request == DEVIANCE and DEVIANCE not in self._graph.variables:
-                last, slots = self.deviance()
-                asked[request] = [DEVIANCE]
-            else:
-                asked[request], slots = resolve(self._graph, request)
-            slot_of.update(zip(asked[request], slots.tolist(), strict=True))
         position = {name: k for k, name in enumerate(slot_of)}
-        columns = {request: [position[name] for name in names] for request, names in asked.items()}
+        columns = {key: [position[name] for name in names] for key, (names, _) in asked.items()}
         slots = np.array(list(slot_of.values()), dtype=np.int64)
-        return Monitor(
-            list(slot_of),
-            slots,
-            columns,
-            Tape([*self.computing(slots, everything=bool(last)), *last]),
-        )
+        derived = {extra: self._derived(extra, slots, bool(deviance)) for extra in extras}
+        derived = {extra: each for extra, each in derived.items() if len(each.nodes)}
+        wanted = flat([slots, *(each.inputs for each in derived.values())])
+        tape = [*self.computing(wanted, everything=bool(deviance)), *deviance]
+        tape += [made for each in derived.values() for made in each.instructions]
+        return Monitor(list(slot_of), slots, columns, Tape(tape), derived)
+
+    def _derived(self, extra: Extra, monitored: Ints, everything: bool) -> Derived:
+        if extra is Extra.UNMONITORED:
+            nodes = self._unmonitored(monitored, everything)
+            return Derived(nodes, nodes, nodes)
+        make = pointwise_likelihood if extra is Extra.LOG_LIKELIHOOD else replicates
+        return make(self._graph, self._slots, self._roles)
+
+    def _unmonitored(self, monitored: Ints, everything: bool) -> Ints:
+        """A sample of the chain's other nodes. Those that are summed out follow from the rest."""
+        others = self._slots.mask(*(step.out for step in self._roles.sampled))
+        others[monitored] = False
+        if self._recovery:
+            others[self._recovery.nodes] = False
+        if others.any() and not everything:
+            others &= self._linked(monitored)
+        variables = (own[others[own]] for own in unobserved(self._graph).values())
+        chosen = [
+            own if len(own) <= _WHOLE else own[np.linspace(0, len(own) - 1, _FEW).astype(int)]
+            for own in sorted(variables, key=len)
+        ]
+        return flat(chosen)[:_MOST_CHECKED]
+
+    def _linked(self, monitored: Ints) -> Bools:
+        """The slots that any chain of statements ties to these, in the posterior."""
+        system, roles, marked = self._system, self._roles, self._slots.mask(monitored)
+        ancestry(roles.functions, [*roles.predictive, *roles.censored], marked)
+        apart = system.terms
+        while True:
+            marked &= ~self._slots.fixed
+            downstream(system.functions, marked)
+            tied = [term for term in apart if any(reaches(marked, each) for each in term.inputs)]
+            if not tied:
+                return marked
+            upstream(system.functions, mark_inputs(tied, marked))
+            apart = [term for term in apart if term not in tied]
 
     def computing(self, wanted: Ints, everything: bool = False) -> list[Instruction]:
         """Instructions that bring slots of the graph up to date, and with `everything` all nodes
@@ -116,8 +160,7 @@ class Monitors:
         ]
 
     def observations(self) -> list[Step]:
-        """The observed statements that have a density; an observed function adds 0."""
-        return [step for step in self._roles.observed if not DISTRIBUTIONS[step.op].observes]
+        return observations(self._roles)
 
     def censored(self) -> int:
         """How many unknown values the data place only within an interval."""

@@ -17,6 +17,7 @@ from likelier.inference.pareto import MAX_PARETO_K, psis
 
 # Leaving out a row whose log likelihood varies less than this needs no smoothing.
 MILD_RANGE = 1.0
+_BLOCK = 1 << 18  # numbers handled at once: few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +26,7 @@ class Loo:
 
     `pointwise` is the expected log predictive density of each, and `pareto_k` says whether it can
     be trusted (below 0.7; NaN where nothing was smoothed: the row has little influence, or the
-    model was refitted without it).
+    model was refitted without it). `variance` is that of each row's log likelihood, for WAIC.
     """
 
     pointwise: Floats
@@ -34,6 +35,18 @@ class Loo:
     frequency: Floats
     unit: str
     fingerprint: str
+    variance: Floats | None = None
+
+    @classmethod
+    def of_draws(cls, log_likelihood: Floats, unit: str, fingerprint: str) -> "Loo":
+        """From the log likelihood of draws of equal weight, shaped (draw, row)."""
+        draws, rows = log_likelihood.shape
+        log_weights, size = np.full(draws, -np.log(draws)), max(_BLOCK // draws, 1)
+        blocks = (log_likelihood[:, k : k + size].T.copy() for k in range(0, rows, size))
+        pointwise, fitted, k, variance = np.hstack(
+            [[*psis_loo(block, log_weights), block.var(axis=1, ddof=1)] for block in blocks]
+        )
+        return cls(pointwise, fitted, k, np.ones(rows), unit, fingerprint, variance)
 
     @property
     def elpd(self) -> float:
@@ -51,6 +64,15 @@ class Loo:
     @property
     def unreliable(self) -> int:
         return int(np.count_nonzero(self.pareto_k > MAX_PARETO_K))
+
+    @property
+    def waic(self) -> dict[str, float] | None:
+        """Watanabe's criterion: its own elpd and effective parameters, and -2 times that elpd."""
+        if self.variance is None:
+            return None
+        pointwise = self.fitted - self.variance
+        elpd, penalty = float(self.frequency @ pointwise), float(self.frequency @ self.variance)
+        return {"elpd": elpd, "se": self._se(pointwise), "p_waic": penalty, "waic": -2 * elpd}
 
     def difference(self, other: "Loo") -> tuple[float, float]:
         """This model's elpd less the other's, and its standard error."""

@@ -41,6 +41,11 @@ def to_arviz(fit: FitRecord) -> Any:
         for name, group in groups.items()
         if group
     }
+    for name, (group, step) in getattr(fit, "draws_by_observation", {}).items():
+        sets[name] = xarray.Dataset(*_labelled(group, step), attrs=about)
+    if observed := getattr(fit, "observed_data", {}):
+        alone = {name: np.full((1, 1), value) for name, value in observed.items()}
+        sets["observed_data"] = xarray.Dataset(*_labelled(alone)).isel(chain=0, draw=0, drop=True)
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**sets)
     return xarray.DataTree.from_dict(sets)
@@ -61,10 +66,12 @@ def _resample(joint: Joint, rng: np.random.Generator) -> Ints:
     return rng.permutation(chosen).reshape(CHAINS, -1)
 
 
-def _labelled(columns: Mapping[str, Floats]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _labelled(
+    columns: Mapping[str, Floats], step: int = 1
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Variables and coordinates, with `b[1]`, `b[2]` gathered into `b` wherever none is missing."""
     chains, draws = next(iter(columns.values())).shape
-    coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": step * np.arange(draws)}
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for name in columns:
         found = ELEMENT.fullmatch(name)

@@ -5,7 +5,7 @@ from functools import partial
 
 from likelier.analyses.jags.fit import ModelFit
 from likelier.analyses.jags.model import Model
-from likelier.analyses.jags.options import RunRequest
+from likelier.analyses.jags.options import USUAL_DRAWS, RunRequest
 from likelier.analyses.questions.thresholds import (
     Rope,
     ThresholdQuestions,
@@ -30,6 +30,7 @@ DEFAULT_CHAINS = 4
 def run(request: RunRequest) -> ModelFit:
     """Build a model (its text, or a file), adapt, burn in, and keep `draws` from each chain.
 
+    Without `draws`, the chains go on until they have converged or the `budget` is spent.
     A `threshold` or `rope` names a node, as in "OR:2", which is then monitored too. Whatever can
     be checked is checked before the chains start.
     """
@@ -44,7 +45,7 @@ def run(request: RunRequest) -> ModelFit:
     graph = graph_of(request.model, data, request.seed)
     if asked:
         monitor = [*_monitored(graph, monitor), *asked]
-    limits.check_draws(chains, request.draws, _columns(graph, monitor))
+    limits.check_draws(chains, request.draws or USUAL_DRAWS, _columns(graph, monitor))
 
     running = Model(
         graph,
@@ -66,12 +67,15 @@ def run(request: RunRequest) -> ModelFit:
         return answered(
             running.sample(
                 monitor,
-                request.draws * request.thin,
+                request.draws and request.draws * request.thin,
                 request.thin,
                 level=request.level,
                 samplers=request.samplers,
                 dic=request.dic,
                 evidence=request.evidence,
+                loo=request.loo,
+                replicate=request.replicate,
+                budget=request.stated.get("budget"),
             )
         )
     except Interrupted as interruption:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.jags import coda
+from likelier.analyses.jags import coda, predictive
 from likelier.core.arrays import Bools, Floats
 from likelier.core.diagnostics import chain_diagnostics
 from likelier.core.errors import NumericalError
@@ -24,12 +24,13 @@ from likelier.core.spelling import mention
 from likelier.core.values import FilePath
 from likelier.core.words import listed, plural
 from likelier.engine.dic import Dic
-from likelier.engine.draws import Draws
+from likelier.engine.draws import Draws, Extra
 from likelier.engine.graph import inputs
 from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import variable_of
 from likelier.engine.language.syntax import Program
-from likelier.inference.convergence import Convergence, assess_convergence, format_rhat
+from likelier.inference.convergence import Convergence, Unreported, assess_convergence, format_rhat
+from likelier.inference.loo import Loo
 from likelier.results.charts import (
     Axis,
     Chart,
@@ -63,6 +64,35 @@ class ModelFit(Fit):
     @property
     def sample_stats(self) -> dict[str, Bools]:
         return {"diverging": self.draws.diverging}
+
+    @property
+    def draws_by_observation(self) -> dict[str, tuple[dict[str, Floats], int]]:
+        """ArviZ's groups that were recorded, each with the step between its draws."""
+        return {
+            str(extra): (
+                dict(zip(kept.names, np.moveaxis(kept.values, 2, 0), strict=True)),
+                kept.step,
+            )
+            for extra, kept in self.draws.extras.items()
+            if extra is not Extra.UNMONITORED
+        }
+
+    @property
+    def observed_data(self) -> dict[str, float]:
+        kept = self.draws.extras.get(Extra.REPLICATES)
+        return dict(zip(kept.names, kept.data.tolist(), strict=True)) if kept else {}
+
+    def loo(self) -> Loo:
+        """Of a run with `loo=True`; `a.loo().difference(b.loo())` compares two models."""
+        return predictive.leave_one_out(self.draws)
+
+    def log_likelihood(self, variable: str | None = None) -> Floats:
+        """Of a run with `loo=True`: each observation's, shaped (chain, draw, observation)."""
+        return predictive.recorded(self.draws, Extra.LOG_LIKELIHOOD, variable).values
+
+    def replicates(self, variable: str | None = None) -> Floats:
+        """Of a run with `replicate=True`: new data, shaped (chain, draw, observed element)."""
+        return predictive.recorded(self.draws, Extra.REPLICATES, variable).values
 
     def to_coda(self, stem: FilePath = "CODA") -> list[Path]:
         """Write STEMindex.txt, STEMchain1.txt and so on; `stem` may be a folder."""
@@ -127,7 +157,9 @@ def model_fit(
         either_sign = lowest[k] < 0 or variable_of(name) in signed
         has_null = lowest[k] < highest[k] and (either_sign or _is_indicator(columns[k], highest[k]))
         parameters[name] = Parameter(marginal, name, null=0.0 if has_null else None)
-    convergence = assess_convergence(marginals, [draws])
+    others = draws.extras.get(Extra.UNMONITORED)
+    unreported = others and Unreported(others.names, np.moveaxis(others.values, 2, 0), others.step)
+    convergence = assess_convergence(marginals, [draws], unreported)
     source = graph.recipe.program.source.name if graph.recipe else None
     fit = ModelFit(
         analysis="run",

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from likelier.analyses.jags.options import RunRequest
+from likelier.analyses.jags.options import USUAL_BUDGET, USUAL_DRAWS, RunRequest
 from likelier.core.errors import Interrupted, OptionError
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.core.spelling import mention
 from likelier.data.modeldata import read_inits
 from likelier.engine.dic import Dic
-from likelier.engine.draws import Draws, Sampler, SamplingInterrupted
+from likelier.engine.draws import Draws, Extra, Sampler
 from likelier.engine.graph import ir
 from likelier.engine.graph.build import graph_of
 from likelier.engine.mcmc import Mcmc
@@ -63,7 +63,7 @@ class Model:
             threads=None if threads is None else _checked("threads", threads),
             progress=Progress if progress else None,
         )
-        self.threads = self._mcmc.threads
+        self.threads, self._progress = self._mcmc.threads, progress
 
     @property
     def iteration(self) -> int:
@@ -89,26 +89,36 @@ class Model:
     def sample(
         self,
         monitor: str | Sequence[str] | None = None,
-        iterations: int = 1000,
+        iterations: int | None = 1000,
         thin: int = 1,
         *,
         level: float = 0.95,
         samplers: bool = False,
         dic: bool = False,
         evidence: bool = False,
+        loo: bool = False,
+        replicate: bool = False,
+        budget: float | None = None,
     ) -> "ModelFit":
         """Continue the chains, and summarise every `thin`-th of the next `iterations`.
 
         `monitor` names variables, parts of them (`"b[2:3]"`) or `"deviance"`; by default, every
-        unobserved `~` node. `dic` and `evidence` each run the chains further. Ctrl-C raises
+        unobserved `~` node. With None for `iterations`, the chains go on until they converge or
+        the `budget` is spent. `dic` and `evidence` each run them further. Ctrl-C raises
         `Interrupted`, a `KeyboardInterrupt` whose `result` is the fit of the draws so far.
         """
         # Bare draws need none of these.
+        from likelier.analyses.jags.continuation import Rounds
         from likelier.analyses.jags.evidence import add_evidence, check_evidence
         from likelier.analyses.jags.fit import dic_section, interruption, model_fit
+        from likelier.analyses.jags.predictive import cross_validation_section, replicates_section
 
-        mcmc, draws, fit = self._mcmc, None, None
-        iterations, thin = _lengths(iterations, thin)
+        if iterations is None:
+            budget = _checked("budget", USUAL_BUDGET if budget is None else budget)
+            iterations = USUAL_DRAWS * _checked("thin", thin)
+        elif budget is not None:
+            raise OptionError(f"{mention('budget')} applies only if `iterations` is None.")
+        mcmc, (iterations, thin) = self._mcmc, _lengths(iterations, thin)
         summarise = partial(
             model_fit,
             graph=mcmc.graph,
@@ -116,29 +126,36 @@ class Model:
             threads=self.threads,
             samplers=_checked("samplers", samplers),
         )
-        extras = {"dic": dic, "evidence": evidence}
-        pending = [name for name, asked in extras.items() if _checked(name, asked)]
+        further = {"loo": loo, "replicate": replicate, "dic": dic, "evidence": evidence}
+        pending = [name for name, asked in further.items() if _checked(name, asked)]
+        for name in {"loo", "replicate"}.intersection(pending):
+            mcmc.check_observed(name)
         if dic:
             mcmc.check_dic()
         if evidence:
             check_evidence(mcmc)
+        wanted = {Extra.UNMONITORED: True, Extra.LOG_LIKELIHOOD: loo, Extra.REPLICATES: replicate}
+        extras = [extra for extra, asked in wanted.items() if asked]
+        rounds = Rounds(mcmc, partial(mcmc.draw, monitor, extras=extras), summarise)
         try:
-            draws = mcmc.draw(monitor, iterations, thin)
-            fit = summarise(draws)
-            if dic:
-                fit.add(dic_section(mcmc.dic(iterations, thin)))
-                pending.remove("dic")
-            if evidence:
-                add_evidence(fit, mcmc, iterations)
+            fit = rounds.run(iterations, thin)
+            if budget is not None:
+                fit = rounds.until_converged(fit, budget, announce=self._progress)
+            longer = fit.draws.thin // thin
+            actions = {
+                "loo": lambda: fit.add(cross_validation_section(fit.draws)),
+                "replicate": lambda: fit.add(replicates_section(fit.draws, fit.level)),
+                "dic": lambda: fit.add(dic_section(mcmc.dic(longer * iterations, longer * thin))),
+                "evidence": lambda: add_evidence(fit, mcmc, iterations),
+            }
+            while pending:
+                actions[pending[0]]()
+                del pending[0]
         except KeyboardInterrupt as stop:
-            if draws is None:
-                if not isinstance(stop, SamplingInterrupted):
-                    raise
-                draws = stop.draws
-            if fit is None:
-                fit = summarise(draws)
-            fit.remarks.insert(0, interruption(draws.kept, iterations // thin, pending))
-            raise Interrupted(fit) from None
+            if (so_far := rounds.so_far(stop)) is None:
+                raise
+            so_far.remarks.insert(0, interruption(so_far.draws.kept, iterations // thin, pending))
+            raise Interrupted(so_far) from None
         return fit
 
     def draw(

@@ -11,6 +11,9 @@ from likelier.core.values import FilePath, Input, Inputs, OutputFile, Texts
 from likelier.data.options import TableOptions
 from likelier.results.outputs import OutputOptions
 
+USUAL_DRAWS = 5000
+USUAL_BUDGET = 60
+
 
 def _coda_paths(stem: FilePath) -> Sequence[FilePath]:
     from likelier.analyses.jags.coda import coda_paths
@@ -51,6 +54,8 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, Table
     samplers: bool = option("List how each node was updated.", False)
     dic: bool = option("The deviance information criterion.", False)
     evidence: bool = option("The log marginal likelihood, by bridge sampling.", False)
+    loo: bool = option("Leave-one-out cross-validation and WAIC, for comparing models.", False)
+    replicate: bool = option("Check the data against replicates drawn from the model.", False)
     adapt: int = option(
         "Iterations in which samplers are tuned.",
         1000,
@@ -58,7 +63,15 @@ class RunRequest(Request, SamplingOptions, IntervalOptions, OutputOptions, Table
         heading=Heading.SAMPLING,
     )
     burn_in: int = amended(default=1000)
-    draws: int = amended(default=5000)
+    draws = amended(usual=f"{USUAL_DRAWS}, from as long a run as convergence takes")
+    budget: float = option(
+        "Most work to spend on going on until the chains converge, in rough seconds of one core.",
+        USUAL_BUDGET,
+        metavar="SECONDS",
+        within=Range(0, 10**9),
+        excludes=("draws",),
+        heading=Heading.SAMPLING,
+    )
     thin: int = option(
         "Iterations for each draw that is kept.",
         1,

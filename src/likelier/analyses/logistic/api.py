@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.logistic.checks import calibration_section, leave_one_out, loo_section
+from likelier.analyses.logistic.checks import calibration_section, leave_one_out
 from likelier.analyses.logistic.crude import crude_fits, crude_section, reversal_notes
 from likelier.analyses.logistic.description import predictions_section
 from likelier.analyses.logistic.estimation import estimate, needs_chains, without_aliased
@@ -33,6 +33,7 @@ from likelier.data.options import FileOptions
 from likelier.data.reading import read_table
 from likelier.data.table import DataTable
 from likelier.inference.loo import Loo
+from likelier.results.cross_validation import loo_section
 
 
 @analysis(LogisticRequest)

@@ -1,7 +1,6 @@
 """How well a model fits: a posterior predictive check, and leave-one-out cross-validation."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,6 @@ from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
-from likelier.core.words import plural
 from likelier.data.formula.transforms import quantiles
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.inference.glm.draws import RegressionDraws
@@ -148,36 +146,3 @@ def _by_row(
             logs = log_choose(trials, events) + events * logits - trials * softplus(logits)
             parts.append(psis_loo(logs, log_weights))
     return parts, kind
-
-
-def loo_section(models: Mapping[str, Loo]) -> Section:
-    """The first model is the fit's own, and the others are compared with it."""
-    own, rows, entries = next(iter(models.values())), [], []
-    for formula, loo in models.items():
-        gain, error = loo.difference(own)
-        compared = ("", "") if loo is own else (f"{gain:+.1f}", f"{error:.1f}")
-        cells = (formula, f"{loo.elpd:.1f}", f"{loo.se:.1f}", f"{loo.p_loo:.1f}")
-        rows.append(cells + compared if len(models) > 1 else cells)
-        entries.append(
-            {"formula": formula, **loo.to_dict(), "difference": gain, "difference_se": error}
-        )
-    columns = ["Model", "elpd", "SE", "Effective\nparameters"]
-    footnote = (
-        f"elpd is the log probability of each {own.unit} when it is left out, summed: "
-        "a model with a higher one predicts more closely."
-    )
-    if len(models) > 1:
-        columns += ["Difference", "SE"]
-        footnote += " A difference under 4, or under twice its SE, decides little."
-    if unreliable := max(loo.unreliable for loo in models.values()):
-        footnote += (
-            f" It is unreliable for {plural(unreliable, own.unit)} with great influence "
-            "(Pareto k above 0.7), and so may be too high."
-        )
-    return Section(
-        title="Leave-one-out cross-validation",
-        content=[Table(columns, rows, footnote=footnote)],
-        values={"loo": own.to_dict()} | ({"versus": entries[1:]} if entries[1:] else {}),
-        methods="Leave-one-out cross-validation used Pareto-smoothed importance sampling, and "
-        "refits for the rows that were too influential for it.",
-    )
