@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri
 
 from likelier.core.arrays import Floats
+from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.inference.newton import log_volume
 from likelier.inference.pareto import MAX_PARETO_K, pareto_k
@@ -45,13 +46,13 @@ LATTICE_MULTIPLIER = 3779
 class WeightedDraws:
     """Draws shaped (draw, coefficient). `checked` holds the log weights that are exact.
 
-    `effects`, shaped (group, draw), are group effects that were drawn along with the weights.
+    Where the draws are only coordinates, `placed` is what they stand for: (parameter, draw).
     """
 
     draws: Floats
     log_weights: Floats
     checked: Floats
-    effects: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    placed: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @classmethod
     def exact(cls, draws: Floats, log_weights: Floats) -> "WeightedDraws":
@@ -62,7 +63,7 @@ class WeightedDraws:
             np.concatenate([self.draws.T, other.draws.T], axis=1).T,
             np.concatenate([self.log_weights, other.log_weights]),
             np.concatenate([self.checked, other.checked]),
-            np.hstack([self.effects, other.effects]),
+            np.hstack([self.placed, other.placed]),
         )
 
     @cached_property
@@ -90,6 +91,23 @@ class WeightedDraws:
     def reliable(self) -> bool:
         efficient = self.ess >= ATTEMPTS[-1][1] * len(self.draws)
         return efficient and self.tail_below(MAX_PARETO_K)
+
+    def trusted(self) -> "WeightedDraws":
+        if not self.reliable:
+            raise NumericalError(
+                f"importance sampling failed its check (Pareto k {self.pareto_k:.2f}; "
+                f"{self.ess:,.0f} effective draws of {len(self.draws):,})"
+            )
+        return self
+
+    @property
+    def details(self) -> dict[str, float]:
+        return {
+            "draws": len(self.draws),
+            "exactly_weighted_draws": len(self.checked),
+            "effective_draws": self.ess,
+            "pareto_k": self.pareto_k,
+        }
 
     def tail_below(self, k: float) -> bool:
         harmless = np.exp(self.checked - self.checked.max()).mean() * HARMLESS_WEIGHT > 1
@@ -187,6 +205,10 @@ def even_points(size: int, dimension: int) -> Floats:
         ratio = (1 + ratio) ** (1 / max(dimension, 2))
     steps = np.concatenate([[1 / size], ratio ** -np.arange(1.0, dimension)])
     return np.outer(steps, np.arange(size) + 0.5) % 1
+
+
+def even_normal_points(size: int, dimension: int) -> Floats:
+    return ndtri(even_points(size, max(dimension, 1))[:dimension])
 
 
 def lattice_points(size: int, dimension: int) -> Floats:

@@ -90,10 +90,15 @@ class SmallModel:
 
     def integrate(self, guess: Sequence[float]) -> "QuasiPosterior":
         """A first, rough posterior, from a guess at each parameter."""
+        centre, root = self.peak(guess)
+        return self.weigh(centre, root, FIRST_SIZE if centre.size else 1)
+
+    def peak(self, guess: Sequence[float] | Floats) -> tuple[Floats, Floats]:
+        """The coordinates near the mode, and the root of their covariance there."""
         pairs = zip(self.coordinates, guess, strict=True)
         point = np.array([each.start(value) for each, value in pairs if not each.is_fixed])
         if not point.size:
-            return self.weigh(point, np.zeros((0, 0)), 1)
+            return point, np.zeros((0, 0))
         root = None
         for centre, here in newton_iterates(self._expand, point):
             point, root = centre, covariance_root(here.information)
@@ -101,7 +106,7 @@ class SmallModel:
                 break
         if root is None:
             raise NumericalError("the data contradict a prior's bounds; use a prior without them")
-        return self.weigh(point, root, FIRST_SIZE)
+        return point, root
 
     def weigh(self, centre: Floats, root: Floats, size: int) -> "QuasiPosterior":
         """With `size` points in each copy, spread like normal(centre, root @ root.T)."""
@@ -111,18 +116,23 @@ class SmallModel:
         log_weights = log_density - log_proposal + log_volume(root)
         return QuasiPosterior(self, centre, root, points, values, log_weights.reshape(COPIES, size))
 
-    def _density(self, points: Floats) -> tuple[Floats, Floats]:
-        """The parameters at these coordinates, and the log of prior times likelihood."""
+    def values(self, points: Floats) -> tuple[Floats, Floats]:
+        """The parameters at these coordinates, and the log of the prior's density there."""
         rows, total = iter(points), np.zeros(points.shape[1])
         values = np.empty((len(self.coordinates), total.size))
+        for index, each in enumerate(self.coordinates):
+            if each.is_fixed:
+                values[index] = each.prior.support[0]
+                continue
+            values[index], log_prior = each.at(next(rows), values[:index])
+            total += log_prior
+        return values, total
+
+    def _density(self, points: Floats) -> tuple[Floats, Floats]:
+        """The parameters at these coordinates, and the log of prior times likelihood."""
         with np.errstate(all="ignore"):  # far in the proposal's tails, where the density is 0
-            for index, each in enumerate(self.coordinates):
-                if each.is_fixed:
-                    values[index] = each.prior.support[0]
-                    continue
-                values[index], log_prior = each.at(next(rows), values[:index])
-                total += log_prior
-            log_density = total + self.log_likelihood(values)
+            values, log_prior = self.values(points)
+            log_density = log_prior + self.log_likelihood(values)
         return values, np.where(np.isfinite(log_density), log_density, -np.inf)
 
     def _expand(self, point: Floats) -> Expansion:

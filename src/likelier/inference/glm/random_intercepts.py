@@ -76,7 +76,7 @@ def sample_random_intercepts(
     proposal = StudentProposal.like_normal(np.zeros(size), np.eye(size))
     weighted = sample_until_accurate(proposal, weigher.weigh, rng, count, size + len(data.groups))
     coefficients, sds, _ = whitening.place(weighted.draws)
-    effects = np.vstack([weighted.effects, sds * rng.standard_normal(len(sds))])
+    effects = np.vstack([weighted.placed, sds * rng.standard_normal(len(sds))])
     group = GroupDraws(effects[None], sds[None], np.zeros((0, len(sds))))
     return weighted, RegressionDraws(coefficients, weighted.weights, 0, (group,))
 

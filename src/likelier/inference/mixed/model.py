@@ -89,7 +89,7 @@ class MixedModel:
     priors: Sequence[Prior | Scale]
     """Of each coefficient. A `Scale` makes it normal round 0, with that sd."""
     groups: Ints | None = None
-    """The group of each row, numbered from 0, in any order."""
+    """The group of each row, numbered from 0 with no gaps, in any order."""
     effects: Floats | None = None
     """(row, effect). A group lacks the last effects if their columns are 0 in all its rows."""
     sds: Sequence[float | Scale] = ()
@@ -107,6 +107,16 @@ class MixedModel:
     def pairs(self) -> list[tuple[int, int]]:
         """The effects that are correlated."""
         return list(combinations(range(len(self.sds)), 2)) if self.concentration else []
+
+    def partial_shape(self, first: int) -> float:
+        """Under the LKJ prior, a pair's partial correlation is a beta with this shape twice."""
+        return (self.concentration or 1) + (len(self.sds) - 2 - first) / 2
+
+    @cached_property
+    def shrunken(self) -> dict[Scale, Ints]:
+        """The coefficients that have each `Scale`."""
+        columns = {x: np.flatnonzero([prior is x for prior in self.priors]) for x in self.scales}
+        return {scale: found for scale, found in columns.items() if found.size}
 
     def predictors(self, coefficients: Floats, effects: Floats | None = None) -> Floats:
         """Each row's log odds or mean, shaped (row, draw). Without `effects`, these are 0."""

@@ -1,0 +1,130 @@
+"""Importance sampling of a mixed model, with the groups' effects integrated out.
+
+Normal stand-ins (`stand_ins`) give a proposal for the coefficients, sds and correlations
+(`proposal`). Each draw is weighted by the real priors and by each group's real likelihood
+(`integrals`), on as many nodes as that group needs (`rule_choice`).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likelier.core.arrays import Floats, Ints
+from likelier.core.errors import NumericalError
+from likelier.core.logs import log_normal_density
+from likelier.core.priors import Prior
+from likelier.inference.importance import (
+    TARGET_ESS,
+    StudentProposal,
+    WeightedDraws,
+    sample_until_accurate,
+)
+from likelier.inference.mixed.covariance import Spreads
+from likelier.inference.mixed.integrals import Draws, GroupBlock
+from likelier.inference.mixed.model import MixedDraws, MixedModel, Outcomes
+from likelier.inference.mixed.proposal import Proposal
+from likelier.inference.mixed.rule_choice import for_effects, for_weights
+
+# Draws on which the rules are tried.
+TRIALS = 96
+# The error of fixed rules, as a share of the Monte Carlo error. It adds at most 8% to that.
+QUADRATURE_ERROR = 0.4
+# Rows that have no groups are worked in runs of this many.
+RUN = 256
+
+
+def importance_sample(
+    model: MixedModel, rng: np.random.Generator, count: int | None = None, kept: int = 0
+) -> MixedDraws:
+    """Raises a NumericalError, with the reason, if the draws could not be trusted.
+
+    `kept` is how many more numbers the caller will keep for each draw, which limits the draws.
+    """
+    try:
+        with np.errstate(all="ignore"):  # far in the tails, where the weights are 0
+            return _sample(model, rng, count, kept)
+    except np.linalg.LinAlgError:
+        raise NumericalError("no normal approximation to the posterior was found") from None
+
+
+def _sample(
+    model: MixedModel, rng: np.random.Generator, count: int | None, kept: int
+) -> MixedDraws:
+    proposal = Proposal.of(_in_groups(model))
+    blocks, size = GroupBlock.all_of(proposal.stand_ins), proposal.size
+    trials = _draws(*proposal.place(rng.standard_normal((size, TRIALS)))[:2])
+    tolerance = QUADRATURE_ERROR / np.sqrt(max(count or 0, TARGET_ESS))
+    quadrature = for_weights(blocks, trials, tolerance, rng)
+    constant = model.outcomes.constant.sum()
+
+    def weigh(white: Floats, log_proposal: Floats) -> WeightedDraws:
+        coefficients, spreads, log_factor = proposal.place(white.T)
+        logs = quadrature.log_likelihood(_draws(coefficients, spreads), rng) + constant
+        logs += _log_prior(coefficients, spreads) + log_factor - log_proposal
+        logs[np.isnan(logs)] = -np.inf
+        return WeightedDraws(white, logs, logs, np.vstack([coefficients, spreads.values]))
+
+    standard = StudentProposal.like_normal(np.zeros(size), np.eye(size))
+    weighted = sample_until_accurate(standard, weigh, rng, count, size + kept).trusted()
+    coefficients, values = np.split(weighted.placed, [len(model.priors)])
+    spreads = Spreads(model, values)
+    return MixedDraws(
+        model,
+        coefficients,
+        dict(zip(model.scales, values, strict=False)),
+        spreads.correlations,
+        weighted.weights,
+        weighted.log_evidence,
+        weighted.log_evidence_error,
+        _Effects(blocks, trials, coefficients, spreads, int(rng.integers(2**63))),
+        weighted.details,
+    )
+
+
+@dataclass(frozen=True)
+class _Effects:
+    blocks: list[GroupBlock]
+    trials: Draws
+    coefficients: Floats
+    spreads: Spreads
+    seed: int
+
+    def __call__(self, picked: Ints) -> Floats:
+        rng, model = np.random.default_rng(self.seed), self.spreads.model
+        spreads = Spreads(model, self.spreads.values[:, picked])
+        with np.errstate(all="ignore"):
+            quadrature = for_effects(self.blocks, self.trials, rng)
+            return quadrature.effects(_draws(self.coefficients[:, picked], spreads), rng)
+
+
+def _draws(coefficients: Floats, spreads: Spreads) -> Draws:
+    return Draws(np.vstack([coefficients, np.ones(len(spreads))]), spreads.root)
+
+
+def _log_prior(coefficients: Floats, spreads: Spreads) -> Floats:
+    total = np.zeros(len(spreads))
+    for prior, values in zip(spreads.model.priors, coefficients, strict=True):
+        if isinstance(prior, Prior):
+            total += prior.logpdf(values)
+    for scale, columns in spreads.model.shrunken.items():
+        sd = spreads.of(scale)
+        total += log_normal_density(coefficients[columns] / sd).sum(axis=0)
+        total -= len(columns) * np.log(sd)
+    return total
+
+
+def _in_groups(model: MixedModel) -> MixedModel:
+    """The same model with its rows in order of their groups."""
+    rows = len(model.fixed)
+    if model.groups is None or model.effects is None:
+        return replace(model, groups=np.arange(rows) // RUN, effects=np.zeros((rows, 0)))
+    order = np.argsort(model.groups, kind="stable")
+    return replace(
+        model,
+        outcomes=Outcomes(*(each[order] for each in model.outcomes)),
+        fixed=model.fixed[order],
+        groups=model.groups[order],
+        effects=model.effects[order],
+        offset=np.broadcast_to(model.offset, rows)[order],
+        bend=model.bend and model.bend._replace(design=model.bend.design[order]),
+    )
