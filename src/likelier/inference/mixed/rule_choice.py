@@ -74,7 +74,7 @@ def _quiet(
     for rule in cheaper:
         logs = block.log_integrals(rule, twice, rng)
         variance = np.square(logs[:, ::2] - logs[:, 1::2]).mean(axis=1) / 2
-        passed = variance <= noise + per_node * rule.size
+        passed = variance * rule.caution <= noise + per_node * rule.size
         if passed.any():
             parts.append((block[passed], rule))
         if passed.all():

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,6 +29,9 @@ HERMITE_ORDERS = {1: (1, 2, 3, 4, 12), 2: (1, 2, 3, 4, 7), 3: (1, 2, 3, 5), 4: (
 
 
 class Rule(Protocol):
+    caution: ClassVar[float]
+    """How far a few trials may understate its variance."""
+
     @property
     def size(self) -> int: ...
 
@@ -44,6 +47,8 @@ class Antithetic:
 
     dimension: int
     size: int
+    # Their tails are lighter than a binomial's, so most of the variance is from rare draws.
+    caution: ClassVar[float] = 8
 
     def nodes(
         self, rng: np.random.Generator, shape: tuple[int, int], dtype: DTypeLike
@@ -62,6 +67,7 @@ class ShiftedLattice:
 
     dimension: int
     size: int
+    caution: ClassVar[float] = 1
 
     def nodes(
         self, rng: np.random.Generator, shape: tuple[int, int], dtype: DTypeLike
@@ -86,6 +92,7 @@ class ShiftedLattice:
 class GaussHermite:
     dimension: int
     order: int
+    caution: ClassVar[float] = 1
 
     @property
     def size(self) -> int:
