@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from likelier.analyses.compare.fit import CompareFit
+from likelier.analyses.compare.lost import lost_section
 from likelier.analyses.compare.models import TrialPriors, fit_trial
 from likelier.analyses.compare.options import CompareRequest
 from likelier.analyses.compare.trials import Trial, read_trials
@@ -43,4 +44,6 @@ def _compare_one(trial: Trial, priors: TrialPriors, questions: Questions) -> Com
         wording = wording.of_exposure()
     fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)
     answer(fit, effect, questions, wording)
+    if any(trial.lost) and not questions.case_control:
+        fit.add(partial(lost_section, fit.trial, priors, questions, fit.parameters))
     return fit

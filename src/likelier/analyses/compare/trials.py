@@ -27,6 +27,8 @@ class Trial:
     wording: Wording = field(default_factory=Wording)
     reading: Reading = field(default_factory=Reading)
     notes: tuple[Note, ...] = ()
+    lost: tuple[int, ...] = ()
+    """The further patients of each arm, whose outcome is not known."""
 
     @property
     def total(self) -> Counts:
@@ -80,6 +82,7 @@ def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
     if len(studies) > 1:
         message = "Each study is analysed on its own. To combine them, use likelier meta."
         notes += (Note("several-studies", message),)
+    has_losses = studies.lost is not None and studies.design_effects is None
     for row, label in enumerate(studies.labels):
         names = (studies.outcome, label if len(studies) > 1 else None)
         yield Trial(
@@ -89,4 +92,5 @@ def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
             wording,
             studies.reading,
             notes,
+            tuple(studies.lost[row].tolist()) if has_losses else (),
         )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from likelier.analyses.logistic import charts
+from likelier.analyses.logistic.baseline import without_gaps
 from likelier.analyses.logistic.cautions import cautions
 from likelier.analyses.logistic.checks import Calibration, check_calibration, leave_one_out
 from likelier.analyses.logistic.crude import crude_odds_ratios
@@ -51,6 +52,8 @@ class LogisticFit(Fit):
     wording: Wording
     alone: Sequence[RegressionParameters] = ()
     """A fit of each predictor alone, if crude odds ratios were asked for."""
+    indicators: Sequence[str] = ()
+    """The columns that mark where a baseline covariate was filled in."""
 
     @property
     def crude(self) -> dict[str, Parameter]:
@@ -192,7 +195,7 @@ class LogisticFit(Fit):
         )
         if not len(table):
             raise DataError(f"{table.source} has no rows to predict.")
-        return regression.encoding.rows(table, population.shift)
+        return regression.encoding.rows(without_gaps(table, self.indicators), population.shift)
 
 
 def assemble(

@@ -84,6 +84,12 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
         needs=("arm",),
         excludes=("matched", "case_control", "method=gibbs"),
     )
+    fill_baseline: bool = option(
+        "In a randomised trial, keep the patients who lack a baseline covariate.",
+        False,
+        needs=("arm",),
+        excludes=("matched", "case_control"),
+    )
     crude: bool = option("Show each odds ratio unadjusted too.", False)
     predict: Input = option("Give the risk of each row of another file.")
     calibration: bool = option("Check observed against predicted events.", False)

@@ -13,7 +13,7 @@ from likelier.data.cells import quoted
 from likelier.data.column import first_seen
 from likelier.data.conditions import rows_where
 from likelier.data.layouts import headers
-from likelier.data.layouts.arm_rows import OTHER, choose_arms
+from likelier.data.layouts.arm_rows import OTHER, ArmChoice, choose_arms
 from likelier.data.layouts.assembly import Assembly, Item, attempt, noting_lost_outcomes
 from likelier.data.layouts.count_columns import read_counts
 from likelier.data.layouts.double_counting import check_repeats
@@ -71,7 +71,8 @@ def _count(
 ) -> Studies:
     known: dict[str, Any] = {"outcome": outcome}
     remarks = []
-    table = _usable_rows(table, roles, options)
+    everyone = table.with_blanks(roles["response"], options.blank, options.event)
+    table = _usable_rows(everyone, roles, options)
     sides = np.zeros(len(table), np.int64)
     if "arm" in roles:
         arms = choose_arms(table, roles["arm"], options.treatment, options.control)
@@ -108,7 +109,17 @@ def _count(
     )
     counts = np.stack([events, n], axis=1).reshape(len(leaders), -1)
     known["further_columns"] = of_patients(table, study, leaders) if pooled else StudyColumns()
+    if "arm" in roles and len(leaders) == 1 and everyone[roles["response"]].missing.any():
+        known["lost"] = _lost(everyone, roles, arms)[None]
     return assembly.counted(leaders, counts, [], event_name=event, **known)
+
+
+def _lost(table: DataTable, roles: Roles, arms: ArmChoice) -> Ints:
+    """The patients of each of the two arms who have no response."""
+    table = table.complete([roles[role] for role in ("arm", "n") if role in roles], "drop")
+    counts = read_counts(table, roles["n"]) if "n" in roles else 1
+    sides = choose_arms(table, roles["arm"], *arms.levels).sides
+    return np.bincount(sides, counts * table[roles["response"]].missing)[:OTHER].astype(np.int64)
 
 
 def _usable_rows(table: DataTable, roles: Roles, options: StudyOptions) -> DataTable:
@@ -116,7 +127,6 @@ def _usable_rows(table: DataTable, roles: Roles, options: StudyOptions) -> DataT
     needed = [roles[role] for role in ("response", "arm", "n") if role in roles]
     if "study" in roles and "" in table[roles["study"]].texts:
         needed.append(roles["study"])
-    table = table.with_blanks(roles["response"], options.blank, options.event)
     table = table.complete(needed, options.missing)
     if "n" not in roles:
         return table

@@ -85,6 +85,7 @@ class TwoArms(_EventCounts):
     n_treatment: Ints
     events_control: Ints
     n_control: Ints
+    lost: Ints | None = None  # (study, arm): further patients, whose outcome is not known
 
     kind = "counts in two arms"
     headings = ("Treatment\nevents/n", "Control\nevents/n")
