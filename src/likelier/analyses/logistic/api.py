@@ -5,11 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from likelier.analyses.logistic.baseline import FilledBaseline, without_gaps
 from likelier.analyses.logistic.checks import calibration_section, leave_one_out
 from likelier.analyses.logistic.crude import crude_fits, crude_section, reversal_notes
 from likelier.analyses.logistic.description import predictions_section
 from likelier.analyses.logistic.estimation import estimate, needs_chains, without_aliased
 from likelier.analyses.logistic.fit import LogisticFit, assemble
+from likelier.analyses.logistic.lost import lost_section
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
@@ -43,6 +45,8 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     table = read_table(request.data, **request.part(FileOptions).stated)
     table = rows_where(table, request.where, request.missing)
     formula, others = _read_formulas(request, table)
+    baseline = FilledBaseline.of(table, (formula, *others), request)
+    table, (formula, *others) = baseline.table, map(baseline.marked, (formula, *others))
     observations = read_observations(table, formula, request, others)
     arms = Treatment.find(observations.table, formula, request)
     controls = {arms.column: arms.control} if arms else {}
@@ -63,6 +67,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     )
     _refuse_idle_options(request, questions, reported, rivals)
     fit = assemble(reported, priors, request)
+    fit.indicators = list(baseline.indicators.values())
     if request.crude and reported.risk_ratios:
         fit.add(crude_risk_ratio_section(reported, priors, settings, fit.level))
     elif request.crude:
@@ -70,6 +75,8 @@ def logistic(request: LogisticRequest) -> LogisticFit:
         fit.add(crude_section(fit.crude, reported, fit.level))
         fit.remarks += reversal_notes(fit.crude, reported, fit.level)
     _answer(fit, Refits(reported, priors, settings, questions))
+    if losses := lost_section(table, reported, priors, request, fit.wording):
+        fit.add(losses)
     if request.loo or rivals:
         compared = {rival.encoding.formula.text: _loo_of(rival, fit) for rival in rivals}
         fit.add(loo_section({formula.text: fit.loo()} | compared))
@@ -165,7 +172,7 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
 
 def _predict(fit: LogisticFit, request: LogisticRequest) -> None:
     new = read_table(request.predict, **request.part(FileOptions).replace(sheet=None).stated)
-    formula = fit.reported.regression.encoding.formula
+    new, formula = without_gaps(new, fit.indicators), fit.reported.regression.encoding.formula
     needed = formula.predictors(groups=False)  # without a column of groups, all are new ones
     new = new.complete(
         [x for x in formula.predictors() if x in needed or x in new], request.missing

@@ -41,12 +41,9 @@ class FilledBaseline:
     ) -> "FilledBaseline":
         if request.arm is None:
             return cls(table, {})
-        read = (
-            x for each in formulas for term in each.terms for node in term for x in node.names()
-        )
-        covariates = [
-            x for x in dict.fromkeys(map(table.find, read)) if x != table.find(request.arm)
-        ]
+        pieces = (piece for formula in formulas for term in formula.terms for piece in term)
+        read = dict.fromkeys(table.find(name) for piece in pieces for name in piece.names())
+        covariates = [name for name in read if name != table.find(request.arm)]
         if request.fill_baseline:
             return cls._filled(table, [name for name in covariates if table[name].missing.any()])
         try:
@@ -64,9 +61,8 @@ class FilledBaseline:
         filled, said, indicators = table, [], {}
         for name in names:
             gaps, row = table[name].missing, _typical_row(table, name)
-            filled = as_in_rows(
-                filled, name, table[name], np.where(gaps, row, np.arange(len(gaps)))
-            )
+            donors = np.where(gaps, row, np.arange(len(table)))
+            filled = as_in_rows(filled, name, table[name], donors)
             alike.setdefault(gaps.tobytes(), []).append(name)
             value = table[name].take(np.array([row])).labels()[0]
             said.append(f"{name} = {value} for {plural(gaps.sum(), 'patient')}")

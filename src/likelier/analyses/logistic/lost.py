@@ -1,6 +1,8 @@
 """The patients whom a trial's regression left out, and its refits with outcomes for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
@@ -12,9 +14,15 @@ from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Observations, Regression, build_regression
 from likelier.analyses.logistic.risk_ratio import on_risk_ratio
 from likelier.analyses.logistic.risks import Population, Treatment
-from likelier.analyses.questions.lost_outcomes import ArmLosses, Events, LostOutcomes
+from likelier.analyses.questions.lost_outcomes import (
+    ArmLosses,
+    Events,
+    LostOutcomes,
+    losses_section,
+)
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import DataError
 from likelier.core.marginals import DrawsMarginal, Marginal
 from likelier.core.measures import RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.spelling import mention
@@ -33,7 +41,7 @@ def lost_section(
     priors: Priors,
     request: LogisticRequest,
     wording: Wording,
-) -> Section | None:
+) -> Callable[[], Section] | None:
     """`table` has every patient. None unless some in the two arms lack a value."""
     regression, arms = reported.regression, reported.treatment
     data, formula = regression.observations, regression.encoding.formula
@@ -59,20 +67,23 @@ def lost_section(
     )
     if treated.patients + control.patients == treated.analysed + control.analysed:
         return None
+    losses = partial(losses_section, (treated, control))
+    if not (treated.lost or control.lost):
+        return losses
+    if reported.estimate.sample.chains and not request.sensitivity:
+        asked = mention("sensitivity", True)
+        return partial(losses, f"Refits are slow here, so the extreme cases need {asked}.")
     of_arms = [np.flatnonzero(lost & (sides == side)) for side in (TREATMENT, CONTROL)]
     rows = np.concatenate([np.flatnonzero(analysed), *(x.repeat(counts[x]) for x in of_arms)])
+    try:
+        whole = _with_lost(regression, arms, table.take(rows))
+    except DataError as error:  # in a row that the analysis itself does not need
+        return partial(losses, f"The extreme cases could not be found. {error.message}")
     settings = request.part(EstimationOptions).replace(method="auto")
-    whole = _with_lost(regression, arms, table.take(rows))
     completed = CompletedFits(whole, arms, (treated.lost, control.lost), priors, settings)
     ratio = RISK_RATIO if reported.treatment_odds_ratio is None else reported.measure
     found = {measure: _contrast(reported, measure) for measure in (ratio, RISK_DIFFERENCE)}
-    answers = LostOutcomes((treated, control), found, completed, wording, request.level)
-    if reported.estimate.sample.chains and not request.sensitivity and lost.any():
-        slow = (
-            f"This model is slow to refit; {mention('sensitivity', True)} adds the extreme cases."
-        )
-        return answers.losses_section(slow)
-    return answers.section()
+    return LostOutcomes((treated, control), found, completed, wording, request.level).section
 
 
 def _lacks(table: DataTable, names: list[str]) -> Bools:

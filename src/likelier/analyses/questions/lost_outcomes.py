@@ -18,7 +18,7 @@ from likelier.core.measures import RiskContrast
 from likelier.core.spelling import mention
 from likelier.core.words import plural
 from likelier.results.charts import Axis, Panel, Panels, Points, Region
-from likelier.results.numbers import format_level, format_number
+from likelier.results.numbers import format_level
 from likelier.results.sections import Overview, Section, Table
 
 TITLE = "Missing data"
@@ -50,7 +50,26 @@ class ArmLosses(NamedTuple):
         return round(self.lost * self.events / max(self.analysed, 1))
 
     def share(self, count: int) -> str:
-        return f"{count:,} ({format_number(count / self.patients, 'risk')})" if count else "0"
+        return f"{count:,} ({count / self.patients:.1%})" if count else "0"
+
+
+def losses_section(arms: tuple[ArmLosses, ArmLosses], *remarks: str) -> Section:
+    """Only the counts."""
+    columns = ["", "Patients", "Analysed", "No outcome", "No covariate"]
+    rows = [
+        (x.name, f"{x.patients:,}", f"{x.analysed:,}", x.share(x.lost), x.share(x.incomplete))
+        for x in arms
+    ]
+    table = Table(columns[:-1], [row[:-1] for row in rows], "Losses by arm")
+    if any(arm.incomplete for arm in arms):
+        footnote = (
+            "Patients who lack a covariate, with or without an outcome, are in no analysis. "
+            f"If it was measured at baseline, {mention('fill_baseline', True)} keeps them."
+        )
+        table = Table(columns, rows, table.title, footnote=footnote)
+    sides = zip(("treatment", "control"), arms, strict=True)
+    values = {side: {**arm._asdict(), "patients": arm.patients} for side, arm in sides}
+    return Section(title=TITLE, content=[table, *remarks], values={"missing": values})
 
 
 @dataclass(frozen=True)
@@ -63,28 +82,8 @@ class LostOutcomes:
     wording: Wording
     level: float
 
-    def losses_section(self, *remarks: str) -> Section:
-        """Only the counts."""
-        columns = ["", "Patients", "Analysed", "No outcome", "No covariate"]
-        rows = [
-            (x.name, f"{x.patients:,}", f"{x.analysed:,}", x.share(x.lost), x.share(x.incomplete))
-            for x in self.arms
-        ]
-        table = Table(columns[:-1], [row[:-1] for row in rows], "Losses by arm")
-        if any(arm.incomplete for arm in self.arms):
-            footnote = (
-                "Patients who lack a covariate, with or without an outcome, are in no analysis. "
-                f"If it was measured at baseline, {mention('fill_baseline', True)} keeps them."
-            )
-            table = Table(columns, rows, table.title, footnote=footnote)
-        sides = zip(("treatment", "control"), self.arms, strict=True)
-        values = {side: {**arm._asdict(), "patients": arm.patients} for side, arm in sides}
-        return Section(title=TITLE, content=[table, *remarks], values={"missing": values})
-
     def section(self) -> Section:
-        losses = self.losses_section()
-        if not any(arm.lost for arm in self.arms):
-            return losses
+        losses = losses_section(self.arms)
         extremes, cases = self._extremes()
         tipping = _TippingPoints(self)
         varied = [side for side in (0, 1) if self.arms[side].lost]
@@ -172,12 +171,12 @@ class _TippingPoints:
 
     def sentences(self, varied: list[int]) -> list[str]:
         said = [
-            f"As analysed, the {format_level(self.level)} credible interval of the "
+            f"Tipping point: as analysed, the {format_level(self.level)} credible interval of the "
             f"{self.ratio.name} {self.conclusion}."
         ]
         lost = [arm.lost for arm in self.arms]
         if all(len(self.standing(0, other)) > lost[0] for other in (0, lost[1])):
-            return [*said, "It does so whatever the missing outcomes: there is no tipping point."]
+            return [*said, "It does so whatever the missing outcomes, so there is none."]
         return said + [self._sentence(side) for side in varied]
 
     def _sentence(self, side: int) -> str:
@@ -187,13 +186,13 @@ class _TippingPoints:
         for count, words in ((kept.start - 1, "at most"), (kept.stop, "at least")):
             if 0 <= count <= arm.lost:
                 changes.append(f"{words} {count:,} ({count / arm.lost:.0%})")
-        rest = format_number(arm.events / max(arm.analysed, 1), "risk")
+        rest = arm.events / max(arm.analysed, 1)
         if not kept or not changes:
-            outcome = f"that {'holds' if kept else 'changes'} however many of {whom}."
+            outcome = f"the conclusion {'stands' if kept else 'changes'} however many of {whom}."
         else:
             outcome = (
-                f"the tipping point is passed if {' or '.join(changes)} of {whom}, "
-                f"against {rest} of the rest of that arm."
+                f"the conclusion changes if {' or '.join(changes)} of {whom}, "
+                f"against {rest:.1%} of the rest of that arm."
             )
         if not other.lost:
             return outcome[0].upper() + outcome[1:]
