@@ -352,4 +352,31 @@ class Digraph(Titled):
     marked_label: str = "Markov blanket"
 
 
-Chart = Forest | Densities | Panels | RocPlane | Chains | Digraph
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NetworkPlot(Titled):
+    """Treatments round a circle, with areas that follow `sizes`, joined by their comparisons.
+
+    `links` is a symmetric matrix of the numbers of studies.
+    """
+
+    treatments: Sequence[str]
+    sizes: Numbers
+    links: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HeatMap(Titled):
+    """A row of shaded cells for each treatment. A cell's first line is bold.
+
+    `shades` run from -1 to 1, and `sides` say what each sign means.
+    """
+
+    treatments: Sequence[str]
+    columns: Sequence[str]
+    cells: Sequence[Sequence[str]]
+    shades: Floats
+    sides: tuple[str, str] | None = None
+    footnote: str = ""
+
+
+Chart = Forest | Densities | Panels | RocPlane | Chains | Digraph | NetworkPlot | HeatMap

@@ -16,7 +16,7 @@ from likelier.results.figure_options import renaming
 
 # The fields of charts that hold words for a reader, and those that hold parts with such fields.
 _WORDS = {"title", "label", "label_heading", "estimate_heading", "observed_heading", "sides"}
-_WORDS |= {"columns", "columns_after", "parameters", "bias_domains", "footnote"}
+_WORDS |= {"columns", "columns_after", "parameters", "bias_domains", "footnote", "treatments"}
 _PARTS = {"rows", "panels", "layers", "curves", "areas", "axis", "x", "y", "plates", "second"}
 # A variable's level, however a regression writes it: race = 2, race[2] or C(race)[2].
 _LEVEL = re.compile(r"(?:c\((.+)\)|(.+?))(?: = (.+)|\[(.+)\])")

@@ -11,7 +11,7 @@ from likelier.analyses.questions.prior_conflict import has_conflict, prior_confl
 from likelier.core.marginals import Marginal
 from likelier.core.measures import EFFECT, MEASURES, RISK_DIFFERENCE
 from likelier.core.notes import Note
-from likelier.core.priors import HalfNormal, Point
+from likelier.core.priors import HalfNormal, Point, Prior
 from likelier.core.spelling import mention
 from likelier.core.words import plural
 from likelier.data.studies import Studies
@@ -225,7 +225,7 @@ def prior_notes(found: Synthesis) -> list[Note]:
         return [*notes, Note("one-study", message)]
     if not found.has_spread:
         return notes + _unmodelled_heterogeneity(found.model)
-    return notes + _tau_mostly_prior(found) + _few_studies(found)
+    return notes + tau_mostly_prior(found.tau, found.prior_tau) + _few_studies(found)
 
 
 def _unmodelled_heterogeneity(model: MetaModel) -> list[Note]:
@@ -239,10 +239,10 @@ def _unmodelled_heterogeneity(model: MetaModel) -> list[Note]:
     return [Note("heterogeneity", message)]
 
 
-def _tau_mostly_prior(found: Synthesis) -> list[Note]:
-    if not (tau := found.tau) or not found.prior_tau.proper:
+def tau_mostly_prior(tau: Parameter | None, prior: Prior) -> list[Note]:
+    if not tau or not prior.proper:
         return []
-    quantiles = found.prior_tau.quantile(_PROBES)
+    quantiles = prior.quantile(_PROBES)
     if np.abs(tau.marginal.cdf(quantiles) - _PROBES).max() > _LITTLE_LEARNT:
         return []
     after, before = (format_number(x, tau.unit) for x in (tau.marginal.median, quantiles[2]))

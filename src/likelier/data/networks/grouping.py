@@ -224,9 +224,9 @@ def _shared_arm_notes(
         for each in shared_arms(labels, [line] * len(owners), figures.is_distinctive):
             named = " and ".join(quoted(labels[place]) for place in each.places)
             found.append(f"{named} have the same {quoted(names[code])} arm, {figures.words(line)}")
-            # The centres of one trial may tie in one arm, but then they differ in another.
-            arms = {x for i in each.places for x in zip(*owners[i][1:], strict=True)}
-            is_likely |= each.likely and len(dict(arms)) == len(arms)
+            # The centres of one trial may tie in an arm, but they have the same treatments.
+            designs = {tuple(owners[place].treatments) for place in each.places}
+            is_likely |= each.likely and len(designs) > 1
     if is_likely and not assembly.options.shared_control:
         raise DataError(
             f"{assembly.table.source}: {listed(found, 10, '; ')}. If that is one trial, give all "
@@ -235,7 +235,7 @@ def _shared_arm_notes(
             candidates=["split"],
         )
     message = f"{listed(found, 10, '; ')}. Each was counted: check that they are different people."
-    return [Note("shared-control", message)] if found else []
+    return [Note("shared-control", message, caution="counted twice?")] if found else []
 
 
 def _of_estimates(

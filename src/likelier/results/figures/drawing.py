@@ -23,6 +23,8 @@ from likelier.results.charts import (
     Densities,
     Digraph,
     Forest,
+    HeatMap,
+    NetworkPlot,
     Panels,
     RocPlane,
 )
@@ -32,7 +34,9 @@ from likelier.results.figures.chains import chains_grid
 from likelier.results.figures.densities import densities_grid
 from likelier.results.figures.forest import ForestLayout
 from likelier.results.figures.grid import Grid
+from likelier.results.figures.heat_map import draw_heat_map
 from likelier.results.figures.lettering import set_in
+from likelier.results.figures.network import draw_network
 from likelier.results.figures.panels import panels_grid
 from likelier.results.figures.roc import draw_roc
 from likelier.results.figures.sheet import Sheet
@@ -64,6 +68,10 @@ def compose(chart: Chart, *, titled: bool = True, narrow: bool = False) -> Sheet
             from likelier.results.figures.digraph import draw_digraph  # imports scipy.optimize
 
             return draw_digraph(chart, title, chart.look.width)
+        if isinstance(chart, NetworkPlot):
+            return draw_network(chart, title, across)
+        if isinstance(chart, HeatMap):
+            return draw_heat_map(chart, title, across)
         if isinstance(chart, RocPlane):
             return draw_roc(chart, title, across)
         return _grid(chart, across).sheet(title)
@@ -83,7 +91,7 @@ def compose_pieces(chart: Chart, widest: float | None = None) -> list[Sheet]:
 
     On a screen, where none is the `widest`, each plot is a piece of its own.
     """
-    if isinstance(chart, Digraph | RocPlane):
+    if isinstance(chart, Digraph | RocPlane | NetworkPlot | HeatMap):
         return [compose(chart, titled=False)]
     with set_in(chart.look.font):
         if isinstance(chart, Forest):
