@@ -10,7 +10,7 @@ from likelier.analyses.logistic.checks import Calibration
 from likelier.analyses.logistic.crude import crude_odds_ratios
 from likelier.analyses.logistic.odds_ratios import OddsRatioCurve
 from likelier.analyses.logistic.parameters import RegressionParameters
-from likelier.analyses.logistic.reference_grid import ReferenceGrid, at_number
+from likelier.analyses.logistic.reference_grid import at_number
 from likelier.analyses.logistic.risks import Population, summarise_risks
 from likelier.core.words import listed
 from likelier.data.cells import text_of
@@ -93,8 +93,7 @@ def odds_ratio_curves(
         panels.append(Panel(Axis(name), y, [*lines, Rule("y", 1.0), marker]))
     caption = (
         f"Posterior median and {format_level(level)} credible interval of the odds at each value "
-        "over those at the marked reference, which is about the median, with the other terms held "
-        "fixed."
+        "over those at the marked reference, with the other terms held fixed."
     )
     title = f"Odds ratios for {reported.regression.observations.event}"
     return [Panels(name=CURVES, title=title, caption=caption, panels=panels)] if panels else []
@@ -121,15 +120,15 @@ def risk_curves(
     shown = [name for name in regression.encoding.formula.predictors() if name in read]
     if not shown:
         return []
-    grid, without_groups = ReferenceGrid(regression), replace(regression.encoding, groupings=())
+    grid, without_groups = reported.ratios.grid, replace(regression.encoding, groupings=())
     typical = grid.typical(regression.encoding.formula.predictors(groups=False))
     sample = reported.estimate.sample
     panels, top = [], 0.0
     for name in shown[:MOST_PANELS]:
-        if categorical := grid.is_categorical(name):
-            varied = grid.profiles(table.find(name))[:MOST_LEVELS]
+        if categorical := grid.is_categorical(name) and grid.categories(table.find(name)):
+            varied = categorical.profiles[:MOST_LEVELS]
             x = np.arange(len(varied), dtype=float)
-            axis = Axis(name, categories=table.factor(name).levels[:MOST_LEVELS])
+            axis = Axis(name, categories=categorical.labels[:MOST_LEVELS])
         else:
             values = table.numbers(name)
             x, axis = np.linspace(values.min(), values.max(), GRID), Axis(name)

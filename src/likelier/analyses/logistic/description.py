@@ -7,12 +7,14 @@ from dataclasses import replace
 from likelier.analyses.logistic import charts
 from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatioCurve
 from likelier.analyses.logistic.parameters import RegressionParameters, WaldParameter
+from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats, Ints
 from likelier.core.marginals import Marginal
 from likelier.core.spelling import mention
-from likelier.core.words import plural
+from likelier.core.words import listed, plural
 from likelier.data.cells import text_of
+from likelier.data.formula.arguments import argument_of
 from likelier.inference.convergence import format_rhat
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.results.numbers import (
@@ -164,13 +166,13 @@ def _tables(reported: RegressionParameters, level: float) -> list[Table]:
 
 
 def _odds_ratio_table(reported: RegressionParameters, level: float) -> Table:
-    listed = reported.ratios.listed
+    ratios = reported.ratios.listed
     footnote = f"Per unit of a number, or against a factor's reference level{_held(reported)}."
-    if any(ratio.where for ratio in listed):
+    if any(ratio.where for ratio in ratios):
         footnote += " In an interaction, an odds ratio holds only where it says."
-    if any(ratio.of_ratios for ratio in listed):
+    if any(ratio.of_ratios for ratio in ratios):
         footnote += " A ratio of odds ratios, a:b, is how much b multiplies the odds ratio of a."
-    table = _ratios_table([reported.odds_ratios[ratio.name] for ratio in listed], level)
+    table = _ratios_table([reported.odds_ratios[ratio.name] for ratio in ratios], level)
     return replace(table, title="Odds ratios").footnoted(footnote)
 
 
@@ -180,7 +182,8 @@ def _curve_table(reported: RegressionParameters, curve: OddsRatioCurve, level: f
     rows = {value: row[1:] for value, row in zip(curve.points, table.rows, strict=True)}
     rows[curve.reference] = ("1", "reference", "", "", "")
     footnote = (
-        f"Against about the median{_held(reported)}. To draw the whole curve, give "
+        f"Against {'about the median' if curve.at_median else 'the stated reference'}"
+        f"{_held(reported)}. To draw the whole curve, give "
         f"{mention('plot')} and {mention('figure', charts.CURVES)}."
     )
     return Table(
@@ -301,15 +304,36 @@ def _methods(reported: RegressionParameters, weak: bool) -> str:
             "predictors that it interacts with."
         )
     if reported.ratios.curves:
+        against = {
+            curve.predictor: f"{curve.predictor} = {text_of(curve.reference)}"
+            + " (near its median)" * curve.at_median
+            for curve in reported.ratios.curves
+        }
         sentences.append(
-            "Curves are reported as odds ratios against a value near the predictor's median."
+            f"Curves are reported as odds ratios against {listed([*against.values()])}."
         )
+    sentences += _knots(regression)
     if weak and reported.estimate.method != "asymptotic":
         sentences.append(
             "The default priors are weakly informative: they rule out only odds ratios far larger "
             "than are seen in practice, and keep estimates finite under separation."
         )
     return " ".join(sentences)
+
+
+def _knots(regression: Regression) -> list[str]:
+    sentences = {}
+    for column in regression.fixed.columns:
+        for piece, _ in column.parts:
+            if piece.calls("ns", "bs"):
+                spline = regression.encoding.memory["basis", piece.text]
+                kind = "restricted (natural) cubic spline"
+                kind = kind if spline.natural else f"B-spline of degree {spline.degree}"
+                knots = listed([f"{x:.4g}" for x in (spline.low, *spline.inner, spline.high)], 40)
+                sentences[piece] = (
+                    f"The curve in {argument_of(piece).text} was a {kind} with knots at {knots}."
+                )
+    return list(sentences.values())
 
 
 def predictions_section(numbers: Ints, risks: Mapping[str, Floats], level: float) -> Section:

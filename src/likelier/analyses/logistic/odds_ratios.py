@@ -6,8 +6,7 @@ other values are added. The columns of a spline or polynomial mean nothing one b
 way to a curve of odds ratios against a reference value.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from likelier.analyses.logistic.reference_grid import (
+    Names,
     Profile,
     ReferenceGrid,
     at_number,
@@ -23,20 +23,25 @@ from likelier.analyses.logistic.reference_grid import (
 )
 from likelier.analyses.logistic.regression import Regression
 from likelier.core.arrays import Floats, Ints
-from likelier.core.errors import DataError
+from likelier.core.errors import DataError, ModelError
 from likelier.data.cells import text_of
-from likelier.data.formula.design import DesignColumn, DesignEncoder
+from likelier.data.formula.arguments import (
+    REPORTING,
+    Arguments,
+    argument_of,
+    arguments_of,
+    constant,
+    constants,
+)
+from likelier.data.formula.design import DesignColumn
 from likelier.data.formula.syntax import Expression, named
-from likelier.data.formula.transforms import BASES, argument_of, multiplicands
+from likelier.data.formula.transforms import BASES
 from likelier.data.levels import Factor
 
 # Where a curve is tabulated: the middle 95% of the subjects, beyond which it is poorly known.
 CURVE_QUANTILES = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
 # As many as a reader can take in: simple effects of one term, curves in a figure, conditions.
 MOST_SIMPLE_EFFECTS, MOST_CURVES, MOST_CONDITIONS = 12, 6, 3
-
-Names = frozenset[str]
-Part = tuple[Expression, int | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +86,13 @@ class OddsRatioCurve:
     grid: ReferenceGrid
     predictor: str
     reads: Names
+    values: Floats
     reference: float
     tabulated: Floats
     limits: tuple[float, float]
     profile: Profile
+    at_median: bool = True
+    """Otherwise the formula states the reference."""
 
     @property
     def title(self) -> str:
@@ -137,11 +145,9 @@ class OddsRatios:
         """One for each curved predictor and, in an interaction, for each profile of the others."""
         curves = []
         for predictor, (values, reads) in self._axes.items():
-            others = self._sorted(
-                x for names in self._terms if names >= reads for x in names - reads
-            )
-            profiles = crossed(list(map(self._profiles, others)), MOST_CURVES) or [
-                self._grid.typical(others)
+            others = self.partners(reads)
+            profiles = crossed(list(map(self.grid.profiles, others)), MOST_CURVES) or [
+                self.grid.typical(others)
             ]
             curves += [self._curve(predictor, values, reads, profile) for profile in profiles]
         return curves
@@ -152,35 +158,36 @@ class OddsRatios:
 
     @cached_property
     def separable(self) -> list[Ints]:
-        """The columns of each predictor that has its odds ratios, or its curve, to itself."""
-        together: dict[Names, list[Ints]] = {}
-        for first, columns in zip(self._firsts, self.regression.terms.values(), strict=True):
-            together.setdefault(self._reads(first.parts), []).append(columns)
-        uses = Counter(name for names in together for name in names)
-        tied = {names for names, _ in self._interactions}
-        return [
-            np.concatenate(terms)
-            for names, terms in together.items()
-            if names not in tied
-            and all(uses[name] == 1 for name in names)
-            and (len(terms) == 1 or any(curve.reads == names for curve in self.curves))
-        ]
+        """The columns of each predictor alone, or of those that interact, and so go together."""
+        together: dict[Names, list[int]] = {}
+        for first, columns in zip(self.grid.firsts, self.regression.terms.values(), strict=True):
+            own = self.grid.reads(first.parts)
+            joined = [names for names in together if names & own]
+            earlier = [j for names in joined for j in together.pop(names)]
+            together[own.union(*joined)] = sorted([*earlier, *columns.tolist()])
+        return [np.array(columns) for columns in together.values()]
+
+    def partners(self, own: Names) -> list[str]:
+        """The predictors with which these interact."""
+        return self.grid.in_order(x for names in self._terms if names > own for x in names - own)
 
     def _of_column(self, j: int, column: DesignColumn) -> OddsRatio:
-        own, parts = self._reads(column.parts), self._parts(column)
+        own, parts = self.grid.reads(column.parts), self.grid.parts(column)
         # As f in f/x, a factor says where the effect holds if the rest of its term has no effect.
         strata = [
             part
             for part in parts
             if len(parts) > 1
-            and own - self._reads([part]) not in self._terms
-            and self._is_step(part[0])
+            and own - self.grid.reads([part]) not in self._terms
+            and self.grid.is_step(part[0])
         ]
         compared = [part for part in parts if part not in strata]
         subject, where = column.name, []
         if strata and compared:
-            subject = ":".join(self._encoder.name_of(part) for part in compared)
-            where = [self._level(piece, 1 if index is None else index) for piece, index in strata]
+            subject = ":".join(self.grid.fitted.name_of(part) for part in compared)
+            where = [
+                self.grid.level(piece, 1 if index is None else index) for piece, index in strata
+            ]
         zeros = self._zeros(own)
         where += dict.fromkeys(self._zero(piece) for piece in zeros)
         where += (
@@ -191,7 +198,7 @@ class OddsRatios:
         return OddsRatio(
             f"odds_ratio[{column.name}]",
             subject,
-            self._reads(compared or parts),
+            self.grid.reads(compared or parts),
             " and ".join(where),
             column=j,
             of_ratios=len(compared) > 1,
@@ -201,18 +208,18 @@ class OddsRatios:
     def _zeros(self, own: Names) -> list[Expression]:
         """The pieces that multiply these predictors in terms of higher order."""
         higher = (column for names, column in self._interactions if own and names > own)
-        parts = (part for column in higher for part in self._parts(column))
-        return list(dict.fromkeys(part[0] for part in parts if not self._reads([part]) & own))
+        parts = (part for column in higher for part in self.grid.parts(column))
+        return list(dict.fromkeys(part[0] for part in parts if not self.grid.reads([part]) & own))
 
     def _zero(self, piece: Expression) -> str:
         """In words, where all the columns of a piece are 0."""
-        if self._is_step(piece):
-            return self._level(piece, 0)
+        if self.grid.is_step(piece):
+            return self.grid.level(piece, 0)
         if not piece.calls("center", "scale", *BASES):
             return f"({piece.text}) = 0" if piece.kind == "operation" else f"{piece.text} = 0"
         x = argument_of(piece)
         if piece.calls("ns", "bs"):
-            return f"{x.text} = {text_of(float(self._encoder.evaluator.numbers(x).min()))}"
+            return f"{x.text} = {text_of(float(self.grid.fitted.evaluator.numbers(x).min()))}"
         if not piece.calls("poly"):
             return f"{x.text} is at its mean"
         # Orthogonal polynomials are never 0 together, but each has a mean of 0.
@@ -220,60 +227,36 @@ class OddsRatios:
         return f"{x.text} is averaged over" if orthogonal else f"{x.text} = 0"
 
     def _reaches_zero(self, piece: Expression) -> bool:
-        value = self._encoder.value(piece)
+        value = self.grid.fitted.value(piece)
         return isinstance(value, Factor) or bool(value.min() <= 0 <= value.max())
-
-    def _level(self, piece: Expression, index: int) -> str:
-        value = self._encoder.value(piece)
-        if not isinstance(value, Factor):
-            if piece.kind == "name":
-                return f"{piece.text} = {index}"
-            claim = piece.children[0] if piece.calls("I") else piece
-            return f"{claim.text} is {'true' if index else 'false'}"
-        x = argument_of(piece) if piece.kind == "call" else piece
-        return f"{x.text} {'is' if piece.calls('cut') else '='} {value.levels[index]}"
 
     def _simple_effects(self, columns: Ints) -> list[OddsRatio]:
         """A main effect at each profile of the predictors that it interacts with."""
         fixed = self.regression.fixed.columns
         first = fixed[columns[0]]
-        own, piece = self._reads(first.parts), first.parts[0][0]
-        others = self._sorted(x for names in self._terms if names > own for x in names - own)
+        own, piece = self.grid.reads(first.parts), first.parts[0][0]
+        others = self.partners(own)
         rivals = [
-            each for each in self._pieces if each != piece and self._reads([(each, None)]) & own
+            each for each in self.grid.pieces if each != piece and self.grid.names_in(each) & own
         ]
         name = min(own)
         # Where the predictor enters in another form too, a step in this piece has no one effect.
-        if len(own) > 1 or not others or (rivals and not self._grid.is_categorical(name)):
+        if len(own) > 1 or not others or (rivals and not self.grid.is_categorical(name)):
             return []
-        x = self._encoder.matrix([fixed[j] for j in columns])
+        x = self.grid.fitted.matrix([fixed[j] for j in columns])
         low, highs = int(x.sum(axis=1).argmin()), x.argmax(axis=0).tolist()
         effects = []
         for profile in crossed(
-            list(map(self._profiles, others)), MOST_SIMPLE_EFFECTS // len(columns)
+            list(map(self.grid.profiles, others)), MOST_SIMPLE_EFFECTS // len(columns)
         ):
             reference, *steps = (profile | Profile({name: row}) for row in (low, *highs))
-            for j, step, gap in zip(columns, steps, self._grid.gaps(steps, reference), strict=True):
+            for j, step, gap in zip(columns, steps, self.grid.gaps(steps, reference), strict=True):
                 # Otherwise it is the coefficient itself, which is listed already.
                 if gap[j] and np.count_nonzero(gap) > 1:
                     ratio = _contrast(fixed[j].name, own, profile, gap / gap[j])
-                    observed = self._grid.occurs(step) and self._grid.occurs(reference)
+                    observed = self.grid.members(step).any() and self.grid.members(reference).any()
                     effects.append(replace(ratio, extrapolated=not observed))
         return effects
-
-    def _profiles(self, name: str) -> list[Profile]:
-        """Those of the grid or, for a number that the formula only cuts into bands, each band."""
-        piece, *more = (each for each in self._pieces if name in self._reads([(each, None)]))
-        alone = not more and len(self._reads([(piece, None)])) == 1
-        if self._grid.is_categorical(name) or not (alone and self._is_step(piece)):
-            return self._grid.profiles(name)
-        value = self._encoder.value(piece)
-        codes = value.codes if isinstance(value, Factor) else value.astype(int)
-        bands, rows = np.unique(codes, return_index=True)
-        return [
-            Profile({name: row}, {}, (self._level(piece, band),))
-            for band, row in zip(bands.tolist(), rows.tolist(), strict=True)
-        ]
 
     def _curve(
         self, predictor: str, values: Floats, reads: Names, profile: Profile
@@ -282,28 +265,59 @@ class OddsRatios:
         spots = round_quantiles(values, subjects, CURVE_QUANTILES)
         observed = distinct[np.abs(distinct[:, None] - spots).argmin(axis=0)]
         few, limits = len(distinct) <= len(spots), (float(distinct[0]), float(distinct[-1]))
+        stated = self._reporting(predictor, limits)
 
         def through(spots: Floats) -> OddsRatioCurve:
             tabulated = distinct if few else np.unique(spots)
             if len(tabulated) < 3:  # nearly everyone has one value
                 tabulated = distinct[np.linspace(0, len(distinct) - 1, len(spots)).astype(int)]
-            median = float(spots[len(spots) // 2])
-            return OddsRatioCurve(self._grid, predictor, reads, median, tabulated, limits, profile)
+            if "at" in stated:
+                tabulated = np.unique(constants(stated["at"]))
+            at_median = "ref" not in stated
+            reference = float(spots[len(spots) // 2]) if at_median else constant(stated["ref"])
+            return OddsRatioCurve(
+                self.grid,
+                predictor,
+                reads,
+                values,
+                reference,
+                tabulated,
+                limits,
+                profile,
+                at_median,
+            )
 
         with suppress(DataError):  # a round value may be one that a piece lacks, as 0 is for 1/x
             if not few and (curve := through(spots)).points:
                 return curve
         return through(observed)
 
+    def _reporting(self, predictor: str, limits: tuple[float, float]) -> Arguments:
+        """The reference and the values to tabulate, where the formula states them."""
+        stated: Arguments = {}
+        for piece in self._curved_pieces:
+            is_own = piece.calls(*BASES) and self._axis(piece).text == predictor
+            for name, node in arguments_of(piece).items() if is_own else ():
+                if name not in REPORTING:
+                    continue
+                if stated.setdefault(name, node) != node:
+                    raise ModelError(f"The curve in {predictor} has {name}= twice. Give it once.")
+                if not all(limits[0] <= value <= limits[1] for value in constants(node)):
+                    raise ModelError(
+                        f"In {piece.text}, {name} must lie within the data, where {predictor} "
+                        f"runs from {text_of(limits[0])} to {text_of(limits[1])}."
+                    )
+        return stated
+
     @cached_property
     def _axes(self) -> dict[str, tuple[Floats, Names]]:
         """What each curve is a curve in: its values, and the predictors that they come from."""
-        axes = {self._axis(piece): self._reads([(piece, None)]) for piece in self._curved_pieces}
-        return {x.text: (self._encoder.evaluator.numbers(x), reads) for x, reads in axes.items()}
+        axes = {self._axis(piece): self.grid.names_in(piece) for piece in self._curved_pieces}
+        return {x.text: (self.grid.fitted.evaluator.numbers(x), reads) for x, reads in axes.items()}
 
     def _axis(self, piece: Expression) -> Expression:
         """What a piece is a function of: x for log(x), and w/h^2 for ns(w/h^2)."""
-        if len(reads := self._reads([(piece, None)])) == 1:
+        if len(reads := self.grid.names_in(piece)) == 1:
             return named(min(reads))
         varying = [child for child in piece.children if any(child.names())]
         return self._axis(varying[0]) if len(varying) == 1 else piece
@@ -312,73 +326,41 @@ class OddsRatios:
     def _curved_pieces(self) -> list[Expression]:
         """Bases, and pieces such as x and I(x^2) that bend a predictor between them."""
         by_axis: dict[Expression, list[Expression]] = {}
-        for piece in self._pieces:
+        for piece in self.grid.pieces:
             by_axis.setdefault(self._axis(piece), []).append(piece)
-        curved = {piece for piece in self._pieces if piece.calls(*BASES)}
+        curved = {piece for piece in self.grid.pieces if piece.calls(*BASES)}
         for pieces in by_axis.values():
             if len(pieces) > 1:
-                smooth = [piece for piece in pieces if not self._is_step(piece)]
+                smooth = [piece for piece in pieces if not self.grid.is_step(piece)]
                 if curved.intersection(smooth) or not self._are_one_line(smooth):
                     curved.update(smooth)
-        return [piece for piece in self._pieces if piece in curved]
+        return [piece for piece in self.grid.pieces if piece in curved]
 
     def _are_one_line(self, pieces: Sequence[Expression]) -> bool:
         """As x and center(x) are."""
-        values = [self._encoder.evaluator.numbers(piece) for piece in pieces]
+        values = [self.grid.fitted.evaluator.numbers(piece) for piece in pieces]
         varying = [each for each in values if np.ptp(each)]
         return len(varying) < 2 or bool(np.abs(np.corrcoef(varying)).min() > 1 - 1e-12)
 
-    def _is_step(self, piece: Expression) -> bool:
-        value = self._encoder.value(piece)
-        return isinstance(value, Factor) or bool(((value == 0) | (value == 1)).all())
-
     def _curved(self, column: DesignColumn) -> bool:
-        return any(piece in self._curved_pieces for piece, _ in self._parts(column))
-
-    def _parts(self, column: DesignColumn) -> list[Part]:
-        """With I(a*b) and I(a & b) taken apart, since they are interactions too."""
-        parts: list[Part] = []
-        for part in column.parts:
-            factors = [(each, None) for each in multiplicands(part[0]) if any(each.names())]
-            parts += factors if len({self._reads([each]) for each in factors}) > 1 else [part]
-        return parts
-
-    def _reads(self, parts: Iterable[Part]) -> Names:
-        table = self.regression.observations.table
-        return frozenset(table.find(name) for piece, _ in parts for name in piece.names())
-
-    def _sorted(self, names: Iterable[str]) -> list[str]:
-        """In the order of the formula."""
-        table, formula = self.regression.observations.table, self.regression.encoding.formula
-        return sorted(set(names), key=[table.find(name) for name in formula.predictors()].index)
-
-    @cached_property
-    def _firsts(self) -> list[DesignColumn]:
-        """A column of each term."""
-        return [self.regression.fixed.columns[js[0]] for js in self.regression.terms.values()]
+        return any(piece in self._curved_pieces for piece, _ in self.grid.parts(column))
 
     @cached_property
     def _terms(self) -> set[Names]:
-        return {self._reads(column.parts) for column in self._firsts}
+        return {self.grid.reads(column.parts) for column in self.grid.firsts}
 
     @cached_property
     def _interactions(self) -> list[tuple[Names, DesignColumn]]:
-        return [(self._reads(c.parts), c) for c in self._firsts if len(self._parts(c)) > 1]
+        return [
+            (self.grid.reads(c.parts), c) for c in self.grid.firsts if len(self.grid.parts(c)) > 1
+        ]
 
     @cached_property
     def _blends(self) -> list[tuple[Names, Expression]]:
         """Pieces such as I(weight/height^2), which join predictors in no way that comes apart."""
-        pairs = ((self._reads([(piece, None)]), piece) for piece in self._pieces)
+        pairs = ((self.grid.names_in(piece), piece) for piece in self.grid.pieces)
         return [(names, piece) for names, piece in pairs if len(names) > 1]
 
     @cached_property
-    def _pieces(self) -> list[Expression]:
-        return list(dict.fromkeys(piece for c in self._firsts for piece, _ in self._parts(c)))
-
-    @cached_property
-    def _grid(self) -> ReferenceGrid:
+    def grid(self) -> ReferenceGrid:
         return ReferenceGrid(self.regression)
-
-    @cached_property
-    def _encoder(self) -> DesignEncoder:
-        return self.regression.encoding.encoder(self.regression.observations.table)

@@ -87,6 +87,10 @@ class RegressionParameters:
             raise ModelError("A predictor has the name of a result, such as risk_ratio. Rename it.")
         return parameters
 
+    @property
+    def is_case_control(self) -> bool:
+        return self.population is None or self.population.shift != 0
+
     @cached_property
     def values(self) -> Floats:
         """The coefficients, shaped (coefficient, draw)."""

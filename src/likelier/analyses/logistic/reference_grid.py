@@ -3,21 +3,27 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import product
 from operator import or_
 
 import numpy as np
 
 from likelier.analyses.logistic.regression import Regression
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.data.cells import text_of
 from likelier.data.column import Column
-from likelier.data.formula.design import DesignEncoder
-from likelier.data.formula.transforms import BASES, quantiles
+from likelier.data.formula.arguments import argument_of
+from likelier.data.formula.design import DesignColumn, DesignEncoder
+from likelier.data.formula.syntax import Expression
+from likelier.data.formula.transforms import BASES, FACTORS, multiplicands, quantiles
+from likelier.data.levels import Factor
 from likelier.data.table import DataTable
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
+
+Names = frozenset[str]
+Part = tuple[Expression, int | None]
 
 
 @dataclass(frozen=True)
@@ -36,12 +42,23 @@ class Profile:
         return " and ".join(self.words)
 
 
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A predictor as the model divides it: subject i has `labels[codes[i]]`. Each has a profile."""
+
+    codes: Ints
+    labels: Sequence[str]
+    profiles: Sequence[Profile]
+    reference: int
+
+
 @dataclass(frozen=True)
 class ReferenceGrid:
     """Profiles of a regression's predictors, and the rows of its design matrix that they make."""
 
     regression: Regression
     _categorical: dict[str, bool] = field(default_factory=dict)
+    _categories: dict[str, Categories | None] = field(default_factory=dict)
 
     def is_categorical(self, name: str) -> bool:
         """Whether the model knows only the values that the data hold."""
@@ -60,39 +77,69 @@ class ReferenceGrid:
         )
         return as_factor or not table.is_numeric(name) or len(np.unique(table.numbers(name))) <= 2
 
-    def profiles(self, name: str) -> list[Profile]:
-        """Each level of a predictor, or the quartiles of a number."""
-        data = self.regression.observations
-        if not self.is_categorical(name):
-            values = round_quantiles(data.table.numbers(name), data.subjects, QUARTILES)
-            return [at_number(name, value) for value in np.unique(values).tolist()]
-        factor = data.table.factor(name)
-        firsts = np.unique(factor.codes, return_index=True)[1].tolist()
-        return [
-            Profile({name: row}, {}, (f"{name} = {factor.levels[factor.codes[row]]}",))
-            for row in firsts
+    def categories(self, name: str) -> Categories | None:
+        """A predictor's levels in order, or the bands of a number that is only cut into bands."""
+        if name not in self._categories:
+            self._categories[name] = self._divided(name)
+        return self._categories[name]
+
+    def _divided(self, name: str) -> Categories | None:
+        own = [piece for piece in self.pieces if name in self.names_in(piece)]
+        is_alone = len(own) == 1 and len(self.names_in(own[0])) == 1
+        value = self.fitted.value(own[0]) if is_alone else None
+        if isinstance(value, Factor):
+            factor, reference = self.fitted.evaluator.levels(own[0]), value.levels[0]
+            words = [self.level(own[0], value.levels.index(label)) for label in factor.levels]
+        elif self.is_categorical(name):
+            factor = self.regression.observations.table.factor(name)
+            reference, words = factor.levels[0], [f"{name} = {label}" for label in factor.levels]
+        elif is_alone and self.is_step(own[0]):
+            words = [self.level(own[0], 0), self.level(own[0], 1)]
+            factor, reference = Factor(np.asarray(value, int), tuple(words), (), ""), words[0]
+        else:
+            return None
+        seen, rows, codes = np.unique(factor.codes, return_index=True, return_inverse=True)
+        labels = [factor.levels[code] for code in seen]
+        profiles = [
+            Profile({name: int(row)}, {}, (words[code],))
+            for code, row in zip(seen, rows, strict=True)
         ]
+        return Categories(codes, labels, profiles, labels.index(reference) if rows[1:].size else 0)
+
+    def profiles(self, name: str) -> Sequence[Profile]:
+        """Each category of a predictor, or the quartiles of a number."""
+        if categories := self.categories(name):
+            return categories.profiles
+        data = self.regression.observations
+        values = round_quantiles(data.table.numbers(name), data.subjects, QUARTILES)
+        return [at_number(name, value) for value in np.unique(values).tolist()]
 
     def typical(self, names: Iterable[str]) -> Profile:
         """Each predictor at its commonest level, or its median."""
         data, found = self.regression.observations, Profile()
         for name in map(data.table.find, names):
-            if self.is_categorical(name):
-                counts = np.bincount(data.table.factor(name).codes, data.subjects)
-                found |= self.profiles(name)[counts[counts > 0].argmax()]
+            if self.is_categorical(name) and (own := self.categories(name)):
+                found |= own.profiles[int(np.bincount(own.codes, data.subjects).argmax())]
             else:
                 median = round_quantiles(data.table.numbers(name), data.subjects, QUARTILES)[1]
                 found |= at_number(name, float(median))
         return found
 
-    def occurs(self, profile: Profile) -> bool:
-        """Whether any subject has all the levels of a profile together."""
+    def members(self, profile: Profile) -> Bools:
+        """The rows that are in all the categories of a profile, whatever its numbers are."""
+        found = np.ones(len(self.regression.observations.table), bool)
+        for name, row in profile.rows.items():
+            if own := self.categories(name):
+                found &= own.codes == own.codes[row]
+        return found
+
+    def everyone(self, profile: Profile) -> DesignEncoder:
+        """The subjects as if all had this profile, and were otherwise as they are."""
         table = self.regression.observations.table
-        codes = {
-            name: table.factor(name).codes for name in profile.rows if self.is_categorical(name)
-        }
-        alike = [codes[name] == codes[name][profile.rows[name]] for name in codes]
-        return not alike or bool(np.all(alike, axis=0).any())
+        for name, row in profile.rows.items():
+            table = as_in_rows(table, name, table[name], np.full(len(table), row))
+        given = {name: np.full(len(table), x) for name, x in profile.numbers.items()}
+        return self.regression.encoding.encoder(table, given)
 
     def encoder(self, profiles: Sequence[Profile]) -> DesignEncoder:
         """A row for each profile. All of them set the same predictors; the rest do not vary."""
@@ -107,6 +154,71 @@ class ReferenceGrid:
         """Weights on the coefficients that give each profile's log odds ratio to the reference."""
         x = self.encoder([reference, *profiles]).matrix(self.regression.fixed.columns)
         return x[1:] - x[0]
+
+    def contrast(self, profile: Profile, reference: Profile) -> Floats | None:
+        """The gap, unless either has no subjects or it needs a column that had to be left out."""
+        absent = self.encoder([reference, profile]).matrix(self._left_out)
+        if (absent[0] != absent[1]).any():
+            return None
+        is_seen = self.members(profile).any() and self.members(reference).any()
+        return self.gaps([profile], reference)[0] if is_seen else None
+
+    @cached_property
+    def _left_out(self) -> list[DesignColumn]:
+        terms, kept = self.regression.encoding.formula.terms, set(self.regression.fixed.names)
+        terms = ((), *filter(None, terms)) if self.regression.matched else terms
+        return [column for column in self.fitted.columns(terms) if column.name not in kept]
+
+    def level(self, piece: Expression, index: int) -> str:
+        """In words, as "race = 2"."""
+        value = self.fitted.value(piece)
+        if not isinstance(value, Factor):
+            if piece.kind == "name":
+                return f"{piece.text} = {index}"
+            claim = piece.children[0] if piece.calls("I") else piece
+            return f"{claim.text} is {'true' if index else 'false'}"
+        x, verb = piece, "="
+        while x.calls(*FACTORS, "cut"):
+            x, verb = argument_of(x), "is" if x.calls("cut") else verb
+        return f"{x.text} {verb} {value.levels[index]}"
+
+    def is_step(self, piece: Expression) -> bool:
+        value = self.fitted.value(piece)
+        return isinstance(value, Factor) or bool(((value == 0) | (value == 1)).all())
+
+    def parts(self, column: DesignColumn) -> list[Part]:
+        """With I(a*b) and I(a & b) taken apart, since they are interactions too."""
+        parts: list[Part] = []
+        for part in column.parts:
+            factors = [(each, None) for each in multiplicands(part[0]) if any(each.names())]
+            parts += factors if len({self.reads([each]) for each in factors}) > 1 else [part]
+        return parts
+
+    def reads(self, parts: Iterable[Part]) -> Names:
+        table = self.regression.observations.table
+        return frozenset(table.find(name) for piece, _ in parts for name in piece.names())
+
+    def names_in(self, piece: Expression) -> Names:
+        return self.reads([(piece, None)])
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        """In the order of the formula."""
+        table, formula = self.regression.observations.table, self.regression.encoding.formula
+        return sorted(set(names), key=[table.find(name) for name in formula.predictors()].index)
+
+    @cached_property
+    def firsts(self) -> list[DesignColumn]:
+        """A column of each term."""
+        return [self.regression.fixed.columns[js[0]] for js in self.regression.terms.values()]
+
+    @cached_property
+    def pieces(self) -> list[Expression]:
+        return list(dict.fromkeys(piece for c in self.firsts for piece, _ in self.parts(c)))
+
+    @cached_property
+    def fitted(self) -> DesignEncoder:
+        """Of the rows that were fitted."""
+        return self.regression.encoding.encoder(self.regression.observations.table)
 
 
 def crossed(profiles: Sequence[Sequence[Profile]], most: int) -> list[Profile]:

@@ -53,6 +53,11 @@ class Observations:
     def cases(self) -> Floats:
         return self.events * self.frequency
 
+    def counts(self, rows: Bools | slice = slice(None)) -> tuple[float, float]:
+        """The subjects in these rows with the event, and without."""
+        cases = float(self.cases[rows].sum())
+        return cases, float(self.subjects[rows].sum()) - cases
+
     @property
     def log_choices(self) -> float:
         """The log of the binomial coefficients, of the counts as supplied."""

@@ -10,9 +10,10 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import LimitError, ModelError
+from likelier.data.formula.arguments import REPORTING
 from likelier.data.formula.syntax import Expression
 from likelier.data.formula.terms import MAX_COLUMNS, Formula, GroupTerm, Term
-from likelier.data.formula.transforms import TermEvaluator, TermValue, codes_under, moments
+from likelier.data.formula.transforms import BASES, TermEvaluator, TermValue, codes_under, moments
 from likelier.data.levels import Factor
 from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, Membership
@@ -129,6 +130,9 @@ class DesignEncoder:
 
 def _title(node: Expression) -> str:
     """A piece's name in results. The choice of reference level is reported on its own."""
+    if node.calls(*BASES):
+        kept = (c for c in node.children if c.kind != "keyword" or c.value not in REPORTING)
+        return f"{node.value}({', '.join(child.text for child in kept)})"
     if node.calls("C", "factor", "relevel") and node.children[0].kind != "keyword":
         inner = _title(node.children[0])
         return inner if node.calls("relevel") else f"{node.value}({inner})"

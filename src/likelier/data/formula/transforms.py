@@ -1,14 +1,12 @@
 """The values of a formula's pieces. A formula can call only the functions listed here.
 
-Polynomials and splines are as R defines them. Each is learnt from the fitted data and then applied
-unchanged to new values. A row counts once for every subject in it, so that counts and their
-expanded rows give the same basis.
+Levels, means and knots are learnt from the fitted data and then applied unchanged to new values. A
+row counts once for every subject in it, so that counts and their expanded rows give the same basis.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,16 +14,30 @@ from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import ModelError
 from likelier.core.spelling import mention
 from likelier.core.words import listed
+from likelier.data.column import first_seen
+from likelier.data.formula.arguments import (
+    Arguments,
+    argument_of,
+    arguments_of,
+    band_labels,
+    constant,
+    constants,
+    is_true,
+    labels_for,
+    level_name,
+    level_names,
+    whole,
+)
+from likelier.data.formula.bases import Polynomials, Spline
 from likelier.data.formula.syntax import Expression
 from likelier.data.levels import Factor
 from likelier.data.table import DataTable
 
-# No data that a formula suits can tell more columns of one curve apart.
-MAX_BASIS = 30
 # Products and squares of such values still fit in double precision.
 LARGEST = 1e50
 
 BASES = ("ns", "bs", "poly")
+FACTORS = ("C", "factor", "as.factor", "relevel")
 ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "I": np.positive,
     "abs": np.abs,
@@ -75,60 +87,6 @@ def quantiles(x: Floats, subjects: Floats, probabilities: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Polynomials:
-    """Orthonormal polynomials, kept as the coefficients of their three-term recurrence, as R's."""
-
-    centres: tuple[float, ...]
-    norms: tuple[float, ...]
-
-    @classmethod
-    def learn(cls, x: Floats, subjects: Floats, degree: int) -> "Polynomials":
-        basis = cls((), (float(np.sqrt(subjects.sum())),))
-        for _ in range(degree):
-            centres = (*basis.centres, float(subjects @ (x * basis._all(x)[-1] ** 2)))
-            unscaled = cls(centres, (*basis.norms, 1.0))._all(x)[-1]
-            basis = cls(centres, (*basis.norms, float(np.sqrt(subjects @ unscaled**2))))
-        return basis
-
-    def _all(self, x: Floats) -> list[Floats]:
-        columns = [np.zeros_like(x), np.full_like(x, 1 / self.norms[0])]
-        for k, centre in enumerate(self.centres):
-            raised = (x - centre) * columns[-1] - self.norms[k] * columns[-2]
-            columns.append(raised / self.norms[k + 1])
-        return columns
-
-    def __call__(self, x: Floats) -> Floats:
-        return np.column_stack(self._all(x)[2:])
-
-
-@dataclass(frozen=True)
-class Spline:
-    """B-splines without the first, which the intercept stands for.
-
-    A natural spline is cubic, with no curvature at the outer knots and straight beyond them.
-    """
-
-    inner: Floats
-    low: float
-    high: float
-    degree: int
-    natural: bool
-
-    def __call__(self, x: Floats) -> Floats:
-        from scipy.interpolate import BSpline
-
-        order = self.degree + 1
-        knots = np.r_[[self.low] * order, self.inner, [self.high] * order]
-        basis = BSpline(knots, np.eye(len(knots) - order)[:, 1:], self.degree)
-        if not self.natural:
-            return basis(x)
-        inside = np.clip(x, self.low, self.high)
-        columns = basis(inside) + (x - inside)[:, None] * basis(inside, nu=1)
-        curvature = basis([self.low, self.high], nu=2)
-        return columns @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-
-
-@dataclass(frozen=True)
 class TermEvaluator:
     """Evaluates pieces of a formula on a table.
 
@@ -147,14 +105,13 @@ class TermEvaluator:
     def value(self, node: Expression) -> TermValue:
         if node.kind == "name":
             if not self._learnt("numeric", node, lambda: self._is_quantity(node.value)):
-                return self._factor(node, node)
+                return self._factor(node, {"x": node})
             values, faults = self.table[node.value].numbers
             if np.isnan(values[list(faults)]).any():  # cells that are no numbers at all
                 remedy = f"Correct these cells or, if the column holds codes, write C({node.text})."
                 raise self.table.error(faults, node.value, remedy)
         if node.kind == "call" and node.value in TRANSFORMS:
-            method, keywords = TRANSFORMS[node.value]
-            return method(self, node, **_arguments(node, keywords))
+            return TRANSFORMS[node.value](self, node, arguments_of(node))
         return self.numbers(node)
 
     @np.errstate(all="ignore")
@@ -173,11 +130,13 @@ class TermEvaluator:
         return values
 
     def levels(self, node: Expression) -> Factor:
-        """Any piece as a factor, with the levels that these rows hold."""
+        """Any piece as a factor, with its levels in their own order, whichever is the reference."""
         if node.kind == "name":
             return self.table.factor(node.value)
-        if node.calls("C", "factor", "as.factor"):
-            return self.levels(_arguments(node, ("ref",))["x"])
+        if node.calls(*FACTORS):
+            return self._as_stated(node, arguments_of(node))
+        if node.calls("cut"):
+            return self._bands(node, arguments_of(node))
         value = self.value(node)
         if isinstance(value, Factor):
             return value
@@ -237,7 +196,7 @@ class TermEvaluator:
 
     def _call(self, node: Expression) -> Any:
         if node.value in ELEMENTWISE:
-            return ELEMENTWISE[node.value](self._compute(_arguments(node, ())["x"]))
+            return ELEMENTWISE[node.value](self._compute(argument_of(node)))
         if node.calls("strata"):
             raise ModelError(
                 f"Leave {node.text} out of the formula, and name it with {mention('matched')}."
@@ -258,9 +217,40 @@ class TermEvaluator:
             self.memory[what, node.text] = learn()
         return self.memory[what, node.text]
 
-    def _factor(self, node: Expression, x: Expression, ref: Expression | None = None) -> Factor:
+    def _factor(self, node: Expression, given: Arguments) -> Factor:
+        x, ref = given["x"], given.get("ref")
         control = self.controls.get(self.table.find(x.value)) if x.kind == "name" else None
-        return self._recoded(node, self.levels(x), control if ref is None else _label(ref))
+        if len(given) == 1 and x.calls(*FACTORS, "cut"):
+            return cast(Factor, self.value(x))  # with any reference that it has
+        return self._recoded(node, self.levels(node), control if ref is None else level_name(ref))
+
+    def _as_stated(self, node: Expression, given: Arguments) -> Factor:
+        """In the order of `levels`, and under their `labels`. Those that share a label are one."""
+        found = self.levels(given["x"])
+        if not {"levels", "labels"} & set(given):
+            return found
+
+        def learn() -> tuple[Factor, list[str]]:
+            stated = level_names(given["levels"]) if "levels" in given else found.levels
+            order = [found.search(level) for level in stated]
+            times = np.bincount([k for k in order if k is not None], minlength=len(found.levels))
+            if (times != 1).any():
+                raise ModelError(
+                    f"{node.text} must name each level of {given['x'].text} once, and does not so "
+                    f"name {found.tally(times != 1)}. To leave rows out, use {mention('where')}."
+                )
+            labels = labels_for(node, given, ["" if k is None else found.levels[k] for k in order])
+            seen = {k: label for k, label in zip(order, labels, strict=True) if k is not None}
+            return _reordered(found, list(seen)), list(seen.values())
+
+        known, labels = self._learnt("labels", node, learn)
+        firsts, merged = first_seen(labels)
+        return replace(
+            known,
+            codes=merged[self._under(node, known, found)],
+            levels=tuple(firsts),
+            values=tuple(known.levels[labels.index(label)] for label in firsts),
+        )
 
     def _recoded(self, node: Expression, found: Factor, reference: str | None = None) -> Factor:
         """The factor under the levels of the fitted data, with the reference first."""
@@ -269,48 +259,42 @@ class TermEvaluator:
             order = list(range(len(found.levels)))
             if reference is not None:
                 order.insert(0, order.pop(found.code_of(reference)))
-            levels, values = (
-                tuple(names[k] for k in order) for names in (found.levels, found.values)
-            )
-            return replace(found, codes=np.zeros(0, int), levels=levels, values=values)
+            return _reordered(found, order)
 
         known = self._learnt("levels", node, learn)
+        return replace(known, codes=self._under(node, known, found))
+
+    def _under(self, node: Expression, known: Factor, found: Factor) -> Ints:
         codes = codes_under(known, found)
         if (unseen := np.flatnonzero(codes < 0)).size:
             raise self.table.error(
                 {int(i): f"{node.text} is '{found.levels[found.codes[i]]}'" for i in unseen},
                 remedy=f"The model knows only the levels {listed(known.levels)}.",
             )
-        return replace(known, codes=codes)
+        return codes
 
-    def _cut(self, node: Expression, x: Expression, breaks: Expression | None = None) -> Factor:
-        """Bands closed on the left, and open-ended beyond the first and last break."""
-        # R takes a lone number for how many bands there are.
-        given = breaks.children if breaks is not None and breaks.calls("c") else ()
-        finite = [edge for edge in given if edge.text not in ("Inf", "-Inf")]
-        if breaks is None or not finite:
-            raise ModelError(f"{node.text} needs its breaks in c(...), as in cut(age, c(40, 60)).")
-        edges = np.unique(_constants(replace(breaks, children=tuple(finite))))
-        texts = [f"{edge:.15g}" for edge in edges]
-        inner = (f"{low} to <{high}" for low, high in pairwise(texts))
-        labels = [f"<{texts[0]}", *inner, f">={texts[-1]}"]
-        bands, codes = np.unique(np.digitize(self.numbers(x), edges), return_inverse=True)
-        return self._recoded(node, self._made(node, codes, (labels[band] for band in bands)))
+    def _cut(self, node: Expression, given: Arguments) -> Factor:
+        """The reference is the lowest band, or the one that holds the value `ref`."""
+        found, reference = self._bands(node, given), None
+        if "ref" in given:
+            edges, labels = band_labels(node, given)
+            reference = labels[int(np.digitize(constant(given["ref"]), edges))]
+        return self._recoded(node, found, reference)
 
-    def _scale(self, node: Expression, x: Expression) -> Floats:
-        values = self.numbers(x)
+    def _bands(self, node: Expression, given: Arguments) -> Factor:
+        edges, labels = band_labels(node, given)
+        bands, codes = np.unique(np.digitize(self.numbers(given["x"]), edges), return_inverse=True)
+        levels, merged = first_seen([labels[band] for band in bands])
+        return self._made(node, merged[codes], levels)
+
+    def _scale(self, node: Expression, given: Arguments) -> Floats:
+        values = self.numbers(given["x"])
         mean, sd = self._learnt("moments", node, lambda: moments(values, self.subjects))
         return (values - mean) / (1.0 if node.calls("center") or sd == 0 else sd)
 
-    def _poly(
-        self,
-        node: Expression,
-        x: Expression,
-        degree: Expression | None = None,
-        raw: Expression | None = None,
-    ) -> Floats:
-        values, count = self.numbers(x), _whole(degree, 1)
-        if raw is not None and _is_true(raw):
+    def _poly(self, node: Expression, given: Arguments) -> Floats:
+        values, count = self.numbers(given["x"]), whole(given.get("degree"), 1)
+        if "raw" in given and is_true(given["raw"]):
             return values[:, None] ** np.arange(1, count + 1)
 
         def learn() -> Polynomials:
@@ -319,26 +303,20 @@ class TermEvaluator:
 
         return self._learnt("basis", node, learn)(values)
 
-    def _spline(
-        self,
-        node: Expression,
-        x: Expression,
-        df: Expression | None = None,
-        knots: Expression | None = None,
-        degree: Expression | None = None,
-    ) -> Floats:
-        values, natural, power = self.numbers(x), node.calls("ns"), _whole(degree, 3)
+    def _spline(self, node: Expression, given: Arguments) -> Floats:
+        values, natural = self.numbers(given["x"]), node.calls("ns")
+        power, df, knots = whole(given.get("degree"), 3), given.get("df"), given.get("knots")
 
         def learn() -> Spline:
             least = 1 if natural else power
             low, high = float(values.min()), float(values.max())
-            count = _whole(df, least) - least
+            count = whole(df, least) - least
             if count < 0:
                 raise ModelError(f"{node.text} needs df of at least {least}.")
             if knots is None:
                 inner = quantiles(values, self.subjects, np.arange(1, count + 1) / (count + 1))
             else:
-                inner = np.sort(_constants(knots))
+                inner = np.sort(constants(knots))
             if not (np.diff(np.r_[low, inner, high]) > 0).all():
                 raise ModelError(
                     f"The knots of {node.text} must differ and lie strictly between {low:g} and "
@@ -349,19 +327,21 @@ class TermEvaluator:
         return self._learnt("basis", node, learn)(values)
 
 
-# Each function with the names of its arguments after the first.
-TRANSFORMS: dict[str, tuple[Callable[..., TermValue], tuple[str, ...]]] = {
-    "C": (TermEvaluator._factor, ("ref",)),
-    "as.factor": (TermEvaluator._factor, ()),
-    "factor": (TermEvaluator._factor, ("ref",)),
-    "relevel": (TermEvaluator._factor, ("ref",)),
-    "cut": (TermEvaluator._cut, ("breaks",)),
-    "center": (TermEvaluator._scale, ()),
-    "scale": (TermEvaluator._scale, ()),
-    "poly": (TermEvaluator._poly, ("degree", "raw")),
-    "bs": (TermEvaluator._spline, ("df", "knots", "degree")),
-    "ns": (TermEvaluator._spline, ("df", "knots")),
+TRANSFORMS: dict[str, Callable[[TermEvaluator, Expression, Arguments], TermValue]] = {
+    **dict.fromkeys(FACTORS, TermEvaluator._factor),
+    "cut": TermEvaluator._cut,
+    "center": TermEvaluator._scale,
+    "scale": TermEvaluator._scale,
+    "poly": TermEvaluator._poly,
+    "bs": TermEvaluator._spline,
+    "ns": TermEvaluator._spline,
 }
+
+
+def _reordered(factor: Factor, order: Sequence[int]) -> Factor:
+    """These of its levels, and no rows."""
+    levels, values = (tuple(names[k] for k in order) for names in (factor.levels, factor.values))
+    return replace(factor, codes=np.zeros(0, int), levels=levels, values=values)
 
 
 def codes_under(known: Factor, found: Factor) -> Ints:
@@ -369,22 +349,6 @@ def codes_under(known: Factor, found: Factor) -> Ints:
     position = {level: code for code, level in enumerate(known.levels)}
     codes = [position[x] if x in position else known.search(x) for x in found.levels]
     return np.array([-1 if code is None else code for code in codes])[found.codes]
-
-
-def _arguments(call: Expression, keywords: tuple[str, ...]) -> dict[str, Expression]:
-    names = ("x", *keywords)
-    named = {c.value: c.children[0] for c in call.children if c.kind == "keyword"}
-    unnamed = [child for child in call.children if child.kind != "keyword"]
-    given = dict(zip((name for name in names if name not in named), unnamed, strict=False)) | named
-    if "x" not in given or len(given) < len(call.children) or not set(given) <= set(names):
-        usage = ", ".join(["x", *(f"{keyword}=..." for keyword in keywords)])
-        raise ModelError(f"{call.text} has the wrong arguments. Write {call.value}({usage}).")
-    return given
-
-
-def argument_of(call: Expression) -> Expression:
-    """What a transform is applied to."""
-    return _arguments(call, TRANSFORMS[call.value][1])["x"]
 
 
 def multiplicands(piece: Expression) -> list[Expression]:
@@ -397,37 +361,6 @@ def multiplicands(piece: Expression) -> list[Expression]:
     ):
         return [each for child in piece.children for each in multiplicands(child)]
     return [piece]
-
-
-def _constants(node: Expression) -> list[float]:
-    if node.calls("c") and 0 < len(node.children) <= MAX_BASIS:
-        return [number for child in node.children for number in _constants(child)]
-    if node.kind == "negation":
-        return [-number for number in _constants(node.children[0])]
-    if node.kind == "constant" and isinstance(node.value, float) and np.isfinite(node.value):
-        return [node.value]
-    raise ModelError(f"{node.text} must be a number, or up to {MAX_BASIS} of them in c(...).")
-
-
-def _is_true(node: Expression) -> bool:
-    return node.text == "T" if node.text in ("T", "F") else bool(_constants(node)[0])
-
-
-def _whole(node: Expression | None, default: int) -> int:
-    if node is None:
-        return default
-    if node.kind != "constant" or node.value not in range(1, MAX_BASIS + 1):
-        raise ModelError(f"{node.text} must be a whole number from 1 to {MAX_BASIS}.")
-    return int(node.value)
-
-
-def _label(node: Expression) -> str:
-    """The level that `ref` names; patsy's and formulae's Treatment(...) round it is accepted."""
-    if node.calls("Treatment") and len(node.children) == 1:
-        return _label(node.children[0])
-    if node.kind == "keyword":
-        return _label(node.children[0])
-    return node.value if isinstance(node.value, str) and not node.children else node.text
 
 
 def _require_distinct(node: Expression, values: Floats, degree: int) -> None:
