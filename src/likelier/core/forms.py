@@ -12,6 +12,7 @@ class Sample(NamedTuple):
 
     title: str
     values: Mapping[str, object]
+    further_files: Sequence[str] = ()  # that those files name
 
 
 @dataclass(frozen=True)

@@ -310,7 +310,7 @@ class Options:
         excluded = (
             condition for name in trial(own).stated for condition in cls.declared[name].excludes
         )
-        overruled = {each.partition("=")[0] for each in excluded if together._holds(each)}
+        overruled = {each.partition("=")[0] for each in excluded if together.holds(each)}
         rest = {name: value for name, value in shared.items() if name not in overruled}
         together = trial({**rest, **own})
         return {name: value for name, value in rest.items() if together.applies(name)}
@@ -340,15 +340,16 @@ class Options:
     def applies(self, name: str) -> bool:
         """Whether the other values leave this option anything to do."""
         declaration = self.declared[name]
-        is_needed = not declaration.needs or any(map(self._holds, declaration.needs))
-        return is_needed and not any(map(self._holds, declaration.excludes))
+        is_needed = not declaration.needs or any(map(self.holds, declaration.needs))
+        return is_needed and not any(map(self.holds, declaration.excludes))
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """For options that only the data show to be idle. None is ever silently ignored."""
         for name in filter(self.has, names):
             raise OptionError(f"{mention(name)} {reason}")
 
-    def _holds(self, condition: str) -> bool:
+    def holds(self, condition: str) -> bool:
+        """One of those that an option `needs` or `excludes`."""
         name, _, value = condition.partition("=")
         return getattr(self, name, None) == value if value else self.has(name)
 
@@ -356,7 +357,7 @@ class Options:
         if self.applies(declaration.name):
             return
         this = mention(declaration.name)
-        if clashes := list(filter(self._holds, declaration.excludes)):
+        if clashes := list(filter(self.holds, declaration.excludes)):
             raise OptionError(f"{this} does not go with {conditions(clashes)}; give only one.")
         raise OptionError(
             f"{this} applies only with {conditions(declaration.needs)}. "

@@ -29,9 +29,14 @@ def mention(option: str, value: object = None) -> str:
     return f"{_OPEN}{option} {shown}{_CLOSE}"
 
 
+def mentions(text: str) -> list[tuple[str, object]]:
+    """The options in a message, each with its value or None."""
+    return [(match[1], json.loads(match[2])) for match in _MENTION.finditer(text)]
+
+
 def mentioned(text: str) -> list[str]:
-    """The names of the options in a message."""
-    return [match[1] for match in _MENTION.finditer(text)]
+    """Their names alone."""
+    return [name for name, _ in mentions(text)]
 
 
 def as_flag(option: str, value: object = None) -> str:

@@ -145,10 +145,10 @@ class Fits(FitRecords[Fit], Reportable):
     def names(self) -> list[str]:
         return [name for fit in self.fits for name in fit.names()]
 
-    def _chart_named(self, name: str | None) -> Chart:
+    def chart_named(self, name: str | None) -> Chart:
         """A name such as "death/funnel" is one fit's own figure."""
         label, slash, own = (name or "").rpartition("/")
-        return self[label]._chart_named(own) if slash else super()._chart_named(name)
+        return self[label].chart_named(own) if slash else super().chart_named(name)
 
     def _chart_names(self) -> list[str]:
         own = [f"{self.label(fit)}/{name}" for fit in self.fits[:1] for name in fit._chart_names()]

@@ -67,14 +67,14 @@ class Result(ABC):
 
     def plot_for(self, request: Options) -> "Figure":
         """The figure that a request asks for."""
-        return plot_chart(self._chart_named(request.stated.get("figure")), request, self.names())
+        return plot_chart(self.chart_named(request.stated.get("figure")), request, self.names())
 
     def page_for(self, request: Options) -> tuple[Page, Adjuster]:
         """Its `page` with the figures as asked, and the record of the options that they used."""
         asked, adjuster = request.stated, Adjuster(request, self.names())
         if "plot" in asked and adjuster.options.stated:
             with suppress(LikelierError):  # which saving the figure reports
-                adjuster.figure(self._chart_named(asked.get("figure")))
+                adjuster.figure(self.chart_named(asked.get("figure")))
         return adjuster.page(self.page()), adjuster
 
     def names(self) -> list[str]:
@@ -91,7 +91,8 @@ class Result(ABC):
     def _chart_names(self) -> list[str]:
         return [chart.name for chart in self.charts()]
 
-    def _chart_named(self, name: str | None) -> Chart:
+    def chart_named(self, name: str | None) -> Chart:
+        """The figure of this name, or else the main one."""
         for chart in self._charts_in_turn():
             if name in (None, chart.name):
                 return chart

@@ -19,25 +19,31 @@ _NUMBER = re.compile(r"(-?\d{1,3}(?:(,)\d{3})*|-?\d{1,15})(?:\.(\d+))?(%?)")
 
 
 def workbook(
-    tables: Sequence[Table], columns: Sequence[str], rows: Sequence[Mapping[str, Any]]
+    tables: Sequence[Table], columns: Sequence[str] = (), rows: Sequence[Mapping[str, Any]] = ()
 ) -> bytes:
-    """A sheet for each table as it is printed, then one of the unrounded `rows`."""
+    """A sheet for each table as it is printed, then one of any unrounded `rows`."""
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         look = cache(lambda **properties: book.add_format(properties))
         for number, table in enumerate(tables, 1):
             _write_table(book.add_worksheet(f"Table {number}"), table, f"Table {number}", look)
-        sheet = book.add_worksheet("Unrounded")
-        sheet.freeze_panes(1, 0)
-        for column, name in enumerate(columns):
-            sheet.write_string(0, column, _text(name), look(bold=True, bottom=1))
-            for row, value in enumerate((each.get(name) for each in rows), 1):
-                if isinstance(value, str):
-                    sheet.write_string(row, column, _text(value))
-                elif value is not None and math.isfinite(value):
-                    sheet.write_number(row, column, value)
-        sheet.autofit()
+        if columns:
+            _write_unrounded(book.add_worksheet("Unrounded"), columns, rows, look)
     return file.getvalue()
+
+
+def _write_unrounded(
+    sheet: Any, columns: Sequence[str], rows: Sequence[Mapping[str, Any]], look: Any
+) -> None:
+    sheet.freeze_panes(1, 0)
+    for column, name in enumerate(columns):
+        sheet.write_string(0, column, _text(name), look(bold=True, bottom=1))
+        for row, value in enumerate((each.get(name) for each in rows), 1):
+            if isinstance(value, str):
+                sheet.write_string(row, column, _text(value))
+            elif value is not None and math.isfinite(value):
+                sheet.write_number(row, column, value)
+    sheet.autofit()
 
 
 def _write_table(sheet: Any, table: Table, name: str, look: Any) -> None:

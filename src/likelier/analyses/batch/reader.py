@@ -23,6 +23,7 @@ MOST_BYTES = 2_000_000
 MOST_ANALYSES = 1_000
 _TABLES = {"shared": dict, "analysis": list, "digests": dict}
 _TOP = {"format": int, "likelier": str, "title": str, "report": str, "table": str, **_TABLES}
+_FILE_NAME = re.compile(r"[^{;>\n]*\.[A-Za-z]\w*")  # and not counts, or a model's text
 _OWN_KEYS = ("command", "name")
 # Where a key lies: () at the top, ("shared",), or ("analysis", its index).
 Place = tuple[Any, ...]
@@ -41,9 +42,18 @@ class AnalysisFile:
     """A fault of the whole file raises. One within an analysis is kept in its entry."""
 
     def __init__(
-        self, path: Path, write_anywhere: bool = False, report: FilePath | None = None
+        self,
+        path: Path,
+        write_anywhere: bool = False,
+        report: FilePath | None = None,
+        *,
+        by_names_alone: bool = False,
     ) -> None:
-        """`report` is written in place of the one that the file names."""
+        """`report` is written in place of the one that the file names.
+
+        `by_names_alone` drops the folder of every file, for the app, which has no folders.
+        """
+        self._by_names_alone = by_names_alone
         self.path, self._write_anywhere = path, write_anywhere
         self.text = re.sub(r"\r\n?", "\n", read_text(path, MOST_BYTES))
         self._content = self._parse()
@@ -73,6 +83,8 @@ class AnalysisFile:
 
     def _from_folder(self, name: str) -> str:
         typed = name.replace("\\", "/")
+        if self._by_names_alone:
+            return typed.rpartition("/")[2]
         return str(self.path.parent / expanded(typed)) + "/" * typed.endswith("/")
 
     def _parse(self) -> dict[str, Any]:
@@ -206,6 +218,8 @@ class AnalysisFile:
             return value
         if value == "-":
             raise OptionError("an analysis file cannot read standard input; name a file.")
+        if self._by_names_alone:
+            return self._from_folder(value) if _FILE_NAME.fullmatch(value) else value
         # What names no file, here or where the command was typed, is counts or a model's text.
         path = self._from_folder(value)
         return path if names_a_file(path) or names_a_file(value) else value

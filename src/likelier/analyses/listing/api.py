@@ -13,6 +13,7 @@ from likelier.data.reviews.analyses import ReviewAnalysis
 from likelier.data.reviews.selection import analyses_in
 from likelier.results import terminal
 from likelier.results.charts import Chart
+from likelier.results.report.contents import Article, Page, Part
 from likelier.results.result import DEFAULT_WIDTH, Result
 from likelier.results.sections import Table
 
@@ -33,11 +34,17 @@ class ReviewListing(Result, list[ReviewAnalysis]):
         return ()
 
     def text(self, width: int = DEFAULT_WIDTH) -> str:
-        blocks = []
+        blocks = [terminal.table(table, width) for table in self._tables()]
+        return "\n\n".join(map("\n".join, [*blocks, terminal.paragraph(_HINT, width)]))
+
+    def page(self) -> Page:
+        parts = [Part("", [*self._tables(), _HINT])]
+        return Page(Article(title="The review’s analyses", parts=parts))
+
+    def _tables(self) -> Iterator[Table]:
         for comparison, group in groupby(self, lambda each: each.comparison):
             rows = [row for each in group for row in _rows(each)]
-            blocks.append(terminal.table(Table(_COLUMNS, rows, comparison, labels=4), width))
-        return "\n\n".join(map("\n".join, [*blocks, terminal.paragraph(_HINT, width)]))
+            yield Table(_COLUMNS, rows, comparison, labels=4)
 
     def _repr_html_(self) -> Any:
         return None  # a notebook then shows the text

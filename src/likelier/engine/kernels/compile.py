@@ -101,7 +101,7 @@ def cache_key(name: str, ingredients: str) -> str:
 
 def read_cached(key: str) -> bytes | None:
     """The entry, unless it is absent, damaged, or half written by another process."""
-    for folder in _folders():
+    for folder in cache_folders():
         with suppress(OSError):
             checksum, _, code = (folder / key).read_bytes().partition(b"\n")
             if checksum == _hash(code).encode():
@@ -111,13 +111,13 @@ def read_cached(key: str) -> bytes | None:
 
 def write_cached(key: str, code: bytes) -> None:
     """Keep an entry if the disk allows: the run does not depend on it."""
-    folder = _folders()[-1]
+    folder = cache_folders()[-1]
     with suppress(OSError):
         (folder / key).write_bytes(_hash(code).encode() + b"\n" + code)
         _forget_old_versions(folder, key)
 
 
-def _folders() -> list[Path]:
+def cache_folders() -> list[Path]:
     """The user's cache folder and, if that cannot be written, a private temporary one."""
     chosen = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("likelier", appauthor=False))
     with suppress(OSError):
