@@ -7,11 +7,11 @@ from functools import partial
 
 from likelier.analyses.logistic.baseline import FilledBaseline, without_gaps
 from likelier.analyses.logistic.checks import calibration_section, leave_one_out
-from likelier.analyses.logistic.crude import crude_fits, crude_section, reversal_notes
 from likelier.analyses.logistic.description import predictions_section
 from likelier.analyses.logistic.estimation import estimate, needs_chains, without_aliased
 from likelier.analyses.logistic.fit import LogisticFit, assemble
 from likelier.analyses.logistic.lost import lost_section
+from likelier.analyses.logistic.observational import add_observational
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
@@ -70,10 +70,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     fit.indicators = list(baseline.indicators.values())
     if request.crude and reported.risk_ratios:
         fit.add(crude_risk_ratio_section(reported, priors, settings, fit.level))
-    elif request.crude:
-        fit.alone = crude_fits(reported, priors, settings)
-        fit.add(crude_section(fit.crude, reported, fit.level))
-        fit.remarks += reversal_notes(fit.crude, reported, fit.level)
+    add_observational(fit, request)
     _answer(fit, Refits(reported, priors, settings, questions))
     if losses := lost_section(table, reported, priors, request, fit.wording):
         fit.add(losses)

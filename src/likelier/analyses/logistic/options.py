@@ -90,7 +90,13 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
         needs=("arm",),
         excludes=("matched", "case_control"),
     )
-    crude: bool = option("Show each odds ratio unadjusted too.", False)
+    crude: bool = option("Each level's subjects, with its crude and adjusted odds ratio.", False)
+    interactions: bool = option(
+        "Joint effects of predictors that interact, and the additive scale (RERI).",
+        False,
+        excludes=("measure=rr",),
+    )
+    c_statistic: bool = option("The c-statistic, and the ROC curve.", False)
     predict: Input = option("Give the risk of each row of another file.")
     calibration: bool = option("Check observed against predicted events.", False)
     loo: bool = option("Leave-one-out cross-validation.", False)
