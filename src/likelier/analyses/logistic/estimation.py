@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from likelier.analyses.logistic.identification import require_proper, separation
+from likelier.analyses.logistic.mixed_model import each_prior, mixed_model, regression_draws
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.mixed import fit_mixed
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
@@ -172,10 +174,10 @@ def _by_chains(
     settings: EstimationOptions,
     evidence: LogEvidence | None = None,
 ) -> Estimate:
+    if regression.measure.key == "rr":  # the chains' own model is linear in the log odds
+        return _as_mixed_model(regression, posterior, priors, settings)
     from likelier.analyses.logistic.mcmc import RegressionChains  # only here is the engine needed
 
-    if regression.measure.key == "rr":
-        raise NumericalError("The risk ratio of this model cannot be sampled.")
     chains = RegressionChains.start(regression, posterior, priors.group, settings)
     sample, runs = chains.sample()
     notes: tuple[Note, ...] = ()
@@ -188,10 +190,27 @@ def _by_chains(
     return Estimate(method, posterior, sample, evidence, details, notes, runs=runs)
 
 
+def _as_mixed_model(
+    regression: Regression,
+    posterior: CoefficientPosterior,
+    priors: Priors,
+    settings: EstimationOptions,
+) -> Estimate:
+    model = mixed_model(
+        regression.likelihood, regression.memberships, each_prior(posterior.priors), priors.group
+    )
+    draws = fit_mixed(model, settings.seed, settings.independent_draws)
+    sample = regression_draws(draws, settings.rng("new group"))
+    evidence = LogEvidence(draws.log_evidence, draws.log_evidence_error, "importance sampling")
+    return Estimate(draws.method, posterior, sample, evidence, dict(draws.details), draws.notes)
+
+
 def needs_chains(regression: Regression) -> bool:
     """Importance sampling takes no group effects but one intercept."""
+    if regression.memberships and regression.measure.key == "rr":
+        return True
     varying = [grouping.effects.names for grouping in regression.encoding.groupings]
-    return bool(varying and regression.measure.key == "rr") or varying not in ([], [[INTERCEPT]])
+    return varying not in ([], [[INTERCEPT]])
 
 
 def _by_importance(
