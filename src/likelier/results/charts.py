@@ -330,8 +330,8 @@ class Node:
     """A node of a graph. `focus` marks the one asked about, and `marked` those in the answer."""
 
     name: str
-    kind: Literal["stochastic", "observed", "deterministic", "constant"] = "stochastic"
-    mark: Literal["focus", "marked"] | None = None
+    kind: Literal["stochastic", "observed", "deterministic", "constant", "hidden"] = "stochastic"
+    mark: Literal["focus", "marked", "exposure", "outcome"] | None = None
 
 
 @dataclass(frozen=True)
@@ -350,6 +350,8 @@ class Digraph(Titled):
     edges: Sequence[tuple[str, str]]
     plates: Sequence[Plate] = ()
     marked_label: str = "Markov blanket"
+    causal_edges: Sequence[tuple[str, str]] = ()
+    biasing_edges: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
