@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Union
 from likelier.analyses.options import QuestionOptions, SamplingOptions
 from likelier.core.options import Heading, Range, amended, argument, option
 from likelier.core.requests import Request
-from likelier.core.values import PRIOR, ColumnName, Input, PriorText, Texts
+from likelier.core.values import PRIOR, ColumnName, ColumnNames, Input, PriorText, Texts
 from likelier.data.options import PatientOptions
 from likelier.results.outputs import OutputOptions
 
@@ -84,6 +84,12 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
         needs=("arm",),
         excludes=("matched", "case_control", "method=gibbs"),
     )
+    subgroup: ColumnNames = option(
+        "The treatment's effect in each level of a column, or for a condition such as age >= 65, "
+        "as observed and shrunken. Use commas for several.",
+        needs=("arm",),
+        excludes=("matched", "case_control", "method=asymptotic", "method=laplace"),
+    )
     fill_baseline: bool = option(
         "In a randomised trial, keep the patients who lack a baseline covariate.",
         False,
@@ -116,5 +122,11 @@ class LogisticRequest(Request, QuestionOptions, EstimationOptions, OutputOptions
     )
     prior_group: PriorText = option(
         "Prior on each sd between groups.", "halfnormal(1)", heading=Heading.PRIORS
+    )
+    prior_subgroup: PriorText = option(
+        "Prior on the sd of the treatment's log ratio between the levels of a subgroup.",
+        "halfnormal(0.5)",
+        needs=("subgroup",),
+        heading=Heading.PRIORS,
     )
     prevalence = amended(excludes=("matched",))

@@ -62,12 +62,7 @@ class Priors:
             checked = supported(prior, "prior_slope", regression.measure_of(name))
             choices[name] = SlopePrior(checked, per_sd=False)
         intercept = real_prior(cast(str, request.prior_intercept), "prior_intercept")
-        spread = spread_prior(cast(str, request.prior_group), "prior_group")
-        if not spread.proper or isinstance(spread, Point):
-            raise PriorError(
-                f"{mention('prior_group')} needs a proper prior with some width, such as "
-                f"halfnormal(1), not {request.prior_group}."
-            )
+        spread = proper_spread(request.prior_group, "prior_group")
         slope = choices.pop("", SlopePrior(DEFAULT_SLOPE, per_sd=True))
         return cls(supported(intercept, "prior_intercept"), slope, choices, spread)
 
@@ -98,6 +93,16 @@ class Priors:
             words["slope"] = str(self.slope)
         words |= {f"slope[{name}]": str(choice) for name, choice in self.named.items()}
         return words | ({"group": str(self.group)} if grouped else {})
+
+
+def proper_spread(value: Prior | str | None, option: str) -> Prior:
+    spread = spread_prior(cast(str, value), option)
+    if not spread.proper or isinstance(spread, Point):
+        raise PriorError(
+            f"{mention(option)} needs a proper prior with some width, such as halfnormal(1), "
+            f"not {value}."
+        )
+    return spread
 
 
 def supported(value: Prior | str, option: str, measure: RiskContrast = ODDS_RATIO) -> Prior:

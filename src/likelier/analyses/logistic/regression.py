@@ -222,9 +222,12 @@ class Regression:
 
     def encoded(self, encoding: Encoding) -> "Regression":
         """The same observations, which are not matched, with other columns."""
-        data = self.observations
-        likelihood, memberships = _binomial(encoding.rows(data.table), data)
-        return replace(self, encoding=encoding, likelihood=likelihood, memberships=memberships)
+        return replace(self, encoding=encoding).with_rows(encoding.rows(self.observations.table))
+
+    def with_rows(self, rows: DesignRows) -> "Regression":
+        """With the likelihood of these rows, one for each observation."""
+        likelihood, memberships = _binomial(rows, self.observations)
+        return replace(self, likelihood=likelihood, memberships=memberships)
 
     def of_columns(self, kept: Ints) -> "Regression":
         encoding = replace(self.encoding, fixed=self.fixed.of_columns(kept))

@@ -1,0 +1,237 @@
+"""The treatment's effect in each level of a subgroup, shrunk towards the levels' common mean.
+
+Each way of dividing the patients has a model of its own: the regression, a main effect of the
+levels if it lacks one, and for each level a departure from the treatment's log ratio. The
+departures are normal round 0 with an unknown sd, τ: the one-way shrinkage of Jones and others
+(2011). The same model with no departures gives the Bayes factor for an interaction.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from likelier.analyses.logistic.mixed_model import each_prior, mixed_model, regression_draws
+from likelier.analyses.logistic.options import EstimationOptions
+from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risks import Treatment
+from likelier.analyses.mixed import fit_mixed
+from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.errors import LimitError, OptionError
+from likelier.core.spelling import mention
+from likelier.data.conditions import Selection
+from likelier.data.formula.syntax import parse
+from likelier.data.formula.transforms import TermEvaluator
+from likelier.data.layouts.arm_rows import CONTROL, TREATMENT, choose_arms
+from likelier.data.table import DataTable
+from likelier.inference.glm.draws import DesignRows, RegressionDraws
+from likelier.inference.glm.identification import collinear_columns
+from likelier.inference.mixed.model import MixedDraws, Scale
+
+NOT_KNOWN = "not known"
+# Each is a line of the forest, and a coefficient or two.
+MOST_LEVELS = 60
+# A column of numbers with more values is a measurement, unless the formula says otherwise.
+MOST_CODES = 12
+# Enough for a Bayes factor with an error of about 1%.
+EVIDENCE_DRAWS = 2_000
+
+
+@dataclass(frozen=True)
+class Division:
+    """The level of each analysed row. That of a `grouping` is its group in the formula."""
+
+    name: str
+    levels: tuple[str, ...]
+    codes: Ints
+    grouping: bool = False
+
+    @classmethod
+    def read(cls, text: str, table: DataTable, regression: Regression) -> "Division":
+        """From a column, a cut() of one, or a condition."""
+        if text in table:
+            node = None
+            name, names = table.find(text), [text]
+        elif re.fullmatch(r"cut\(.*\)", text):
+            node = parse(f"y ~ {text}")[1]
+            names = list(node.names())
+            name = ", ".join(map(table.find, names))
+        elif re.fullmatch(r"[\w.]+", text):
+            return cls.read(table.find(text), table, regression)  # which lists the columns
+        else:
+            selection = Selection.of(table, [text])
+            selection.kept(np.arange(len(table)), "drop", [])  # stops at cells that it cannot read
+            codes = np.select([selection.truth == 1, selection.truth == 0], [0, 1], 2)
+            return cls._of_known(text, ("yes", "no"), codes)
+        known = ~np.logical_or.reduce([table[each].missing for each in names])
+        some, codes = table.take(known), np.full(len(table), len(table))
+        factor = TermEvaluator(some, np.ones(len(some))).levels(node) if node else some.factor(name)
+        codes[known] = factor.codes
+        groups = [g.name for g in regression.encoding.groupings]
+        grouping = node is None and any(x in table and table.find(x) == name for x in groups)
+        if len(factor.levels) > MOST_CODES and table.is_numeric(name) and not (node or grouping):
+            raise OptionError(
+                f"{mention('subgroup', text)}: that column has {len(factor.levels):,} different "
+                f"numbers. Divide it, as in '{name} >= 65' or 'cut({name}, c(50, 70))'; or, if "
+                f"they are codes of sites, add (1|{name}) to the formula."
+            )
+        return replace(cls._of_known(name, factor.levels, codes), grouping=grouping)
+
+    @classmethod
+    def _of_known(cls, name: str, levels: tuple[str, ...], codes: Ints) -> "Division":
+        """Any code past the levels is a patient whose level is not known."""
+        used, codes = np.unique(np.minimum(codes, len(levels)), return_inverse=True)
+        given = mention("subgroup", name)
+        if np.count_nonzero(used < len(levels)) < 2:
+            raise OptionError(f"{given} does not divide the patients: it needs two levels.")
+        if len(used) > MOST_LEVELS:
+            raise LimitError(
+                f"{given} has {len(used):,} levels, and the limit is {MOST_LEVELS}. Combine some."
+            )
+        return cls(name, tuple((*levels, NOT_KNOWN)[code] for code in used), codes)
+
+    @property
+    def members(self) -> Bools:
+        """(row, level)."""
+        return self.codes[:, None] == np.arange(len(self.levels))
+
+
+def divisions_of(
+    asked: Sequence[str], table: DataTable, regression: Regression, arms: Treatment
+) -> list[Division]:
+    """`table` is as it was read, before any gaps were filled."""
+    if arms.contrast(regression) is None:
+        raise OptionError(
+            f"{mention('subgroup')} adds the interactions with {arms.column} itself. Leave them "
+            "out of the formula."
+        )
+    if len(groupings := regression.encoding.groupings) > 1:
+        raise OptionError(
+            f"{mention('subgroup')} takes one group effect. Make the others ordinary terms."
+        )
+    table = table.take(np.isin(table.rows, regression.observations.table.rows))
+    texts = (text for item in asked for text in ([item] if item in table else _items(item)))
+    divisions = [Division.read(text, table, regression) for text in dict.fromkeys(texts)]
+    outcome = regression.encoding.formula.outcome.names()
+    for each in divisions:
+        given = mention("subgroup", each.name)
+        if each.name in map(table.find, (arms.column, *outcome)):
+            raise OptionError(f"{given}: a subgroup is set before randomisation. Name another.")
+        if each.grouping and groupings[0].effects.names != ["Intercept"]:
+            raise OptionError(f"{given} varies the effect itself. Write (1|{each.name}).")
+    if not divisions or len({each.name for each in divisions}) < len(divisions):
+        raise OptionError(f"{mention('subgroup')} takes columns or conditions, each of them once.")
+    return divisions
+
+
+def _items(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += character
+    return [item.strip() for item in items if item.strip()]
+
+
+def arm_signs(regression: Regression, arms: Treatment) -> Floats:
+    """1 for a treated row, -1 for a control, and 0 in any other arm."""
+    table = regression.observations.table
+    sides = choose_arms(table, arms.column, (arms.treated,), (arms.control,)).sides
+    return np.select([sides == TREATMENT, sides == CONTROL], [1.0, -1.0])
+
+
+@dataclass(frozen=True)
+class ShrunkenEffects:
+    """One division's model: the regression's coefficients, any main effects, the departures."""
+
+    reported: RegressionParameters
+    arms: Treatment
+    division: Division
+    priors: Priors
+    scale: Scale
+    settings: EstimationOptions
+
+    @cached_property
+    def draws(self) -> MixedDraws:
+        return self._fit(self.division.members, self.settings.independent_draws)
+
+    @property
+    def tau(self) -> Floats:
+        return self.draws.scales[self.scale]
+
+    @cached_property
+    def log_bayes_factor(self) -> float:
+        """For an interaction against none."""
+        common = self._fit(self.division.members[:, :0], EVIDENCE_DRAWS)
+        return self.draws.log_evidence - common.log_evidence
+
+    @cached_property
+    def departures(self) -> Floats:
+        """Shaped (level, draw). The last is that of a level which the trial did not have."""
+        new = self.tau * self.settings.rng("new level").standard_normal(len(self.draws))
+        return np.vstack([self.draws.coefficients[-len(self.division.levels) :], new])
+
+    @cached_property
+    def log_ratios(self) -> Floats:
+        """Shaped as the departures."""
+        weights = self.arms.contrast(self.reported.regression)
+        assert weights is not None
+        return weights @ self.draws.coefficients[: len(weights)] + self.departures
+
+    def risk_difference(self, level: int) -> Floats:
+        """Averaged over the level's patients; for -1, over all the patients, in a new group."""
+        sample, subjects = self._sample, self.reported.regression.observations.subjects
+        shared = sample.coefficients[: -len(self.division.levels)]
+        sample = replace(sample, coefficients=np.vstack([shared, self.departures[level]]))
+        chosen = np.flatnonzero((self.division.codes == level) | (level < 0))
+        treated, control = (rows[chosen] for rows in self._everyone)
+        if level < 0:
+            new = tuple(replace(x, codes=np.full(len(chosen), -1)) for x in treated.memberships)
+            treated, control = (replace(rows, memberships=new) for rows in (treated, control))
+        weights = subjects[chosen]
+        return sample.average_risk(treated, weights) - sample.average_risk(control, weights)
+
+    @cached_property
+    def _sample(self) -> RegressionDraws:
+        return regression_draws(self.draws, self.settings.rng("new group"))
+
+    @cached_property
+    def _everyone(self) -> list[DesignRows]:
+        """Treated and not, with one column for whichever departure is theirs."""
+        regression, ones = self.reported.regression, np.ones((len(self.division.codes), 1))
+        tables = zip(self.arms.everyone(regression), (1, -1), strict=True)
+        return [self._widened(regression.encoding.rows(x), sign * ones) for x, sign in tables]
+
+    @cached_property
+    def _main(self) -> Floats:
+        """Centred columns for the levels that the regression cannot yet tell apart."""
+        regression = self.reported.regression
+        x, members = regression.rows().x, self.division.members
+        if self.division.grouping:
+            return x[:, :0]
+        spanned = collinear_columns(np.hstack([x, members[:, ::-1]]))
+        needed = [j not in spanned for j in range(x.shape[1], x.shape[1] + members.shape[1])]
+        columns, subjects = members[:, needed[::-1]], regression.observations.subjects
+        return columns - regression.fixed.has_intercept * (subjects @ columns / subjects.sum())
+
+    def _widened(self, rows: DesignRows, signs: Floats) -> DesignRows:
+        if rows.effect is None:  # half of a log odds ratio goes to each arm
+            return replace(rows, x=np.hstack([rows.x, self._main, signs / 2]))
+        effect = np.r_[rows.effect, [False] * self._main.shape[1], [True] * signs.shape[1]]
+        return replace(rows, x=np.hstack([rows.x, self._main, signs]), effect=effect.astype(bool))
+
+    def _fit(self, members: Bools, draws: int | None) -> MixedDraws:
+        regression = self.reported.regression
+        signs = arm_signs(regression, self.arms)[:, None] * members
+        wide = regression.with_rows(self._widened(regression.rows(), signs))
+        priors = each_prior(self.priors.standardised(regression.fixed))
+        priors += [self.priors.slope.prior] * self._main.shape[1] + [self.scale] * signs.shape[1]
+        model = mixed_model(wide.likelihood, wide.memberships, priors, self.priors.group)
+        return fit_mixed(model, self.settings.seed, draws)
