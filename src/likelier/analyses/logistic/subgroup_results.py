@@ -27,11 +27,11 @@ from likelier.data.table import DataTable
 from likelier.inference.mixed.model import Scale
 from likelier.results.charts import Axis, Forest, ForestRow, Interval
 from likelier.results.numbers import (
+    format_from_log,
     format_interval,
     format_level,
     format_log_probability,
     format_number,
-    format_tail,
 )
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section, Table
@@ -98,11 +98,18 @@ class SubgroupResults:
             f"were normal round 0 with sd τ, which had the prior {prior} (one-way shrinkage; Jones "
             "and others 2011). Risk differences were averaged over each level's patients. The "
             "probability of an interaction is that of this model against the one with no "
-            "departures, from their marginal likelihoods and even prior odds."
+            "departures, from their marginal likelihoods and even prior odds. The posterior for "
+            f"{self.models[0].division.name} was computed by {self.models[0].draws.computed}"
+            f"{', and the others to a like accuracy' * (len(self.models) > 1)}."
         )
         return Section(
             title="Subgroups",
-            content=[self._table(ratio), self._table(RISK_DIFFERENCE), self._interactions()],
+            content=[
+                self._table(ratio),
+                self._table(RISK_DIFFERENCE),
+                self._interactions(),
+                self._contrasts(),
+            ],
             charts=[self._forest(ratio), self._forest(RISK_DIFFERENCE)],
             values={"subgroups": list(map(self._values, self.models, self._lines))},
             methods=methods,
@@ -178,14 +185,20 @@ class SubgroupResults:
         if len(levels) == 2:
             labels = [f"{levels[0]} vs {levels[1]}"]
         return {
-            label: Parameter(model.draws.marginal(gap).transform(EXP), label, "ratio", 1.0)
+            label: Parameter(
+                model.draws.marginal(gap).transform(EXP),
+                f"{model.division.name}: {label}",
+                "ratio",
+                1.0,
+            )
             for label, gap in zip(labels, departures - others, strict=False)
         }
 
     def _footnote(self, measure: RiskContrast) -> str:
         said = [
             f"Observed: from the counts alone, with {format_level(self.level)} confidence "
-            "intervals. Shrunken: from the model, with credible intervals."
+            "intervals. Shrunken: from that subgroup's model, with credible intervals. All "
+            "patients: from the main model."
         ]
         counts = [line.counts for lines in self._lines for line in lines if line.counts]
         if any((x.cells == 0).any() and x.observed(measure).exists.all() for x in counts):
@@ -220,21 +233,33 @@ class SubgroupResults:
         return Table(("", *columns), rows, title, footnote=self._footnote(measure))
 
     def _interactions(self) -> Table:
-        ratio, event_is, rows = self.reported.measure, self.wording.event_is, []
-        for model in self.models:
-            tau = self._tau(model).text(self.level)
-            rows.append((model.division.name, _probability(model), tau, "", ""))
-            for label, each in self._against_rest(model).items():
-                chance = format_tail(each.marginal, 1.0, above=event_is != "bad")
-                rows.append((f"  {label}", "", "", each.text(self.level), chance))
-        greater = "P(first benefits\nmore)" if event_is else "P(first is\nhigher)"
+        rows = [
+            (
+                model.division.name,
+                _probability(model),
+                format_from_log(model.log_bayes_factor, 2),
+                self._tau(model).text(self.level),
+            )
+            for model in self.models
+        ]
         footnote = (
-            "P(interaction) is the probability that the levels' effects differ at all. It starts "
-            "from 50%, and stays near there if the trial is too small to tell. τ is the sd of "
-            f"their log {ratio.name}s. The last two columns take it that they differ."
+            f"P(interaction) is the probability that the levels' {self.reported.measure.name}s "
+            "differ at all. It starts from 50%, and stays near there if the trial is too small to "
+            "tell. τ is the sd of their logarithms, if they do."
         )
-        columns = ("", "P(interaction)", "τ", f"Ratio of\n{ratio.name}s", greater)
+        columns = ("", "P(interaction)", "Bayes factor", "τ")
         return Table(columns, rows, "Interactions", footnote=footnote)
+
+    def _contrasts(self) -> Table:
+        event_is = self.wording.event_is
+        rows = [
+            (each.label, each.text(self.level), each.tail_text(above=event_is != "bad"))
+            for model in self.models
+            for each in self._against_rest(model).values()
+        ]
+        greater = "P(first has more\nrelative benefit)" if event_is else "P(first is\nhigher)"
+        columns = ("", f"Ratio of shrunken\n{self.reported.measure.name}s", greater)
+        return Table(columns, rows, "One level against the others")
 
     def _forest(self, measure: RiskContrast) -> Forest:
         def row(line: _Line) -> ForestRow:
@@ -251,16 +276,14 @@ class SubgroupResults:
 
         rows = []
         for model, lines in zip(self.models, self._lines, strict=True):
-            note = (
-                f"Probability that the {self.reported.measure.name}s differ: {_probability(model)}"
-            )
             rows += [ForestRow(model.division.name, kind="heading"), *map(row, lines)]
-            rows.append(ForestRow(note, kind="note"))
+            rows.append(ForestRow(f"P(interaction): {_probability(model)}", kind="note"))
         level = format_level(self.level)
         return Forest(
             name="subgroup-differences" if measure.is_linear else "subgroups",
             title=f"{measure.name.capitalize()}s in subgroups",
-            caption=f"Hollow marks are the observed ones. {self._footnote(measure)}",
+            caption="The treatment's effect in each subgroup, as observed (hollow) and shrunken.",
+            footnote=self._footnote(measure),
             rows=[*rows, row(self._overall)],
             axis=Axis.of(measure.label, measure.unit),
             null=measure.null,
