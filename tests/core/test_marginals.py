@@ -33,7 +33,11 @@ CASES = {
         stats.beta(3, 2),
         1e-9,
     ),
-    "normals": (NormalMixtureMarginal(np.array([1, 3]), np.ones(2), np.full(2, 2)), stats.norm(1, 2), 1e-9),
+    "normals": (
+        NormalMixtureMarginal(np.array([1, 3]), np.ones(2), np.full(2, 2)),
+        stats.norm(1, 2),
+        1e-9,
+    ),
     "points": (PointsMarginal(special.ndtri(lattice()[0]) + 1), stats.norm(1), 2e-2),
 }
 

@@ -8,8 +8,7 @@ from scipy import integrate, stats
 from scipy.special import expit, log_expit, logsumexp
 
 import likelier as lk
-from likelier.inference.glm import random_intercepts
-from likelier.inference.likelihood import LogisticLikelihood
+from likelier.inference.mixed import rule_choice, rules
 
 MEANS, SCORES = np.linspace(-6, 4, 101), np.linspace(-7, 7, 141)
 
@@ -69,7 +68,7 @@ def test_a_bounded_prior_that_the_data_press_against():
 
 
 def test_too_few_nodes_cost_draws_and_not_accuracy(monkeypatch):
-    monkeypatch.setattr(random_intercepts, "NODE_COUNTS", (2,))
+    monkeypatch.setattr(rule_choice, "random_rules", lambda size: [rules.ShiftedLattice(size, 2)])
     fit = assert_exact(2, {0: 36, 1: 9, 2: 15})
     assert fit.computation["effective_draws"] < 0.7 * fit.computation["draws"]
 
@@ -102,27 +101,18 @@ def test_a_cluster_trial_is_tested_on_the_side_that_it_rules_out():
     assert test["bayes_factor_10"] == pytest.approx(expected, rel=4 * error)
 
 
-@pytest.mark.parametrize("spread", [1, 30, 1000])
-def test_single_precision_likelihood_is_right_far_into_the_tails(spread):
-    rng = np.random.default_rng(1)
-    x, offset, trials = rng.normal(size=(21, 2)), rng.normal(size=21), rng.integers(1, 9, 21)
-    group = LogisticLikelihood(x, offset, 1.0 * rng.binomial(trials, 0.4), 1.0 * trials)
-    coefficients, intercepts = spread * rng.standard_normal((2, 2, 300))
-    logits = (x @ coefficients).T + offset + intercepts[..., None]
-    expected = log_expit(logits) @ group.events + log_expit(-logits) @ (trials - group.events)
-    found = group.at_intercepts(np.vstack([coefficients, np.ones(300)]), intercepts)
-    assert found == pytest.approx(expected, rel=1e-5)
-
-
-def test_nuts_takes_over_when_the_sd_is_far_beyond_its_prior():
-    data = {
-        "g": np.arange(20),
-        "y": (1000 * expit(np.linspace(-4, 4, 20))).round(),
-        "n": [1000] * 20,
-    }
-    fit = lk.logistic("prop(y, n) ~ (1|g)", data, prior_group="halfnormal(0.05)", draws=200)
-    assert fit.method == "nuts"
-    assert "importance-failed" in [note.code for note in fit.notes]
+def test_an_sd_far_beyond_its_prior():
+    data = {"g": np.arange(20), "y": [100, 900] * 10, "n": [1000] * 20}
+    fit = lk.logistic("prop(y, n) ~ (1|g)", data, prior_group="halfnormal(0.05)")
+    sds, means = np.linspace(0.5, 0.9, 81)[:, None], np.linspace(-0.9, 0.9, 61)
+    logits = np.linspace(1.5, 2.9, 141)[:, None, None]
+    high = stats.binom.pmf(900, 1000, expit(logits)) * stats.norm.pdf(logits, means, sds)
+    logs = 10 * np.log(high.sum(axis=0) * high.sum(axis=0)[:, ::-1]) - (sds / 0.05) ** 2 / 2
+    mass = np.exp(logs - logs.max()) @ stats.norm.pdf(means, 0, 10)
+    found = fit["sd[Intercept|g]"]
+    assert fit.method == "importance"
+    expected = np.average(sds[:, 0], weights=mass)
+    assert found.mean == pytest.approx(expected, abs=4 * found.diagnostics["mcse"])
 
 
 def test_more_groups_than_there_is_room_for_are_refused():

@@ -217,7 +217,8 @@ def lattice_points(size: int, dimension: int) -> Floats:
     It is several times more accurate than `even_points` in five dimensions, but only as a whole.
     """
     steps = [pow(LATTICE_MULTIPLIER, power, size) for power in range(dimension)]
-    return np.outer(steps, np.arange(size)) % size / size
+    # Half a step keeps it off 0, which a copy with a whole shift would send to infinity.
+    return (np.outer(steps, np.arange(size)) % size + 0.5) / size
 
 
 def quasi_random_proposal(count: int, dimension: int) -> tuple[Floats, Floats]:

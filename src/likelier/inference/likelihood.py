@@ -1,7 +1,7 @@
 """The binomial likelihood on the logit scale: of counts, and of a regression's coefficients.
 
 `Binomials` is the likelihood itself. `LogisticLikelihood` chains it through a design matrix, and
-has two paths in single precision for the thousands of points that importance sampling asks about.
+has a path in single precision for the thousands of points that importance sampling asks about.
 """
 
 import math
@@ -199,22 +199,6 @@ class LogisticLikelihood:
             total -= quick + _softplus_sum(x[~few], trials[~few], steps)
         return total
 
-    def at_intercepts(self, coefficients: Floats, intercepts: Floats) -> Floats:
-        """Less the constant, with each of `intercepts`, shaped (node, draw), added to every logit.
-
-        `coefficients` is shaped (coefficient, draw), and ends with a row of ones for the offset.
-        """
-        x, few = np.column_stack([self.x, self.offset]), self.trials <= MAX_REPEATS
-        subjects = np.repeat(x[few], self.trials[few].astype(int), axis=0)
-        quick = _quick_shifted_softplus_sum(subjects, coefficients, intercepts)
-        if (redo := ~np.isfinite(quick).all(axis=0)).any():
-            slopes, levels = coefficients[:, redo], intercepts[:, redo]
-            quick[:, redo] = sum(softplus(row @ slopes + levels) for row in subjects)
-        total = self.events @ x @ coefficients + self.events.sum() * intercepts - quick
-        for row, trials in zip(x[~few], self.trials[~few], strict=True):
-            total -= trials * softplus(row @ coefficients + intercepts)
-        return total
-
 
 def _softplus_sum(x: Floats, weights: Floats, steps: Floats) -> Floats:
     total = np.zeros(steps.shape[1])
@@ -242,22 +226,4 @@ def _quick_softplus_sum(x: NDArray[np.float32], steps: Floats) -> Floats:
                 terms += 1
                 products = np.multiply.reduce(terms.reshape(FOLD, -1, terms.shape[1]))
                 total[draws] += np.log(products, out=products).sum(axis=0)
-    return total
-
-
-def _quick_shifted_softplus_sum(x: Floats, coefficients: Floats, intercepts: Floats) -> Floats:
-    """`_quick_softplus_sum` at several intercepts for each draw, which share one exp.
-
-    The rare draw that this precision cannot serve comes out infinite.
-    """
-    total, single = np.zeros(intercepts.shape), x.astype(np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for draws in blocks(intercepts.shape[1], 2 * TILE // (FOLD * len(intercepts))):
-            columns = coefficients[:, draws].astype(np.float32)
-            factors = np.exp(intercepts[:, draws], dtype=np.float32)
-            factors[:, np.abs(columns).max(axis=0) > MAX_QUICK_STEP] = np.inf
-            for rows in blocks(len(x), FOLD):
-                terms = np.exp(single[rows] @ columns)[:, None] * factors
-                terms += 1
-                total[:, draws] += np.log(terms.prod(axis=0))
     return total

@@ -8,9 +8,10 @@ from functools import partial
 from likelier.analyses.logistic.baseline import FilledBaseline, without_gaps
 from likelier.analyses.logistic.checks import calibration_section, leave_one_out
 from likelier.analyses.logistic.description import predictions_section
-from likelier.analyses.logistic.estimation import estimate, needs_chains, without_aliased
+from likelier.analyses.logistic.estimation import estimate, without_aliased
 from likelier.analyses.logistic.fit import LogisticFit, assemble
 from likelier.analyses.logistic.lost import lost_section
+from likelier.analyses.logistic.mixed import suits_importance
 from likelier.analyses.logistic.observational import add_observational
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
@@ -117,7 +118,7 @@ def _refuse_idle_options(
 ) -> None:
     """Only the fit shows whether there were Markov chains, as they take over if need be."""
     found = reported.estimate.exact or reported.estimate
-    if not found.sample.chains and not any(map(needs_chains, rivals)):
+    if not found.sample.chains and all(map(suits_importance, rivals)):
         request.refuse(
             ["burn_in"] if request.draws else ["burn_in", "chains"],
             "is for Markov chains, and this model needs none. Leave it out, or give "

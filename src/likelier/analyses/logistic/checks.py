@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.logistic.estimation import Estimate, evidence_by_importance, needs_chains
+from likelier.analyses.logistic.estimation import Estimate, evidence_by_importance
+from likelier.analyses.logistic.mixed import suits_importance
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
@@ -118,7 +119,7 @@ def leave_one_out(
         frequency, unit = data.frequency, "row"
     pointwise, fitted, k = np.hstack(parts)
     doubtful = np.argsort(-k)[: min(np.count_nonzero(k > MAX_PARETO_K), MOST_REFITS)]
-    if found.evidence and not needs_chains(regression):
+    if found.evidence and suits_importance(regression):
         # The probability of one row given the rest is the ratio of the evidence with and without
         # it.
         for j in doubtful:

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from likelier.analyses.logistic.identification import require_proper, separation
-from likelier.analyses.logistic.mixed_model import each_prior, mixed_model, regression_draws
+from likelier.analyses.logistic.mixed import MixedRegression, suits_importance
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
-from likelier.analyses.mixed import fit_mixed
+from likelier.analyses.mixed import handed_over
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
-from likelier.data.formula.design import INTERCEPT
 from likelier.inference.convergence import ChainRecord
 from likelier.inference.glm.draws import RegressionDraws
 from likelier.inference.glm.identification import Unidentified, collinear_columns
@@ -26,8 +25,9 @@ from likelier.inference.glm.posterior import (
     CoefficientPriors,
     importance_sample,
 )
-from likelier.inference.glm.random_intercepts import sample_random_intercepts
 from likelier.inference.importance import MAX_VALUES, TARGET_ESS, WeightedDraws
+from likelier.inference.mixed import MixedDraws
+from likelier.inference.mixed.sampling import sample_mixed
 from likelier.inference.newton import LaplaceApproximation, laplace_approximation
 
 # Fewer than this are taken only on request.
@@ -107,7 +107,8 @@ def evidence_by_importance(
     """For a refit that is not worth Markov chains, if importance sampling fails."""
     posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
     try:
-        return _by_importance(regression, posterior, priors, settings.rng("refit"), None).evidence
+        rng = settings.rng("refit")
+        return _by_importance(regression, posterior, priors, rng, None, effects=False).evidence
     except NumericalError:
         return None
 
@@ -152,7 +153,7 @@ def _exact(
     settings: EstimationOptions,
 ) -> Estimate:
     """Importance sampling where it can be trusted; it then gives the chains their evidence too."""
-    if needs_chains(regression):
+    if not suits_importance(regression):
         return _by_chains(regression, posterior, priors, settings)
     forced = settings.method in ("gibbs", "nuts")
     count = None if forced else settings.independent_draws
@@ -162,8 +163,7 @@ def _exact(
         if forced:
             return _by_chains(regression, posterior, priors, settings)
         found = _by_chains(regression, posterior, priors, settings.replace(method="nuts"))
-        why = Note("importance-failed", f"NUTS was used, since {failure}.")
-        return replace(found, notes=(why, *found.notes))
+        return replace(found, notes=(handed_over(failure), *found.notes))
     return _by_chains(regression, posterior, priors, settings, found.evidence) if forced else found
 
 
@@ -174,43 +174,17 @@ def _by_chains(
     settings: EstimationOptions,
     evidence: LogEvidence | None = None,
 ) -> Estimate:
-    if regression.measure.key == "rr":  # the chains' own model is linear in the log odds
-        return _as_mixed_model(regression, posterior, priors, settings)
-    from likelier.analyses.logistic.mcmc import RegressionChains  # only here is the engine needed
+    # Only here is the engine needed.
+    from likelier.analyses.logistic.mcmc import regression_chains
 
-    chains = RegressionChains.start(regression, posterior, priors.group, settings)
-    sample, runs = chains.sample()
+    sample, chains = regression_chains(regression, posterior, priors.group, settings)
     notes: tuple[Note, ...] = ()
     if evidence is None and not posterior.priors.flat.any():
-        bridged = chains.evidence(sample)
+        bridged = chains.evidence()
         evidence = LogEvidence(bridged.log_evidence, bridged.error, "bridge sampling")
         notes = tuple(bridged.notes)
-    details = chains.details(sample)
-    method = "nuts" if any("NUTS" in name for name in details["samplers"]) else "gibbs"
-    return Estimate(method, posterior, sample, evidence, details, notes, runs=runs)
-
-
-def _as_mixed_model(
-    regression: Regression,
-    posterior: CoefficientPosterior,
-    priors: Priors,
-    settings: EstimationOptions,
-) -> Estimate:
-    model = mixed_model(
-        regression.likelihood, regression.memberships, each_prior(posterior.priors), priors.group
-    )
-    draws = fit_mixed(model, settings.seed, settings.independent_draws)
-    sample = regression_draws(draws, settings.rng("new group"))
-    evidence = LogEvidence(draws.log_evidence, draws.log_evidence_error, "importance sampling")
-    return Estimate(draws.method, posterior, sample, evidence, dict(draws.details), draws.notes)
-
-
-def needs_chains(regression: Regression) -> bool:
-    """Importance sampling takes no group effects but one intercept."""
-    if regression.memberships and regression.measure.key == "rr":
-        return True
-    varying = [grouping.effects.names for grouping in regression.encoding.groupings]
-    return varying not in ([], [[INTERCEPT]])
+    method = "nuts" if any("NUTS" in name for name in chains.details["samplers"]) else "gibbs"
+    return Estimate(method, posterior, sample, evidence, chains.details, notes, runs=chains.runs)
 
 
 def _by_importance(
@@ -219,6 +193,7 @@ def _by_importance(
     priors: Priors,
     rng: np.random.Generator,
     count: int | None,
+    effects: bool = True,
 ) -> Estimate:
     """Raises a NumericalError, with the reason, if the draws could not be trusted."""
     if (student := posterior.priors.student).any():
@@ -230,27 +205,17 @@ def _by_importance(
             raise NumericalError(
                 "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
             )
+    found: MixedDraws | WeightedDraws
     if regression.memberships:
-        codes = regression.memberships[0].codes
-        weighted, sample = sample_random_intercepts(posterior, codes, priors.group, rng, count)
-    else:
-        weighted = importance_sample(posterior, rng, count)
-        sample = RegressionDraws(weighted.draws.T, weighted.weights)
-    if not weighted.reliable:
-        raise NumericalError(
-            f"importance sampling failed its check (Pareto k {weighted.pareto_k:.2f}; "
-            f"{weighted.ess:,.0f} effective draws of {len(weighted.draws):,})"
+        mixed = MixedRegression.of(regression, posterior.priors, priors.group)
+        found = sample_mixed(mixed.model, rng, count, mixed.effect_count)
+        sample = (
+            mixed.draws(found, rng)
+            if effects
+            else RegressionDraws(found.coefficients, found.weights)
         )
-    evidence = LogEvidence(
-        weighted.log_evidence, weighted.log_evidence_error, "importance sampling"
-    )
-    return Estimate("importance", posterior, sample, evidence, _details(weighted))
-
-
-def _details(weighted: WeightedDraws) -> dict[str, Any]:
-    return {
-        "draws": len(weighted.draws),
-        "exactly_weighted_draws": len(weighted.checked),
-        "effective_draws": weighted.ess,
-        "pareto_k": weighted.pareto_k,
-    }
+    else:
+        found = importance_sample(posterior, rng, count).trusted()
+        sample = RegressionDraws(found.draws.T, found.weights)
+    evidence = LogEvidence(found.log_evidence, found.log_evidence_error, "importance sampling")
+    return Estimate("importance", posterior, sample, evidence, dict(found.details))

@@ -1,6 +1,6 @@
 """A regression's rows, its posterior draws from any method, and the risks that they imply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RISK_RATIO
 from likelier.inference.glm.risk_ratio import linear_parts
 from likelier.inference.likelihood import TILE, blocks
+from likelier.inference.mixed.model import normal_effects
 
 # An average over more rows than this is taken exactly in its linear part only.
 EXACT_ROWS = 2_000
@@ -29,6 +30,11 @@ class Membership:
     z: Floats
     groups: int
     correlated: bool
+
+    @property
+    def concentration(self) -> float | None:
+        """Of the LKJ prior, under which every matrix of correlations is equally likely."""
+        return 1.0 if self.correlated and self.z.shape[1] > 1 else None
 
     def of_rows(self, rows: Ints | slice) -> "Membership":
         return Membership(self.codes[rows], self.z[rows], self.groups, self.correlated)
@@ -87,6 +93,14 @@ class GroupDraws:
     effects: Floats
     sds: Floats
     correlations: Floats
+
+    @classmethod
+    def with_new(
+        cls, known: Iterable[Floats], sds: Floats, correlations: Floats, rng: np.random.Generator
+    ) -> "GroupDraws":
+        new = normal_effects(sds, correlations, rng)
+        effects = [np.vstack(both) for both in zip(known, new, strict=True)]
+        return cls(np.array(effects), sds, correlations)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from likelier.core.arrays import Bools, Floats
+from likelier.core.priors import Flat, Normal, Prior, StudentT
 from likelier.core.spelling import mention
 from likelier.inference.importance import StudentProposal, WeightedDraws, sample_until_accurate
 from likelier.inference.likelihood import Likelihood, blocks, logit_sd
@@ -46,6 +47,15 @@ class CoefficientPriors:
     @property
     def student(self) -> Bools:
         return np.isfinite(self.df)
+
+    @property
+    def each(self) -> list[Prior]:
+        def one(centre: float, scale: float, df: float) -> Prior:
+            if np.isinf(scale):
+                return Flat()
+            return Normal(centre, scale) if np.isinf(df) else StudentT(df, centre, scale)
+
+        return list(map(one, self.centre.tolist(), self.scale.tolist(), self.df.tolist()))
 
     def logpdf(self, draws: Floats) -> Floats:
         """Summed over the last axis; a flat prior counts as density 1."""

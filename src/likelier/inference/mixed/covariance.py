@@ -13,7 +13,7 @@ from scipy.special import betaln
 
 from likelier.core.arrays import Floats
 from likelier.core.priors import Uniform
-from likelier.inference.mixed.model import MixedModel, Scale
+from likelier.inference.mixed.model import MixedModel, Scale, partial_shape
 from likelier.inference.quasi_monte_carlo import Coordinate
 
 # No different from 0, but with a finite precision.
@@ -53,10 +53,10 @@ class Spreads:
 
     @property
     def log_correlation_prior(self) -> Floats:
-        """The LKJ density over the uniform (Lewandowski, Kurowicka and Joe 2009)."""
+        """The LKJ density over the uniform."""
         total = np.zeros(len(self))
         for (first, _), partial in self._partials:
-            shape = self.model.partial_shape(first)
+            shape = partial_shape(self.model.concentration, len(self.model.sds), first)
             total += (shape - 1) * np.log((1 - partial**2) / 4) - betaln(shape, shape)
         return total
 

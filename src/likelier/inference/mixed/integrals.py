@@ -6,7 +6,7 @@ Groups of one shape are worked together, in tiles that stay in the processor's c
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,7 @@ class GroupBlock:
                 stand_ins.information[groups, :dimension, :dimension],
                 stand_ins.pull[groups, :dimension],
             )
-            dtype = np.float64 if is_exact else np.float32
+            dtype: Any = np.float64 if is_exact else np.float32
             measure = model.bend.measure if model.bend else None
             found.append(cls(groups, _Arrays(*(x.astype(dtype) for x in arrays)), measure))
         return found

@@ -32,6 +32,11 @@ class Scale:
 
     prior: Prior
 
+    @property
+    def guess(self) -> float:
+        """A middling sd in log odds to start from, if the prior allows it."""
+        return float(np.clip(0.5, *self.prior.quantile([0.2, 0.8])))
+
 
 class Outcomes(NamedTuple):
     """Rows whose log likelihood at a predictor x is
@@ -108,10 +113,6 @@ class MixedModel:
         """The effects that are correlated."""
         return list(combinations(range(len(self.sds)), 2)) if self.concentration else []
 
-    def partial_shape(self, first: int) -> float:
-        """Under the LKJ prior, a pair's partial correlation is a beta with this shape twice."""
-        return (self.concentration or 1) + (len(self.sds) - 2 - first) / 2
-
     @cached_property
     def shrunken(self) -> dict[Scale, Ints]:
         """The coefficients that have each `Scale`."""
@@ -184,6 +185,14 @@ class MixedDraws:
     def new_effects(self, rng: np.random.Generator) -> Floats:
         """Those of a group that is not in the data, shaped (effect, draw)."""
         return normal_effects(self.sds, self.correlations, rng)
+
+
+def partial_shape(concentration: float | None, size: int, first: int) -> float:
+    """Both shapes of the beta prior on a partial correlation of this effect with a later one.
+
+    These make the LKJ prior (Lewandowski, Kurowicka and Joe 2009).
+    """
+    return (concentration or 1) + (size - 2 - first) / 2
 
 
 def normal_effects(sds: Floats, correlations: Floats, rng: np.random.Generator) -> Floats:

@@ -26,8 +26,6 @@ from likelier.inference.quasi_monte_carlo import QuasiPosterior, SmallModel
 MAX_ROUNDS = 40
 # The last move of any coefficient or log odds, in its own sds.
 SETTLED = 0.1
-# A middling sd between groups, in log odds, to start from if the prior allows.
-FIRST_SD = 0.5
 # The normal scores at which quantiles are matched. A few hundred points reach no further.
 SCORES = np.array([-2.0, -1.0, 0.0, 1.0, 2.0])
 # The next two scores are so many times as far apart. They cover the shoulder that an sd has at 0.
@@ -40,7 +38,7 @@ LATTICE, ANCHORS = 16, 32
 
 @dataclass(frozen=True)
 class Proposal:
-    """`quantiles` of each free coordinate at whole scores, and the root of their scores' correlation."""
+    """`quantiles` of each free coordinate at whole scores, and the root of their correlation."""
 
     stand_ins: StandIns
     spreads: SmallModel
@@ -105,7 +103,7 @@ class Proposal:
 
 def _settled(model: MixedModel) -> tuple[StandIns, SmallModel, Floats, Floats]:
     """The stand-ins are improved at the spreads' peak, and that peak is sought again, in turn."""
-    guesses = [np.clip(FIRST_SD, *x.prior.quantile([0.2, 0.8])) for x in model.scales]
+    guesses = [x.guess for x in model.scales]
     at = Spreads(model, np.r_[guesses, np.zeros(len(model.pairs))][:, None])
     stand_ins, before = StandIns.first(model, at), None
     for _ in range(MAX_ROUNDS):

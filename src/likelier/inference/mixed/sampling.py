@@ -33,7 +33,7 @@ QUADRATURE_ERROR = 0.4
 RUN = 256
 
 
-def importance_sample(
+def sample_mixed(
     model: MixedModel, rng: np.random.Generator, count: int | None = None, kept: int = 0
 ) -> MixedDraws:
     """Raises a NumericalError, with the reason, if the draws could not be trusted.

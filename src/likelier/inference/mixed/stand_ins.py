@@ -125,6 +125,7 @@ class StandIns:
 
     @cached_property
     def _starts(self) -> Ints:
+        assert self.model.groups is not None
         return np.flatnonzero(np.diff(self.model.groups, prepend=-1))
 
     def _by_group(self, left: Floats, right: Floats) -> Floats:
