@@ -48,7 +48,7 @@ def test_decide_holds_only_the_test():
         ("12/10 1/10", "swapped"),
         ("-1/10 1/10", "negative"),
         ("2.5/10 1/10", "whole"),
-        ("1/10", "control arm"),
+        ("1/10 --prior-effect normal(0,1)", "control arm"),
         ("1/10 2/10 --treshold rd:0.1", "--threshold"),
         ("1/10 2/10 --plot figure.jpg", ".png"),
         ("1/10 2/10 --report nowhere/report.html", "no such folder"),

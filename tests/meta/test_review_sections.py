@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import likelier as lk
-from likelier.analyses.meta.historical import effective_sample_size
+from likelier.analyses.questions.mixture_fits import effective_sample_size
 
 Y = np.array([-0.9, -0.4, -1.3, -0.6, -0.8, 0.1, -0.2, 0.3])
 SE = np.array([0.2, 0.3, 0.5, 0.1, 0.2, 0.25, 0.15, 0.4])

@@ -1,14 +1,31 @@
 """The options that several analyses share. Each means the same wherever it applies."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
 from likelier.core.options import POSITIVE, PROPORTION, Heading, Options, Range, amended, option
+from likelier.core.requests import literal
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.core.spelling import mention
-from likelier.core.values import OBJECT, Numbers, PriorText, Texts
+from likelier.core.values import OBJECT, PRIOR, Numbers, PriorText, Texts
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from likelier.core.priors import Prior
+
+
+def _named_priors(given: object) -> object:
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={literal(PRIOR.read(prior))}" for name, prior in given.items())
+    return literal(PRIOR.several().read(given))
+
+
+_Prior = Union["Prior", str]
+NamedPriors = Annotated[
+    _Prior | Sequence[_Prior] | Mapping[str, _Prior] | None,
+    PRIOR._replace(read=_named_priors, metavar="NAME=PRIOR", repeats=True),
+]
 
 
 class DirectionOptions(Options, heading=Heading.QUESTIONS):
@@ -59,6 +76,11 @@ class QuestionOptions(DirectionOptions, IntervalOptions, DecisionOptions):
     sensitivity: bool = option(
         "Repeat the analysis under other priors.", False, heading=Heading.PRIORS
     )
+    under: NamedPriors = option(
+        "Repeat the analysis under a prior of your own, such as Sceptic=rr:normal(0, 0.1), or "
+        "Earlier trials=from:FILE for what a meta-analysis of that file predicts.",
+        heading=Heading.PRIORS,
+    )
     planned_odds_ratio: float | None = option(
         "The effect planned for, which adds optimistic and pessimistic priors to "
         f"{mention('sensitivity')}.",
@@ -83,7 +105,9 @@ class RiskPriorOptions(Options, heading=Heading.PRIORS):
 
 
 class EffectPriorOptions(Options, heading=Heading.PRIORS):
-    prior_effect: PriorText = option("Prior on the effect, as the logarithm if it is a ratio.")
+    prior_effect: PriorText = option(
+        "Prior on the effect, as the logarithm if it is a ratio; or from:FILE, of earlier trials."
+    )
     prior_baseline: PriorText = option(
         "Prior on the mean of the two arms' log odds.", usual="normal(0, 10)"
     )

@@ -3,16 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.compare.fit import CompareFit
 from likelier.analyses.compare.lost import lost_section
 from likelier.analyses.compare.models import TrialPriors, fit_trial
-from likelier.analyses.compare.options import CompareRequest
-from likelier.analyses.compare.trials import Trial, read_trials
+from likelier.analyses.compare.one_arm import fit_one_arm
+from likelier.analyses.compare.options import CompareRequest, TrialOptions
+from likelier.analyses.compare.trials import SingleArm, Trial, read_trials
 from likelier.analyses.each import analyse_all
 from likelier.analyses.questions.answers import answer
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.running import analysis
 from likelier.analyses.workers import Workers
+from likelier.core.spelling import mention
 from likelier.data.options import CountOptions
 from likelier.results.fit import Fit, Fits
 from likelier.results.records import Failure
@@ -23,14 +24,15 @@ def compare(request: CompareRequest) -> Fit | Fits:
     """Compare a treatment arm with a control arm, by numerical integration.
 
     Give each arm as (events, total) or "events/total", treatment first; or give a path or data
-    frame with a row for each outcome or patient. Several outcomes give `Fits`.
+    frame with a row for each outcome or patient. Several outcomes give `Fits`. One arm alone
+    gives its risk.
     """
-    questions = Questions.of(request)
-    priors = TrialPriors.of(
-        request.prior_risk, request.prior_control, request.prior_effect, request.prior_baseline
-    )
+    questions, options = Questions.of(request), request.part(TrialOptions)
     trials = read_trials(request.data, request.control_counts, request.part(CountOptions))
-    compare_one = partial(_compare_one, priors=priors, questions=questions)
+    # Priors from a file depend on the outcome. The rest are read once, and refused at once.
+    from_files = any(options.declared[name].files(x) for name, x in options.stated.items())
+    priors = None if from_files else TrialPriors.of(options)
+    compare_one = partial(_compare_one, options=options, priors=priors, questions=questions)
     if len(trials) > 1:
         return analyse_all(compare_one, trials, request.part(Workers))
     if isinstance(trials[0], Failure):
@@ -38,8 +40,17 @@ def compare(request: CompareRequest) -> Fit | Fits:
     return compare_one(trials[0])
 
 
-def _compare_one(trial: Trial, priors: TrialPriors, questions: Questions) -> CompareFit:
+def _compare_one(
+    trial: Trial | SingleArm,
+    options: TrialOptions,
+    priors: TrialPriors | None,
+    questions: Questions,
+) -> Fit:
     wording = replace(trial.wording, event_is=questions.direction(trial.wording.event_is))
+    if isinstance(trial, SingleArm):
+        return fit_one_arm(replace(trial, wording=wording), options, questions)
+    options.refuse(["null_risk"], f"is for one arm; with two, use {mention('test')}")
+    priors = priors or TrialPriors.of(options, trial.outcome)
     if questions.case_control:
         wording = wording.of_exposure()
     fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)

@@ -8,12 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from likelier.analyses.questions.effect import Effect, Refit, SeparateRisks, contrasts_in
+from likelier.analyses.questions.effect import (
+    Effect,
+    LazyContrasts,
+    Refit,
+    SeparateRisks,
+    contrasts_in,
+)
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import LogitBeta, Marginal, mixture
-from likelier.core.measures import ODDS_RATIO, RiskContrast
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RiskContrast
 from likelier.core.priors import Flat, Normal, Point, Prior, RiskPrior
 from likelier.core.transforms import EXP, EXPIT
 from likelier.data.counts import Counts
@@ -105,15 +111,15 @@ class BetaArms:
 class LinkedArms:
     """Two arms with a prior on `measure`, and one on the mean of their log odds.
 
-    `shift` moves both log odds, to correct a case-control sample. `with_other_measures` is whether
-    refits need more than that one measure, which can cost far more.
+    `shift` moves both log odds, to correct a case-control sample. Unless the sample
+    `gives_risks`, refits have only that one measure.
     """
 
     treatment: Counts
     control: Counts
     prior_baseline: Prior | str
     shift: float
-    with_other_measures: bool
+    gives_risks: bool = True
     measure: RiskContrast = ODDS_RATIO
 
     def trial(self, prior: Prior) -> "SingleTrial":
@@ -132,11 +138,11 @@ class LinkedArms:
         log_evidence = self.log_evidence(trial, prior)
         if isinstance(prior, Point):
             return Refit(log_evidence)
-        own = {self.measure.key: self.measure.natural(trial.effect)}
-        return Refit(log_evidence, self.other_contrasts(trial) | own)
+        return Refit(log_evidence, LazyContrasts(self.keys, trial.contrast))
 
-    def other_contrasts(self, trial: "SingleTrial") -> dict[str, Marginal]:
-        return contrasts_in(trial.marginals) if self.with_other_measures else {}
+    @property
+    def keys(self) -> list[str]:
+        return [*RISK_CONTRASTS] if self.gives_risks else [self.measure.key]
 
     @cached_property
     def _first(self) -> "SingleTrial":
@@ -169,10 +175,8 @@ class AnchoredArms:
         log_evidence = float(log_sum_exp(log_weights)) if self.control_prior.proper else None
         if isinstance(prior, Point):
             return Refit(log_evidence)
-        parts = [self.linked.other_contrasts(trial) for trial in trials]
-        risks = {key: mixture(log_weights, [part[key] for part in parts]) for key in parts[0]}
-        effect = mixture(log_weights, [trial.effect for trial in trials])
-        return Refit(log_evidence, risks | {"or": effect.transform(EXP)})
+        contrast = partial(_mixed_contrast, log_weights, trials)
+        return Refit(log_evidence, LazyContrasts(self.linked.keys, contrast))
 
     @cached_property
     def _parts(self) -> list[tuple[float, LinkedArms]]:
@@ -186,6 +190,12 @@ class AnchoredArms:
             added = Counts(events, n)  # type: ignore[arg-type]  # the likelihood takes fractions
             parts.append((log_scale, replace(self.linked, control=added, prior_baseline=Flat())))
         return parts
+
+
+def _mixed_contrast(log_weights: Floats, trials: list["SingleTrial"], key: str) -> Marginal:
+    if key == ODDS_RATIO.key:
+        return mixture(log_weights, [trial.effect for trial in trials]).transform(EXP)
+    return mixture(log_weights, [trial.contrast(key) for trial in trials])
 
 
 def with_linked_arms(effect: Effect, linked: LinkedArms) -> Effect:
@@ -202,6 +212,8 @@ def with_linked_arms(effect: Effect, linked: LinkedArms) -> Effect:
         refit_keeps=None if effect.prior else keeps,  # a fit with a prior on its effect shows it
         measure=linked.measure,
         on=partial(_on_measure, effect, linked),
+        other_measures="Each prior went with the exact binomial model for its own measure "
+        "(Richardson, Robins and Wang 2017).",
     )
 
 

@@ -48,15 +48,18 @@ def risk_parameters(marginals: Mapping[str, Marginal], wording: Wording) -> dict
     return parameters
 
 
+def area_of(claim: str, chance: str, edge: float, *, above: bool) -> Area:
+    label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
+    return Area(edge, math.inf, label) if above else Area(-math.inf, edge, label)
+
+
 def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
     """A contrast's density, shaded beyond no effect on the side that the answer leads with."""
     null, log = parameter.null or 0.0, parameter.unit == "ratio"
     above = wording.leads_above(parameter.marginal, null)
     side = f"{'higher' if above else 'lower'} with {wording.treatment}"
     claim = f"{wording.treatment} better" if wording.event_is else side
-    chance = parameter.tail_text(above=above)
-    label = f"P({claim}) {chance}" if chance[0] in "<>" else f"P({claim}) = {chance}"
-    area = Area(null, math.inf, label) if above else Area(-math.inf, null, label)
+    area = area_of(claim, parameter.tail_text(above=above), null, above=above)
     axis = Axis.of(parameter.label, parameter.unit)
     curve = density_of(parameter.marginal, log=log)
     return DensityPanel(axis, [curve], [area], null, wording.sides)
@@ -71,13 +74,13 @@ def arms_panel(fit: Fit, wording: Wording) -> DensityPanel:
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompareFit(Fit):
     trial: Trial
+    main: str  # the contrast that the answer is about
     sampling: str  # how a case-control sample was handled; empty for a trial
     build_joint: Callable[[], Joint]
 
     @property
     def _main(self) -> Parameter:
-        """The risk difference, unless a case-control design withholds it."""
-        return self.parameters.get("risk_difference") or self.parameters["odds_ratio"]
+        return self.parameters[self.main]
 
     @property
     def _error(self) -> str:
@@ -94,9 +97,9 @@ class CompareFit(Fit):
         null, with_risks = main.null or 0.0, "risk_difference" in self
         arms = {wording.treatment: trial.treatment, wording.control: trial.control}
         counts = "; ".join(
-            f"{name} {_counts(arm, not self.sampling)}" for name, arm in arms.items()
+            f"{name} {counts_text(arm, not self.sampling)}" for name, arm in arms.items()
         )
-        shown = [self.parameters[self.lead]] if with_risks and self.lead else []
+        shown = [self.parameters[self.lead]] if self.lead and self.lead != self.main else []
         return Description(
             title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
             source=trial.reading.sentences(),
@@ -131,7 +134,7 @@ class CompareFit(Fit):
             f"{format_level(self.level)} credible interval {format_interval(lower, upper, unit)}"
         )
         if unit == "ratio":
-            return f"The odds ratio is {middle} ({interval})."
+            return f"The {self._main.label.lower()} is {middle} ({interval})."
         return f"The risk difference is {middle} percentage points ({interval})."
 
     def sketched_chart(self) -> Chart:
@@ -151,6 +154,6 @@ class CompareFit(Fit):
         )
 
 
-def _counts(arm: Counts, as_risk: bool) -> str:
+def counts_text(arm: Counts, as_risk: bool = True) -> str:
     share = f" ({format_number(arm.events / arm.n, 'risk')})" if as_risk and arm.n else ""
     return f"{count_text(arm.events)} of {count_text(arm.n)}{share}"

@@ -1,55 +1,78 @@
 """The two models of one trial: a prior on each risk, or a prior on the effect."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 from scipy import special
 
 from likelier.analyses.compare.arms import BetaArms, LinkedArms, with_linked_arms
 from likelier.analyses.compare.fit import CompareFit, risk_parameters
+from likelier.analyses.compare.options import TrialOptions
 from likelier.analyses.compare.trials import Trial
+from likelier.analyses.questions.beliefs import Belief
 from likelier.analyses.questions.effect import Effect, contrasts_in
 from likelier.analyses.questions.options import Questions
 from likelier.core.errors import PriorError
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
-from likelier.core.measures import ODDS_RATIO
+from likelier.core.measures import ODDS_RATIO, RISK, RISK_CONTRASTS, RiskContrast
 from likelier.core.notes import Note
 from likelier.core.priors import (
     DEFAULT_BASELINE,
     Beta,
+    OnLogOdds,
     Point,
     Prior,
     RiskPrior,
     marked,
-    prior_on,
     risk_prior,
-    stated_measure,
 )
 from likelier.core.spelling import mention
+from likelier.core.values import FROM_FILE
 from likelier.inference.contrasts import contrasts, independent_joint
 from likelier.results.records import EvidenceBasis, fingerprint
 
 UNIFORM = Beta(1, 1)
 
-Given = Prior | str | None
-
 
 @dataclass(frozen=True)
 class TrialPriors:
-    """`effect` and `baseline` stay as given, since reading them can depend on the counts."""
+    """`effect` is on `measure`. `baseline` stays as given: reading it depends on the counts."""
 
     treatment: RiskPrior
     control: RiskPrior
-    effect: Given
+    measure: RiskContrast
+    effect: Prior | None
     baseline: Prior | str
+    notes: tuple[Note, ...]
 
     @classmethod
-    def of(cls, risk: Given, control: Given, effect: Given, baseline: Given) -> "TrialPriors":
-        each = UNIFORM if risk is None else risk_prior(risk, "prior_risk")
-        own = each if control is None else risk_prior(control, "prior_control")
-        return cls(each, own, effect, DEFAULT_BASELINE if baseline is None else baseline)
+    def of(cls, options: TrialOptions, outcome: str | None = None) -> "TrialPriors":
+        """`outcome` chooses among those of a file of earlier studies."""
+        notes: list[Note] = []
+
+        def on_risk(option: str, role: str, usual: RiskPrior) -> RiskPrior:
+            given = options.stated.get(option, usual)
+            if not (isinstance(given, str) and FROM_FILE.fullmatch(given)):
+                return risk_prior(given, option)
+            belief = Belief.read(given, option, RISK, outcome)
+            notes.extend(belief.notes(role))
+            return cast(OnLogOdds, belief.prior).risk
+
+        each = on_risk("prior_risk", "The prior on each risk", UNIFORM)
+        own = on_risk("prior_control", "The prior on the control risk", each)
+        measure, effect = RISK_CONTRASTS[options.measure or ODDS_RATIO.key], None
+        if options.prior_effect is not None:
+            is_free = options.measure is None
+            belief = Belief.read(
+                options.prior_effect, "prior_effect", measure, outcome, is_free=is_free
+            )
+            measure, effect = RISK_CONTRASTS[belief.measure.key], belief.prior
+            notes += belief.notes("The prior on the effect")
+        baseline = options.prior_baseline or DEFAULT_BASELINE
+        return cls(each, own, measure, effect, baseline, tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -69,29 +92,33 @@ def fit_trial(trial: Trial, priors: TrialPriors, questions: Questions) -> tuple[
     shift = questions.log_odds_shift(*trial.total)
     control_risk = None if questions.withholds_risks else _control_risk(trial, shift)
     arms = BetaArms(trial.treatment, trial.control, shift)
-    measure = stated_measure(priors.effect) or ODDS_RATIO
+    measure, prior = priors.measure, priors.effect
     if questions.withholds_risks and measure is not ODDS_RATIO:
         raise PriorError(
-            f"{mention('prior_effect')}: a case-control study gives no {measure.name}; state the "
-            f"prior on the log odds ratio, or add {mention('prevalence')}"
+            f"{mention('measure' if prior is None else 'prior_effect')}: a case-control study "
+            f"gives no {measure.name}; use the odds ratio, or add {mention('prevalence')}"
         )
-    needs_others = any(threshold.scale.key != measure.key for threshold in questions.thresholds)
     linked = LinkedArms(
-        trial.treatment, trial.control, priors.baseline, shift, needs_others, measure
+        trial.treatment,
+        trial.control,
+        priors.baseline,
+        shift,
+        not questions.withholds_risks,
+        measure,
     )
-    prior = None if priors.effect is None else prior_on(measure, priors.effect, "prior_effect")
     found = _independent(arms, priors) if prior is None else _common(linked, prior)
     effect = Effect(
         contrasts=contrasts_in(found.marginals),
         refit=None,
         prior=prior,
+        is_prior_chosen=prior is not None,
+        outcome=trial.outcome,
         risks=arms.separate_risks(priors.treatment, priors.control),
         control_risk=control_risk,
     )
-    effect = with_linked_arms(effect, linked)
-    if questions.withholds_risks:
-        effect = replace(effect, on=None)
-    return _fit(trial, found, questions), effect
+    fit = _fit(trial, found, questions)
+    fit.remarks += priors.notes
+    return fit, with_linked_arms(effect, linked)
 
 
 def _control_risk(trial: Trial, shift: float) -> float:
@@ -130,6 +157,7 @@ def _fit(trial: Trial, found: _TrialPosterior, questions: Questions) -> CompareF
     parameters = risk_parameters(found.marginals, trial.wording)
     if questions.withholds_risks:
         parameters = {name: each for name, each in parameters.items() if "odds" in name}
+    asked = questions.measure and RISK_CONTRASTS[questions.measure].parameter
     return CompareFit(
         analysis="compare",
         model=found.model,
@@ -142,7 +170,8 @@ def _fit(trial: Trial, found: _TrialPosterior, questions: Questions) -> CompareF
         outcome=trial.outcome,
         event_is=trial.wording.event_is,
         level=questions.level,
-        lead="odds_ratio" if questions.withholds_risks else "risk_ratio",
+        main=asked or ("odds_ratio" if questions.withholds_risks else "risk_difference"),
+        lead=asked or ("odds_ratio" if questions.withholds_risks else "risk_ratio"),
         log_evidence=found.log_evidence,
         evidence_basis=EvidenceBasis(fingerprint(*trial.treatment, *trial.control), found.vague),
         numerical_error=found.error,

@@ -17,7 +17,7 @@ from scipy import special
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.marginals import Marginal, Mixture, Moments, PointsMarginal
-from likelier.core.measures import ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
+from likelier.core.measures import MEASURES, ODDS_RATIO, RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.priors import Point, Prior
 from likelier.core.transforms import EXP, EXPIT, ScalarFunction, Transform
 from likelier.inference.contrasts import risk_columns
@@ -91,6 +91,12 @@ class SingleTrial:
         found[self.measure.linear_parameter] = self.effect
         found["odds_ratio"] = found["log_odds_ratio"].transform(EXP)
         return found | {self.measure.parameter: self.measure.natural(self.effect)}
+
+    def contrast(self, key: str) -> Marginal:
+        """The effect's own measure costs far less than the others."""
+        if key == self.measure.key:
+            return self.measure.natural(self.effect)
+        return self.marginals[MEASURES[key].parameter]
 
     def joint(self) -> Joint:
         treated, control = self._log_odds(*lattice())

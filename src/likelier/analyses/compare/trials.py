@@ -11,10 +11,10 @@ from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.data.counts import Counts, parse_counts
 from likelier.data.options import CountOptions
-from likelier.data.studies import Reading, Studies, Unreadable
+from likelier.data.studies import Reading, SingleArms, Studies, Unreadable
 from likelier.results.records import Failure
 
-_COUNTS = re.compile(r"[\d ,.]+/[\d ,.]+")
+_COUNTS = re.compile(r"-?[\d ,.]+(/|(out )?of)[\d ,.]+(\([\d ,.%]+\))?")
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,38 @@ class Trial:
         return counts | (self.reading.to_dict() if self.reading.source else {})
 
 
-def read_trials(data: Any, control: Any, options: CountOptions) -> list[Trial | Failure]:
-    """From a table, or from the treatment arm's counts and the control arm's."""
-    if control is not None:
+@dataclass(frozen=True)
+class SingleArm:
+    """One outcome in one arm."""
+
+    counts: Counts
+    outcome: str | None = None
+    wording: Wording = field(default_factory=Wording)
+    reading: Reading = field(default_factory=Reading)
+    notes: tuple[Note, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.counts._asdict() | (self.reading.to_dict() if self.reading.source else {})
+
+
+Item = Trial | SingleArm | Failure
+
+
+def read_trials(data: Any, control: Any, options: CountOptions) -> list[Item]:
+    """From a table, or from the treatment arm's counts and any control arm's."""
+    is_text = isinstance(data, str) and _COUNTS.fullmatch(data)
+    if control is not None or is_text or isinstance(data, tuple):
+        arms = {"": data} if control is None else {"Treatment": data, "Control": control}
         if options.stated:
-            return _cluster_trial(data, control, options)
-        return [Trial(parse_counts(data, "Treatment"), parse_counts(control, "Control"))]
-    if isinstance(data, tuple) or (isinstance(data, str) and _COUNTS.fullmatch(data)):
-        raise DataError("give the control arm's counts too, such as 252/304 238/303")
+            return _cluster_trial(arms, options)
+        counts = [parse_counts(arm, name or "The counts") for name, arm in arms.items()]
+        return [SingleArm(counts[0]) if control is None else Trial(counts[0], counts[1])]
     from likelier.data.layouts.recognition import studies_of
 
     return [trial for item in studies_of(data, options, pooled=False) for trial in _each_row(item)]
 
 
-def _cluster_trial(treatment: Any, control: Any, options: CountOptions) -> list[Trial | Failure]:
+def _cluster_trial(arms: dict[str, Any], options: CountOptions) -> list[Item]:
     """Typed counts are read as a table of one row, so that clusters have one set of rules."""
     from likelier.data.layouts.clusters import CLUSTER_OPTIONS
     from likelier.data.layouts.recognition import studies_of
@@ -65,32 +83,32 @@ def _cluster_trial(treatment: Any, control: Any, options: CountOptions) -> list[
     others = (name for name in options.stated if name not in CLUSTER_OPTIONS)
     options.refuse(others, "is for reading a file, not for counts")
     row: dict[str, list[int]] = {}
-    for name, arm in (("Treatment", treatment), ("Control", control)):
-        counts = parse_counts(arm, name, effective=options.effective_counts)
-        row |= {f"events_{name.lower()}": [counts.events], f"n_{name.lower()}": [counts.n]}
+    for name, arm in arms.items():
+        counts = parse_counts(arm, name or "The counts", effective=options.effective_counts)
+        suffix = name and f"_{name.lower()}"
+        row |= {f"events{suffix}": [counts.events], f"n{suffix}": [counts.n]}
     (item,) = studies_of(row, options, pooled=False)
-    return [replace(x, reading=Reading()) if isinstance(x, Trial) else x for x in _each_row(item)]
+    return [x if isinstance(x, Failure) else replace(x, reading=Reading()) for x in _each_row(item)]
 
 
-def _each_row(item: Studies | Unreadable) -> Iterator[Trial | Failure]:
+def _each_row(item: Studies | Unreadable) -> Iterator[Item]:
     if isinstance(item, Unreadable):
         yield Failure(item.outcome, item.error)
         return
-    if (studies := item.as_two_arms) is None:
-        raise DataError("compare needs counts in two arms; for estimates or single arms use meta")
+    if (studies := item if isinstance(item, SingleArms) else item.as_two_arms) is None:
+        raise DataError(f"compare needs counts of events; for {item.kind} use meta")
     wording, notes = Wording.of(studies), studies.notes
     if len(studies) > 1:
         message = "Each study is analysed on its own. To combine them, use likelier meta."
         notes += (Note("several-studies", message),)
-    has_losses = studies.lost is not None and studies.design_effects is None
     for row, label in enumerate(studies.labels):
         names = (studies.outcome, label if len(studies) > 1 else None)
+        about = ", ".join(filter(None, names)) or None, wording, studies.reading, notes
+        arms = [Counts(events[row].item(), n[row].item()) for events, n in studies.arms]
+        if len(arms) == 1:
+            yield SingleArm(arms[0], *about)
+            continue
+        has_losses = studies.lost is not None and studies.design_effects is None
         yield Trial(
-            Counts(studies.events_treatment[row].item(), studies.n_treatment[row].item()),
-            Counts(studies.events_control[row].item(), studies.n_control[row].item()),
-            ", ".join(filter(None, names)) or None,
-            wording,
-            studies.reading,
-            notes,
-            tuple(studies.lost[row].tolist()) if has_losses else (),
+            arms[0], arms[1], *about, tuple(studies.lost[row].tolist()) if has_losses else ()
         )

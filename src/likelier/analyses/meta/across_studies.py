@@ -347,12 +347,13 @@ def _pooled(
         for events, n in np.array(counts.arms, float):
             log_evidence += float(log_choose(n, events).sum() - log_choose(n.sum(), events.sum()))
     marginals = contrasts(treatment, control)
-    linked = LinkedArms(first, second, DEFAULT_BASELINE, 0.0, questions.has_risk_threshold)
+    linked = LinkedArms(first, second, DEFAULT_BASELINE, 0.0)
     effect = Effect(
         contrasts=contrasts_in(marginals),
         refit=None,
         risks=replace(arms.separate_risks(each, own), by_default=True),
         control_risk=counts.control_risk(questions.log_odds_shift),
+        outcome=counts.outcome,
     )
     effect = with_linked_arms(effect, linked)
     joint = partial(independent_joint, treatment, control)

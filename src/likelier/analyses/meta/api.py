@@ -94,5 +94,5 @@ def _for_model(outcome: Outcome, model: str, has_arm_models: bool) -> Outcome:
     if model in STRATIFIED and questions.test_prior == "independent":
         questions = replace(questions, test_prior=None)
     if model == "hierarchical":  # which has no prior on an effect to test under, or to lean
-        questions = replace(questions, planned_odds_ratio=None, test_prior=None)
+        questions = replace(questions, planned_odds_ratio=None, test_prior=None, under={})
     return replace(outcome, options=options, questions=questions)

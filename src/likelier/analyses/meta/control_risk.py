@@ -10,10 +10,9 @@ from scipy.special import expit, logit, ndtri
 
 from likelier.analyses.meta.charts import axis_of
 from likelier.analyses.meta.description import accuracy_notes
-from likelier.analyses.meta.model import EFFECT_SD, TAU_SCALE
 from likelier.analyses.meta.options import ModelOptions
 from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis
-from likelier.analyses.questions.effect import parameter_of
+from likelier.analyses.questions.effect import EFFECT_SD, TAU_SCALE, parameter_of
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError, PriorError

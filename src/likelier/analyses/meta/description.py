@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from likelier.analyses.meta import as_reviewed
-from likelier.analyses.meta.model import TAU_SCALE, MetaModel
+from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.synthesis import Synthesis
+from likelier.analyses.questions.effect import TAU_SCALE
 from likelier.analyses.questions.prior_conflict import has_conflict, prior_conflict
 from likelier.core.marginals import Marginal
 from likelier.core.measures import EFFECT, MEASURES, RISK_DIFFERENCE

@@ -27,7 +27,7 @@ from likelier.analyses.meta.synthesis import (
     interval_values,
     observed_intervals,
 )
-from likelier.analyses.questions.answers import answer
+from likelier.analyses.questions.answers import add_sensitivity, answer
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.questions.wording import Wording
@@ -228,7 +228,10 @@ def _answer_about_risk(fit: MetaFit, found: Synthesis, questions: Questions) -> 
 
     if questions.thresholds or questions.rope:
         fit.add(thresholds_by_parameter(questions, select))
-    fit.offer(partial(single_arms_sensitivity, found), asked=questions.sensitivity)
+    if questions.under:
+        add_sensitivity(fit, found.effect(), questions, found.wording)
+    else:
+        fit.offer(partial(single_arms_sensitivity, found), asked=questions.sensitivity)
 
 
 def evidence_basis(studies: Studies, vague_priors: Mapping[str, str]) -> EvidenceBasis:

@@ -7,9 +7,8 @@ import numpy as np
 
 from likelier.analyses.meta.charts import axis_of
 from likelier.analyses.meta.description import accuracy_notes
-from likelier.analyses.meta.model import EFFECT_SD
 from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis, linear_parameter
-from likelier.analyses.questions.effect import parameter_of, stock_width
+from likelier.analyses.questions.effect import EFFECT_SD, parameter_of, stock_width
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError, LimitError, PriorError

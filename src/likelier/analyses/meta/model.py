@@ -1,11 +1,17 @@
 """The `random` and `common` models: each study has its own effect, or all share one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from likelier.analyses.meta.options import ModelOptions
 from likelier.analyses.meta.turner import read_turner
-from likelier.analyses.questions.effect import stock_width
+from likelier.analyses.questions.beliefs import Belief
+from likelier.analyses.questions.effect import (
+    EFFECT_SD,
+    SINGLE_ARM_TAU_SCALE,
+    TAU_SCALE,
+    stock_width,
+)
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Ints
 from likelier.core.errors import PriorError
@@ -26,14 +32,11 @@ from likelier.core.priors import (
 )
 from likelier.core.spelling import mention
 from likelier.core.transforms import Transform
+from likelier.core.values import FROM_FILE
 from likelier.data.studies import Studies
 from likelier.inference.frequentist import Observed
 from likelier.inference.hierarchical import RandomEffectsPosterior, StudyLikelihoods, integrate
 
-# For log odds ratios: 95% of them between 1/134 and 134, and τ below 1 with probability 95%.
-EFFECT_SD, TAU_SCALE = 2.5, 0.5
-# Risks differ between populations more than effects do between trials.
-SINGLE_ARM_TAU_SCALE = 1.0
 NO_HETEROGENEITY = Point(0)
 # The unit of estimates typically 3 in size. Larger ones are not log odds ratios.
 _LARGEST_UNIT_OF_LOG_RATIOS = 6.0
@@ -63,6 +66,13 @@ class MetaModel:
         likelihoods, prior_baseline = studies.likelihoods(measure, options.prior_baseline)
         if prior_baseline is None:
             options.refuse(["prior_baseline"], f"is for counts in two arms, not {studies.kind}")
+        option = "prior_effect" if measure.has_null else "prior_risk"
+        if isinstance(given := options.stated.get(option), str) and FROM_FILE.fullmatch(given):
+            belief = Belief.read(given, option, measure, studies.outcome, is_free=False)
+            prior = belief.prior.risk if isinstance(belief.prior, OnLogOdds) else belief.prior
+            options = options.replace(**{option: prior})
+            notes = belief.notes(f"The prior on the mean {measure.linear_name}")
+            studies = replace(studies, notes=(*studies.notes, *notes))
         return cls(
             name=options.model,
             studies=studies,
@@ -73,6 +83,18 @@ class MetaModel:
             prior_baseline=prior_baseline,
             control_risk=_control_risk(studies, measure, options, questions),
             given=frozenset(options.stated),
+        )
+
+    def on(self, measure: EffectMeasure) -> "MetaModel":
+        """The same counts combined on another measure. A prior on τ serves both ratios."""
+        defaults = ModelOptions(model=self.name)  # type: ignore[arg-type]
+        keeps_tau = measure.unit == self.measure.unit
+        return replace(
+            self,
+            measure=measure,
+            likelihoods=self.studies.likelihoods(measure, self.prior_baseline)[0],
+            prior_effect=effect_prior_of(defaults, measure),
+            prior_tau=self.prior_tau if keeps_tau else tau_prior_of(defaults, measure),
         )
 
     @cached_property

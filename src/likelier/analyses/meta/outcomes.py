@@ -4,7 +4,7 @@ The user's word comes first, then the review's, then the default. Among outcomes
 kinds, an option applies to those that it suits, and the others say that they passed it over.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -195,28 +195,37 @@ def _without_unsuited(
     passed = [mention(name) for name in (*own, *asked)]
     if len(kept) < len(questions.thresholds):
         passed.append(f"a {mention('threshold')} on another scale, or without a direction")
+    under = {
+        name: prior
+        for name, prior in questions.under.items()
+        if _suits(prior, meant, measure, {*RISK_CONTRASTS} if has_counts else set())
+    }
+    passed += [f"the prior {name!r}" for name in questions.under if name not in under]
     if passed:
         message = f"Passed over, as not for this {measure.name}: {either(passed, 'and')}."
         notes.append(Note("option-passed-over", message))
-    return options.replace(**own), replace(questions, thresholds=tuple(kept), **asked)
+    return options.replace(**own), replace(questions, thresholds=tuple(kept), under=under, **asked)
+
+
+def _suits(prior: object, meant: str | None, measure: EffectMeasure, others: Set[str]) -> bool:
+    """A prior in numbers cannot be meant both for log ratios and for grams or risk differences.
+
+    It is for the measure that it names, which may be one of these `others`; or else for the one
+    that was asked for; or else for those of no unit.
+    """
+    if stated := stated_measure(prior):
+        return stated.key in {measure.key, *others}
+    return meant == measure.key if meant else not measure.has_own_unit and measure.prior_unit == 1
 
 
 def _unsuited_priors(
     measure: EffectMeasure, meant: str | None, options: ModelOptions, questions: Questions
 ) -> set[str]:
-    """A prior in numbers cannot be meant both for log ratios and for grams or risk differences.
-
-    It is for the measure that it names, or else that was asked for, or else for those of no unit.
-    """
-    has_unit = measure.has_own_unit or measure.prior_unit != 1
     priors = {name: getattr(options, name) for name in ("prior_effect", "prior_tau", "prior_slope")}
     idle = set()
     for name, prior in (priors | {"test_prior": questions.test_prior}).items():
-        stated = stated_measure(prior)
-        key = stated.key if stated else meant
-        if name == "prior_tau" and read_turner(prior or ""):
-            key = ODDS_RATIO.key
-        if key != measure.key if key else has_unit:
+        is_turner = name == "prior_tau" and read_turner(prior or "")
+        if not _suits(prior, ODDS_RATIO.key if is_turner else meant, measure, set()):
             idle.add(name)
     if questions.test_prior == "independent" and measure.key not in RISK_CONTRASTS:
         idle.add("test_prior")

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from likelier.analyses.meta.charts import forest_of
 from likelier.analyses.meta.description import accuracy_notes
-from likelier.analyses.meta.model import EFFECT_SD, NO_HETEROGENEITY, TAU_SCALE
+from likelier.analyses.meta.model import NO_HETEROGENEITY
 from likelier.analyses.meta.synthesis import (
     FurtherAnalysis,
     Synthesis,
     interval_of,
     interval_values,
 )
+from likelier.analyses.questions.effect import EFFECT_SD, TAU_SCALE
 from likelier.core.errors import DataError, OptionError
 from likelier.core.notes import Note
 from likelier.core.priors import HalfNormal, Normal

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from likelier.analyses.meta.hierarchical import HierarchicalArms
-from likelier.analyses.meta.model import SINGLE_ARM_TAU_SCALE
 from likelier.analyses.meta.options import SIGMA_SCALE
 from likelier.analyses.meta.synthesis import Synthesis
-from likelier.analyses.questions.effect import parameter_of
-from likelier.analyses.questions.sensitivity import TITLE
+from likelier.analyses.questions.effect import SINGLE_ARM_TAU_SCALE, parameter_of
+from likelier.analyses.questions.sensitivity_table import TITLE
 from likelier.core.measures import ODDS_RATIO, RISK, RISK_DIFFERENCE
 from likelier.core.priors import Beta, HalfNormal, OnLogOdds, Prior
 from likelier.inference.hierarchical import mean_marginal, new_study_marginal

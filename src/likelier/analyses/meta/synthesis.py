@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats
 from likelier.core.joint import LATTICE_SIZE, Joint
 from likelier.core.marginals import Marginal
-from likelier.core.measures import MEASURES, EffectMeasure
+from likelier.core.measures import MEASURES, EffectMeasure, RiskContrast
 from likelier.core.notes import Note
 from likelier.core.priors import OnLogOdds, Point, Prior
 from likelier.core.transforms import EXP, Transform
@@ -96,7 +96,7 @@ class Synthesis:
     def parameters(self) -> dict[str, Parameter]:
         measure = self.measure
         found: dict[str, Parameter] = {}
-        for key, marginal in _contrasts(self.model, self.mean).items():
+        for key, marginal in self._contrasts.items():
             stated = measure if key == measure.key else MEASURES[key]
             found.setdefault(stated.parameter, parameter_of(stated, marginal))
         found.setdefault(measure.linear_parameter, linear_parameter(measure, self.mean))
@@ -145,15 +145,37 @@ class Synthesis:
 
     def effect(self) -> Effect:
         """What tests and sensitivity analyses need."""
-        keys = [*_keys(self.measure), *self.model.restatements]
+        model, observed = self.model, self.model.observed
+        information = float((observed.error[observed.exists] ** -2).sum())
+        patients = self.studies.participants
+        has_others = self.studies.as_two_arms is not None
         return Effect(
-            contrasts={key: self.parameters[MEASURES[key].parameter].marginal for key in keys},
-            refit=_Refits(self.model, self.posterior),
+            contrasts=self._contrasts,
+            refit=_Refits(model, self.posterior),
             measure=self.measure,
-            prior=self.model.prior_effect,
+            on=self._on if has_others else None,
+            other_measures="For a prior on another measure, the studies were combined on that "
+            "measure"
+            + (
+                ", with the same prior on τ for either ratio and otherwise the default."
+                if self.has_spread
+                else "."
+            ),
+            prior=model.prior_effect,
+            is_prior_chosen=bool(model.given & {"prior_effect", "prior_risk"}),
             tau_prior=self.prior_tau,
-            control_risk=self.model.control_risk,
+            control_risk=model.control_risk,
+            outcome=self.studies.outcome,
+            patient_variance=patients / information if patients and information else None,
         )
+
+    def _on(self, measure: RiskContrast) -> Effect:
+        model = self.model.on(measure)
+        return replace(self, model=model, posterior=model.posterior()).effect()
+
+    @cached_property
+    def _contrasts(self) -> dict[str, Marginal]:
+        return _contrasts(self.model, self.mean)
 
     @np.errstate(over="ignore")
     def joint(self) -> Joint:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from likelier.analyses.compare.models import TrialPriors
+from likelier.analyses.compare.options import TrialOptions
 from likelier.analyses.planning.arm_models import Arms, BetaRisk
 from likelier.analyses.planning.claims import Claim
 from likelier.analyses.planning.design import TrialDesign, split
@@ -116,7 +117,7 @@ def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: TrialDesign) -
 
 def read_design(request: PlanRequest, claim: Claim) -> TrialDesign:
     """If they are still to be found, its sizes are zero and its cutoff is a first guess."""
-    priors = TrialPriors.of(request.prior_risk, request.prior_control, None, None)
+    priors = TrialPriors.of(request.part(TrialOptions))
     check_beta(priors.treatment, "prior_risk")
     check_beta(priors.control, "prior_control")
     fractions = _fractions(request)

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from likelier.analyses.questions.bayes_factor_sections import test_section
-from likelier.analyses.questions.bayes_factors import run_test
+from likelier.analyses.questions.bayes_factors import HypothesisTest, run_test
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.sensitivity import sensitivity_section
+from likelier.analyses.questions.sensitivity import own_prior_section, sensitivity_section
 from likelier.analyses.questions.thresholds import threshold_section
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
@@ -29,12 +29,22 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
     if wording.event_is and "rd" in effect.contrasts:
         fit.add(partial(choice_section, effect.contrasts["rd"], wording, questions.level))
     if questions.test:
-        test = run_test(effect, questions)
-        fit.add(test_section(test))
-        fit.remarks += test.notes
-    if questions.sensitivity or effect.refit is not None:
+        add_test(fit, run_test(effect, questions))
+    add_sensitivity(fit, effect, questions, wording)
+
+
+def add_test(fit: Fit, test: HypothesisTest) -> None:
+    fit.add(test_section(test))
+    fit.remarks += test.notes
+
+
+def add_sensitivity(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> None:
+    """If it was asked for; or else for a report, where there is a prior to vary."""
+    if effect.is_prior_chosen and not questions.varies_prior:
+        fit.add(own_prior_section(effect, wording))
+    if questions.varies_prior or effect.refit is not None:
         sensitivity = partial(sensitivity_section, effect, questions, wording)
-        fit.offer(sensitivity, asked=questions.sensitivity)
+        fit.offer(sensitivity, asked=questions.varies_prior)
 
 
 def _one_sided_notes(effect: Effect) -> list[Note]:
@@ -64,4 +74,4 @@ def _sampled_by_outcome(fit: Fit, effect: Effect, questions: Questions) -> Effec
     )
     fit.remarks.append(Note("case-control", message))
     kept = {key: marginal for key, marginal in effect.contrasts.items() if key not in ("rd", "rr")}
-    return replace(effect, contrasts=kept, control_risk=None)
+    return replace(effect, contrasts=kept, control_risk=None, on=None)

@@ -5,12 +5,13 @@ comes from the encompassing model, in which it is free (Klugkist, Kato and Hoijt
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from likelier.analyses.questions.beliefs import Belief
 from likelier.analyses.questions.effect import Effect, SeparateRisks, contrasts_in
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.thresholds import Rope
@@ -21,7 +22,7 @@ from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import Marginal, Mixture
 from likelier.core.measures import EffectMeasure
 from likelier.core.notes import Note
-from likelier.core.priors import Point, Prior, prior_on, stated_measure
+from likelier.core.priors import Point, Prior, stated_measure
 from likelier.core.spelling import mention
 from likelier.inference.contrasts import contrasts
 from likelier.results.numbers import format_from_log, format_number, format_tail
@@ -105,10 +106,11 @@ def run_test(
     """`widths` must hold 0.5, 1 and 2; an analysis whose refits are slow may give no more."""
     rope, side = questions.rope, questions.alternative
     stated = stated_measure(questions.test_prior)
-    if stated and stated.key != effect.measure.key and effect.on:
+    if stated and stated.key != effect.measure.key and effect.on and not questions.measure:
         effect = effect.on(stated)
     if rope:
         effect.contrast(rope.scale, "rope")
+    notes: list[Note] = []
     if _wants_separate_risks(effect, questions):
         assert effect.risks is not None
         scale, averaging, shared = rope.scale if rope else effect.measure, None, None
@@ -119,7 +121,8 @@ def run_test(
             h1 = "each arm has its own risk" if side == "two-sided" else h1
     else:
         scale, shared = effect.measure, effect.refit_keeps
-        prior = prior_under_h1(effect, questions)
+        belief = _belief_under_h1(effect, questions)
+        prior, notes = belief.prior, belief.notes("The prior under H1")
         models = _free_effects(effect, prior, widths)
         averaging = _average_models(effect, prior, questions)
         subject = f"the {(rope.scale if rope else scale).name}"
@@ -129,16 +132,45 @@ def run_test(
             rope, conversion = _on_own_measure(rope, effect)
             h0 += conversion
 
-    main = models[1.0]
+    test = _weighed((h0, h1), models, scale, replace(questions, rope=rope))
+    notes += _notes(effect, test.decision, point_null=rope is None and side == "two-sided")
+    return replace(test, averaging=averaging, notes=(*test.notes, *notes), shared=shared)
+
+
+def test_of_risk(effect: Effect, questions: Questions, null: float | None) -> HypothesisTest:
+    """One risk against a stated one, or a range. By default H1 has the analysis's prior."""
+    rope = questions.rope
+    if (null is None) == (rope is None):
+        raise OptionError(
+            f"A test of one arm needs one H0: either a risk, such as {mention('null_risk', 0.2)}, "
+            f"or a range, such as {mention('rope', 'risk:0.15,0.25')}."
+        )
+    scale = replace(effect.measure, null=null or math.nan)
+    given = questions.test_prior or effect.prior
+    assert given is not None
+    belief = Belief.read(given, "test_prior", effect.measure, effect.outcome)
+    models = _free_effects(effect, belief.prior, WIDTHS, scale.linear(null or 0.5))
+    hypotheses = _hypotheses("the risk", scale, rope, questions.alternative)
+    test = _weighed(hypotheses, models, scale, questions)
+    return replace(test, notes=(*test.notes, *belief.notes("The prior under H1")))
+
+
+def _weighed(
+    hypotheses: tuple[str, str],
+    models: Mapping[float, _Encompassing],
+    scale: EffectMeasure,
+    questions: Questions,
+) -> HypothesisTest:
+    rope, side, main = questions.rope, questions.alternative, models[1.0]
     decision = Decision(_log_bayes_factor(main, scale, rope, side), questions.stakes)
-    by_width = {}
+    by_width, notes = {}, []
     for width, model in models.items():
         with suppress(PriorError, NumericalError):
             by_width[width] = model.prior, _log_bayes_factor(model, scale, rope, side)
-    notes = tuple(_notes(effect, decision, point_null=rope is None and side == "two-sided"))
-    return HypothesisTest(
-        h0, h1, main.prior, decision, main.error, by_width, averaging, notes, shared
-    )
+    if abs(decision.log_bayes_factor) > _LARGEST_LOG:
+        message = "The Bayes factor is beyond floating point; in JSON, use log10_bayes_factor_10."
+        notes.append(Note("beyond-floating-point", message))
+    return HypothesisTest(*hypotheses, main.prior, decision, main.error, by_width, notes=(*notes,))
 
 
 def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
@@ -156,21 +188,25 @@ def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
 
 
 def prior_under_h1(effect: Effect, questions: Questions) -> Prior:
-    if questions.test_prior is None:
-        return effect.normal(0, effect.stock(1))
-    prior = prior_on(effect.measure, questions.test_prior, "test_prior")
+    return _belief_under_h1(effect, questions).prior
+
+
+def _belief_under_h1(effect: Effect, questions: Questions) -> Belief:
+    given = questions.test_prior or effect.normal(0, effect.stock(1))
+    belief = Belief.read(given, "test_prior", effect.measure, effect.outcome, is_free=False)
+    prior = belief.prior
     if not prior.proper or isinstance(prior, Point):
         raise PriorError(
             f"{mention('test_prior', prior)}: a Bayes factor needs a proper prior with some "
             "width, such as normal(0, 1)"
         )
-    return prior
+    return belief
 
 
 def _free_effects(
-    effect: Effect, prior: Prior, widths: Sequence[float]
+    effect: Effect, prior: Prior, widths: Sequence[float], no_effect: float = 0.0
 ) -> dict[float, _Encompassing]:
-    null = effect.under(Point(0.0))
+    null = effect.under(Point(no_effect))
 
     def free(prior: Prior) -> _Encompassing:
         def log_prior_mass(low: float, high: float) -> float:
@@ -285,14 +321,12 @@ def _hypotheses(
     where = {"higher": "above", "lower": "below"}.get(side)
     if rope:
         return f"{subject} is {rope}", f"it is {where or 'outside'} that range"
-    return f"{subject} is exactly {scale.null:g}", f"{subject} is {where or 'not'} {scale.null:g}"
+    null = scale.value_text(scale.null) if scale.unit == "risk" else f"{scale.null:g}"
+    return f"{subject} is exactly {null}", f"{subject} is {where or 'not'} {null}"
 
 
 def _notes(effect: Effect, decision: Decision, point_null: bool) -> list[Note]:
-    notes = []
-    if abs(decision.log_bayes_factor) > _LARGEST_LOG:
-        message = "The Bayes factor is beyond floating point; in JSON, use log10_bayes_factor_10."
-        notes.append(Note("beyond-floating-point", message))
+    notes: list[Note] = []
     marginal, null = effect.contrasts.get(effect.measure.key), effect.measure.null
     if marginal is None or not point_null or decision.log_bayes_factor >= 0:
         return notes

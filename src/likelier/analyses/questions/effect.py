@@ -1,14 +1,19 @@
 """What an analysis hands over, so that tests and sensitivity need to know no analysis."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from likelier.core.errors import OptionError
+from likelier.core.errors import OptionError, PriorError
 from likelier.core.marginals import Marginal
-from likelier.core.measures import MEASURES, ODDS_RATIO, EffectMeasure, RiskContrast
+from likelier.core.measures import MEASURES, ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, RiskContrast
 from likelier.core.priors import Normal, Prior, RiskPrior, confined
 from likelier.core.spelling import mention
 from likelier.results.parameter import Parameter
+
+# For log odds ratios: 95% of them between 1/134 and 134, and τ below 1 with probability 95%.
+EFFECT_SD, TAU_SCALE = 2.5, 0.5
+# Risks differ between populations more than effects do between trials.
+SINGLE_ARM_TAU_SCALE = 1.0
 
 
 def parameter_of(measure: EffectMeasure, natural: Marginal, label: str | None = None) -> Parameter:
@@ -32,6 +37,27 @@ def stock_width(width: float, measure: EffectMeasure) -> float:
     Six digits can be printed and typed again, and leave no trace of the unit in any probability.
     """
     return float(f"{width * measure.prior_unit:.6g}")
+
+
+class LazyContrasts(Mapping[str, Marginal]):
+    """Each is made when it is first asked for, since most refits are asked about only one."""
+
+    def __init__(self, keys: Iterable[str], make: Callable[[str], Marginal]) -> None:
+        self._made: dict[str, Marginal | None] = dict.fromkeys(keys)
+        self._make = make
+
+    def __getitem__(self, key: str) -> Marginal:
+        found = self._made[key] = self._made[key] or self._make(key)
+        return found
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._made
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
 
 
 @dataclass(frozen=True)
@@ -69,7 +95,8 @@ class Effect:
     such priors. `on` gives the same analysis with its priors on another measure, if it has one.
     Stock priors are multiplied by the measure's own unit and by `unit`, so that a slope can be
     tested per sd. `control_risk` ties the measures together. `refit_keeps` names any prior that
-    refits have and that the fit does not show.
+    refits have and that the fit does not show. `patient_variance` is the variance of the data's
+    own estimate times their patients, for where there is no control risk to give it.
     """
 
     contrasts: Mapping[str, Marginal]
@@ -77,17 +104,24 @@ class Effect:
     measure: EffectMeasure = ODDS_RATIO
     on: Callable[[RiskContrast], "Effect"] | None = None
     prior: Prior | None = None
+    is_prior_chosen: bool = False  # by the user
     tau_prior: Prior | None = None
     risks: SeparateRisks | None = None
     control_risk: float | None = None
     unit: float = 1.0
     term: str | None = None  # of a regression
     refit_keeps: str | None = None
+    other_measures: str = ""  # a sentence on what `on` does
+    outcome: str | None = None
+    patient_variance: float | None = None
 
     @property
     def name(self) -> str:
         """What the prior is on."""
-        name = self.measure.linear_name
+        return self.name_on(self.measure)
+
+    def name_on(self, measure: EffectMeasure) -> str:
+        name = measure.linear_name if measure.has_null else measure.name
         return name if self.term is None else f"{name} of {self.term}"
 
     def stock(self, width: float) -> float:
@@ -104,6 +138,17 @@ class Effect:
                 f"{mention(option)}: this analysis gives no {measure.name}; use {offered}"
             )
         return self.contrasts[measure.key]
+
+    def on_measure(self, measure: EffectMeasure, option: str) -> "Effect":
+        """The same effect, ready for priors on this measure."""
+        if measure.key == self.measure.key:
+            return self
+        if self.on is None:
+            raise PriorError(
+                f"{mention(option)}: this analysis cannot take a prior on the {measure.name}; "
+                f"state it on the {self.name}"
+            )
+        return self.on(RISK_CONTRASTS[measure.key])
 
     def under(self, prior: Prior, tau_prior: Prior | None = None) -> Refit:
         """The refit, with the fit's own heterogeneity prior unless another is given."""

@@ -1,10 +1,12 @@
 """The questions about an effect, with their thresholds and stakes read from the options."""
 
 import math
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from likelier.analyses.options import DecisionOptions, QuestionOptions
+from likelier.analyses.questions.beliefs import named_priors
 from likelier.analyses.questions.thresholds import Rope, ThresholdQuestions, parse_thresholds
 from likelier.core.decision import Stakes
 from likelier.core.errors import OptionError
@@ -20,6 +22,8 @@ class Questions(ThresholdQuestions):
     alternative: str = "two-sided"
     stakes: Stakes = Stakes()  # noqa: RUF009 (frozen)
     sensitivity: bool = False
+    under: Mapping[str, str] = field(default_factory=dict)  # each prior's text, by its name
+    measure: str | None = None
     planned_odds_ratio: float | None = None
     case_control: bool = False
     prevalence: float | None = None
@@ -32,6 +36,8 @@ class Questions(ThresholdQuestions):
             "thresholds": parse_thresholds(asked.threshold),
             "rope": Rope.parse(asked.rope) if asked.rope is not None else None,
             "stakes": stakes_of(asked),
+            "under": named_priors(asked.stated.get("under", ())),
+            "measure": asked.stated.get("measure"),
         }
         rest = (each.name for each in fields(cls) if each.name not in values)
         return cls(**values, **{name: getattr(asked, name) for name in rest})
@@ -44,6 +50,10 @@ class Questions(ThresholdQuestions):
                 f"says {in_data}; leave the option out, or correct the column"
             )
         return self.event_is or in_data
+
+    @property
+    def varies_prior(self) -> bool:
+        return self.sensitivity or bool(self.under)
 
     @property
     def withholds_risks(self) -> bool:

@@ -1,103 +1,134 @@
-"""The same effect under the priors that a reviewer would ask about."""
+"""The same effect under the user's own priors, and those that a reviewer would ask about."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from likelier.analyses.questions.effect import Effect, parameter_of
+from likelier.analyses.questions.beliefs import AS_ANALYSED, Belief
+from likelier.analyses.questions.effect import SINGLE_ARM_TAU_SCALE, TAU_SCALE, Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.thresholds import threshold_values
+from likelier.analyses.questions.prior_charts import (
+    VAGUE_SD,
+    UnderPrior,
+    benefit_curves,
+    overlaid,
+    triplot,
+)
+from likelier.analyses.questions.sensitivity_table import (
+    TITLE,
+    kept_priors,
+    panel_overviews,
+    panel_table,
+    priors_in_full,
+    row_values,
+    tails_of,
+)
+from likelier.analyses.questions.tipping_point import TIPPING_POINT, tipping_point
 from likelier.analyses.questions.wording import Wording
-from likelier.core.errors import OptionError
-from likelier.core.marginals import Marginal
+from likelier.core.errors import LikelierError, OptionError, PriorError
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure
-from likelier.core.priors import HalfNormal, Point, Prior, StudentT, Truncated
+from likelier.core.priors import Beta, HalfNormal, OnLogOdds, Point, Prior, StudentT, Truncated
 from likelier.core.spelling import mention
-from likelier.results.charts import Axis, Densities, DensityPanel
-from likelier.results.curves import density_of, prior_over
-from likelier.results.numbers import format_estimate, format_interval, format_level, format_tail
+from likelier.results.charts import Chart
 from likelier.results.sections import Overview, Section, Table
 
-TITLE = "Sensitivity to the prior"
-VAGUE_SD = 10.0
+_VAGUE = "Vague"
 SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
 # The share of each prior that lies across zero from its centre (after Zampieri et al. 2021).
 OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
-NARROWEST_SD = 1e-3  # a prior this sceptical is a point null in all but name
-BRACKET_STEP = 0.75  # in the log of the sd, when bracketing the tipping point
-TIPPING_POINT = (
-    "The tipping point is the sd of the normal prior, centred on no effect, under which the "
-    "interval would just reach no effect."
-)
-
-
-@dataclass(frozen=True)
-class _Row:
-    name: str
-    prior: Prior | None
-    tau_prior: Prior | None
-    contrasts: Mapping[str, Marginal]
-
-
-@dataclass(frozen=True)
-class _Tail:
-    """A column of probabilities: those of one side of a value."""
-
-    heading: str
-    scale: str
-    value: float
-    above: bool
-
-    def chance(self, row: _Row) -> str:
-        if self.scale not in row.contrasts:
-            return ""
-        return format_tail(row.contrasts[self.scale], self.value, above=self.above)
 
 
 def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) -> Section:
+    """The user's own priors, and unless those alone were asked for, the stock ones."""
     if effect.refit is None:
         raise OptionError(
-            f"{mention('sensitivity')} varies the prior on the effect; "
-            f"use {mention('model', 'random')}"
+            f"{mention('under' if questions.under else 'sensitivity')} varies the prior on the "
+            f"effect; use {mention('model', 'random')}"
         )
-    rows = [_Row("As analysed", effect.prior, effect.tau_prior, effect.contrasts)]
-    for name, prior, tau_prior in prior_panel(
-        effect, questions.planned_odds_ratio, wording.event_is
-    ):
-        rows.append(_Row(name, prior, tau_prior, effect.under(prior, tau_prior).contrasts))
-    tipping_sd, tipping_text = _tipping_point(effect, rows[1], questions.level)
-    listed = "; ".join(f"{row.name.lower()} {_varied(row, effect)}" for row in rows[1:])
-    repeated = f"The analysis was repeated under other priors on the {effect.name}: {listed}."
-    tails = _tails(effect, questions, wording)
-    table = _table(rows, tails, effect, questions.level)
-    footnotes = [repeated, table.footnote]
+    own, stock = _own_rows(effect, questions), []
+    if questions.sensitivity or not own:
+        for name, prior, tau in _panel(effect, questions.planned_odds_ratio, wording.event_is):
+            found = effect.under(prior, tau).contrasts
+            name += " (stock)" * (name.casefold() in map(str.casefold, questions.under))
+            stock.append(
+                UnderPrior(name, Belief(effect.measure, prior), tau, found, tau != effect.tau_prior)
+            )
+    rows, scale = [_as_analysed(effect), *own, *stock], _scale(own, effect, questions)
+    tails = tails_of(scale, questions, wording)
+    table = panel_table(rows, tails, scale, effect, questions.level)
+    repeated = priors_in_full(own, stock, effect)
+    footnotes = [repeated, kept_priors(effect)]
     if questions.planned_odds_ratio and wording.event_is:
         footnotes[0] = f"Where the event is {wording.event_is}, t{repeated[1:]}"
+    content: list[str | Table] = [table, repeated]
+    values: dict[str, Any] = {
+        "sensitivity": [row_values(row, scale, effect, questions) for row in rows]
+    }
+    first, *others = panel_overviews(
+        rows, tails[: -1 if scale.has_null else None], footnotes, scale, questions.level
+    )
+    if stock and effect.measure.has_null:
+        sd, text = tipping_point(effect, stock[0], questions.level)
+        content.append(text)
+        values["tipping_point"] = {"prior_sd": sd, "message": text}
+        cells = {**first.cells, "Tipping\npoint": "none" if sd is None else f"{sd:.3g}"}
+        first = Overview(first.title, cells, [TIPPING_POINT, *first.footnotes])
     return Section(
         title=TITLE,
-        content=[table, tipping_text],
-        overviews=_overviews(rows, tails[:-1], tipping_sd, footnotes),
-        charts=[_chart(rows, effect, wording)],
-        values={
-            "sensitivity": [_values(row, effect, questions) for row in rows],
-            "tipping_point": {"prior_sd": tipping_sd, "message": tipping_text},
-        },
-        methods=f"{repeated} {table.footnote}".strip(),
+        content=content,
+        overviews=[first, *others],
+        charts=_figures(rows, scale, effect, questions, wording),
+        values=values,
+        methods=f"{repeated} {kept_priors(effect)}".strip(),
     )
 
 
-def prior_panel(
+def _as_analysed(effect: Effect) -> UnderPrior:
+    belief = effect.prior and Belief(effect.measure, effect.prior)
+    return UnderPrior(AS_ANALYSED, belief, effect.tau_prior, effect.contrasts)
+
+
+def _own_rows(effect: Effect, questions: Questions) -> list[UnderPrior]:
+    on_measure, rows = cache(partial(effect.on_measure, option="under")), []
+    for name, text in questions.under.items():
+        try:
+            belief = Belief.read(text, "under", effect.measure, effect.outcome)
+            if isinstance(belief.prior, Point):
+                raise PriorError(f"{mention('under')}: {belief.prior} leaves nothing to estimate")
+            model = on_measure(belief.measure)
+            found = model.under(belief.prior).contrasts
+        except LikelierError as error:
+            error.message = f"{error.message.rstrip('.')} (in the row {name!r})."
+            raise
+        rows.append(UnderPrior(name, belief, model.tau_prior, found))
+    return rows
+
+
+def _scale(own: list[UnderPrior], effect: Effect, questions: Questions) -> EffectMeasure:
+    """The measure that was asked for, or else the first that one of the user's priors is on."""
+    if questions.measure or effect.measure.key != ODDS_RATIO.key:
+        return effect.measure
+    stated = (row.belief.measure for row in own if row.belief)
+    others = (x for x in stated if x.key != ODDS_RATIO.key and x.key in effect.contrasts)
+    return next(others, effect.measure)
+
+
+def _panel(
     effect: Effect, planned: float | None, event_is: str | None
 ) -> list[tuple[str, Prior, Prior | None]]:
-    priors = {
-        "Vague": effect.normal(0, effect.stock(VAGUE_SD)),
-        "Sceptical": effect.normal(0, effect.stock(SCEPTICAL_SD)),
-    }
+    priors: dict[str, Prior] = {"Reference": OnLogOdds(Beta(0.5, 0.5))}
+    if effect.measure.has_null:
+        priors = {
+            _VAGUE: effect.normal(0, effect.stock(VAGUE_SD)),
+            "Sceptical": effect.normal(0, effect.stock(SCEPTICAL_SD)),
+        }
+    elif effect.prior != (uniform := OnLogOdds(Beta(1, 1))):
+        priors["Uniform"] = uniform
     if planned is not None:
         hoped = _planned_effect(effect, planned, event_is)
         priors["Optimistic"] = _leaning(effect, hoped, OPTIMISTIC_DOUBT)
@@ -105,10 +136,11 @@ def prior_panel(
     panel = [(name, prior, effect.tau_prior) for name, prior in priors.items()]
     if effect.prior is None or effect.tau_prior is None or isinstance(effect.tau_prior, Point):
         return list(panel)
+    usual = TAU_SCALE if effect.measure.has_null else SINGLE_ARM_TAU_SCALE
     spreads = {
-        "Less heterogeneity": HalfNormal(effect.stock(0.25)),
-        "More heterogeneity": HalfNormal(effect.stock(1)),
-        "Long-tailed": Truncated(StudentT(1, 0, effect.stock(0.5)), low=0),
+        "Less heterogeneity": HalfNormal(effect.stock(usual / 2)),
+        "More heterogeneity": HalfNormal(effect.stock(usual * 2)),
+        "Long-tailed": Truncated(StudentT(1, 0, effect.stock(usual)), low=0),
     }
     others = [(name, effect.prior, tau) for name, tau in spreads.items() if tau != effect.tau_prior]
     return [*panel, *others]
@@ -137,141 +169,50 @@ def _leaning(effect: Effect, centre: float, doubt: float) -> Prior:
     return effect.normal(float(f"{centre:.3g}"), float(f"{sd:.3g}"))
 
 
-def _varied(row: _Row, effect: Effect) -> str:
-    if row.tau_prior != effect.tau_prior:
-        return f"τ {row.tau_prior}"
-    return "on the risks" if row.prior is None else str(row.prior)
+@dataclass
+class _Figures(Sequence[Chart]):
+    """Made when first drawn, since the likelihood takes a further fit."""
+
+    make: Sequence[Callable[[], Chart]]
+
+    @cached_property
+    def _made(self) -> list[Chart]:
+        return [make() for make in self.make]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._made[index]
+
+    def __len__(self) -> int:
+        return len(self.make)
 
 
-def _tails(effect: Effect, questions: Questions, wording: Wording) -> list[_Tail]:
-    """One direction, then each threshold, then the other direction."""
-    scale, good = effect.measure, wording.event_is != "bad"
-    first, last = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
-    tails = [_Tail(first, scale.key, scale.null, good)]
-    for threshold in questions.thresholds:
-        if threshold.towards:
-            above = threshold.above
-        else:
-            above = good if wording.event_is else threshold.value > threshold.scale.null
-        heading = threshold.heading(above=above)
-        tails.append(_Tail(heading, threshold.scale.key, threshold.value, above))
-    return [*tails, _Tail(last, scale.key, scale.null, not good)]
+def _figures(
+    rows: list[UnderPrior],
+    scale: EffectMeasure,
+    effect: Effect,
+    questions: Questions,
+    wording: Wording,
+) -> _Figures:
+    rows = [row for row in rows if not row.varies_tau]
+    make: list[Callable[[], Chart]] = []
+    if not questions.under:
+        make.append(partial(overlaid, rows, scale, wording))
+    if questions.varies_prior:
+        informative = [
+            row
+            for row in rows[0 if effect.is_prior_chosen else 1 :]
+            if row.name != _VAGUE or row.name in questions.under
+        ]
+        make.append(partial(triplot, informative, effect, wording))
+        make.append(partial(benefit_curves, rows, scale, questions.thresholds, wording))
+    return _Figures(make)
 
 
-def _table(rows: list[_Row], tails: list[_Tail], effect: Effect, level: float) -> Table:
-    scale = effect.measure
-    cells = [
-        (
-            row.name,
-            _varied(row, effect),
-            format_estimate(row.contrasts[scale.key], scale.unit, level),
-            *(tail.chance(row) for tail in tails),
-        )
-        for row in rows
-    ]
-    size = f"{scale.label}\n({format_level(level)} credible interval)"
-    columns = ("", f"Prior on the\n{effect.name}", size, *(tail.heading for tail in tails))
-    footnote = f"The other priors go with {effect.refit_keeps}." if effect.refit_keeps else ""
-    return Table(columns, cells, labels=2, footnote=footnote)
-
-
-def _overviews(
-    rows: list[_Row], tails: list[_Tail], tipping_sd: float | None, footnotes: list[str]
-) -> list[Overview]:
-    """Among several fits, each probability is a table with a column for each prior."""
-    first, *others = (
-        Overview(
-            f"{TITLE}: {' '.join(tail.heading.split())}",
-            {row.name.replace(" ", "\n"): tail.chance(row) for row in rows},
-        )
-        for tail in tails
-    )
-    tipping = {"Tipping\npoint": "none" if tipping_sd is None else f"{tipping_sd:.3g}"}
-    notes = [TIPPING_POINT, *filter(None, footnotes)]
-    return [Overview(first.title, {**first.cells, **tipping}, notes), *others]
-
-
-def _values(row: _Row, effect: Effect, questions: Questions) -> dict[str, Any]:
-    parameter = parameter_of(effect.measure, row.contrasts[effect.measure.key])
-    thresholds = [
-        threshold_values(row.contrasts[threshold.scale.key], threshold)
-        for threshold in questions.thresholds
-        if threshold.scale.key in row.contrasts
-    ]
-    return {
-        "name": row.name.lower(),
-        "prior": row.prior,
-        "prior_tau": row.tau_prior,
-        effect.measure.parameter: parameter.summary(questions.level),
-        "thresholds": thresholds,
-    }
-
-
-def _normal_tipping_point(contrast: Marginal, scale: EffectMeasure, level: float) -> float:
-    """The log of that sd if the likelihood were normal."""
-    lower, median, upper = map(scale.linear, contrast.estimate(level))
-    nearer = min(lower, upper, key=abs)
-    reach = abs(median - nearer)
-    error = reach / special.ndtri((1 + level) / 2)
-    return math.log(error) - 0.5 * math.log(max((median / reach) ** 2 - 1, 1e-2))
-
-
-def _tipping_point(effect: Effect, vague: _Row, level: float) -> tuple[float | None, str]:
-    """The sd of the prior centred on no effect under which the interval just touches it."""
-    scale = effect.measure
-    interval = f"the {format_level(level)} credible interval"
-
-    def margin_of(contrasts: Mapping[str, Marginal]) -> float:
-        smaller_tail = max(min(contrasts[scale.key].log_sides(scale.null)), -50.0)
-        return float(special.ndtri((1 - level) / 2) - special.ndtri_exp(smaller_tail))
-
-    @cache
-    def margin(log_sd: float) -> float:
-        return margin_of(effect.under(effect.normal(0, math.exp(log_sd))).contrasts)
-
-    if margin_of(vague.contrasts) <= 0:
-        return None, (
-            f"There is no tipping point: even under the vague prior, {interval} "
-            f"includes {scale.null:g}."
-        )
-    widest = math.log(effect.stock(VAGUE_SD))
-    # Start on the wide side, since a needlessly narrow prior is the hardest to fit.
-    guess = _normal_tipping_point(vague.contrasts[scale.key], scale, level)
-    low = high = min(guess + 0.9 * BRACKET_STEP, widest)
-    while margin(high) <= 0 and high < widest:
-        low, high = high, min(high + BRACKET_STEP, widest)
-    while margin(low) > 0:
-        if low < math.log(effect.stock(NARROWEST_SD)):
-            return None, (
-                f"There is no tipping point in reach: even under normal(0, {math.exp(low):.1g}), "
-                f"{interval} excludes {scale.null:g}."
-            )
-        low, high = low - BRACKET_STEP, low
-    from scipy.optimize import brentq  # slow to import, and most fits have no tipping point
-
-    sd = math.exp(brentq(margin, low, high, xtol=2e-3))
-    lower, upper = scale.transform.forward(effect.normal(0, sd).quantile([0.025, 0.975]))
-    return sd, (
-        f"Tipping point: {interval} would reach {scale.null:g} under a prior as sceptical as "
-        f"normal(0, {sd:.3g}), which is 95% sure beforehand that the {scale.label.lower()} is "
-        f"{format_interval(lower, upper, scale.unit)}."
-    )
-
-
-def _chart(rows: list[_Row], effect: Effect, wording: Wording) -> Densities:
-    scale, log = effect.measure, effect.measure.unit == "ratio"
-    curves = []
-    for row in rows:
-        if row.tau_prior != effect.tau_prior:
-            continue
-        posterior = density_of(row.contrasts[scale.key], row.name, log=log, group=row.name)
-        curves.append(posterior)
-        if row.prior is not None:
-            curves.append(prior_over(row.prior, posterior, "", log=log, group=row.name))
-    axis = Axis.of(scale.label, scale.unit)
-    return Densities(
-        name="sensitivity",
-        title="Priors and posteriors",
-        caption="Each posterior (solid) has the colour of its prior (dashed).",
-        panels=[DensityPanel(axis, curves, null=scale.null, sides=wording.sides)],
+def own_prior_section(effect: Effect, wording: Wording) -> Section:
+    """The figure of an analysis whose own prior the user chose."""
+    row = _as_analysed(effect)
+    return Section(
+        title="Prior, likelihood and posterior",
+        charts=_Figures([partial(triplot, [row], effect, wording)]),
+        asked=False,
     )

@@ -198,6 +198,9 @@ class OnLogOdds(Prior):
     def components(self) -> tuple[tuple[float, Prior], ...]:
         return tuple((weight, OnLogOdds(beta)) for weight, beta in self.risk.components)
 
+    def widened(self, factor: float) -> Prior:
+        return OnLogOdds(self.risk.widened(factor))
+
     @property
     def tail_rate(self) -> float:
         return min(self.risk.log_odds.tail_rates)

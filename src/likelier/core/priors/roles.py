@@ -4,13 +4,15 @@
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from likelier.core.errors import PriorError
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, RiskContrast
 from likelier.core.priors.base import Point, Prior, Truncated
 from likelier.core.priors.families import Normal, Uniform
 from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
-from likelier.core.priors.text import parse_prior, split_measure
+from likelier.core.priors.text import parse_prior, parse_risk_prior, split_measure
 from likelier.core.spelling import mention
 
 DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arms
@@ -18,7 +20,7 @@ DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arm
 
 def risk_prior(value: Prior | str, option: str) -> RiskPrior:
     """A prior for a risk: a beta, or a mixture of betas."""
-    prior = _read(value, option)
+    prior = _read(value, option, parse_risk_prior)
     if prior == Uniform(0, 1):
         return Beta(1, 1)
     if not isinstance(prior, RiskPrior):
@@ -48,7 +50,7 @@ def prior_on(measure: EffectMeasure, value: Prior | str, option: str) -> Prior:
             f"{value} is a prior on the {stated.name}, and this model's effect is the "
             f"{measure.name}; state the prior on the {measure.linear_name}",
         )
-    prior = _read(value, option, ratio=measure.unit == "ratio")
+    prior = _read(value, option, partial(parse_prior, ratio=measure.unit == "ratio"))
     prior = real_prior(prior.prior if isinstance(prior, OnMeasure) else prior, option)
     # One that is centred out of range was meant in percentage points.
     if prior.proper and not measure.support[0] < prior.quantile(0.5) < measure.support[1]:
@@ -79,7 +81,7 @@ def effect_prior(value: Prior | str, option: str, control_risk: float | None = N
 
 def real_prior(value: Prior | str, option: str, *, ratio: bool = True) -> Prior:
     """A prior for a coefficient or a mean. With `ratio`, it is the logarithm of a ratio."""
-    prior = _read(value, option, ratio)
+    prior = _read(value, option, partial(parse_prior, ratio=ratio))
     if isinstance(prior, RiskPrior | OnMeasure):
         raise _refusal(option, f"{prior} does not apply here; use one like normal(0, 2.5)")
     return prior
@@ -96,13 +98,15 @@ def spread_prior(value: Prior | str, option: str) -> Prior:
     return Truncated(prior, low=0)
 
 
-def _read(value: Prior | str, option: str, ratio: bool = True) -> Prior:
+def _read(value: Prior | str, option: str, parse: Callable[[str], Prior] = parse_prior) -> Prior:
     if isinstance(value, Prior):
         return value
     if not isinstance(value, str):
         raise _refusal(option, f"give a prior or its text, like 'normal(0, 1)', not {value!r}")
+    if split_measure(value)[1].startswith("from:"):
+        raise _refusal(option, "from:FILE does not apply here; give a prior like normal(0, 1)")
     try:
-        return parse_prior(value, ratio=ratio)
+        return parse(value)
     except PriorError as error:
         raise _refusal(option, error.message) from None
 

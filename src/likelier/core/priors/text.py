@@ -64,6 +64,25 @@ def parse_prior(text: str, *, ratio: bool = True) -> Prior:
     return _unscaled(text, ratio) if key is None else marked(_unscaled(text, key != "rd"), key)
 
 
+def parse_risk_prior(text: str) -> Prior:
+    """The same, but "95% between 0.1 and 0.3" is about a risk, and gives the beta that says so."""
+    if not (interval := _INTERVAL.fullmatch(" ".join(text.lower().split()))):
+        return parse_prior(text)
+    percent, low, high = map(float, interval.groups())
+    if not (1 <= percent <= 99.9999 and 1e-6 <= low < high - 1e-6 and high <= 1 - 1e-6):
+        raise PriorError("give a percentage and two risks, lower first: '95% between 0.1 and 0.3'")
+    from scipy.optimize import brentq  # slow to import
+
+    tail = 0.5 - percent / 200
+
+    def excess(log_a: float) -> float:
+        a = math.exp(log_a)
+        return special.betaincc(a, special.btdtrib(a, tail, low), high) - tail
+
+    a = math.exp(brentq(excess, -5, 30))
+    return Beta(*(float(f"{shape:.8g}") for shape in (a, special.btdtrib(a, tail, low))))
+
+
 def marked(prior: Prior, key: str) -> Prior:
     """The prior as one on the measure with this key, so that its text selects that measure."""
     mark = {"rr": OnLogRiskRatio, "rd": OnRiskDifference}.get(key)
