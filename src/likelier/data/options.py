@@ -170,6 +170,24 @@ class StudyOptions(CountOptions, heading=Heading.READING):
     )
 
 
+class DiagnosticOptions(TableOptions, heading=Heading.READING):
+    """How a table becomes the studies of a test's accuracy."""
+
+    missing: Missing = StudyOptions.missing
+    study: ColumnName = StudyOptions.study
+    tp: ColumnName = _column("true positives; or with no table, their number")
+    fp: ColumnName = _column("false positives, likewise")
+    fn: ColumnName = _column("false negatives, likewise")
+    tn: ColumnName = _column("true negatives, likewise")
+    n_diseased: ColumnName = _column("people with the condition, in place of false negatives")
+    n_healthy: ColumnName = _column("people without it, in place of false positives")
+    index_test: ColumnName = _column("the tests' names: one analysis for each")
+    pool_tests: bool = option("Analyse all the tests as one.", False, excludes=("index_test",))
+    also_where: Texts = StudyOptions.also_where
+    subgroup: ColumnName = StudyOptions.subgroup
+    covariates: ColumnNames = StudyOptions.covariates
+
+
 def each_of(given: object) -> list[object]:
     """The values of an option that takes one or several."""
     if isinstance(given, Iterable) and not isinstance(given, str):

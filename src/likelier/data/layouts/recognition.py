@@ -102,13 +102,13 @@ def _read(
     table = read_table(source, **options.part(FileOptions).stated)
 
     def read(options: StudyOptions) -> list[Item]:
-        return _with_something_left(_read_layout(table, options, pooled, measure, only_binary))
+        return with_something_left(_read_layout(table, options, pooled, measure, only_binary))
 
     has_subsets = pooled and (options.where or options.also_where)
     return with_subsets(read(options), read, table, options) if has_subsets else read(options)
 
 
-def _with_something_left(items: list[Item]) -> list[Item]:
+def with_something_left(items: list[Item]) -> list[Item]:
     """Less the outcomes that have no row which meets the condition."""
     errors = [each.error for each in items if isinstance(each, Unreadable)]
     is_one_fault = len(errors) == len(items) and len({each.message for each in errors}) == 1

@@ -56,7 +56,10 @@ _LAYOUTS = _spelt(
 
 def named_roles(table: DataTable, options: StudyOptions) -> Roles:
     """The columns that the options name."""
-    names = {role: getattr(options, role) for role in _ROLES}
+    return named_columns(table, {role: getattr(options, role) for role in _ROLES})
+
+
+def named_columns(table: DataTable, names: Mapping[str, str | None]) -> Roles:
     roles = {role: _column(table, name, role) for role, name in names.items() if name is not None}
     taken: dict[str, str] = {}
     for role, column in roles.items():
@@ -83,7 +86,7 @@ def two_arm_roles(table: DataTable, named: Roles) -> Roles | None:
         if any(holds_fractions(table[name]) for name in table.names_by_key.get(key, ()))
     }
     for known in (headers.PLAIN, headers.METAFOR, headers.METAN, headers.BY_ARM):
-        found = _candidates(table, fractions, named) | _candidates(table, known, named)
+        found = candidates(table, fractions, named) | candidates(table, known, named)
         if _swaps_arms(named):
             found = {}
         arms = [_arm_roles(table, named, found, f"_{arm}") for arm in ARMS]
@@ -104,7 +107,7 @@ def _swaps_arms(named: Roles) -> bool:
 
 def one_arm_roles(table: DataTable, named: Roles) -> Roles | None:
     """The counts of a single arm, or of a row per arm."""
-    found = _arm_roles(table, named, _candidates(table, headers.ONE_ARM, named), "")
+    found = _arm_roles(table, named, candidates(table, headers.ONE_ARM, named), "")
     return settled(table, found) if found else None
 
 
@@ -127,7 +130,7 @@ def refuse_second_arm(table: DataTable, roles: Roles) -> None:
 
 def estimate_roles(table: DataTable, named: Roles) -> Roles | None:
     """An estimate with its standard error, else its variance, else its interval."""
-    found = _candidates(table, headers.ESTIMATES, named)
+    found = candidates(table, headers.ESTIMATES, named)
     found |= {role: [name] for role, name in named.items()}
     if "estimate" not in found:
         return None
@@ -189,7 +192,7 @@ def no_arm_column(table: DataTable) -> DataError:
 
 def unrecognised(table: DataTable, named: Roles) -> DataError:
     """The error for a table whose counts were not found, with the options that would find them."""
-    found = _candidates(table, headers.BY_ARM, named).keys() | named.keys()
+    found = candidates(table, headers.BY_ARM, named).keys() | named.keys()
     numbered = [name for name in table.names if _NUMBERED.fullmatch(name_key(name))]
     if len(numbered) >= 4 and not named.keys() & TWO_ARM_ROLES:
         problem = (
@@ -211,7 +214,7 @@ def unrecognised(table: DataTable, named: Roles) -> DataError:
     return DataError(f"{table.source}: {problem}", candidates=table.names)
 
 
-def _candidates(table: DataTable, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
+def candidates(table: DataTable, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for key, names in table.names_by_key.items():
         if key in known and (free := [name for name in names if name not in named.values()]):

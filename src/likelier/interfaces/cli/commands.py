@@ -51,6 +51,9 @@ class RequestCommand(click.Command):
         for word in filter(_UNKNOWN_FLAG.match, words):
             flags = [flag for parameter in self.params[1:] for flag in parameter.opts]
             raise click.NoSuchOption(word.partition("=")[0], possibilities=flags, ctx=ctx)
+        if self.arguments and self.arguments[-1].spare and words[len(self.arguments) :]:
+            last = len(self.arguments) - 1
+            words = (*words[:last], " ".join(words[last:]))
         given |= {each.name: word for each, word in zip(self.arguments, words, strict=False)}
         for each in self.arguments[len(words) :]:
             if each.required:
