@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from likelier.analyses.dag.adjustment import Adjustment
 from likelier.analyses.dag.graph import Graph, Nodes
 from likelier.analyses.dag.network import NodeKind
 from likelier.analyses.dag.options import GraphRequest
@@ -14,7 +15,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention, spelled
 from likelier.data.modeldata import read_model_data
 from likelier.data.options import TableOptions
-from likelier.engine.graph.names import split_names, variable_of
+from likelier.engine.graph.names import variable_of
 from likelier.results.charts import Chart
 from likelier.results.result import Result
 from likelier.results.terminal import paragraph, printable
@@ -50,6 +51,7 @@ class Answers(Result):
         self._blocks: list[list[str]] = []
         self._marks: dict[str, str] = {}
         self._marked_label = ""
+        self._adjustment: Adjustment | None = None
 
     def to_dict(self) -> dict[str, Any]:
         notes = [{"code": note.code, "message": note.message} for note in self.notes]
@@ -59,7 +61,19 @@ class Answers(Result):
         return [self.to_dict()]
 
     def charts(self) -> Sequence[Chart]:
-        return [self.graph.outline.chart(self._marks, self._marked_label)]
+        outline, found = self.graph.outline, self._adjustment
+        if found is None:
+            return [outline.chart(self._marks, self._marked_label)]
+        shown, label = found.given, "Adjusted for"
+        if found.sets:
+            shown, label = found.sets[0], "Adjust for" + " (first set)" * (len(found.sets) > 1)
+        elif found.open_path and found.open_path.colliders:
+            shown = found.fullest
+        roles = {"marked": shown, "exposure": found.exposure, "outcome": found.outcome}
+        marks = {name: mark for mark, names in roles.items() for name in names}
+        chart = outline.chart(marks, label, found.unobserved)
+        biasing = found.open_path.edges if found.open_path else []
+        return [replace(chart, causal_edges=found.causal_edges, biasing_edges=biasing)]
 
     def text(self, width: int = 88) -> str:
         if "dot" in self.values:
@@ -75,8 +89,8 @@ class Answers(Result):
     def add_set(self, question: str, nodes: Nodes) -> None:
         heading, method = _SETS[question]
         found = self.values[question] = method(self.graph, nodes)
-        self._blocks.append([f"{heading} of {brief(split_names(nodes))}: {as_set(found)}"])
-        self._mark(split_names(nodes), found, heading)
+        self._blocks.append([f"{heading} of {brief(self.graph.split(nodes))}: {as_set(found)}"])
+        self._mark(self.graph.split(nodes), found, heading)
 
     def add_factorisation(self) -> None:
         product = self.graph.factorisation()
@@ -100,14 +114,23 @@ class Answers(Result):
         path = self.graph.open_path(x, y, given)
         self.values |= {"independent": path is None, "open_path": path and path.nodes}
         pair = " and ".join(
-            n[0] if len(n) == 1 else as_set(n) for n in (split_names(x), split_names(y))
+            n[0] if len(n) == 1 else as_set(n) for n in (self.graph.split(x), self.graph.split(y))
         )
-        condition = f"given {as_set(split_names(given))}" if split_names(given) else "marginally"
+        condition = (
+            f"given {as_set(self.graph.split(given))}" if self.graph.split(given) else "marginally"
+        )
         if path is None:
             self._blocks.append([f"{pair} are independent {condition}."])
         else:
             self._blocks.append([f"{pair} are dependent {condition}.", f"Open path: {path}"])
-        self._mark(split_names(x) + split_names(y), path.nodes if path else [], "Open path")
+        self._mark(
+            self.graph.split(x) + self.graph.split(y), path.nodes if path else [], "Open path"
+        )
+
+    def add_adjustment(self, found: Adjustment) -> None:
+        self._adjustment = found
+        self._blocks.append(found.lines())
+        self.values |= found.to_dict()
 
     def add_overview(self) -> None:
         found = {kind: self.graph.nodes_of(kind) for kind in _KINDS}
@@ -154,10 +177,20 @@ def graph(request: GraphRequest) -> Answers:
         answers.add_local_markov()
     if request.full_conditional or request.full_conditionals:
         answers.add_full_conditionals(
-            split_names(request.full_conditional or ()) or answers.graph.latent_variables
+            answers.graph.split(request.full_conditional or ()) or answers.graph.latent_variables
         )
     if request.independent:
         answers.add_independence(*request.independent, request.given or ())
+    roles = built.outline.role
+    is_marked = roles("exposure") and roles("outcome") and not (answers.values or request.dot)
+    if request.adjust or is_marked:
+        x, y = request.adjust or ((), ())
+        given, unobserved = request.given or (), request.unobserved or ()
+        answers.add_adjustment(built.adjustment(x, y, given, unobserved))
+    else:
+        request.refuse(["unobserved"], f"needs {mention('adjust')}.")
+        if not request.independent:
+            request.refuse(["given"], f"needs {mention('independent')} or {mention('adjust')}.")
     if request.dot and answers.values:
         raise OptionError(
             f"{mention('dot')} prints the whole graph and nothing else: ask the rest separately."

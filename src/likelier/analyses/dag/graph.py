@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from likelier.analyses.dag.adjustment import Adjustment, find_adjustment
+from likelier.analyses.dag.dagitty import OPENING, parse_dagitty
 from likelier.analyses.dag.network import Network, NodeKind, network_of
 from likelier.analyses.dag.outline import Outline, outline_of_edges, outline_of_program, parse_edges
 from likelier.analyses.dag.statements import DensityFactor, Independence, Path, Product
@@ -35,7 +37,7 @@ Nodes = str | Iterable[str]
 """Such as "b", "b[2]", "y[1:10], tau" or a list of those."""
 
 GraphSource = str | os.PathLike[str] | Iterable[tuple[str, str]]
-"""A model, or edges such as "A -> B; B -> C", as text or in a file; or (parent, child) pairs."""
+"""A model, dagitty's text or edges such as "A -> B", typed or in a file; or pairs of names."""
 
 
 class Graph:
@@ -154,7 +156,40 @@ class Graph:
         kept = [step for step, turn in zip(steps, turns, strict=True) if net.named[step[0]] or turn]
         labels = iter(net.labels(np.array([v for v, _ in kept if net.named[v]])))
         names = [next(labels) if net.named[v] else "(...)" for v, _ in kept]
-        return Path(names, ["->" if entered else "<-" for _, entered in kept[1:]])
+        return Path.along(names, [entered for _, entered in kept])
+
+    def adjustment(
+        self, x: Nodes = (), y: Nodes = (), given: Nodes = (), unobserved: Nodes = ()
+    ) -> Adjustment:
+        """The minimal sets to adjust for, for the total effect of x on y, or why there is none.
+
+        Each set holds what is `given`. The marks in dagitty's text add to that and to `unobserved`,
+        and stand in for an x or a y that is left out.
+        """
+        outline = self.outline
+        if outline.roles is None:
+            raise OptionError(
+                f"{mention('adjust')} is for a causal diagram, as edges or dagitty's text. "
+                "A model's arrows need not be causes."
+            )
+        exposure, outcome, known, hidden = (
+            self.network.labels(self._find(nodes)) for nodes in (x, y, given, unobserved)
+        )
+        return find_adjustment(
+            outline,
+            exposure or outline.role("exposure"),
+            outcome or outline.role("outcome"),
+            [*dict.fromkeys([*outline.role("given"), *known])],
+            [*dict.fromkeys([*outline.role("unobserved"), *hidden])],
+        )
+
+    def split(self, nodes: Nodes) -> list[str]:
+        """The names one by one. Commas and spaces part them, unless they are in a node's name."""
+        known, names = self.network.shapes, []
+        for text in map(str, [nodes] if isinstance(nodes, str | int) else nodes):
+            parts = [text] if text in known else [part.strip() for part in text.split(",")]
+            names += parts if all(part in known for part in parts) else split_names(text)
+        return names
 
     def dot(self) -> str:
         """Graphviz text, with a node for each variable and a plate for each loop."""
@@ -172,13 +207,12 @@ class Graph:
 
     def _find(self, nodes: Nodes, *, whole: bool = False) -> Ints:
         found = [np.empty(0, dtype=np.int64)]
-        for text in map(str, [nodes] if isinstance(nodes, str | int) else nodes):
-            for name in [text] if text in self.network.shapes else split_names(text):
-                if self.collapsed and variable_of(name) in self.network.shapes and "[" in name:
-                    raise OptionError(
-                        f"To ask about {name}, not the whole array, give {mention('data')}."
-                    )
-                found.append(self.network.find(name, whole=whole))
+        for name in self.split(nodes):
+            if self.collapsed and variable_of(name) in self.network.shapes and "[" in name:
+                raise OptionError(
+                    f"To ask about {name}, not the whole array, give {mention('data')}."
+                )
+            found.append(self.network.find(name, whole=whole))
         return union(*found)
 
     def _random(self, nodes: Nodes) -> Ints:
@@ -250,5 +284,7 @@ def _read(source: GraphSource) -> Program | Outline:
     name = None
     if not isinstance(source, str) or not re.search(r"->|<-|[→←{;\n]", source):
         source, name = read_model(source), source_name(source)
+    if OPENING.match(source):
+        return parse_dagitty(source, name)
     is_model = re.search(r"~|\bmodel[\s;]*\{", source)
     return parse(source, name or "model") if is_model else parse_edges(source, name)

@@ -31,10 +31,13 @@ class GraphRequest(Request, PlotOptions, TableOptions):
     examples = (
         "model.bug --data data.csv --blanket beta_0",
         '"A->B; B->C" --independent A C --given B',
+        "diagram.txt --adjust smoking cancer --plot diagram.png",
     )
 
     source: Input = argument(
-        "A model, or edges such as A->B; B->C.", kw_only=False, metavar="MODEL_OR_EDGES"
+        "A model, dagitty's text, or edges such as A->B; B->C.",
+        kw_only=False,
+        metavar="MODEL_OR_EDGES",
     )
     data: Inputs = argument("The model's data.", kw_only=False, default=None, flag=True)
     where = amended(needs=("data",))
@@ -49,10 +52,13 @@ class GraphRequest(Request, PlotOptions, TableOptions):
     factorise: bool = option("The joint density as a product.", False, aliases=("factorize",))
     local_markov: bool = option("What each node is independent of.", False)
     independent: Pair = option("Whether X and Y are independent.", words=2)
+    adjust: Pair = option("What to adjust for, to find the effect of X on Y.", words=2)
     given: Nodes = option(
-        f"The nodes known, for {mention('independent')}.",
+        f"The nodes known, for {mention('independent')}, or adjusted for, in {mention('adjust')}.",
         metavar="Z",
-        needs=("independent",),
         spare=True,
+    )
+    unobserved: Nodes = option(
+        f"The nodes that were not measured, for {mention('adjust')}.", metavar="U"
     )
     dot: bool = option("Print the graph for Graphviz, with plates.", False)

@@ -36,26 +36,37 @@ _EDGES_FIX = (
 
 @dataclass(frozen=True)
 class Outline:
-    """`labels` shows a variable with its subscripts, as in `y[i]`."""
+    """`labels` shows a variable with its subscripts, as in `y[i]`.
+
+    A causal diagram has `roles`: the nodes that its text marks as "exposure", "outcome", "given"
+    or "unobserved". Those of a model are None.
+    """
 
     kinds: Mapping[str, NodeKind]
     edges: list[tuple[str, str]]
     labels: Mapping[str, str] = field(default_factory=dict)
     plates: Mapping[str, Plates] = field(default_factory=dict)
+    roles: Mapping[str, list[str]] | None = None
 
     def network(self) -> Network:
         """Each array as one node, which hides any edges among its own elements."""
         return Network.of_names(self.kinds, [(a, b) for a, b in self.edges if a != b])
 
+    def role(self, name: str) -> list[str]:
+        return (self.roles or {}).get(name, [])
+
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
 
-    def chart(self, marks: Mapping[str, Any], marked_label: str) -> Digraph:
+    def chart(
+        self, marks: Mapping[str, Any], marked_label: str, hidden: Iterable[str] = ()
+    ) -> Digraph:
         members: dict[Plates, list[str]] = {}
         for name, plates in self.plates.items():
             for depth in range(len(plates)):
                 members.setdefault(plates[: depth + 1], []).append(self.label(name))
-        kinds: Mapping[str, Any] = {name: kind.name.lower() for name, kind in self.kinds.items()}
+        kinds: dict[str, Any] = {name: kind.name.lower() for name, kind in self.kinds.items()}
+        kinds |= dict.fromkeys([*self.role("unobserved"), *hidden], "hidden")
         return Digraph(
             name="graph",
             title="",
@@ -75,7 +86,8 @@ class Outline:
         for name in names:
             own = self.plates.get(name, ())
             if own == plates:
-                style = _DOT_STYLES[self.kinds[name]]
+                style = ", style=dotted" * (name in self.role("unobserved"))
+                style = style or _DOT_STYLES[self.kinds[name]]
                 yield f"{indent}{_quoted(name)} [label={_quoted(self.label(name))}{style}];"
             else:
                 inner.setdefault(own[: len(plates) + 1], []).append(name)
@@ -174,4 +186,4 @@ def outline_of_edges(edges: Iterable[tuple[str, str]], nodes: Iterable[str] = ()
         names = list(kinds)
         path = show_cycle([names[vertex] for vertex in cycle])
         raise ModelError(f"the edges form a cycle: {path}. Remove or reverse one of them.")
-    return Outline(kinds, list(dict.fromkeys(pairs)))
+    return Outline(kinds, list(dict.fromkeys(pairs)), roles={})

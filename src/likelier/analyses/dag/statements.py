@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from likelier.engine.graph.names import variable_of
@@ -51,6 +51,21 @@ class Path:
 
     nodes: list[str]
     arrows: list[str]
+
+    @classmethod
+    def along(cls, nodes: list[str], entered: Sequence[bool]) -> "Path":
+        """`entered` says of each node whether an arrow from the one before points at it."""
+        return cls(nodes, ["->" if forward else "<-" for forward in entered[1:]])
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        steps = zip(pairwise(self.nodes), self.arrows, strict=True)
+        return [(a, b) if arrow == "->" else (b, a) for (a, b), arrow in steps]
+
+    @property
+    def colliders(self) -> list[str]:
+        turns = zip(self.nodes[1:], pairwise(self.arrows), strict=False)
+        return [node for node, arrows in turns if arrows == ("->", "<-")]
 
     def __str__(self) -> str:
         steps = (

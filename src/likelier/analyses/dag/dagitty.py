@@ -1,0 +1,123 @@
+"""Causal diagrams in the text that dagitty writes: `dag { x [exposure]  x -> y  x <-> z }`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from typing import cast
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from likelier.analyses.dag.outline import Outline, outline_of_edges
+from likelier.core.errors import LimitError
+from likelier.engine.language.parser import checked_source
+from likelier.engine.language.syntax import Source
+
+# Braces multiply: {a b c} -> {d e f} is nine edges.
+MOST_EDGES = 100_000
+MOST_DEPTH = 20
+
+OPENING = re.compile(r"\ufeff?\s*(dag|pdag|mag|pag)\s*\{", re.IGNORECASE)
+GRAMMAR = r"""
+start: NAME group
+group: "{" (chain | setting | ";" | ",")* "}"
+setting: NAME "=" (NAME | QUOTED | NEGATIVE)
+chain: _end (ARROW _end)* ("[" (mark | setting | ";" | ",")* "]")?
+_end: NAME | QUOTED | group
+mark: NAME
+
+ARROW: /<->|->|<-(?![-@])|[<@]?--?[>@]?/
+NEGATIVE.2: /-[0-9.]+/
+NAME: /[\w.]+/
+QUOTED: /"(?:[^"\\]|\\.)+"|""/
+%ignore /\s+/
+"""
+ROLES = {
+    **dict.fromkeys(("exposure", "source", "e"), "exposure"),
+    **dict.fromkeys(("outcome", "target", "o"), "outcome"),
+    **dict.fromkeys(("latent", "unobserved", "l", "u"), "unobserved"),
+    # To study only those who were selected is to condition on their selection.
+    **dict.fromkeys(("adjusted", "selected", "a", "s"), "given"),
+}
+_FIX = 'Copy the whole of the "model code". A name with spaces or signs goes in double quotes.'
+
+
+def parse_dagitty(text: str, name: str | None = None) -> Outline:
+    """A two-headed arrow becomes an unobserved cause of both its ends. Positions are not used."""
+    source = checked_source(text, name)
+    try:
+        kind, body = _parser().parse(source.text).children
+    except UnexpectedInput as error:
+        at = min(error.pos_in_stream or 0, len(source.text) - 1)
+        raise source.error((at, at + 1), "the diagram cannot be read from here", _FIX) from None
+    assert isinstance(kind, Token) and isinstance(body, Tree)
+    if kind.lower() != "dag":
+        fix = "Give every edge a direction, and start the text with dag."
+        raise source.error(_span(kind), f"only a dag can be read, not a {kind}", fix)
+    reader = _Reader(source)
+    nodes = reader.group(body, 0)
+    roles = {role: list(names) for role, names in reader.roles.items()}
+    return replace(outline_of_edges(reader.edges, nodes), roles=roles)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.edges: list[tuple[str, str]] = []
+        self.roles: dict[str, dict[str, None]] = {}
+
+    def group(self, tree: Tree, depth: int) -> list[str]:
+        """The nodes within its braces."""
+        if depth > MOST_DEPTH:
+            raise LimitError(f"The diagram's braces are nested more than {MOST_DEPTH} deep.")
+        chains = (x for x in tree.children if isinstance(x, Tree) and x.data == "chain")
+        return list(dict.fromkeys(node for chain in chains for node in self._chain(chain, depth)))
+
+    def _chain(self, chain: Tree, depth: int) -> Iterator[str]:
+        before: list[str] = []
+        arrow = None
+        for part in chain.children:
+            if isinstance(part, Token) and part.type == "ARROW":
+                arrow = part
+            elif isinstance(part, Token) or part.data == "group":
+                nodes = [_name(part)] if isinstance(part, Token) else self.group(part, depth + 1)
+                if arrow:
+                    self._join(before, arrow, nodes)
+                yield from (before := nodes)
+            elif part.data == "mark":
+                self._mark(cast(Token, part.children[0]), [] if arrow else before)
+
+    def _join(self, left: list[str], arrow: Token, right: list[str]) -> None:
+        if arrow not in ("->", "<-", "<->"):
+            fix = "Write ->, <- or, for an unobserved cause of both, <->."
+            raise self.source.error(_span(arrow), "this edge has no direction", fix)
+        if len(self.edges) + len(left) * len(right) > MOST_EDGES:
+            raise LimitError(f"The diagram has more than {MOST_EDGES:,} edges.")
+        for a, b in product(left, right):
+            if arrow == "<->":
+                cause = "(cause of {} and {})".format(*sorted((a, b)))
+                self.roles.setdefault("unobserved", {})[cause] = None
+                self.edges += [(cause, a), (cause, b)]
+            else:
+                self.edges.append((a, b) if arrow == "->" else (b, a))
+
+    def _mark(self, mark: Token, nodes: list[str]) -> None:
+        """To pass over a misspelt [latent] would change the answer."""
+        if mark.lower() not in ROLES or not nodes:
+            fix = "Mark a node on its own, as exposure, outcome, latent, adjusted or selected."
+            raise self.source.error(_span(mark), f"[{mark}] means nothing here", fix)
+        self.roles.setdefault(ROLES[mark.lower()], {}).update(dict.fromkeys(nodes))
+
+
+def _name(token: Token) -> str:
+    return re.sub(r"\\(.)", r"\1", token[1:-1]) if token.type == "QUOTED" else str(token)
+
+
+def _span(token: Token) -> tuple[int, int]:
+    return token.start_pos or 0, token.end_pos or 0
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(GRAMMAR, parser="lalr")
