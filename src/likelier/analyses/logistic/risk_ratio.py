@@ -49,8 +49,6 @@ def on_risk_ratio(regression: Regression, treatment: Treatment) -> Regression:
         )
     if not fixed.has_intercept:
         raise OptionError(f"{_RR} needs a formula with an intercept.")
-    if len(encoding.groupings) > 1:
-        raise OptionError(f"{_RR} takes one group effect. Make the others ordinary terms.")
     for grouping in encoding.groupings:
         if _reads(grouping.effects, table, arm).any():
             raise OptionError(

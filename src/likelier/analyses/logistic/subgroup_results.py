@@ -24,7 +24,7 @@ from likelier.core.notes import Note
 from likelier.core.transforms import EXP
 from likelier.data.studies import TwoArms
 from likelier.data.table import DataTable
-from likelier.inference.mixed.model import Scale
+from likelier.inference.mixed import Scale
 from likelier.results.charts import Axis, Forest, ForestRow, Interval
 from likelier.results.numbers import (
     format_from_log,
@@ -132,7 +132,7 @@ class SubgroupResults:
             _Line(label, self._counts(division.codes == k), effects(k))
             for k, label in enumerate(division.levels)
         ]
-        if division.grouping:
+        if division.brackets:
             lines.append(_Line(f"A new {division.name}", None, effects(-1), "prediction"))
         return lines
 
@@ -203,7 +203,7 @@ class SubgroupResults:
         counts = [line.counts for lines in self._lines for line in lines if line.counts]
         if any((x.cells == 0).any() and x.observed(measure).exists.all() for x in counts):
             said.append("Where a count is 0, observed intervals add 0.5 to each cell.")
-        for name in (model.division.name for model in self.models if model.division.grouping):
+        for name in (model.division.name for model in self.models if model.division.brackets):
             said.append(
                 f"A new {name} is one that was not in the trial, with patients like the trial's; "
                 "every other line is about those that were studied."

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likelier.analyses.logistic.mixed_model import each_prior, mixed_model, regression_draws
+from likelier.analyses.logistic.mixed import MixedRegression
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
@@ -24,13 +24,14 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import LimitError, OptionError
 from likelier.core.spelling import mention
 from likelier.data.conditions import Selection
+from likelier.data.formula.design import INTERCEPT
 from likelier.data.formula.syntax import parse
 from likelier.data.formula.transforms import TermEvaluator
 from likelier.data.layouts.arm_rows import CONTROL, TREATMENT, choose_arms
 from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, RegressionDraws
 from likelier.inference.glm.identification import collinear_columns
-from likelier.inference.mixed.model import MixedDraws, Scale
+from likelier.inference.mixed import MixedDraws, MixedModel, Scale
 
 NOT_KNOWN = "not known"
 # Each is a line of the forest, and a coefficient or two.
@@ -43,12 +44,12 @@ EVIDENCE_DRAWS = 2_000
 
 @dataclass(frozen=True)
 class Division:
-    """The level of each analysed row. That of a `grouping` is its group in the formula."""
+    """The level of each analysed row. `brackets` are the formula's groupings that it is."""
 
     name: str
     levels: tuple[str, ...]
     codes: Ints
-    grouping: bool = False
+    brackets: tuple[int, ...] = ()
 
     @classmethod
     def read(cls, text: str, table: DataTable, regression: Regression) -> "Division":
@@ -71,15 +72,15 @@ class Division:
         some, codes = table.take(known), np.full(len(table), len(table))
         factor = TermEvaluator(some, np.ones(len(some))).levels(node) if node else some.factor(name)
         codes[known] = factor.codes
-        groups = [g.name for g in regression.encoding.groupings]
-        grouping = node is None and any(x in table and table.find(x) == name for x in groups)
-        if len(factor.levels) > MOST_CODES and table.is_numeric(name) and not (node or grouping):
+        groups = enumerate(g.name for g in regression.encoding.groupings if node is None)
+        brackets = tuple(k for k, group in groups if group in table and table.find(group) == name)
+        if len(factor.levels) > MOST_CODES and table.is_numeric(name) and not (node or brackets):
             raise OptionError(
                 f"{mention('subgroup', text)}: that column has {len(factor.levels):,} different "
                 f"numbers. Divide it, as in '{name} >= 65' or 'cut({name}, c(50, 70))'; or, if "
                 f"they are codes of sites, add (1|{name}) to the formula."
             )
-        return replace(cls._of_known(name, factor.levels, codes), grouping=grouping)
+        return replace(cls._of_known(name, factor.levels, codes), brackets=brackets)
 
     @classmethod
     def _of_known(cls, name: str, levels: tuple[str, ...], codes: Ints) -> "Division":
@@ -109,10 +110,6 @@ def divisions_of(
             f"{mention('subgroup')} adds the interactions with {arms.column} itself. Leave them "
             "out of the formula."
         )
-    if len(groupings := regression.encoding.groupings) > 1:
-        raise OptionError(
-            f"{mention('subgroup')} takes one group effect. Make the others ordinary terms."
-        )
     table = table.take(np.isin(table.rows, regression.observations.table.rows))
     texts = (text for item in asked for text in ([item] if item in table else _items(item)))
     divisions = [Division.read(text, table, regression) for text in dict.fromkeys(texts)]
@@ -121,7 +118,9 @@ def divisions_of(
         given = mention("subgroup", each.name)
         if each.name in map(table.find, (arms.column, *outcome)):
             raise OptionError(f"{given}: a subgroup is set before randomisation. Name another.")
-        if each.grouping and groupings[0].effects.names != ["Intercept"]:
+        if any(
+            regression.encoding.groupings[k].effects.names != [INTERCEPT] for k in each.brackets
+        ):
             raise OptionError(f"{given} varies the effect itself. Write (1|{each.name}).")
     if not divisions or len({each.name for each in divisions}) < len(divisions):
         raise OptionError(f"{mention('subgroup')} takes columns or conditions, each of them once.")
@@ -160,7 +159,7 @@ class ShrunkenEffects:
 
     @cached_property
     def draws(self) -> MixedDraws:
-        return self._fit(self.division.members, self.settings.independent_draws)
+        return fit_mixed(self._shrunken[1], self.settings.seed, self.settings.independent_draws)
 
     @property
     def tau(self) -> Floats:
@@ -169,14 +168,16 @@ class ShrunkenEffects:
     @cached_property
     def log_bayes_factor(self) -> float:
         """For an interaction against none."""
-        common = self._fit(self.division.members[:, :0], EVIDENCE_DRAWS)
+        common = fit_mixed(
+            self._model(self.division.members[:, :0])[1], self.settings.seed, EVIDENCE_DRAWS
+        )
         return self.draws.log_evidence - common.log_evidence
 
     @cached_property
     def departures(self) -> Floats:
         """Shaped (level, draw). The last is that of a level which the trial did not have."""
         new = self.tau * self.settings.rng("new level").standard_normal(len(self.draws))
-        return np.vstack([self.draws.coefficients[-len(self.division.levels) :], new])
+        return np.vstack([self._sample.coefficients[-len(self.division.levels) :], new])
 
     @cached_property
     def log_ratios(self) -> Floats:
@@ -193,14 +194,23 @@ class ShrunkenEffects:
         chosen = np.flatnonzero((self.division.codes == level) | (level < 0))
         treated, control = (rows[chosen] for rows in self._everyone)
         if level < 0:
-            new = tuple(replace(x, codes=np.full(len(chosen), -1)) for x in treated.memberships)
-            treated, control = (replace(rows, memberships=new) for rows in (treated, control))
+            treated, control = self._in_new_group(treated), self._in_new_group(control)
         weights = subjects[chosen]
         return sample.average_risk(treated, weights) - sample.average_risk(control, weights)
 
+    def _in_new_group(self, rows: DesignRows) -> DesignRows:
+        memberships = list(rows.memberships)
+        for k in self.division.brackets:
+            memberships[k] = replace(memberships[k], codes=np.full(len(rows), -1))
+        return replace(rows, memberships=tuple(memberships))
+
     @cached_property
     def _sample(self) -> RegressionDraws:
-        return regression_draws(self.draws, self.settings.rng("new group"))
+        return self._shrunken[0].draws(self.draws, self.settings.rng("new group"))
+
+    @cached_property
+    def _shrunken(self) -> tuple[MixedRegression, MixedModel]:
+        return self._model(self.division.members)
 
     @cached_property
     def _everyone(self) -> list[DesignRows]:
@@ -214,7 +224,7 @@ class ShrunkenEffects:
         """Centred columns for the levels that the regression cannot yet tell apart."""
         regression = self.reported.regression
         x, members = regression.rows().x, self.division.members
-        if self.division.grouping:
+        if self.division.brackets:
             return x[:, :0]
         spanned = collinear_columns(np.hstack([x, members[:, ::-1]]))
         needed = [j not in spanned for j in range(x.shape[1], x.shape[1] + members.shape[1])]
@@ -227,11 +237,14 @@ class ShrunkenEffects:
         effect = np.r_[rows.effect, [False] * self._main.shape[1], [True] * signs.shape[1]]
         return replace(rows, x=np.hstack([rows.x, self._main, signs]), effect=effect.astype(bool))
 
-    def _fit(self, members: Bools, draws: int | None) -> MixedDraws:
-        regression = self.reported.regression
+    def _model(self, members: Bools) -> tuple[MixedRegression, MixedModel]:
+        """With a departure for each column of `members`."""
+        regression, own = self.reported.regression, len(self.reported.regression.fixed.columns)
         signs = arm_signs(regression, self.arms)[:, None] * members
         wide = regression.with_rows(self._widened(regression.rows(), signs))
-        priors = each_prior(self.priors.standardised(regression.fixed))
-        priors += [self.priors.slope.prior] * self._main.shape[1] + [self.scale] * signs.shape[1]
-        model = mixed_model(wide.likelihood, wide.memberships, priors, self.priors.group)
-        return fit_mixed(model, self.settings.seed, draws)
+        added = [self.priors.slope.prior] * self._main.shape[1] + [self.scale] * signs.shape[1]
+        fixed = regression.fixed.of_columns(np.r_[:own, [0] * len(added)].astype(int))
+        mixed = MixedRegression.of(wide, self.priors.standardised(fixed), self.priors.group)
+        priors = list(mixed.model.priors)
+        priors[own : own + len(added)] = added  # the first column's only held their places
+        return mixed, replace(mixed.model, priors=priors)
