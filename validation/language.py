@@ -30,6 +30,7 @@ TOLERANCE = 1e-8
 
 RUN_JAGS = f"""
 suppressMessages(library(rjags))
+for (module in c("glm", "mix", "msm")) load.module(module, quiet = TRUE)
 load <- function(file) {{
   values <- new.env()
   if (nzchar(file)) sys.source(file, values)

@@ -35,6 +35,21 @@ CASES = {
         [0, 1],
         [],
     ),
+    "dnormmix": (
+        [0.2, 9.0],
+        ([MU], [W], [1 + W]),
+        np.log(stats.norm.pdf([[0.2], [9.0]], MU, W**-0.5) @ (1 + W) / 7),
+        [0, 1, 2, 3],
+        [],
+    ),
+    # JAGS 4.3.1's, less log(pi^2 / 4): quadrature over the gamma variates confirms that constant.
+    "dscaled.wishart": (
+        [[[2, 0.5], [0.5, 1]], [[4, 1], [1, 2]]],
+        ([[1.0, 3.0]], 2.0),
+        np.array([-4.425622556, -6.934153753]) - np.log(np.pi**2 / 4),
+        [0, 1, 2],
+        [0],
+    ),
     "dcat": ([1, 3], ([W],), np.log([0.25, 0.625]), [1], []),
     "dmulti": (
         [[2, 0, 5], [1, 3, 3]],
@@ -52,8 +67,8 @@ CASES = {
 def test_log_density_and_gradient(name):
     x, parameters, wanted, continuous, symmetric = CASES[name]
     function = f"logdensity.{name[1:]}"
-    assert log_density(name, x, *parameters) == pytest.approx(wanted, rel=1e-11)
-    assert result(function, x, *parameters) == pytest.approx(wanted, rel=1e-11)
+    assert log_density(name, x, *parameters) == pytest.approx(wanted, rel=1e-9)
+    assert result(function, x, *parameters) == pytest.approx(wanted, rel=1e-9)
     check_score(name, (x, *parameters), continuous, symmetric)
     check_reverse(function, (x, *parameters), continuous, symmetric=symmetric)
     for k in continuous:
@@ -75,7 +90,9 @@ def subset_moments():
     return chances @ flags, np.cov(flags.T, aweights=chances, ddof=0)
 
 
+MIXED_MEAN = MU @ (1 + W) / 7
 MOMENTS = {
+    "dnormmix": (np.array([MIXED_MEAN]), (MU**2 + 1 / W) @ (1 + W) / 7 - MIXED_MEAN**2),
     "dmnorm": (MU, S),
     "dmnorm.vcov": (MU, S),
     "dmt": (MU, S * 7 / 5),
@@ -91,7 +108,7 @@ MOMENTS = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", MOMENTS)
 def test_draws_have_the_right_mean_and_covariance(name):
     mean, covariance = MOMENTS[name]
     draws = result(name, *CASES[name][1], role="draw", width=len(mean), rows=DRAWS)
@@ -99,6 +116,14 @@ def test_draws_have_the_right_mean_and_covariance(name):
     products = (gaps[:, :, None] * gaps[:, None, :] - covariance).reshape(DRAWS, -1)
     for errors in (gaps, products):
         assert (np.abs(errors.mean(axis=0)) < 4.5 * errors.std(axis=0) / DRAWS**0.5).all()
+
+
+def test_a_scaled_wishart_has_half_t_spreads_and_uniform_correlations():
+    draws = result("dscaled.wishart", [W], 2, role="draw", width=9, rows=DRAWS)
+    covariance = np.linalg.inv(draws.reshape(-1, 3, 3))
+    sd = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    assert stats.kstest(2 * stats.t.cdf(sd[:, 2] / W[2], 2) - 1, "uniform").pvalue > 1e-4
+    assert stats.kstest(covariance[:, 0, 1] / sd[:, 0] / sd[:, 1], "uniform", (-1, 2)).pvalue > 1e-4
 
 
 def test_zero_weights_are_never_drawn():

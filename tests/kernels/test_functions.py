@@ -31,6 +31,9 @@ ON_ARRAYS = [
     ("matmul", [VECTORS[:, :3], ROOTS]),
     ("matmul", [ROOTS, VECTORS[:, :5]]),
     ("interp.lin", [np.array([-1, 0.4, 2.2, 7]), KNOTS, np.array([[5.0, 2, 4]])]),
+    ("ordered.logit", [np.array([-1, 0.4, 7]), KNOTS]),
+    ("ordered.probit", [np.array([-1, 0.4, 2.2]), KNOTS]),
+    ("mexp", [ROOTS[:, :, :3]]),
     ("dinterval", [np.array([-1, 0, 0.5, 3, 4]), KNOTS]),
 ]
 
@@ -38,11 +41,11 @@ ON_ARRAYS = [
 def test_every_name_in_the_catalogue_has_its_kernels():
     assert all(table.has(function.name, "forward") for function in FUNCTIONS.values())
     assert all(table.has(f.name, "reverse") for f in FUNCTIONS.values() if not f.jumps)
-    for distribution in DISTRIBUTIONS.values():
+    for distribution in (each for each in DISTRIBUTIONS.values() if not each.chances):
         roles = ("logp", "score") + ("draw", "typical") * (not distribution.observes)
         assert all(table.has(distribution.name, role) for role in roles)
         assert table.has(f"mass.{distribution.name}", "draw") == distribution.truncatable
-    assert {*ELEMENTWISE, *dict(ON_ARRAYS), "dsum"} == set(PLAIN)
+    assert {*ELEMENTWISE, *dict(ON_ARRAYS), "dsum", "mstate"} == set(PLAIN)
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)

@@ -33,6 +33,8 @@ CASES = {
     "dchisqr": ((4.5,), (1.5,), stats.chi2),
     "dnchisqr": ((4.5, 2.0), (1.5, 80), stats.ncx2),
     "df": ((4.5, 7.0), (1.5, 3), stats.f),
+    "dscaled.gamma": ((0.5, 3.0), (2, 1), lambda s, k: stats.f(k, 1, scale=s**-2)),
+    "dbetabin": ((0.7, 2.5, 70), (30, 0.6, 70), lambda a, b, n: stats.betabinom(n, a, b)),
     "dpar": ((2.5, 0.8), (0.7, 3), lambda alpha, c: stats.pareto(alpha, scale=c)),
     "dbern": ((0.3,), (0.85,), stats.bernoulli),
     "dbin": ((0.3, 70), (0.45, 70), lambda p, n: stats.binom(n, p)),
@@ -111,7 +113,8 @@ def test_impossible_values_and_invalid_parameters(name):
     theta, _, family = CASES[name]
     low, high = family(*theta).support()
     outside = [low - 1, high + 1, low + 0.5 if DISTRIBUTIONS[name].discrete else -INF]
-    assert (log_density(name, outside, *theta) == -INF).all()
+    assert (result(f"logdensity.{name[1:]}", outside, *theta) == -INF).all()
+    assert (log_density(name, outside[: 2 if name == "dpois" else 3], *theta) == -INF).all()
     invalid = (*theta[:-1], -2.0)
     assert np.isnan(log_density(name, family(*theta).ppf(0.5), *invalid))
     assert np.isnan(result(name, *invalid, role="draw"))

@@ -5,7 +5,7 @@ each observation. Where that has no formula, it is estimated from a simulated ob
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,12 +26,16 @@ _BATCH = 2_000_000  # numbers held at a time
 
 @dataclass(frozen=True)
 class Dic:
-    """`mcse` is the Monte Carlo error of `dic`. `censored` counts the observations left out."""
+    """`mcse` is the Monte Carlo error of `dic`. `censored` counts the observations left out.
+
+    `penalties` has each chain's divergence from its neighbour, shaped (chain, draw).
+    """
 
     mean_deviance: float
     penalty: float
     mcse: float
-    censored: int = 0
+    censored: int
+    penalties: Floats = field(repr=False, compare=False)
 
     @property
     def dic(self) -> float:
@@ -88,7 +92,9 @@ class Penalty:
         with np.errstate(invalid="ignore"):
             both = deviance + penalty
             mcse = both.std() / np.sqrt(ess_mean(both))
-        return Dic(float(deviance.mean()), float(penalty.mean()), float(mcse), self._censored)
+        return Dic(
+            float(deviance.mean()), float(penalty.mean()), float(mcse), self._censored, penalty
+        )
 
     def _exact(self, term: Term) -> tuple[list[Instruction], Ints, Floats]:
         out, args = self._slots.new(len(term)), (*term.args, *(self._twin[a] for a in term.args))

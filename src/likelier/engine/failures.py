@@ -10,7 +10,7 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.engine.graph.faults import show_numbers
 from likelier.engine.graph.ir import FlatGraph, Step
-from likelier.engine.graph.names import label
+from likelier.engine.graph.names import label, resolve, variable_of
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.slots import upstream
 from likelier.engine.lowering.system import System, flat
@@ -65,6 +65,18 @@ def _broken_rule(values: Floats, term: Term) -> str:
     batches = {name: values[arg[0]].reshape(shape, order="F")[None] for name, arg, shape in given}
     broken = (check for check in family.checks if not check.holds(batches).all())
     return next((f": {check.requirement}" for check in broken), "")
+
+
+def undefined_because(graph: FlatGraph, name: str) -> str:
+    """A clause that says where a monitored node that is sometimes NaN comes from."""
+    if variable_of(name) in graph.variables:
+        slot = resolve(graph, name)[1][0]
+        for step in (step for step in (*graph.densities, *graph.functions) if slot in step.out):
+            fault = "a parameter was invalid, such as a negative precision"
+            if step in graph.functions:
+                fault = "an argument was out of range, as in log(-1) or 0/0"
+            return f". {name} comes from {step.span.text} on line {step.span.line}, where {fault}"
+    return ""
 
 
 def unused_inits(names: Iterable[str]) -> list[Note]:

@@ -30,7 +30,7 @@ from likelier.engine.marginal_likelihood import (
     UnconstrainedPosterior,
     split_integrable,
 )
-from likelier.engine.monitors import Monitors
+from likelier.engine.monitors import PENALTY, Monitors
 from likelier.engine.recording import Recording
 from likelier.engine.samplers.tuning import Tuner
 from likelier.engine.samplers.warmup import WarmUp
@@ -126,11 +126,14 @@ class Mcmc:
     ) -> Draws:
         """Keep every `thin`-th of the next `iterations`; with None, of each unobserved `~` node.
 
+        The monitor "pD" is filled in from as many further iterations.
         Ctrl-C raises `SamplingInterrupted` once there are draws to hand back.
         """
         with self._working("Sampling", iterations) as report:
             watched = self._monitors.of(monitor, extras)
             limits.check_draws(self.chains, iterations // thin, len(watched.slots))
+            if with_penalty := PENALTY in watched.names and PENALTY not in self.graph.variables:
+                self.check_dic(mention("monitor", PENALTY))
             kept = Recording(watched, self.chains, iterations // thin)
             start, before = self.iteration + thin, self._stalls.state()
             interrupted = False
@@ -164,16 +167,20 @@ class Mcmc:
                 sunk=self._named(sunk),
                 extras=kept.extras(self.graph),
             )
+        if with_penalty and not interrupted:
+            try:
+                draws.values[..., draws.names.index(PENALTY)] = self.dic(iterations, thin).penalties
+            except KeyboardInterrupt:
+                interrupted = True
         if interrupted:
             raise SamplingInterrupted(draws)
         return draws
 
-    def check_dic(self) -> None:
+    def check_dic(self, asked: str = mention("dic")) -> None:
         """Raise now whatever would stop `dic` later."""
         if self.chains < 2:
             raise OptionError(
-                f"{mention('dic')} compares chains with each other: "
-                f"set {mention('chains')} to 2 or more"
+                f"{asked} compares chains with each other: set {mention('chains')} to 2 or more"
             )
         self.check_observed("dic")
 

@@ -30,7 +30,7 @@ from likelier.engine.machine.tape import Instruction, Tape
 from likelier.engine.observations import Derived, observations, pointwise_likelihood, replicates
 from likelier.engine.samplers.plans import SamplingPlan
 
-DEVIANCE = "deviance"
+DEVIANCE, PENALTY = "deviance", "pD"
 
 # Unmonitored variables are checked whole up to this size, and by a few elements beyond it. The
 # smallest come first, as they are the parameters, and the total keeps the check to some 20 ms.
@@ -77,6 +77,9 @@ class Monitors:
             if request == DEVIANCE and DEVIANCE not in self._graph.variables:
                 deviance, total = self.deviance()
                 asked[request] = [DEVIANCE], total
+            elif request == PENALTY and PENALTY not in self._graph.variables:
+                # It compares chains, so no one chain can work it out.
+                asked[request] = [PENALTY], self._slots.new(1, value=np.nan)[0]
             else:
                 asked[request] = resolve(self._graph, request)
         slot_of = {

@@ -44,8 +44,9 @@ def given_values(graph: FlatGraph, inits: Mapping[str, Floats]) -> tuple[Ints, F
     value for an unknown or a computed variable is only remarked on.
     """
     latent = np.zeros(len(graph.values), dtype=bool)
+    counts = latent.copy()
     for step in graph.densities:
-        latent[step.out] = ~graph.fixed[step.out]
+        latent[step.out], counts[step.out] = ~graph.fixed[step.out], step.op == "dpois"
     slots, values, unused = [], [np.empty(0)], []
     for name, array in inits.items():
         if name.startswith(".RNG"):
@@ -67,6 +68,11 @@ def given_values(graph: FlatGraph, inits: Mapping[str, Floats]) -> tuple[Ints, F
             slot = chosen[~usable][0]
             element = label(graph, slot) if slot != HOLE and variable.size > 1 else ""
             unused.append(f"{element or name} (not an unobserved `~` node)")
+        if (fractional := usable & counts[chosen] & (np.floor(numbers) < numbers)).any():
+            raise OptionError(
+                f"{mention('inits')} gives {label(graph, chosen[fractional][0])} the value "
+                f"{numbers[fractional][0]:g}, but a count must be a whole number"
+            )
         slots.append(chosen[usable])
         values.append(numbers[usable])
     return flat(slots), np.concatenate(values), unused

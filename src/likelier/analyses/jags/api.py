@@ -21,6 +21,7 @@ from likelier.engine import limits
 from likelier.engine.graph.build import graph_of
 from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
+from likelier.engine.monitors import DEVIANCE, PENALTY
 from likelier.results.parameter import Parameter
 
 DEFAULT_CHAINS = 4
@@ -87,7 +88,8 @@ def _columns(graph: FlatGraph, monitor: str | Sequence[str] | None) -> int:
     """How many values are monitored. A misspelt name is an error now, not after the burn-in."""
     if monitor is None:
         return sum(map(len, unobserved(graph).values()))
-    return sum(len(resolve(graph, name)[1]) for name in split_names(monitor) if name != "deviance")
+    nodes = (name for name in split_names(monitor) if name not in (DEVIANCE, PENALTY))
+    return sum(len(resolve(graph, name)[1]) for name in nodes)
 
 
 def _monitored(graph: FlatGraph, monitor: str | Sequence[str] | None) -> list[str]:

@@ -23,6 +23,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath
 from likelier.core.words import listed, plural
+from likelier.engine import failures
 from likelier.engine.dic import Dic
 from likelier.engine.draws import Draws, Extra
 from likelier.engine.graph import inputs
@@ -146,7 +147,7 @@ def model_fit(
     """Diagnose every column in one batch. One that is ever NaN is left out, as in JAGS."""
     columns = np.moveaxis(draws.values, 2, 0)
     lowest, highest = draws.values.min(axis=(0, 1)), draws.values.max(axis=(0, 1))
-    left_out = _undefined(draws.names, np.isnan(lowest))
+    left_out = _undefined(graph, draws.names, np.isnan(lowest))
     found = chain_diagnostics(columns, threads)
     measures = np.transpose(found).tolist()
     signed, marginals, parameters = inputs.signed_variables(graph), {}, {}
@@ -214,11 +215,12 @@ def interruption(kept: int, asked: int, dropped: Sequence[str]) -> Note:
     return Note("interrupted", message, urgent=True)
 
 
-def _undefined(names: Sequence[str], ever_nan: Bools) -> list[Note]:
+def _undefined(graph: FlatGraph, names: Sequence[str], ever_nan: Bools) -> list[Note]:
     if not ever_nan.any():
         return []
-    culprits = listed(list(compress(names, ever_nan)), 10)
-    reason = f"{culprits} had no value in some draws, as with log(-1) or 0/0"
+    culprits = list(compress(names, ever_nan))
+    reason = f"{listed(culprits, 10)} had no value in some draws"
+    reason += failures.undefined_because(graph, culprits[0])
     if ever_nan.all():
         raise NumericalError(f"Nothing monitored can be summarised. {reason}.")
     return [Note("undefined-values", f"Left out: {reason}.")]

@@ -234,6 +234,9 @@ def _define(evaluator: BlockEvaluator, definition: Definition, recurrence: Recur
         distribution = distribution_of(scope.source, call)
         results = [evaluator.evaluate(argument, frame) for argument in call.arguments]
         results += _bounds(evaluator, relation, distribution, frame)
+        if distribution.chances:
+            results = [evaluator.chances(distribution, call, frame, results)]
+            distribution = DISTRIBUTIONS["dcat"]
         if distribution.observes and (definition.shapeless or not definition.drawn):
             definition.drawn = False
             operation = evaluator.function(FUNCTIONS[distribution.observes], call)

@@ -7,6 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import ModelError
+from likelier.core.notes import Note
 from likelier.engine.graph.buffer import Buffer, Value, node_name, spread, unspread
 from likelier.engine.graph.expressions import BlockEvaluator
 from likelier.engine.graph.faults import FaultError, show_numbers
@@ -31,6 +32,9 @@ _FIXES = {
         "The second parameter is a precision, 1 / sd^2.",
     ),
 }
+
+# What rounding to two decimals can do to a total of shares: for each of them, and at most.
+_ROUNDING, _MOST_ROUNDING = 0.005, 0.05
 
 _TRUNCATION = (
     Check(("lower", "upper"), np.less_equal, "the lower bound must not be above the upper"),
@@ -100,6 +104,10 @@ def check_density(evaluator: BlockEvaluator, step: Step) -> None:
         # A count that was worked out as 0.07 * 100 is not quite 7.
         if (np.floor(numbers[name]) < numbers[name]).any():
             buffer.values[unspread(slots[name])] = numbers[name] = snapped(numbers[name])
+    if step.op == "ddirch":
+        numbers["x"] = _rescaled(evaluator, step, numbers["x"])
+    if step.op == "dpois":
+        numbers["x"] = _excusing_fractions(evaluator, step, numbers["x"])
     fixed = {name: ~np.isnan(cells).any(axis=1) for name, cells in numbers.items()}
     usable = {name for name in fixed if fixed[name].any()}
     for check, needed in _checks(distribution, step):
@@ -114,6 +122,53 @@ def check_density(evaluator: BlockEvaluator, step: Step) -> None:
         if not fixed[name].all() and (bad := reach(buffer, slots[name][:, 0]).continuous).any():
             requirement = f"{name} must be a whole number, but is continuous"
             raise _violation(evaluator, step, (name,), requirement, bad, numbers)
+
+
+def _rescaled(evaluator: BlockEvaluator, step: Step, shares: Floats) -> Floats:
+    """Observed shares, made to add up to 1 where they miss it only by rounding."""
+    totals = shares.sum(axis=1)
+    limit = min(_ROUNDING * shares.shape[1], _MOST_ROUNDING) + 1e-9
+    if (rounded := (abs(totals - 1) > 1e-9) & (abs(totals - 1) <= limit)).any():
+        shares = np.where(rounded[:, None], shares / totals[:, None], shares)
+        evaluator.scope.buffer.values[step.out] = shares
+        what = f"adds up to {totals[rounded][0]:.10g}: shares that are rounded have been rescaled"
+        _note(evaluator, step, rounded, "rounded-shares", f"{what} to add up to 1.")
+    return shares
+
+
+def _excusing_fractions(evaluator: BlockEvaluator, step: Step, counts: Floats) -> Floats:
+    """The counts to check. JAGS takes fractions where a gamma prior makes the update conjugate."""
+    fractional = (np.floor(counts) < counts)[:, 0]
+    if not (fractional.any() and _is_gamma(evaluator.scope.buffer, step.args[0][fractional])):
+        return counts
+    what = (
+        f"= {counts[fractional][0, 0]:g} is not a whole number: as in JAGS, such counts have the "
+        "likelihood mean^count * exp(-mean). If they are rates, give counts and exposures instead."
+    )
+    _note(evaluator, step, fractional, "fractional-counts", what)
+    return np.floor(counts)
+
+
+def _is_gamma(buffer: Buffer, slots: Ints) -> bool:
+    """Whether each is unknown, and a product of constants and nodes with gamma priors."""
+    if not np.isnan(buffer.values[slots]).all():
+        return False
+    while len(slots := np.unique(slots[np.isnan(buffer.values[slots])])):
+        factors = [np.empty(0, dtype=np.int64)]
+        for step, _ in (buffer.made[maker] for maker in np.unique(buffer.maker[slots])):
+            args = [arg[np.isin(step.out[:, 0], slots), 0] for arg in step.args]
+            by_constant = step.op == "divide" and not np.isnan(buffer.values[args[1]]).any()
+            if step.op == "multiply" or by_constant:
+                factors += args
+            elif step.op not in ("dgamma", "dexp", "dchisqr"):
+                return False
+        slots = np.concatenate(factors)
+    return True
+
+
+def _note(evaluator: BlockEvaluator, step: Step, rows: Bools, code: str, what: str) -> None:
+    label = _node(evaluator, int(step.out[rows.argmax(), 0]))[1]
+    evaluator.scope.notes.append(Note(code, f"On line {step.span.line}, {label} {what}"))
 
 
 def _value_shape(distribution: Distribution, step: Step) -> tuple[int, ...]:

@@ -21,7 +21,7 @@ from likelier.engine.graph.ir import Span
 from likelier.engine.graph.operations import REARRANGEMENTS, apply, measure
 from likelier.engine.graph.scope import Scope
 from likelier.engine.graph.subscripts import Subscripting, check_rank, fixed_elements
-from likelier.engine.kernels.catalogue import FUNCTIONS, Function, ShapeError
+from likelier.engine.kernels.catalogue import FUNCTIONS, Distribution, Function, ShapeError
 from likelier.engine.kernels.catalogue.checks import dropped
 from likelier.engine.language import syntax
 from likelier.engine.language.syntax import Call, Expression, Number, OperatorChain, Reference
@@ -71,6 +71,13 @@ class BlockEvaluator:
     def function(self, function: Function, whole: Expression) -> Operation:
         span = Span(self.scope.source, whole.span)
         return lambda _, values: apply(self.scope.buffer, function, values, span)
+
+    def chances(
+        self, distribution: Distribution, call: Call, frame: LoopFrame, results: Sequence[Result]
+    ) -> Result:
+        """The weights under which dcat is this distribution."""
+        function = FUNCTIONS[str(distribution.chances)]
+        return self.combine(call, frame, results, self.function(function, call))
 
     def subscripts(
         self, reference: Reference, variable: Variable, frame: LoopFrame
@@ -198,7 +205,11 @@ class BlockEvaluator:
         if call.name in REARRANGEMENTS:
             rearrange = partial(REARRANGEMENTS[call.name][1], scope.buffer)
             return self.combine(call, frame, arguments, rearrange)
-        return self.combine(call, frame, arguments, self.function(FUNCTIONS[call.name], call))
+        name = call.name
+        if distribution := unknowns.CATEGORICAL_DENSITIES.get(name):
+            name = "logdensity.cat"
+            arguments[1:] = [self.chances(distribution, call, frame, arguments[1:])]
+        return self.combine(call, frame, arguments, self.function(FUNCTIONS[name], call))
 
     def _measure(self, call: Call, reference: Reference, frame: LoopFrame) -> Result:
         """`length` and `dim` read no element, so holes and missing values do not matter."""

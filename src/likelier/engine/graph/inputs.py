@@ -87,6 +87,7 @@ def remarks(scope: Scope) -> tuple[Note, ...]:
     unused = [name for name in recipe.data if name not in used and name not in recipe.data.implied]
     return (
         *_nothing_observed(scope),
+        *scope.notes,
         *_unused(scope, unused),
         *_left_over(scope),
         *recipe.data.notes,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.core.notes import Note
 from likelier.engine.graph.buffer import PENDING, Buffer, LoopFrame, Variable, spread
 from likelier.engine.graph.ir import Recipe
 from likelier.engine.graph.ordering import find_cycle, union
@@ -120,6 +121,7 @@ class Scope:
         self.targets: set[str] = set()
         self.wiring = Wiring(())
         self.stand_ins = 0
+        self.notes: list[Note] = []
 
     def read(self, variable: Variable, elements: Ints, frame: LoopFrame) -> Ints:
         self.wiring.read(variable, elements, frame)

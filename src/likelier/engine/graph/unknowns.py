@@ -39,12 +39,9 @@ _DISTRIBUTIONS = {
     "dgeom": "Write dnegbin(p, 1).",
     "dinvgamma": "Give its reciprocal a dgamma.",
     "dloglik": "Use the zeros trick: observe 0 from dpois(C - loglik).",
-    "dbetabin": "Write y ~ dbin(p, n) with p ~ dbeta(a, b).",
-    "dnormmix": "Write y ~ dnorm(mu[z], tau[z]) with z ~ dcat(w).",
-    "dscaled.gamma": "Write sigma ~ dt(0, 1 / s^2, df) T(0, ) and tau <- 1 / sigma^2.",
-    "dordered.logit": "Write dcat(p[]) with differences of ilogit(cut[k] - mu).",
-    "dordered.probit": "Write dcat(p[]) with differences of phi(cut[k] - mu).",
+    "dpick": "Write z ~ dbern(p) and x <- ifelse(z, a, b).",
 }
+CATEGORICAL_DENSITIES = {f"logdensity.{d.chances}": d for d in DISTRIBUTIONS.values() if d.chances}
 
 
 class NeedsDataError(ModelError):
@@ -88,6 +85,8 @@ def check_names(program: Program) -> None:
 def check_function(source: Source, call: Call, *variables: Container[str]) -> None:
     if call.name in REARRANGEMENTS:
         _check_arity(source, call, REARRANGEMENTS[call.name][0])
+    elif call.name in CATEGORICAL_DENSITIES:
+        _check_arity(source, call, f"x, {CATEGORICAL_DENSITIES[call.name].signature}")
     elif call.name in FUNCTIONS:
         _check_arity(source, call, FUNCTIONS[call.name].signature)
     else:

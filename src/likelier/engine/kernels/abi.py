@@ -58,6 +58,8 @@ ALL = -1
 SYMMETRY_TOLERANCE = 1e-7
 EQUALS_GAP = 16 * float(np.finfo(float).eps)
 LARGEST_TABLE = 1e15
+# A row of transition intensities adds up to 0 within this share of its diagonal.
+INTENSITY_TOLERANCE = 1e-6
 
 # An instruction is a header, a record for each operand, then the operands' slots.
 ROWS, VARYING, OPERANDS, HEADER = 0, 1, 2, 3

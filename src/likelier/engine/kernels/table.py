@@ -12,14 +12,20 @@ import numpy as np
 from likelier.core.arrays import Floats
 from likelier.engine.kernels import abi, bijections, elementwise, linear, random
 from likelier.engine.kernels.abi import Kernel
-from likelier.engine.kernels.arrays import categories, functions, gaussian
+from likelier.engine.kernels.arrays import (
+    categories,
+    chances,
+    compound as compound_arrays,
+    functions,
+    gaussian,
+)
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.kernels.scalars import counts, links, noncentral, positive, real
+from likelier.engine.kernels.scalars import compound, counts, links, noncentral, positive, real
 
 _MODULES = (
     *(elementwise, linear, bijections),
-    *(real, positive, counts, noncentral, links),
-    *(categories, gaussian, functions),
+    *(real, positive, counts, noncentral, compound, links),
+    *(categories, gaussian, compound_arrays, functions, chances),
 )
 
 KERNELS: dict[tuple[str, str], Kernel] = {
@@ -40,9 +46,9 @@ def address(op: str, role: str) -> int:
     return compiled(KERNELS[op, role], f"{op}-{role}")
 
 
-def evaluate(name: str, *arguments: Floats) -> Floats:
-    """A function with one number for its result, for each instance."""
-    return _run(name, "forward", (), arguments)
+def evaluate(name: str, *arguments: Floats, shape: tuple[int, ...] = ()) -> Floats:
+    """A function whose result has the given shape, for each instance."""
+    return _run(name, "forward", shape, arguments)
 
 
 def draw(

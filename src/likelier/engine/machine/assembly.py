@@ -19,6 +19,7 @@ from likelier.engine.machine.tape import Instruction, address_of
 _CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
 _CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "noncentred"}
 _MASS, _FACTORIALS = 150.0, 50.0
+_PRODUCTS = 40.0  # of matrices, in an exponential and its gradient
 # The inputs (0 is the value) of counts that enter a gamma function, to be redone if they vary.
 _FACTORIAL_INPUTS = {"dbin": (0, 2), "dnegbin": (0, 2), "dpois": (0,)}
 
@@ -63,6 +64,8 @@ def _formula(step: Step, role: str, varying: Bools | None) -> float:
     """The counted work of one row."""
     if step.op.startswith("mass."):
         return _MASS
+    if step.op in ("mexp", "mstate"):
+        return _PRODUCTS * step.args[-1].shape[1] ** 1.5
     if role == "draw":
         return _DRAW * step.out.shape[1]
     inputs = _FACTORIAL_INPUTS.get(step.op.partition("_")[0], ())

@@ -16,11 +16,12 @@ from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
 
 # No element of these can move while the others stand still.
-INDIVISIBLE = ("ddirch", "dwish")
+INDIVISIBLE = ("ddirch", "dwish", "dscaled.wishart")
 # For each distribution: the density of the free variable, the way back, and the bijection and
 # bounds that lead there.
 _OPEN = {
     "dgamma": ("dgamma_log", "exp", "above", (0.0,)),
+    "dscaled.gamma": ("dscaled.gamma_log", "exp", "above", (0.0,)),
     "dbeta": ("dbeta_logit", "ilogit", "between", (0.0, 1.0)),
     "dlnorm": ("dnorm", "exp", "above", (0.0,)),
 }

@@ -155,7 +155,7 @@ def _bijections(slots: Slots, node: Term) -> Iterator[Step]:
         return Step(op, out, (slots.new(len(out), width), *bounds), shapes, node.span)
 
     width = node.out.shape[1]
-    if node.op == "dwish":
+    if node.op in ("dwish", "dscaled.wishart"):
         side = isqrt(width)
         yield step("positive_definite", node.out, side * (side + 1) // 2)
     elif node.op == "ddirch":

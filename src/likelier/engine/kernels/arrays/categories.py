@@ -39,7 +39,7 @@ P = Pointer
 
 
 @inline
-def _total(op: P, k: int, row: int, v: P) -> float:
+def total_weight(op: P, k: int, row: int, v: P) -> float:
     """The sum of an operand's weights; NaN if one is negative, or all are 0."""
     places, total = slots(op, k, row), 0.0
     for j in range(width(op, k)):
@@ -64,7 +64,7 @@ def _category_probability(
 
 
 def _categorical(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
-    x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), _total(op, k + 1, row, v)
+    x, places, total = scalar(op, k, row, v), slots(op, k + 1, row), total_weight(op, k + 1, row, v)
     scale = scale if varies(op, k + 1) else 0.0
     return np.log(_category_probability(x, places, width(op, k + 1), total, v, g, scale))
 
@@ -82,7 +82,7 @@ def _categorical_rows(gradient: bool) -> Kernel:
                 work[size + i] = 1.0
             for row in range(start, start + size):
                 if stride or row == 0:
-                    total = _total(op, 3, row, v)
+                    total = total_weight(op, 3, row, v)
                 scale = v[at(weights, row)] if gradient and wanted else 0.0
                 own = shift(places, row * stride)
                 work[row - start] = _category_probability(
@@ -101,7 +101,7 @@ def _categorical_rows(gradient: bool) -> Kernel:
 
 
 def _categorical_draw(op: P, row: int, v: P, work: P, rng: P) -> bool:
-    places, total = slots(op, 1, row), _total(op, 1, row, v)
+    places, total = slots(op, 1, row), total_weight(op, 1, row, v)
     rest, chosen = random.uniform(rng) * total, 0
     for j in range(width(op, 1)):
         if v[places[j]] > 0.0 and rest > 0.0:
@@ -116,13 +116,13 @@ def _categorical_mode(op: P, row: int, v: P, work: P, rng: P) -> bool:
         if v[places[j]] > v[places[best]]:
             best = j
     v[slots(op, 0, row)[0]] = best + 1
-    return _total(op, 1, row, v) > 0.0
+    return total_weight(op, 1, row, v) > 0.0
 
 
 @inline
 def _divergence(op: P, k: int, other: int, row: int, v: P) -> float:
     ours, theirs = slots(op, k, row), slots(op, other, row)
-    total, other_total, result = _total(op, k, row, v), _total(op, other, row, v), 0.0
+    total, other_total, result = total_weight(op, k, row, v), total_weight(op, other, row, v), 0.0
     for j in range(width(op, k)):
         p = v[ours[j]] / total
         result += times(p, np.log(p * other_total / v[theirs[j]]))
@@ -136,7 +136,7 @@ def _categorical_divergence(op: P, row: int, v: P, work: P, rng: P) -> bool:
 
 def _multinomial(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
     counts, weights = slots(op, k, row), slots(op, k + 1, row)
-    n, total = scalar(op, k + 2, row, v), _total(op, k + 1, row, v)
+    n, total = scalar(op, k + 2, row, v), total_weight(op, k + 1, row, v)
     if total != total or not is_count(n):
         return NAN
     with_coefficient = marked(needs, 0) or marked(needs, 2)
@@ -156,7 +156,7 @@ def _multinomial_value(drawn: bool) -> Writer:
 
     def write(op: P, row: int, v: P, work: P, rng: P) -> bool:
         out, weights, n = slots(op, 0, row), slots(op, 1, row), scalar(op, 2, row, v)
-        if not (is_count(n) and _total(op, 1, row, v) > 0.0):
+        if not (is_count(n) and total_weight(op, 1, row, v) > 0.0):
             return False
         later = 0.0
         for j in range(width(op, 0) - 1, -1, -1):
@@ -179,7 +179,11 @@ def _multinomial_divergence(op: P, row: int, v: P, work: P, rng: P) -> bool:
 
 
 def _dirichlet(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
-    shares, shapes, total = slots(op, k, row), slots(op, k + 1, row), _total(op, k + 1, row, v)
+    shares, shapes, total = (
+        slots(op, k, row),
+        slots(op, k + 1, row),
+        total_weight(op, k + 1, row, v),
+    )
     if total != total:
         return NAN
     with_constant = marked(needs, 1)
@@ -208,7 +212,7 @@ def _dirichlet_value(drawn: bool) -> Writer:
             total += work[j]
         for j in range(width(op, 0)):
             v[out[j]] = clip(work[j] / total, TINY, 1.0) if v[shapes[j]] > 0.0 else 0.0
-        return _total(op, 1, row, v) > 0.0
+        return total_weight(op, 1, row, v) > 0.0
 
     return write
 
@@ -232,7 +236,7 @@ def _log_symmetric_sum(weights: P, count: int, n: int, sums: P) -> float:
 def _load_subsets(op: P, k: int, row: int, v: P, work: P) -> tuple[int, float]:
     """Put operand k's weights in `work`. Return the subsets' size and log total: NaN if invalid."""
     n, count = scalar(op, k + 1, row, v), width(op, k)
-    if not (is_count(n) and n <= count and _total(op, k, row, v) > 0.0):
+    if not (is_count(n) and n <= count and total_weight(op, k, row, v) > 0.0):
         return 0, NAN
     load(op, k, row, v, work)
     size = as_integer(n)

@@ -244,7 +244,7 @@ _REDUCTIONS = {
 }
 
 
-def _reversing(pull_back: Callable[[P, int, P, P, P], None]) -> Kernel:
+def reversing(pull_back: Callable[[P, int, P, P, P], None]) -> Kernel:
     """`pull_back(op, row, v, g, work)` runs on the rows whose result has an adjoint."""
     pull_back = inline(pull_back)
 
@@ -406,13 +406,13 @@ def _selecting(forward: bool) -> Kernel:
 
 
 KERNELS = _REDUCTIONS | {
-    "matmul": {"forward": writing(_matrix_product), "reverse": _reversing(_reverse_matrix_product)},
-    "inverse": {"forward": writing(_inverse), "reverse": _reversing(_reverse_inverse)},
+    "matmul": {"forward": writing(_matrix_product), "reverse": reversing(_reverse_matrix_product)},
+    "inverse": {"forward": writing(_inverse), "reverse": reversing(_reverse_inverse)},
     "logdet": {
         "forward": writing(_log_determinant),
-        "reverse": _reversing(_reverse_log_determinant),
+        "reverse": reversing(_reverse_log_determinant),
     },
-    "sort": {"forward": _ordering(_place_value), "reverse": _reversing(_reverse_sorted)},
+    "sort": {"forward": _ordering(_place_value), "reverse": reversing(_reverse_sorted)},
     "order": {"forward": _ordering(_place_position)},
     "rank": {"forward": _ordering(_place_rank)},
     "select": {"forward": _selecting(forward=True), "reverse": _selecting(forward=False)},

@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import ModelError
-from likelier.engine.kernels.abi import SYMMETRY_TOLERANCE, rows
+from likelier.engine.kernels.abi import INTENSITY_TOLERANCE, SYMMETRY_TOLERANCE, rows
 
 Shape = tuple[int, ...]
 
@@ -78,6 +78,17 @@ def _is_positive_definite(batch: Floats) -> Bools:
     unit = matrix / (scale[:, :, None] * scale[:, None, :])
     symmetric = (np.abs(unit - unit.swapaxes(1, 2)) <= SYMMETRY_TOLERANCE).all(axis=(1, 2))
     return np.isfinite(rows(batch)).all(axis=1) & symmetric & (np.linalg.eigvalsh(unit)[:, 0] > 0)
+
+
+def intensities(name: str) -> Check:
+    def test(batch: Floats) -> Bools:
+        matrix = squares(batch)
+        leaving = -np.diagonal(matrix, axis1=1, axis2=2)
+        balanced = np.abs(matrix.sum(axis=2)) <= INTENSITY_TOLERANCE * leaving
+        return balanced & ((matrix >= 0) | np.eye(matrix.shape[1], dtype=bool)).all(axis=2)
+
+    rule = "each row of intensities must add up to 0, with none negative off the diagonal"
+    return Check((name,), test, rule)
 
 
 def squares(batch: Floats) -> Floats:

@@ -20,6 +20,7 @@ class Distribution:
     `lower` and `upper` enclose every element of the value. Each is a number, the name of a
     parameter, or LENGTH. `whole` names the parameters that must be of whole type. An observable
     function has likelihood 1 where the value matches the function `observes`, and 0 elsewhere.
+    A distribution with `chances` is dcat, with that function of its parameters for the weights.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Distribution:
     whole: tuple[str, ...] = ()
     truncatable: bool = True
     observes: str | None = None
+    chances: str | None = None
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -95,6 +97,13 @@ _RATE = c.positive("lambda", "the rate")
 _SHAPE = c.positive("r", "the shape")
 _PROBABILITY = c.proportion("p", "the probability")
 _SIZE = c.count("n", "the number of trials")
+_OUT_OF = (
+    _SIZE,
+    _COUNT,
+    Check(("x", "n"), np.less_equal, "the value must not exceed the number of trials"),
+)
+_SHAPES = (c.positive("a", "the first shape"), c.positive("b", "the second shape"))
+_SCALE = c.positive("s", "the scale")
 _WEIGHTS = c.weights("w", "the weights")
 _PRECISION_MATRIX = c.positive_definite("P", "the precision matrix")
 
@@ -122,11 +131,7 @@ _CONTINUOUS = (
     Distribution(
         "dbeta",
         "a, b",
-        (
-            c.positive("a", "the first shape"),
-            c.positive("b", "the second shape"),
-            c.proportion("x", "the value"),
-        ),
+        (*_SHAPES, c.proportion("x", "the value")),
         0,
         1,
     ),
@@ -164,6 +169,13 @@ _CONTINUOUS = (
         ),
         0,
     ),
+    Distribution("dscaled.gamma", "s, k", (_SCALE, _FREEDOM, c.positive("x", "the value")), 0),
+    Distribution(
+        "dnormmix",
+        "mu[], tau[], w[]",
+        (*_LOCATION_SCALE, _WEIGHTS, _REAL),
+        truncatable=False,
+    ),
     Distribution(
         "dpar",
         "alpha, c",
@@ -181,18 +193,14 @@ _DISCRETE = (
     Distribution(
         "dbin",
         "p, n",
-        (
-            _PROBABILITY,
-            _SIZE,
-            _COUNT,
-            Check(("x", "n"), np.less_equal, "the value must not exceed the number of trials"),
-        ),
+        (_PROBABILITY, *_OUT_OF),
         0,
         "n",
         aliases=("dbinom",),
         discrete=True,
         whole=("n",),
     ),
+    Distribution("dbetabin", "a, b, n", (*_SHAPES, *_OUT_OF), 0, "n", discrete=True, whole=("n",)),
     Distribution(
         "dpois", "lambda", (c.non_negative("lambda", "the mean"), _COUNT), 0, discrete=True
     ),
@@ -293,6 +301,9 @@ _MULTIVARIATE = (
         rank=2,
     ),
     _array(
+        "dscaled.wishart", "s[], k", _SCALE, _FREEDOM, c.positive_definite("x", "the value"), rank=2
+    ),
+    _array(
         "dsample",
         "w[], n",
         _WEIGHTS,
@@ -341,8 +352,17 @@ _OBSERVABLE = (
     Distribution("sum", "...", (), truncatable=False, observes="sum"),
 )
 
+_CATEGORICAL = tuple(
+    Distribution(f"d{name}", signature, (), 1, discrete=True, truncatable=False, chances=name)
+    for name, signature in (
+        ("ordered.logit", "mu, c[]"),
+        ("ordered.probit", "mu, c[]"),
+        ("mstate", "state, time, Q[,]"),
+    )
+)
+
 DISTRIBUTIONS = {
     name: distribution
-    for distribution in (*_CONTINUOUS, *_DISCRETE, *_MULTIVARIATE, *_OBSERVABLE)
+    for distribution in (*_CONTINUOUS, *_DISCRETE, *_MULTIVARIATE, *_CATEGORICAL, *_OBSERVABLE)
     for name in (distribution.name, *distribution.aliases)
 }

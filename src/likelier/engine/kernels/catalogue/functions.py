@@ -133,6 +133,23 @@ def _by_kernel(name: str, elementwise: bool, *arguments: Floats) -> Floats:
     return evaluate(name, *(argument.ravel() for argument in alike)).reshape(alike[0].shape)
 
 
+def _by_array_kernel(name: str, *arguments: Floats) -> Floats:
+    from likelier.engine.kernels.table import evaluate
+
+    shape = FUNCTIONS[name].shape(*(argument.shape[1:] for argument in arguments))
+    return evaluate(name, *arguments, shape=shape)
+
+
+def _categories(name: str, spare: int, *shapes: Shape) -> Shape:
+    """One for each row of the last argument, and `spare` more."""
+    DISTRIBUTIONS[f"d{name}"].shape(*shapes)
+    return c.dropped((*shapes[-1], 1)[0] + spare)
+
+
+def _of_arrays(name: str, signature: str, shape: Callable[..., Shape], *checks: Check) -> Function:
+    return Function(name, signature, partial(_by_array_kernel, name), checks, shape=shape)
+
+
 def _scalar(*shapes: Shape) -> Shape:
     return ()
 
@@ -277,6 +294,25 @@ _ON_ARRAYS = (
         shape=_scalar_of_square,
     ),
     Function("inverse", "M", _inverse, _MATRIX, shape=_same_square),
+    _of_arrays("mexp", "M", _same_square, c.finite("M", "the matrix")),
+    *(
+        _of_arrays(
+            name, "mu, c", partial(_categories, name, 1), c.increasing("c", "the cut points")
+        )
+        for name in ("ordered.logit", "ordered.probit")
+    ),
+    _of_arrays(
+        "mstate",
+        "state, time, Q",
+        partial(_categories, "mstate", 0),
+        Check(
+            ("state", "Q"),
+            lambda state, q: np.isin(state, np.arange(c.squares(q).shape[1]) + 1),
+            "the state must be the number of a row of the intensities",
+        ),
+        c.non_negative("time", "the time"),
+        c.intensities("Q"),
+    ),
     Function(
         "interp.lin",
         "x, xs, ys",
@@ -334,7 +370,7 @@ def _functions_of(distribution: Distribution) -> Iterator[Function]:
 _OF_DISTRIBUTIONS = tuple(
     function
     for name, distribution in DISTRIBUTIONS.items()
-    if name == distribution.name and not distribution.observes
+    if name == distribution.name and not (distribution.observes or distribution.chances)
     for function in _functions_of(distribution)
 )
 

@@ -97,6 +97,7 @@ POISSON = Family(
     typical=lambda mean: np.floor(mean),
     divergence=lambda mean, other: times(mean, np.log(mean / other)) + other - mean,
     discrete=True,
+    fractional=True,
     vector=True,
 )
 

@@ -5,6 +5,7 @@ log scale throughout.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -294,7 +295,8 @@ def kernels(*families: Family) -> dict[str, Roles]:
 
 def _density(family: Family) -> Roles:
     arity = 1 + family.parameters
-    roles = loops.density(family.guarded_terms, family.constant, family.uses, arity, family.vector)
+    terms = (replace(family, discrete=False) if family.fractional else family).guarded_terms
+    roles = loops.density(terms, family.constant, family.uses, arity, family.vector)
     if family.divergence:
         roles["divergence"] = loops.mapping(family.divergence, 2 * family.parameters)
     return roles

@@ -54,6 +54,7 @@ class Family:
     typical(*parameters): the median if not given.
     divergence(*parameters, *others): Kullback and Leibler's.
     truncatable: the language allows it. There are then at most three parameters.
+    fractional: the model's density takes any x in the support, though every draw is whole.
     vector: `terms` has no branch or call, and is costly enough to run on several rows at once.
         There are then at most two parameters.
     """
@@ -74,6 +75,7 @@ class Family:
     divergence: Formula | None = None
     discrete: bool = False
     truncatable: bool = True
+    fractional: bool = False
     vector: bool = False
 
     def __post_init__(self) -> None:

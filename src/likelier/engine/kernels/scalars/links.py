@@ -201,6 +201,7 @@ KERNELS = kernels(
         support=half_line,
         divergence=lambda eta, other: times(np.exp(eta), eta - other - 1.0) + np.exp(other),
         discrete=True,
+        fractional=True,
         vector=True,
     ),
     Family(
@@ -212,6 +213,7 @@ KERNELS = kernels(
         uses=NEGATIVE_BINOMIAL.uses,
         support=half_line,
         discrete=True,
+        fractional=True,
         vector=True,
     ),
     Family("dbeta_logit", 2, BETA.valid, _beta, BETA.constant, BETA.uses, vector=True),
