@@ -4,6 +4,7 @@
 # isort: off
 from .analyses.compare.api import compare as compare
 from .analyses.meta.api import meta as meta
+from .analyses.network.api import network as network
 from .analyses.accuracy.api import accuracy as accuracy
 from .analyses.logistic.api import logistic as logistic
 from .analyses.jags.api import run as run

@@ -47,8 +47,11 @@ def to_frame(result: Recorded) -> "pd.DataFrame":
 
 
 def to_csv(result: Recorded) -> str:
+    return csv_text(*summary_rows(result))
+
+
+def csv_text(columns: Sequence[str], rows: Sequence[Row]) -> str:
     """Numbers in full; text in such a form that no spreadsheet takes it for a formula."""
-    columns, rows = summary_rows(result)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_inert, columns))

@@ -1,0 +1,19 @@
+"""How `network` is put to a newcomer."""
+
+from likelier.core.forms import Form, Sample
+
+FORM = Form(
+    "Which of many treatments is best?",
+    "A row for each arm of each study, or a table made for WinBUGS, netmeta or MetaInsight.",
+    icon="network",
+    samples=[
+        Sample(
+            "Help to stop smoking",
+            {"data": "smoking.csv", "event_is": "good", "inconsistency": True},
+        ),
+        Sample("Drugs for Parkinson's disease", {"data": "parkinsons.csv", "better": "lower"}),
+    ],
+    first=["event_is", "reference", "model", "inconsistency", "baseline_risk"],
+    labels={"data": "The studies", "arm": "Column of treatments"},
+    tables={"data": ["Study", "Treatment", "Events", "Total"]},
+)
