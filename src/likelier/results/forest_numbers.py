@@ -27,8 +27,8 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
             return ""
         centre, lower, upper = (factor * value for value in interval)
         width = upper - lower
-        decimals = usual
-        if 0 < width < math.inf:
+        decimals = usual if chart.decimals is None else chart.decimals
+        if 0 < width < math.inf and chart.decimals is None:
             decimals = max(usual, _decimals(2 * width))
             if not chart.axis.log:  # a far wider interval than the rest needs no more than 4 digits
                 decimals = min(decimals, _decimals(width / 100))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from likelier.analyses.accuracy import comparisons, practice, refits
+from likelier.analyses.accuracy.densities import heterogeneity_chart, posterior_chart
 from likelier.analyses.accuracy.description import accuracy_notes, describe_accuracy, study_section
 from likelier.analyses.accuracy.forests import StudyPairs, forest_of_analyses
 from likelier.analyses.accuracy.options import AccuracyOptions
@@ -34,7 +35,10 @@ class AccuracyFit(Fit):
         return describe_accuracy(self.posterior, self.level)
 
     def main_charts(self) -> Sequence[Chart]:
-        return [self.pairs.showing(), roc_plane({"": self.posterior}, self.level)]
+        found, plane = self.posterior, roc_plane({"": self.posterior}, self.level)
+        if isinstance(found, Bivariate):
+            return [self.pairs.showing(), plane, heterogeneity_chart(found)]
+        return [posterior_chart(found), plane]
 
     def sketched_chart(self) -> None:
         return None

@@ -34,7 +34,9 @@ def paired_forest(
         )
         for side in map(str.capitalize, SIDES)
     )
-    return Forest(name=name, title=title, caption=caption, rows=rows, second=second, **vars(first))
+    return Forest(
+        name=name, title=title, caption=caption, rows=rows, second=second, decimals=1, **vars(first)
+    )
 
 
 def posterior_row(

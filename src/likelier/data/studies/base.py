@@ -72,6 +72,13 @@ _ROLE_WORDS = {
         for arm in ("treatment", "control")
     },
     "o_minus_e": "O−E",
+    "tp": "true positives",
+    "fp": "false positives",
+    "fn": "false negatives",
+    "tn": "true negatives",
+    "n_diseased": "people with the condition",
+    "n_healthy": "people without it",
+    "index_test": "test",
     "better": "which values are better",
     "icc": "intra-class correlation",
     "cluster_size": "mean cluster size",

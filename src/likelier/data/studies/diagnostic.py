@@ -37,7 +37,8 @@ class DiagnosticStudies(TwoArms):
         return {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
 
     def table_cells(self, rows: Rows, between: str = "") -> tuple[str, ...]:
-        return tuple(f"{counts[rows].sum():,}" for counts in self.two_by_two.values())
+        groups = zip(self.two_by_two.values(), self.tested[[0, 1, 0, 1]], strict=True)
+        return tuple(f"{x[rows].sum():,}" if n[rows].any() else "–" for x, n in groups)
 
     def exact_intervals(self, level: float) -> Floats:
         """Each proportion with Clopper and Pearson's limits, shaped (side, study, 3); or NaN."""

@@ -40,7 +40,10 @@ def draw_roc(chart: RocPlane, title: str, across: float | None) -> Sheet:
         shapes += _shapes(series, _keys(chart, colour_of(place), marker_of(place)), x, y, largest)
     shapes.sort(key=_height)
     side = across - 2 * EDGE - OVERHANG - Side(y, across, True).width
-    return Grid([Cell(x, y, shapes, keys=_legend(chart))], across, 1, side).sheet(title)
+    sheet = Grid([Cell(x, y, shapes)], across, 1, side).sheet(title)
+    sheet.top += 0.08
+    sheet.add_legend(_legend(chart))
+    return sheet
 
 
 def _height(shape: Shape) -> int:
