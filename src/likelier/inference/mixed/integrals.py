@@ -5,7 +5,7 @@ Groups of one shape are worked together, in tiles that stay in the processor's c
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,9 +101,6 @@ class GroupBlock:
     @property
     def dimension(self) -> int:
         return self.arrays.effects.shape[2]
-
-    def in_double_precision(self) -> "GroupBlock":
-        return replace(self, arrays=_Arrays(*(each.astype(float) for each in self.arrays)))
 
     def log_integrals(self, rule: Rule, draws: Draws, rng: np.random.Generator) -> Floats:
         """(group, draw), without the rows' constants."""

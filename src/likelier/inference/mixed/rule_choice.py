@@ -1,6 +1,6 @@
 """Which rule each group gets, judged on a few trial draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,22 +14,22 @@ MAX_NOISE = 0.25
 MAX_NOISE_FOR_EFFECTS = 2e-4
 # With fewer groups, random rules need so few nodes that no others are worth trying.
 MANY_GROUPS = 200
-# Of the trial draws, those on which Gauss-Hermite rules are compared.
-HERMITE_TRIALS = 24
+# Trial draws for Gauss-Hermite rules, and how many more for each slope fitted to their error.
+HERMITE_TRIALS, TRIALS_PER_SLOPE = 24, 2
 # A rule whose integral is further out than this may agree with the finest by chance.
 MAX_HERMITE_GAP = 0.02
 
 
 @dataclass(frozen=True)
 class Quadrature:
-    """Blocks of groups with their rules. `offset` mends what fixed rules miss on average."""
+    """Blocks of groups with their rules. What fixed rules miss is mended by a line."""
 
     parts: list[tuple[GroupBlock, Rule]]
-    offset: float = 0.0
+    line: Floats = field(default_factory=lambda: np.zeros(1))
 
     def log_likelihood(self, draws: Draws, rng: np.random.Generator) -> Floats:
         each = (block.log_likelihood(rule, draws, rng) for block, rule in self.parts)
-        return sum(each, np.full(draws.size, self.offset))
+        return sum(each, self.line @ _regressors(draws)[: len(self.line)])
 
     def effects(self, draws: Draws, rng: np.random.Generator) -> Floats:
         """(effect, group, draw)."""
@@ -56,12 +56,11 @@ def for_weights(
     groups = sum(len(block.groups) for block in blocks)
     fixed = Quadrature([])
     if groups >= MANY_GROUPS:
-        few = Draws(*(each[..., :HERMITE_TRIALS] for each in trials))
-        fixed, blocks = _by_hermite(blocks, few, tolerance, rng)
+        fixed, blocks = _by_hermite(blocks, trials, tolerance, rng)
     # A hard group is allowed more noise for each node that it needs, which minimises the cost.
     share = MAX_NOISE / 6 / max(sum(len(block.groups) for block in blocks), 10)
     parts = [part for block in blocks for part in _quiet(block, 0, share, trials, rng)]
-    return Quadrature(fixed.parts + parts, fixed.offset)
+    return Quadrature(fixed.parts + parts, fixed.line)
 
 
 def _quiet(
@@ -88,27 +87,46 @@ def _by_hermite(
 ) -> tuple[Quadrature, list[GroupBlock]]:
     """The groups that fixed rules can serve, and the rest.
 
-    Groups' errors partly cancel, so the bound on each is lowered until their sum is small enough.
+    With many groups the posterior is narrow, and a rule's error is nearly linear over it, so only
+    the rest counts. Groups' errors partly cancel, so the bound on each is lowered until their sum
+    is small enough.
     """
+    regressors = _regressors(trials)
+    if HERMITE_TRIALS + TRIALS_PER_SLOPE * len(regressors) > trials.size:
+        regressors = regressors[:1]
+    count = HERMITE_TRIALS + TRIALS_PER_SLOPE * len(regressors)
+    trials, regressors = Draws(*(each[..., :count] for each in trials)), regressors[:, :count]
+    to_line = np.linalg.pinv(regressors, rtol=1e-10)
+    hat = to_line @ regressors
+    # Each trial's residual from the line through the others.
+    unexplained = (np.eye(count) - hat) / (1 - np.diag(hat))
+
     left = [block for block in blocks if not hermite_rules(block.dimension)]
     tried = []
     for block in (block for block in blocks if hermite_rules(block.dimension)):
-        exact, rules = block.in_double_precision(), hermite_rules(block.dimension)
-        logs = np.array([exact.log_integrals(rule, trials, rng) for rule in rules])
+        rules = hermite_rules(block.dimension)
+        logs = np.array([block.log_integrals(rule, trials, rng) for rule in rules])
         errors = logs[:-1] - logs[-1]
-        sds = np.where(np.abs(errors).max(axis=2) < MAX_HERMITE_GAP, errors.std(axis=2), np.inf)
-        tried.append((block, rules, errors, sds))
+        close = np.abs(errors).max(axis=2) < MAX_HERMITE_GAP
+        tried.append((block, rules, errors, np.where(close, (errors @ unexplained).std(2), np.inf)))
     bound = tolerance
     while True:
         levels = [np.vstack([sds < bound, np.ones(sds.shape[1])]).argmax(0) for *_, sds in tried]
         total = np.zeros(trials.size)
         for (*_, errors, _), level in zip(tried, levels, strict=True):
             total += errors[np.arange(len(errors))[:, None] == level].sum(axis=0)
-        if total.std() <= tolerance:
+        if (total @ unexplained).std() <= tolerance:
             break
         bound /= 2
     parts = []
     for (block, rules, errors, _), level in zip(tried, levels, strict=True):
         parts += [(block[level == k], rules[k]) for k in np.unique(level) if k < len(errors)]
         left += [block[level == len(errors)]] if level.max() == len(errors) else []
-    return Quadrature(parts, -float(total.mean())), left
+    return Quadrature(parts, -total @ to_line), left
+
+
+def _regressors(draws: Draws) -> Floats:
+    """Ones, the coefficients, and the entries of the effects' covariance."""
+    first, second = np.tril_indices(len(draws.root))
+    entries = (draws.root[first] * draws.root[second]).sum(axis=1)
+    return np.vstack([draws.coefficients[::-1], entries])

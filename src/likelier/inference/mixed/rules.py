@@ -25,7 +25,7 @@ LATTICE_SIZES = {
 }
 LARGE_LATTICE_SIZES = (38, 61, 98, 185, 307, 613)
 # By dimension, the orders that are tried, and last the one that checks them.
-HERMITE_ORDERS = {1: (1, 2, 3, 4, 12), 2: (1, 2, 3, 4, 7), 3: (1, 2, 3, 5), 4: (1, 2, 4)}
+HERMITE_ORDERS = {1: (1, 2, 3, 4, 12), 2: (1, 2, 3, 4, 6), 3: (1, 2, 3, 5), 4: (1, 2, 4)}
 
 
 class Rule(Protocol):

@@ -26,7 +26,7 @@ from likelier.inference.mixed.proposal import Proposal
 from likelier.inference.mixed.rule_choice import for_effects, for_weights
 
 # Draws on which the rules are tried.
-TRIALS = 96
+TRIALS = 112
 # The error of fixed rules, as a share of the Monte Carlo error. It adds at most 8% to that.
 QUADRATURE_ERROR = 0.4
 # Rows that have no groups are worked in runs of this many.
