@@ -27,6 +27,7 @@ PARTS = {
     "publication-bias": ["publication_bias.py"],
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
+    "trial": ["trial.py"],
     "engine-exposure": ["engine.py", "--exposure"],
     "engine": ["engine.py"],
     "engine-clinical": ["engine.py", "--clinical"],

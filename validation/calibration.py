@@ -20,6 +20,7 @@ import calibration_analyses
 import calibration_engine
 import calibration_kinds
 import calibration_reviews
+import calibration_trial
 import cloudpickle
 import numpy as np
 from scipy import special, stats
@@ -29,7 +30,13 @@ from likelier.analyses.simulation import run_generator
 from likelier.analyses.workers import Workers
 from likelier.core.marginals import PointsMarginal
 
-_MODULES = calibration_analyses, calibration_kinds, calibration_reviews, calibration_engine
+_MODULES = (
+    calibration_analyses,
+    calibration_kinds,
+    calibration_reviews,
+    calibration_engine,
+    calibration_trial,
+)
 CASES = {name: case for module in _MODULES for name, case in module.CASES.items()}
 # The chance that a right method fails one case, shared among that case's tests.
 FALSE_ALARM = 0.001

@@ -9,6 +9,7 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.inference.glm.identification import Unidentified, separates_alone
 from likelier.inference.glm.posterior import CoefficientPosterior
+from likelier.inference.glm.risk_ratio import RiskRatioLikelihood
 
 
 def identification_notes(regression: Regression, posterior: CoefficientPosterior) -> list[Note]:
@@ -23,6 +24,15 @@ def identification_notes(regression: Regression, posterior: CoefficientPosterior
     if _constant_outcome(regression):
         message = f"{separation(regression, gaps)}: the odds ratios are little more than the prior."
         notes.append(Note("constant-outcome", message))
+    elif (
+        isinstance(regression.likelihood, RiskRatioLikelihood)
+        and regression.likelihood.has_full_arm
+    ):
+        message = (
+            "Every subject in one arm has the event. The data still limit the risk ratio, but the "
+            "other coefficients rest on their priors."
+        )
+        notes.append(Note("separation", message))
     elif gaps.separating.size:
         message = (
             f"{separation(regression, gaps)}. The data put no limit on the size of that effect, "

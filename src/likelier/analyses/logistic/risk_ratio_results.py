@@ -34,7 +34,7 @@ def with_risk_ratios(
         lower, median, upper = reported.treatment_odds_ratio.estimate(level)
         middle = format_number(median, "ratio", upper - lower)
         size = f"The {kind} is {middle} ({format_interval(lower, upper, 'ratio')})."
-        footnote = "It is the same for every subject, and so also for any population of them."
+        footnote = "The model gives every subject this ratio, so it is also that of the averages."
     columns = (*plain.columns[:3], "P(RR > 1)", "P(RR < 1)")
     risks, coefficients, *rest = words.tables
     coefficients = replace(coefficients, title="Coefficients").footnoted(

@@ -16,12 +16,12 @@ import numpy as np
 from likelier.analyses.logistic.mixed import MixedRegression
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
-from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.priors import DEFAULT_SLOPE, Priors
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.risks import Treatment
 from likelier.analyses.mixed import fit_mixed
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.errors import LimitError, OptionError
+from likelier.core.errors import DataError, LimitError, OptionError
 from likelier.core.spelling import mention
 from likelier.data.conditions import Selection
 from likelier.data.formula.design import INTERCEPT
@@ -64,10 +64,10 @@ class Division:
         elif re.fullmatch(r"[\w.]+", text):
             return cls.read(table.find(text), table, regression)  # which lists the columns
         else:
-            selection = Selection.of(table, [text])
-            selection.kept(np.arange(len(table)), "drop", [])  # stops at cells that it cannot read
-            codes = np.select([selection.truth == 1, selection.truth == 0], [0, 1], 2)
-            return cls._of_known(text, ("yes", "no"), codes)
+            truth = _truth(text, table)
+            return cls._of_known(
+                text, ("yes", "no"), np.select([truth == 1, truth == 0], [0, 1], 2)
+            )
         known = ~np.logical_or.reduce([table[each].missing for each in names])
         some, codes = table.take(known), np.full(len(table), len(table))
         factor = TermEvaluator(some, np.ones(len(some))).levels(node) if node else some.factor(name)
@@ -125,6 +125,17 @@ def divisions_of(
     if not divisions or len({each.name for each in divisions}) < len(divisions):
         raise OptionError(f"{mention('subgroup')} takes columns or conditions, each of them once.")
     return divisions
+
+
+def _truth(condition: str, table: DataTable) -> Floats:
+    """1 where it holds, 0 where it does not, and between them where a value is missing."""
+    try:
+        selection = Selection.of(table, [condition])
+        selection.kept(np.arange(len(table)), "drop", [])  # stops at cells that it cannot read
+    except (DataError, OptionError) as error:
+        own = error.message.replace(mention("where", condition), mention("subgroup", condition))
+        raise type(error)(own, cells=error.cells) from None
+    return selection.truth
 
 
 def _items(text: str) -> list[str]:
@@ -242,7 +253,8 @@ class ShrunkenEffects:
         regression, own = self.reported.regression, len(self.reported.regression.fixed.columns)
         signs = arm_signs(regression, self.arms)[:, None] * members
         wide = regression.with_rows(self._widened(regression.rows(), signs))
-        added = [self.priors.slope.prior] * self._main.shape[1] + [self.scale] * signs.shape[1]
+        slope = self.priors.slope.prior if self.priors.slope.prior.proper else DEFAULT_SLOPE
+        added = [slope] * self._main.shape[1] + [self.scale] * signs.shape[1]
         fixed = regression.fixed.of_columns(np.r_[:own, [0] * len(added)].astype(int))
         mixed = MixedRegression.of(wide, self.priors.standardised(fixed), self.priors.group)
         priors = list(mixed.model.priors)

@@ -27,6 +27,12 @@ class RiskRatioLikelihood(LogisticLikelihood):
 
     effect: Bools = field(kw_only=True)
 
+    @property
+    def has_full_arm(self) -> bool:
+        """Whether everyone in an arm has the event, which leaves m no upper limit."""
+        signs = np.sign(self.x[self.events < self.trials][:, self.effect][:, :1])
+        return len(np.unique(signs)) == 1
+
     def of_columns(self, columns: Ints) -> Self:
         return replace(super().of_columns(columns), effect=self.effect[columns])
 
