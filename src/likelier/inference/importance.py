@@ -53,6 +53,7 @@ class WeightedDraws:
     log_weights: Floats
     checked: Floats
     placed: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    harmless_weight: float = HARMLESS_WEIGHT
 
     @classmethod
     def exact(cls, draws: Floats, log_weights: Floats) -> "WeightedDraws":
@@ -64,6 +65,7 @@ class WeightedDraws:
             np.concatenate([self.log_weights, other.log_weights]),
             np.concatenate([self.checked, other.checked]),
             np.hstack([self.placed, other.placed]),
+            self.harmless_weight,
         )
 
     @cached_property
@@ -110,7 +112,7 @@ class WeightedDraws:
         }
 
     def tail_below(self, k: float) -> bool:
-        harmless = np.exp(self.checked - self.checked.max()).mean() * HARMLESS_WEIGHT > 1
+        harmless = np.exp(self.checked - self.checked.max()).mean() * self.harmless_weight > 1
         return bool(harmless or self.pareto_k < k)
 
     @property
