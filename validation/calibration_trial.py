@@ -1,26 +1,13 @@
-"""Calibration cases for a trial's adjusted risk ratio and its shrunken subgroups.
-
-The risks come from the closed form of the model, and not from likelier's own.
-"""
+"""Calibration cases for a trial's adjusted risk ratio and its shrunken subgroups."""
 
 from functools import partial
 
 import numpy as np
-from scipy import special
+from calibration_analyses import two_risks
 
 import likelier as lk
 
 ROWS, SITES, LEVELS = 90, 5, 3
-
-
-def risks(measure, m, effect):
-    """Under treatment and under control, given the mean of their log odds."""
-    if measure == "or":
-        return special.expit(m + effect / 2), special.expit(m - effect / 2)
-    g = np.expm1(np.abs(effect))
-    lower = np.log(2) - np.log(g + np.sqrt(g * g + 4 * (g + 1) * np.exp(-2 * m)))
-    treated = np.where(effect < 0, lower, 2 * m - lower)
-    return special.expit(treated), special.expit(2 * m - treated)
 
 
 def trial(measure, rng, sites=False, subgroup=None):
@@ -41,13 +28,13 @@ def trial(measure, rng, sites=False, subgroup=None):
             m += main - main.mean()
         else:
             truth[f"{ratio}_new[site]"] = np.exp(effects[-1])
-        treated, control = risks(measure, m, effects[codes])
+        treated, control = two_risks(measure, m, effects[codes])
         truth[f"tau[{subgroup}]"] = tau
         for k in (0, 1):
             truth[f"{ratio}[{subgroup}: {k}]"] = np.exp(effects[k])
             truth[f"risk_difference[{subgroup}: {k}]"] = (treated - control)[codes == k].mean()
     else:
-        treated, control = risks(measure, m, effect)
+        treated, control = two_risks(measure, m, effect)
         truth = {"dose": slope, f"{ratio}[arm]": np.exp(effect), "risk_control": control.mean()}
         truth["risk_difference"] = (treated - control).mean()
         truth |= {"sd[Intercept|site]": sd} if sites else {}

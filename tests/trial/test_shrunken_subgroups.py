@@ -5,8 +5,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from closed_form import assert_mean, risks
 from scipy import stats
+from trial.closed_form import assert_mean, risks
 
 import likelier as lk
 
