@@ -25,6 +25,7 @@ PARTS = {
     "meta": ["meta.py"],
     "review": ["review.py"],
     "publication-bias": ["publication_bias.py"],
+    "accuracy": ["accuracy.py"],
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
     "trial": ["trial.py"],

@@ -16,6 +16,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
+import calibration_accuracy
 import calibration_analyses
 import calibration_engine
 import calibration_kinds
@@ -32,6 +33,7 @@ from likelier.core.marginals import PointsMarginal
 
 _MODULES = (
     calibration_analyses,
+    calibration_accuracy,
     calibration_kinds,
     calibration_reviews,
     calibration_engine,

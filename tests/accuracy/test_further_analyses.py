@@ -1,0 +1,153 @@
+"""Subgroups, tests compared, repeats of the analysis, and what is drawn and saved."""
+
+import pickle
+from pathlib import Path
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+from figures.inspection import faults, wording
+from scipy import stats
+
+import likelier as lk
+
+FILE = Path(__file__).parents[2] / "examples" / "ultrasound.csv"
+STUDIES = pd.read_csv(FILE)
+FEW = STUDIES[2:7]
+TWO_TESTS = pd.concat([FEW.assign(test="Scan"), STUDIES[20:24].assign(test="Blood")])
+TWO_TESTS["study"] = [*"ABCDE", *"DEFG"]
+
+
+@pytest.fixture(scope="module")
+def review():
+    return lk.accuracy(FILE, subgroup="patients", prevalence=0.25, covariates="year")
+
+
+def assert_difference(summary, first, second):
+    """Of independent posteriors, the means subtract and the variances add."""
+    assert summary["mean"] == pytest.approx(first.mean - second.mean, abs=4 * summary["mcse"])
+    assert summary["sd"] == pytest.approx(np.hypot(first.sd, second.sd), rel=0.05)
+
+
+def test_a_subgroup_is_the_analysis_of_its_own_studies(review):
+    entries = review.to_dict()["subgroups"]
+    alone = [lk.accuracy(FILE, where=f"patients = {each['name']}") for each in entries]
+    for entry, fit in zip(entries, alone, strict=True):
+        assert entry["sensitivity"]["median"] == fit["sensitivity"].median
+    assert entries[1]["against"] == "asymptomatic"
+    assert_difference(
+        entries[1]["specificity_difference"], *(x["specificity"] for x in alone[::-1])
+    )
+
+
+def test_tests_are_analysed_alone_and_compared_on_request():
+    fits = lk.accuracy(TWO_TESTS)
+    assert fits["Scan"]["specificity"].median == lk.accuracy(FEW)["specificity"].median
+    assert "comparison" not in fits["Blood"].to_dict()
+    for asked in ({"compare_tests": True}, {"subgroup": "test"}, {"covariates": "Test"}):
+        found = lk.accuracy(TWO_TESTS, reference="blood", **asked)["Scan"].to_dict()["comparison"]
+        assert (found["against"], found["paired_studies"]) == ("Blood", 2)
+        assert_difference(
+            found["all_studies"]["sensitivity_difference"], *(x["sensitivity"] for x in fits)
+        )
+    paired = lk.accuracy(TWO_TESTS, where="study in (D, E)")
+    assert_difference(
+        found["studies_of_both"]["sensitivity_difference"], *(x["sensitivity"] for x in paired)
+    )
+    assert lk.accuracy(TWO_TESTS, pool_tests=True).data["studies"] == 9
+
+
+def test_two_tests_of_one_study_each_are_compared_as_two_betas():
+    data = {"test": ["A", "B"], "tp": [30, 36], "fn": [10, 4], "fp": [5, 9], "tn": [55, 51]}
+    found = lk.accuracy(data, compare_tests=True)["B"].to_dict()["comparison"]["all_studies"]
+    exact = lk.compare((36, 40), (30, 40))["risk_difference"].prob_above(0)
+    assert found["sensitivity_difference"]["p_above"] == pytest.approx(exact, abs=0.002)
+    higher = stats.beta(52, 10).expect(stats.beta(56, 6).cdf)
+    assert found["p_both_higher"] == pytest.approx(exact * higher, abs=0.003)
+
+
+def test_each_repeat_is_the_analysis_that_it_names():
+    found = lk.accuracy(
+        FEW, leave_one_out=True, sensitivity=True, also_where="year < 1989"
+    ).to_dict()
+    repeats = [
+        (found["leave_one_out"][0], lk.accuracy(FEW[1:])),
+        (found["selections"][1], lk.accuracy(FEW[:3])),
+        (found["sensitivity"][3], lk.accuracy(FEW, prior_tau="halfnormal(2)")),
+        (found["sensitivity"][4], lk.accuracy(FEW, prior_correlation=1)),
+    ]
+    for entry, fit in repeats:
+        assert entry["specificity"] == fit.to_dict()["parameters"]["specificity"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("forest", {}),
+        ("forest", {"show_estimates": "both", "show_columns": "year", "width": 180}),
+        ("forest", {"style": "revman", "width": 84}),
+        ("roc", {"x_range": "50,100", "width": 84}),
+        ("subgroups", {}),
+        ("regression", {}),
+        ("predictive", {}),
+        ("heterogeneity", {}),
+    ],
+)
+def test_no_text_overlaps(review, name, options):
+    assert faults(review.plot(name, **options)) == []
+
+
+def test_sorting_moves_both_halves_of_a_row_together():
+    figure = lk.accuracy(FEW).plot(sort_by="effect", descending=True)
+    squares = [axes.collections[-1].get_offsets()[:, 0] for axes in figure.axes if axes.axison]
+    rows = FEW.assign(se=FEW.tp / (FEW.tp + FEW.fn)).sort_values("se", ascending=False)
+    assert list(squares[0]) == pytest.approx(list(rows.se))
+    assert list(squares[1]) == pytest.approx(list(rows.tn / (rows.tn + rows.fp)))
+
+
+def test_several_tests_share_one_plane():
+    assert {"Scan", "Blood"} <= set(wording(lk.accuracy(TWO_TESTS).plot("roc")).split())
+
+
+def test_the_word_report_has_what_prisma_dta_asks_for(review, tmp_path):
+    pickle.loads(pickle.dumps(review)).report(tmp_path / "review.docx", dpi=72)
+    document = docx.Document(tmp_path / "review.docx")
+    text = " ".join(paragraph.text for paragraph in document.paragraphs)
+    cells = {cell.text for table in document.tables for row in table.rows for cell in row.cells}
+    for words in (
+        "bivariate",
+        "Summary ROC plot",
+        "in each study",
+        "Heterogeneity",
+        "to the priors",
+    ):
+        assert words in text
+    assert {"325/333 (98%)", "symptomatic", "False negatives", "Var(logitSe)"} <= cells
+
+
+@pytest.mark.parametrize("data", [FILE, "45 10 5 90"])
+def test_a_saved_analysis_runs_again(data, tmp_path):
+    fit = lk.accuracy(data, prevalence=0.1, save_analysis=tmp_path / "test.toml")
+    again = lk.batch(tmp_path / "test.toml")[0]
+    assert again["positive_predictive_value"].median == fit["positive_predictive_value"].median
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (FEW, {"threshold": "sensitivity:90"}, "like sensitivity:0.9"),
+        (FEW, {"threshold": "rr:2"}, "like sensitivity:0.9"),
+        (FEW, {"prior_tau": "flat"}, "proper prior"),
+        (FEW, {"reference": "A"}, "needs `subgroup`"),
+        (FEW, {"compare_tests": True}, "only one test"),
+        (FEW, {"pool_tests": True}, "no column of tests"),
+        (FEW[:1], {"leave_one_out": True}, "at least two studies"),
+        (FEW[:1], {"prior_sensitivity": "normal(0, 1)"}, "needs a beta prior"),
+        (TWO_TESTS, {"compare_tests": True, "reference": "X-ray"}, "not one of 'Scan' and 'Blood'"),
+        ("45 10 5 90", {"subgroup": "site"}, "none was given"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(data, options, message):
+    with pytest.raises(lk.LikelierError, match=message):
+        lk.accuracy(data, **options)
