@@ -66,8 +66,12 @@ def _answer(found: NetworkPosterior) -> str:
         sides = ("better", "worse")[:: found.sign] if found.sign else ("higher", "lower")
         counts = zip((above, below), sides, strict=True)
         words = [f"{n} {'is' if n == 1 else 'are'} {side}" for n, side in counts if n]
-        words += [f"{rest} could be either way"] if (rest := len(others) - above - below) else []
-        text += f" By their intervals, of {len(others)} treatments {either(words, 'and')}."
+        words += (
+            [f"{rest} could be {' or '.join(sides[:: found.sign or 1])}"]
+            if (rest := len(others) - above - below)
+            else []
+        )
+        text += f" Judged by those intervals, {either(words, 'and')}."
     if tau := found.tau:
         text += f" The heterogeneity τ is {tau.text(level)}."
     return text
@@ -154,8 +158,8 @@ def _methods(found: NetworkPosterior) -> Iterator[str]:
             "give" + ", and a correlation of ½ between its random effects" * model.has_spread + "."
         )
     yield (
-        f"The {name} between every two treatments had the same prior, so no result depends on "
-        "the choice of reference or on the order of the arms."
+        f"The {name} between every two treatments had the prior of an effect, so the choice of "
+        "reference and the order of the arms change no comparison."
     )
     if found.measure.has_own_unit and not {"prior_effect", "prior_tau"} <= model.given:
         scale = model.pairs.scale_of_priors(found.measure)

@@ -108,7 +108,7 @@ def fit_network(network: TreatmentNetwork, asked: NetworkOptions, outcome: Outco
     if network.covariates:
         further = regression(found, outcome.options.prior_slope)
     priors = {
-        f"each {model.measure.linear_name}": model.prior_effect,
+        "effect": model.prior_effect,
         "tau": model.prior_tau if model.has_spread else None,
         "baseline": model.prior_baseline,
     }

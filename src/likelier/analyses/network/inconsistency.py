@@ -239,17 +239,18 @@ def _values(found: NetworkPosterior, each: Split) -> dict[str, Any]:
 def _forest(found: NetworkPosterior, splits: list[Split]) -> Forest:
     rows = []
     for each in splits:
-        heading = f"{found.versus(each.comparison)}: p {_p_equals(each.p, 2 * each.resolution)}"
-        rows.append(ForestRow(heading, kind="heading"))
+        rows.append(ForestRow(found.versus(each.comparison), kind="heading"))
         for name in ("direct", "indirect", "network"):
             interval = Interval(*(each.parts[name][0][x] for x in ("median", "lower", "upper")))
+            after = [each.p_text * (name == "indirect")]
             kind: Any = "subtotal" if name == "network" else "item"
-            rows.append(ForestRow(name.capitalize(), interval, kind=kind))
-    return forest_of(
+            rows.append(ForestRow(name.capitalize(), interval, after=after, kind=kind))
+    forest = forest_of(
         found,
         rows,
         name="inconsistency",
         title="Direct and indirect evidence",
         caption="Each comparison from the studies that make it, from the rest of the network, and "
-        "from both.",
+        "from both. p is for the difference between the first two.",
     )
+    return replace(forest, columns_after=["p"])

@@ -1,5 +1,6 @@
 """Every treatment against every other. Each cell reads one way: the row against the column."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -88,13 +89,13 @@ class _League:
     def tables(self, part: list[int]) -> Iterator[Table]:
         names, is_square = self.found.names, len(part) <= MOST_BOTH_WAYS
         against = part if is_square else part[:-1]
-        for start in range(0, len(against), COLUMNS):
-            columns = against[start : start + COLUMNS]
 
-            def cell(b: int, a: int) -> str:
-                is_shown = (b, a) in self.entries or (is_square and a != b)
-                return self.text((b, a)) if is_shown else "–" * is_square
+        def cell(b: int, a: int) -> str:
+            is_shown = (b, a) in self.entries or (is_square and a != b)
+            return self.text((b, a)) if is_shown else "–" * is_square
 
+        for block in np.array_split(against, math.ceil(len(against) / COLUMNS)):
+            columns, start = block.tolist(), part.index(block[0])
             rows = [
                 (names[b], *(cell(b, a) for a in columns))
                 for b in (part if is_square else part[start + 1 :])

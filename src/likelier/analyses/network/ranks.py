@@ -80,13 +80,13 @@ def _table(found: NetworkPosterior, entries: list[dict[str, Any]], title: str) -
             _name(x),
             f"{x['median']} ({x['lower']} to {x['upper']})",
             f"{x['mean']:.1f}",
-            f"{x['sucra']:.0%}",
+            f"{100 * x['sucra']:.0f}",
             format_probability(x["p_best"], resolution),
         )
         for x in entries
     ]
     median = f"Median rank\n({format_level(found.level)} CrI)"
-    return Table(("Treatment", median, "Mean rank", "SUCRA", "P(best)"), rows, title)
+    return Table(("Treatment", median, "Mean rank", "SUCRA (%)", "P(best)"), rows, title)
 
 
 def _chart(entries: list[dict[str, Any]], name: str, title: str) -> Chart:
@@ -100,7 +100,7 @@ def _chart(entries: list[dict[str, Any]], name: str, title: str) -> Chart:
             treatments=list(map(_name, entries)),
             columns=list(map(str, ranks)),
             cells=[[f"{100 * p:.0f}" * bool(p > 0.005) for p in row] for row in chances],
-            shades=chances / chances.max(),
+            shades=np.sqrt(chances / chances.max()),
         )
     x = Axis("Rank (1 is the best)", limits=(0.7, len(ranks) + 0.3), whole=True)
     y = Axis("Probability (%)", percent=True, limits=(0, 1))

@@ -53,8 +53,6 @@ class TreatmentNetwork(ABC):
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
 
-    heading: ClassVar[str] = ""  # of an arm's figures
-
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -100,10 +98,6 @@ class TreatmentNetwork(ABC):
         """In each arm."""
         return None
 
-    def cell(self, study: int, arm: int) -> str:
-        """What goes under `heading`."""
-        return ""
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _OfArms(TreatmentNetwork):
@@ -117,15 +111,11 @@ class _OfArms(TreatmentNetwork):
     def patients(self) -> Floats:
         return self.figures[..., -1]
 
-    def cell(self, study: int, arm: int) -> str:
-        return self.kind.words(self.figures[study, arm].tolist())
-
 
 class CountNetwork(_OfArms):
     """Each arm's events and total."""
 
     kind = COUNTS
-    heading = "Events/n"
 
     def normal(self, measure: EffectMeasure) -> None:
         return None
@@ -135,7 +125,6 @@ class MeanNetwork(_OfArms):
     """Each arm's mean, standard deviation and size."""
 
     kind = MEANS
-    heading = "Mean (sd) in n"
 
     def normal(self, measure: EffectMeasure) -> tuple[Floats, Floats]:
         """With two arms these are the estimates of `meta`. Hedges's g pools the sd of them all."""

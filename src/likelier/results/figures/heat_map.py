@@ -16,6 +16,7 @@ from likelier.results.figures.style import (
 )
 
 NAME_ROOM = 1.35
+TALLEST = 7.4  # of the cells together, which leaves room on a page for the headings
 SMALLEST_TYPE = 5.0  # that journals allow in a figure
 DARKEST = 0.6  # the opacity through which black figures still read well
 PADDING = 0.4  # of a line, round a cell's text
@@ -28,13 +29,15 @@ def draw_heat_map(chart: HeatMap, title: str, across: float | None) -> Sheet:
     texts = {text for row in chart.cells for text in row}
     needed = max(width(text, bold=True) for text in texts) + PADDING * LINE
     room = (across or PAGE_WIDTH) - left - EDGE
-    scale = min(1, max(room / count / needed, SMALLEST_TYPE / TYPE))
+    depth = max(map(height, texts)) + PADDING * LINE
+    fitting = min(room / count / needed, TALLEST / len(names) / depth)
+    scale = min(1, max(fitting, SMALLEST_TYPE / TYPE))
     if across and count * needed * scale > room + 1e-9:
         raise too_narrow("table", left + count * needed * scale + EDGE)
     longest = max(width(word) for name in chart.columns for word in name.split()) + GAP
     is_level = longest * count <= room
-    each = max(needed * scale, longest * is_level, LINE * 1.1 * (not is_level))
-    down = max((max(map(height, texts)) + PADDING * LINE) * scale, *map(height, names)) + 0.02
+    each = max(needed * scale, min(needed + GAP, room / count), longest if is_level else LINE)
+    down = max(depth * scale, *map(height, names))
     sheet = Sheet(across or max(left + count * each + EDGE, NARROW_WIDTH), title)
     lines = 5 if is_level else max(int(each / LINE), 1)
     headings = [wrap(x, each if is_level else 1.5 * NAME_ROOM, most=lines) for x in chart.columns]

@@ -57,7 +57,7 @@ def _round_a_circle(count: int) -> Floats:
     angles = 2 * np.pi * np.arange(count) / count + (count % 4 == 0) * np.pi / count
     sides, heights = -np.sign(np.cos(angles)), -np.sin(angles)
     # Many names would meet at the top, so they are spread more evenly down the page.
-    evenness = np.clip((count - 8) / 20, 0, 0.85)
+    evenness = np.clip((count - 14) / 30, 0, 0.85)
     heights += evenness * (np.arcsin(heights) * 2 / np.pi - heights)
     return np.column_stack([sides * np.sqrt(1 - heights**2), heights])
 
