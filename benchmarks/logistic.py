@@ -38,6 +38,8 @@ class Case:
     name: str
     frame: pd.DataFrame
     runs: dict[str, tuple[int, int]]
+    slope: bool = False
+    """Whether the first predictor's effect varies between the groups too."""
 
     @property
     def predictors(self) -> list[str]:
@@ -45,9 +47,11 @@ class Case:
 
     def fit(self) -> lk.Fit:
         outcome = "y" if self.frame.n.max() == 1 else "prop(y, n)"
-        terms = self.predictors + ["(1|group)"] * ("group" in self.frame)
+        bracket = f"(1 + {self.predictors[0]}|group)" if self.slope else "(1|group)"
+        terms = self.predictors + [bracket] * ("group" in self.frame)
         formula = f"{outcome} ~ {' + '.join(terms)}"
-        fit = lk.logistic(formula, self.frame, prior_group=GROUP_PRIOR, threads=1)
+        priors = {"prior_group": GROUP_PRIOR} if "group" in self.frame else {}
+        fit = lk.logistic(formula, self.frame, threads=1, **priors)
         fit.summary()
         return fit
 
@@ -59,10 +63,10 @@ class Case:
             subjects = np.repeat(x, self.frame.n)
             scale = 1 if set(x) == {0, 1} else subjects.std(ddof=1)
             frame[f"x{k}"] = (x - subjects.mean()) / scale
-        return frame
+        return frame.assign(slope=self.frame[self.predictors[0]]) if self.slope else frame
 
 
-def simulated(rows: int, columns: int, groups: int = 0) -> pd.DataFrame:
+def simulated(rows: int, columns: int, groups: int = 0, slope_sd: float = 0) -> pd.DataFrame:
     """Correlated normal predictors, a quarter of them cut to 0/1."""
     rng = np.random.default_rng(1)
     x = rng.standard_normal((rows, columns)) + 0.5 * rng.standard_normal((rows, 1))
@@ -72,6 +76,7 @@ def simulated(rows: int, columns: int, groups: int = 0) -> pd.DataFrame:
     if groups:
         frame["group"] = np.arange(rows) % groups + 1
         logits += rng.normal(0, 0.7, groups)[frame.group - 1]
+        logits += x[:, 0] * rng.normal(0, slope_sd, groups)[frame.group - 1] if slope_sd else 0
     return frame.assign(y=(rng.random(rows) < expit(logits)).astype(np.int8), n=np.int8(1))
 
 
@@ -138,6 +143,12 @@ def large_cases() -> list[Case]:
                 "JAGS": (100, 500),
                 "JAGS+glm": (100, 2_000),
             },
+        ),
+        Case(
+            "30,000 × 3, 300 groups with slopes",
+            simulated(30_000, 3, 300, slope_sd=0.4),
+            dict.fromkeys(("nutpie", "nutpie, centred"), (400, 2_000)),
+            slope=True,
         ),
     ]
 

@@ -26,6 +26,7 @@ PARTS = {
     "review": ["review.py"],
     "publication-bias": ["publication_bias.py"],
     "accuracy": ["accuracy.py"],
+    "network": ["network.py"],
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
     "trial": ["trial.py"],

@@ -1,7 +1,5 @@
-# Rscript accuracy.R DATA.csv FOLDER SECONDS: the bivariate model in JAGS, centred and not, with and
-# without its glm module, each sampled for about that long. Writes each variant's draws, and prints
-# its name, set-up time and sampling time.
-suppressMessages(library(rjags))
+# Rscript accuracy.R DATA.csv FOLDER SECONDS: the bivariate model in JAGS, centred and not.
+source("each_form.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 data <- as.list(read.csv(arguments[1]))
 data$k <- length(data$tp)
@@ -26,17 +24,6 @@ template <- "model {
   slope <- r * tau[2]
   rest <- tau[2] * sqrt(1 - r * r)
 }"
-warm_up <- 400
-for (glm in c(FALSE, TRUE)) for (form in names(populations)) {
-  if (glm) load.module("glm", quiet = TRUE)
-  inits <- list(m = c(1, 1), tau = c(1, 1), .RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
-  text <- textConnection(sprintf(template, populations[form]))
-  adapting <- system.time(chain <- jags.model(text, data, inits, n.adapt = warm_up, quiet = TRUE))
-  burning <- system.time(update(chain, warm_up, progress.bar = "none"))[["elapsed"]]
-  iterations <- ceiling(as.numeric(arguments[3]) * warm_up / max(burning, 0.004))
-  sampling <- system.time(
-    draws <- coda.samples(chain, c("m", "tau", "r"), iterations, progress.bar = "none"))
-  name <- paste0(form, if (glm) " with glm")
-  write.csv(draws[[1]], file.path(arguments[2], name), row.names = FALSE)
-  cat(name, adapting[["elapsed"]] + burning, sampling[["elapsed"]], sep = ",", fill = TRUE)
-}
+forms <- sapply(populations, function(each) sprintf(template, each))
+inits <- list(m = c(1, 1), tau = c(1, 1))
+time_each_form(forms, data, inits, c("m", "tau", "r"), arguments[2], arguments[3])

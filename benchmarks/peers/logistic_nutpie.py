@@ -23,6 +23,15 @@ with pm.Model() as model:
             effects = pm.Deterministic("u", sd * pm.Normal("z", shape=groups))
         logits += effects[data.group.to_numpy() - 1]
         reported += ["sd", "u"]
+    if "slope" in data:
+        slope_sd, rho = pm.Exponential("slope_sd", 1), pm.Uniform("rho", -1, 1)
+        expected, rest = rho * slope_sd * effects / sd, slope_sd * pm.math.sqrt(1 - rho**2)
+        if sampler == "nutpie, centred":
+            slopes = pm.Normal("v", expected, rest)
+        else:
+            slopes = pm.Deterministic("v", expected + rest * pm.Normal("w", shape=groups))
+        logits += data.slope.to_numpy() * slopes[data.group.to_numpy() - 1]
+        reported += ["slope_sd", "rho", "v"]
     if (data.n == 1).all():
         pm.Bernoulli("y", logit_p=logits, observed=data.y)
     else:
