@@ -65,7 +65,7 @@ def contrast_panel(parameter: Parameter, wording: Wording) -> DensityPanel:
     return DensityPanel(axis, [curve], [area], null, wording.sides)
 
 
-def arms_panel(fit: Fit, wording: Wording) -> DensityPanel:
+def arms_panel(fit: Fit | Mapping[str, Marginal], wording: Wording) -> DensityPanel:
     arms = {"risk_treatment": wording.treatment, "risk_control": wording.control}
     curves = [density_of(fit[key], name[0].upper() + name[1:]) for key, name in arms.items()]
     return DensityPanel(Axis("Risk (%)", percent=True), curves)

@@ -21,10 +21,10 @@ from likelier.analyses.logistic.regression import Regression, build_regression, 
 from likelier.analyses.logistic.risk_ratio import on_risk_ratio
 from likelier.analyses.logistic.risk_ratio_results import crude_risk_ratio_section
 from likelier.analyses.logistic.risks import Population, Treatment
+from likelier.analyses.questions.answers import add_sensitivity
 from likelier.analyses.questions.bayes_factor_sections import term_tests_section
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.sensitivity import sensitivity_section
 from likelier.analyses.questions.thresholds import thresholds_by_parameter
 from likelier.analyses.running import analysis
 from likelier.core.errors import OptionError
@@ -148,12 +148,12 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
         tests, notes = refits.tests()
         fit.add(term_tests_section(tests))
         fit.remarks += notes
-    if questions.sensitivity:
+    if questions.varies_prior:
         effect = refits.effect()
         wording = (
             fit.wording if reported.treatment else replace(fit.wording, treatment=str(effect.term))
         )
-        fit.add(sensitivity_section(effect, questions, wording))
+        add_sensitivity(fit, effect, questions, wording)
         if reported.treatment is None and len(slopes := reported.ratios.of_columns) > 1:
             others = list(slopes.values())[1:]
             can_choose = any(not (other.where or other.of_ratios) for other in others)
@@ -164,7 +164,7 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
         # Refits by chains are too slow unasked, and an interaction has no one prior to vary.
         with suppress(OptionError):
             effect = refits.effect()
-            fit.for_report.append(partial(sensitivity_section, effect, questions, fit.wording))
+            add_sensitivity(fit, effect, questions, fit.wording)
     fit.remarks += refits.troubles[:1]
 
 

@@ -1,11 +1,12 @@
 """The methods: from a regression and its priors to draws, and the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from likelier.analyses.logistic.identification import require_proper, separation
 from likelier.analyses.logistic.mixed import MixedRegression, suits_importance
@@ -13,11 +14,14 @@ from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.mixed import handed_over
-from likelier.core.errors import DataError, LimitError, NumericalError, OptionError
+from likelier.core.arrays import Floats
+from likelier.core.diagnostics import ess_mean
+from likelier.core.errors import DataError, LimitError, NumericalError, OptionError, PriorError
+from likelier.core.logs import log_sum_exp
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.inference.convergence import ChainRecord
-from likelier.inference.glm.draws import RegressionDraws
+from likelier.inference.glm.draws import GroupDraws, RegressionDraws
 from likelier.inference.glm.identification import Unidentified, collinear_columns
 from likelier.inference.glm.posterior import (
     NO_MODE,
@@ -60,6 +64,8 @@ class Estimate:
 
 def estimate(regression: Regression, priors: Priors, settings: EstimationOptions) -> Estimate:
     _check(regression, settings)
+    if len(components := priors.components(regression.fixed)) > 1:
+        return _under_mixture(regression, components, settings)
     posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
     normal = _maximum_likelihood(regression) if settings.method == "asymptotic" else None
     require_proper(regression, posterior)
@@ -78,6 +84,53 @@ def estimate(regression: Regression, priors: Priors, settings: EstimationOptions
     white = settings.rng("normal").standard_normal((len(normal.mode), count))
     sample = RegressionDraws(normal.mode[:, None] + normal.root @ white, np.full(count, 1 / count))
     return Estimate(settings.method, posterior, sample, evidence, {}, exact.notes, normal, exact)
+
+
+def _under_mixture(
+    regression: Regression, components: list[tuple[float, Priors]], settings: EstimationOptions
+) -> Estimate:
+    """A fit under each part, with its draws weighted by that part's posterior probability."""
+    if settings.method != "auto":
+        raise OptionError(f"{mention('method', settings.method)} takes no mixture as a prior.")
+    fits = [estimate(regression, priors, settings) for _, priors in components]
+    evidence = np.array([(x.evidence.value, x.evidence.error) for x in fits if x.evidence]).T
+    if evidence.size == 0:
+        raise PriorError("A mixture needs proper priors on the other coefficients; one is flat.")
+    logs = np.log([weight for weight, _ in components]) + evidence[0]
+    shares, samples = softmax(logs), [independent(each.sample) for each in fits]
+
+    def joined(arrays: Iterable[Floats]) -> Floats:
+        return np.concatenate(list(arrays), axis=-1)
+
+    weights = joined(share * each.weights for share, each in zip(shares, samples, strict=True))
+    groups = tuple(
+        GroupDraws(
+            *map(joined, zip(*((g.effects, g.sds, g.correlations) for g in same), strict=True))
+        )
+        for same in zip(*(each.groups for each in samples), strict=True)
+    )
+    details = {
+        "draws": weights.size,
+        "effective_draws": 1 / (weights @ weights),
+        "pareto_k": max(each.details.get("pareto_k", 0.0) for each in fits),
+    }
+    total = float(log_sum_exp(logs)), float(np.linalg.norm(shares * evidence[1]))
+    return Estimate(
+        "importance",
+        fits[shares.argmax()].posterior,
+        RegressionDraws(joined(each.coefficients for each in samples), weights, 0, groups),
+        LogEvidence(*total, "importance sampling"),
+        details,
+        tuple(dict.fromkeys(note for each in fits for note in each.notes)),
+    )
+
+
+def independent(sample: RegressionDraws) -> RegressionDraws:
+    """Markov chains are thinned to as many draws as they are worth."""
+    if not sample.chains:
+        return sample
+    sizes = [ess_mean(each.reshape(sample.chains, -1)) for each in sample.coefficients]
+    return sample.thinned(int(min(sizes)))
 
 
 def reweighted(found: Estimate, priors: CoefficientPriors) -> Estimate | None:
@@ -105,6 +158,8 @@ def evidence_by_importance(
     regression: Regression, priors: Priors, settings: EstimationOptions
 ) -> LogEvidence | None:
     """For a refit that is not worth Markov chains, if importance sampling fails."""
+    if len(priors.components(regression.fixed)) > 1:
+        return estimate(regression, priors, settings).evidence
     posterior = CoefficientPosterior(regression.likelihood, priors.standardised(regression.fixed))
     try:
         rng = settings.rng("refit")

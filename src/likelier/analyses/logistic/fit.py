@@ -17,6 +17,7 @@ from likelier.analyses.logistic.description import describe, lead
 from likelier.analyses.logistic.odds_ratios import OddsRatioCurve
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
+from likelier.analyses.logistic.posterior_chart import posterior_charts
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.risk_ratio_results import risk_ratio_forest, with_risk_ratios
@@ -158,6 +159,7 @@ class LogisticFit(Fit):
     def _charts(self) -> list[Chart]:
         reported, population = self.reported, self.reported.population
         made: list[Chart] = list(filter(None, [self.sketched_chart()]))
+        made += posterior_charts(reported, self.wording)
         made += charts.odds_ratio_curves(reported, self.alone, self.level)
         if population is not None:
             made += charts.risk_curves(reported, population, self.level)
@@ -232,7 +234,7 @@ def assemble(
         model_priors=priors,
         settings=request.part(EstimationOptions),
         wording=wording,
-        remarks=cautions(reported, priors, request),
+        remarks=[*cautions(reported, priors, request), *priors.notes],
     )
 
 

@@ -9,11 +9,14 @@ import numpy as np
 
 from likelier.analyses.logistic.options import LogisticRequest, SlopePriors
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.questions.beliefs import Belief, split_name
 from likelier.core.errors import PriorError
 from likelier.core.measures import ODDS_RATIO, RiskContrast
+from likelier.core.notes import Note
 from likelier.core.priors import (
     Flat,
     Normal,
+    NormalMixture,
     Point,
     Prior,
     StudentT,
@@ -21,6 +24,7 @@ from likelier.core.priors import (
     real_prior,
     spread_prior,
 )
+from likelier.core.priors.mixture import MOST_COMPONENTS
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import name_key
@@ -53,18 +57,24 @@ class Priors:
     slope: SlopePrior
     named: Mapping[str, SlopePrior]
     group: Prior
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def read(cls, regression: Regression, request: LogisticRequest) -> "Priors":
-        choices = {}
+        choices, notes = {}, []
         for given, prior in _by_name(request.prior_slope):
             name = _find(given, regression.fixed) if given else ""
-            checked = supported(prior, "prior_slope", regression.measure_of(name))
+            measure = regression.measure_of(name)
+            belief = Belief.read(prior, "prior_slope", measure, is_free=False)
+            if belief.source and not name:
+                raise PriorError(f"{mention('prior_slope')}: say which slope, as in arm={prior}")
+            notes += belief.notes(f"The prior on {name}")
+            checked = supported(belief.prior, "prior_slope", measure)
             choices[name] = SlopePrior(checked, per_sd=False)
         intercept = real_prior(cast(str, request.prior_intercept), "prior_intercept")
         spread = proper_spread(request.prior_group, "prior_group")
         slope = choices.pop("", SlopePrior(DEFAULT_SLOPE, per_sd=True))
-        return cls(supported(intercept, "prior_intercept"), slope, choices, spread)
+        return cls(supported(intercept, "prior_intercept"), slope, choices, spread, (*notes,))
 
     def with_slopes(self, names: Sequence[str], choice: SlopePrior) -> "Priors":
         return replace(self, named={**self.named, **dict.fromkeys(names, choice)})
@@ -73,6 +83,25 @@ class Priors:
         if not column.parts:
             return SlopePrior(self.intercept, per_sd=True)
         return self.named.get(column.name) or self.named.get(column.term) or self.slope
+
+    def components(self, fixed: ScaledColumns) -> list[tuple[float, "Priors"]]:
+        """Each way to take one part of every mixture, after its weight."""
+        found = [(1.0, self)]
+        for column in fixed.columns:
+            if len(parts := (own := self.of(column)).prior.components) == 1:
+                continue
+            if len(found) * len(parts) > MOST_COMPONENTS or not column.parts:
+                raise PriorError(
+                    f"A mixture needs a fit for each of its parts, and {MOST_COMPONENTS} is the "
+                    f"most. Give one only to the slope of interest: {mention('prior_slope')} "
+                    "takes NAME=PRIOR."
+                )
+            found = [
+                (weight * share, priors.with_slopes([column.name], replace(own, prior=part)))
+                for weight, priors in found
+                for share, part in parts
+            ]
+        return found
 
     def standardised(self, fixed: ScaledColumns) -> CoefficientPriors:
         rows = []
@@ -107,15 +136,18 @@ def proper_spread(value: Prior | str | None, option: str) -> Prior:
 
 def supported(value: Prior | str, option: str, measure: RiskContrast = ODDS_RATIO) -> Prior:
     prior = prior_on(measure, value, option)
-    if not isinstance(prior, Normal | StudentT | Flat):
+    if not isinstance(prior, Normal | NormalMixture | StudentT | Flat):
         raise PriorError(
-            f"{mention(option)}: a coefficient takes a normal, t or flat prior, not {prior}."
+            f"{mention(option)}: a coefficient takes a normal, t or flat prior, or a mixture of "
+            f"normals, not {prior}."
         )
     return prior
 
 
 def rescaled(prior: Prior, factor: float, digits: int = 17) -> Prior:
     """The prior of `factor` times the coefficient, to so many significant digits."""
+    if isinstance(prior, NormalMixture):
+        return replace(prior, normals=tuple(rescaled(x, factor, digits) for x in prior.normals))  # type: ignore[misc]
     centre, spread, df = _parameters(prior)
     if math.isinf(spread):
         return prior
@@ -130,6 +162,10 @@ def _parameters(prior: Prior) -> tuple[float, float, float]:
         return prior.mean, prior.sd, math.inf
     if isinstance(prior, StudentT):
         return prior.location, prior.scale, prior.df
+    if prior.proper:
+        raise PriorError(
+            f"This part of the analysis cannot take the mixture {prior}; use a normal."
+        )
     return 0.0, math.inf, math.inf
 
 
@@ -139,7 +175,7 @@ def _by_name(given: SlopePriors) -> list[tuple[str, Prior | str]]:
         return list((given or {}).items())
     pairs: list[tuple[str, Prior | str]] = []
     for item in [given] if isinstance(given, str) or not isinstance(given, Sequence) else given:
-        name, _, prior = item.rpartition("=") if isinstance(item, str) else ("", "", item)
+        name, prior = split_name(item) if isinstance(item, str) else ("", item)
         if name.strip() in dict(pairs):
             raise PriorError(
                 f"{mention('prior_slope')} gives two priors for {name.strip() or 'all slopes'}."

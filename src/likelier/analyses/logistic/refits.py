@@ -1,30 +1,34 @@
 """Bayes factors for terms, and sensitivity to the prior, by refitting the regression."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from scipy.special import logit
 
 from likelier.analyses.logistic.estimation import Estimate, estimate, reweighted
+from likelier.analyses.logistic.mixed import suits_importance
 from likelier.analyses.logistic.odds_ratios import OddsRatio
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors, SlopePrior, rescaled, supported
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.reweighting import Coefficient, PooledDraws
 from likelier.analyses.questions.bayes_factor_sections import QUOTED_WIDTHS
 from likelier.analyses.questions.bayes_factors import WIDTHS, HypothesisTest, Span, run_test
-from likelier.analyses.questions.effect import Effect, Refit, contrasts_in
+from likelier.analyses.questions.effect import Effect, LazyContrasts, Refit
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Floats, Ints
 from likelier.core.diagnostics import ess_mean
-from likelier.core.errors import NumericalError, OptionError
+from likelier.core.errors import NumericalError, OptionError, PriorError
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import Marginal
 from likelier.core.marginals.base import Transformed
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RiskContrast
 from likelier.core.notes import Note
-from likelier.core.priors import Normal, Point, Prior
+from likelier.core.priors import Flat, Normal, Point, Prior, StudentT
 from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
 from likelier.core.words import listed
@@ -107,10 +111,11 @@ class Refits:
         """The treatment's effect or, without one, that of the first slope."""
         regression, treatment = self.reported.regression, self.reported.treatment
         fixed, ratios = regression.fixed, self.reported.ratios.of_columns
+        asked = mention("under") if self.questions.under else mention("sensitivity", True)
         if treatment is None:
             if not ratios:
                 raise OptionError(
-                    f"{mention('sensitivity', True)} varies the prior on one slope, and this "
+                    f"{asked} varies the prior on one slope, and this "
                     "model has none outside a curve. Vary the priors with "
                     f"{mention('prior_slope')}."
                 )
@@ -120,21 +125,33 @@ class Refits:
             contrast = treatment.contrast(regression)
             if contrast is None or np.count_nonzero(contrast) != 1:
                 raise OptionError(
-                    f"{mention('sensitivity', True)} needs one coefficient for {treatment.column}, "
+                    f"{asked} needs one coefficient for {treatment.column}, "
                     "and this formula gives it several. Vary their priors with "
                     f"{mention('prior_slope')}."
                 )
             j = int(np.flatnonzero(contrast)[0])
             step, unit = contrast[j], 1.0
-        own = self.priors.of(fixed.columns[j])
-        return Effect(
-            contrasts=self._contrasts(self.reported, j, step),
-            refit=partial(self._under_effect_prior, j, step),
-            measure=regression.measure,
-            prior=rescaled(own.prior, step * (1 if own.per_sd else fixed.scales[j]), digits=4),
+        own, coefficient = self.priors.of(fixed.columns[j]), Coefficient(self.reported, j, step)
+        factor = step * (1 if own.per_sd else fixed.scales[j])
+        pool = PooledDraws(coefficient, rescaled(own.prior, factor), partial(self._fill, j, step))
+        control = self.reported.risks.get("risk_control")
+        effect = Effect(
+            contrasts=_contrasts(self.reported, j, step),
+            refit=None,
+            other_measures="A prior on another measure than the model's own was on that contrast "
+            "of the two averaged risks.",
+            prior=rescaled(own.prior, factor, digits=4),
+            is_prior_chosen=not own.per_sd and own.prior.proper,
+            control_risk=control.marginal.median if control else None,
             unit=unit,
             term=_in_passing(ratios[j]) if treatment is None else None,
         )
+        return self._on(effect, pool, regression.measure)
+
+    def _on(self, effect: Effect, pool: PooledDraws, measure: RiskContrast) -> Effect:
+        on = partial(self._on, effect, pool) if self.reported.risks else None
+        refit = partial(self._under_effect_prior, pool, measure)
+        return replace(effect, refit=refit, measure=measure, on=on)
 
     def _test(self, term: str, questions: Questions) -> HypothesisTest:
         """The test prior is per sd, so the effect and any range are put in those units."""
@@ -168,24 +185,43 @@ class Refits:
             test = replace(test, error=math.hypot(test.error, tested[prior].error))
         return replace(test, prior=f"{prior} per sd" if (scales != 1).any() else prior)
 
-    def _under_effect_prior(self, j: int, step: float, prior: Prior, _: Prior | None) -> Refit:
-        refit = self._under(np.array([j]), rescaled(prior, 1 / step))
-        return _with_evidence(refit, self._contrasts(refit, j, step))
+    def _under_effect_prior(
+        self, pool: PooledDraws, measure: RiskContrast, prior: Prior, _: Prior | None
+    ) -> Refit:
+        """A fit of its own suits a long tail, and gives Markov chains their own diagnostics."""
+        own = self.reported.estimate.exact or self.reported.estimate
+        can_pool = own.evidence is not None
+        kinds = StudentT | Flat if can_pool and not own.sample.chains else StudentT | Flat | Normal
+        if measure == self.reported.measure and isinstance(prior, kinds):
+            j, step = pool.of.j, pool.of.step
+            refit = self._under(np.array([j]), rescaled(prior, 1 / step))
+            return _with_evidence(refit, _contrasts(refit, j, step))
+        if not can_pool:
+            raise PriorError(
+                f"{mention('under')}: beside a flat prior, give a normal or t prior on the "
+                f"{self.reported.measure.linear_name}"
+            )
+        return pool.under(measure, prior)
 
-    def _contrasts(
-        self, reported: RegressionParameters, j: int, step: float
-    ) -> dict[str, Marginal]:
-        """Averaged risks are slow to find, and only a threshold on their scale shows them."""
-        wanted = self.questions.has_risk_threshold
-        risks = {name: risk.marginal for name, risk in reported.risks.items()} if wanted else {}
-        return {**contrasts_in(risks), reported.measure.key: reported.odds_ratio(j, step)}
+    def _fill(self, j: int, step: float, prior: Prior, count: int) -> Estimate:
+        regression = self.reported.regression
+        choice = SlopePrior(rescaled(prior, 1 / step), per_sd=True)
+        priors = self.priors.with_slopes([regression.fixed.names[j]], choice)
+        # Each fit needs random numbers of its own, since their draws are pooled.
+        seed = int(self.settings.rng(f"{prior} {count}").integers(2**62))
+        sized = {"draws": count, "chains": None} if suits_importance(regression) else {}
+        return replace(self, settings=self.settings.replace(seed=seed, **sized))._estimate(
+            regression, priors
+        )
 
     def _under(self, columns: Ints, prior: Prior) -> RegressionParameters:
         """With `prior` on each of these standardised coefficients."""
         regression, own = self.reported.regression, self.reported.estimate
         names = [regression.fixed.names[j] for j in columns]
         priors = self.priors.with_slopes(names, SlopePrior(prior, per_sd=True))
-        found = reweighted(own.exact or own, priors.standardised(regression.fixed))
+        found = None
+        if all(len(each.components(regression.fixed)) == 1 for each in (priors, self.priors)):
+            found = reweighted(own.exact or own, priors.standardised(regression.fixed))
         return replace(self.reported, estimate=found or self._estimate(regression, priors))
 
     def _without(self, columns: Ints) -> Refit:
@@ -211,11 +247,25 @@ def troubles_of(regression: Regression, found: Estimate) -> list[Note]:
     return [note for note in (*found.notes, *notes) if note.urgent]
 
 
+def _contrasts(reported: RegressionParameters, j: int, step: float) -> LazyContrasts:
+    """Averaged risks are slow to find, and only some tables show them."""
+    return LazyContrasts(Coefficient(reported, j, step).keys, partial(_contrast, reported, j, step))
+
+
+def _contrast(reported: RegressionParameters, j: int, step: float, key: str) -> Marginal:
+    if key == reported.measure.key:
+        return reported.odds_ratio(j, step)
+    if key != ODDS_RATIO.key:
+        return reported.risks[RISK_CONTRASTS[key].parameter].marginal
+    arms = (reported.risks[f"risk_{arm}"].marginal.points()[0] for arm in ("treatment", "control"))
+    return reported.marginal(ODDS_RATIO.between(*map(logit, arms))).transform(EXP)
+
+
 def _in_passing(ratio: OddsRatio) -> str:
     return f"{ratio.subject} (where {ratio.where})" if ratio.where else ratio.subject
 
 
-def _with_evidence(reported: RegressionParameters, contrasts: dict[str, Marginal]) -> Refit:
+def _with_evidence(reported: RegressionParameters, contrasts: Mapping[str, Marginal]) -> Refit:
     evidence = reported.estimate.evidence
     return Refit(evidence.value, contrasts, evidence.error) if evidence else Refit(None, contrasts)
 

@@ -132,16 +132,22 @@ def abbreviation(measure: EffectMeasure) -> str:
     return measure.key.upper() if is_short else measure.key
 
 
+def split_name(text: str) -> tuple[str, str]:
+    """The two sides of NAME=PRIOR. The name may be missing."""
+    file = FROM_FILE.fullmatch(text)  # whose name and weight may hold an = of their own
+    cut = text.rfind("=", 0, file.end("start") if file else len(text))
+    return text[: max(cut, 0)], text[cut + 1 :].strip()
+
+
 def named_priors(given: Sequence[str]) -> dict[str, str]:
     """From texts of the form NAME=PRIOR. One without a name is numbered."""
     if len(given) > MOST_PRIORS:
         raise PriorError(f"{mention('under')} takes at most {MOST_PRIORS} priors")
     named: dict[str, str] = {}
     for number, text in enumerate(given, 1):
-        file = FROM_FILE.fullmatch(text)  # whose name and weight may hold an = of their own
-        cut = text.rfind("=", 0, file.end("start") if file else len(text))
-        name = " ".join(text[: max(cut, 0)].split()) or f"Prior {number}"
+        name, prior = split_name(text)
+        name = " ".join(name.split()) or f"Prior {number}"
         if name.casefold() in map(str.casefold, [AS_ANALYSED, *named]):
             raise PriorError(f"{mention('under')}: two rows would be called {name!r}; rename one")
-        named[name] = text[cut + 1 :].strip()
+        named[name] = prior
     return named

@@ -174,11 +174,6 @@ class ThresholdQuestions:
         """The key of each threshold's scale, and of the range's."""
         return [each.scale.key for each in (*self.thresholds, self.rope) if each]
 
-    @property
-    def has_risk_threshold(self) -> bool:
-        """Whether refits need the risk difference or ratio, which cost more than the odds ratio."""
-        return any(threshold.scale.key != "or" for threshold in self.thresholds)
-
 
 def threshold_section(effect: Effect, questions: ThresholdQuestions) -> Section:
     """For an analysis with one effect."""
