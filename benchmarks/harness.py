@@ -1,4 +1,4 @@
-"""What every benchmark shares: one core, honest timing, and rows for docs/performance.md.
+"""What every benchmark shares: one core, honest timing, and rows for docs/methods/performance.md.
 
 Import this before NumPy, so that its linear algebra is held to one thread. A benchmark is a
 script that calls `save` with its tables; `python benchmarks/run.py` runs them all and writes

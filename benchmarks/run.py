@@ -1,4 +1,4 @@
-"""Runs the benchmarks beside their peers, one at a time, and writes docs/performance.md.
+"""Runs the benchmarks beside their peers, one at a time, and writes docs/methods/performance.md.
 
     python benchmarks/run.py            everything
     python benchmarks/run.py meta       one part again; the others keep their last results
@@ -18,7 +18,7 @@ from pathlib import Path
 import harness
 
 HERE = Path(__file__).parent
-PAGE = harness.ROOT / "docs" / "performance.md"
+PAGE = harness.ROOT / "docs" / "methods" / "performance.md"
 MARK = re.compile(r"^<!-- ([\w-]+) -->\n", re.MULTILINE)  # stands above each part's tables
 PARTS = {
     "compare": ["compare.py"],

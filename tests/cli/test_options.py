@@ -192,7 +192,7 @@ def test_every_option_that_is_mentioned_exists():
 
 
 def test_the_page_of_options_is_up_to_date():
-    assert (ROOT / "docs" / "options.md").read_text("utf-8") == page()
+    assert (ROOT / "docs" / "reference" / "options.md").read_text("utf-8") == page()
 
 
 def test_help_imports_no_numerical_library():

@@ -1,4 +1,4 @@
-"""The manual's page of options: `python -m likelier.interfaces.reference docs/options.md`."""
+"""The manual's page of options, written to the path that is given on the command line."""
 
 import sys
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ Every option of every command. In Python, `--event-is good` is `event_is="good"`
 no effect is refused, and so is one that is given twice, unless it may be repeated. Every command
 also takes `--json`.
 
-<!-- Written by: python -m likelier.interfaces.reference docs/options.md -->
+<!-- Written by: python -m likelier.interfaces.reference docs/reference/options.md -->
 """
 
 

@@ -1,0 +1,70 @@
+site_name: likelier
+site_description: Bayesian analysis of yes/no outcomes, from your own file to a manuscript
+use_directory_urls: false
+exclude_docs: "*.py"
+
+theme:
+  name: material
+  font: false # The theme would otherwise fetch its fonts from Google.
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # The anchors that GitHub makes, so that a link works in the repository too.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Guides:
+      - Getting started:
+          - guides/tutorial.md
+      # - One job each:
+  - Reference:
+      - Your data:
+          - reference/files.md
+          - reference/layouts.md
+          - reference/exports.md
+      - Trials and regression:
+          - reference/compare.md
+          - reference/planning.md
+          - reference/logistic.md
+      - Reviews:
+          - reference/meta.md
+          - reference/reviews.md
+          - reference/outcomes.md
+          - reference/publication-bias.md
+          - reference/control-risk.md
+          - reference/summary-of-findings.md
+      - JAGS models:
+          - reference/jags.md
+          - reference/jags-language.md
+          - reference/model-evidence.md
+          - reference/graphs.md
+      - In every analysis:
+          - reference/priors.md
+          - reference/decisions.md
+          - reference/options.md
+      - Your manuscript:
+          - reference/reports.md
+          - reference/figures.md
+          - reference/analysis-files.md
+      - Programming:
+          - reference/api.md
+          - reference/batches.md
+  - Methods:
+      - Models and algorithms:
+          - methods/samplers.md
+          - methods/kernels.md
+      - Evidence:
+          - methods/validation.md
+          - methods/calibration.md
+          - methods/performance.md
+      - Changing likelier:
+          - methods/architecture.md
