@@ -13,7 +13,7 @@ from likelier.analyses.mixed import fit_mixed
 from likelier.core.errors import NumericalError
 from likelier.core.measures import RISK_RATIO
 from likelier.core.priors import HalfNormal, Logistic, Normal, NormalMixture, Point
-from likelier.inference.mixed import Bend, MixedModel, Outcomes, Scale, rule_choice, rules
+from likelier.inference.mixed import Bend, MixedModel, Outcomes, UnknownSd, rule_choice, rules
 
 PRIOR_DRAWS = 400_000
 
@@ -71,7 +71,7 @@ def test_normal_rows_with_a_known_sd_have_a_closed_form():
     rng = np.random.default_rng(1)
     groups, x = rng.permutation(np.arange(40) % 9), rng.normal(size=(40, 2))
     estimates, variances = 5e3 + rng.normal(size=40), rng.uniform(0.2, 2, 40)
-    priors, sds = [Normal(0, 2), Normal(0, 3)], [0.7, Scale(Point(0.4))]
+    priors, sds = [Normal(0, 2), Normal(0, 3)], [0.7, UnknownSd(Point(0.4))]
     model = MixedModel(Outcomes.normal(estimates, variances), x, priors, groups, x, sds, offset=5e3)
     found = fit_mixed(model, 1)
     between = (groups[:, None] == groups) * (x * [0.49, 0.16] @ x.T)
@@ -87,7 +87,7 @@ def test_normal_rows_with_a_known_sd_have_a_closed_form():
 def test_correlated_effects_with_empty_and_full_cells(fit):
     events, trials = np.array([0, 3, 2, 4, 0, 1]), np.array([4, 3, 4, 4, 0, 3])
     sides, groups = np.repeat(np.eye(2), 3, axis=0), np.tile(np.arange(3), 2)
-    sds = [Scale(HalfNormal(1)), Scale(HalfNormal(2))]
+    sds = [UnknownSd(HalfNormal(1)), UnknownSd(HalfNormal(2))]
     outcomes = Outcomes.binomial(events, trials)
     found = fit(MixedModel(outcomes, sides, [Logistic(0, 1)] * 2, groups, sides, sds, 2))
 
@@ -115,7 +115,7 @@ def test_shrunken_risk_ratios_beside_a_normal_row(fit):
     bent = sign[:, None] * np.array([[0, 1, 1, 0]] * 2 + [[0, 1, 0, 1]] * 3)
     outcomes = Outcomes.joined(Outcomes.binomial(events, trials), Outcomes.normal([0.4], [0.8]))
     scale, effect = (
-        Scale(HalfNormal(0.7)),
+        UnknownSd(HalfNormal(0.7)),
         NormalMixture((0.7, 0.3), (Normal(0, 0.3), Normal(0, 1))),
     )
     fixed, priors = np.eye(4)[[0] * 5], [Normal(0, 1), effect, scale, scale]
@@ -146,7 +146,7 @@ def test_fixed_rules_agree_with_random_ones(monkeypatch):
     x = np.column_stack([np.ones(600), arm])
     effects = (rng.normal(size=(300, 2)) * [0.6, 0.4])[groups]
     events = rng.binomial(25, expit(np.vecdot(x, effects + np.array([-1, 0.3]))))
-    sds = [Scale(HalfNormal(1)), Scale(HalfNormal(1))]
+    sds = [UnknownSd(HalfNormal(1)), UnknownSd(HalfNormal(1))]
     model = MixedModel(Outcomes.binomial(events, [25] * 600), x, [Normal(0, 3)] * 2, groups, x, sds)
     used, real = [], rule_choice.Quadrature.log_likelihood
 

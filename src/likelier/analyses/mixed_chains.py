@@ -10,7 +10,7 @@ from likelier.analyses.options import SamplingOptions
 from likelier.core.arrays import Bools
 from likelier.core.measures import RISK_RATIO
 from likelier.engine.writing import ModelWriter, total
-from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, Scale
+from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
 
 # The engine tries its samplers out in these iterations.
 ADAPT = 1_000
@@ -42,13 +42,13 @@ def chain_draws(model: MixedModel, sample: ChainSample) -> MixedDraws:
 
 def _written(model: MixedModel) -> ModelWriter:
     written = ModelWriter()
-    names: dict[float | Scale, str] = {x: str(x) for x in model.sds}
+    names: dict[float | UnknownSd, str] = {x: str(x) for x in model.sds}
     for k, scale in enumerate(model.scales, 1):
         names[scale] = written.sd(scale.prior, scale.guess)
         written.write(f"sd[{k}] <- {names[scale]}")
     written.outputs += ["sd"] if model.scales else []
     for j, prior in enumerate(model.priors, 1):
-        if isinstance(prior, Scale):
+        if isinstance(prior, UnknownSd):
             written.write(f"beta[{j}] ~ dnorm(0, 1 / {names[prior]}^2)")
         else:
             written.unknown(f"beta[{j}]", prior)

@@ -38,7 +38,7 @@ from likelier.core.transforms import EXP
 from likelier.data.counts import Counts
 from likelier.data.studies.diagnostic import SIDES, DiagnosticStudies
 from likelier.inference.contrasts import contrasts
-from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, Scale
+from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
 from likelier.results.parameter import Parameter
 
 UNIFORM = OnLogOdds(Beta(1, 1))
@@ -93,7 +93,7 @@ class AccuracyModel:
             priors=[prior for mean in means for prior in (mean, *slopes)],
             groups=np.tile(np.arange(len(studies)), len(SIDES)),
             effects=sides.repeat(len(studies), axis=0),
-            sds=[Scale(self.tau) for _ in SIDES],
+            sds=[UnknownSd(self.tau) for _ in SIDES],
             concentration=self.concentration,
         )
         return fit_mixed(model, self.seed, self.draws)

@@ -17,7 +17,7 @@ from likelier.inference.glm.draws import GroupDraws, Membership, RegressionDraws
 from likelier.inference.glm.posterior import CoefficientPriors
 from likelier.inference.glm.risk_ratio import RiskRatioLikelihood
 from likelier.inference.likelihood import LogisticLikelihood
-from likelier.inference.mixed import Bend, MixedDraws, MixedModel, Outcomes, Scale
+from likelier.inference.mixed import Bend, MixedDraws, MixedModel, Outcomes, UnknownSd
 
 # Effects that become coefficients are a dense matrix. Beyond these sizes, chains are quicker.
 MAX_CROSSED_EFFECTS, MAX_CROSSED_CELLS = 600, 20_000_000
@@ -51,13 +51,13 @@ class MixedRegression:
 
     regression: Regression
     model: MixedModel
-    scales: list[list[Scale]]
+    scales: list[list[UnknownSd]]
     """Of each bracket's effects."""
 
     @classmethod
     def of(cls, regression: Regression, priors: CoefficientPriors, sd: Prior) -> "MixedRegression":
         data, brackets = cast(LogisticLikelihood, regression.likelihood), regression.memberships
-        scales = {id(m): [Scale(sd) for _ in m.z.T] for m in brackets}
+        scales = {id(m): [UnknownSd(sd) for _ in m.z.T] for m in brackets}
         own, crossed = _split(regression)
         if any(m.concentration for m in crossed):
             raise ModelError(
@@ -65,7 +65,7 @@ class MixedRegression:
                 "Write || for | in the others."
             )
         columns: list[Floats] = [data.x]
-        each: list[Prior | Scale] = [*priors.each]
+        each: list[Prior | UnknownSd] = [*priors.each]
         for m in crossed:
             for z, scale in zip(m.z.T, scales[id(m)], strict=True):
                 columns.append(z[:, None] * (m.codes[:, None] == np.arange(m.groups)))

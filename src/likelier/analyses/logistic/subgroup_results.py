@@ -24,7 +24,7 @@ from likelier.core.notes import Note
 from likelier.core.transforms import EXP
 from likelier.data.studies import TwoArms
 from likelier.data.table import DataTable
-from likelier.inference.mixed import Scale
+from likelier.inference.mixed import UnknownSd
 from likelier.results.charts import Axis, Forest, ForestRow, Interval
 from likelier.results.numbers import (
     format_from_log,
@@ -44,7 +44,7 @@ def add_subgroups(fit: LogisticFit, table: DataTable, request: LogisticRequest) 
         return
     prior = proper_spread(request.prior_subgroup, "prior_subgroup")
     models = [
-        ShrunkenEffects(reported, arms, division, fit.model_priors, Scale(prior), fit.settings)
+        ShrunkenEffects(reported, arms, division, fit.model_priors, UnknownSd(prior), fit.settings)
         for division in divisions_of(request.subgroup, table, reported.regression, arms)
     ]
     results = SubgroupResults(reported, models, fit.wording, fit.level)

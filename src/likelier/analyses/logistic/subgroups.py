@@ -31,7 +31,7 @@ from likelier.data.layouts.arm_rows import CONTROL, TREATMENT, choose_arms
 from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, RegressionDraws
 from likelier.inference.glm.identification import collinear_columns
-from likelier.inference.mixed import MixedDraws, MixedModel, Scale
+from likelier.inference.mixed import MixedDraws, MixedModel, UnknownSd
 
 NOT_KNOWN = "not known"
 # Each is a line of the forest, and a coefficient or two.
@@ -165,7 +165,7 @@ class ShrunkenEffects:
     arms: Treatment
     division: Division
     priors: Priors
-    scale: Scale
+    scale: UnknownSd
     settings: EstimationOptions
 
     @cached_property

@@ -32,7 +32,7 @@ from likelier.core.priors.roles import DEFAULT_BASELINE
 from likelier.core.spelling import mention
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.studies import Studies
-from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, Scale
+from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
 
 ROOT_HALF = math.sqrt(0.5)
 
@@ -168,7 +168,7 @@ class NetworkModel:
 
     def _mixed(self, rows: ContrastRows, fixed: Floats, priors: Sequence[Prior]) -> MixedModel:
         prior, count = self.prior_tau, len(fixed)
-        taus = [prior.value if isinstance(prior, Point) else Scale(prior)] * self.has_spread
+        taus = [prior.value if isinstance(prior, Point) else UnknownSd(prior)] * self.has_spread
         if (baseline := self.prior_baseline) is None:
             model = MixedModel(Outcomes.normal(rows.values, rows.variances), fixed, priors)
             own = np.full((count, 1), ROOT_HALF)

@@ -13,7 +13,7 @@ from scipy.special import betaln
 
 from likelier.core.arrays import Floats
 from likelier.core.priors import Uniform
-from likelier.inference.mixed.model import MixedModel, Scale, partial_shape
+from likelier.inference.mixed.model import MixedModel, UnknownSd, partial_shape
 from likelier.inference.quasi_monte_carlo import Coordinate
 
 # No different from 0, but with a finite precision.
@@ -42,8 +42,8 @@ class Spreads:
     def __getitem__(self, points: slice) -> "Spreads":
         return Spreads(self.model, self.values[:, points])
 
-    def of(self, sd: float | Scale) -> Floats:
-        if isinstance(sd, Scale):
+    def of(self, sd: float | UnknownSd) -> Floats:
+        if isinstance(sd, UnknownSd):
             return np.maximum(self.values[self.model.scales.index(sd)], SMALLEST_SD)
         return np.full(len(self), sd)
 

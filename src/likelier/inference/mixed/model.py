@@ -27,7 +27,7 @@ from likelier.inference.likelihood import log_choose, softplus
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class UnknownSd:
     """An unknown standard deviation. Whatever holds the same object has the same one."""
 
     prior: Prior
@@ -91,13 +91,13 @@ class MixedModel:
     outcomes: Outcomes
     fixed: Floats
     """(row, coefficient)."""
-    priors: Sequence[Prior | Scale]
-    """Of each coefficient. A `Scale` makes it normal round 0, with that sd."""
+    priors: Sequence[Prior | UnknownSd]
+    """Of each coefficient. An `UnknownSd` makes it normal round 0, with that sd."""
     groups: Ints | None = None
     """The group of each row, numbered from 0 with no gaps, in any order."""
     effects: Floats | None = None
     """(row, effect). A group lacks the last effects if their columns are 0 in all its rows."""
-    sds: Sequence[float | Scale] = ()
+    sds: Sequence[float | UnknownSd] = ()
     """Of each effect between groups."""
     concentration: float | None = None
     """Of the LKJ prior on the effects' correlations: 1 is uniform. None makes them independent."""
@@ -105,8 +105,8 @@ class MixedModel:
     bend: Bend | None = None
 
     @cached_property
-    def scales(self) -> list[Scale]:
-        return list(dict.fromkeys(x for x in (*self.sds, *self.priors) if isinstance(x, Scale)))
+    def scales(self) -> list[UnknownSd]:
+        return list(dict.fromkeys(x for x in (*self.sds, *self.priors) if isinstance(x, UnknownSd)))
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -114,8 +114,8 @@ class MixedModel:
         return list(combinations(range(len(self.sds)), 2)) if self.concentration else []
 
     @cached_property
-    def shrunken(self) -> dict[Scale, Ints]:
-        """The coefficients that have each `Scale`."""
+    def shrunken(self) -> dict[UnknownSd, Ints]:
+        """The coefficients that have each `UnknownSd`."""
         columns = {x: np.flatnonzero([prior is x for prior in self.priors]) for x in self.scales}
         return {scale: found for scale, found in columns.items() if found.size}
 
@@ -136,7 +136,7 @@ class MixedDraws:
 
     model: MixedModel
     coefficients: Floats
-    scales: Mapping[Scale, Floats]
+    scales: Mapping[UnknownSd, Floats]
     correlations: Floats
     """A row for each of the model's `pairs`."""
     weights: Floats
@@ -179,7 +179,7 @@ class MixedDraws:
     @property
     def sds(self) -> Floats:
         """(effect, draw)."""
-        each = (self.scales[x] if isinstance(x, Scale) else x for x in self.model.sds)
+        each = (self.scales[x] if isinstance(x, UnknownSd) else x for x in self.model.sds)
         return np.array([np.broadcast_to(sd, len(self)) for sd in each]).reshape(-1, len(self))
 
     def new_effects(self, rng: np.random.Generator) -> Floats:

@@ -20,7 +20,7 @@ from likelier.core.priors import Normal, Prior
 from likelier.inference.hierarchical.marginal_likelihood import like_normal
 from likelier.inference.likelihood import Binomials, blocks
 from likelier.inference.mixed.covariance import Spreads, StandardEffects
-from likelier.inference.mixed.model import MixedModel, Scale
+from likelier.inference.mixed.model import MixedModel, UnknownSd
 from likelier.inference.newton import LaplaceApproximation, covariance_root, damping
 from likelier.inference.quadrature.gauss_hermite import gauss_hermite
 
@@ -67,13 +67,13 @@ class StandIns:
     linear: LinearRows
     rows: Parabolas
     priors: Parabolas
-    """Of the coefficients; nothing for those with a `Scale`."""
+    """Of the coefficients; nothing for those with an `UnknownSd`."""
 
     @classmethod
     def first(cls, model: MixedModel, spreads: Spreads) -> "StandIns":
         """By a few rounds of iteratively reweighted least squares, from the rows' own estimates."""
         outcomes, counts = model.outcomes, Binomials(*model.outcomes[:2])
-        known = [(0.0, 0.0) if isinstance(x, Scale) else like_normal(x) for x in model.priors]
+        known = [(0.0, 0.0) if isinstance(x, UnknownSd) else like_normal(x) for x in model.priors]
         centre, precision = np.reshape(known, (-1, 2)).T
         x = np.where(outcomes.trials > 0, counts.rough_logit()[0], 0.0)
         priors = Parabolas(centre * precision, precision)
