@@ -14,7 +14,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RiskContrast
 from likelier.inference.likelihood import blocks, softplus
 from likelier.inference.mixed.covariance import StandardEffects
-from likelier.inference.mixed.rules import Rule
+from likelier.inference.mixed.rules import QuadratureRule
 from likelier.inference.mixed.stand_ins import StandIns
 
 # Nodes in a tile, over its groups and draws; and the rows of a group that are taken at a time.
@@ -25,7 +25,7 @@ MAX_QUICK_TRIALS = 20_000
 MAX_QUICK_LOGIT = 40
 
 
-class Draws(NamedTuple):
+class ParameterDraws(NamedTuple):
     """`coefficients` end with a row of ones, for the offset. `root` is that of the effects."""
 
     coefficients: Floats
@@ -102,21 +102,27 @@ class GroupBlock:
     def dimension(self) -> int:
         return self.arrays.effects.shape[2]
 
-    def log_integrals(self, rule: Rule, draws: Draws, rng: np.random.Generator) -> Floats:
+    def log_integrals(
+        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
+    ) -> Floats:
         """(group, draw), without the rows' constants."""
         found = np.empty((len(self.groups), draws.size))
         for place, terms, _ in self._tiles(rule, draws, rng):
             found[place] = _log_total(terms)
         return found
 
-    def log_likelihood(self, rule: Rule, draws: Draws, rng: np.random.Generator) -> Floats:
+    def log_likelihood(
+        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
+    ) -> Floats:
         """The sum of those over the groups."""
         found = np.zeros(draws.size)
         for (_, part), terms, _ in self._tiles(rule, draws, rng):
             found[part] += _log_total(terms).sum(axis=0, dtype=float)
         return found
 
-    def draw_effects(self, rule: Rule, draws: Draws, rng: np.random.Generator, out: Floats) -> None:
+    def draw_effects(
+        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator, out: Floats
+    ) -> None:
         """Picks one node by its share of each integral. `out` is (effect, any group, draw)."""
         for (groups, part), terms, effects in self._tiles(rule, draws, rng):
             running = np.exp(terms - terms.max(axis=0))
@@ -128,7 +134,7 @@ class GroupBlock:
             out[: self.dimension, self.groups[groups], part] = chosen
 
     def _tiles(
-        self, rule: Rule, draws: Draws, rng: np.random.Generator
+        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
     ) -> Iterator[tuple[tuple[slice, slice], Floats, Floats]]:
         """Log terms of the integrals (node, group, draw), and the effects at those nodes."""
         dtype, dimension = self.arrays.design.dtype, self.dimension

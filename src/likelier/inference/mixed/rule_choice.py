@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.inference.mixed.integrals import Draws, GroupBlock
-from likelier.inference.mixed.rules import Rule, hermite_rules, random_rules
+from likelier.inference.mixed.integrals import GroupBlock, ParameterDraws
+from likelier.inference.mixed.rules import QuadratureRule, hermite_rules, random_rules
 
 # The variance that random rules may add to a log weight. It costs about that share of the draws.
 MAX_NOISE = 0.25
@@ -24,14 +24,14 @@ MAX_HERMITE_GAP = 0.02
 class Quadrature:
     """Blocks of groups with their rules. What fixed rules miss is mended by a line."""
 
-    parts: list[tuple[GroupBlock, Rule]]
+    parts: list[tuple[GroupBlock, QuadratureRule]]
     line: Floats = field(default_factory=lambda: np.zeros(1))
 
-    def log_likelihood(self, draws: Draws, rng: np.random.Generator) -> Floats:
+    def log_likelihood(self, draws: ParameterDraws, rng: np.random.Generator) -> Floats:
         each = (block.log_likelihood(rule, draws, rng) for block, rule in self.parts)
         return sum(each, self.line @ _regressors(draws)[: len(self.line)])
 
-    def effects(self, draws: Draws, rng: np.random.Generator) -> Floats:
+    def effects(self, draws: ParameterDraws, rng: np.random.Generator) -> Floats:
         """(effect, group, draw)."""
         groups = sum(len(block.groups) for block, _ in self.parts)
         found = np.zeros((len(draws.root), groups, draws.size))
@@ -40,14 +40,16 @@ class Quadrature:
         return found
 
 
-def for_effects(blocks: list[GroupBlock], trials: Draws, rng: np.random.Generator) -> Quadrature:
+def for_effects(
+    blocks: list[GroupBlock], trials: ParameterDraws, rng: np.random.Generator
+) -> Quadrature:
     return Quadrature(
         [part for x in blocks for part in _quiet(x, MAX_NOISE_FOR_EFFECTS, 0, trials, rng)]
     )
 
 
 def for_weights(
-    blocks: list[GroupBlock], trials: Draws, tolerance: float, rng: np.random.Generator
+    blocks: list[GroupBlock], trials: ParameterDraws, tolerance: float, rng: np.random.Generator
 ) -> Quadrature:
     """`tolerance` bounds the sd, over the posterior, of the error in the log likelihood.
 
@@ -64,11 +66,15 @@ def for_weights(
 
 
 def _quiet(
-    block: GroupBlock, noise: float, per_node: float, trials: Draws, rng: np.random.Generator
-) -> list[tuple[GroupBlock, Rule]]:
+    block: GroupBlock,
+    noise: float,
+    per_node: float,
+    trials: ParameterDraws,
+    rng: np.random.Generator,
+) -> list[tuple[GroupBlock, QuadratureRule]]:
     """The cheapest random rule for each group whose variance is within `noise` and `per_node`."""
     *cheaper, finest = random_rules(block.dimension)
-    twice = Draws(*(np.repeat(each, 2, axis=-1) for each in trials))
+    twice = ParameterDraws(*(np.repeat(each, 2, axis=-1) for each in trials))
     parts = []
     for rule in cheaper:
         logs = block.log_integrals(rule, twice, rng)
@@ -83,7 +89,7 @@ def _quiet(
 
 
 def _by_hermite(
-    blocks: list[GroupBlock], trials: Draws, tolerance: float, rng: np.random.Generator
+    blocks: list[GroupBlock], trials: ParameterDraws, tolerance: float, rng: np.random.Generator
 ) -> tuple[Quadrature, list[GroupBlock]]:
     """The groups that fixed rules can serve, and the rest.
 
@@ -95,7 +101,10 @@ def _by_hermite(
     if HERMITE_TRIALS + TRIALS_PER_SLOPE * len(regressors) > trials.size:
         regressors = regressors[:1]
     count = HERMITE_TRIALS + TRIALS_PER_SLOPE * len(regressors)
-    trials, regressors = Draws(*(each[..., :count] for each in trials)), regressors[:, :count]
+    trials, regressors = (
+        ParameterDraws(*(each[..., :count] for each in trials)),
+        regressors[:, :count],
+    )
     to_line = np.linalg.pinv(regressors, rtol=1e-10)
     hat = to_line @ regressors
     # Each trial's residual from the line through the others.
@@ -125,7 +134,7 @@ def _by_hermite(
     return Quadrature(parts, -total @ to_line), left
 
 
-def _regressors(draws: Draws) -> Floats:
+def _regressors(draws: ParameterDraws) -> Floats:
     """Ones, the coefficients, and the entries of the effects' covariance."""
     first, second = np.tril_indices(len(draws.root))
     entries = (draws.root[first] * draws.root[second]).sum(axis=1)

@@ -28,7 +28,7 @@ LARGE_LATTICE_SIZES = (38, 61, 98, 185, 307, 613)
 HERMITE_ORDERS = {1: (1, 2, 3, 4, 12), 2: (1, 2, 3, 4, 6), 3: (1, 2, 3, 5), 4: (1, 2, 4)}
 
 
-class Rule(Protocol):
+class QuadratureRule(Protocol):
     caution: ClassVar[float]
     """How far a few trials may understate its variance."""
 
@@ -105,7 +105,7 @@ class GaussHermite:
         return np.broadcast_to(z, (*z.shape[:2], *shape)).copy(), log_weights
 
 
-def random_rules(dimension: int) -> list[Rule]:
+def random_rules(dimension: int) -> list[QuadratureRule]:
     """From the cheapest up."""
     if not dimension:
         return [GaussHermite(0, 1)]
@@ -114,7 +114,7 @@ def random_rules(dimension: int) -> list[Rule]:
     return [*pairs, *(ShiftedLattice(dimension, size) for size in sizes)]
 
 
-def hermite_rules(dimension: int) -> list[Rule]:
+def hermite_rules(dimension: int) -> list[QuadratureRule]:
     return [GaussHermite(dimension, order) for order in HERMITE_ORDERS.get(dimension, ())]
 
 

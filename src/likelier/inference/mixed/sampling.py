@@ -20,7 +20,7 @@ from likelier.inference.importance import (
     sample_until_accurate,
 )
 from likelier.inference.mixed.covariance import Spreads
-from likelier.inference.mixed.integrals import Draws, GroupBlock
+from likelier.inference.mixed.integrals import GroupBlock, ParameterDraws
 from likelier.inference.mixed.model import MixedDraws, MixedModel, Outcomes
 from likelier.inference.mixed.proposal import Proposal
 from likelier.inference.mixed.rule_choice import for_effects, for_weights
@@ -88,7 +88,7 @@ def _sample(
 @dataclass(frozen=True)
 class _Effects:
     blocks: list[GroupBlock]
-    trials: Draws
+    trials: ParameterDraws
     coefficients: Floats
     spreads: Spreads
     seed: int
@@ -101,8 +101,8 @@ class _Effects:
             return quadrature.effects(_draws(self.coefficients[:, picked], spreads), rng)
 
 
-def _draws(coefficients: Floats, spreads: Spreads) -> Draws:
-    return Draws(np.vstack([coefficients, np.ones(len(spreads))]), spreads.root)
+def _draws(coefficients: Floats, spreads: Spreads) -> ParameterDraws:
+    return ParameterDraws(np.vstack([coefficients, np.ones(len(spreads))]), spreads.root)
 
 
 def _log_prior(coefficients: Floats, spreads: Spreads) -> Floats:

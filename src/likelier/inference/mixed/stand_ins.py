@@ -86,7 +86,7 @@ class StandIns:
             x = x + step * damping(np.abs(step))
         return found
 
-    def improved(self, moments: "Moments") -> "StandIns":
+    def improved(self, moments: "NormalPosterior") -> "StandIns":
         """One round of expectation propagation."""
         model, normal = self.model, moments.coefficients
         rows = self.rows.matched(model.outcomes.log_likelihood, moments.rows, moments.row_sds)
@@ -160,7 +160,7 @@ class StandIns:
         white = np.vecmat(self.priors.pull - system[..., -1], root)
         return np.matvec(root, white), value + np.vecdot(white, white) / 2, root
 
-    def moments(self, spreads: Spreads) -> "Moments":
+    def moments(self, spreads: Spreads) -> "NormalPosterior":
         """At a single point."""
         mode, value, root = (each[0] for each in self._given(spreads))
         lower, (design, effects) = spreads.root[..., 0], self.linear
@@ -172,10 +172,12 @@ class StandIns:
         variance = np.square(design[:, :-1] @ root).sum(axis=1)
         variance += np.einsum("ik,ikm,im->i", effects, covariance[groups], effects)
         normal = LaplaceApproximation(mode, value, root)
-        return Moments(normal, design @ np.r_[mode, 1], np.sqrt(np.maximum(variance, 1e-12)))
+        return NormalPosterior(
+            normal, design @ np.r_[mode, 1], np.sqrt(np.maximum(variance, 1e-12))
+        )
 
 
-class Moments(NamedTuple):
+class NormalPosterior(NamedTuple):
     """The posterior under stand-ins, of the coefficients and of each row's log odds."""
 
     coefficients: LaplaceApproximation
