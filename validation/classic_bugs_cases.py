@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from likelier.analyses.script.commands import read_script
 from likelier.core.arrays import Floats
 
 JAGS_SCRIPT = Path(__file__).with_name("classic_bugs_jags.R")
@@ -54,31 +55,29 @@ class JagsRun:
 
 def read_cases(suite: Path, patterns: Sequence[str] = ()) -> list[Case]:
     """The cases whose names, such as "seeds/test2", start with any of the patterns."""
-    cases = map(_read_script, sorted(suite.glob("*/*/test*.cmd")))
+    cases = map(_case_of, sorted(suite.glob("*/*/test*.cmd")))
     return [case for case in cases if case.name.startswith(tuple(patterns) or "")]
 
 
-def _read_script(script: Path) -> Case:
-    text = re.sub(r"/\*.*?\*/", "", script.read_text(), flags=re.DOTALL)
+def _case_of(script: Path) -> Case:
+    commands = read_script(script)
 
-    def found(pattern: str) -> list[str]:
-        return re.findall(rf"^\s*{pattern}", text, re.MULTILINE)
+    def given(name: str) -> list[str]:
+        return [command.argument for command in commands if command.name == name]
 
-    def file(kind: str) -> list[Path]:
-        return [script.parent / name for name in found(rf'{kind} in "?([^"\s]+)')]
-
-    burn_in, iterations = map(int, found(r"update\s+(\d+)"))
+    burn_in, iterations = map(int, given("update"))
+    files = {kind: given(f"{kind} in") for kind in ("model", "data", "parameters")}
     benchmark = script.with_name(f"bench-{script.stem}.R")
     return Case(
         name=f"{script.parent.name}/{script.stem}",
-        model=file("model")[0],
-        data=file("data")[0],
-        inits=next(iter(file("(?:inits|parameters)")), None),
-        monitors=tuple(found(r"monitor\s+([\w.]+(?:\[[^]]*\])?)")),
-        chains=int(found(r"compile.*nchains\((\d+)\)")[0]),
+        model=script.parent / files["model"][0],
+        data=script.parent / files["data"][0],
+        inits=script.parent / files["parameters"][0] if files["parameters"] else None,
+        monitors=tuple(given("monitor")),
+        chains=next(each.number("nchains") for each in commands if each.name == "compile"),
         burn_in=burn_in,
         iterations=iterations,
-        glm=bool(found("load glm")),
+        glm="glm" in given("load"),
         benchmark=benchmark if benchmark.exists() else None,
     )
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from classic_bugs_cases import read_cases
 
 from likelier.core.errors import ModelError
 from likelier.data.modeldata import read_model_data
@@ -79,10 +80,7 @@ def own_cases(folder: Path) -> Iterator[Case]:
 
 
 def suite_cases(suite: Path) -> Iterator[Case]:
-    for script in sorted(suite.glob("vol*/*/test*.cmd")):
-        commands = ("model", "data", "(?:parameters|inits)")
-        found = (re.search(rf'{word} in "?([^\s",]+)', script.read_text()) for word in commands)
-        yield Case(str(script.relative_to(suite)), *(m and script.parent / m[1] for m in found))
+    return (Case(each.name, each.model, each.data, each.inits) for each in read_cases(suite))
 
 
 def differences(graph: FlatGraph, theirs: dict[str, np.ndarray]) -> list[str]:

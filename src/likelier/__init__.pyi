@@ -8,6 +8,7 @@ from .analyses.network.api import network as network
 from .analyses.accuracy.api import accuracy as accuracy
 from .analyses.logistic.api import logistic as logistic
 from .analyses.jags.api import run as run
+from .analyses.script.api import script as script
 from .analyses.dag.api import graph as graph
 from .analyses.decide.api import decide as decide
 from .analyses.planning.api import plan as plan

@@ -110,4 +110,4 @@ def test_the_monitor_pd_is_the_share_that_the_data_have_in_a_normal_mean():
 
 def test_a_prediction_with_an_invalid_parameter_is_named_with_its_line():
     fit = lk.run("model { s ~ dnorm(0, 1)\n y ~ dnorm(0, s) }", draws=500)
-    assert "y ~ dnorm(0, s) on line 2, where a parameter was invalid" in fit.notes[0].message
+    assert "y ~ dnorm(0, s) on line 2, where a parameter was invalid" in fit.notes[-1].message

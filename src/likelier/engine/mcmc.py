@@ -176,6 +176,22 @@ class Mcmc:
             raise SamplingInterrupted(draws)
         return draws
 
+    def state(self) -> list[dict[str, Floats]]:
+        """Where each chain stands, as initial values: NaN for all but the unobserved `~` nodes."""
+        with self._working("Sampling", 1):
+            watched = self._monitors.of(None)
+            run = Run(self._chains, Tape(), 1, watched.slots, watched.tape).finish(1)
+        states = []
+        for values in run.values[:, 0]:
+            state = {}
+            for name, columns in watched.columns.items():
+                slots = self.graph.variables[name]
+                state[name] = np.full(slots.shape, np.nan)
+                own = np.isin(slots, watched.slots[columns]) & self.graph.drawn[name]
+                state[name].T[own.T] = values[columns]
+            states.append(state)
+        return states
+
     def check_dic(self, asked: str = mention("dic")) -> None:
         """Raise now whatever would stop `dic` later."""
         if self.chains < 2:

@@ -3,7 +3,9 @@
 import csv
 import os
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import accumulate
 from pathlib import Path
 
 from likelier.core.arrays import Floats
@@ -15,38 +17,48 @@ from likelier.results.files import replacing
 
 def coda_paths(stem: FilePath, chains: int) -> list[Path]:
     """The index, then a file for each chain. In a folder they are named as JAGS names them."""
-    folder = Path(stem).is_dir() or os.fspath(stem).endswith(("/", os.sep))
-    start = Path(stem) / "CODA" if folder else stem
-    return [
-        Path(f"{start}{end}.txt") for end in ("index", *(f"chain{k + 1}" for k in range(chains)))
-    ]
+    folder = expanded(stem).is_dir() or os.fspath(stem).endswith(("/", os.sep))
+    return stem_paths(Path(stem) / "CODA" if folder else stem, chains)
 
 
-def write_coda(draws: Draws, stem: FilePath) -> list[Path]:
-    """Further chains of an earlier run go, since R would read them by the new index."""
-    kept, paths = draws.kept, coda_paths(stem, draws.chains)
-    template = "".join(f"{iteration} %r\n" for iteration in _iterations(draws))
+def stem_paths(stem: FilePath, chains: int) -> list[Path]:
+    ends = ("index", *(f"chain{k + 1}" for k in range(chains)))
+    return [Path(f"{stem}{end}.txt") for end in ends]
+
+
+def write_coda(traces: Sequence[Draws], paths: Sequence[Path]) -> None:
+    """Write an index, and a file for each chain. Each set of draws has its own iterations."""
+    lengths = [(name, draws.kept) for draws in traces for name in draws.names]
+    ends = accumulate(length for _, length in lengths)
+    lines = (f"{name} {end - n + 1} {end}\n" for (name, n), end in zip(lengths, ends, strict=True))
     with ExitStack() as stack:  # no file takes its place until all are written
         index, *files = (stack.enter_context(replacing(path)) for path in paths)
-        lines = (f"{name} {k * kept + 1} {(k + 1) * kept}\n" for k, name in enumerate(draws.names))
         index.write_text("".join(lines), encoding="utf-8")
-        for file, chain in zip(files, draws.values, strict=True):
+        for chain, file in enumerate(files):
             with file.open("w", encoding="utf-8") as stream:
-                stream.writelines(_filled(template, column) for column in chain.T)
-        for path in _surplus(paths[0], draws.chains):
+                for draws in traces:
+                    template = "".join(f"{iteration} %r\n" for iteration in _iterations(draws))
+                    stream.writelines(_filled(template, column) for column in draws.values[chain].T)
+        for path in _surplus(paths[0], len(files)):
             try:
                 path.unlink()
             except OSError as error:
                 message = f"cannot remove {path}, a chain of an earlier run: {error.strerror}"
                 raise OptionError(message, option="coda") from None
-    return paths
 
 
 def _surplus(index: Path, chains: int) -> list[Path]:
-    """The files of chains that lie beside an index, and are numbered beyond these."""
-    name = re.compile(re.escape(index.name.removesuffix("index.txt")) + r"chain([1-9][0-9]*)\.txt")
+    """Further chains of an earlier run, which R would read by the new index."""
+    stem = re.escape(index.name.removesuffix("index.txt"))
+    name = re.compile(stem + r"chain([1-9][0-9]*)\.txt")
     matches = {path: name.fullmatch(path.name) for path in expanded(index).parent.iterdir()}
     return [path for path, match in matches.items() if match and int(match[1]) > chains]
+
+
+def table_text(names: Sequence[str], numbers: Floats) -> str:
+    """CODA's table, of one number for each node."""
+    cells = _filled("%r " * len(names), numbers).split()
+    return "".join(f"{name} {cell}\n" for name, cell in zip(names, cells, strict=True))
 
 
 def write_csv(draws: Draws, path: FilePath) -> None:

@@ -97,7 +97,8 @@ class ModelFit(Fit):
 
     def to_coda(self, stem: FilePath = "CODA") -> list[Path]:
         """Write STEMindex.txt, STEMchain1.txt and so on; `stem` may be a folder."""
-        return coda.write_coda(self.draws, stem)
+        coda.write_coda([self.draws], paths := coda.coda_paths(stem, self.draws.chains))
+        return paths
 
     def save_draws(self, path: FilePath) -> None:
         """Write a CSV file with a row for each draw."""

@@ -98,6 +98,14 @@ class ModelData(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self._parts)
 
+    def updated(self, later: "ModelData") -> "ModelData":
+        """With the later values in place of any of the same names."""
+        both, fresh = ModelData([]), set(later) - (later.implied & set(self) - self.implied)
+        both._parts = self._parts | {name: later._parts[name] for name in later if name in fresh}
+        both.notes = (*self.notes, *later.notes)
+        both.implied = (self.implied - fresh) | (later.implied & fresh)
+        return both
+
     def source(self, name: str) -> str:
         return self._parts[name].source
 

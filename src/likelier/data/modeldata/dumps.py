@@ -5,6 +5,7 @@ Nothing is run: of R's functions, only the constructors listed here are known.
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -409,3 +410,15 @@ def _extents(value: Any) -> tuple[int, ...]:
     if not 1 <= len(_vector(value)) <= limits.MAX_DATA_NESTING:
         raise _RefusedError(f"needs from 1 to {limits.MAX_DATA_NESTING} dimensions.")
     return _counts(value)
+
+
+def write_dump(arrays: Mapping[str, Floats]) -> str:
+    """An R dump, in the few forms that JAGS's command line reads too."""
+    lines = []
+    for name, array in arrays.items():
+        numbers = ", ".join(map(repr, array.ravel(order="F").tolist()))
+        text = f"c({numbers.replace('nan', 'NA').replace('inf', 'Inf')})"
+        if array.ndim > 1:
+            text = f"structure({text}, .Dim = c({', '.join(map(str, array.shape))}))"
+        lines.append(f"`{name}` <- {text}\n")
+    return "".join(lines)
