@@ -1,10 +1,9 @@
+# The manual as a site: `zensical serve` shows it, and `zensical build` writes it to site/.
 site_name: likelier
 site_description: Bayesian analysis of yes/no outcomes, from your own file to a manuscript
 use_directory_urls: false
-exclude_docs: "*.py"
 
 theme:
-  name: material
   font: false # The theme would otherwise fetch its fonts from Google.
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
 
@@ -14,11 +13,6 @@ markdown_extensions:
       permalink: true
       # The anchors that GitHub makes, so that a link works in the repository too.
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
-
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 
 nav:
   - Home: index.md

@@ -43,7 +43,7 @@ class FileOptions(Options, heading=Heading.READING):
         "Sheet of a workbook: its name, or its number from 1."
     )
     decimal: Literal["point", "comma"] | None = option(
-        "DecimalMark mark, where the file leaves it open (1,234)."
+        "Decimal mark, where the file leaves it open (1,234)."
     )
     encoding: str | None = option(
         "Encoding of the file's text, such as windows-1251.",

@@ -133,7 +133,7 @@ def find_separator(sample: str) -> str:
         if len(rows) > 1 and _regular_rows([[*filter(None, row)] for row in rows]) >= len(rows) - 1:
             return " " if any(is_figure(cell) for row in rows for cell in row) else ","
     likely = [separator for separator, count in regular.items() if count and 2 * count >= most]
-    # DecimalMark commas may cut the body evenly too, but not the header with it.
+    # Decimal commas may cut the body evenly too, but not the header with it.
     likely = [s for s in likely if regular[s] == len(cuts[s])] or likely
     if len(likely) < 2:
         return likely[0] if likely else ","

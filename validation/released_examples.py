@@ -1,0 +1,65 @@
+"""Runs every example in the README and docs of an earlier release on today's code.
+
+    python validation/released_examples.py [COMMIT]
+
+It needs a clone, and takes the pages and the example data from that commit. Exit status 1 means
+that an example failed. One that runs but prints something else is listed with what it prints now:
+the changelog must account for any number that differs.
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import traceback
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.append(str(ROOT / "tests"))
+
+from doc_examples import Example, examples  # noqa: E402
+
+FIRST_RELEASE = "3c68d61"
+
+
+def verdict(example: Example, names: dict) -> tuple[str, str]:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            printed = example.run(names)
+    except Exception:
+        return "fails", traceback.format_exc(limit=-2)
+    if example.shows(printed):
+        return "as shown", ""
+    return "prints something else", f"Shown:\n{example.shown}\nNow:\n{printed}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("commit", nargs="?", default=FIRST_RELEASE)
+    archive = ["git", "archive", "--format=zip", parser.parse_args().commit]
+    files = subprocess.check_output([*archive, "README.md", "docs", "examples"], cwd=ROOT)
+    os.environ["COLUMNS"] = "100"
+    counts = Counter()
+    with tempfile.TemporaryDirectory() as release:
+        zipfile.ZipFile(io.BytesIO(files)).extractall(release)
+        for page in sorted(Path(release).rglob("*.md")):
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                shutil.copytree(Path(release, "examples"), "examples")
+                names = {"__name__": "example"}
+                for example in examples(page.read_text("utf-8")):
+                    outcome, details = verdict(example, names)
+                    counts[outcome] += 1
+                    if details:
+                        print(f"{page.name}: {outcome}\n{example.code}\n{details}", flush=True)
+    print(f"{counts.total()} examples:", ", ".join(f"{n} {what}" for what, n in counts.items()))
+    return 1 if counts["fails"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
