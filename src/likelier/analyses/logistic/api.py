@@ -21,6 +21,7 @@ from likelier.analyses.logistic.regression import Regression, build_regression, 
 from likelier.analyses.logistic.risk_ratio import on_risk_ratio
 from likelier.analyses.logistic.risk_ratio_results import crude_risk_ratio_section
 from likelier.analyses.logistic.risks import Population, Treatment
+from likelier.analyses.logistic.subgroup_results import add_subgroups
 from likelier.analyses.questions.answers import add_sensitivity
 from likelier.analyses.questions.bayes_factor_sections import term_tests_section
 from likelier.analyses.questions.choice import choice_section
@@ -47,8 +48,8 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     table = rows_where(table, request.where, request.missing)
     formula, others = _read_formulas(request, table)
     baseline = FilledBaseline.of(table, (formula, *others), request)
-    table, (formula, *others) = baseline.table, map(baseline.marked, (formula, *others))
-    observations = read_observations(table, formula, request, others)
+    formula, *others = map(baseline.marked, (formula, *others))
+    observations = read_observations(baseline.table, formula, request, others)
     arms = Treatment.find(observations.table, formula, request)
     controls = {arms.column: arms.control} if arms else {}
     regression, *rivals = (
@@ -73,7 +74,8 @@ def logistic(request: LogisticRequest) -> LogisticFit:
         fit.add(crude_risk_ratio_section(reported, priors, settings, fit.level))
     add_observational(fit, request)
     _answer(fit, Refits(reported, priors, settings, questions))
-    if losses := lost_section(table, reported, priors, request, fit.wording):
+    add_subgroups(fit, table, request)
+    if losses := lost_section(baseline.table, reported, priors, request, fit.wording):
         fit.add(losses)
     if request.loo or rivals:
         compared = {rival.encoding.formula.text: _loo_of(rival, fit) for rival in rivals}
