@@ -8,7 +8,7 @@ FORM = Form(
     icon="code",
     for_specialists=True,
     samples=[Sample("Exposure and disease", {"model": "exposure.bug", "data": "exposure.csv"})],
-    first=["monitor"],
+    first=["data", "monitor"],
     labels={"model": "The model"},
     texts={"model": "model.bug"},
 )

@@ -12,7 +12,7 @@ FORM = Form(
             {"risk_control": 0.3, "risk_treatment": 0.2, "power": 0.8, "event_is": "bad"},
         )
     ],
-    first=["risk_control", "risk_treatment", "power", "patients", "event_is"],
+    first=["risk_control", "risk_treatment", "power", "patients", "event_is", "treatment_so_far"],
     labels={"treatment_so_far": "If the trial is running: counts so far"},
     counts={"treatment_so_far": "Treatment", "control_so_far": "Control"},
 )

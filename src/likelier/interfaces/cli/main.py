@@ -70,6 +70,18 @@ def examples(folder: str) -> None:
     click.echo(f"Wrote the examples to {lk.examples(folder)}; its README.md says what each holds.")
 
 
+@likelier.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def app(port: int, no_browser: bool) -> None:
+    """Open likelier in your browser. No data leave this computer."""
+    from likelier.interfaces.app.launch import serve
+
+    serve(port, browser=not no_browser)
+
+
 def _run(analysis: Analysis, request: "Request", as_json: bool) -> None:
     from likelier.interfaces.cli.commands import command_line
 

@@ -1,0 +1,167 @@
+"""A clinician's words for the options, each of which means one thing wherever it applies.
+
+A form uses these where it has them, and otherwise the option's own name.
+"""
+
+from likelier.core.measures import MEASURES
+from likelier.core.options import Heading
+
+_LABELS = {
+    "event_is": "The event is",
+    "better": "Better values are",
+    "level": "Credible level",
+    "threshold": "Chance of passing a threshold",
+    "rope": "Range too small to matter",
+    "measure": "Effect measure",
+    "all_models": "Compare all the models",
+    "small_studies": "Small-study effects",
+    "leave_one_out": "Leave out each study",
+    "cumulative": "Cumulative meta-analysis",
+    "cumulative_by": "Cumulative, in order of",
+    "where": "Only the rows where",
+    "also_where": "Sensitivity analysis: rows where",
+    "subgroup": "Subgroups",
+    "test": "Bayes factor",
+    "test_prior": "Prior for the Bayes factor",
+    "alternative": "Effects under H1",
+    "loss": "Losses",
+    "sensitivity": "Try other priors",
+    "case_control": "Case-control study",
+    "prior_effect": "Prior on the effect",
+    "prior_risk": "Prior on each risk",
+    "prior_control": "Prior on the control risk",
+    "prior_baseline": "Prior on the baseline",
+    "prior_tau": "Prior on heterogeneity (τ)",
+    "prior_sigma": "Prior on the spread of risks (σ)",
+    "sigma": "Fixed spread of risks (σ)",
+    "prior_slope": "Prior on the slopes",
+    "prior_intercept": "Prior on the intercept",
+    "prior_group": "Prior on the spread of groups",
+    "prior_pet": "Prior on PET’s slope",
+    "prior_peese": "Prior on PEESE’s slope",
+    "design_treatment": "Belief about the treatment risk",
+    "design_control": "Belief about the control risk",
+    "design_effect": "Belief about the effect",
+    "risk_treatment": "Expected risk with treatment",
+    "risk_control": "Expected risk with control",
+    "success": "Probability for success",
+    "alpha": "False-positive rate",
+    "futility_predictive": "Futility, by predictive probability",
+    "crude": "Unadjusted ratios too",
+    "predict": "Patients to predict for",
+    "loo": "Cross-validation",
+    "versus": "Rival model",
+    "matched": "Matched sets",
+    "inits": "Initial values",
+    "monitor": "Nodes to report",
+    "dic": "DIC",
+    "burn_in": "Burn-in",
+    "independent": "Are these independent?",
+    "blanket": "Markov blanket",
+    "local_markov": "Local Markov property",
+    "non_descendants": "Non-descendants",
+    "dot": "Graphviz text",
+    "decimal": "Decimal mark",
+    "missing": "Missing values",
+    "missing_codes": "Codes for missing",
+    "event": "Value that is the event",
+    "non_event": "Values that are no event",
+    "blank": "A blank response means",
+    "repeats": "Repeated patients",
+    "arm": "Column of arms",
+    "control": "The control arm",
+    "treatment": "The treatment arm",
+    "analysis": "Analysis of the review",
+    "n": "Total",
+    "non_events": "Non-events",
+    "sd": "Standard deviation",
+    "se": "Standard error",
+    "time": "Person-time",
+    "o_minus_e": "O−E",
+    "icc": "Intra-class correlation",
+    "lower": "Lower limit",
+    "upper": "Upper limit",
+    "ci_level": "Confidence level",
+    "estimate_is": "The estimates are",
+    "label": "Rename",
+    "x_range": "Horizontal axis",
+    "y_range": "Vertical axis",
+    "dpi": "Dots per inch",
+    "figure": "The figure to adjust",
+    "table": "Tables",
+    "plot": "Main figure",
+    "save_analysis": "Analysis file",
+    "save_draws": "Draws",
+    "coda": "Draws for coda",
+}
+_CHOICES = {
+    "event_is": {"good": "Good, as survival is", "bad": "Bad, as death is"},
+    "measure": {key: measure.name.capitalize() for key, measure in MEASURES.items()},
+    "model": {"random": "Random effects", "common": "Common effect"},
+    "missing": {"stop": "Ask me", "drop": "Leave those rows out"},
+    "repeats": {"stop": "Ask me", "independent": "Each row is a patient"},
+    "blank": {"missing": "Not known", "no": "No event"},
+    "method": {"auto": "Automatic", "nuts": "NUTS"},
+    "style": {"revman": "RevMan"},
+}
+_CHOICES["estimate_is"] = {
+    **{key: f"{name}s" for key, name in _CHOICES["measure"].items()},
+    **{f"log-{key}": f"Log {measure.name}s" for key, measure in MEASURES.items()},
+    "linear": "To be taken as they are",
+}
+HEADINGS = {"Options": "Further analyses", str(Heading.QUESTIONS): "Further questions"}
+
+# Values to start from, by what they mean.
+_ON_RISK = {"Uniform": "beta(1, 1)", "About 20%": "beta(4, 16)", "About 50%": "beta(10, 10)"}
+_ON_EFFECT = {
+    "Sceptical": "95% between 0.5 and 2",
+    "Very sceptical": "95% between 0.8 and 1.25",
+    "Open-minded": "95% between 0.1 and 10",
+}
+SUGGESTIONS = {
+    "threshold": {
+        "Benefit of 2 points": "benefit:rd:0.02",
+        "Risk ratio of 0.8": "rr:0.8",
+        "Odds ratio of 1.25": "or:1.25",
+    },
+    "rope": {"Odds ratio of 0.9 to 1.1": "or:0.9,1.1", "Within 2 points": "rd:-0.02,0.02"},
+    "prior_tau": {
+        "Small": "halfnormal(0.2)",
+        "Large": "halfnormal(1)",
+        "As in reviews of mortality": "turner(mortality, drug-placebo)",
+    },
+    **dict.fromkeys(["prior_effect", "test_prior", "design_effect"], _ON_EFFECT),
+    **dict.fromkeys(
+        ["prior_risk", "prior_control", "design_treatment", "design_control"], _ON_RISK
+    ),
+}
+
+# The kind of quantity that each prior is on, and what a sentence calls it.
+PRIOR_SUBJECTS = {
+    **dict.fromkeys(["prior_effect", "under"], ("effect", "the {}")),
+    "test_prior": ("effect", "the {}, if there is an effect,"),
+    "design_effect": ("effect", "the true {}"),
+    "prior_slope": ("slope", "the {} for each unit"),
+    "prior_risk": ("risk", "an arm’s risk"),
+    **dict.fromkeys(["prior_control", "design_control"], ("risk", "the risk with control")),
+    "design_treatment": ("risk", "the risk with treatment"),
+    "prior_baseline": ("log odds", "the risk midway between the arms"),
+    "prior_intercept": ("log odds", "an average patient’s risk"),
+    "prior_tau": ("spread", "the effect’s sd across studies"),
+    "prior_sigma": ("spread", "the sd of the studies’ risks"),
+    "prior_group": ("spread", "the sd of the groups’ log odds"),
+}
+
+
+def label(option: str) -> str:
+    if option in _LABELS:
+        return _LABELS[option]
+    quantity, _, arm = option.rpartition("_")
+    if quantity and arm in ("treatment", "control"):
+        return f"{arm.capitalize()} {label(quantity).lower()}"
+    return option.replace("_", " ").capitalize()
+
+
+def choice(option: str, value: str) -> str:
+    """Any other value is the user's own, or a word that needs no other."""
+    return _CHOICES.get(option, {}).get(value, value)

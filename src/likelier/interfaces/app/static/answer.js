@@ -1,0 +1,131 @@
+// The answer, or what stands in its way. Its HTML is the server's, from the report's templates.
+
+import { fill, h, icon, notify } from "./dom.js";
+import { exhibitButton } from "./downloads.js";
+import { sampleLinks } from "./home.js";
+import { problemCard, takeValue } from "./problem.js";
+
+// Milliseconds. Half-typed text is usually wrong, and most work is over before it is worth a bar.
+const PATIENCE_WITH_TYPING = 600;
+const PATIENCE_WITH_WORK = 500;
+
+export class AnswerPane {
+  job = null; // of the answer in view
+  #workspace;
+  #timers = [];
+  #quietUntil = 0;
+  #figures = new Map(); // the last of each, which stands in until the next is drawn
+  #unfolded = new Set();
+  #body = h("div.body");
+  #said = h("p.unseen", { role: "status" });
+  #title = h("span");
+  #bar = h("progress", { "aria-label": "Progress" });
+  #working = h("div.working", { hidden: true }, this.#title, this.#bar, h("button", { onclick: () => this.#cancel() }, "Cancel"));
+
+  constructor(workspace) {
+    this.#workspace = workspace;
+    this.element = h("section.result", { "aria-label": "The answer", tabindex: 0 }, this.#working, this.#said, this.#body);
+    this.#body.addEventListener("click", ({ target }) => {
+      const { option, value, carry } = target.closest("[data-option], [data-carry]")?.dataset ?? {};
+      if (carry) workspace.carryTo(carry);
+      else if (option) takeValue(workspace, option, value);
+    });
+    this.#body.addEventListener("toggle", ({ target: { open, dataset } }) => this.#unfolded[open ? "add" : "delete"](dataset.key), true);
+  }
+
+  begin(isTyping) {
+    this.#timers.splice(0).forEach(clearTimeout);
+    this.#quietUntil = performance.now() + (isTyping ? PATIENCE_WITH_TYPING : 0);
+    this.#setJob(null);
+    this.element.ariaBusy = true;
+    this.#body.classList.add("stale");
+    this.#progress("Working");
+    this.#timers[0] = setTimeout(() => (this.#working.hidden = false), PATIENCE_WITH_WORK);
+  }
+
+  end() {
+    clearTimeout(this.#timers[0]);
+    this.#working.hidden = true;
+    this.element.ariaBusy = false;
+  }
+
+  show(event, job) {
+    if (event.event === "progress") this.#progress(event.title, event.share);
+    if (event.event === "answer") this.#answer(event, job);
+    if (event.event === "figure") this.#figure(event);
+    if (event.event === "unready") this.#invite();
+    if (event.event === "problem") {
+      const show = () => this.#replace(event.text, problemCard(this.#workspace, event));
+      this.#timers[1] = setTimeout(show, this.#quietUntil - performance.now());
+    }
+  }
+
+  #setJob(job) {
+    this.job = job;
+    this.#workspace.downloads.disabled = !job;
+  }
+
+  #replace(summary, ...content) {
+    const hadFocus = this.#body.contains(document.activeElement);
+    fill(this.#body, content).classList.remove("stale");
+    this.#said.textContent = summary;
+    if (hadFocus) this.element.focus({ preventScroll: true });
+  }
+
+  #progress(title, share) {
+    this.#title.textContent = `${title}…`;
+    if (share === undefined) this.#bar.removeAttribute("value");
+    else this.#bar.value = share;
+  }
+
+  #cancel() {
+    this.#workspace.close();
+    this.end();
+    const again = h("button.primary", { onclick: () => this.#workspace.changed() }, "Run it again");
+    this.#replace("Cancelled.", h("div.invitation", h("h2", "Cancelled"), h("p", "Everything that you typed is still here."), again));
+    again.focus();
+  }
+
+  #invite() {
+    const { analysis } = this.#workspace;
+    this.#replace("", h("div.invitation", h("span.badge", icon(analysis.icon)), h("h2", "The answer will appear here"), h("p", `What it needs: ${analysis.bring[0]?.toLowerCase() ?? ""}${analysis.bring.slice(1)}`), sampleLinks(analysis)));
+  }
+
+  #answer({ html, summary, command, python }, job) {
+    const article = h("article.likelier");
+    article.innerHTML = html;
+    for (const details of article.querySelectorAll("details.further")) details.open = this.#unfolded.has(details.dataset.key);
+    for (const what of ["figure", "one-table"]) {
+      article.querySelectorAll(`[data-what=${what}]`).forEach((exhibit, index) => {
+        exhibit.dataset.key = `${exhibit.closest("details")?.dataset.key} ${exhibit.dataset.name}`;
+        if (what === "figure") exhibit.append(this.#figures.get(exhibit.dataset.key) ?? h("div.drawing", { class: "drawing awaited" }));
+        exhibit.querySelector(".drawing")?.classList.add("stale");
+        exhibit.prepend(exhibitButton(this.#workspace, exhibit, index));
+      });
+    }
+    article.append(h("h3", "To run it again"), h("p", "In a folder that holds the data, either of these gives the same result."), code("Command", command), code("Python", python));
+    this.#replace(summary, article);
+    this.#setJob(job);
+    this.#progress("Drawing");
+    scrollableByKeys(article);
+  }
+
+  #figure({ index, html }) {
+    const exhibits = this.#body.querySelectorAll("[data-what=figure]");
+    const drawing = h("div.drawing");
+    drawing.innerHTML = html;
+    exhibits[index].querySelector(".drawing").replaceWith(drawing);
+    this.#figures.set(exhibits[index].dataset.key, drawing);
+    this.#progress("Drawing", (index + 1) / exhibits.length);
+    scrollableByKeys(drawing);
+  }
+}
+
+function scrollableByKeys(element) {
+  for (const box of element.querySelectorAll(".table .scroll, .fixed .scroll")) box.tabIndex = 0;
+}
+
+function code(title, text) {
+  const copy = () => navigator.clipboard.writeText(text).then(() => notify("Copied."));
+  return h("div.code", h("div.below", h("span", title), h("button.quiet", { "aria-label": `Copy the ${title}`, onclick: copy }, "Copy")), h("pre", h("code", text)));
+}
