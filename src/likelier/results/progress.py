@@ -24,7 +24,8 @@ class Progress:
     def __init__(self, title: str, total: float) -> None:
         self._title, self._total, self._done = title, total, 0.0
         watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._due = time.monotonic() + PATIENCE_SECONDS if watched else float("inf")
+        has_bar = watched and WATCHER.get() is None
+        self._due = time.monotonic() + PATIENCE_SECONDS if has_bar else float("inf")
         self._bar: rich.progress.Progress | None = None
 
     def advance(self, amount: float = 1) -> None:

@@ -12,6 +12,8 @@ from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
+
 from likelier.analyses.batch.reader import AnalysisFile
 from likelier.analyses.prior_preview import preview
 from likelier.analyses.registry import Analysis, analyses
@@ -22,7 +24,7 @@ from likelier.core.spelling import mention, spelled
 from likelier.data.formats.archives import Archive
 from likelier.data.options import FileOptions
 from likelier.data.reading import TableReader
-from likelier.data.reviews.analyses import is_review
+from likelier.data.reviews.selection import is_review
 from likelier.data.text import read_bytes, read_text
 from likelier.interfaces.app.catalogue import as_label, as_typed, is_look, offered
 from likelier.interfaces.app.view import View, problem
@@ -173,9 +175,8 @@ def _write_output(
 def _table(job: Job, send: Send) -> None:
     """A file's cells as they were read: the first rows, and any others that are `wanted`."""
     table = TableReader.of(FileOptions(**job["values"])).read(job["name"])
-    wanted = set(job.get("wanted", ()))
-    numbers = table.rows.tolist() if wanted else table.rows[:ROWS_SHOWN].tolist()
-    shown = table.take([at for at, row in enumerate(numbers) if at < ROWS_SHOWN or row in wanted])
+    wanted = np.isin(table.rows, job.get("wanted", [])[:ROWS_SHOWN])
+    shown = table.take(wanted | (np.arange(len(table)) < ROWS_SHOWN))
     columns = [
         {
             "name": name,

@@ -42,6 +42,7 @@ class Pool:
         self._free: list[_Worker] = []
         self._starting: set[asyncio.Task[None]] = set()
         self._freed = asyncio.Event()
+        self._failed_starts = 0
         self._is_closed = False
 
     def start(self, more: int = 0) -> None:
@@ -89,7 +90,11 @@ class Pool:
             self.start()
 
     async def _take(self, subject: Any, cancelled: asyncio.Future[Any]) -> _Worker | None:
+        """None if none is wanted any longer, or if none can be started."""
+        failed_before = self._failed_starts
         while not (self._free or cancelled.done() or self._is_closed):
+            if self._failed_starts > failed_before and not (self._all or self._starting):
+                return None
             self._freed.clear()
             try:
                 await asyncio.wait_for(self._freed.wait(), PATIENCE_SECONDS)
@@ -110,8 +115,9 @@ class Pool:
         # With -P nothing is imported from the current folder, where the uploads will be.
         command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
         pipe = asyncio.subprocess.PIPE
+        errors = None if sys.stderr else asyncio.subprocess.DEVNULL  # after a double click
         process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, limit=LONGEST_LINE
+            *command, stdin=pipe, stdout=pipe, stderr=errors, limit=LONGEST_LINE
         )
         worker = _Worker(process)
         try:
@@ -122,3 +128,6 @@ class Pool:
         if is_ready:
             self._all.add(worker)
             self._release(worker)
+        else:
+            await worker.kill()
+            self._failed_starts += 1

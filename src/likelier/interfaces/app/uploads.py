@@ -4,17 +4,23 @@ Each is a temporary file without a name, which the system removes however the se
 gets copies under the user's own names, so that those are all that a result or a message knows.
 """
 
+import re
 import secrets
 import shutil
 import tempfile
 import threading
 from collections.abc import AsyncIterable, Callable, Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO
 
 from likelier.core.errors import DataError
 
 MOST_FILES = 200  # the last used; macOS lets a process have 256 open
+# A path, a hidden file such as libraries keep their settings in, or one of Windows's devices.
+_NOT_PLAIN = re.compile(
+    r'[/\\:*?"<>|\x00-\x1f]|^\.|[. ]$|^(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)',
+    re.IGNORECASE,
+)
 
 
 class Uploads:
@@ -60,8 +66,6 @@ class Uploads:
 
 def _plain_name(name: str) -> str:
     """Windows's rules hold everywhere, so that a saved analysis opens anywhere."""
-    path = PureWindowsPath(name)
-    is_hidden = name.startswith(".")  # as are the settings that libraries look for
-    if not name or path.name != name or is_hidden or "\0" in name or len(name.encode()) > 255:
+    if _NOT_PLAIN.search(name) or not 0 < len(name.encode(errors="replace")) <= 255:
         raise DataError(f"A file cannot be called {name!r} here. Rename it.")
     return name

@@ -18,7 +18,7 @@ export const quit = () => ask("quit", { method: "POST" });
 
 export async function upload(file) {
   const { id } = await (await ask("upload", { method: "POST", body: file })).json();
-  return { name: file.name, id };
+  return { name: file.name.replace(/[\\:*?"<>|]/g, "_"), id }; // as Windows would have it
 }
 
 export const example = async (name) => new File([await (await ask(`examples/${name}`)).blob()], name);
@@ -38,7 +38,7 @@ export async function* events(job, signal) {
       yield event;
     }
   }
-  throw new Error("The analysis stopped unexpectedly, perhaps for want of memory.");
+  throw new Error("The analysis stopped unexpectedly, perhaps for want of memory. If it does so again, install likelier again.");
 }
 
 /** All its events at once. A problem is thrown. */
