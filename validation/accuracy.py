@@ -47,7 +47,7 @@ NEAR = 0.05
 
 
 def distances(marginal, theirs):
-    """Of the mean, if there is one, and each quantile, in the two runs' joint Monte Carlo errors."""
+    """Of any mean, and of each quantile, in the joint Monte Carlo errors of the two runs."""
     values, weights = marginal.points()
     quantiles = marginal.quantile(LEVELS)
     below = values < quantiles[:, None]
