@@ -170,6 +170,34 @@ def logistic(method, rng, rows=40, groups=0):
     return truth | {"fit": log_likelihood(truth)}, posterior, [fit.method]
 
 
+def logistic_slopes(rng, rows=160, sites=8, crossed=False):
+    """A treatment whose effect varies between sites, or sites crossed with raters."""
+    treated, site, rater = (rng.integers(size, size=rows) for size in (2, sites, 5))
+    slope, centre, sds = rng.normal(0, 1), rng.normal(0, 0.7), np.abs(rng.normal(0, 1, 2))
+    truth, (first, second) = {"treated": slope}, rng.normal(size=(2, sites))
+    if crossed:
+        bracket, departures = "(1|site) + (1|rater)", sds[0] * first[site] + sds[1] * second[rater]
+        truth |= {"sd[Intercept|site]": sds[0], "sd[Intercept|rater]": sds[1]}
+    else:
+        rho = rng.uniform(-1, 1)
+        slopes = sds[1] * (rho * first + np.sqrt(1 - rho**2) * second)
+        bracket, departures = "(1 + treated|site)", sds[0] * first[site] + treated * slopes[site]
+        truth |= {"sd[Intercept|site]": sds[0], "sd[treated|site]": sds[1]}
+        truth["correlation[Intercept,treated|site]"] = rho
+    y = rng.binomial(1, special.expit(centre + slope * (treated - treated.mean()) + departures))
+    if y.min() == y.max():
+        return logistic_slopes(rng, rows, sites, crossed)
+    fit = lk.logistic(
+        f"y ~ treated + {bracket}",
+        {"y": y, "treated": treated, "site": site, "rater": rater},
+        prior_intercept="normal(0, 0.7)",
+        prior_slope="normal(0, 1)",
+        draws=2000,
+        seed=int(rng.integers(2**31)),
+    )
+    return truth, fit, [fit.method]
+
+
 CASES = {
     "compare-uniform": compare_uniform,
     "compare-mixture": compare_mixture,
@@ -198,5 +226,7 @@ CASES = {
     "logistic-gibbs": partial(logistic, "gibbs"),
     "logistic-nuts": partial(logistic, "nuts"),
     "logistic-groups": partial(logistic, "auto", rows=60, groups=6),
+    "logistic-slopes": logistic_slopes,
+    "logistic-crossed": partial(logistic_slopes, crossed=True),
     "logistic-groups-nuts": partial(logistic, "nuts", rows=60, groups=6),
 }

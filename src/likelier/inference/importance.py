@@ -213,6 +213,15 @@ def even_normal_points(size: int, dimension: int) -> Floats:
     return ndtri(even_points(size, max(dimension, 1))[:dimension])
 
 
+def stratified_normals(size: int, rng: np.random.Generator) -> Floats:
+    """One normal draw from each of `size` equally likely ranges, in random order.
+
+    A prediction made with these has less Monte Carlo error than with independent draws (McKay,
+    Beckman and Conover 1979).
+    """
+    return ndtri((rng.permutation(size) + rng.uniform(1e-6, 1 - 1e-6, size)) / size)
+
+
 def lattice_points(size: int, dimension: int) -> Floats:
     """Korobov's lattice, for a size that is a power of 2: (dimension, size).
 

@@ -23,6 +23,7 @@ from likelier.core.marginals import DrawsMarginal
 from likelier.core.measures import RiskContrast
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
+from likelier.inference.importance import stratified_normals
 from likelier.inference.likelihood import log_choose, softplus
 
 
@@ -198,9 +199,10 @@ def partial_shape(concentration: float | None, size: int, first: int) -> float:
 def normal_effects(sds: Floats, correlations: Floats, rng: np.random.Generator) -> Floats:
     """One draw of the effects for each column of their sds and correlations."""
     size, count = sds.shape
+    scores = np.array([stratified_normals(count, rng) for _ in range(size)]).reshape(sds.shape)
     if not len(correlations):
-        return sds * rng.standard_normal((size, count))
+        return sds * scores
     matrices = np.tile(np.eye(size) * (1 + 1e-12), (count, 1, 1))
     for (k, m), correlation in zip(combinations(range(size), 2), correlations, strict=True):
         matrices[:, m, k] = matrices[:, k, m] = correlation
-    return sds * np.matvec(np.linalg.cholesky(matrices), rng.standard_normal((count, size))).T
+    return sds * np.matvec(np.linalg.cholesky(matrices), scores.T).T
