@@ -14,6 +14,7 @@ from likelier.data.studies import SingleArms, Unreadable
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NON_EVENTS = "A,4,46,12,38\nB,15,45,14,46\n"
+TWO_DOSES = "Low events,Low N,High events,High N,Placebo events,Placebo N\n1,9,2,8,3,7\n"
 ARMS = "study,trt,r,n\nA,drug,4,50\nB,placebo,14,60\nA,placebo,12,50\nB,drug,15,60\n"
 
 
@@ -34,6 +35,8 @@ def patients():
         ("studlab,event.e,n.e,event.c,n.c", BODY),
         ("id,rt,nt,rc,nc", BODY),
         ("Trial,Intervention deaths,Intervention N,Placebo deaths,Placebo N", BODY),
+        ("Study,Statin deaths,Statin total,Placebo deaths,Placebo total", BODY),
+        ("Study,Events (drug A),N (drug A),Events (usual care),N (usual care)", BODY),
         ("study,ai,bi,ci,di", NON_EVENTS),
         ("author,tpos,tneg,cpos,cneg", NON_EVENTS),
         ("id,tdeath,tnodeath,cdeath,cnodeath", NON_EVENTS),
@@ -51,6 +54,15 @@ def test_a_real_file_agrees_with_pandas_and_survives_pickling():
     assert counts_of(data) == pd.read_csv(EXAMPLES / "bcg.csv").iloc[:, 1:5].to_numpy().tolist()
     assert json.loads(json.dumps(data.reading.to_dict()))["layout"] == "a row per study"
     assert read_one(data) is data
+
+
+def test_means_under_the_treatments_own_name(saved):
+    figures = "\nA,5,2,30,7,3,31\nB,6,2,40,7,2,41\n"
+    usual = read_one(saved("study,m1i,sd1i,n1i,m2i,sd2i,n2i" + figures))
+    header = "Study,Yoga mean (kg),Yoga SD,Yoga N,Control mean (kg),Control SD,Control N"
+    data = read_one(saved(header + figures))
+    assert list(data.reading.columns) == list(usual.reading.columns)
+    assert list(data.reading.columns.values()) == header.split(",")
 
 
 def test_numbered_arms_are_never_guessed(saved):
@@ -71,6 +83,9 @@ def test_numbered_arms_are_never_guessed(saved):
         (HEADER + BODY, {"events_treatment": "events_control"}, "not all the counts"),
         ("ai,bi,n1i,ci,di,n2i\n1,2,4,1,2,3\n", {}, "'ai' and 'bi' do not add up to 'n1i'"),
         ("rt,nt,rc,nc,tdeath\n1,9,2,9,3\n", {}, "'rt' and 'tdeath' could each be"),
+        ("All events,All N,Sham events,Sham N\n3,18,2,9\n", {}, "not all the counts"),
+        (TWO_DOSES, {}, "'Low events' and 'High events' could each be"),
+        (TWO_DOSES, {"events_treatment": "High events"}, "not all the counts"),
         ("a,b\n1,2\n", {}, "no counts were found"),
         (ARMS, {}, r"'drug' \(2\), 'placebo' \(2\)\. Say which is the control"),
         (ARMS + "A,drug,1,9\n", {"control": "placebo"}, "'A' has 2 rows for 'drug' and 1"),

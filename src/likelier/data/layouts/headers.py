@@ -5,7 +5,7 @@ absent on purpose: arm 1 is the treatment in some programs and the control in ot
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 
 ARMS = ("treatment", "control")
@@ -27,8 +27,30 @@ def _joined(first: Iterable[str], second: Iterable[str]) -> set[str]:
 _ARM_WORDS = {
     "treatment": "treatment treated treat trt tx experimental exp intervention int active "
     "exposed t e",
-    "control": "control controls ctrl ctl con cont placebo comparator unexposed c",
+    "control": "control controls ctrl ctl con cont placebo comparator unexposed sham "
+    "usualcare standardcare c",
 }
+_NOT_AN_ARM = _words("total totals all overall both combined pooled sum missing lost")
+
+
+def treatment_names(control_keys: Collection[str], keys: Iterable[str]) -> list[dict[str, str]]:
+    """Each set of headers that repeats the control's with another name for the arm.
+
+    "Statin deaths" and "Statin N" stand so beside "Placebo deaths" and "Placebo N". A set gives
+    the header that answers to each of the control's.
+    """
+    for word in sorted(_ARM_WORDS["control"].split(), key=len, reverse=True):
+        if len(word) > 2 and len(control_keys) > 1 and all(word in key for key in control_keys):
+            break
+    else:
+        return []
+    patterns = {key: re.escape(key).replace(word, "(.+)", 1) for key in control_keys}
+    by_name: dict[str, dict[str, str]] = {}
+    for key, (control, pattern) in product(keys, patterns.items()):
+        if key not in control_keys and (found := re.fullmatch(pattern, key)):
+            by_name.setdefault(found[1], {})[control] = key
+    whole = {name: found for name, found in by_name.items() if len(found) == len(patterns)}
+    return [found for name, found in whole.items() if name not in _NOT_AN_ARM]
 
 
 def by_arm(quantities: Mapping[str, str]) -> dict[str, str]:

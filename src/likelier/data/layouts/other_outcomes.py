@@ -19,7 +19,13 @@ from likelier.data.layouts.arm_rows import read_arm_rows
 from likelier.data.layouts.arms import ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item
 from likelier.data.layouts.measurements import MEANS, RATES, holds_spreads, o_minus_e
-from likelier.data.layouts.roles import Roles, first_of, settled, with_descriptions
+from likelier.data.layouts.roles import (
+    Roles,
+    first_of,
+    settled,
+    treatment_by_name,
+    with_descriptions,
+)
 from likelier.data.layouts.study_rows import pooled_rows, read_study_rows
 from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
@@ -118,6 +124,7 @@ def _columns(table: DataTable, named: Roles) -> dict[str, list[str]]:
     for name in table.names:
         if name not in named.values() and (role := role_of(table, name)):
             found.setdefault(role, []).append(name)
+    found |= treatment_by_name(table, found, named)
     # A column that is named for the other arm than its header's leaves no header to be trusted.
     for role, name in named.items():
         usual = role_of(table, name) or role

@@ -87,12 +87,32 @@ def two_arm_roles(table: DataTable, named: Roles) -> Roles | None:
     }
     for known in (headers.PLAIN, headers.METAFOR, headers.METAN, headers.BY_ARM):
         found = candidates(table, fractions, named) | candidates(table, known, named)
+        found |= treatment_by_name(table, found, named)
         if _swaps_arms(named):
             found = {}
         arms = [_arm_roles(table, named, found, f"_{arm}") for arm in ARMS]
         if arms[0] and arms[1]:
             return settled(table, arms[0] | arms[1])
     return None
+
+
+def treatment_by_name(
+    table: DataTable, found: Mapping[str, list[str]], named: Roles
+) -> dict[str, list[str]]:
+    """The treatment's columns, where only the control's were found and they are headed alike."""
+    if any(role.endswith(ARMS) for role in named) or any(x.endswith("treatment") for x in found):
+        return {}
+    controls = {
+        name_key(name): role.removesuffix("control") + "treatment"
+        for role, names in found.items()
+        for name in names
+        if role.endswith("control")
+    }
+    columns: dict[str, list[str]] = {}
+    for arm in headers.treatment_names(controls, table.names_by_key):
+        for control, key in arm.items():
+            columns.setdefault(controls[control], []).extend(table.names_by_key[key])
+    return columns
 
 
 def _swaps_arms(named: Roles) -> bool:
