@@ -233,3 +233,24 @@ def test_mistakes_are_explained(line, complaint):
 def test_options_of_other_analyses_are_refused():
     with pytest.raises(lk.OptionError, match="no option called rope"):
         lk.plan(**RISKS, patients=100, rope="or:0.9,1.1")
+
+
+def test_dropout_raises_the_number_to_recruit_and_nothing_else():
+    plain, lossy = (lk.plan(**RISKS, patients=630, allocation="2:1", dropout=p) for p in (0, 0.3))
+    assert (plain.patients_to_recruit, tuple(lossy.recruits)) == (630, (600, 300))
+    assert lossy.power == plain.power
+    assert "recruit 652 patients (326 per arm)" in " ".join(
+        lk.plan(**RISKS, patients=586, dropout=0.1).text().split()
+    )
+
+
+def test_the_counts_for_success_at_a_look_are_those_at_which_compare_passes_the_cutoff():
+    plan = lk.plan(**RISKS, patients=600, looks=1, interim_success=0.995, event_is="bad")
+    (rule,) = (table for table in plan.describe().tables if table.title == "The rule in counts")
+    for (patients, control, needed), cutoff in zip(rule.rows, (0.995, 0.975), strict=True):
+        n, most = int(patients) // 2, int(needed.removeprefix("at most "))
+        passes, fails = (
+            lk.compare((events, n), (int(control), n))["risk_difference"].prob_below(0)
+            for events in (most, most + 1)
+        )
+        assert passes > cutoff > fails

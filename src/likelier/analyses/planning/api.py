@@ -44,6 +44,7 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
     if running:
         remedy = f"use {mention('design_treatment')} in its place"
         request.refuse(["design_effect"], f"is not for a running trial; {remedy}")
+        request.refuse(["dropout"], "is not for a running trial; count only patients with outcomes")
     if sum(map(request.has, sizes := ("patients", "power", "assurance"))) != 1:
         choices = either([mention(name) for name in sizes], "and")
         raise OptionError(f"give one of {choices}, such as {mention('power', 0.8)}")
@@ -71,7 +72,7 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
     check_looks(design)
     if running:
         return RunningFit.of(design, truth, _so_far(*so_far, design))
-    return PlanFit.of(design, truth, target, alpha)
+    return PlanFit.of(design, truth, target, alpha, request.dropout)
 
 
 def _target(request: PlanRequest, design: TrialDesign, truth: Truth) -> PowerTarget | None:

@@ -41,6 +41,7 @@ class Plan(FitRecord):
     truth: Truth
     target: PowerTarget | None
     alpha: float | None
+    dropout: float
     _found: Scenarios = field(default_factory=dict, init=False)
 
     def at(self, risk_treatment: float, risk_control: float | None = None) -> Characteristics:
@@ -68,6 +69,15 @@ class Plan(FitRecord):
     def patients(self) -> int:
         """The most that the trial takes, in both arms."""
         return self.design.patients
+
+    @property
+    def recruits(self) -> Arms[int]:
+        """Enough in each arm for the design's size to be expected once some have dropped out."""
+        return Arms(*(math.ceil(round(n / (1 - self.dropout), 6)) for n in self.design.sizes))
+
+    @property
+    def patients_to_recruit(self) -> int:
+        return sum(self.recruits)
 
     @property
     def risk_control(self) -> float:
@@ -145,6 +155,7 @@ class Plan(FitRecord):
 
         return {
             "design": design_values(self.design, self.truth),
+            "patients_to_recruit": self.patients_to_recruit,
             "power": self.power,
             "expected_patients": self.expected_patients,
             "false_positive_rate": self.false_positive_rate,

@@ -15,6 +15,7 @@ from likelier.results.numbers import format_level, format_probability
 from likelier.results.sections import Description, Table
 
 ACCURACY = "Computed by enumerating the possible results, with no simulation."
+DROPOUT = " Sizes count patients with an outcome, and dropout was taken to be unrelated to it."
 # Tails too small to matter are left out of the sums.
 RESOLUTION = 1e-5
 
@@ -90,16 +91,17 @@ IMPOSSIBLE = "–"
 
 def describe_plan(plan: Plan) -> Description:
     if plan.design.claim.is_single_arm:
-        tables = [_rule_table(plan.design), _power_table(plan)]
+        tables = [_rule_table(plan), _power_table(plan)]
     else:
         tables = [_power_table(plan), _false_positive_table(plan)]
+        tables += [_rule_table(plan)] if plan.design.fractions else []
     return Description(
         title="Trial plan",
         read=design_sentences(plan.design),
         answer=" ".join(_answer(plan)),
         tables=[*tables, _looks_table(plan)] if plan.design.fractions else tables,
         accuracy=ACCURACY,
-        methods=methods_text(plan.design),
+        methods=methods_text(plan.design) + DROPOUT * bool(plan.dropout),
         overview={
             "Patients": f"{plan.patients:,}",
             "Power": "" if plan.power is None else chance(plan.power),
@@ -115,6 +117,11 @@ def _answer(plan: Plan) -> list[str]:
         sentences.append(
             f"For {format_level(plan.target.level)} {plan.target.name}, "
             f"the trial {needs} {sizes_text(design.sizes)}."
+        )
+    if plan.dropout:
+        sentences.append(
+            f"To allow for {percent(plan.dropout)} giving no outcome, recruit "
+            f"{'up to ' * bool(design.fractions)}{sizes_text(plan.recruits)}."
         )
     if assumed:
         name = "chance of success (power)" if design.claim.holds(*assumed) else "chance of success"
@@ -162,7 +169,9 @@ def _power_table(plan: Plan) -> Table:
     if design.claim.is_single_arm:
         return Table(list(columns), rows, "Chance of success by true risk", labels=0)
     title = f"Chance of success when the control risk is {percent(plan.risk_control)}"
-    return Table(list(columns), rows, title, labels=0, footnote=_example(plan))
+    return Table(
+        list(columns), rows, title, labels=0, footnote="" if design.fractions else _example(plan)
+    )
 
 
 def _example(plan: Plan) -> str:
@@ -180,16 +189,22 @@ def _bound(events: int | None, above: bool) -> str:
     return IMPOSSIBLE if events is None else f"at {'least' if above else 'most'} {events:,}"
 
 
-def _rule_table(design: TrialDesign) -> Table:
-    """With a single arm the rule is a count at each look, which a protocol can quote."""
-    above, shown = design.claim.above, 3 if design.futility else 2
-    rows = [
-        (f"{look.sizes.treatment:,}", _bound(success, above), _bound(futile, not above))[:shown]
-        for look in design.looks
-        for success, futile in [design.stopping_events(look, 0)]
-    ]
-    columns = ("Patients", "Events for\nsuccess", "Events for\nfutility")[:shown]
-    return Table(columns, rows, "The rule in counts", labels=0)
+def _rule_table(plan: Plan) -> Table:
+    """Counts for a protocol. With two arms, they hold beside control's expected count."""
+    design, looks, above = plan.design, plan.design.looks, plan.design.claim.above
+    controls = [round(plan.risk_control * look.sizes.control) for look in looks]
+    success, futile = zip(*map(design.stopping_events, looks, controls), strict=True)
+    columns = {"Patients": [f"{sum(look.sizes):,}" for look in looks]}
+    whose, footnote = "Events", ""
+    if not design.claim.is_single_arm:
+        columns["If control\nevents are"] = [f"{events:,}" for events in controls]
+        whose = "Treatment events"
+        footnote = "Beside any other count with control, the rule gives other counts."
+    columns[f"{whose} for\nsuccess"] = [_bound(events, above) for events in success]
+    if design.futility:
+        columns[f"{whose} for\nfutility"] = [_bound(events, not above) for events in futile]
+    rows = list(zip(*columns.values(), strict=True))
+    return Table(list(columns), rows, "The rule in counts", labels=0, footnote=footnote)
 
 
 def _false_positive_table(plan: Plan) -> Table:
@@ -243,8 +258,10 @@ def plan_notes(plan: Plan) -> list[Note]:
         steps = f", in steps of {spacing:,}{arm}," if spacing > 1 else ""
         message = (
             f"Counts are whole numbers, so {plan.target.name} rises unevenly with size. The next "
-            f"{STEADY} sizes{steps} also reach the target. No dropout is allowed for."
+            f"{STEADY} sizes{steps} also reach the target."
         )
+        if not plan.dropout:
+            message += f" These are patients with an outcome; {mention('dropout')} adds the rest."
         notes.append(Note("sawtooth", message))
     return notes
 

@@ -38,9 +38,14 @@ CURVE_POINTS = 40
 class PlanFit(Plan, Fit):
     @classmethod
     def of(
-        cls, design: TrialDesign, truth: Truth, target: PowerTarget | None, alpha: float | None
+        cls,
+        design: TrialDesign,
+        truth: Truth,
+        target: PowerTarget | None,
+        alpha: float | None,
+        dropout: float,
     ) -> "PlanFit":
-        fit = cls(**fit_fields(design), truth=truth, target=target, alpha=alpha)
+        fit = cls(**fit_fields(design), truth=truth, target=target, alpha=alpha, dropout=dropout)
         fit.remarks = plan_notes(fit)
         return fit
 

@@ -64,6 +64,12 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
         metavar="P",
         needs=("design_effect", "design_treatment", "design_control"),
     )
+    dropout: float = option(
+        "Share of patients expected to give no outcome, from which the number to recruit is found.",
+        0.0,
+        within=Range(0, 1, "[)", PROPORTION.hint),
+        metavar="P",
+    )
     allocation: Annotated[float | str, _RATIO] = option("Treatment to control.", 1.0, usual="1:1")
     risk_treatment: Numbers = option(
         "True risk under treatment; any more join the table.", within=PROPORTION, metavar="RISK,.."
