@@ -3,14 +3,15 @@
     python validation/released_examples.py [COMMIT]
 
 It needs a clone, and takes the pages and the example data from that commit. Exit status 1 means
-that an example failed. One that runs but prints something else is listed with what it prints now:
-the changelog must account for any number that differs.
+that an example failed. One that no longer prints a number that its page showed is listed with
+what it prints now, and the changelog must account for it.
 """
 
 import argparse
 import contextlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ sys.path.append(str(ROOT / "tests"))
 from doc_examples import Example, examples  # noqa: E402
 
 FIRST_RELEASE = "3c68d61"
+NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*(?:\.\.\.)?")
 
 
 def verdict(example: Example, names: dict) -> tuple[str, str]:
@@ -36,7 +38,16 @@ def verdict(example: Example, names: dict) -> tuple[str, str]:
         return "fails", traceback.format_exc(limit=-2)
     if example.shows(printed):
         return "as shown", ""
-    return "prints something else", f"Shown:\n{example.shown}\nNow:\n{printed}"
+    found = NUMBER.findall(printed)
+    if gone := [x for x in NUMBER.findall(example.shown) if not _is_among(x, found)]:
+        return "other numbers", f"It no longer prints {', '.join(gone)}:\n{printed}"
+    return "other words", ""
+
+
+def _is_among(shown: str, numbers: list[str]) -> bool:
+    """A number shown as 1.7... gives only its first digits."""
+    start = shown.removesuffix("...")
+    return any(x == shown or (start != shown and x.startswith(start)) for x in numbers)
 
 
 def main() -> int:
