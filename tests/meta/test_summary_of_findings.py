@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import likelier as lk
+from likelier.core.words import results_named
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BLOCKERS = EXAMPLES / "blockers.csv"
@@ -72,3 +73,17 @@ def test_the_outcomes_share_one_table_with_the_users_ratings(review):
 def test_a_rating_that_cannot_be_placed_is_refused(review, certainty, said):
     with pytest.raises(lk.OptionError, match=said):
         lk.meta(review, certainty=certainty)
+
+
+def test_a_row_that_rests_on_the_prior_says_so_under_the_table(review):
+    nobody = {"events_treatment": 0, "events_control": 0}
+    rare = review[:3].assign(**nobody, outcome="1.3 Stroke")
+    fits = lk.meta(pd.concat([review, rare]), summary_of_findings=True, event_is="bad")
+    (table,) = (each for each in fits.section_overviews() if each.title == "Summary of findings")
+    assert "[1.3 Stroke] There are no events in any study, so the effect" in table.footnote
+
+
+def test_a_reviews_analyses_are_cited_by_numbers_that_tell_them_apart():
+    names = ["1.1 Death", "1.2 Stroke", "1.3 Pain: Ash", "1.3 Pain: Box"]
+    assert results_named(names[:2], names) == "Analyses 1.1, 1.2"
+    assert results_named(names[1:3], names) == "1.2 Stroke; 1.3 Pain: Ash"

@@ -19,7 +19,7 @@ from likelier.core.measures import BETTER
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.spelling import spelled
-from likelier.core.words import listed
+from likelier.core.words import results_named
 from likelier.results.charts import Chart
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter, unrepresentable
@@ -273,9 +273,9 @@ class FitRecords(Generic[Record]):
         for fit, overview in rows:
             for note in overview.footnotes:
                 owners.setdefault(note, {})[self.label(fit)] = None
-        everyone = len({self.label(fit) for fit, _ in rows})
+        everyone = {self.label(fit) for fit, _ in rows}
         notes = (
-            note if len(names) == everyone else f"[{listed([*names], 6, '; ')}] {note}"
+            note if len(names) == len(everyone) else f"[{results_named(names, everyone)}] {note}"
             for note, names in owners.items()
         )
         glossary = dict.fromkeys(term for _, overview in rows for term in overview.glossary)

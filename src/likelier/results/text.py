@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from likelier.core.words import listed
+from likelier.core.words import results_named
 from likelier.results.charts import Chart
 from likelier.results.records import FitRecord, FitRecords
 from likelier.results.sections import Section, Table
@@ -95,15 +95,15 @@ def _said_once(
         for message in dict.fromkeys(filter(None, said)):
             alike = kinds.setdefault(_NUMBER.sub("", message) if fold else message, {})
             alike.setdefault(message, []).append(fits.label(fit))
-    lines = []
+    lines, labels = [], [fits.label(fit) for fit in fits.fits]
     for alike in kinds.values():
         named = [
-            message if len(names) == len(fits) else f"[{listed(names, 6, '; ')}] {message}"
+            message if len(names) == len(fits) else f"[{results_named(names, labels)}] {message}"
             for message, names in alike.items()
         ]
         if len(named) > MOST_ALIKE:
             _, *others = alike.values()
-            rest = listed([name for names in others for name in names], 6, "; ")
+            rest = results_named([name for names in others for name in names], labels)
             named = [f"{named[0]} The like holds, with other numbers, for {rest}."]
         lines += named
     return lines

@@ -234,19 +234,25 @@ class _Row:
 def _footnotes(
     found: Synthesis, sides: dict[str, Threshold], certainty: Certainty | None, is_assumed: bool
 ) -> list[str]:
-    measure, notes = found.measure, []
+    measure, wording = found.measure, found.wording
+    # This table is often published alone, so it carries what casts doubt on its numbers.
+    doubts = (*found.studies.notes, *found.studies.cautions(wording.treatment, wording.control))
+    notes = [note.message for note in doubts if note.code == "prior-dominates" or note.urgent]
     if found.model.control_risk and not (is_assumed or "baseline_risk" in found.model.given):
         notes.append("The risk with control is that of the control arms together.")
+    if any_size := [side for side, each in sides.items() if each.value == each.scale.null]:
+        notes.append(f"A {' or '.join(any_size)} of any size counts.")
     for side, threshold in sides.items():
+        if side in any_size:
+            continue
         scale = threshold.scale
         size = scale.value_text(abs(threshold.value))
         what = f"of {size} or more" if scale.is_linear else f"beyond {size}"
-        what = "any at all" if threshold.value == scale.null else f"a {scale.name} {what}"
-        if scale.unit == "ratio" and threshold.value != scale.null:
+        what = f"a {scale.name} {what}"
+        if scale.unit == "ratio":
             least = scale.value_text(float(f"{scale.on_side(threshold.value, above=True):.3g}"))
             what = f"a {least}-fold change or more in the {scale.name.removesuffix(' ratio')}"
-        if threshold.value != scale.null:
-            what += " in treatment's favour" if side == "benefit" else " against treatment"
+        what += " in treatment's favour" if side == "benefit" else " against treatment"
         notes.append(f"{side.capitalize()} means {what}.")
     if found.studies.is_swapped:
         notes.append("As in the review, the risks are those of not having the event.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from likelier.core.words import plural
+from likelier.core.words import plural, results_named
 from likelier.results.charts import Chains, Chart
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
@@ -91,8 +91,11 @@ def _shared_notes(fits: FitRecords[Any]) -> dict[str, str]:
     for fit in fits.fits:
         for message in dict.fromkeys(note.message for note in fit.shown_notes if not note.urgent):
             owners[message].append(fits.label(fit))
+    labels = [fits.label(fit) for fit in fits.fits]
     return {
-        message: message if len(names) == len(fits) else f"{'; '.join(names)}: {message}"
+        message: message
+        if len(names) == len(fits)
+        else f"{results_named(names, labels, len(names))}: {message}"
         for message, names in owners.items()
         if len(names) > 1
     }

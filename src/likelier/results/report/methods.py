@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from likelier.core.version import __version__
+from likelier.core.words import results_named
 from likelier.results.numbers import format_level, format_number
 from likelier.results.records import FitRecord
 from likelier.results.sections import Description, Section, Table
@@ -53,10 +54,10 @@ def methods_paragraphs(methods: Sequence[Methods]) -> list[tuple[str, str]]:
     texts = [_SENTENCE_END.split(_sentences(design, accuracy, by)) for design, by in groups]
     is_split = len(texts) > 1
     common = [s for s in texts[0] if all(s in text for text in texts)] if is_split else []
-    paragraphs = [("All analyses", " ".join(common))]
+    paragraphs, everyone = [("All analyses", " ".join(common))], [each.name for each in methods]
     for members, text in zip(groups.values(), texts, strict=True):
-        names = "; ".join(each.name for each in members) if len(groups) > 1 else ""
-        paragraphs.append((names, " ".join(s for s in text if s not in common)))
+        names = results_named([each.name for each in members], everyone, len(members))
+        paragraphs.append((names * is_split, " ".join(s for s in text if s not in common)))
     return [(names, paragraph) for names, paragraph in paragraphs if paragraph]
 
 
