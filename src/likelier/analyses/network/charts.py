@@ -84,7 +84,7 @@ def network_plot(found: NetworkPosterior) -> NetworkPlot:
         title="The network of evidence",
         caption=f"A circle's area follows the {'studies' if patients is None else 'patients'} of "
         "its treatment. A line joins treatments that studies have compared, and its width follows "
-        "their number.",
+        f"their number, which is at most {np.triu(links, 1).max():.0f}.",
         treatments=[found.names[each] for each in order],
         sizes=sizes[order],
         links=(links - np.diag(links.diagonal()))[np.ix_(order, order)],

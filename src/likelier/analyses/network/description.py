@@ -41,13 +41,14 @@ def _summary(found: NetworkPosterior) -> str:
         text += f", with {plural(network.patients.sum(), 'patient')}"
     if found.model.prior_baseline:
         text += f" and {count_text(network.figures[..., 0].sum())} events"
-    direct, many = np.count_nonzero(np.triu(links, 1)), int((network.sizes > 2).sum())
-    text += (
-        f". They compare {direct:,} of the {len(links) * (len(links) - 1) // 2:,} pairs directly"
-    )
-    return text + (
-        f"; {many:,} {'has' if many == 1 else 'have'} more than two arms." if many else "."
-    )
+    direct, possible = np.count_nonzero(np.triu(links, 1)), len(links) * (len(links) - 1) // 2
+    if possible == 1:
+        return f"{text}."
+    pairs = f"all {possible:,}" if direct == possible else f"{direct:,} of the {possible:,}"
+    text += f". There is direct evidence on {pairs} pairs of treatments"
+    if many := int((network.sizes > 2).sum()):
+        text += f"; {plural(many, 'study has', 'studies have')} more than two arms"
+    return f"{text}."
 
 
 def _answer(found: NetworkPosterior) -> str:
@@ -62,16 +63,18 @@ def _answer(found: NetworkPosterior) -> str:
     text = f"Against {name}, the {measure.name} ({format_level(level)} credible interval) {size}."
     if len(others) > 1:
         lower, upper = np.transpose([each.marginal.interval(level) for each in own.values()])
-        above, below = (lower > measure.null).sum(), (upper < measure.null).sum()
+        above, below = int((lower > measure.null).sum()), int((upper < measure.null).sum())
         sides = ("better", "worse")[:: found.sign] if found.sign else ("higher", "lower")
-        counts = zip((above, below), sides, strict=True)
-        words = [f"{n} {'is' if n == 1 else 'are'} {side}" for n, side in counts if n]
-        words += (
-            [f"{rest} could be {' or '.join(sides[:: found.sign or 1])}"]
-            if (rest := len(others) - above - below)
-            else []
-        )
-        text += f" Judged by those intervals, {either(words, 'and')}."
+        unclear = "could be " + " or ".join(sides[:: found.sign or 1])
+        counts = {sides[0]: above, sides[1]: below, unclear: len(others) - above - below}
+        words = [
+            ("both " if n == len(others) == 2 else f"{'all ' * (n == len(others))}{n} ")
+            + ("is " if n == 1 else "are ") * (side != unclear)
+            + side
+            for side, n in counts.items()
+            if n
+        ]
+        text += f" Judged by their intervals, {either(words, 'and')}."
     if tau := found.tau:
         text += f" The heterogeneity τ is {tau.text(level)}."
     return text
@@ -158,8 +161,8 @@ def _methods(found: NetworkPosterior) -> Iterator[str]:
             "give" + ", and a correlation of ½ between its random effects" * model.has_spread + "."
         )
     yield (
-        f"The {name} between every two treatments had the prior of an effect, so the choice of "
-        "reference and the order of the arms change no comparison."
+        f"The {name} of every pair of treatments had the same prior, so no comparison depends on "
+        "the choice of reference or the order of the arms."
     )
     if found.measure.has_own_unit and not {"prior_effect", "prior_tau"} <= model.given:
         scale = model.pairs.scale_of_priors(found.measure)
@@ -194,8 +197,8 @@ def data_notes(found: NetworkPosterior) -> Iterator[Note]:
         for what, counts in (("events", events), ("non-events", n - events)):
             if lacking := [names[x] for x in np.flatnonzero(found.geometry.totals(counts) == 0)]:
                 message = (
-                    f"There are no {what} in any arm of {listed(lacking)}, so the far limit of "
-                    "any comparison with that comes largely from the prior."
+                    f"There are no {what} with {either(lacking)}, so one limit of each of "
+                    f"{'their' if lacking[1:] else 'its'} comparisons comes largely from the prior."
                 )
                 yield Note("prior-dominates", message, caution=f"no {what} with a treatment")
         if count := int((events.sum(axis=1) == 0).sum()):
@@ -210,7 +213,9 @@ def prior_notes(found: NetworkPosterior) -> Iterator[Note]:
     model, measure = found.model, found.measure
     if weak := [each for each in found.comparisons if found.mark(each)]:
         alone = [each for part in found.parts for each in part if found.is_unsupported(each)]
-        named = [f"those of {found.names[each]}" for each in alone]
+        named = (
+            [f"those of {either([found.names[each] for each in alone], 'and')}"] if alone else []
+        )
         named += [found.versus(each) for each in weak if set(each).isdisjoint(alone)]
         message = (
             f"The studies say too little about some comparisons, which rest mostly on the prior "

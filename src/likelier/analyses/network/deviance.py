@@ -1,13 +1,15 @@
 """How well the model fits: its residual deviance, as in NICE's technical support document 2."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import logit, xlogy
 
 from likelier.analyses.network.posterior import NetworkPosterior
 from likelier.core.arrays import Floats
-from likelier.core.words import listed
+from likelier.core.words import listed, plural
+from likelier.results.charts import Axis, Line, Panel, Panels, Points
 from likelier.results.sections import Overview, Section
 
 TITLE = "Fit of the model"
@@ -15,26 +17,55 @@ BADLY = 3.0  # of deviance for each data point, where about 1 is expected
 MOST_NAMED = 8
 
 
+@dataclass(frozen=True)
+class Deviance:
+    """Each row's posterior mean deviance and its leverage (Spiegelhalter et al. 2002).
+
+    `signs` are those of the residuals, and `mcse` is of the total.
+    """
+
+    means: Floats
+    leverages: Floats
+    signs: Floats
+    mcse: float
+
+    @classmethod
+    def of(cls, found: NetworkPosterior) -> "Deviance":
+        outcomes, (predictors, weights) = found.draws.model.outcomes, found.fitted
+        if found.model.prior_baseline:
+            events, n = outcomes.total, outcomes.trials
+            best = xlogy(events, events / n) + xlogy(n - events, 1 - events / n) + outcomes.constant
+            typical, residuals = logit(found.fitted_risks), events / n - found.fitted_risks
+        else:
+            values, typical = outcomes.total / outcomes.precision, predictors @ weights
+            best, residuals = outcomes.log_likelihood(values), values - typical
+        each = 2 * (best - outcomes.log_likelihood(predictors.T))
+        means, totals = weights @ each, each.sum(axis=1)
+        leverages = means - 2 * (best - outcomes.log_likelihood(typical))
+        mcse = math.sqrt(weights**2 @ (totals - means.sum()) ** 2)
+        return cls(means, leverages, np.sign(residuals), mcse)
+
+    @property
+    def totals(self) -> dict[str, float]:
+        total, parameters = self.means.sum(), self.leverages.sum()
+        return {
+            "residual_deviance": total,
+            "mcse": self.mcse,
+            "data_points": len(self.means),
+            "effective_parameters": parameters,
+            "dic": total + parameters,
+        }
+
+
 def fit_section(found: NetworkPosterior) -> Section:
-    model, network, (predictors, weights) = found.model, found.model.network, found.fitted
-    outcomes, rows = found.draws.model.outcomes, model.rows
-    if model.prior_baseline:
-        events, n = outcomes.total, outcomes.trials
-        best = xlogy(events, events / n) + xlogy(n - events, 1 - events / n) + outcomes.constant
-        typical = np.log(found.fitted_risks) - np.log1p(-found.fitted_risks)
-    else:
-        best, typical = outcomes.log_likelihood(rows.values), predictors @ weights
-    each = 2 * (best - outcomes.log_likelihood(predictors.T))
-    means, totals = weights @ each, each.sum(axis=1)
-    leverages = means - 2 * (best - outcomes.log_likelihood(typical))
-    total, parameters = means.sum(), leverages.sum()
-    if model.prior_baseline:
-        studies, what = rows.study, "arms"
+    network, deviance = found.model.network, Deviance.of(found)
+    studies, means, leverages = found.model.rows.study, deviance.means, deviance.leverages
+    if by_arm := bool(found.model.prior_baseline):
         treatments = [found.names[code] for code in network.arms[network.present].tolist()]
         points: Floats = np.ones(len(means))
     else:  # a study's contrasts are one data point each, but none is any one arm's
-        studies, what, treatments = np.arange(len(network)), "contrasts", [None] * len(network)
-        means, leverages, points = (np.bincount(rows.study, x) for x in (means, leverages, None))
+        means, leverages, points = (np.bincount(studies, x) for x in (means, leverages, None))
+        studies, treatments = np.arange(len(network)), [None] * len(network)
     entries = [
         {"study": network.labels[study], "treatment": name, "deviance": mean, "leverage": leverage}
         for study, name, mean, leverage in zip(studies, treatments, means, leverages, strict=True)
@@ -44,35 +75,47 @@ def fit_section(found: NetworkPosterior) -> Section:
         f"{', '.join(filter(None, [x['study'], x['treatment']]))} ({x['deviance']:.1f})"
         for x in poor
     ]
-    which = "arm" if model.prior_baseline else "study"
-    text = (
-        f"The residual deviance is {total:,.1f} on {len(rows.study):,} {what}; a model that fits "
-        f"has about 1 for each. It has {parameters:,.1f} effective parameters, and its DIC is "
-        f"{total + parameters:,.1f}. "
-    )
-    if poor:
-        text += f"These fit badly, with their deviance: {listed(named, MOST_NAMED, '; ')}."
-    else:
-        text += f"No {which} fits badly, with more than {BADLY:g} for each."
+    totals, point = deviance.totals, "arm" if by_arm else "contrast"
     cells = {
-        "Residual deviance": f"{total:,.1f}",
-        "Data points": f"{len(rows.study):,}",
-        "DIC": f"{total + parameters:,.1f}",
+        "Residual deviance": f"{totals['residual_deviance']:,.1f}",
+        "Data points": f"{totals['data_points']:,}",
+        "DIC": f"{totals['dic']:,.1f}",
     }
-    values = {
-        "residual_deviance": total,
-        "mcse": math.sqrt(weights**2 @ (totals - total) ** 2),
-        "data_points": len(rows.study),
-        "effective_parameters": parameters,
-        "dic": total + parameters,
-        "points": entries,
-        "poorly_fitted": poor,
-    }
+    text = (
+        f"The residual deviance is {cells['Residual deviance']} on "
+        f"{plural(totals['data_points'], point)}; a model that fits has about 1 for each. It has "
+        f"{totals['effective_parameters']:,.1f} effective parameters, and its DIC is "
+        f"{cells['DIC']}."
+    )
+    limit = f"a deviance above {BADLY:g}" + " for each contrast" * (not by_arm)
+    if poor:
+        text += f" Fitted badly, with {limit}: {listed(named, MOST_NAMED, '; ')}."
+    else:
+        text += f" No {'arm' if by_arm else 'study'} has {limit}, which would be a bad fit."
     return Section(
         title=TITLE,
         content=[text],
-        values={"model_fit": values},
+        charts=[_leverage_plot(deviance)] if by_arm else [],
+        values={"model_fit": totals | {"points": entries, "poorly_fitted": poor}},
         methods="Fit was judged by the posterior mean of the residual deviance, against the number "
         "of data points, and by the deviance information criterion (DIC).",
         overviews=[Overview(TITLE, cells)],
+    )
+
+
+def _leverage_plot(deviance: Deviance) -> Panels:
+    residuals = deviance.signs * np.sqrt(deviance.means)
+    across = np.linspace(-1, 1, 101) * math.sqrt(BADLY)
+    layers: list[Line | Points] = [
+        Line(across, BADLY - across**2, f"Adds {BADLY:g} to the DIC", guide=True),
+        Points(residuals, deviance.leverages, "Arm"),
+    ]
+    panel = Panel(Axis("Deviance residual"), Axis("Leverage"), layers)
+    return Panels(
+        name="leverage",
+        title="The fit of each arm",
+        caption="The residual is the square root of the arm's mean deviance, positive if it has "
+        "more events than were fitted. An arm beyond the curve is fitted badly or has much "
+        "influence.",
+        panels=[panel],
     )

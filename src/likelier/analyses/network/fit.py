@@ -10,7 +10,7 @@ import numpy as np
 from likelier.analyses.meta.outcomes import Outcome
 from likelier.analyses.meta.synthesis import FurtherAnalysis
 from likelier.analyses.network import charts, description, tables
-from likelier.analyses.network.contributions import contributions_section, study_shares
+from likelier.analyses.network.contributions import contributions_section
 from likelier.analyses.network.deviance import fit_section
 from likelier.analyses.network.geometry import Geometry
 from likelier.analyses.network.inconsistency import inconsistency_section
@@ -32,9 +32,7 @@ from likelier.data.cells import quoted
 from likelier.data.levels import Factor
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.results.charts import Chart
-from likelier.results.exports import csv_text
-from likelier.results.files import write_text
-from likelier.results.fit import Fit, Fits
+from likelier.results.fit import Fit
 from likelier.results.parameter import Parameter
 from likelier.results.records import EvidenceBasis, fingerprint
 from likelier.results.sections import Description, Section
@@ -98,7 +96,7 @@ class NetworkFit(Fit):
 
 
 def fit_network(network: TreatmentNetwork, asked: NetworkOptions, outcome: Outcome) -> NetworkFit:
-    model, geometry = NetworkModel.of(network, asked, outcome), Geometry(network)
+    model, geometry = NetworkModel.of(network, outcome, asked.seed, asked.draws), Geometry(network)
     references = _references(geometry, asked.reference)
     risk = _control_risk(model, geometry, references[0], outcome)
     questions = outcome.questions.directed(outcome.wording.event_is)
@@ -204,10 +202,11 @@ def _on_scale(found: NetworkPosterior, scale: EffectMeasure, option: str) -> dic
 
 def _estimates_among_outcomes(found: NetworkPosterior) -> Section:
     """One fit prints these itself, and several print only their sections."""
+    # Outcomes on different measures go in different tables.
     rows = [
         row
         for table in description.estimates(found)
-        for row in tables.as_overviews(table, table.title)
+        for row in tables.as_overviews(table, f"{table.title}: {found.measure.name}")
     ]
     return Section(title="", overviews=rows, asked=False)
 
@@ -218,17 +217,3 @@ def _studies_section(found: NetworkPosterior) -> Section:
         content=[tables.by_treatment(found), tables.by_comparison(found)],
         charts=[charts.studies_forest(found), *charts.funnels(found)],
     )
-
-
-def save_contributions(result: Any, path: Any) -> None:
-    """In percentages, with a row for each estimate and a column for each study."""
-    rows: list[dict[str, Any]] = []
-    for fit in result.fits if isinstance(result, Fits) else [result]:
-        found = fit.posterior
-        for comparison, shares in zip(found.comparisons, study_shares(found)[0], strict=True):
-            names = {"(outcome)": fit.outcome} if fit.outcome else {}
-            names["(estimate)"] = found.versus(comparison)
-            own = zip(found.model.network.labels, (100 * shares).round(4).tolist(), strict=True)
-            rows.append(names | dict(own))
-    text = csv_text(list(dict.fromkeys(name for row in rows for name in row)), rows)
-    write_text(path, text, "utf-8" if text.isascii() else "utf-8-sig")

@@ -12,7 +12,14 @@ import numpy as np
 from scipy import special
 
 from likelier.analyses.network.charts import forest_of
-from likelier.analyses.network.posterior import Comparison, NetworkPosterior
+from likelier.analyses.network.posterior import (
+    MARK,
+    MARK_MEANS,
+    MOSTLY,
+    Comparison,
+    NetworkPosterior,
+    prior_shares,
+)
 from likelier.analyses.network.tables import as_overviews
 from likelier.analyses.questions.effect import parameter_of
 from likelier.core.arrays import Floats
@@ -24,6 +31,7 @@ from likelier.results.progress import Progress
 from likelier.results.sections import Overview, Section, Table
 
 TITLE = "Inconsistency"
+SPLITS = "Direct and indirect evidence"
 SMALL_P = 0.05
 # Of each split. They put a p-value of 0.05 within 0.005, and a median within 2% of an sd.
 SPLIT_DRAWS = 4_000
@@ -46,12 +54,16 @@ class GlobalCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """Each part is a summary as the JSON has it, and its text."""
+    """Each part is a summary as the JSON has it, and its text. The `weak` are mostly prior."""
 
     comparison: Comparison
     parts: dict[str, tuple[dict[str, Any], str]]
+    weak: frozenset[str]
     p: float
     resolution: float
+
+    def mark(self, part: str) -> str:
+        return MARK * (part in self.weak)
 
     @property
     def p_text(self) -> str:
@@ -76,15 +88,20 @@ def inconsistency_section(found: NetworkPosterior, *, asked: bool = True) -> Sec
         "(Higgins et al. 2012), in a normal approximation at the fitted values"
     )
     splits = []
-    if not asked and len(wanted) * len(found.model.rows.study) > MOST_UNASKED:
-        content.append(f"{mention('inconsistency')} checks each of {len(wanted)} comparisons too.")
-    elif wanted:
+    if not wanted:
+        content.append("No single comparison has both direct and indirect evidence to set apart.")
+    elif not asked and len(wanted) * len(found.model.rows.study) > MOST_UNASKED:
+        content.append(
+            f"The {len(wanted)} comparisons with both direct and indirect evidence were not "
+            f"checked one by one, which {mention('inconsistency')} does."
+        )
+    else:
         with Progress("Splitting comparisons", len(wanted)) as progress:
             for comparison in wanted:
                 splits.append(split(found, comparison))
                 progress.advance()
         content += [_local_text(found, splits), table := _table(found, splits)]
-        overviews += as_overviews(table, "Direct and indirect evidence")
+        overviews += as_overviews(table, SPLITS)
         values["splits"] = [_values(found, each) for each in splits]
         methods += (
             "; and for each comparison with both direct and indirect evidence by a symmetric side "
@@ -110,17 +127,28 @@ def split(found: NetworkPosterior, comparison: Comparison) -> Split:
     brief = replace(model, draws=model.draws or SPLIT_DRAWS)
     draws = brief.fit(np.dstack([of_arms, sides]), [model.prior_effect])
     direct = draws.coefficients[-1] * (1 if comparison[0] == second else -1)
-    indirect = np.subtract(*model.effects(draws)[list(comparison)])
+    effects = model.effects(draws)
+    indirect = np.subtract(*effects[list(comparison)])
+    # With these two rows, the direct contrast is a difference like any other.
+    shares = prior_shares(
+        np.vstack([effects, direct / 2, -direct / 2]), draws.weights, model.prior_effect.sd
+    )
+    own = {"direct": shares[-2, -1], "indirect": shares[comparison]}
+    own["network"] = found.prior_shares[comparison]
     difference = Parameter(draws.marginal(direct - indirect), "", null=0.0)
     marginals = draws.marginal(direct), draws.marginal(indirect), found.linear(comparison)
     parts = {
         name: parameter_of(measure, found.natural(marginal))
         for name, marginal in zip(("direct", "indirect", "network"), marginals, strict=True)
     }
-    told = {name: (x.summary(found.level), x.text(found.level)) for name, x in parts.items()}
+    told: dict[str, tuple[dict[str, Any], str]] = {
+        name: (x.summary(found.level) | {"prior_share": own[name]}, x.text(found.level))
+        for name, x in parts.items()
+    }
     told["difference"] = difference.summary(found.level), ""
     p = min(2 * np.exp(min(difference.marginal.log_sides(0))), 1)
-    return Split(comparison, told, float(p), difference.marginal.resolution)
+    weak = frozenset(name for name, share in own.items() if share > MOSTLY)
+    return Split(comparison, told, weak, float(p), difference.marginal.resolution)
 
 
 def design_by_treatment(found: NetworkPosterior) -> GlobalCheck | None:
@@ -175,7 +203,7 @@ def _grid(found: NetworkPosterior) -> Floats:
 
 def _p_text(p: float, resolution: float = 0.0) -> str:
     floor = next((x for x in (0.001, 0.002, 0.005, 0.01) if x >= resolution), 0.05)
-    return f"<{floor:g}" if p < floor else f"{p:.{3 if p < 0.1 else 2}f}"
+    return f"<{floor:g}" if p < floor else f"{p:.{3 if p < 0.0995 else 2}f}"
 
 
 def _p_equals(p: float, resolution: float = 0.0) -> str:
@@ -213,7 +241,7 @@ def _table(found: NetworkPosterior, splits: list[Split]) -> Table:
         (
             found.versus(each.comparison),
             f"{found.geometry.links[each.comparison]:.0f}",
-            *(each.parts[name][1] for name in ("direct", "indirect")),
+            *(each.parts[name][1] + each.mark(name) for name in ("direct", "indirect")),
             each.p_text,
         )
         for each in splits
@@ -223,7 +251,10 @@ def _table(found: NetworkPosterior, splits: list[Split]) -> Table:
         for side in ("Direct", "Indirect")
     )
     footnote = "p is twice the probability that the difference between them has the other sign."
-    return Table(("Comparison", "Direct\nstudies", *headings, "p"), rows, footnote=footnote)
+    table = Table(
+        ("Comparison", "Direct\nstudies", *headings, "p"), rows, SPLITS, footnote=footnote
+    )
+    return table.footnoted(MARK_MEANS * any(each.weak - {"network"} for each in splits))
 
 
 def _values(found: NetworkPosterior, each: Split) -> dict[str, Any]:
@@ -244,13 +275,16 @@ def _forest(found: NetworkPosterior, splits: list[Split]) -> Forest:
             interval = Interval(*(each.parts[name][0][x] for x in ("median", "lower", "upper")))
             after = [each.p_text * (name == "indirect")]
             kind: Any = "subtotal" if name == "network" else "item"
-            rows.append(ForestRow(name.capitalize(), interval, after=after, kind=kind))
+            rows.append(
+                ForestRow(name.capitalize() + each.mark(name), interval, after=after, kind=kind)
+            )
     forest = forest_of(
         found,
         rows,
         name="inconsistency",
-        title="Direct and indirect evidence",
+        title=SPLITS,
         caption="Each comparison from the studies that make it, from the rest of the network, and "
         "from both. p is for the difference between the first two.",
     )
-    return replace(forest, columns_after=["p"])
+    footnote = MARK_MEANS * any(each.weak for each in splits)
+    return replace(forest, columns_after=["p"], footnote=footnote)

@@ -27,12 +27,13 @@ def league_section(found: NetworkPosterior) -> Section:
     has_marks = any(map(found.mark, found.comparisons))
     tables[-1] = tables[-1].footnoted(MARK_MEANS * has_marks)
     pairs = [(found.versus(each), league.text(each)) for each in found.comparisons]
+    listing = Table(("Comparison", found.estimate_heading), pairs, footnote=MARK_MEANS * has_marks)
     return Section(
         title=TITLE,
         content=[league.how_to_read(), *tables] if len(pairs) > 1 else [],
         charts=[league.chart()] if 2 < len(found.names) <= MOST_DRAWN else [],
         values={"league": list(league.entries.values())},
-        overviews=as_overviews(Table(("Comparison", "Estimate"), pairs), "Every comparison"),
+        overviews=as_overviews(listing, f"Every comparison: {found.measure.name}"),
     )
 
 
@@ -78,12 +79,12 @@ class _League:
         found, measure = self.found, self.found.measure
         higher = "higher values" if found.wording.is_measurement else "more events"
         meaning = f"has {higher}" if not found.sign else "is better"
-        first = found.basic[0]
+        first = min(found.basic, key=found.mark)
         return (
             f"Each cell is the {measure.name} of its row's treatment against its column's, with "
             f"the {format_level(found.level)} credible interval. "
             f"{'Below' if found.sign < 0 else 'Above'} {measure.null:g}, the row's treatment "
-            f"{meaning}. So {found.versus(first)} is {self.text(first)}."
+            f"{meaning}. For example, {found.versus(first)} is {self.text(first)}."
         )
 
     def tables(self, part: list[int]) -> Iterator[Table]:
@@ -106,10 +107,10 @@ class _League:
     def chart(self) -> HeatMap:
         found, order = self.found, [each for part in self.found.parts for each in part]
         cells, medians = [[""] * len(order) for _ in order], np.zeros((len(order),) * 2)
-        widths = [np.ptp(self.linear(each)) for each in self.entries]
+        width = float(np.median([np.ptp(self.linear(each)) for each in self.entries]))
         for pair in [*self.entries, *(each[::-1] for each in self.entries)]:
             row, column = map(order.index, pair)
-            lower, median, upper = (self._brief(x, np.median(widths)) for x in self.numbers(pair))
+            lower, median, upper = (self._brief(x, width) for x in self.numbers(pair))
             between = " to " if len(order) <= MOST_BOTH_WAYS else "\n"
             cells[row][column] = f"{median}{found.mark(pair)}\n{lower}{between}{upper}"
             ends = self.linear(pair)

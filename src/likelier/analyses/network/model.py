@@ -23,9 +23,8 @@ from likelier.analyses.meta.model import (
 )
 from likelier.analyses.meta.outcomes import Outcome
 from likelier.analyses.mixed import fit_mixed
-from likelier.analyses.network.options import NetworkOptions
 from likelier.core.arrays import Floats, Ints
-from likelier.core.errors import PriorError
+from likelier.core.errors import OptionError, PriorError
 from likelier.core.measures import MEASURES, ODDS_RATIO, EffectMeasure
 from likelier.core.priors import Normal, Point, Prior, Truncated, real_prior
 from likelier.core.priors.roles import DEFAULT_BASELINE
@@ -90,7 +89,7 @@ class NetworkModel:
 
     @classmethod
     def of(
-        cls, network: TreatmentNetwork, asked: NetworkOptions, outcome: Outcome
+        cls, network: TreatmentNetwork, outcome: Outcome, seed: int, draws: int | None
     ) -> "NetworkModel":
         options, pairs = outcome.options, outcome.studies
         key, baseline = asked_measure(options, outcome.questions), None
@@ -101,7 +100,11 @@ class NetworkModel:
                 real_prior(options.prior_baseline or DEFAULT_BASELINE, "prior_baseline"),
                 "prior_baseline",
             )
-            key = key if options.measure else ODDS_RATIO.key
+            if options.measure not in (None, key := ODDS_RATIO.key):
+                raise OptionError(
+                    f"A network of counts is combined on the odds ratio. Leave out "
+                    f"{mention('measure')}."
+                )
         if (measure := pairs.measure(key)).has_own_unit:
             pairs = _facing_one_way(network, pairs, measure)
             measure = pairs.measure(key)
@@ -122,8 +125,8 @@ class NetworkModel:
             prior_tau=prior_tau,
             prior_baseline=baseline,
             given=frozenset(options.stated),
-            seed=asked.seed,
-            draws=asked.draws,
+            seed=seed,
+            draws=draws,
         )
 
     @property

@@ -12,7 +12,7 @@ from likelier.results.outputs import OutputOptions
 
 
 def _save_contributions(result: object, request: "NetworkRequest") -> None:
-    from likelier.analyses.network.fit import save_contributions
+    from likelier.analyses.network.contributions import save_contributions
 
     save_contributions(result, request.save_contributions)
 

@@ -31,6 +31,19 @@ MARK_MEANS = f"{MARK} Rests mostly on the prior: the studies say little about it
 _MOST_FITTED, _FEWEST_DRAWS = 6_000_000, 300
 
 
+def prior_shares(values: Floats, weights: Floats, sd: float) -> Floats:
+    """For each two rows of draws, the share of their difference's variance that the prior sets.
+
+    Beforehand the rows are independent, and a difference has this `sd`. A normal posterior's
+    covariance C is C·P·C + C·D·C, where P is the precision of the prior and D that of the data.
+    The share is 1 where the data say nothing.
+    """
+    covariance = np.cov(values, aweights=weights)
+    from_prior = covariance @ covariance * 2 / sd**2
+    part, whole = (x.diagonal() + x.diagonal()[:, None] - 2 * x for x in (from_prior, covariance))
+    return np.minimum(part / (whole + np.eye(len(whole))), 1)
+
+
 class FittedRows(NamedTuple):
     """The model's rows at some of its draws, shaped (row, draw), with those draws' weights."""
 
@@ -142,17 +155,8 @@ class NetworkPosterior:
 
     @cached_property
     def prior_shares(self) -> Floats:
-        """For each pair, the share of its contrast's posterior variance that the prior sets.
-
-        A normal posterior's covariance C is C·P·C + C·D·C, where P is the precision of the prior
-        and D that of the data. The share is 1 where the data say nothing.
-        """
-        covariance = np.cov(self.effects, aweights=self.draws.weights)
-        from_prior = covariance @ covariance * 2 / self.model.prior_effect.sd**2
-        part, whole = (
-            x.diagonal() + x.diagonal()[:, None] - 2 * x for x in (from_prior, covariance)
-        )
-        return np.minimum(part / (whole + np.eye(len(whole))), 1)
+        """Of each pair's contrast."""
+        return prior_shares(self.effects, self.draws.weights, self.model.prior_effect.sd)
 
     def mark(self, comparison: Comparison) -> str:
         return MARK * bool(self.prior_shares[comparison] > MOSTLY)

@@ -7,6 +7,7 @@ import numpy as np
 
 from likelier.analyses.meta.meta_regression import complete_covariates, few_for_slopes, slope_priors
 from likelier.analyses.meta.synthesis import FurtherAnalysis
+from likelier.analyses.network.deviance import Deviance
 from likelier.analyses.network.geometry import reachable
 from likelier.analyses.network.model import NetworkModel
 from likelier.analyses.network.posterior import MOSTLY, NetworkPosterior
@@ -141,14 +142,21 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
     summaries: dict[str, Any] = parameters | {
         f"{found.measure.parameter}[{label}]": each for label, each in at_means.items()
     }
+    totals = Deviance.of(adjusted).totals
+    fits = (
+        f"With the covariates, the residual deviance is {totals['residual_deviance']:,.1f} on "
+        f"{totals['data_points']:,} data points, and the DIC is {totals['dic']:,.1f}."
+    )
+    fits += " That is of fewer studies than the DIC above." * (len(studies) < len(network))
     section = Section(
         title="Meta-regression",
-        content=[slopes, effects],
+        content=[slopes, effects, fits],
         values={
             "regression": {
                 "studies": len(studies),
                 "means": means,
                 "references": references,
+                "model_fit": totals,
                 "parameters": {key: each.summary(level) for key, each in summaries.items()},
             }
         },

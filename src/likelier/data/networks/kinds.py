@@ -21,7 +21,7 @@ from likelier.data.studies import Estimates, Reading, Studies
 from likelier.data.studies.further_columns import StudyColumns
 
 
-class ArmPairs(NamedTuple):
+class PairsOfArms(NamedTuple):
     """Pairs of arms: their study, and the places of the two among its arms."""
 
     study: Ints
@@ -66,9 +66,11 @@ class TreatmentNetwork(ABC):
         return self.present.sum(axis=1)
 
     @cached_property
-    def pairs(self) -> ArmPairs:
+    def pairs(self) -> PairsOfArms:
         """Every pair of arms within a study, with the earlier treatment as the control."""
-        return ArmPairs(*np.nonzero(np.tril(self.present[:, :, None] & self.present[:, None], -1)))
+        return PairsOfArms(
+            *np.nonzero(np.tril(self.present[:, :, None] & self.present[:, None], -1))
+        )
 
     @cached_property
     def compared(self) -> tuple[Ints, Ints]:
@@ -81,10 +83,10 @@ class TreatmentNetwork(ABC):
         study, *arms = self.pairs
         labels = tuple(self.labels[each] for each in study.tolist())
         known = {"labels": labels, "outcome": self.outcome, "event_is": self.event_is}
-        return self._pairwise(ArmPairs(study, *np.where(swapped, arms[::-1], arms)), known)
+        return self._pairwise(PairsOfArms(study, *np.where(swapped, arms[::-1], arms)), known)
 
     @abstractmethod
-    def _pairwise(self, pairs: ArmPairs, known: dict[str, Any]) -> Studies: ...
+    def _pairwise(self, pairs: PairsOfArms, known: dict[str, Any]) -> Studies: ...
 
     @abstractmethod
     def normal(self, measure: EffectMeasure) -> tuple[Floats, Floats] | None:
@@ -103,7 +105,7 @@ class TreatmentNetwork(ABC):
 class _OfArms(TreatmentNetwork):
     kind: ClassVar[ArmFigures]
 
-    def _pairwise(self, pairs: ArmPairs, known: dict[str, Any]) -> Studies:
+    def _pairwise(self, pairs: PairsOfArms, known: dict[str, Any]) -> Studies:
         both = np.hstack([self.figures[pairs.study, arm] for arm in pairs[1:]])
         return self.kind.studies(both.T, known)
 
@@ -154,7 +156,7 @@ class EstimateNetwork(TreatmentNetwork):
     def normal(self, measure: EffectMeasure | None = None) -> tuple[Floats, Floats]:
         return self.figures[..., 0], self.figures[..., 1:]
 
-    def _pairwise(self, pairs: ArmPairs, known: dict[str, Any]) -> Studies:
+    def _pairwise(self, pairs: PairsOfArms, known: dict[str, Any]) -> Studies:
         (values, covariance), (study, a, b) = self.normal(), pairs
         variances = covariance[study, a, a] + covariance[study, b, b] - 2 * covariance[study, a, b]
         return Estimates(

@@ -54,7 +54,7 @@ def read_networks(
 ) -> list[TreatmentNetwork | Unreadable]:
     """The network of each outcome. One with a bad row is `Unreadable`, unless it is alone."""
     options = StudyOptions.of(asked.stated)
-    table = read_table(source, **options.part(FileOptions).stated)
+    table = as_read = read_table(source, **options.part(FileOptions).stated)
     named = named_roles(table, options)
     arms = arm_columns(table, named)
     table, labels = _labelled(table, named, arms)
@@ -75,6 +75,8 @@ def read_networks(
     def build(rows: np.ndarray, outcome: str | None) -> TreatmentNetwork:
         own = table.take(rows) if outcome else table
         own, figures = _figures(own, named, of_arms, bool(_ABOUT_ESTIMATES & asked.stated.keys()))
+        if not figures:
+            raise _unrecognised(as_read, "counts, means or estimates", "events")
         used.update(figures, ["estimate_is"] * ("estimate" in figures or "n" not in figures))
         used.update(["ci_level"] * ("lower" in figures))
         arm_table = ArmTable(
@@ -172,7 +174,13 @@ def _figures(
         is_by_arm = "estimate" in of_arms and "estimate" not in named
         candidates.append(_estimates(table, of_arms | named if is_by_arm else named))
     if not (found := [roles for roles in candidates if roles]):
-        raise _unrecognised(table, "counts, means or estimates", "events")
+        if kind := found_in(table, given | {"arm": table.names[0]}, FAMILIES[1:]):
+            raise DataError(
+                f"{table.source} seems to hold {kind.name}, which a network does not take. Give "
+                "each comparison's rate ratio or hazard ratio instead, with its interval, in "
+                "columns such as treatment, comparator, HR, lower and upper."
+            )
+        return table, {}
 
     def gaps(roles: Roles) -> int:
         return int(table[next(iter(roles.values()))].missing.sum())

@@ -58,7 +58,7 @@ def check_names(source: str, names: Sequence[str], arms: Ints, are_distinct: boo
     limits.check_limit(source, len(names), MAX_TREATMENTS, "treatments", remedy)
     keys = [] if are_distinct else [_key(name) for name in names]
     alike = [
-        (names[a], names[b])
+        [names[x] for x in sorted((a, b), key=lambda x: (arms == x).sum())]  # the rarer first
         for a, b in combinations(range(len(keys)), 2)
         if (keys[a] == keys[b] or _is_slip(names[a].casefold(), names[b].casefold()))
         and not ((arms == a).any(axis=1) & (arms == b).any(axis=1)).any()

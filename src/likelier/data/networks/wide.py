@@ -27,6 +27,7 @@ _STEMS = headers.ONE_ARM | headers.by_header(
         "sd": "sd stddev",
         "se": "se stderr",
         "estimate": "y diff",
+        "time": "time py",
     }
 )
 # t[,1], T.1 and treat1 have one key each; so has "Arm 1 events".
