@@ -19,7 +19,8 @@ nav:
   - Guides:
       - Getting started:
           - guides/tutorial.md
-      # - One job each:
+      - One job each:
+          - guides/accuracy.md
   - Reference:
       - Your data:
           - reference/files.md
@@ -36,6 +37,7 @@ nav:
           - reference/publication-bias.md
           - reference/control-risk.md
           - reference/summary-of-findings.md
+          - reference/accuracy.md
       - JAGS models:
           - reference/jags.md
           - reference/jags-language.md
@@ -54,6 +56,8 @@ nav:
           - reference/batches.md
   - Methods:
       - Models and algorithms:
+          - methods/mixed-models.md
+          - methods/accuracy.md
           - methods/samplers.md
           - methods/kernels.md
       - Evidence:
