@@ -201,7 +201,10 @@ def test_sensitivity_is_the_same_as_refitting_with_the_control_at_one():
     assert row["prior"] == "normal(-0.416, 0.401)"
     flipped = BIRTHS.assign(smoke=1 - BIRTHS.smoke)
     again = lk.logistic("low ~ smoke + age", flipped, prior_slope="smoke=normal(-0.416, 0.401)")
-    assert row["odds_ratio"]["median"] == pytest.approx(again["odds_ratio[smoke]"].median)
+    error = again["odds_ratio[smoke]"].diagnostics["mcse"] * math.sqrt(math.pi)  # of two medians
+    assert row["odds_ratio"]["median"] == pytest.approx(
+        again["odds_ratio[smoke]"].median, abs=4 * error
+    )
 
 
 def test_rope_is_given_for_every_odds_ratio():
@@ -276,7 +279,8 @@ def test_a_fit_survives_pickling_and_draws_its_figures():
     )
     copy = pickle.loads(pickle.dumps(fit))
     assert str(copy) == str(fit)
-    forest, _, risk, calibration = copy.charts()
+    charts = {chart.name: chart for chart in copy.charts()}
+    forest, risk, calibration = charts["odds-ratios"], charts["risk"], charts["calibration"]
     assert forest.rows[-1].estimate.centre == fit["odds_ratio[smoke]"].median
     typical = fit.risk(age=BIRTHS.age.median(), race=3, smoke=0)
     assert risk.panels[1].layers[0].y[2] == pytest.approx(typical.median, abs=0.05 * typical.sd)

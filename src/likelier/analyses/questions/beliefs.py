@@ -1,8 +1,10 @@
 """A prior as its user states it, and as a clinician would: what it expects, and its worth."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -14,6 +16,7 @@ from likelier.core.notes import Note
 from likelier.core.priors import (
     OnLogOdds,
     Prior,
+    Truncated,
     prior_on,
     risk_prior,
     stated_measure,
@@ -22,9 +25,13 @@ from likelier.core.spelling import mention
 from likelier.core.values import FROM_FILE
 from likelier.results.numbers import format_interval, format_number
 
+if TYPE_CHECKING:
+    from likelier.analyses.questions.history import Source
+
 AS_ANALYSED = "As analysed"
 MOST_PRIORS = 30
 _WIDEST_RATIO = 1e4  # a prior whose 95% interval reaches further is as good as flat
+_LONG_NUMBER = re.compile(r"\d+\.\d{4,}")
 _SCORES = np.linspace(-5, 5, 101)
 
 
@@ -34,7 +41,7 @@ class Belief:
 
     measure: EffectMeasure
     prior: Prior
-    source: str = ""
+    source: "Source | None" = None
 
     @classmethod
     def read(
@@ -54,7 +61,7 @@ class Belief:
         measure = (
             stated if stated and is_free and usual.has_null and stated.key != usual.key else usual
         )
-        source = ""
+        source = None
         named = FROM_FILE.fullmatch(value) if isinstance(value, str) else None
         if named and (stated or measure).key == measure.key:
             from likelier.analyses.questions.history import prior_from_studies  # loads the readers
@@ -70,6 +77,14 @@ class Belief:
         """`role` is what a sentence calls this prior."""
         message = f"{role} is {self.source}"
         return [Note("prior-from-studies", message, methods=message)] if self.source else []
+
+    @property
+    def text(self) -> str:
+        """As it could be typed, but to four digits, and without the limits that any prior has."""
+        prior = self.prior
+        if isinstance(prior, Truncated) and prior.support == self.measure.support:
+            prior = prior.prior
+        return _LONG_NUMBER.sub(lambda found: f"{float(f'{float(found[0]):.4g}'):g}", str(prior))
 
     @property
     def expects(self) -> tuple[float, float, float] | None:

@@ -5,6 +5,7 @@ Heterogeneity is allowed for even with one study, since the new one may differ f
 """
 
 import re
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from likelier.analyses.questions.effect import (
@@ -29,10 +30,23 @@ VAGUE_WEIGHT = 0.2
 _LEAST_WEIGHT = 0.001
 
 
+@dataclass(frozen=True)
+class Source:
+    """How a prior was made: the `prediction` in words, its weight, and the file's own notes."""
+
+    prediction: str
+    weight: float
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        share = f", at {100 * self.weight:g}% of its information" if self.weight < 1 else ""
+        return " ".join([f"{self.prediction}{share}.", *self.notes])
+
+
 def prior_from_studies(
     named: re.Match[str], measure: EffectMeasure, option: str, outcome: str | None, is_free: bool
-) -> tuple[EffectMeasure, Prior, str]:
-    """The prior's measure, the prior on that linear scale, and a sentence on how it was made.
+) -> tuple[EffectMeasure, Prior, Source]:
+    """The prior's measure, the prior on that linear scale, and how it was made.
 
     `named` matches `FROM_FILE`. If the measure `is_free`, estimates of another may keep their own.
     """
@@ -53,12 +67,16 @@ def prior_from_studies(
         raise type(error)(message, cells=error.cells) from None
     what = f" of {studies.outcome}" if studies.outcome else ""
     patients = f"; {studies.participants:,} patients" if studies.participants else ""
-    sentence = (
+    prediction = (
         f"the {measure.name} that a random-effects meta-analysis of "
         f"{plural(len(studies), 'earlier study', 'earlier studies')}{what} "
-        f"({PurePath(file).name}{patients}) predicts for a new one, {how}."
+        f"({PurePath(file).name}{patients}) predicts for a new one, {how}"
     )
-    return measure, prior, " ".join([sentence, *(spelled(x.message) for x in studies.notes)])
+    return (
+        measure,
+        prior,
+        Source(prediction, weight, tuple(spelled(x.message) for x in studies.notes)),
+    )
 
 
 def _weight(text: str | None, option: str) -> float:
@@ -128,9 +146,7 @@ def _prediction(studies: Studies, measure: EffectMeasure, weight: float) -> tupl
     tau = HalfNormal(stock_width(TAU_SCALE if measure.has_null else SINGLE_ARM_TAU_SCALE, measure))
     new = new_study_marginal(integrate(studies.likelihoods(measure, None)[0], mean, tau))
     how = f"with the priors {mean} on their mean and {tau} on τ"
-    if weight < 1:
-        how += f", at {100 * weight:g}% of its information"
     if measure.has_null:
         return fitted_normals(new, weight), how
     robust = robust_betas(new, VAGUE_WEIGHT, weight).prior
-    return OnLogOdds(robust), f"{how}, and with a uniform part of {100 * VAGUE_WEIGHT:g}%"
+    return OnLogOdds(robust), f"{how}, mixed with {100 * VAGUE_WEIGHT:g}% of a uniform prior"

@@ -103,12 +103,8 @@ def benefit_curves(
             Line(x, each.prob_above(x) if good else each.prob_below(x), name)
             for name, each in found.items()
         ]
-        rules = [Rule("x", scale.null)] if scale.has_null else []
-        rules += [
-            Rule("x", each.value, f"Threshold {scale.value_text(each.value)}")
-            for each in thresholds
-            if each.scale.key == scale.key
-        ]
+        marked = [each.value for each in thresholds if each.scale.key == scale.key]
+        rules = [Rule("x", value) for value in [scale.null] * scale.has_null + marked]
         side = "at least this benefit" if wording.event_is and scale.has_null else None
         side = side or f"this value or {'higher' if good else 'lower'}"
         y = Axis(f"Probability of {side} (%)", percent=True, limits=(0, 1))
@@ -117,7 +113,9 @@ def benefit_curves(
         name="benefit",
         title=f"Probability of each size of {'benefit' if wording.event_is else 'effect'}",
         caption="Under each prior, the posterior probability that the true value is at or "
-        f"{'above' if good else 'below'} the one on the axis.",
+        f"{'above' if good else 'below'} the one on the axis."
+        + " Vertical lines mark the thresholds."
+        * bool(thresholds),
         panels=panels,
     )
 

@@ -22,9 +22,11 @@ from likelier.analyses.questions.prior_charts import (
 from likelier.analyses.questions.sensitivity_table import (
     TITLE,
     kept_priors,
+    panel_methods,
     panel_overviews,
     panel_table,
     priors_in_full,
+    priors_table,
     row_values,
     tails_of,
 )
@@ -50,6 +52,7 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
             f"{mention('under' if questions.under else 'sensitivity')} varies the prior on the "
             f"effect; use {mention('model', 'random')}"
         )
+    questions = questions.directed(wording.event_is)
     own, stock = _own_rows(effect, questions), []
     if questions.sensitivity or not own:
         for name, prior, tau in _panel(effect, questions.planned_odds_ratio, wording.event_is):
@@ -65,13 +68,12 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
     footnotes = [repeated, kept_priors(effect)]
     if questions.planned_odds_ratio and wording.event_is:
         footnotes[0] = f"Where the event is {wording.event_is}, t{repeated[1:]}"
-    content: list[str | Table] = [table, repeated]
+    content: list[str | Table] = [table, priors_table([*own, *stock], effect) if own else repeated]
+    methods = panel_methods(own, stock, effect) if own else repeated
     values: dict[str, Any] = {
         "sensitivity": [row_values(row, scale, effect, questions) for row in rows]
     }
-    first, *others = panel_overviews(
-        rows, tails[: -1 if scale.has_null else None], footnotes, scale, questions.level
-    )
+    first, *others = panel_overviews(rows, tails, footnotes, scale, questions.level)
     if stock and effect.measure.has_null:
         sd, text = tipping_point(effect, stock[0], questions.level)
         content.append(text)
@@ -84,7 +86,7 @@ def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) 
         overviews=[first, *others],
         charts=_figures(rows, scale, effect, questions, wording),
         values=values,
-        methods=f"{repeated} {kept_priors(effect)}".strip(),
+        methods=f"{methods} {kept_priors(effect)}".strip(),
     )
 
 
@@ -121,7 +123,7 @@ def _scale(own: list[UnderPrior], effect: Effect, questions: Questions) -> Effec
 def _panel(
     effect: Effect, planned: float | None, event_is: str | None
 ) -> list[tuple[str, Prior, Prior | None]]:
-    priors: dict[str, Prior] = {"Reference": OnLogOdds(Beta(0.5, 0.5))}
+    priors: dict[str, Prior] = {"Jeffreys": OnLogOdds(Beta(0.5, 0.5))}
     if effect.measure.has_null:
         priors = {
             _VAGUE: effect.normal(0, effect.stock(VAGUE_SD)),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from likelier.analyses.questions.beliefs import Belief, abbreviation, patient_variance
+from likelier.analyses.questions.beliefs import abbreviation, patient_variance
 from likelier.analyses.questions.effect import Effect, parameter_of
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.prior_charts import UnderPrior
@@ -20,6 +20,7 @@ from likelier.results.numbers import (
 from likelier.results.sections import Overview, Table
 
 TITLE = "Sensitivity to the prior"
+_OPPOSITES = {"P(benefit)": "P(harm)", "P(higher)": "P(lower)"}
 
 
 @dataclass(frozen=True)
@@ -41,24 +42,66 @@ class _Tail:
 
 
 def priors_in_full(own: list[UnderPrior], stock: list[UnderPrior], effect: Effect) -> str:
-    """Every prior in full, so that the table can be made again from a paper."""
-    beliefs = {row.name: row.belief for row in own if row.belief}
-    is_one_scale = all(belief.measure.key == effect.measure.key for belief in beliefs.values())
+    """Every prior in a sentence, so that the table can be made again from a paper."""
+    is_one_scale = not _other_measures(own, effect)
 
-    def written(belief: Belief) -> str:
-        where = effect.name_on(belief.measure)
-        return str(belief.prior) if is_one_scale else f"{belief.prior} on the {where}"
+    def written(row: UnderPrior) -> str:
+        where, prior = _stated(row, effect)
+        if row.varies_tau:
+            return f"{where} {prior}"
+        return prior if is_one_scale else f"{prior} on the {where}"
 
-    listed = [f"{name}, {written(belief)}" for name, belief in beliefs.items()]
-    for row in stock:
-        changed = f"τ {row.tau_prior}" if row.varies_tau else None
-        listed.append(f"{row.name.lower()} {changed or (row.belief and written(row.belief))}")
+    listed = [f"{row.name}, {written(row)}" for row in own]
+    listed += [f"{row.name.lower()} {written(row)}" for row in stock]
     subject = f" on the {effect.name}" if is_one_scale else ""
-    sources = [f"“{name}” is {each.source}" for name, each in beliefs.items() if each.source]
-    others = {x.measure.key: x.measure for x in beliefs.values() if x.measure != effect.measure}
-    models = [effect.other_measures] if others and effect.other_measures else []
     opening = f"The analysis was repeated under other priors{subject}: {'; '.join(listed)}."
-    return " ".join([opening, *sources, *models])
+    return " ".join([opening, *_origins(own, effect)])
+
+
+def priors_table(rows: list[UnderPrior], effect: Effect) -> Table:
+    """The same as a table, for the user's own panel, whose priors can be long."""
+    cells = []
+    for row in rows:
+        where, prior = _stated(row, effect)
+        first, *further = prior.split(" + ")
+        cells += [(row.name, where, first), *(("", "", f"+ {part}") for part in further)]
+    table = Table(("", "On the", "Prior"), cells, "The priors in full", labels=3)
+    return table.footnoted(*_origins(rows, effect))
+
+
+def panel_methods(own: list[UnderPrior], stock: list[UnderPrior], effect: Effect) -> str:
+    names = "; ".join(row.name for row in (*own, *stock))
+    opening = (
+        f"The analysis was repeated under other priors ({names}), which are given in full with "
+        "the results."
+    )
+    worth = (
+        "A prior's worth in patients is its expected local-information ratio (Neuenschwander and "
+        "others 2020)."
+    )
+    return " ".join([opening, *_origins(own, effect), worth])
+
+
+def _stated(row: UnderPrior, effect: Effect) -> tuple[str, str]:
+    """What the row's prior is on, and its text."""
+    if row.varies_tau or row.belief is None:
+        return "τ", str(row.tau_prior)
+    return effect.name_on(row.belief.measure), row.belief.text
+
+
+def _other_measures(rows: list[UnderPrior], effect: Effect) -> bool:
+    return any(row.belief.measure.key != effect.measure.key for row in rows if row.belief)
+
+
+def _origins(rows: list[UnderPrior], effect: Effect) -> list[str]:
+    """How the priors from earlier studies were made, and how one on another measure acts."""
+    sentences, first = [], dict[str, str]()
+    for row in rows:
+        if row.belief and (source := row.belief.source):
+            if (earlier := first.setdefault(source.prediction, row.name)) != row.name:
+                source = replace(source, prediction=f"the prediction behind “{earlier}”", notes=())
+            sentences.append(f"“{row.name}” is {source}")
+    return [*sentences, *filter(None, [effect.other_measures * _other_measures(rows, effect)])]
 
 
 def kept_priors(effect: Effect) -> str:
@@ -66,7 +109,7 @@ def kept_priors(effect: Effect) -> str:
 
 
 def tails_of(scale: EffectMeasure, questions: Questions, wording: Wording) -> list[_Tail]:
-    """One direction, then each threshold, then the other direction."""
+    """One direction, then each threshold."""
     good, tails = wording.event_is != "bad", []
     for threshold in questions.thresholds:
         if threshold.towards:
@@ -77,8 +120,10 @@ def tails_of(scale: EffectMeasure, questions: Questions, wording: Wording) -> li
         tails.append(_Tail(heading, threshold.scale, threshold.value, above))
     if not scale.has_null:
         return tails
-    first, last = ("P(benefit)", "P(harm)") if wording.event_is else ("P(higher)", "P(lower)")
-    return [_Tail(first, scale, scale.null, good), *tails, _Tail(last, scale, scale.null, not good)]
+    return [
+        _Tail("P(benefit)" if wording.event_is else "P(higher)", scale, scale.null, good),
+        *tails,
+    ]
 
 
 def _worth(row: UnderPrior, effect: Effect) -> float | None:
@@ -100,6 +145,10 @@ def _estimate(row: UnderPrior, scale: EffectMeasure, level: float) -> str:
 def panel_table(
     rows: list[UnderPrior], tails: list[_Tail], scale: EffectMeasure, effect: Effect, level: float
 ) -> Table:
+    if scale.has_null and len(tails) <= 2:  # with more, it would turn the page sideways
+        first = tails[0]
+        tails = [*tails, replace(first, heading=_OPPOSITES[first.heading], above=not first.above)]
+
     def prior(row: UnderPrior) -> str:
         if row.varies_tau:
             return f"τ {row.tau_prior}"
@@ -178,7 +227,7 @@ def row_values(
         values |= {"prior_on": belief.measure.key, "prior_expects": expects}
         values["prior_patients"] = _worth(row, effect)
         if belief.source:
-            values["prior_source"] = belief.source
+            values["prior_source"] = str(belief.source)
         if belief.measure.key != effect.measure.key:
             values["prior"] = f"{belief.measure.key}:{belief.prior}"
     for measure in (scale, belief.measure if belief else scale):

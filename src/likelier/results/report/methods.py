@@ -15,6 +15,7 @@ from likelier.results.text import priors_sentence
 
 MOST_DIAGNOSED = 30
 GOOD_RHAT = 1.01
+OWN_PARAGRAPH = 300  # letters, from which a section's methods stand apart
 SPREADS = "Normal priors are written with their standard deviation, not their variance."
 ACCURACY_ELSEWHERE = "The numerical accuracy is given with each result."
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
@@ -51,13 +52,15 @@ def methods_paragraphs(methods: Sequence[Methods]) -> list[tuple[str, str]]:
         groups[each.design, each.software].append(each)
     accuracies = {each.accuracy for each in methods}
     accuracy = accuracies.pop() if len(accuracies) == 1 else ACCURACY_ELSEWHERE
-    texts = [_SENTENCE_END.split(_sentences(design, accuracy, by)) for design, by in groups]
-    is_split = len(texts) > 1
-    common = [s for s in texts[0] if all(s in text for text in texts)] if is_split else []
+    whole = [_sentences(design, accuracy, by) for design, by in groups]
+    if len(whole) < 2:
+        return [("", part.strip()) for text in whole for part in text.split("\n") if part.strip()]
+    texts = [_SENTENCE_END.split(" ".join(text.split())) for text in whole]
+    common = [s for s in texts[0] if all(s in text for text in texts)]
     paragraphs, everyone = [("All analyses", " ".join(common))], [each.name for each in methods]
     for members, text in zip(groups.values(), texts, strict=True):
         names = results_named([each.name for each in members], everyone, len(members))
-        paragraphs.append((names * is_split, " ".join(s for s in text if s not in common)))
+        paragraphs.append((names, " ".join(s for s in text if s not in common)))
     return [(names, paragraph) for names, paragraph in paragraphs if paragraph]
 
 
@@ -111,7 +114,7 @@ def _design(fit: FitRecord, words: Description, sections: Sequence[Section]) -> 
         "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
         (SIDES if fit.is_measurement else DIRECTIONS).get(fit.event_is or "", ""),
         summaries if fit.parameters and "equal-tailed" not in words.methods else "",
-        *further,
+        *(f"\n{text}\n" if len(text) >= OWN_PARAGRAPH else text for text in further),
         SPREADS if any("normal(" in text for text in (*priors, *further)) else "",
     )
 
