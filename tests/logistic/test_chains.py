@@ -140,13 +140,15 @@ def test_results_do_not_depend_on_threads():
     assert one.to_dict() == two.to_dict()
 
 
-def test_a_t_prior_under_separation_keeps_its_long_tail():
+@pytest.mark.parametrize(("method", "used"), [("auto", "importance"), ("nuts", "nuts")])
+def test_a_t_prior_under_separation_keeps_its_long_tail(method, used):
     data = {"x": [1], "y": [0], "n": [4]}
-    fit = lk.logistic("prop(y, n) ~ 0 + x", data, prior_slope="t(2, 0, 2.5)", draws=5000)
+    options = {"prior_slope": "t(2, 0, 2.5)", "draws": 5000, "method": method}
+    fit = lk.logistic("prop(y, n) ~ 0 + x", data, **options)
     grid = stats.t(2, 0, 2.5).ppf(np.linspace(0, 1, 200_001)[1:-1])
     mass = expit(-grid) ** 4
     lower = np.interp(0.025, mass.cumsum() / mass.sum(), grid)
-    assert fit.method == "nuts"
+    assert fit.method == used
     error = math.sqrt(0.025 * 0.975 / fit["x"].diagnostics["ess_tail"])
     assert fit["x"].cdf(lower) == pytest.approx(0.025, abs=4 * error)
     assert fit.log_evidence == pytest.approx(math.log(mass.mean()), abs=4 * fit.log_evidence_error)

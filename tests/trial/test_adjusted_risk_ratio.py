@@ -79,7 +79,7 @@ def test_its_bayes_factor_is_compares():
     prior = "rr:normal(0, 0.5)"
     found = lk.logistic("prop(y, n) ~ arm", counts, test_prior=prior, **RR).to_dict()["tests"]
     exact = lk.compare("27/295", "52/307", test_prior=prior).to_dict()["test"]
-    assert found["arm"]["bf10"] == pytest.approx(exact["bf10"], rel=0.02)
+    assert found["arm"]["bayes_factor_10"] == pytest.approx(exact["bayes_factor_10"], rel=0.02)
 
 
 def test_an_arm_in_which_all_have_the_event_is_not_called_unlimited():

@@ -1,6 +1,7 @@
 """The methods: from a regression and its priors to draws, and the evidence."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from likelier.analyses.logistic.identification import require_proper, separation
+from likelier.analyses.logistic.many_levels import ManyLevels
 from likelier.analyses.logistic.mixed import MixedRegression, suits_importance
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.priors import Priors
@@ -23,6 +25,7 @@ from likelier.core.spelling import mention
 from likelier.inference.convergence import ChainRecord
 from likelier.inference.glm.draws import GroupDraws, RegressionDraws
 from likelier.inference.glm.identification import Unidentified, collinear_columns
+from likelier.inference.glm.long_tails import long_tailed, sample_long_tails
 from likelier.inference.glm.posterior import (
     NO_MODE,
     CoefficientPosterior,
@@ -251,17 +254,13 @@ def _by_importance(
     effects: bool = True,
 ) -> Estimate:
     """Raises a NumericalError, with the reason, if the draws could not be trusted."""
-    if (student := posterior.priors.student).any():
-        # Draws may never reach such a tail, and their weights would then show nothing wrong.
-        gaps = Unidentified.among(
-            posterior.likelihood, np.arange(len(student)), posterior.laplace.mode
-        )
-        if student[gaps.loose].any():
+    loose = long_tailed(posterior)
+    found: MixedDraws | WeightedDraws
+    if regression.memberships:
+        if loose.size:  # draws may never reach that tail, and their weights would not show it
             raise NumericalError(
                 "a t prior alone bounds a coefficient, and importance sampling can miss its tail"
             )
-    found: MixedDraws | WeightedDraws
-    if regression.memberships:
         mixed = MixedRegression.of(regression, posterior.priors, priors.group)
         found = sample_mixed(mixed.model, rng, count, mixed.effect_count)
         sample = (
@@ -269,8 +268,23 @@ def _by_importance(
             if effects
             else RegressionDraws(found.coefficients, found.weights)
         )
+    elif loose.size:
+        found = sample_long_tails(posterior, loose, rng, count).trusted()
+        sample = RegressionDraws(found.placed, found.weights)
     else:
-        found = importance_sample(posterior, rng, count).trusted()
+        found = _without_groups(regression, posterior, rng, count)
         sample = RegressionDraws(found.draws.T, found.weights)
     evidence = LogEvidence(found.log_evidence, found.log_evidence_error, "importance sampling")
     return Estimate("importance", posterior, sample, evidence, dict(found.details))
+
+
+def _without_groups(
+    regression: Regression,
+    posterior: CoefficientPosterior,
+    rng: np.random.Generator,
+    count: int | None,
+) -> WeightedDraws:
+    if factor := ManyLevels.find(regression, posterior.priors):
+        with suppress(NumericalError):
+            return factor.sample(rng, count)
+    return importance_sample(posterior, rng, count).trusted()

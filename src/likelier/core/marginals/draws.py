@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,7 +37,9 @@ class PointsMarginal(Marginal):
         moments: Moments | None = None,
     ) -> None:
         self.values = np.asarray(values, dtype=float)
-        self.weights = None if weights is None else weights / weights.sum()
+        # A model's parameters share one array of weights, which a copy for each would multiply.
+        total = 1.0 if weights is None else weights.sum()
+        self.weights = weights if weights is None or abs(total - 1) < 1e-14 else weights / total
         self.bounds, self.tail_rates = bounds, tail_rates
         if moments is not None:
             self.moments = moments
@@ -58,18 +60,19 @@ class PointsMarginal(Marginal):
         return self.values.argsort(axis=None) if source is None else source._order
 
     @cached_property
-    def _sorted(self) -> tuple[Floats, Floats]:
-        """The values in order, and the mass before each, with the total at the end."""
-        values, weights = self.points()
+    def _mass_before(self) -> Floats:
+        """Each value, in their order, with the total at the end."""
+        if self._ordered_like is not None:
+            return self._ordered_like._mass_before
         if self.weights is None:
-            return np.sort(values), np.arange(values.size + 1) / values.size
-        before = np.concatenate([[0.0], weights[self._order].cumsum()])
-        return values[self._order], before / before[-1]
+            return np.arange(self.values.size + 1) / self.values.size
+        before = np.concatenate([[0.0], self.weights.ravel()[self._order].cumsum()])
+        return before / before[-1]
 
     def log_tail(self, x: Floats, upper: Bools) -> Floats:
-        values, before = self._sorted
-        above = 1 - before[np.searchsorted(values, x, side="right")]
-        return np.log(np.where(upper, above, before[np.searchsorted(values, x)]))
+        place, before = partial(self.values.ravel().searchsorted, x), self._mass_before
+        above = 1 - before[place(side="right", sorter=self._order)]
+        return np.log(np.where(upper, above, before[place(sorter=self._order)]))
 
     def cdf(self, x: ArrayLike) -> Floats | float:
         # P(X <= x), which differs from P(X < x) for a discrete quantity.
@@ -84,7 +87,7 @@ class PointsMarginal(Marginal):
             # Sorted afresh: a kept copy would double the memory of a large run.
             values = np.sort(self.values, axis=None)
             return np.interp(p * (values.size - 1), np.arange(values.size), values)
-        values, before = self._sorted
+        values, before = self.values.ravel()[self._order], self._mass_before
         return np.interp(p, (before[:-1] + before[1:]) / 2, values)
 
     def log_sides(self, x: float) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from likelier.core.arrays import Bools, Floats
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.priors import Flat, Normal, Prior, StudentT
 from likelier.core.spelling import mention
 from likelier.inference.importance import StudentProposal, WeightedDraws, sample_until_accurate
@@ -56,6 +56,9 @@ class CoefficientPriors:
             return Normal(centre, scale) if np.isinf(df) else StudentT(df, centre, scale)
 
         return list(map(one, self.centre.tolist(), self.scale.tolist(), self.df.tolist()))
+
+    def of_columns(self, columns: Ints) -> "CoefficientPriors":
+        return CoefficientPriors(self.centre[columns], self.scale[columns], self.df[columns])
 
     def logpdf(self, draws: Floats) -> Floats:
         """Summed over the last axis; a flat prior counts as density 1."""
