@@ -30,6 +30,7 @@ PARTS = {
     "logistic": ["logistic.py"],
     "logistic-large": ["logistic.py", "--large"],
     "trial": ["trial.py"],
+    "priors": ["priors.py"],
     "engine-exposure": ["engine.py", "--exposure"],
     "engine": ["engine.py"],
     "engine-clinical": ["engine.py", "--clinical"],

@@ -20,6 +20,7 @@ import calibration_accuracy
 import calibration_analyses
 import calibration_engine
 import calibration_kinds
+import calibration_priors
 import calibration_reviews
 import calibration_trial
 import cloudpickle
@@ -38,6 +39,7 @@ _MODULES = (
     calibration_reviews,
     calibration_engine,
     calibration_trial,
+    calibration_priors,
 )
 CASES = {name: case for module in _MODULES for name, case in module.CASES.items()}
 # The chance that a right method fails one case, shared among that case's tests.

@@ -134,9 +134,10 @@ def test_each_row_of_a_review_matches_a_grid():
 
 def test_a_row_on_another_measure_is_the_review_on_that_measure():
     texts = ["rr:0.7*normal(0, 0.1) + 0.3*normal(0.5, 1)", "rd:normal(0, 0.01)"]
-    rows = lk.meta("examples/lidocaine.csv", under=texts).to_dict()["sensitivity"][1:]
-    for row, text in zip(rows, texts, strict=True):
+    fit = lk.meta("examples/lidocaine.csv", under=texts)
+    for row, text in zip(fit.to_dict()["sensitivity"][1:], texts, strict=True):
         alone = lk.meta("examples/lidocaine.csv", prior_effect=text)[NAMES[text[:2]]]
+        assert fit.under[row["name"]][text[:2]].median == approx(alone.median, rel=1e-4)
         assert row[NAMES[text[:2]]]["upper"] == approx(alone.interval()[1], rel=1e-4)
 
 

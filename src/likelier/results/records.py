@@ -54,6 +54,7 @@ class FitRecord(ABC):
     (`main_charts`), its joint posterior (`make_joint`) and further JSON (`details`). None of
     these runs until it is wanted. `lead` names the parameter that stands for the fit in a forest
     of several fits. `for_report` makes the sections that a report holds even when not asked.
+    `under` is the effect under each of the user's further priors, by name and then by measure.
     """
 
     analysis: str
@@ -74,6 +75,7 @@ class FitRecord(ABC):
     numerical_error: float | None = None
     seed: int | None = None
     remarks: list[Note] = field(default_factory=list)
+    under: Mapping[str, Mapping[str, Marginal]] = field(default_factory=dict, init=False)
     for_report: list[Callable[[], Section]] = field(default_factory=list, init=False)
     _sections: list[Section | Callable[[], Section]] = field(default_factory=list, init=False)
 

@@ -140,7 +140,7 @@ class PooledDraws:
         if not self.batches:
             self._start()
         wanted = min(TARGET_ESS, 0.95 * self.batches[0].ess)
-        for _ in range(_MOST_FITS + len(prior.components)):
+        for left in reversed(range(_MOST_FITS + len(prior.components))):
             parts = [self._log_weights(measure, part) + math.log(w) for w, part in prior.components]
             top = max(part.max() for part in parts)
             shares = np.exp(np.array(parts) - top) if top > -np.inf else np.zeros(np.shape(parts))
@@ -148,7 +148,7 @@ class PooledDraws:
             ess = _ess(weights, self._joined(lambda batch: batch.values))
             # A part's own share is not known until some draws have reached it.
             sizes = np.array([_ess(np.exp(part - max(part.max(), -1e300))) for part in parts])
-            if ess >= wanted and sizes.min() >= _SEEN:
+            if (ess >= wanted and sizes.min() >= _SEEN) or not left:
                 break
             worst = sizes.argmin() if sizes.min() < _SEEN else (shares @ weights).argmax()
             aim = self._aim(measure, prior.components[worst][1], parts[worst])

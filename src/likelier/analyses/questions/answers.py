@@ -8,7 +8,7 @@ from likelier.analyses.questions.bayes_factors import HypothesisTest, run_test
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
-from likelier.analyses.questions.sensitivity import own_prior_section, sensitivity_section
+from likelier.analyses.questions.sensitivity import own_prior_section, own_rows, sensitivity_section
 from likelier.analyses.questions.thresholds import threshold_section
 from likelier.analyses.questions.wording import Wording
 from likelier.core.errors import OptionError
@@ -43,7 +43,9 @@ def add_sensitivity(fit: Fit, effect: Effect, questions: Questions, wording: Wor
     if effect.is_prior_chosen and not questions.varies_prior:
         fit.add(own_prior_section(effect, wording))
     if questions.varies_prior or effect.refit is not None:
-        sensitivity = partial(sensitivity_section, effect, questions, wording)
+        own = own_rows(effect, questions)
+        fit.under = {row.name: row.contrasts for row in own}
+        sensitivity = partial(sensitivity_section, effect, own, questions, wording)
         fit.offer(sensitivity, asked=questions.varies_prior)
 
 

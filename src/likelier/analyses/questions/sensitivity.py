@@ -45,15 +45,11 @@ SCEPTICAL_SD = 0.355  # about 95% of odds ratios between 1/2 and 2
 OPTIMISTIC_DOUBT, PESSIMISTIC_DOUBT = 0.15, 0.30
 
 
-def sensitivity_section(effect: Effect, questions: Questions, wording: Wording) -> Section:
-    """The user's own priors, and unless those alone were asked for, the stock ones."""
-    if effect.refit is None:
-        raise OptionError(
-            f"{mention('under' if questions.under else 'sensitivity')} varies the prior on the "
-            f"effect; use {mention('model', 'random')}"
-        )
-    questions = questions.directed(wording.event_is)
-    own, stock = _own_rows(effect, questions), []
+def sensitivity_section(
+    effect: Effect, own: list[UnderPrior], questions: Questions, wording: Wording
+) -> Section:
+    """The user's `own` priors, and unless those alone were asked for, the stock ones."""
+    questions, stock = questions.directed(wording.event_is), []
     if questions.sensitivity or not own:
         for name, prior, tau in _panel(effect, questions.planned_odds_ratio, wording.event_is):
             found = effect.under(prior, tau).contrasts
@@ -95,7 +91,12 @@ def _as_analysed(effect: Effect) -> UnderPrior:
     return UnderPrior(AS_ANALYSED, belief, effect.tau_prior, effect.contrasts)
 
 
-def _own_rows(effect: Effect, questions: Questions) -> list[UnderPrior]:
+def own_rows(effect: Effect, questions: Questions) -> list[UnderPrior]:
+    if effect.refit is None:
+        raise OptionError(
+            f"{mention('under' if questions.under else 'sensitivity')} varies the prior on the "
+            f"effect; use {mention('model', 'random')}"
+        )
     on_measure, rows = cache(partial(effect.on_measure, option="under")), []
     for name, text in questions.under.items():
         try:
