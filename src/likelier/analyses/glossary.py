@@ -3,7 +3,7 @@
 A form uses these where it has them, and otherwise the option's own name.
 """
 
-from likelier.core.measures import MEASURES
+from likelier.core.measures import MEASUREMENTS, MEASURES
 from likelier.core.options import Heading
 
 _LABELS = {
@@ -93,6 +93,30 @@ _LABELS = {
     "save_analysis": "Analysis file",
     "save_draws": "Draws",
     "coda": "Draws for coda",
+    "under": "Your own priors, side by side",
+    "shared_control": "A shared control arm is",
+    "response": "Outcome (yes or no)",
+    "outcome": "Names of outcomes",
+    "reference": "Compare with",
+    "prior_sensitivity": "Prior on sensitivity",
+    "prior_specificity": "Prior on specificity",
+    "prior_correlation": "Prior on their correlation",
+    "prior_subgroup": "Prior on the spread of subgroups",
+    "fill_baseline": "Keep patients with gaps at baseline",
+    "c_statistic": "c-statistic",
+    "looks": "Interim looks",
+    "looks_at": "Patients at each look",
+    "adapt": "Adaptation",
+    "replicate": "Check against replicates",
+    "evidence": "Marginal likelihood",
+}
+# Where an option's help, which is written for a list of flags, would not do beside its field.
+HINTS = {
+    "event_is": "With this, the answer can say which arm is better.",
+    "better": "With this, the answer can say which arm is better.",
+    "prior_effect": "What you believed before these data. Pick one, or type a range that you are "
+    "95% sure of, or a distribution such as normal(0, 0.5), which is on a ratio’s logarithm.",
+    "subgroup": "A column that puts the rows into groups, each of which gets its own estimate.",
 }
 _CHOICES = {
     "event_is": {"good": "Good, as survival is", "bad": "Bad, as death is"},
@@ -111,6 +135,12 @@ _CHOICES["estimate_is"] = {
 }
 HEADINGS = {"Options": "Further analyses", str(Heading.QUESTIONS): "Further questions"}
 
+FOUR_COUNTS = ("events_treatment", "n_treatment", "events_control", "n_control")
+
+# These options have a use only if the data are, or only if they are not, measurements.
+FOR_MEASUREMENTS = {"better": True, "event_is": False}
+MEASUREMENT_NAMES = [measure.name for measure in MEASUREMENTS.values()]
+
 # Values to start from, by what they mean.
 _ON_RISK = {"Uniform": "beta(1, 1)", "About 20%": "beta(4, 16)", "About 50%": "beta(10, 10)"}
 _ON_EFFECT = {
@@ -125,6 +155,10 @@ SUGGESTIONS = {
         "Odds ratio of 1.25": "or:1.25",
     },
     "rope": {"Odds ratio of 0.9 to 1.1": "or:0.9,1.1", "Within 2 points": "rd:-0.02,0.02"},
+    "under": {
+        "A sceptic": "Sceptic=95% between 0.8 and 1.25",
+        "An open mind": "Open mind=95% between 0.1 and 10",
+    },
     "prior_tau": {
         "Small": "halfnormal(0.2)",
         "Large": "halfnormal(1)",
@@ -145,9 +179,12 @@ PRIOR_SUBJECTS = {
     "prior_risk": ("risk", "an arm’s risk"),
     **dict.fromkeys(["prior_control", "design_control"], ("risk", "the risk with control")),
     "design_treatment": ("risk", "the risk with treatment"),
+    "prior_sensitivity": ("log odds", "the typical study’s sensitivity"),
+    "prior_specificity": ("log odds", "the typical study’s specificity"),
+    "prior_subgroup": ("spread", "the sd of the subgroups’ log ratios"),
     "prior_baseline": ("log odds", "the risk midway between the arms"),
     "prior_intercept": ("log odds", "an average patient’s risk"),
-    "prior_tau": ("spread", "the effect’s sd across studies"),
+    "prior_tau": ("spread", "the sd across studies"),
     "prior_sigma": ("spread", "the sd of the studies’ risks"),
     "prior_group": ("spread", "the sd of the groups’ log odds"),
 }

@@ -1,5 +1,6 @@
 """A prior in clinical words and as a small curve, for somebody who is choosing it."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ _Z = np.linspace(-3.3, 3.3, 133)  # the curve's points lie at the probabilities 
 _LIMITS = (0.025, 0.5, 0.975)
 # An axis covers at least this much, so that a narrow prior looks narrow.
 _USUAL_RANGES = {"ratio": (0.2, 5), "risk": (0, 1), "difference": (-0.2, 0.2), "plain": (0, 1)}
+_NAME = re.compile(r"^(?:[^=(]|\([^=()]*\))*=")  # of a slope, or of one prior among several
 _BY_NAME = {measure.name: measure for measure in (*MEASURES.values(), RISK)}
 
 
@@ -45,7 +47,7 @@ def preview(option: str, text: str, measure: str | None = None) -> Preview | Non
     """None for a prior that only the analysis can make. `measure` is its effect's key or name."""
     if text.strip() == "independent" or FROM_FILE.fullmatch(text):
         return None
-    text = text.rpartition("=")[2]  # after the name of a slope, or of one prior among several
+    text = _NAME.sub("", text)
     kind, subject = PRIOR_SUBJECTS.get(option, ("plain", "it"))
     scale, further = EFFECT, ""
     if kind in ("effect", "slope"):

@@ -12,7 +12,7 @@ FORM = Form(
             {"data": "ultrasound.csv", "subgroup": "patients", "prevalence": 0.25},
         )
     ],
-    first=["prevalence", "subgroup", "compare_tests", "threshold"],
+    first=["data", "prevalence", "subgroup", "compare_tests", "threshold"],
     labels={
         "data": "The studies",
         "tp": "True positives",
@@ -21,6 +21,12 @@ FORM = Form(
         "tn": "True negatives",
         "n_diseased": "People with the condition",
         "n_healthy": "People without the condition",
+    },
+    suggestions={
+        "threshold": {
+            "Sensitivity of 90%": "sensitivity:0.9",
+            "Specificity of 80%": "specificity:0.8",
+        }
     },
     tables={"data": ["Study", "TP", "FP", "FN", "TN"]},
 )

@@ -1,5 +1,6 @@
 """How `compare` is put to a newcomer."""
 
+from likelier.analyses.glossary import FOUR_COUNTS
 from likelier.core.forms import Form, Sample
 
 FORM = Form(
@@ -14,6 +15,11 @@ FORM = Form(
         Sample("Eleven outcomes", {"data": "cosgod3.csv"}),
     ],
     first=["event_is", "threshold", "prior_effect", "sensitivity"],
+    layouts={
+        "One patient": ["response", "arm"],
+        "One arm’s counts": ["events", "n", "arm", "outcome"],
+        "Both arms’ counts": [*FOUR_COUNTS, "outcome"],
+    },
     counts={"data": "Treatment", "control_counts": "Control"},
     tables={
         "data": [

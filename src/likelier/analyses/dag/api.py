@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import takewhile
 from typing import Any
 
 from likelier.analyses.dag.adjustment import Adjustment
@@ -17,6 +18,7 @@ from likelier.data.modeldata import read_model_data
 from likelier.data.options import TableOptions
 from likelier.engine.graph.names import variable_of
 from likelier.results.charts import Chart
+from likelier.results.report.contents import Article, Page, Part
 from likelier.results.result import Result
 from likelier.results.terminal import paragraph, printable
 
@@ -82,6 +84,17 @@ class Answers(Result):
         return "\n\n".join(
             "\n".join(row for line in block for row in _folded(line, width)) for block in blocks
         )
+
+    def page(self) -> Page:
+        if "dot" in self.values:
+            return super().page()
+        first, *rest = [line for block in self._blocks for line in block] or [""]
+        if self._adjustment and first.endswith(":"):
+            sets = list(takewhile(lambda line: line.startswith("{"), rest))
+            first, rest = f"{first} {'; '.join(sets)}", rest[len(sets) :]
+        parts = [Part("", [*rest, *self.charts()])]
+        notes = [note.message for note in self.notes]
+        return Page(Article(title="What the graph implies", answer=first, parts=parts, notes=notes))
 
     def _repr_html_(self) -> Any:
         return None  # a notebook then shows the text

@@ -16,6 +16,16 @@ FORM = Form(
         )
     ],
     first=["adjust", "unobserved", "given", "independent"],
-    labels={"source": "The arrows, or a model", "data": "A model’s data"},
+    labels={
+        "source": "The arrows, or a model",
+        "adjust": "Exposure and outcome",
+        "unobserved": "Not measured",
+        "given": "Adjusted for already",
+        "data": "A model’s data",
+    },
+    hints={
+        "adjust": "The cause whose effect you want, and then what it may affect.",
+        "unobserved": "What you cannot adjust for. Use commas for several.",
+    },
     texts={"source": "graph.txt"},
 )

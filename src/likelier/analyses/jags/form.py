@@ -10,5 +10,6 @@ FORM = Form(
     samples=[Sample("Exposure and disease", {"model": "exposure.bug", "data": "exposure.csv"})],
     first=["data", "monitor"],
     labels={"model": "The model"},
+    suggestions={"threshold": {}, "rope": {}},  # a model's own nodes are none of the usual scales
     texts={"model": "model.bug"},
 )

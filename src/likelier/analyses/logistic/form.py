@@ -14,5 +14,9 @@ FORM = Form(
     ],
     first=["arm", "event_is", "crude"],
     labels={"data": "The patients", "arm": "Treatment or exposure", "formula": "The model"},
+    hints={
+        "formula": "Pick the columns, or type the model: the outcome, ~, and its predictors.",
+        "arm": "Gives the risk with and without it, averaged over these patients.",
+    },
     formula="formula",
 )

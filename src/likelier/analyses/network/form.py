@@ -13,7 +13,12 @@ FORM = Form(
         ),
         Sample("Drugs for Parkinson's disease", {"data": "parkinsons.csv", "better": "lower"}),
     ],
-    first=["event_is", "reference", "model", "inconsistency", "baseline_risk"],
+    first=["event_is", "better", "reference", "model", "inconsistency", "baseline_risk"],
     labels={"data": "The studies", "arm": "Column of treatments"},
+    layouts={
+        "One arm’s counts": ["events", "n", "arm", "study"],
+        "One arm’s mean": ["mean", "sd", "n", "arm", "study"],
+        "One arm’s estimate": ["estimate", "se", "arm", "study"],
+    },
     tables={"data": ["Study", "Treatment", "Events", "Total"]},
 )

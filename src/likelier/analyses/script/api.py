@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from likelier.analyses.jags.fit import ModelFit
@@ -13,6 +13,7 @@ from likelier.core.errors import OptionError
 from likelier.core.words import listed
 from likelier.results import terminal
 from likelier.results.charts import Chart
+from likelier.results.report.contents import Page
 from likelier.results.result import DEFAULT_WIDTH, Result
 
 
@@ -34,13 +35,20 @@ class ScriptResult(Result):
         return self.fits[-1].charts() if self.fits else ()
 
     def text(self, width: int = DEFAULT_WIDTH) -> str:
+        ending = [line for each in self._ending() for line in terminal.paragraph(each, width)]
+        return "\n\n".join([*(fit.text(width) for fit in self.fits), "\n".join(ending)])
+
+    def page(self) -> Page:
+        if len(self.fits) != 1:
+            return super().page()
+        page = self.fits[0].page()
+        return replace(page, main=replace(page.main, read=[*page.main.read, *self._ending()]))
+
+    def _ending(self) -> list[str]:
         files = (
             f"Wrote {listed(self.written, 20)}." if self.written else "The script wrote no file."
         )
-        ending = [
-            line for each in (*self.remarks, files) for line in terminal.paragraph(each, width)
-        ]
-        return "\n\n".join([*(fit.text(width) for fit in self.fits), "\n".join(ending)])
+        return [*self.remarks, files]
 
 
 @analysis(ScriptRequest)

@@ -81,6 +81,7 @@ def catalogue() -> dict[str, Any]:
     return {
         "version": __version__,
         "formats": FORMATS,
+        "measurements": glossary.MEASUREMENT_NAMES,
         "fileOptions": list(FileOptions.declared),
         "analyses": [_analysis(each) for each in analyses().values()],
     }
@@ -91,9 +92,11 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
     arguments = [name for name, each in options.items() if each.required]
     # The data come before anything that is picked from them.
     first = [*sorted(arguments, key=lambda name: not options[name].is_input), *form.first]
+    first += form.counts  # which share one field
     folded = by_heading(each for name, each in options.items() if name not in first)
     if "figure" in options:
-        folded[Heading.FIGURES].append(folded[Heading.OUTPUT].pop())
+        folded[Heading.OUTPUT].remove(options["figure"])
+        folded.setdefault(Heading.FIGURES, []).append(options["figure"])
     return {
         "command": analysis.command,
         "question": form.question,
@@ -103,6 +106,7 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "counts": form.counts,
         "texts": form.texts,
         "tables": form.tables,
+        "layouts": form.layouts,
         "formula": form.formula,
         "namesFiles": form.names_files,
         "first": list(dict.fromkeys(first)),
@@ -134,11 +138,11 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
     def in_words(text: str) -> str:
         return spelled(text, lambda name, value: f"“{as_label(analysis, name, value)}”")
 
-    name = option.name
+    name, form = option.name, analysis.form
     return {
         "name": name,
         "label": label(analysis, name),
-        "help": in_words(option.help),
+        "help": form.hints.get(name) or glossary.HINTS.get(name) or in_words(option.help),
         "kind": option.kind.name,
         "repeats": option.kind.repeats,
         "words": option.words,
@@ -146,7 +150,8 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
         "choices": [[each, _capitalised(glossary.choice(name, each))] for each in option.choices],
         "default": option.default if option.default in option.choices else None,
         "usual": in_words(option.shown_default),
-        "suggestions": glossary.SUGGESTIONS.get(name, {}) if _suits(option) else {},
+        "suggestions": (glossary.SUGGESTIONS | dict(form.suggestions)).get(name, {}),
+        "forMeasurements": glossary.FOR_MEASUREMENTS.get(name),
         "ofData": option.heading == Heading.READING or option.kind.name in ("column", "level"),
         "isLook": is_look(option),
     }
@@ -154,11 +159,6 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
 
 def _capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
-
-
-def _suits(option: Option) -> bool:
-    """A model's own nodes are none of the usual scales."""
-    return not option.metavar.startswith("NODE")
 
 
 def _output(analysis: Analysis, option: Option) -> dict[str, Any]:

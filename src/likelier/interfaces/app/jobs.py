@@ -6,6 +6,7 @@ import json
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import chdir
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
@@ -21,6 +22,7 @@ from likelier.core.errors import LikelierError, OptionError
 from likelier.core.options import conditions
 from likelier.core.requests import Request
 from likelier.core.spelling import mention, spelled
+from likelier.data.examples import shipped_examples
 from likelier.data.formats.archives import Archive
 from likelier.data.options import FileOptions
 from likelier.data.reading import TableReader
@@ -41,6 +43,7 @@ ROWS_SHOWN, COLUMNS_SHOWN, MOST_LEVELS = 300, 60, 20
 MOST_EDITED_BYTES = 2_000_000
 # The options of figures apply only where figures are saved.
 _DRAWN = {"plot": "figure.png", "report": "report.docx"}
+_DEFINING = ("analysis", "values", "files", "digests")  # of a job, all that its answer depends on
 
 
 def perform(job: Job, send: Send) -> None:
@@ -55,8 +58,9 @@ def warm_up() -> None:
     """Import, and draw once, so that the first answer is as quick as the rest."""
     for analysis in analyses().values():
         import_module(f"{analysis.package}.api")
-    values = {"data": "1/9", "control_counts": "2/9"}
-    _run({"analysis": "compare", "values": values}, lambda *event, **details: None)
+    job = {"analysis": "meta", "values": {"data": "lidocaine.csv"}}
+    with chdir(shipped_examples()):
+        _run(job, lambda *event, **details: None)
 
 
 @dataclass(frozen=True)
@@ -88,23 +92,31 @@ def _analysed(job: Job) -> tuple[Analysis, Request, _Finished]:
     return analysis, request, finished
 
 
-def _view(job: Job, analysis: Analysis, request: Request, result: Result) -> View:
+def _viewed(job: Job) -> tuple[Request, _Finished, View]:
+    return _last_viewed(json.dumps({key: job[key] for key in _DEFINING if key in job}))
+
+
+@lru_cache(maxsize=1)
+def _last_viewed(text: str) -> tuple[Request, _Finished, View]:
+    """Kept for the figures that are drawn later."""
+    job = json.loads(text)
+    analysis, request, finished = _analysed(job)
     digests = job.get("digests", {})
     changed = [
         f"{path} has changed since this analysis was saved, so the results may differ from those "
         "reported then."
         for path in analysis_file.input_files(request)
-        if digests.get(str(path)) not in (None, analysis_file.digest(path) if digests else None)
+        if str(path) in digests and digests[str(path)] != analysis_file.digest(path)
     ]
-    return View(analysis, request, result, changed)
+    return request, finished, View(analysis, request, finished.result, changed)
 
 
 def _run(job: Job, send: Send) -> None:
-    send("idle", reasons=_idle(analyses()[job["analysis"]], job["values"]))
+    analysis = analyses()[job["analysis"]]
+    send("idle", reasons=_idle(analysis, job["values"]))
     if job.get("unready"):
         return
-    analysis, request, finished = _analysed(job)
-    view = _view(job, analysis, request, finished.result)
+    request, finished, view = _viewed(job)
     send(
         "answer",
         **view.answer(),
@@ -112,7 +124,12 @@ def _run(job: Job, send: Send) -> None:
         python=f"import likelier as lk\n\nprint({request.python(analysis.function)})",
         written=list(finished.written),
     )
-    for index in range(len(view.charts)):
+    _draw({**job, "indices": range(view.charts_in_sight)}, send)
+
+
+def _draw(job: Job, send: Send) -> None:
+    *_, view = _viewed(job)
+    for index in job["indices"]:
         send("figure", index=index, html=view.figure(index))
 
 
@@ -133,14 +150,13 @@ def _idle(analysis: Analysis, values: Mapping[str, Any]) -> dict[str, str]:
 
 def _save(job: Job, send: Send) -> None:
     """One of the analysis's outputs, or of the figures and tables in view, or its own files."""
-    analysis, request, finished = _analysed(job)
+    request, finished, view = _viewed(job)
     what, suffix, before = job["what"], job.get("suffix", ""), _files_here()
-    view = _view(job, analysis, request, finished.result)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
         if what in ("figure", "one-table"):
             view.save(what, job["index"], suffix)
-        elif what != "written":
+        elif what not in ("written", "inputs"):
             _write_output(request, finished.result, what, suffix, before)
     for warning in (each for each in warned if each.category is UserWarning):
         send("notice", text=str(warning.message))
@@ -240,6 +256,7 @@ def _send_files(files: Mapping[str, bytes], send: Send) -> None:
 
 _JOBS = {
     "run": _run,
+    "draw": _draw,
     "save": _save,
     "table": _table,
     "text": _text,

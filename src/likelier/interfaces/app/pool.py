@@ -104,7 +104,9 @@ class Pool:
             return None
         worker = next((each for each in self._free if each.subject == subject), self._free[0])
         self._free.remove(worker)
-        worker.subject = subject or worker.subject
+        for each in self._all if subject else ():
+            if each is worker or each.subject == subject:
+                each.subject = subject if each is worker else None
         return worker
 
     def _release(self, worker: _Worker) -> None:

@@ -19,7 +19,7 @@ from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart, Titled
 from likelier.results.files import write_bytes
 from likelier.results.fit import Fit, Fits
-from likelier.results.report.contents import Page
+from likelier.results.report.contents import Article
 from likelier.results.report.html import picture, report_templates
 from likelier.results.result import Result
 from likelier.results.sections import Table
@@ -36,13 +36,13 @@ class View:
         self, analysis: Analysis, request: Request, result: Result, warnings: Sequence[str]
     ) -> None:
         self._analysis, self._result = analysis, result
-        plain, adjuster = result.page(), Adjuster(request, result.names())
-        page = adjuster.page(plain)
-        self._page = replace(
-            page, main=replace(page.main, warnings=[*warnings, *page.main.warnings])
-        )
-        self.charts: list[Chart] = list(_items(page, Titled))
-        self.tables: list[Table] = list(_items(page, Table))
+        adjuster = Adjuster(request, result.names())
+        page = adjuster.page(result.page())
+        main = _figure_first(replace(page.main, warnings=[*warnings, *page.main.warnings]))
+        self._page = replace(page, main=main)
+        self.charts: list[Chart] = list(_items([main, *page.further], Titled))
+        self.tables: list[Table] = list(_items([main, *page.further], Table))
+        self.charts_in_sight = len(list(_items([main], Titled)))
         self._names = [chart.name for chart in self.charts]
         if request.has("plot") and self.charts:
             name = request.stated.get("figure", self._names[0])
@@ -129,8 +129,18 @@ def _linked(analysis: Analysis | None, text: str) -> Markup:
 _PLACE = "\ufdd2"  # a noncharacter, as in a mention
 
 
-def _items(page: Page, kind: type) -> Iterator[Any]:
-    for article in (page.main, *page.further):
+def _figure_first(article: Article) -> Article:
+    """On a laptop, a figure below the tables could not be watched as it changes."""
+    if not (article.answer and article.parts):
+        return article
+    first, *rest = article.parts
+    chart = next((item for item in first.content if isinstance(item, Titled)), None)
+    content = sorted(first.content, key=lambda item: item is not chart)
+    return replace(article, parts=[replace(first, content=content), *rest])
+
+
+def _items(articles: Sequence[Article], kind: type) -> Iterator[Any]:
+    for article in articles:
         yield from (x for part in article.parts for x in part.content if isinstance(x, kind))
 
 

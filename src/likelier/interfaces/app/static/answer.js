@@ -1,9 +1,10 @@
 // The answer, or what stands in its way. Its HTML is the server's, from the report's templates.
 
 import { fill, h, icon, notify } from "./dom.js";
-import { exhibitButton } from "./downloads.js";
+import { download, exhibitButton } from "./downloads.js";
 import { sampleLinks } from "./home.js";
 import { problemCard, takeValue } from "./problem.js";
+import { events, newest } from "./server.js";
 
 // Milliseconds. Half-typed text is usually wrong, and most work is over before it is worth a bar.
 const PATIENCE_WITH_TYPING = 600;
@@ -16,6 +17,7 @@ export class AnswerPane {
   #quietUntil = 0;
   #figures = new Map(); // the last of each, which stands in until the next is drawn
   #unfolded = new Set();
+  #drawing = newest();
   #body = h("div.body");
   #said = h("p.unseen", { role: "status" });
   #title = h("span");
@@ -30,13 +32,17 @@ export class AnswerPane {
       if (carry) workspace.carryTo(carry);
       else if (option) takeValue(workspace, option, value);
     });
-    this.#body.addEventListener("toggle", ({ target: { open, dataset } }) => this.#unfolded[open ? "add" : "delete"](dataset.key), true);
+    this.#body.addEventListener("toggle", ({ target: { open, dataset } }) => {
+      this.#unfolded[open ? "add" : "delete"](dataset.key);
+      if (this.element.ariaBusy === "false") this.#drawUnfolded();
+    }, true);
   }
 
   begin(isTyping) {
     this.#timers.splice(0).forEach(clearTimeout);
     this.#quietUntil = performance.now() + (isTyping ? PATIENCE_WITH_TYPING : 0);
     this.#setJob(null);
+    this.#drawing();
     this.element.ariaBusy = true;
     this.#body.classList.add("stale");
     this.#progress("Working");
@@ -47,13 +53,14 @@ export class AnswerPane {
     clearTimeout(this.#timers[0]);
     this.#working.hidden = true;
     this.element.ariaBusy = false;
+    this.#drawUnfolded();
   }
 
   show(event, job) {
     if (event.event === "progress") this.#progress(event.title, event.share);
     if (event.event === "answer") this.#answer(event, job);
     if (event.event === "figure") this.#figure(event);
-    if (event.event === "unready") this.#invite();
+    if (event.event === "unready") this.#invite(event.lacking);
     if (event.event === "problem") {
       const show = () => this.#replace(event.text, problemCard(this.#workspace, event));
       this.#timers[1] = setTimeout(show, this.#quietUntil - performance.now());
@@ -86,9 +93,29 @@ export class AnswerPane {
     again.focus();
   }
 
-  #invite() {
-    const { analysis } = this.#workspace;
-    this.#replace("", h("div.invitation", h("span.badge", icon(analysis.icon)), h("h2", "The answer will appear here"), h("p", `What it needs: ${analysis.bring[0]?.toLowerCase() ?? ""}${analysis.bring.slice(1)}`), sampleLinks(analysis)));
+  #invite(lacking) {
+    const { analysis, draft } = this.#workspace;
+    const next = draft.request().files.length > 0 && analysis.options[lacking[0]];
+    this.#replace("", h("div.invitation",
+      h("span.badge", icon(analysis.icon)),
+      h("h2", "The answer will appear here"),
+      next
+        ? h("p", "Still needed: ", h("button.mention", { "data-option": next.name }, next.label))
+        : [h("p", analysis.bring), sampleLinks(analysis)]));
+  }
+
+  /** A review may have hundreds of figures, so those that are folded away wait to be looked at. */
+  #drawUnfolded() {
+    const exhibits = [...this.#body.querySelectorAll("[data-what=figure]")];
+    const isWanted = (exhibit) => exhibit.closest(".further")?.open && exhibit.querySelector(".stale");
+    const indices = exhibits.flatMap((exhibit, index) => (isWanted(exhibit) ? [index] : []));
+    if (!this.job || !indices.length) return;
+    this.#drawing(async (signal) => {
+      for await (const event of events({ ...this.job, do: "draw", indices }, signal)) {
+        if (event.event === "figure") this.#figure(event);
+        else if (event.event === "problem") notify(event.text);
+      }
+    }).catch((error) => error.name === "AbortError" || notify(error.message));
   }
 
   #answer({ html, summary, command, python }, job) {
@@ -103,7 +130,13 @@ export class AnswerPane {
         exhibit.prepend(exhibitButton(this.#workspace, exhibit, index));
       });
     }
-    article.append(h("h3", "To run it again"), h("p", "In a folder that holds the data, either of these gives the same result."), code("Command", command), code("Python", python));
+    const isTyped = job.files.some((file) => "text" in file);
+    article.append(
+      h("h3", "To run it again"),
+      h("p", job.files.length ? "In a folder that holds the data, either" : "Either", " of these gives the same result. ",
+        isTyped && h("button.mention", { onclick: () => download(this.#workspace, { what: "inputs", withData: true }) }, "Download the files that they read")),
+      code("Command", command),
+      code("Python", python));
     this.#replace(summary, article);
     this.#setJob(job);
     this.#progress("Drawing");
@@ -116,7 +149,6 @@ export class AnswerPane {
     drawing.innerHTML = html;
     exhibits[index].querySelector(".drawing").replaceWith(drawing);
     this.#figures.set(exhibits[index].dataset.key, drawing);
-    this.#progress("Drawing", (index + 1) / exhibits.length);
     scrollableByKeys(drawing);
   }
 }

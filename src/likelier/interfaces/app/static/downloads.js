@@ -7,7 +7,7 @@ const FIGURES = [".png", ".svg", ".pdf", ".tiff", ".eps"];
 const TABLES = [".docx", ".xlsx"];
 const FIRST = ["report", "table", "plot"];
 
-async function download(workspace, details) {
+export async function download(workspace, details) {
   if (!workspace.pane.job) return notify("Wait for the answer, and then try again.");
   notify("Preparing the file…");
   try {

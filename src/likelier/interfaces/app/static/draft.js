@@ -79,7 +79,7 @@ export class Draft {
     }
     const lacking = Object.values(options).filter(({ name, required }) => required && !(name in values));
     const unready = lacking.length > 0 || Object.keys(values).length === 0;
-    return { analysis: command, values, files, digests: this.digests, unready };
+    return { analysis: command, values, files, digests: this.digests, unready, lacking: lacking.map(({ name }) => name) };
   }
 
   /** From an example or an analysis file. A file that is not among `files` is asked for. */

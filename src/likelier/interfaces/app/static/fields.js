@@ -21,6 +21,8 @@ export function optionField(workspace, option) {
   workspace.watch(() => {
     // One that has a value stays in reach, so that it can be cleared.
     field.disabled = name in workspace.idle && !(name in workspace.draft.values) && !field.contains(document.activeElement);
+    const isUnsuited = option.forMeasurements === !workspace.hasMeasurements && !workspace.found.asks?.includes(name);
+    field.classList.toggle("unsuited", isUnsuited && !(name in workspace.draft.values) && !field.contains(document.activeElement));
     field.classList.toggle("faulty", workspace.found.option === name);
     reason.textContent = workspace.idle[name] ?? "";
   });
@@ -101,5 +103,8 @@ function candidatesFor({ columns }, { kind }) {
 function suggestions(workspace, { name, repeats, suggestions }) {
   const take = (value) => workspace.set(name, repeats ? [...new Set([...(workspace.draft.values[name] ?? []), value])] : value);
   const chips = Object.entries(suggestions).map(([words, value]) => h("button.chip", { onclick: () => take(value) }, words));
-  return chips.length > 0 && h("div.chips", chips);
+  if (!chips.length) return null;
+  const element = h("div.chips", chips);
+  workspace.watch(() => (element.hidden = workspace.hasMeasurements)); // they are of risks and their ratios
+  return element;
 }

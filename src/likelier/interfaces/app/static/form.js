@@ -1,7 +1,7 @@
 // The form: the few things that matter, and then the rest, folded away.
 
 import { dataField, furtherFiles } from "./data.js";
-import { fill, h } from "./dom.js";
+import { fill, h, icon } from "./dom.js";
 import { optionField } from "./fields.js";
 
 export function form(workspace) {
@@ -14,6 +14,7 @@ export function form(workspace) {
     return field;
   });
   const first = fieldsOf(analysis.first);
+  first.splice(1, 0, choicesMade(workspace));
   const groups = analysis.groups.map(({ heading, names }) => group(workspace, heading, names, fieldsOf(names)));
   const takesFiles = Object.values(analysis.options).some(({ kind }) => kind === "prior");
   if (analysis.namesFiles) first.push(furtherFiles(workspace, "The files that it names"));
@@ -37,6 +38,7 @@ export function form(workspace) {
     const field = fields.get(name);
     search.value = "";
     filter();
+    field?.classList.remove("unsuited");
     field?.closest("details")?.setAttribute("open", "");
     field?.scrollIntoView({ block: "center" });
     field?.querySelector(":is(input:checked, input:not([type=radio]), select, textarea, button):enabled")?.focus({ preventScroll: true });
@@ -55,6 +57,29 @@ export function form(workspace) {
     banner,
     first,
     groups.length > 0 && h("div.more", h("div.more-heading", h("h2", "More options"), search), groups, nothing));
+}
+
+/** How the data are to be read, which would otherwise be out of sight once it had been asked. */
+function choicesMade(workspace) {
+  const { analysis, draft } = workspace;
+  const element = h("ul.made", { "aria-label": "How the data are read" });
+  function item([name, value]) {
+    const { label, choices } = analysis.options[name];
+    const words = value === true ? "" : `: ${new Map(choices).get(value) ?? [value].flat().join(", ")}`;
+    const clear = () => {
+      workspace.pane.element.focus();
+      workspace.set(name, "");
+    };
+    return h("li",
+      h("button.quiet", { onclick: () => workspace.reveal(name) }, h("span", label, h("bdi", words))),
+      h("button.quiet", { "aria-label": `Clear “${label}”`, onclick: clear }, icon("remove")));
+  }
+  let last;
+  workspace.watch(() => {
+    const made = Object.entries(draft.values).filter(([name]) => analysis.options[name].ofData && !analysis.first.includes(name));
+    if (last !== (last = JSON.stringify(made))) fill(element, made.map(item));
+  });
+  return element;
 }
 
 function group(workspace, heading, names, fields) {

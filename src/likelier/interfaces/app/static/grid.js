@@ -134,7 +134,7 @@ export function preview(workspace, option) {
     const cell = (column, at) => h("td", { class: column.isNumeric && "number" }, column.cells[at]);
     fill(scroller, h("table.cells",
       h("thead", h("tr", h("th", { scope: "col" }, "Row"),
-        columns.map(({ name, isNumeric }) => h("th", { scope: "col", class: isNumeric && "number" }, h("bdi", name), h("small"))))),
+        columns.map(({ name, isNumeric }) => h("th", { scope: "col", class: isNumeric && "number" }, h("bdi", name.split(/(?<=_)/).map((piece) => [piece, h("wbr")])), h("small"))))),
       h("tbody", table.rows.map((row, at) => h("tr", { "data-row": row }, h("th", { scope: "row" }, row), columns.map((column) => cell(column, at)))))));
     const isWhole = table.rows.length === table.size && columns.length === table.columns.length;
     const edit = () => {
@@ -159,7 +159,7 @@ export function preview(workspace, option) {
     const roles = Object.entries(workspace.found.roles ?? {});
     scroller.querySelectorAll("thead small").forEach((small, at) => {
       const [role] = roles.find(([, column]) => column === columns[at].name) ?? [];
-      small.textContent = workspace.analysis.options[role]?.label ?? "";
+      small.textContent = workspace.analysis.options[role]?.label.replace(/^Column of (.)/, (_, first) => first.toUpperCase()) ?? "";
     });
     markFaults(scroller, workspace, option, columns.map(({ name }) => name));
   });

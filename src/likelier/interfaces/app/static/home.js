@@ -24,5 +24,5 @@ function card(analysis, heading) {
 
 export function sampleLinks({ command, samples }) {
   const links = samples.map(({ title }, index) => h("a", { href: `#${command}/example-${index + 1}` }, title));
-  return samples.length > 0 && h("p.samples", h("span", samples.length > 1 ? "Examples" : "Example"), links);
+  return samples.length > 0 && h("p.samples", h("span", "Try"), links);
 }

@@ -8,10 +8,9 @@ const [WIDTH, HEIGHT, FOOT] = [400, 56, 18];
 export function priorPicture(workspace, option, box) {
   const element = h("div.prior", { "aria-live": "polite" });
   const start = newest();
-  let last, measure;
+  let last;
   workspace.watch(() => {
-    if (workspace.found.event === "answer") measure = workspace.found.measure;
-    const job = { do: "prior", option, text: box.value.trim(), measure: workspace.draft.values.measure ?? measure };
+    const job = { do: "prior", option, text: box.value.trim(), measure: workspace.draft.values.measure ?? workspace.measure };
     if (last === (last = JSON.stringify(job))) return;
     start(async (signal) => {
       // What is wrong with a prior is for the analysis to say.

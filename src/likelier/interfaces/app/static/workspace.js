@@ -16,6 +16,7 @@ export class Workspace extends EventTarget {
   tables = {}; // by input, as the reader saw them
   idle = {}; // by option, why it does not apply just now
   found = {}; // the last answer or problem
+  measure; // of the last answer
   #run = newest();
   #reads = {};
   #timer;
@@ -41,6 +42,11 @@ export class Workspace extends EventTarget {
   /** The columns of the first table that has been read. */
   get columns() {
     return Object.values(this.tables).find(Boolean)?.columns ?? [];
+  }
+
+  /** Whether the data are means, as far as is known, and not counts of events. */
+  get hasMeasurements() {
+    return catalogue.measurements.includes(this.measure);
   }
 
   set(name, value, isTyping = false) {
@@ -88,19 +94,22 @@ export class Workspace extends EventTarget {
     const settle = (found) => {
       this.#pause = Math.min(Math.max((performance.now() - start) / 2, SHORTEST_PAUSE), LONGEST_PAUSE);
       this.found = found;
-      this.#readTables(job.values);
+      if (found.event === "answer") this.measure = found.measure;
+      return this.#readTables(job.values);
     };
     const early = setTimeout(() => signal.aborted || this.#readTables(job.values), 200);
     try {
       for await (const event of events(job, signal)) {
         if (event.event === "idle") this.idle = event.reasons;
-        if (["answer", "problem"].includes(event.event)) settle(event);
+        if (event.event === "answer") settle(event);
+        if (event.event === "problem") await settle(event); // whose choices are the table's columns
+        signal.throwIfAborted();
         this.pane.show(event, job);
         if (!["progress", "figure"].includes(event.event)) this.#announce();
       }
       if (job.unready) {
         settle({});
-        this.pane.show({ event: "unready" });
+        this.pane.show({ event: "unready", lacking: job.lacking });
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -122,7 +131,7 @@ export class Workspace extends EventTarget {
       const job = file && { do: "table", name: file.name, files: [file], values, wanted };
       const read = (this.#reads[name] ??= { start: newest() });
       if (read.last === (read.last = JSON.stringify(job))) continue;
-      read.start(async (signal) => {
+      read.done = read.start(async (signal) => {
         // What is wrong with a table is for the analysis to say.
         const [table] = job ? await perform(job, signal).catch(() => []) : [];
         if (signal.aborted) return;
@@ -130,5 +139,6 @@ export class Workspace extends EventTarget {
         this.#announce();
       });
     }
+    return Promise.all(Object.values(this.#reads).map(({ done }) => done));
   }
 }
