@@ -345,4 +345,5 @@ def test_predictions_for_patients_stay_out_of_a_report():
 
 def test_the_report_of_a_treatment_varies_its_prior_unasked():
     assert "As analysed" in lk.logistic("low ~ smoke", BIRTHS, arm="smoke").report()
-    assert not lk.logistic("low ~ smoke*age", BIRTHS, arm="smoke").for_report
+    extras = lk.logistic("low ~ smoke*age", BIRTHS, arm="smoke").for_report
+    assert [make().title for make in extras] == ["Missing data"]

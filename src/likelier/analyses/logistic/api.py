@@ -10,7 +10,7 @@ from likelier.analyses.logistic.checks import calibration_section, leave_one_out
 from likelier.analyses.logistic.description import predictions_section
 from likelier.analyses.logistic.estimation import estimate, without_aliased
 from likelier.analyses.logistic.fit import LogisticFit, assemble
-from likelier.analyses.logistic.lost import lost_section
+from likelier.analyses.logistic.lost import add_losses
 from likelier.analyses.logistic.mixed import suits_importance
 from likelier.analyses.logistic.observational import add_observational
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
@@ -75,8 +75,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     add_observational(fit, request)
     _answer(fit, Refits(reported, priors, settings, questions))
     add_subgroups(fit, table, request)
-    if losses := lost_section(baseline.table, reported, priors, request, fit.wording):
-        fit.add(losses)
+    add_losses(fit, baseline.table, request)
     if request.loo or rivals:
         compared = {rival.encoding.formula.text: _loo_of(rival, fit) for rival in rivals}
         fit.add(loo_section({formula.text: fit.loo()} | compared))

@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from likelier.analyses.logistic.charts import CURVES
 from likelier.analyses.logistic.identification import identification_notes
 from likelier.analyses.logistic.options import LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
@@ -21,6 +22,8 @@ MOST_CODES = 12
 # Codes repeat: on average, each is shared by at least this many subjects.
 SUBJECTS_PER_CODE = 5
 FIRST_ROWS = 200
+# With fewer events or non-events, a level's odds are known only to a factor of 2.5 or worse.
+FEW_EVENTS = 5
 # Below this the data say little about an sd between groups (Gelman 2006).
 FEW_GROUPS = 5
 # In posterior sds; the exact limits themselves are known to about 0.03.
@@ -37,10 +40,12 @@ def cautions(
         *estimate.notes,
         *identification_notes(regression, estimate.posterior),
         *_coding_notes(reported),
+        *_reference_notes(reported),
         *_design_notes(reported, request),
         *_conflict_notes(reported, priors, request),
         *_approximation_notes(reported, request.level),
         *reported.convergence_notes,
+        *_curve_notes(reported),
     ]
 
 
@@ -76,6 +81,31 @@ def _codes(values: Floats) -> list[str]:
         if (part % 1).any() or len(distinct := np.unique(part)) > MOST_CODES:
             return []
     return [text_of(value) for value in distinct.tolist()]
+
+
+def _reference_notes(reported: RegressionParameters) -> Iterator[Note]:
+    """Each level's prior pulls it towards the reference, and together they pull a sparse one."""
+    grid, data = reported.ratios.grid, reported.regression.observations
+    names = grid.in_order(x for piece in grid.pieces for x in grid.names_in(piece))
+    for name in names if reported.estimate.method != "asymptotic" else ():
+        if (own := grid.categories(name)) is None or not 2 < len(own.labels) <= MOST_CODES:
+            continue
+        rarer = [min(data.counts(grid.members(profile))) for profile in own.profiles]
+        if rarer[own.reference] < FEW_EVENTS <= max(rarer) / 2:
+            events, others = data.counts(grid.members(own.profiles[own.reference]))
+            message = (
+                f"The reference level, {own.profiles[own.reference]}, has {events:,.0f} with the "
+                f"event and {others:,.0f} without, so the odds ratios against it rest partly on "
+                "their priors. A fuller level serves better, as in "
+                f"ref='{own.labels[int(np.argmax(rarer))]}' within C() or cut()."
+            )
+            yield Note("sparse-reference", message)
+
+
+def _curve_notes(reported: RegressionParameters) -> Iterator[Note]:
+    if reported.ratios.curves:
+        figure = f"{mention('plot')} and {mention('figure', CURVES)}"
+        yield Note("curves", f"To draw a curve of odds ratios on its own, give {figure}.")
 
 
 def _design_notes(reported: RegressionParameters, request: LogisticRequest) -> Iterator[Note]:

@@ -1,13 +1,13 @@
 """A regression in words and tables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from likelier.analyses.logistic import charts
 from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatioCurve
 from likelier.analyses.logistic.parameters import RegressionParameters, WaldParameter
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risk_ratio_results import risk_ratio_sentence, risk_ratio_tables
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats, Ints
 from likelier.core.marginals import Marginal
@@ -15,6 +15,7 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.data.cells import text_of
 from likelier.data.formula.arguments import argument_of
+from likelier.data.layouts.arm_rows import CONTROL, TREATMENT
 from likelier.inference.convergence import format_rhat
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.results.numbers import (
@@ -38,11 +39,13 @@ def describe(
     """`weak` says that slopes have the default prior, and that the data contradict no default."""
     regression, data = reported.regression, reported.regression.observations
     kind = "Conditional logistic" if regression.matched else "Logistic"
+    kind = "Risk-ratio" if reported.risk_ratios else kind
     formula = regression.encoding.formula
     overview = {"Events": f"{data.cases.sum():,.0f}/{data.subjects.sum():,.0f}"}
     # The first slopes, not the clearest, so that fits of one formula share their columns.
     firsts = [reported.odds_ratios[ratio.name] for ratio in reported.ratios.listed[:3]]
     overview |= {f"OR {ratio.label}": ratio.text(level) for ratio in firsts}
+    overview |= {f"RR {x.label}": x.text(level) for x in list(reported.risk_ratios.values())[:3]}
     return Description(
         title=f"{kind} regression{f', {outcome}' if outcome else ''}: {formula.text}",
         source=[f"Read {reported.regression.observations.table.source}."],
@@ -80,6 +83,13 @@ def _read(reported: RegressionParameters) -> list[str]:
     if isinstance(likelihood, ConditionalLikelihood):
         parts.append(f"{plural(likelihood.sets, 'matched set')} by {regression.matched}")
     lines = [f"{'; '.join(parts)}."]
+    if arms := reported.treatment:
+        sides, each = arms.sides(data.table), []
+        for side, label in zip((TREATMENT, CONTROL), arms.labels, strict=True):
+            events, others = data.counts(sides == side)
+            share = "" if reported.is_case_control else f" ({events / (events + others):.1%})"
+            each.append(f"{events:,.0f} of {events + others:,.0f}{share} with {label}")
+        lines.append(f"Events: {'; '.join(each)}.")
     if regression.references:
         levels = ", ".join(f"{name} = {level}" for name, level in regression.references.items())
         lines.append(f"Reference levels: {levels}.")
@@ -91,8 +101,10 @@ def _answer(reported: RegressionParameters, wording: Wording, level: float) -> s
     if reported.risks:
         difference = reported.risks["risk_difference"]
         lower, median, upper = difference.marginal.estimate(level)
+        ratio_first = f"{risk_ratio_sentence(reported, level)} " if reported.risk_ratios else ""
         return (
-            f"{wording.verdict(difference.marginal, 0.0)} Averaged over the subjects, the risk "
+            f"{wording.verdict(difference.marginal, 0.0)} {ratio_first}"
+            "Averaged over the subjects, the risk "
             f"difference is {format_number(median, 'difference', upper - lower)} percentage points "
             f"({interval} {format_interval(lower, upper, 'difference')})."
         )
@@ -141,10 +153,12 @@ def _clarity(log_ratio: Marginal) -> float:
 
 
 def _tables(reported: RegressionParameters, level: float) -> list[Table]:
-    tables = []
-    if reported.risks:
+    tables = risk_ratio_tables(reported, level)
+    if risks := dict(reported.risks):
+        if reported.risk_ratios and reported.treatment_odds_ratio is not None:
+            del risks["risk_ratio"]  # it is that of the table before
         title = "Risks if every subject had one treatment or the other"
-        table = estimates_table(reported.risks.values(), level, title)
+        table = estimates_table(risks.values(), level, title)
         if reported.regression.memberships:
             table = table.footnoted("In the groups studied, not in new ones.")
         tables.append(table)
@@ -153,10 +167,15 @@ def _tables(reported: RegressionParameters, level: float) -> list[Table]:
     tables += [_curve_table(reported, curve, level) for curve in reported.ratios.curves]
     coefficients = list(reported.coefficients.values())
     walds = [each for each in coefficients if isinstance(each, WaldParameter)]
-    title = "Coefficients (log odds)"
+    title = "Coefficients" if reported.risk_ratios else "Coefficients (log odds)"
     tables.append(
         _wald_table(walds, title) if walds else estimates_table(coefficients, level, title)
     )
+    if reported.risk_ratios:
+        tables[-1] = tables[-1].footnoted(
+            "The treatment's are log risk ratios. The others act on the mean of the log odds that "
+            "a subject would have in the two arms."
+        )
     if reported.ratios.curves:
         footnote = "The coefficients of a curve mean nothing one by one."
         tables[-1] = tables[-1].footnoted(footnote)
@@ -181,16 +200,12 @@ def _curve_table(reported: RegressionParameters, curve: OddsRatioCurve, level: f
     table = _ratios_table(ratios, level)
     rows = {value: row[1:] for value, row in zip(curve.points, table.rows, strict=True)}
     rows[curve.reference] = ("1", "reference", "", "", "")
-    footnote = (
-        f"Against {'about the median' if curve.at_median else 'the stated reference'}"
-        f"{_held(reported)}. To draw the whole curve, give "
-        f"{mention('plot')} and {mention('figure', charts.CURVES)}."
-    )
+    against = "about the median" if curve.at_median else "the stated reference"
     return Table(
         (curve.predictor, *table.columns[1:]),
         [(text_of(value), *rows[value]) for value in sorted(rows)],
         f"Odds ratios {curve.title}",
-        footnote=footnote if curve is reported.ratios.curves[-1] else "",
+        footnote=f"Against {against}{_held(reported)}.",
     )
 
 
@@ -288,11 +303,12 @@ def _methods(reported: RegressionParameters, weak: bool) -> str:
             "The likelihood was conditional on the number of cases in each set of "
             f"{regression.matched}."
         )
-    if regression.memberships:
+    elif reported.is_case_control:
         sentences.append(
-            "Group effects were normal with mean 0. The prior on their sds is per sd of a "
-            "continuous column, and every correlation matrix was equally likely beforehand."
+            "Subjects were sampled by their outcome, which leaves the odds ratios as they are in "
+            "the population, but not the intercept."
         )
+    sentences += _group_effects(regression)
     if reported.risks:
         sentences.append(
             "Risks were standardised: predicted for every subject under each treatment, then "
@@ -315,10 +331,21 @@ def _methods(reported: RegressionParameters, weak: bool) -> str:
     sentences += _knots(regression)
     if weak and reported.estimate.method != "asymptotic":
         sentences.append(
-            "The default priors are weakly informative: they rule out only odds ratios far larger "
+            "The default priors are weakly informative: they rule out only effects far larger "
             "than are seen in practice, and keep estimates finite under separation."
         )
     return " ".join(sentences)
+
+
+def _group_effects(regression: Regression) -> Iterator[str]:
+    groupings = regression.encoding.groupings
+    if groupings:
+        names = listed(list(dict.fromkeys(g.name for g in groupings)))
+        yield f"The effects of {names} were normal with mean 0 and an unknown sd."
+    if any((g.effects.scales != 1).any() for g in groupings):
+        yield "For a continuous column, the prior on that sd is per sd of the column."
+    if any(membership.concentration for membership in regression.memberships):
+        yield "Every matrix of their correlations was equally likely beforehand."
 
 
 def _knots(regression: Regression) -> list[str]:

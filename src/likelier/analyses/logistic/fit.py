@@ -20,7 +20,7 @@ from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.posterior_chart import posterior_charts
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.logistic.regression import Regression
-from likelier.analyses.logistic.risk_ratio_results import risk_ratio_forest, with_risk_ratios
+from likelier.analyses.logistic.risk_ratio_results import risk_ratio_forest
 from likelier.analyses.logistic.risks import require_risks, summarise_risks
 from likelier.analyses.questions.prior_conflict import has_conflict
 from likelier.analyses.questions.wording import Wording
@@ -141,10 +141,7 @@ class LogisticFit(Fit):
     def describe(self) -> Description:
         priors = self.model_priors
         weak = priors.slope.per_sd and not priors.named and not has_conflict(self.remarks)
-        words = describe(self.reported, self.wording, self.level, self.outcome, weak)
-        if self.reported.risk_ratios:
-            return with_risk_ratios(words, self.reported, self.level)
-        return words
+        return describe(self.reported, self.wording, self.level, self.outcome, weak)
 
     def sketched_chart(self) -> Chart | None:
         if self.reported.risk_ratios:
@@ -155,14 +152,25 @@ class LogisticFit(Fit):
     def main_charts(self) -> Sequence[Chart]:
         return self._charts
 
+    def charts(self) -> Sequence[Chart]:
+        """A trial's report leaves out the risk against its covariates, but it can be drawn."""
+        return [*super().charts(), *(self._risk_curves if self.reported.treatment else ())]
+
+    @cached_property
+    def _risk_curves(self) -> Sequence[Chart]:
+        population = self.reported.population
+        return charts.risk_curves(self.reported, population, self.level) if population else []
+
     @cached_property
     def _charts(self) -> list[Chart]:
         reported, population = self.reported, self.reported.population
         made: list[Chart] = list(filter(None, [self.sketched_chart()]))
+        if len(reported.risk_ratios) == 1:  # the posterior says more than a forest of one line
+            made = []
         made += posterior_charts(reported, self.wording)
         made += charts.odds_ratio_curves(reported, self.alone, self.level)
-        if population is not None:
-            made += charts.risk_curves(reported, population, self.level)
+        if reported.treatment is None:
+            made += self._risk_curves
         if not reported.regression.matched:
             by_outcome = population is None or population.shift != 0
             made.append(charts.calibration_chart(self.calibration(), self.level, by_outcome))
@@ -213,9 +221,9 @@ def assemble(
         regression.matched_sets,
     ]
     vague = {"intercept": str(priors.intercept)} if regression.fixed.has_intercept else {}
-    wording = (
-        Wording(request.event_is, *arms.labels, data.event) if arms else Wording(event=data.event)
-    )
+    wording = Wording(event=data.event)
+    if arms:
+        wording = Wording(request.event_is, *arms.labels, data.event)
     return LogisticFit(
         analysis="logistic",
         model=_model(regression),

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from likelier.analyses.logistic.estimation import estimate
+from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.options import EstimationOptions, LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
@@ -15,6 +16,7 @@ from likelier.analyses.logistic.regression import Observations, Regression, buil
 from likelier.analyses.logistic.risk_ratio import on_risk_ratio
 from likelier.analyses.logistic.risks import Population, Treatment
 from likelier.analyses.questions.lost_outcomes import (
+    TITLE,
     ArmLosses,
     Events,
     LostOutcomes,
@@ -26,7 +28,7 @@ from likelier.core.errors import DataError
 from likelier.core.marginals import DrawsMarginal, Marginal
 from likelier.core.measures import RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.spelling import mention
-from likelier.data.layouts.arm_rows import CONTROL, TREATMENT, choose_arms
+from likelier.data.layouts.arm_rows import CONTROL, TREATMENT
 from likelier.data.layouts.count_columns import read_counts
 from likelier.data.table import DataTable
 from likelier.results.sections import Section
@@ -35,25 +37,39 @@ from likelier.results.sections import Section
 MIN_EFFICIENCY = 0.5
 
 
-def lost_section(
+def add_losses(fit: LogisticFit, table: DataTable, request: LogisticRequest) -> None:
+    """`table` has every patient. If none is lost, only a report says so."""
+    reported, data = fit.reported, fit.reported.regression.observations
+    is_trial = not (request.case_control or request.matched or (data.trials != 1).any())
+    if reported.treatment is None or not is_trial:
+        return
+    losses = None
+    if len(table) > len(data.table):
+        losses = _losses(table, reported, fit.model_priors, request, fit.wording)
+    if losses:
+        fit.add(losses)
+    elif not request.blank:
+        said = "Every subject whom the data place in these two arms has a known outcome."
+        fit.for_report.append(partial(Section, title=TITLE, content=[said]))
+
+
+def _losses(
     table: DataTable,
     reported: RegressionParameters,
     priors: Priors,
     request: LogisticRequest,
     wording: Wording,
 ) -> Callable[[], Section] | None:
-    """`table` has every patient. None unless some in the two arms lack a value."""
+    """None unless some in the two arms lack a value."""
     regression, arms = reported.regression, reported.treatment
     data, formula = regression.observations, regression.encoding.formula
-    is_trial = not (request.case_control or request.matched or (data.trials != 1).any())
-    if arms is None or not is_trial or len(table) == len(data.table):
-        return None
+    assert arms is not None
     outcome = list(formula.outcome.names())
     if request.blank:
         table = table.with_blanks(outcome[0], request.blank)
     table = table.take(~_lacks(table, [arms.column, *filter(None, [request.weights])]))
     counts = read_counts(table, request.weights) if request.weights else np.ones(len(table), int)
-    sides = choose_arms(table, arms.column, (arms.treated,), (arms.control,)).sides
+    sides = arms.sides(table)
     analysed = np.isin(table.rows, data.table.rows)
     lost = _lacks(table, outcome) & ~_lacks(table, formula.predictors())
     cases = np.bincount(sides[analysed], data.cases, 2)

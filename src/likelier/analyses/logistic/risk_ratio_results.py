@@ -12,43 +12,38 @@ from likelier.analyses.questions.wording import Wording
 from likelier.results.charts import Axis, Forest, ForestRow, Interval
 from likelier.results.numbers import format_interval, format_level, format_number
 from likelier.results.parameter import estimates_table
-from likelier.results.sections import Description, Section, Table
+from likelier.results.sections import Section, Table
 
 
-def with_risk_ratios(
-    words: Description, reported: RegressionParameters, level: float
-) -> Description:
-    """The description of a regression, led by its risk ratios."""
-    ratios, regression = list(reported.risk_ratios.values()), reported.regression
+def risk_ratio_sentence(reported: RegressionParameters, level: float) -> str:
+    if reported.treatment_odds_ratio is None:
+        return "The risk ratio differs between subjects, as the first table shows."
+    lower, median, upper = reported.treatment_odds_ratio.estimate(level)
+    return (
+        f"The {_kind(reported)} is {format_number(median, 'ratio', upper - lower)} "
+        f"({format_level(level)} credible interval {format_interval(lower, upper, 'ratio')})."
+    )
+
+
+def risk_ratio_tables(reported: RegressionParameters, level: float) -> list[Table]:
+    """One, or none for a model of odds ratios."""
+    if not (ratios := list(reported.risk_ratios.values())):
+        return []
     plain = estimates_table(ratios, level)
     rows = [
         (*row[:3], ratio.tail_text(above=True), ratio.tail_text(above=False))
         for row, ratio in zip(plain.rows, ratios, strict=True)
     ]
-    is_adjusted = len(regression.terms) > 1 or bool(regression.memberships)
-    kind = "adjusted risk ratio" if is_adjusted else "risk ratio"
+    footnote = "The model gives every subject this ratio, so it is also that of the averages."
     if reported.treatment_odds_ratio is None:
-        size = "The risk ratio differs between subjects, as the first table shows."
         footnote = "A ratio of risk ratios, a:b, is how much b multiplies the risk ratio of a."
-    else:
-        lower, median, upper = reported.treatment_odds_ratio.estimate(level)
-        middle = format_number(median, "ratio", upper - lower)
-        size = f"The {kind} is {middle} ({format_interval(lower, upper, 'ratio')})."
-        footnote = "The model gives every subject this ratio, so it is also that of the averages."
     columns = (*plain.columns[:3], "P(RR > 1)", "P(RR < 1)")
-    risks, coefficients, *rest = words.tables
-    coefficients = replace(coefficients, title="Coefficients").footnoted(
-        "The treatment's are log risk ratios. The others act on the mean of the log odds that a "
-        "subject would have in the two arms."
-    )
-    own = Table(columns, rows, kind.capitalize(), footnote=footnote)
-    return replace(
-        words,
-        title=words.title.replace("Logistic regression", "Risk-ratio regression", 1),
-        answer=f"{words.answer} {size}",
-        tables=[own, risks, coefficients, *rest],
-        overview={**words.overview, **{f"RR {x.label}": x.text(level) for x in ratios[:3]}},
-    )
+    return [Table(columns, rows, _kind(reported).capitalize(), footnote=footnote)]
+
+
+def _kind(reported: RegressionParameters) -> str:
+    is_adjusted = len(reported.regression.terms) > 1 or reported.regression.memberships
+    return "adjusted risk ratio" if is_adjusted else "risk ratio"
 
 
 def risk_ratio_forest(reported: RegressionParameters, wording: Wording, level: float) -> Forest:

@@ -8,7 +8,8 @@ from scipy.special import expit
 from likelier.analyses.logistic.reference_grid import as_in_rows
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.questions.options import Questions
-from likelier.core.arrays import Floats
+from likelier.analyses.questions.wording import arm_name
+from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError
 from likelier.core.spelling import mention
 from likelier.data.cells import TRUTHS
@@ -109,7 +110,11 @@ class Treatment:
 
     @property
     def labels(self) -> tuple[str, str]:
-        return f"{self.column} = {self.treated}", f"{self.column} = {self.control}"
+        return arm_name(self.column, self.treated), arm_name(self.column, self.control)
+
+    def sides(self, table: DataTable) -> Ints:
+        """Of each row: TREATMENT, CONTROL, or neither."""
+        return choose_arms(table, self.column, (self.treated,), (self.control,)).sides
 
     def risks(
         self, regression: Regression, sample: RegressionDraws, population: Population

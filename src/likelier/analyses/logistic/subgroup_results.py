@@ -18,9 +18,11 @@ from likelier.analyses.questions.effect import parameter_of
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Bools, Floats
+from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
 from likelier.core.measures import RISK_DIFFERENCE, RiskContrast
 from likelier.core.notes import Note
+from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
 from likelier.data.studies import TwoArms
 from likelier.data.table import DataTable
@@ -42,6 +44,11 @@ def add_subgroups(fit: LogisticFit, table: DataTable, request: LogisticRequest) 
     reported, arms = fit.reported, fit.reported.treatment
     if not (request.subgroup and arms):
         return
+    if len(fit.model_priors.components(reported.regression.fixed)) > 1:
+        raise OptionError(
+            f"{mention('subgroup')} takes no mixture in {mention('prior_slope')}. Give the "
+            f"mixture in {mention('under')}, or analyse the subgroups without it."
+        )
     prior = proper_spread(request.prior_subgroup, "prior_subgroup")
     models = [
         ShrunkenEffects(reported, arms, division, fit.model_priors, UnknownSd(prior), fit.settings)
@@ -98,9 +105,8 @@ class SubgroupResults:
             f"were normal round 0 with sd τ, which had the prior {prior} (one-way shrinkage; Jones "
             "and others 2011). Risk differences were averaged over each level's patients. The "
             "probability of an interaction is that of this model against the one with no "
-            "departures, from their marginal likelihoods and even prior odds. The posterior for "
-            f"{self.models[0].division.name} was computed by {self.models[0].draws.computed}"
-            f"{', and the others to a like accuracy' * (len(self.models) > 1)}."
+            "departures, from their marginal likelihoods and even prior odds. "
+            f"{self._computed()}"
         )
         return Section(
             title="Subgroups",
@@ -113,6 +119,18 @@ class SubgroupResults:
             charts=[self._forest(ratio), self._forest(RISK_DIFFERENCE)],
             values={"subgroups": list(map(self._values, self.models, self._lines))},
             methods=methods,
+        )
+
+    def _computed(self) -> str:
+        if len(self.models) == 1:
+            return f"The posterior was computed by {self.models[0].draws.computed}."
+        ways = ("Markov chains" if x.draws.chains else "importance sampling" for x in self.models)
+        fewest = min(
+            self._tau(model).marginal.diagnostics["ess_bulk"] or 0 for model in self.models
+        )
+        return (
+            f"These posteriors were computed by {' or '.join(dict.fromkeys(ways))}, with at "
+            f"least {fewest:,.0f} effective draws of each τ."
         )
 
     @cached_property
@@ -177,9 +195,10 @@ class SubgroupResults:
         return Parameter(marginal, f"τ, {model.division.name}", "ratio")
 
     def _against_rest(self, model: ShrunkenEffects) -> dict[str, Parameter]:
-        """Each level's ratio over the mean of the others', which their sizes weight."""
-        levels, departures = model.division.levels, model.departures[:-1]
+        """Each known level's ratio over the mean of the others', which their sizes weight."""
+        levels = model.division.known
         sizes = np.bincount(model.division.codes, self.reported.regression.observations.subjects)
+        sizes, departures = sizes[: len(levels)], model.departures[: len(levels)]
         others = (sizes @ departures - sizes[:, None] * departures) / (sizes.sum() - sizes[:, None])
         labels = [f"{level} vs the rest" for level in levels]
         if len(levels) == 2:
@@ -222,7 +241,8 @@ class SubgroupResults:
             counts = line.counts.table_cells(0) if line.counts else ("", "")
             return indent + line.label, *counts, *both, *self._chance(line).values()
 
-        columns: tuple[str, ...] = ("Observed", "Shrunken")
+        level = format_level(self.level)
+        columns: tuple[str, ...] = (f"Observed\n({level} CI)", f"Shrunken\n({level} CrI)")
         if not measure.is_linear:
             columns = (*TwoArms.headings, *columns, *self._chance(self._overall))
         rows: list[tuple[str, ...]] = []

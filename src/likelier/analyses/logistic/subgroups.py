@@ -27,7 +27,7 @@ from likelier.data.conditions import Selection
 from likelier.data.formula.design import INTERCEPT
 from likelier.data.formula.syntax import parse
 from likelier.data.formula.transforms import TermEvaluator
-from likelier.data.layouts.arm_rows import CONTROL, TREATMENT, choose_arms
+from likelier.data.layouts.arm_rows import CONTROL, TREATMENT
 from likelier.data.table import DataTable
 from likelier.inference.glm.draws import DesignRows, RegressionDraws
 from likelier.inference.glm.identification import collinear_columns
@@ -96,6 +96,11 @@ class Division:
         return cls(name, tuple((*levels, NOT_KNOWN)[code] for code in used), codes)
 
     @property
+    def known(self) -> tuple[str, ...]:
+        """The levels, without that of the patients who lack a value."""
+        return self.levels[:-1] if self.levels[2:][-1:] == (NOT_KNOWN,) else self.levels
+
+    @property
     def members(self) -> Bools:
         """(row, level)."""
         return self.codes[:, None] == np.arange(len(self.levels))
@@ -152,8 +157,7 @@ def _items(text: str) -> list[str]:
 
 def arm_signs(regression: Regression, arms: Treatment) -> Floats:
     """1 for a treated row, -1 for a control, and 0 in any other arm."""
-    table = regression.observations.table
-    sides = choose_arms(table, arms.column, (arms.treated,), (arms.control,)).sides
+    sides = arms.sides(regression.observations.table)
     return np.select([sides == TREATMENT, sides == CONTROL], [1.0, -1.0])
 
 

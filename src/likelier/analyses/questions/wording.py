@@ -1,11 +1,18 @@
 """Words for the direction of an effect: higher and lower, until the user says which is good."""
 
+import re
 from dataclasses import dataclass, replace
 
 from likelier.core.marginals import Marginal
 from likelier.core.measures import BETTER
 from likelier.data.studies import Studies
 from likelier.results.numbers import format_tail
+
+
+def arm_name(column: str, level: str) -> str:
+    """A bare code, such as 1 or yes, is no name for an arm; 0_placebo is one."""
+    words = re.sub(r"^\d+[_.:] ?", "", level)
+    return level if words[:1].isalpha() and len(words) > 5 else f"{column} = {level}"
 
 
 @dataclass(frozen=True)
@@ -23,13 +30,11 @@ class Wording:
 
     @classmethod
     def of(cls, studies: Studies) -> "Wording":
-        """With the names that the data give. A bare code such as 1 is no name for an arm."""
+        """With the names that the data give."""
         names = {"treatment": studies.treatment_name, "control": studies.control_name}
         column = studies.reading.columns.get("arm", "arm")
         given = {
-            role: name
-            if studies.review or (name[0].isalpha() and len(name) > 5)
-            else f"{column} = {name}"
+            role: name if studies.review else arm_name(column, name)
             for role, name in names.items()
             if name
         }
