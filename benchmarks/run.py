@@ -36,6 +36,7 @@ PARTS = {
     "engine-clinical": ["engine.py", "--clinical"],
     "engine-kinds": ["engine_kinds.py"],
     "hierarchical": ["hierarchical.py"],
+    "first-run": ["first_run.py"],
     "building": ["building.py"],
     "planning": ["planning.py"],
     "reading": ["reading.py"],

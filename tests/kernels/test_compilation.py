@@ -90,6 +90,25 @@ def test_only_the_first_run_compiles_and_later_ones_give_the_same_bits(tmp_path)
     assert second == ["False", first[2]]
 
 
+def test_a_second_process_compiles_ahead_and_ends_with_the_block(tmp_path):
+    script = """
+import time
+from likelier.engine import head_start as ahead
+from likelier.engine.kernels import table
+started, start = [], ahead._process
+ahead._process = lambda: started.append(start()) or started[-1]
+with ahead.head_start():
+    print(len(started))
+    table.address("dnorm", "typical")
+    while started[0].poll() is None and not ahead.is_cached(ahead.transition):
+        time.sleep(0.05)
+with ahead.head_start():
+    table.address("dnorm", "draw")
+print(ahead.is_cached(ahead.transition), [each.poll() is not None for each in started])
+"""
+    assert output_of(script, tmp_path).split() == ["0", "True", "[True]"]
+
+
 @pytest.fixture
 def fresh_folder(monkeypatch, tmp_path):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))

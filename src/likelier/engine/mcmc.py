@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, cached_property
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from likelier.engine.dic import Dic, Penalty
 from likelier.engine.draws import Draws, Extra, Sampler, SamplingInterrupted
 from likelier.engine.graph.ir import HOLE, FlatGraph, Step
 from likelier.engine.graph.names import labels
+from likelier.engine.head_start import head_start
 from likelier.engine.kernels.compile import announcing
 from likelier.engine.lowering.system import flat, lower
 from likelier.engine.machine import runtime
@@ -73,7 +74,8 @@ class Mcmc:
         self._chains = [
             Chain(system.slots, _stream(seed, k, start)) for k, start in enumerate(starts)
         ]
-        with self._working("Adapting", adapt) as report:
+        second_core = head_start() if self.threads > 1 else nullcontext()
+        with second_core, self._working("Adapting", adapt) as report:
             starter = Starter(graph, system, roles)
             for chain, (slots, values, _) in zip(self._chains, given, strict=True):
                 starter.start(chain, slots, values)

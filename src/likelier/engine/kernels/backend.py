@@ -1,7 +1,8 @@
 """Turn a kernel into machine code, with numba. Imported only when the cache lacks one.
 
-Nothing here uses more than numba's public interface. The quicker way in translation.py does, so it
-is tried first, and any release of numba that it does not fit still compiles every kernel.
+The quicker way, in translation.py, runs numba's own passes. It is tried first, and where a release
+of numba does not fit it, `numba.cfunc` takes over. Both ways need the intrinsics here, which use a
+few undocumented parts of numba's code generator.
 """
 
 import warnings

@@ -5,6 +5,7 @@ alone, in a millisecond. An entry is named after a hash of all that went into it
 upgrade can never meet stale code. Nothing is written where the package is installed.
 """
 
+import gc
 import hashlib
 import os
 import re
@@ -51,22 +52,47 @@ def compiled(kernel: Callable[..., float], name: str = "") -> int:
 
     `name` labels its entry in the cache, and suits a kernel that a factory has made.
     """
-    with _needing("llvmlite"):
-        from likelier.engine.kernels import jit
-    ingredients = sys.hexversion, jit.host(), _compiler_digest(), fingerprint(kernel)
-    key = cache_key(name or kernel.__qualname__, repr(ingredients))
+    key = _key(kernel, name)
     with _lock:
         code = read_cached(key)
         if code is None:
             backend = _backend()
             while _announcements:
                 _announcements.pop()()
-            code = backend.machine_code(kernel)
+            with _without_collection():
+                code = backend.machine_code(kernel)
             write_cached(key, code)
         elif b"numba_" in code:
             # It refers to numba's C library, as a few of numba's built-in functions do.
             _backend().expose_c_library()
-        return jit.load(code)
+        return _jit().load(code)
+
+
+def is_cached(kernel: Callable[..., float]) -> bool:
+    return read_cached(_key(kernel)) is not None
+
+
+def _key(kernel: Callable[..., float], name: str = "") -> str:
+    ingredients = sys.hexversion, _jit().host(), _compiler_digest(), fingerprint(kernel)
+    return cache_key(name or kernel.__qualname__, repr(ingredients))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """numba makes millions of objects, and looking for cycles in them takes a fifth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _jit() -> ModuleType:
+    with _needing("llvmlite"):
+        from likelier.engine.kernels import jit
+    return jit
 
 
 def _backend() -> ModuleType:

@@ -1,4 +1,4 @@
-"""Translate Python functions to LLVM's IR with numba. All use of numba's internals is here.
+"""Translate Python functions to LLVM's IR with numba's internal passes.
 
 `numba.njit` optimises each function that a kernel calls and makes machine code of it, again for
 each constant that it is given. That would be most of the wait before a first model. Here numba
