@@ -21,6 +21,8 @@ nav:
           - guides/tutorial.md
       - One job each:
           - guides/accuracy.md
+          - guides/jags.md
+          - guides/r.md
   - Reference:
       - Your data:
           - reference/files.md
@@ -41,6 +43,8 @@ nav:
       - JAGS models:
           - reference/jags.md
           - reference/jags-language.md
+          - reference/jags-scripts.md
+          - reference/r.md
           - reference/model-evidence.md
           - reference/graphs.md
       - In every analysis:

@@ -60,5 +60,6 @@ from .data.layouts.recognition import read_studies as read_studies
 from .data.modeldata import read_inits as read_inits, read_model_data as read_model_data
 from .data.reading import read_table as read_table
 from .data.studies import Estimates as Estimates, SingleArms as SingleArms, TwoArms as TwoArms
+from .interfaces.r import rjags as rjags
 from .results.fit import Fit as Fit, Fits as Fits
 from .results.records import Failure as Failure

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from likelier.analyses.jags.options import USUAL_BUDGET, USUAL_DRAWS, RunRequest
+from likelier.core.arrays import Floats
 from likelier.core.errors import Interrupted, OptionError
 from likelier.core.seeds import DEFAULT_SEED
 from likelier.core.spelling import mention
@@ -81,6 +82,10 @@ class Model:
         from likelier.analyses.dag.graph import ModelGraph
 
         return ModelGraph(self._mcmc.graph)
+
+    def state(self) -> list[dict[str, Floats]]:
+        """Where each chain stands, as initial values for a later model."""
+        return self._mcmc.state()
 
     def update(self, iterations: int = 1) -> None:
         """Advance every chain and keep nothing, as for burn-in."""

@@ -49,7 +49,7 @@ class Interpreter:
         self.written: dict[str, None] = {}
         self.said: dict[str, None] = {}
         self._request, self._seed = request, request.seed
-        self._folder, self._inputs = Path(), list[Path]()
+        self._folder, self._inputs, self._starts = Path(), list[Path](), list[Path]()
         self._data = read_model_data(None)
         self._depth, self._exited = 0, False
         self._monitors: list[ScriptMonitor] = []
@@ -105,8 +105,9 @@ class Interpreter:
             )
         return path.absolute() if str(path) == "-" else path  # never standard input
 
-    def _write(self, path: Path, text: str) -> None:
-        check_writable(path, self._inputs)
+    def _write(self, path: Path, text: str, is_state: bool = False) -> None:
+        """A job that is run again and again saves its state over its initial values."""
+        check_writable(path, self._inputs if is_state else self._inputs + self._starts)
         write_text(path, text)
         self.written[str(path)] = None
 
@@ -162,7 +163,8 @@ class Interpreter:
         self._compiled()
         if self._mcmc is not None:
             raise OptionError("the chains have started. Put this line before `initialize`.")
-        sets = read_inits(self._input(command))
+        self._starts.append(path := self._input(command))
+        sets = read_inits(path)
         if len(sets) > 1:
             raise OptionError(f"{command.argument} has {len(sets)} sets of values: give it one.")
         chosen = [self._inits[self._chain(command)]] if command.options else self._inits
@@ -245,13 +247,13 @@ class Interpreter:
 
     def _write_traces(self, traces: list[Draws], paths: list[Path]) -> None:
         for path in paths:
-            check_writable(path, self._inputs)
+            check_writable(path, self._inputs + self._starts)
         coda.write_coda(traces, paths)
         self.written |= dict.fromkeys(map(str, paths))
 
     def _parameters_to(self, command: Command) -> None:
         mcmc, chain = self._running(), self._chain(command)
-        self._write(self._path(command.argument), write_dump(mcmc.state()[chain]))
+        self._write(self._path(command.argument), write_dump(mcmc.state()[chain]), is_state=True)
 
     def _data_to(self, command: Command) -> None:
         recipe = (graph := self._compiled()).recipe

@@ -11,6 +11,7 @@ from likelier.core.errors import DataError
 from likelier.core.words import listed
 from likelier.data.cells import quoted
 from likelier.data.column import Column, objects
+from likelier.data.formats.reticulate import as_r_meant
 from likelier.data.limits import check_shape
 from likelier.data.table import DataTable, distinct_names
 
@@ -118,7 +119,8 @@ def _polars_column(series: Any) -> Column:
 
 def _table(source: str, pairs: list[tuple[object, Any]], rows: Ints | None = None) -> DataTable:
     names = distinct_names(name for name, _ in pairs)
-    columns = {name: column_of(values) for name, (_, values) in zip(names, pairs, strict=True)}
+    named = zip(names, pairs, strict=True)
+    columns = {name: column_of(as_r_meant(name, values)) for name, (_, values) in named}
     lengths = {len(column) for column in columns.values()}
     if len(lengths) > 1:
         found = listed([f"{quoted(name)} has {len(column)}" for name, column in columns.items()])

@@ -20,6 +20,7 @@ from likelier.core.values import as_list
 from likelier.data.cells import quoted
 from likelier.data.column import widened
 from likelier.data.conditions import rows_where
+from likelier.data.formats.reticulate import as_r_meant, called_from_r
 from likelier.data.missing_codes import MissingCodes, numbers_among
 from likelier.data.modeldata.dumps import Variables, is_dump, parse_dump
 from likelier.data.options import TableOptions
@@ -34,6 +35,7 @@ _SPELT = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}
 # Arrays and initial values are a programmer's, who writes NA for what is missing.
 _AS_GIVEN = TableReader(missing_codes=MissingCodes(complete=True))
 _NUMBERS_ONLY = "A model takes only numbers: code outcomes as 0 and 1, and groups as 1, 2, 3..."
+_FROM_R = "A model takes only numbers. For a factor, or for groups, give as.integer(factor(x))."
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,6 +181,8 @@ def read_inits(source: Any) -> list[dict[str, Floats]]:
     Each dict, each list in a file and each row of a table is a set. JAGS's `.RNG.name` and
     `.RNG.state` describe its own generators, so they are left out.
     """
+    if callable(source):
+        raise OptionError(f"{mention('inits')} takes no function: give a list of what it returns.")
     sets: list[dict[str, Floats]] = []
     for part in (part for item in as_list(source) for part in _parts(item, _AS_GIVEN)):
         data = ModelData([part])
@@ -271,6 +275,7 @@ def _parse_json(text: str, name: str) -> list[Variables]:
 
 def _to_array(value: Any, name: str, source: str) -> Floats:
     """A copy with at least one dimension. A data frame becomes a matrix, as in rjags."""
+    value = as_r_meant(name, value)
     if hasattr(value, "columns"):
         table = _AS_GIVEN.read(value)
         names = table.names[len(table.names) - len(value.columns) :]  # without a pandas index
@@ -294,7 +299,8 @@ def _to_array(value: Any, name: str, source: str) -> Floats:
     if None in numbers:
         index = np.unravel_index(numbers.index(None), cells.shape)
         where = f"{name}[{','.join(str(k + 1) for k in index)}]" if cells.size > 1 else name
-        raise DataError(f"In {source}, {where} is {_kind(cells[index])}. {_NUMBERS_ONLY}")
+        advice = _FROM_R if called_from_r() else _NUMBERS_ONLY
+        raise DataError(f"In {source}, {where} is {_kind(cells[index])}. {advice}")
     return np.array(numbers, dtype=float).reshape(cells.shape)
 
 
