@@ -1,4 +1,4 @@
-"""Draws the forest plots of the docs. Run it as `python docs/images/forest.py`."""
+"""Draws the manual's figures. Run it as `python docs/images/draw.py`."""
 
 from pathlib import Path
 
@@ -21,3 +21,6 @@ fit.plot(
     show_columns="latitude",
     label=["treatment=BCG", "control=no vaccine"],
 )
+
+fit = lk.compare("252/304", "238/303", event_is="good", under="Sceptic=95% between 0.5 and 2")
+fit.plot("triplot", path=HERE / "prior.svg", title="none", label="Likelihood=The trial's data")
