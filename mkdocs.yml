@@ -2,6 +2,7 @@
 site_name: likelier
 site_description: Bayesian analysis of yes/no outcomes, from your own file to a manuscript
 use_directory_urls: false
+exclude_docs: "*.py"
 
 theme:
   font: false # The theme would otherwise fetch its fonts from Google.
@@ -18,9 +19,14 @@ nav:
   - Home: index.md
   - Guides:
       - Getting started:
+          - guides/install.md
           - guides/tutorial.md
+          - guides/ideas.md
+          - guides/glossary.md
       - One job each:
+          - guides/review.md
           - guides/accuracy.md
+          - guides/design.md
           - guides/jags.md
           - guides/r.md
   - Reference:
@@ -57,9 +63,16 @@ nav:
           - reference/analysis-files.md
       - Programming:
           - reference/api.md
+          - reference/json.md
           - reference/batches.md
   - Methods:
       - Models and algorithms:
+          - methods/two-arms.md
+          - methods/planning.md
+          - methods/meta-analysis.md
+          - methods/publication-bias.md
+          - methods/control-risk.md
+          - methods/frequentist.md
           - methods/mixed-models.md
           - methods/accuracy.md
           - methods/samplers.md

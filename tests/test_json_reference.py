@@ -76,7 +76,8 @@ def documented(page, heading="# JSON"):
 
 
 def test_every_analysis_is_run():
-    assert {run.split()[0] for run in RUNS} == analyses().keys() - {"batch"}
+    """`batch` and `script` give the results of other commands."""
+    assert {run.split()[0] for run in RUNS} == analyses().keys() - {"batch", "script"}
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: " ".join(run.split()[:2]))
@@ -85,7 +86,9 @@ def test_each_key_is_documented(run):
     if page := OWN_PAGES.get(run.split()[0]):
         assert printed["results"][0].keys() - known - documented(page, "## In the JSON") == set()
     else:
-        assert {key for key in keys(printed, BY_NAME) - known if not OF_STUDIES.fullmatch(key)} == set()
+        assert {
+            key for key in keys(printed, BY_NAME) - known if not OF_STUDIES.fullmatch(key)
+        } == set()
 
 
 def test_each_documented_key_is_printed():
