@@ -18,21 +18,29 @@ from likelier.engine.language.syntax import Source
 MOST_EDGES = 100_000
 MOST_DEPTH = 20
 
-OPENING = re.compile(r"\ufeff?\s*(dag|pdag|mag|pag)\s*\{", re.IGNORECASE)
+# Comments may come first, and so may the call in which dagitty's site wraps the text for R.
+OPENING = re.compile(
+    r"""\ufeff?(?:\s|#.*)*+(?:[\w. <=:-]*dagitty\(\s*['"]\s*)?(dag|pdag|mag|pag)\s*\{""", re.I
+)
 GRAMMAR = r"""
-start: NAME group
+start: _CALL? NAME group _CALL_END?
 group: "{" (chain | setting | ";" | ",")* "}"
 setting: NAME "=" (NAME | QUOTED | NEGATIVE)
 chain: _end (ARROW _end)* ("[" (mark | setting | ";" | ",")* "]")?
 _end: NAME | QUOTED | group
 mark: NAME
 
-ARROW: /<->|->|<-(?![-@])|[<@]?--?[>@]?/
+_CALL.3: /([\w.]+ *(<-|=) *)?(dagitty::)?dagitty\(\s*['"]/
+_CALL_END.3: /['"]\s*\)\s*$/
+ARROW: /[→←↔]|<->|->|<-(?![-@])|[<@]?--?[>@]?/
 NEGATIVE.2: /-[0-9.]+/
 NAME: /[\w.]+/
-QUOTED: /"(?:[^"\\]|\\.)+"|""/
+QUOTED: /"(?:[^"\\]|\\.)+"|""|“[^”\n]+”/
+%ignore /#.*/
 %ignore /\s+/
 """
+# As a word processor rewrites them.
+ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
 ROLES = {
     **dict.fromkeys(("exposure", "source", "e"), "exposure"),
     **dict.fromkeys(("outcome", "target", "o"), "outcome"),
@@ -89,18 +97,21 @@ class _Reader:
                 self._mark(cast(Token, part.children[0]), [] if arrow else before)
 
     def _join(self, left: list[str], arrow: Token, right: list[str]) -> None:
-        if arrow not in ("->", "<-", "<->"):
-            fix = "Write ->, <- or, for an unobserved cause of both, <->."
+        if (way := ARROWS.get(arrow, arrow)) not in ARROWS.values():
+            fix = (
+                "Write ->, <- or, for an unobserved cause of both, <->. A name with a hyphen goes "
+                "in double quotes."
+            )
             raise self.source.error(_span(arrow), "this edge has no direction", fix)
         if len(self.edges) + len(left) * len(right) > MOST_EDGES:
             raise LimitError(f"The diagram has more than {MOST_EDGES:,} edges.")
         for a, b in product(left, right):
-            if arrow == "<->":
+            if way == "<->":
                 cause = "(cause of {} and {})".format(*sorted((a, b)))
                 self.roles.setdefault("unobserved", {})[cause] = None
                 self.edges += [(cause, a), (cause, b)]
             else:
-                self.edges.append((a, b) if arrow == "->" else (b, a))
+                self.edges.append((a, b) if way == "->" else (b, a))
 
     def _mark(self, mark: Token, nodes: list[str]) -> None:
         """To pass over a misspelt [latent] would change the answer."""
