@@ -7,6 +7,8 @@ exclude_docs: "*.py"
 theme:
   font: false # The theme would otherwise fetch its fonts from Google.
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
+extra_css: [theme/manual.css]
+extra_javascript: [theme/manual.js]
 
 markdown_extensions:
   - pymdownx.superfences

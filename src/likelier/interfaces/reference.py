@@ -23,23 +23,39 @@ also takes `--json`.
 
 def page() -> str:
     contents = " · ".join(f"[{name}](#{name})" for name in analyses())
-    sections = ("\n".join(_section(analysis)) for analysis in analyses().values())
+    first_in: dict[str, str] = {}
+    sections = ("\n".join(_section(analysis, first_in)) for analysis in analyses().values())
     return "\n".join([_INTRODUCTION, contents, "", *sections])
 
 
-def _section(analysis: Analysis) -> Iterator[str]:
+def _section(analysis: Analysis, first_in: dict[str, str]) -> Iterator[str]:
+    """Each row stands once, under the command that it is `first_in`. Later ones point to that."""
     request = analysis.request
     yield f"## {request.name}\n\n{analysis.help} In Python: `lk.{analysis.function}`."
     yield "\n```text"
     yield from (f"likelier {request.name} {example}" for example in request.examples)
     yield "```\n"
     offered = (each for each in request.declared.values() if not each.is_python_only)
+    shared = []
     for heading, members in by_heading(offered).items():
-        yield f"| {heading} | Meaning | Default |\n|---|---|---|"
+        rows: list[str] = []
+        elsewhere: dict[str, list[str]] = {}
         for each in members:
-            cells = (f"`{_usage(each)}`", spelled(_meaning(each), _as_code), each.shown_default)
-            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
-        yield ""
+            command = first_in.setdefault(row := _row(each), request.name)
+            if command == request.name or not each.flag:
+                rows.append(row)
+            else:
+                elsewhere.setdefault(command, []).append(f"`{as_flag(each.name)}`")
+        if rows:
+            yield from (f"| {heading} | Meaning | Default |\n|---|---|---|", *rows, "")
+        shared += [f"| {heading} | {', '.join(x)} | [{to}](#{to}) |" for to, x in elsewhere.items()]
+    if shared:
+        yield from ("| It also takes | Options | As in |\n|---|---|---|", *shared, "")
+
+
+def _row(option: Option) -> str:
+    cells = (f"`{_usage(option)}`", spelled(_meaning(option), _as_code), option.shown_default)
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
 def _usage(option: Option) -> str:
