@@ -183,14 +183,14 @@ def find_scalar_modes(densities: ScalarDensities, start: Floats) -> tuple[Floats
     for _ in range(MAX_STEPS):
         _, slope, precision = densities.derivatives(x)
         step, sd = slope / precision, 1 / np.sqrt(precision)
-        mode[active], sds[active] = x + np.clip(step, -longest, longest), sd
-        going = np.flatnonzero(np.abs(step) > 0.25 * np.minimum(sd, densities.bend))
+        mode[active], sds[active] = x + step.clip(-longest, longest), sd
+        (going,) = (np.abs(step) > 0.25 * np.minimum(sd, densities.bend)).nonzero()
         if not going.size:
             break
         active, densities, x, step = active[going], densities.take(going), x[going], step[going]
         lower = np.where(step > 0, x, lower[going])
         upper = np.where(step < 0, x, upper[going])
         # Going at most part of the way to the bracket's far end rules out cycles.
-        x = np.clip(mode[active], x + 0.7 * (lower - x), x + 0.7 * (upper - x))
+        x = mode[active].clip(x + 0.7 * (lower - x), x + 0.7 * (upper - x))
         longest *= 1.5
     return mode, sds

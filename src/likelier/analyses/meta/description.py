@@ -261,7 +261,8 @@ def _few_studies(found: Synthesis) -> list[Note]:
         return []
     is_like_default = isinstance(prior, HalfNormal)
     other = prior.widened(2) if is_like_default else HalfNormal(found.model.stock(TAU_SCALE))
-    effect = measure.natural(mean_marginal(found.posterior.refit(prior_spread=other)))
+    refit = found.posterior.refit(prior_spread=other, only_mean=True, tolerance=TOO_INACCURATE / 2)
+    effect = measure.natural(mean_marginal(refit))
     message = (
         f"With only {plural(count, 'study', 'studies')}, the interval depends on the prior for τ. "
         f"Under {other} the {measure.name} would be "

@@ -46,8 +46,7 @@ class GridMarginal(SmoothMarginal):
         self._heights = y - peak
         self._fit_cells()
 
-        x, widths = self.nodes, self.nodes[1:] - self.nodes[:-1]
-        self._points = x[:-1, None] + widths[:, None] * _FRACTIONS
+        widths = self.nodes[1:] - self.nodes[:-1]
         terms = _evaluate(self._cells[..., None], self._points)
         terms += np.log(widths)[:, None] + _LOG_WEIGHTS
         falls = (self._heights[[1, -2]] - self._heights[[0, -1]]) / widths[[0, -1]]
@@ -60,6 +59,12 @@ class GridMarginal(SmoothMarginal):
         weights = np.exp(terms - self._log_total).ravel()
         self._weights = weights / weights.sum()
         self.log_mass = float(self._log_total + peak)
+
+    @property
+    def _points(self) -> Floats:
+        """Gauss-Legendre nodes, shaped (cell, node)."""
+        left = self.nodes[:-1, None]
+        return left + (self.nodes[1:, None] - left) * _FRACTIONS
 
     def _fit_cells(self) -> None:
         """Newton's divided differences through the nodes nearest to each cell."""
@@ -126,8 +131,8 @@ class GridMarginal(SmoothMarginal):
         first, last = np.minimum(slopes[ends] * rise, 3 * width) - width
         start = left + across * (width + (1 - across) * ((1 - across) * first - across * last))
         low, high = np.interp((-1, 1), scores, self.nodes)
-        inside = np.minimum(np.maximum(start, self._points[0, 0]), self._points[-1, -1])
-        return inside, (high - low) / 2
+        points = self._points
+        return np.minimum(np.maximum(start, points[0, 0]), points[-1, -1]), (high - low) / 2
 
     def points(self) -> tuple[Floats, Floats]:
         return self._points.ravel(), self._weights

@@ -1,5 +1,6 @@
 """A two-arm study's baseline m, the mean of its arms' log odds: its prior, and its integral."""
 
+import math
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -8,12 +9,15 @@ from scipy.special import logit
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import PriorError
+from likelier.core.logs import HALF_LOG_TWO_PI
 from likelier.core.measures import RiskContrast
 from likelier.core.priors import DEFAULT_BASELINE, Normal, Prior, log_odds_prior
 from likelier.core.spelling import mention
 from likelier.inference.likelihood import Binomials
 from likelier.inference.newton import find_scalar_modes
 from likelier.inference.quadrature.gauss_hermite import checked_rules, log_concave_rules
+
+_PULL = 0.07  # the slope of the default prior's log density where no events leave the mode
 
 
 def baseline_prior(
@@ -72,7 +76,7 @@ class Baseline:
         return self.log_joint(m, self.half_log_odds_ratio(m))
 
     def log_joint(self, m: Floats, h: Floats) -> Floats:
-        return self.treatment.value(m + h) + self.control.value(m - h) + self.prior.logpdf(m)
+        return self.treatment.value(m + h) + self.control.value(m - h) + self._log_prior(m)
 
     def derivatives(self, m: Floats) -> tuple[Floats, Floats, Floats]:
         h = self.measure.expand(m + self.shift, self.y)
@@ -131,6 +135,12 @@ class Baseline:
         """Score and information of the treatment arm, the control arm and the prior."""
         return self.treatment.slopes(m + h), self.control.slopes(m - h), self._prior_slopes(m)
 
+    def _log_prior(self, m: Floats) -> Floats:
+        if isinstance(prior := self.prior, Normal):
+            height = -math.log(prior.sd) - HALF_LOG_TWO_PI
+            return height - 0.5 * prior.sd**-2 * (m - prior.mean) ** 2
+        return prior.logpdf(m)
+
     def _prior_slopes(self, m: Floats) -> tuple[Floats, Floats]:
         if isinstance(prior := self.prior, Normal):
             return (prior.mean - m) * prior.sd**-2, np.array(prior.sd**-2.0)
@@ -148,6 +158,20 @@ class OddsRatioBaseline(Baseline):
     def derivatives(self, m: Floats) -> tuple[Floats, Floats, Floats]:
         (s1, i1), (s0, i0), (slope, precision) = self._slopes(m, self.y / 2)
         return self.value(m), s1 + s0 + slope, i1 + i0 + np.maximum(precision, 1e-4)
+
+    def _rough_modes(self) -> Floats:
+        """Where the expected events add up to those seen: a quadratic in exp(m) (Cornfield 1956).
+
+        A little is added to the events and the non-events, for the pull of a vague prior.
+        """
+        (events, others), n1, n0 = self.totals, self.treatment.n, self.control.n
+        events, others = events + _PULL, others + _PULL
+        half = np.minimum(np.abs(self.y) / 2, 300)
+        # In the arm with the higher risk, these many would be left without an event.
+        spare = np.where(self.y > 0, n1, n0) + _PULL - events
+        b = spare * np.exp(half) + (others - events - spare) * np.exp(-half)
+        root = np.abs(b) + np.sqrt(b * b + 4 * events * others)
+        return np.log(np.where(b > 0, 2 * events / root, root / (2 * others)))
 
     def integrate(self, level: int) -> Floats:
         result = np.empty((3, self.y.size))

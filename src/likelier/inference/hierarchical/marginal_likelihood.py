@@ -8,9 +8,10 @@ A normal approximation to every study says where to begin.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -42,6 +43,7 @@ _REACH = 8.5  # sds on either side of a row's centre: 6.3 reach DEPTH, and the r
 # The nearest that nodes close in on a cusp, in sds of the posterior. What they round off holds
 # about 1e-6 of the probability.
 CUSP_SCALE = 3e-3
+_TAIL_SCAN = 3 * np.sinh(np.linspace(-3.2, 3.2, 65))  # sds, to 37 in steps of a tenth
 _OWN_NODES = ndtr(np.arange(-7.0, 8))  # quantiles of a prior, one sd apart
 
 
@@ -57,9 +59,16 @@ class MarginalLikelihood:
     nodes: Floats
     total: Floats
 
-    def __getstate__(self) -> dict[str, object]:
-        """Without the studies' shares, which are large and quickly made again."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def _with(self, shares: Floats | None, **changes: Any) -> Self:
+        """A changed table, which need not work out its `shares` again if they are given."""
+        table = replace(self, **changes)
+        if shares is not None:
+            vars(table)["shares"] = shares
+        return table
+
+    @property
+    def _known_shares(self) -> Floats | None:
+        return vars(self).get("shares")
 
     @classmethod
     def build(
@@ -76,8 +85,7 @@ class MarginalLikelihood:
         nodes = intervals.nodes(size)
         shares = log_marginals(likelihoods, studies, mean.forward(nodes), spreads)
         table = cls(likelihoods, studies, mean, spreads, intervals, nodes, shares.sum(axis=0))
-        vars(table)["shares"] = shares  # what that cached property would work out again
-        return table.under(mean)
+        return table._with(shares).under(mean)
 
     @property
     def size(self) -> int:
@@ -99,16 +107,16 @@ class MarginalLikelihood:
 
     def under(self, mean: Unconstrained) -> Self:
         """With each interval moved, where it must be, to hold the posterior under this prior."""
-        table = self if mean is self.mean else replace(self, mean=mean)
+        table = self if mean is self.mean else self._with(self._known_shares, mean=mean)
         if mean.is_fixed:
             return table
         if len(components := mean.prior.components) > 1:
             return table._spanning([self.under(replace(mean, prior=p)) for _, p in components])
-        total = self.total.copy()
+        moves: list[tuple[Ints, Floats]] = []
 
         def log_density(rows: Ints, x: Floats) -> Floats:
-            total[rows] = self._shares_at(x, self.spreads[rows]).sum(axis=0)
-            return total[rows] + mean.log_prior(x)
+            moves.append((rows, self._shares_at(x, self.spreads[rows])))
+            return moves[-1][1].sum(axis=0) + mean.log_prior(x)
 
         def recentre(rows: Ints, moved: ChebyshevIntervals) -> ChebyshevIntervals:
             return _on_cusp(moved, self.spreads[rows], self.cusp, mean)
@@ -117,9 +125,14 @@ class MarginalLikelihood:
         intervals, nodes, _ = enclose_mass(
             log_density, self.intervals, self.size, mean.limits, known, recentre
         )
-        if intervals is self.intervals:
+        if not moves:
             return table
-        return replace(table, intervals=intervals, nodes=nodes, total=total)
+        total, shares = self.total.copy(), copy(self._known_shares)
+        for rows, moved in moves:
+            total[rows] = moved.sum(axis=0)
+            if shares is not None:
+                shares[:, rows] = moved
+        return table._with(shares, intervals=intervals, nodes=nodes, total=total)
 
     def _spanning(self, parts: list[Self]) -> Self:
         """For a mixture prior, whose posterior may have a peak for each of these tables."""
@@ -131,8 +144,8 @@ class MarginalLikelihood:
         intervals = ChebyshevIntervals(lower, centre[widest], scale[widest], upper)
         intervals = _on_cusp(intervals, self.spreads, self.cusp, self.mean)
         nodes = intervals.nodes(self.size)
-        total = self._shares_at(nodes, self.spreads).sum(axis=0)
-        return replace(self, intervals=intervals, nodes=nodes, total=total)
+        shares = self._shares_at(nodes, self.spreads)
+        return self._with(shares, intervals=intervals, nodes=nodes, total=shares.sum(axis=0))
 
     def peaks(self) -> Floats:
         """Roughly, the centre, width and log mass in each row under each part of the prior.
@@ -163,8 +176,8 @@ class MarginalLikelihood:
         return rest.under(self.mean)
 
     def rows(self, index: Ints | slice) -> Self:
-        return replace(
-            self,
+        return self._with(
+            None if self._known_shares is None else self.shares[:, index],
             spreads=self.spreads[index],
             intervals=self.intervals.take(index),
             nodes=self.nodes[index],
@@ -173,8 +186,8 @@ class MarginalLikelihood:
 
     def joined(self, other: Self, order: Ints) -> Self:
         """The rows of both, arranged in this order."""
-        return replace(
-            self,
+        return self._with(
+            None if self._known_shares is None else np.hstack([self.shares, other.shares]),
             spreads=np.concatenate([self.spreads, other.spreads]),
             intervals=ChebyshevIntervals(
                 *np.hstack([self.intervals.as_array(), other.intervals.as_array()])
@@ -185,14 +198,16 @@ class MarginalLikelihood:
 
     def with_more_nodes(self) -> Self:
         nodes = self.intervals.nodes(2 * self.size - 1)
-        total = np.empty_like(nodes)
-        total[:, ::2] = self.total
-        total[:, 1::2] = self._shares_at(nodes[:, 1::2], self.spreads).sum(axis=0)
-        return replace(self, nodes=nodes, total=total)
+        added = self._shares_at(nodes[:, 1::2], self.spreads)
+        return self._with(
+            None if self._known_shares is None else _interleaved(self.shares, added),
+            nodes=nodes,
+            total=_interleaved(self.total, added.sum(axis=0)),
+        )
 
     def with_finer_likelihoods(self) -> Self:
         finer = replace(self, likelihoods=self.likelihoods.refined())
-        return replace(finer, total=finer.shares.sum(axis=0))
+        return finer._with(finer.shares, total=finer.shares.sum(axis=0))
 
     def interpolate(self, table: Floats, x: Floats, rows: Ints | slice) -> Floats:
         """The polynomials through `table` (..., row, node) at x (row, point); -inf beyond them."""
@@ -216,6 +231,12 @@ class MarginalLikelihood:
 
     def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
         return log_marginals(self.likelihoods, self.studies, self.mean.forward(x), spreads)
+
+
+def _interleaved(even: Floats, odd: Floats) -> Floats:
+    both = np.empty((*even.shape[:-1], even.shape[-1] + odd.shape[-1]))
+    both[..., ::2], both[..., 1::2] = even, odd
+    return both
 
 
 def cusp_of(likelihoods: StudyLikelihoods, studies: Ints, scale: Unconstrained) -> float:
@@ -247,6 +268,8 @@ class NormalApproximation:
     estimate: Floats
     error: Floats
     mean: Unconstrained
+    tails: tuple[float, float] = (math.inf, -math.inf)  # where any longer than a normal's end
+    length: float = 0.0  # of the range that holds the mean when there is no spread, if known
 
     @classmethod
     def of(
@@ -262,8 +285,10 @@ class NormalApproximation:
         mean, near the posterior. The slope in the spread then agrees as well.
         """
         usual = cls(likelihoods.estimate[studies], likelihoods.error[studies], mean)
-        if studies.size < _MANY or isinstance(likelihoods, NormalLikelihoods | RiskLikelihoods):
+        if isinstance(likelihoods, NormalLikelihoods | RiskLikelihoods):
             return usual
+        if studies.size < _MANY:
+            return usual._with_tails(likelihoods, studies)
         tau = np.sqrt(np.maximum([usual.estimate.var() - np.median(usual.error) ** 2], 0))
         if spread.prior.proper:
             tau = np.clip(tau, *spread.prior.quantile([0.01, 0.999]))
@@ -273,7 +298,20 @@ class NormalApproximation:
         below, at, above = likelihoods.log_marginal(studies, points, tau)
         variance = step**2 / np.maximum(2 * at - below - above, 1e-4)
         error = np.sqrt(np.maximum(variance - tau**2, usual.error**2 / 4))
-        return cls(centre + variance * (above - below) / (2 * step), error, mean)
+        matched = cls(centre + variance * (above - below) / (2 * step), error, mean)
+        return matched._with_tails(likelihoods, studies)
+
+    def _with_tails(self, likelihoods: StudyLikelihoods, studies: Ints) -> "NormalApproximation":
+        """Few events give longer tails than a normal's. With no spread they are cheap to find."""
+        if self.mean.is_bounded:
+            return self
+        centre, sd, _ = self._given(np.zeros(1))
+        x = centre + sd * _TAIL_SCAN
+        y = likelihoods.log_likelihood(studies[:, None], x).sum(axis=0) + self.mean.log_prior(x)
+        first, last = _TAIL_SCAN[held_range(y, DEPTH + 5)][[0, -1]]
+        lower = centre[0] + sd[0] * first if first < -_REACH else math.inf
+        upper = centre[0] + sd[0] * last if last > _REACH else -math.inf
+        return replace(self, tails=(lower, upper), length=sd[0] * (last - first))
 
     def spreads(self, spread: Unconstrained, coarseness: int = 1) -> SinhGrid:
         """Nodes for the spread, on its unconstrained scale."""
@@ -291,9 +329,9 @@ class NormalApproximation:
             return ChebyshevIntervals(zeros - 1, zeros, zeros + 1, zeros + 1)
         centre, sd, _ = self._given(spreads)
         if not mean.is_bounded:
-            return ChebyshevIntervals(
-                centre - _REACH * sd, centre, SCALE_IN_SDS * sd, centre + _REACH * sd
-            )
+            lower = np.minimum(centre - _REACH * sd, self.tails[0])
+            upper = np.maximum(centre + _REACH * sd, self.tails[1])
+            return ChebyshevIntervals(lower, centre, SCALE_IN_SDS * sd, upper)
         # Against a bound the density is exponential, and the narrower the further out its centre.
         outside = np.maximum(np.maximum(mean.lower - centre, centre - mean.upper), 0)
         reach = np.hypot(outside, _REACH * sd) - outside
@@ -352,7 +390,11 @@ def spread_grid(
     _, x, y = enclose_mass(log_density, first, scan_nodes, spread.limits)
     (centre,), (width,) = mode_and_width(x, y)
     held = x[0, held_range(y[0], DEPTH + 3)]
-    return SinhGrid.over(held[0], centre, min(3 * width, 1.5), held[-1], _ROW_STEP * coarseness)
+    grid = SinhGrid.over(held[0], centre, min(3 * width, 1.5), held[-1], _ROW_STEP * coarseness)
+    # The density can fall by ten log units in the last step, which may then stop well short.
+    is_short = np.interp(grid.x[-1], x[0], y[0]) > y.max() - DEPTH
+    longer = grid.resized(0, 1)
+    return longer if is_short and longer.x[-1] < spread.limits[1] else grid
 
 
 def like_normal(prior: Prior) -> tuple[float, float]:

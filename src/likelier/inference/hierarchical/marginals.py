@@ -25,6 +25,7 @@ from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, tabula
 
 _FAR_TAIL = math.log(1e-6)  # the grid ends at about 1e-9, so a smaller tail would lose digits
 _LARGEST_LOG = 700.0  # of a floating-point number, nearly
+_MOMENTS = 5e-4  # the tolerance for one that lies in the far tail, which three digits describe
 EDGE_SHARE = 1e-4  # of a moment, that the last nodes may hold for it to count as converged
 
 _SCORES = np.linspace(-5, 5, 201)  # further out than any of 200,000 points
@@ -117,7 +118,7 @@ class _Mean(TabulatedMarginal):
         moments = super().moments_of(function)
         if function != EXP or moments.variance < math.inf:
             return moments
-        first = self._log_ratio_moment(1)
+        first = math.log(moments.mean) if 0 < moments.mean < math.inf else self._log_ratio_moment(1)
         return from_log_moments(first, self._log_ratio_moment(2)) if first < math.inf else moments
 
     def _log_ratio_moment(self, order: int) -> float:
@@ -131,7 +132,8 @@ class _Mean(TabulatedMarginal):
             beyond = self._log_far_tail(_LARGEST_LOG, True, -math.inf)
             if beyond + _LARGEST_LOG * order > -DEPTH:
                 return math.inf
-        return whole.refit(_Reweighted(prior, tilt=order)).log_evidence - whole.log_evidence
+        tilted = whole.refit(_Reweighted(prior, tilt=order), only_mean=True, tolerance=_MOMENTS)
+        return tilted.log_evidence - whole.log_evidence
 
     def _log_far_tail(self, x: float, upper: bool, estimate: float) -> float:
         if abs(x - self.nodes[0]) > 1e6 * np.ptp(self.nodes):

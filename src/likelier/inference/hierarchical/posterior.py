@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -26,6 +26,7 @@ TOLERANCE = 1e-4  # for probabilities; the log evidence gets 1e-3, and 1e-5 more
 ROUGH = 2e-2  # a tolerance for a probability of which only the first digits matter
 
 _FIRST_NODES = 15  # in each row: enough for most posteriors, and doubling keeps them all
+_LONG = 8.0  # logits; over a longer range, counts bend too much for so few nodes
 _COLUMN_STEP = 0.1  # 0.3 sd at the centre, at which quintics interpolate a normal's tails to 1e-6
 _FINEST_COLUMNS = 0.02  # as a share of that step, which makes about as many as are allowed
 # Where refinement stops, and the error is reported as it stands. Each is about a second's work.
@@ -34,6 +35,7 @@ _NEGLIGIBLE_ROW = -13.0  # log mass below the heaviest row's: 2e-6, well within 
 # Quantiles of the spread, and of the mean given it, at which the studies' integrals are checked:
 # a Latin square, so that each quarter of either has one.
 _PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
+_LARGE = ("log_mass", "_normalised")  # of the cached properties
 
 
 def integrate(
@@ -51,7 +53,8 @@ def integrate(
     rows = approximation.spreads(spread, coarseness=2 if is_rough else 1)
     spreads = spread.forward(rows.x)
     has_cusp = math.isfinite(cusp_of(likelihoods, studies, mean))
-    size = 1 if mean.is_fixed else 2 * _FIRST_NODES - 1 if has_cusp else _FIRST_NODES
+    is_awkward = has_cusp or (approximation.length > _LONG and not is_rough)
+    size = 1 if mean.is_fixed else 2 * _FIRST_NODES - 1 if is_awkward else _FIRST_NODES
     table = MarginalLikelihood.build(
         likelihoods, studies, mean, spreads, approximation.intervals(spreads), size
     )
@@ -68,10 +71,17 @@ class RandomEffectsPosterior:
     tolerance: float
     column_step: float = _COLUMN_STEP
     inherited_error: float | None = None  # of the likelihoods, where a similar fit has measured it
+    only_mean: bool = False  # and the evidence are wanted, so the rows need only sum accurately
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the grid, which is large and quickly made again."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in vars(self).items() if name not in _LARGE}
+
+    def release(self) -> None:
+        """Give up the memory of what is large and quickly made again."""
+        for name in _LARGE:
+            vars(self).pop(name, None)
+        vars(self.table).pop("shares", None)
+        self.likelihoods.release()
 
     @property
     def likelihoods(self) -> StudyLikelihoods:
@@ -113,7 +123,12 @@ class RandomEffectsPosterior:
         return self.node_error + self.column_error + self.row_error + self.study_error
 
     def refit(
-        self, prior_mean: Prior | None = None, prior_spread: Prior | None = None
+        self,
+        prior_mean: Prior | None = None,
+        prior_spread: Prior | None = None,
+        *,
+        only_mean: bool = False,
+        tolerance: float = TOLERANCE,
     ) -> "RandomEffectsPosterior":
         """The same studies under other priors, reusing all that still applies."""
         prior_mean = self.mean.prior if prior_mean is None else prior_mean
@@ -127,15 +142,12 @@ class RandomEffectsPosterior:
                 table=table,
                 spread=spread,
                 inherited_error=self.study_error,
+                only_mean=only_mean,
+                tolerance=tolerance,
             )
             if prior_spread == self.spread.prior or reused._suits_rows():
                 return _refined(reused)
-        return integrate(
-            self.likelihoods,
-            prior_mean,
-            prior_spread,
-            self.studies,
-        )
+        return integrate(self.likelihoods, prior_mean, prior_spread, self.studies, tolerance)
 
     def without(self, positions: Ints) -> "RandomEffectsPosterior":
         """The posterior without the studies at these positions, reusing the others' integrals."""
@@ -209,6 +221,11 @@ class RandomEffectsPosterior:
         has_tail = variances > (3 * widths) ** 2
         return np.where(has_tail, integrands, centres), np.where(has_tail, widths**2, variances)
 
+    @property
+    def narrowest_width(self) -> float:
+        """Of the mean's posterior in any row, on its unconstrained scale."""
+        return float(self._sketch[1].min())
+
     @cached_property
     def node_error(self) -> float:
         weights = np.exp(self._sketch[2])
@@ -221,6 +238,8 @@ class RandomEffectsPosterior:
     @cached_property
     def row_error(self) -> float:
         """Of summing over the rows, or of interpolating between them for the spread's own tails."""
+        if self.only_mean:
+            return _trapezoid_error(self.mass)
         log_density = self.log_marginal_mass(axis=1) - self.rows.log_weights
         return max(_trapezoid_error(self.mass), interpolation_error(self.rows.x, log_density))
 
@@ -279,11 +298,18 @@ class RandomEffectsPosterior:
         """Whether rows laid out for another prior on the spread hold and resolve the posterior."""
         return self._sketch[2][[0, -1]].max() < -4 and self.row_error < self.tolerance
 
+    def _log_mass_beyond(self) -> float:
+        """Of the rows past either end, if they go on falling as the last two do."""
+        ends, inner = self._sketch[2][[[0, -1], [1, -2]]]
+        return float((2 * ends - inner).max()) if (ends < inner - 1).all() else 0.0
+
     def _wider(self) -> Self | None:
         """With more rows at whichever end still has mass, if either has and there is room."""
         if self.spread.is_fixed:
             return None
         ends = self._sketch[2][[0, -1]]
+        if self.only_mean and self._log_mass_beyond() < math.log(0.01 * self.tolerance):
+            return None
         below, above = (2 + int(end + DEPTH) // 5 if end > 4 - DEPTH else 0 for end in ends)
         if not (below or above):
             return None

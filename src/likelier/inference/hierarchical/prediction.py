@@ -27,13 +27,15 @@ from likelier.inference.hierarchical.unconstrained import Unconstrained
 from likelier.inference.quadrature.sinh_grid import SinhGrid, held_range, quantiles, tabulate
 
 # For populations narrower than a column, over which a row's density is nearly a polynomial.
-_Z, _weights = hermegauss(5)
+_Z, _weights = hermegauss(4)
 _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
 
 _STEP = 0.14  # of a grid: the longest that usually passes its own check of roughness
 _FINEST_SHARED_STEP = 0.025  # a study that needs a finer one is cheaper on a grid of its own
 _BATCH = 48  # studies on one grid, to stay in the processor's cache
 _CUSP_SCALE = 0.03  # in sds of the narrowest density; a step is then 0.004 of it at a cusp
+_NO_SPREAD = 0.01  # in sds of the mean; rows with less differ in shape by under 1e-4
+_REACH = 10.0  # sds that a first grid covers; with few events a tail is long
 _FAR = 1e4  # a spread at which to see whether its prior falls fast enough for a moment to exist
 
 
@@ -77,11 +79,12 @@ def _study_tables(
 ) -> Iterator[tuple["_Prediction", Ints, SinhGrid, Floats]]:
     """The studies' log densities. Those that one grid resolves share most of the work."""
     everyone = np.arange(len(posterior.studies))
-    can_share = _Prediction(posterior, everyone).layout[1] > _FINEST_SHARED_STEP
+    whole = _Prediction(posterior, everyone)
+    can_share = whole.layout[1] > _FINEST_SHARED_STEP
     sharing = everyone[can_share]
     batches = [sharing[i : i + _BATCH] for i in range(0, sharing.size, _BATCH)]
     for batch in [*batches, *everyone[~can_share, None]]:
-        prediction = _Prediction(posterior, batch)
+        prediction = whole if batch.size == everyone.size else _Prediction(posterior, batch)
         grid, table = prediction.tabulated()
         # Each must integrate to the evidence, which checks all of the work.
         is_right = np.abs(log_sum_exp(table + grid.log_weights) - posterior.log_evidence) < 0.02
@@ -145,7 +148,7 @@ class _Prediction:
         widths = np.minimum(widths, 1) if self.scale.is_bounded else widths
         centre = float(np.median(centres[np.arange(len(widths)), widths.argmin(axis=1)]))
         scale = 3 * float(np.median(widths.min(axis=1)))
-        lower, upper = (centres - 7.5 * widths).min(), (centres + 7.5 * widths).max()
+        lower, upper = (centres - _REACH * widths).min(), (centres + _REACH * widths).max()
         if lower < (cusp := cusp_of(posterior.likelihoods, posterior.studies, self.scale)) < upper:
             centre, scale = cusp, _CUSP_SCALE * float(widths.min())
         ends = lower, centre, scale, upper
@@ -168,19 +171,34 @@ class _Prediction:
         Where a normal is wider than the columns' spacing, it is summed over them. Where it is not,
         it is the row's density that is smooth, and is averaged over z instead.
         """
-        posterior, mean = self.posterior, self.posterior.mean
-        spreads = posterior.spreads[:, None]
-        centres, variances = (column[:, None] for column in posterior.mean_given_spread)
+        posterior, mean, (used, log_weights) = self.posterior, self.posterior.mean, self._rows
+        spreads = posterior.spreads[used, None]
+        centres, variances = (column[used, None] for column in posterior.mean_given_spread)
         likeliest = centres + (x - centres) * variances / (variances + spreads**2)
         free = np.clip(mean.inverse(likeliest), *mean.limits)
         is_narrow = spreads < 0.8 * posterior.columns.spacing(free) * np.exp(mean.log_slope(free))
 
         terms = np.full((len(self._tables), *is_narrow.shape), -np.inf)
         if (rows := np.flatnonzero(is_narrow.any(axis=1))).size:
-            terms[:, rows] = self._over_z(x, rows)
+            terms[:, rows] = self._over_z(x, used[rows])
         if (rows := np.flatnonzero(~is_narrow.all(axis=1))).size:
-            terms[:, rows] = np.where(is_narrow[rows], terms[:, rows], self._over_columns(x, rows))
-        return log_sum_exp(terms, axis=1)
+            wide = self._over_columns(x, used[rows])
+            terms[:, rows] = np.where(is_narrow[rows], terms[:, rows], wide)
+        return log_sum_exp(terms + log_weights[:, None], axis=1)
+
+    @cached_property
+    def _rows(self) -> tuple[Ints, Floats]:
+        """Which to sum over, with log weights. One stands for all whose spread is next to none."""
+        posterior, spreads = self.posterior, self.posterior.spreads
+        rows, log_weights = np.arange(spreads.size), np.zeros(spreads.size)
+        count = int(spreads.searchsorted(_NO_SPREAD * posterior.narrowest_width))
+        mass = posterior.mass[:count].sum(axis=1)
+        if posterior.mean.is_bounded or not mass.any():
+            return rows, log_weights
+        squares = spreads[:count] ** 2
+        typical = np.where(mass > 0, np.abs(squares - mass @ squares / mass.sum()), np.inf).argmin()
+        rows[count - 1], log_weights[count - 1] = typical, math.log(mass.sum() / mass[typical])
+        return rows[count - 1 :], log_weights[count - 1 :]
 
     def _over_z(self, x: Floats, rows: Ints) -> Floats:
         mean, spreads = self.posterior.mean, self.posterior.spreads[rows, None]
@@ -192,7 +210,11 @@ class _Prediction:
 
     def _over_columns(self, x: Floats, rows: Ints) -> Floats:
         posterior = self.posterior
-        spreads, log_mass = posterior.spreads[rows, None], self._log_mass[:, rows]
+        spreads, columns = posterior.spreads[rows, None], posterior.columns
+        if self.positions is None and not self.scale.is_bounded:
+            log_mass = posterior.log_mass[None, rows]
+        else:
+            log_mass = self._log_rows(columns.x, rows) + columns.log_weights
         top = np.maximum(log_mass.max(axis=2, keepdims=True), -1e300)
         # An outlying study can lie far out in the kernel's tail. A new study cannot, and for it
         # single precision, which is several times quicker, is plenty.
@@ -213,13 +235,10 @@ class _Prediction:
         own = 0 if self.positions is None else table.shares[self.positions]
         return table.total[None] - own
 
-    @cached_property
-    def _log_mass(self) -> Floats:
-        columns = self.posterior.columns
-        return self._log_rows(columns.x, slice(None)) + columns.log_weights
-
-    def _log_rows(self, x: Floats, rows: Ints | slice) -> Floats:
+    def _log_rows(self, x: Floats, rows: Ints) -> Floats:
         posterior = self.posterior
+        heights = posterior.log_rows(self._tables, x, rows)
+        if not self.scale.is_bounded:
+            return heights
         means, spreads = posterior.mean.forward(x), posterior.spreads[rows, None]
-        share = posterior.likelihoods.log_share_inside(means, spreads)
-        return posterior.log_rows(self._tables, x, rows) - share
+        return heights - posterior.likelihoods.log_share_inside(means, spreads)

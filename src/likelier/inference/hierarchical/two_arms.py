@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.logs import HALF_LOG_TWO_PI
 from likelier.core.measures import RiskContrast
-from likelier.core.priors import Flat, Prior
+from likelier.core.priors import Flat, Normal, Prior
 from likelier.inference.hierarchical.baseline import Baseline, OddsRatioBaseline, baseline_prior
 from likelier.inference.hierarchical.likelihoods import LogConcaveLikelihoods, StudyLikelihoods
 from likelier.inference.hierarchical.unconstrained import Unconstrained
@@ -51,6 +51,7 @@ _ENOUGH_FOR_SMOOTHNESS = 4
 # likelihood's area, the square of this.
 _CUSP_GAP = 1e-3
 _SPLINE_ERROR = 1e-5  # allowed near the maximum; that much again for every 5 log units below it
+_NEGLIGIBLE = 2e-6  # in all the studies' log likelihood: a fiftieth of the usual tolerance
 _MOST_KNOTS = 1000  # a study, on average: ten times the usual, so that noise is not chased for ever
 _MOST_SPLITS = 10  # rounds, each into up to 8 parts: enough to find a wall of a billion patients
 
@@ -119,8 +120,11 @@ class TwoArmLikelihoods(StudyLikelihoods):
         """Also corrects the spline's own error, where the study's true value is likeliest to be."""
         study, mean, spread = np.broadcast_arrays(study, mean, spread)
         y = self.baseline.measure.to_unbounded(mean + self._shrinkage(study, mean, spread))
+        return super().finer_log_marginal(study, mean, spread) - self._spline_errors(study, y)
+
+    def _spline_errors(self, study: Ints, y: Floats) -> Floats:
         exact = self._integrate(study.ravel(), y.ravel(), self.level + 1)[0].reshape(y.shape)
-        return super().finer_log_marginal(study, mean, spread) - (self.spline(study, y) - exact)
+        return self.spline(study, y) - exact
 
     @property
     def _reach(self) -> Floats | float:
@@ -161,12 +165,28 @@ class OddsRatioLikelihoods(TwoArmLikelihoods, LogConcaveLikelihoods):
         knots = np.copysign(np.expm1(np.abs(steps)), steps)
         return np.concatenate([knots[:1], knots])
 
-    @cached_property
+    @property
     def _coefficients(self) -> Floats:
+        return self._spline[0]
+
+    @cached_property
+    def _spline(self) -> tuple[Floats, Floats]:
+        """The coefficients, and each piece's estimated error; infinite if it has no end."""
         knots = self._origins[1:]
         study = np.repeat(np.arange(len(self)), knots.size)
         y = (self.estimate[:, None] + knots).ravel()
-        return _Knots(study, y, self._integrate(study, y, self.level)).pieces()[1]
+        found = _Knots(study, y, self._integrate(study, y, self.level))
+        errors = np.full((len(self), knots.size + 1), np.inf)
+        errors[:, 1:-1] = np.append(found.errors(), 0).reshape(len(self), -1)[:, :-1]
+        return found.pieces()[1], errors.ravel()
+
+    def _spline_errors(self, study: Ints, y: Floats) -> Floats:
+        """Measured only if their estimates could add up to something."""
+        estimates = self._spline[1].take(self._locate(study, y)[0])
+        is_log_concave = isinstance(self.prior_baseline, Normal)  # as the rules over m assume
+        if is_log_concave and estimates.sum(axis=0).max() < _NEGLIGIBLE:
+            return estimates
+        return super()._spline_errors(study, y)
 
     def _locate(self, study: Ints, y: Floats) -> tuple[Ints, Floats]:
         offset = y - self.estimate[study]

@@ -22,10 +22,12 @@ from numpy.polynomial.legendre import leggauss
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.inference.newton import MAX_STEPS, ScalarDensities
 
-# Rules come in sizes of this times a power of 2, so that few groups cover a batch.
 _FEWEST_NODES = 12
+_SPARE_NODES = 3  # beyond those that an even rule needs
 _MOST_NODES = 12_288  # to bound memory; only a prior as vague as normal(0, 1e6) asks for more
-_GROUP_COST = 6000  # nodes that take as long as the fixed cost of one more group
+_GROUP_COST = 3000  # nodes that take as long as the fixed cost of one more group
+_CACHED = 32_768  # nodes in a group at most, so that they stay in the processor's cache
+_FEW = 150  # integrals, for which a second kind of rule would cost more than it saves
 
 _WALL_STEP = 0.7  # integrates exp(-exp(x)) to about 1e-6
 _NORMAL_STEP = 1.1  # in sds; integrates a normal density to 2·exp(-2π²/1.1²), or 2e-7
@@ -98,6 +100,8 @@ def log_concave_rules(
 ) -> Iterator[QuadratureRule[F]]:
     """Rules that between them cover the batch. Below an sd of `narrow` it is nearly normal."""
     is_narrow = sd < narrow * 0.75**level
+    if level >= 1 and sd.size < _FEW and not is_narrow.all():
+        is_narrow[:] = False
     if is_narrow.any():
         yield gauss_hermite_rule(integrands, np.flatnonzero(is_narrow), mode, sd, level)
     if (wide := np.flatnonzero(~is_narrow)).size:
@@ -180,17 +184,13 @@ def _legendre_rule(size: int) -> tuple[Floats, Floats]:
 
 def _groups(index: Ints, sizes: Ints) -> Iterator[tuple[Ints, int]]:
     """Each size joins the next larger one, unless that wastes more nodes than a group costs."""
-    start, waste = 0, 0
     order = np.argsort(-sizes, kind="stable")
-    distinct, counts = (column[::-1].tolist() for column in np.unique(sizes, return_counts=True))
-    largest, end = distinct[0], 0
-    for size, count in zip(distinct, counts, strict=True):
-        waste += (largest - size) * count
-        if waste > _GROUP_COST / 2:
-            yield index[order[start:end]], largest
-            start, waste, largest = end, 0, size
-        end += count
-    yield index[order[start:]], largest
+    index, sizes = index[order], sizes[order]
+    while index.size:
+        size = int(sizes[0])
+        end = (size - sizes[: _CACHED // size]).cumsum().searchsorted(_GROUP_COST, "right")
+        yield index[:end], size
+        index, sizes = index[end:], sizes[end:]
 
 
 def _rule(integrands: F, index: Ints, nodes: Floats, log_weights: Floats) -> QuadratureRule[F]:
@@ -225,20 +225,18 @@ def _even_trapezoids(
     is_long = ends[1] - ends[0] > _LONGEST_EVEN_RULE * 1.4**level * step
     ends = np.where(is_long, stretch * np.arcsinh(ends / stretch), ends)
     length = ends[1] - ends[0]
-    sizes = _FEWEST_NODES * 2 ** np.ceil(np.log2(length / step / _FEWEST_NODES))
-    sizes = np.clip(sizes, _FEWEST_NODES, _MOST_NODES).astype(int)
-    if level and sizes.max() * sizes.size - sizes.sum() < _GROUP_COST:
-        sizes[:] = sizes.max()
-    groups = np.where(is_long, -sizes, sizes)
-    for group in np.unique(groups):
-        part, size = np.flatnonzero(groups == group), abs(group)
-        spacing = length[part] / size
-        offsets = ends[0, part] + spacing * (np.arange(size)[:, None] + 0.5)
-        log_weights = np.log(spacing)
-        if group < 0:
-            log_weights = log_weights + np.log(np.cosh(offsets / stretch))
-            offsets = stretch * np.sinh(offsets / stretch)
-        yield part, mode[part] + offsets, log_weights
+    sizes = np.minimum(length / step + _SPARE_NODES, _MOST_NODES).astype(int)
+    for stretched in (False, True) if is_long.any() else (False,):
+        if not (index := np.flatnonzero(is_long == stretched)).size:
+            continue
+        for part, size in _groups(index, sizes[index]):
+            spacing = length[part] / size
+            offsets = ends[0, part] + spacing * (np.arange(size)[:, None] + 0.5)
+            log_weights = np.log(spacing)
+            if stretched:
+                log_weights = log_weights + np.log(np.cosh(offsets / stretch))
+                offsets = stretch * np.sinh(offsets / stretch)
+            yield part, mode[part] + offsets, log_weights
 
 
 def _ends(integrands: Integrands, mode: Floats, sd: Floats, depth: float) -> Floats:
