@@ -96,6 +96,5 @@ def _finished(entry: Fit | Failure, label: str | None) -> Fit | Failure:
     if isinstance(entry, Failure):
         return replace(entry, outcome=outcome)
     entry.outcome = outcome
-    entry.to_dict()
-    entry.describe()
+    entry.finish()
     return entry

@@ -108,6 +108,11 @@ class Fit(FitRecord, Reportable):
     def entries(self) -> list[dict[str, Any]]:
         return [self.to_dict()]
 
+    def finish(self) -> None:
+        """Work out all that its text and JSON show. A subclass then lets go of what that took."""
+        self.to_dict()
+        self.describe()
+
     def text(self, width: int = DEFAULT_WIDTH) -> str:
         return fit_text(self, width)
 
@@ -134,6 +139,9 @@ class Fits(FitRecords[Fit], Reportable):
 
     def entries(self) -> list[dict[str, Any]]:
         return [item.to_dict() for item in self.items]
+
+    def _unmade_entries(self) -> Sequence[Any]:
+        return self.items
 
     def to_dict(self) -> dict[str, Any]:
         """The whole JSON document."""

@@ -3,8 +3,10 @@
 import json
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DEFAULT_WIDTH = 100
+_TOKENS_IN_PIECE = 20_000
 
 
 class Result(ABC):
@@ -48,12 +51,30 @@ class Result(ABC):
 
     __repr__ = __str__
 
+    def _unmade_entries(self) -> Sequence[Any]:
+        """The `entries`, of which any may be left as something that has a `to_dict`."""
+        return self.entries()
+
+    def beside_entries(self) -> dict[str, Any]:
+        """Further keys of the JSON document."""
+        return {}
+
     def document(self) -> dict[str, Any]:
-        return {"likelier": __version__, "results": self.entries()}
+        return self._document_of(self.entries())
+
+    def _document_of(self, entries: Sequence[Any]) -> dict[str, Any]:
+        return {"likelier": __version__, "results": entries, **self.beside_entries()}
+
+    def json_pieces(self) -> Iterator[str]:
+        """The JSON in turn, so that thousands of entries are never all in memory."""
+        encoder = json.JSONEncoder(indent=2, allow_nan=False, default=methodcaller("to_dict"))
+        tokens = encoder.iterencode(self._document_of(self._unmade_entries()))
+        while piece := "".join(islice(tokens, _TOKENS_IN_PIECE)):
+            yield piece
 
     def to_json(self) -> str:
         """What the command line prints as JSON."""
-        return json.dumps(self.document(), indent=2, allow_nan=False)
+        return "".join(self.json_pieces())
 
     def plot(
         self, name: str | None = None, path: FilePath | None = None, **options: Any

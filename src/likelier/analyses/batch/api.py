@@ -54,9 +54,12 @@ class Batch(Fits):
             for entry in (part.entries() if isinstance(part, Result) else [part.to_dict()])
         ]
 
-    def document(self) -> dict[str, Any]:
+    def _unmade_entries(self) -> Sequence[Any]:
+        return self.entries()
+
+    def beside_entries(self) -> dict[str, Any]:
         notes = [{"code": note.code, "message": spelled(note.message)} for note in self.warnings]
-        return super().document() | ({"notes": notes} if notes else {})
+        return {"notes": notes} if notes else {}
 
     def text(self, width: int = DEFAULT_WIDTH) -> str:
         blocks = [paragraph(warning, width, "WARNING: ") for warning in self._warnings()]

@@ -75,6 +75,12 @@ class MetaFit(Fit):
     def describe(self) -> Description:
         return description.describe(self.synthesis, self.remarks, self.shares_columns)
 
+    def finish(self) -> None:
+        _ = self.synthesis.study_intervals, self.all_notes, self.sections
+        for parameter in self.parameters.values():
+            parameter.summary(self.level)
+        self.synthesis.posterior.release()
+
     def sketched_chart(self) -> Chart:
         fits_screen = len(self.synthesis.studies) < MOST_ROWS - 1
         return charts.forest(self.synthesis, with_studies=fits_screen)

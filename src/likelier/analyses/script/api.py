@@ -28,8 +28,8 @@ class ScriptResult(Result):
     def entries(self) -> list[dict[str, Any]]:
         return [fit.to_dict() for fit in self.fits]
 
-    def document(self) -> dict[str, Any]:
-        return super().document() | {"written": self.written, "remarks": self.remarks}
+    def beside_entries(self) -> dict[str, Any]:
+        return {"written": self.written, "remarks": self.remarks}
 
     def charts(self) -> Sequence[Chart]:
         return self.fits[-1].charts() if self.fits else ()

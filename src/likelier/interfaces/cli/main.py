@@ -88,7 +88,9 @@ def _run(analysis: Analysis, request: "Request", as_json: bool) -> None:
     def show(result: "Result") -> None:
         result.command = command_line(request)
         width = max(shutil.get_terminal_size((USUAL_WIDTH, 24)).columns, NARROWEST)
-        click.echo(result.to_json() if as_json else result.text(width))
+        for piece in result.json_pieces() if as_json else [result.text(width)]:
+            click.echo(piece, nl=False)
+        click.echo()
 
     result = analysis.run(request, show)
     if isinstance(result, lk.Fits) and result.failures:
