@@ -61,10 +61,21 @@ def fit(request, monkeypatch):
 @pytest.mark.parametrize("dimension", [1, 2, 3, 5])
 def test_every_rule_integrates_a_shifted_normal(dimension):
     rng = np.random.default_rng(dimension)
-    for rule in rules.random_rules(dimension) + rules.hermite_rules(dimension)[2:]:
+    fine = [rule for rule in rules.hermite_rules(dimension) if min(rule.orders) > 2]
+    for rule in rules.random_rules(dimension) + fine:
         z, log_weights = rule.nodes(rng, (1, 500), np.float64)
         totals = np.exp(log_weights - np.square(z - 0.2).sum(axis=0) / 2).sum(axis=0)
         assert totals.mean() == pytest.approx(1, abs=4 * totals.std() / math.sqrt(500) + 1e-4), rule
+
+
+@pytest.mark.parametrize("dimension", [2, 3, 4])
+def test_the_first_effect_has_the_first_order(dimension):
+    """Three nodes give a normal's fourth moment, and two only its second."""
+    rule = rules.GaussHermite((3, *[2] * (dimension - 1)))
+    z, log_weights = (x.squeeze() for x in rule.nodes(None, (1, 1), np.float64))
+    weights = np.exp(log_weights - np.square(z).sum(axis=0) / 2)
+    assert z**2 @ weights == pytest.approx(np.ones(dimension))
+    assert z**4 @ weights == pytest.approx([3, *[1] * (dimension - 1)])
 
 
 def test_normal_rows_with_a_known_sd_have_a_closed_form():

@@ -94,6 +94,10 @@ class GroupBlock:
         arrays = _Arrays(*(each[groups] for each in self.arrays))
         return GroupBlock(self.groups[groups], arrays, self.measure)
 
+    def in_double_precision(self) -> "GroupBlock":
+        arrays = _Arrays(*(each.astype(float) for each in self.arrays))
+        return GroupBlock(self.groups, arrays, self.measure)
+
     @property
     def rows(self) -> int:
         return self.arrays.effects.shape[1]

@@ -1,6 +1,6 @@
 """Which rule each group gets, judged on a few trial draws."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,15 +21,28 @@ MAX_HERMITE_GAP = 0.02
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What fixed rules miss, as a regression on trial draws. It is flat far beyond those."""
+
+    slopes: Floats
+    tried: Floats
+
+    def __call__(self, draws: ParameterDraws) -> Floats:
+        low, high = np.quantile(self.tried, [0, 1], axis=1, keepdims=True)
+        regressors = _regressors(draws)[: len(self.slopes)]
+        return self.slopes @ regressors.clip(2 * low - high, 2 * high - low)
+
+
+@dataclass(frozen=True)
 class Quadrature:
-    """Blocks of groups with their rules. What fixed rules miss is mended by a line."""
+    """Blocks of groups with their rules."""
 
     parts: list[tuple[GroupBlock, QuadratureRule]]
-    line: Floats = field(default_factory=lambda: np.zeros(1))
+    correction: Correction | None = None
 
     def log_likelihood(self, draws: ParameterDraws, rng: np.random.Generator) -> Floats:
         each = (block.log_likelihood(rule, draws, rng) for block, rule in self.parts)
-        return sum(each, self.line @ _regressors(draws)[: len(self.line)])
+        return sum(each, self.correction(draws) if self.correction else np.zeros(draws.size))
 
     def effects(self, draws: ParameterDraws, rng: np.random.Generator) -> Floats:
         """(effect, group, draw)."""
@@ -62,7 +75,7 @@ def for_weights(
     # A hard group is allowed more noise for each node that it needs, which minimises the cost.
     share = MAX_NOISE / 6 / max(sum(len(block.groups) for block in blocks), 10)
     parts = [part for block in blocks for part in _quiet(block, 0, share, trials, rng)]
-    return Quadrature(fixed.parts + parts, fixed.line)
+    return Quadrature(fixed.parts + parts, fixed.correction)
 
 
 def _quiet(
@@ -93,9 +106,9 @@ def _by_hermite(
 ) -> tuple[Quadrature, list[GroupBlock]]:
     """The groups that fixed rules can serve, and the rest.
 
-    With many groups the posterior is narrow, and a rule's error is nearly linear over it, so only
-    the rest counts. Groups' errors partly cancel, so the bound on each is lowered until their sum
-    is small enough.
+    With many groups the posterior is narrow, and a rule's error is nearly linear in
+    `_regressors`, so only the rest counts. Groups' errors partly cancel, so the bound on each is
+    lowered until their sum is small enough.
     """
     regressors = _regressors(trials)
     if HERMITE_TRIALS + TRIALS_PER_SLOPE * len(regressors) > trials.size:
@@ -114,7 +127,8 @@ def _by_hermite(
     tried = []
     for block in (block for block in blocks if hermite_rules(block.dimension)):
         rules = hermite_rules(block.dimension)
-        logs = np.array([block.log_integrals(rule, trials, rng) for rule in rules])
+        precise = block.in_double_precision()  # or rounding would be taken for a rule's error
+        logs = np.array([precise.log_integrals(rule, trials, rng) for rule in rules])
         errors = logs[:-1] - logs[-1]
         close = np.abs(errors).max(axis=2) < MAX_HERMITE_GAP
         tried.append((block, rules, errors, np.where(close, (errors @ unexplained).std(2), np.inf)))
@@ -131,11 +145,11 @@ def _by_hermite(
     for (block, rules, errors, _), level in zip(tried, levels, strict=True):
         parts += [(block[level == k], rules[k]) for k in np.unique(level) if k < len(errors)]
         left += [block[level == len(errors)]] if level.max() == len(errors) else []
-    return Quadrature(parts, -total @ to_line), left
+    return Quadrature(parts, Correction(-total @ to_line, regressors)), left
 
 
 def _regressors(draws: ParameterDraws) -> Floats:
-    """Ones, the coefficients, and the entries of the effects' covariance."""
+    """Ones, the coefficients, the entries of the effects' covariance, and squared variances."""
     first, second = np.tril_indices(len(draws.root))
     entries = (draws.root[first] * draws.root[second]).sum(axis=1)
-    return np.vstack([draws.coefficients[::-1], entries])
+    return np.vstack([draws.coefficients[::-1], entries, entries[first == second] ** 2])

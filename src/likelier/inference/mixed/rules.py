@@ -24,8 +24,14 @@ LATTICE_SIZES = {
     3: (14, 38, 61, 98, 185),
 }
 LARGE_LATTICE_SIZES = (38, 61, 98, 185, 307, 613)
-# By dimension, the orders that are tried, and last the one that checks them.
-HERMITE_ORDERS = {1: (1, 2, 3, 4, 12), 2: (1, 2, 3, 4, 6), 3: (1, 2, 3, 5), 4: (1, 2, 4)}
+# By dimension, the orders that are tried, and last those that check them. The first effect has an
+# order of its own, since a baseline is often far less normal than the effects beside it.
+HERMITE_ORDERS = {
+    1: ((1, 0), (2, 0), (3, 0), (4, 0), (6, 0), (20, 0)),
+    2: ((1, 1), (3, 1), (2, 2), (3, 2), (4, 2), (3, 3), (6, 2), (4, 4), (14, 5)),
+    3: ((1, 1), (3, 1), (2, 2), (4, 2), (3, 3), (12, 4)),
+    4: ((1, 1), (3, 1), (2, 2), (4, 2), (10, 3)),
+}
 
 
 class QuadratureRule(Protocol):
@@ -90,32 +96,32 @@ class ShiftedLattice:
 
 @dataclass(frozen=True)
 class GaussHermite:
-    dimension: int
-    order: int
+    orders: tuple[int, ...]
     caution: ClassVar[float] = 1
 
     @property
     def size(self) -> int:
-        return self.order**self.dimension
+        return math.prod(self.orders)
 
     def nodes(
         self, rng: np.random.Generator, shape: tuple[int, int], dtype: DTypeLike
     ) -> tuple[Floats, Floats]:
-        z, log_weights = (x.astype(dtype) for x in _tensor(self.dimension, self.order))
+        z, log_weights = (x.astype(dtype) for x in _tensor(self.orders))
         return np.broadcast_to(z, (*z.shape[:2], *shape)).copy(), log_weights
 
 
 def random_rules(dimension: int) -> list[QuadratureRule]:
     """From the cheapest up."""
     if not dimension:
-        return [GaussHermite(0, 1)]
+        return [GaussHermite(())]
     sizes = LATTICE_SIZES.get(dimension, LARGE_LATTICE_SIZES)
     pairs = [Antithetic(dimension, size) for size in (2, 6, 16) if size < sizes[0]]
     return [*pairs, *(ShiftedLattice(dimension, size) for size in sizes)]
 
 
 def hermite_rules(dimension: int) -> list[QuadratureRule]:
-    return [GaussHermite(dimension, order) for order in HERMITE_ORDERS.get(dimension, ())]
+    pairs = HERMITE_ORDERS.get(dimension, ())
+    return [GaussHermite((first, *[rest] * (dimension - 1))) for first, rest in pairs]
 
 
 @cache
@@ -129,7 +135,7 @@ def _lattice(dimension: int, size: int) -> Floats:
 
 
 @cache
-def _tensor(dimension: int, order: int) -> tuple[Floats, Floats]:
-    z, log_weights = gauss_hermite(np.zeros(1), np.ones(1), order)
-    picks = np.array(list(product(range(order), repeat=dimension)), int).T
-    return z[picks, None], (log_weights[picks, None] - HALF_LOG_TWO_PI).sum(axis=0)
+def _tensor(orders: tuple[int, ...]) -> tuple[Floats, Floats]:
+    each = (np.hstack(gauss_hermite(np.zeros(1), np.ones(1), order)) for order in orders)
+    z, log_weights = np.reshape([*product(*each)], (math.prod(orders), len(orders), 2)).T
+    return z[..., None, None], (log_weights - HALF_LOG_TWO_PI).sum(axis=0)[:, None, None]
