@@ -37,12 +37,7 @@ WARM_UP = 1000
 LEAST, MOST = 1000, 10_000
 JAGS_SECONDS = 1.0
 COLUMNS = ("Model", "Draws", "JAGS", "ESS/s", "likelier", "ESS/s", "Ratio")
-METHOD = (
-    "Effective draws per second (ESS/s) is the lowest bulk effective sample size of the monitored "
-    "columns, by the same code for both, over the CPU time from the model and data files to the "
-    "draws. One core each; libraries already loaded. JAGS is shown at its better, with or "
-    "without `glm`."
-)
+METHOD = "The monitored columns are scored, over the CPU time from the files to the draws."
 PROTOCOL = (
     f"Two chains, {WARM_UP:,} iterations of warm-up, no thinning. Both then make the same number "
     f"of draws: as many, from {LEAST:,} to {MOST:,} a chain, as JAGS makes in {JAGS_SECONDS:g} s."

@@ -240,14 +240,9 @@ def main() -> None:
     reports = [
         harness.Report(
             "Logistic regression" + " on large data" * options.large,
-            "Effective draws per second for the worst parameter, group effects included. Chains "
-            "are scored by bulk effective sample size; weighted independent draws, to which that "
-            "does not apply, by the smaller of the weights' and the mean's effective size. "
-            "likelier is timed from data frame to summary, at its default accuracy. The peers run "
-            "one chain under the same priors on standardised predictors, timed from data to draws "
-            "with warm-up; nutpie's compilation is left out. JAGS is the faster of with and "
-            "without its glm module, and nutpie the faster of centred and non-centred group "
-            "effects.",
+            "Effective draws per second, group effects included. likelier is timed from data frame "
+            "to summary, at its default accuracy. The peers run one chain on standardised "
+            "predictors, and nutpie's compilation is left out.",
             ["Data", "Time", "likelier", *COLUMNS, "Over the best"],
             [race(case, options.peer_python, cap) for case in cases],
         )

@@ -16,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import harness
+from summary import summary
 
 HERE = Path(__file__).parent
 PAGE = harness.ROOT / "docs" / "methods" / "performance.md"
@@ -76,7 +77,7 @@ def introduction() -> str:
         f"{processor()}, {os.cpu_count()} cores, {platform.system()}; Python "
         f"{platform.python_version()}, {ours}; {r_versions()}, {peer_versions()}"
     )
-    return (HERE / "introduction.txt").read_text().format(machine=machine)
+    return (HERE / "introduction.txt").read_text().replace("{machine}", machine)
 
 
 def measure(part: str) -> str:
@@ -86,16 +87,18 @@ def measure(part: str) -> str:
     return "\n".join(harness.Report(**report).markdown() for report in reports)
 
 
+def write(measured: dict[str, str]) -> None:
+    _, *marked = MARK.split(PAGE.read_text())
+    tables = dict(zip(marked[::2], marked[1::2], strict=True)) | measured
+    body = "\n".join(f"<!-- {x} -->\n{tables[x].strip()}\n" for x in PARTS if x in tables)
+    PAGE.write_text(f"{introduction().replace('{summary}', summary(body))}\n{body}")
+
+
 def main(chosen: list[str]) -> None:
     if unknown := [part for part in chosen if part not in PARTS]:
         sys.exit(f"There is no part {unknown[0]}; choose from {', '.join(PARTS)}.")
-    top = introduction()
-    _, *marked = MARK.split(PAGE.read_text())
-    tables = dict(zip(marked[::2], marked[1::2], strict=True))
     for part in chosen:
-        tables[part] = measure(part)
-        parts = [f"<!-- {name} -->\n{tables[name].strip()}\n" for name in PARTS if name in tables]
-        PAGE.write_text("\n".join([top, *parts]))
+        write({part: measure(part)})
 
 
 if __name__ == "__main__":
