@@ -177,6 +177,6 @@ def _approximation_notes(reported: RegressionParameters, level: float) -> Iterat
     if distance > POOR_APPROXIMATION:
         message = (
             f"The normal approximation is poor here: for {name} it is {distance:.2f} sd from "
-            f"the exact posterior. Use {mention('method', 'auto')}."
+            f"the full posterior. Use {mention('method', 'auto')}."
         )
         yield Note("poor-approximation", message)

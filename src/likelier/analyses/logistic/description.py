@@ -242,7 +242,7 @@ def _computation(reported: RegressionParameters, level: float) -> str:
     estimate = reported.estimate
     details = estimate.details
     if estimate.normal is not None:
-        what, exact = "Laplace's normal at the posterior mode", "the exact posterior"
+        what, exact = "Laplace's normal at the posterior mode", "the full posterior"
         if estimate.method == "asymptotic":
             what = "The normal at the maximum-likelihood estimate, with no prior"
             exact += " under the default or given priors"
