@@ -2,7 +2,9 @@
 
 import json
 import pickle
+from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from scipy import stats
@@ -10,6 +12,7 @@ from scipy import stats
 import likelier as lk
 from likelier.interfaces.cli.main import likelier
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 RISKS = {"risk_treatment": 0.2, "risk_control": 0.3}
 
 
@@ -254,3 +257,31 @@ def test_the_counts_for_success_at_a_look_are_those_at_which_compare_passes_the_
             for events in (most, most + 1)
         )
         assert passes > cutoff > fails
+
+
+@pytest.mark.parametrize(
+    ("mark", "new_study"), [("", "odds_ratio_new_study"), ("rr:", "risk_ratio_new_study")]
+)
+def test_assurance_from_earlier_trials_is_power_averaged_over_their_prediction(mark, new_study):
+    trials = EXAMPLES / "blockers.csv"
+    plan = lk.plan(
+        risk_control=0.1, patients=2000, event_is="bad", design_effect=f"{mark}from:{trials}"
+    )
+    ratios = lk.meta(trials, measure=mark[:2] or "or")[new_study].quantile(
+        (np.arange(100) + 0.5) / 100
+    )
+    risks = 0.1 * ratios / (1 if mark else 0.9 + 0.1 * ratios)
+    # The prior follows the prediction to 0.003 in probability, and 100 strata err by about as much.
+    assert plan.assurance == pytest.approx(
+        np.mean([plan.at(x).p_success for x in risks]), abs=0.006
+    )
+    assert "prior-from-studies" in codes(plan)
+
+
+def test_a_prior_from_earlier_controls_is_credited():
+    plan = lk.plan(**RISKS, patients=90, prior_control=f"from:{EXAMPLES / 'spondylitis.csv'}")
+    assert "prior-from-studies" in codes(plan)
+
+
+def test_power_without_a_treatment_risk_asks_for_that_first():
+    assert "add --risk-treatment" in command("--risk-control 0.3 --power 0.8").stderr

@@ -60,8 +60,13 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
             f"give the control arm's true risk, such as {mention('risk_control', 0.3)}, or for a "
             f"single-arm trial the risk to beat, such as {mention('threshold', 'risk:0.2')}"
         )
+    if request.power and truth.assumed is None:
+        raise OptionError(
+            f"{mention('power')} needs the treatment's true risk; add {mention('risk_treatment')}"
+        )
 
-    design = read_design(request, _claim(threshold, request.event_is, truth))
+    priors = TrialPriors.of(request.part(TrialOptions))
+    design = read_design(request, priors, _claim(threshold, request.event_is, truth))
     target, allocation = _target(request, design, truth), float(request.allocation)
     if target and alpha:
         design = find_both(design, target, allocation, alpha, truth.risks.control[0])
@@ -70,20 +75,20 @@ def plan(request: PlanRequest) -> PlanFit | RunningFit:
     elif alpha:
         design = find_cutoff(design, alpha, truth.risks.control[0])
     check_looks(design)
-    if running:
-        return RunningFit.of(design, truth, _so_far(*so_far, design))
-    return PlanFit.of(design, truth, target, alpha, request.dropout)
+    fit = (
+        RunningFit.of(design, truth, _so_far(*so_far, design))
+        if running
+        else PlanFit.of(design, truth, target, alpha, request.dropout)
+    )
+    fit.remarks += [*priors.notes, *truth.notes]
+    return fit
 
 
 def _target(request: PlanRequest, design: TrialDesign, truth: Truth) -> PowerTarget | None:
     if request.assurance:
         return PowerTarget("assurance", request.assurance, truth)
-    if not request.power:
+    if not (request.power and truth.assumed):
         return None
-    if truth.assumed is None:
-        raise OptionError(
-            f"{mention('power')} needs the treatment's true risk; add {mention('risk_treatment')}"
-        )
     if not design.claim.holds(*truth.assumed):
         raise OptionError(
             f"{mention('power')}: at these true risks it is not so that {design.claim}, and no "
@@ -116,9 +121,8 @@ def _so_far(treatment: CountsSoFar, control: CountsSoFar, design: TrialDesign) -
     return seen
 
 
-def read_design(request: PlanRequest, claim: Claim) -> TrialDesign:
+def read_design(request: PlanRequest, priors: TrialPriors, claim: Claim) -> TrialDesign:
     """If they are still to be found, its sizes are zero and its cutoff is a first guess."""
-    priors = TrialPriors.of(request.part(TrialOptions))
     check_beta(priors.treatment, "prior_risk")
     check_beta(priors.control, "prior_control")
     fractions = _fractions(request)

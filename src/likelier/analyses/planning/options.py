@@ -127,7 +127,8 @@ class PlanRequest(Request, DirectionOptions, RiskPriorOptions, ReportOptions):
     )
     design_control: PriorText = option("The same for control.", heading=Heading.PRIORS)
     design_effect: PriorText = option(
-        "Or a prior on the true log odds ratio, at a known control risk.",
+        "Or a prior on the true log odds ratio, at a known control risk; or from:FILE, of earlier "
+        "trials.",
         needs=("risk_control",),
         excludes=("design_treatment", "design_control"),
         heading=Heading.PRIORS,

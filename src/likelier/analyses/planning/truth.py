@@ -10,9 +10,13 @@ from likelier.analyses.planning.arm_models import ArmModel, Arms, BetaRisk, Shif
 from likelier.analyses.planning.design import TrialDesign
 from likelier.analyses.planning.enumeration import known_risks
 from likelier.analyses.planning.options import MAX_PRIOR_WEIGHT, MAX_RISKS, PlanRequest
+from likelier.analyses.questions.beliefs import Belief
 from likelier.core.errors import LimitError, OptionError, PriorError
-from likelier.core.priors import Point, Prior, RiskPrior, effect_prior, risk_prior
+from likelier.core.measures import ODDS_RATIO
+from likelier.core.notes import Note
+from likelier.core.priors import Point, Prior, RiskPrior, effect_prior, marked, risk_prior
 from likelier.core.spelling import mention
+from likelier.core.values import FROM_FILE
 
 # A design prior's median stands in for a true risk, which cannot be 0 or 1.
 SMALLEST_RISK = 1e-12
@@ -25,6 +29,7 @@ class Truth:
     risks: Arms[tuple[float, ...]]
     priors: Arms[RiskPrior | None]
     effect: Prior | None
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def of(cls, request: PlanRequest, to_beat: float | None) -> "Truth":
@@ -35,7 +40,8 @@ class Truth:
             for arm, prior in zip(Arms._fields, priors, strict=True)
         )
         control = control if to_beat is None else (to_beat,)
-        effect = _effect(request.design_effect, control[0]) if request.design_effect else None
+        given = request.design_effect
+        effect, notes = _effect(given, control[0]) if given else (None, ())
         if effect is not None and not treatment:
             log_odds = special.logit(control[0]) + effect.quantile(0.5)
             treatment = (_possible(special.expit(log_odds)),)
@@ -44,7 +50,7 @@ class Truth:
             raise OptionError(
                 f"give the {lacking} arm's true risk too, with {mention('risk_' + lacking)}"
             )
-        return cls(Arms(treatment, control), priors, effect)
+        return cls(Arms(treatment, control), priors, effect, notes)
 
     @property
     def assumed(self) -> Arms[float] | None:
@@ -86,13 +92,17 @@ def _possible(risk: ArrayLike) -> float:
     return float(np.clip(risk, SMALLEST_RISK, 1 - SMALLEST_RISK))
 
 
-def _effect(given: Prior | str, control: float) -> Prior:
+def _effect(given: Prior | str, control: float) -> tuple[Prior, tuple[Note, ...]]:
+    notes = []
+    if isinstance(given, str) and FROM_FILE.fullmatch(given):
+        belief = Belief.read(given, "design_effect", ODDS_RATIO)
+        given, notes = marked(belief.prior, belief.measure.key), belief.notes("The design prior")
     effect = effect_prior(given, "design_effect", control)
     if isinstance(effect, Point) or not effect.proper:
         raise PriorError(
             f"{mention('design_effect', effect)}: give a spread, as in normal(-0.4, 0.2)"
         )
-    return effect
+    return effect, tuple(notes)
 
 
 def numbers(request: PlanRequest, name: str) -> tuple[float, ...]:
