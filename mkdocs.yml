@@ -26,6 +26,8 @@ nav:
           - guides/ideas.md
           - guides/glossary.md
       - One job each:
+          - guides/trial.md
+          - guides/observational.md
           - guides/review.md
           - guides/accuracy.md
           - guides/design.md
@@ -40,6 +42,7 @@ nav:
           - reference/compare.md
           - reference/planning.md
           - reference/logistic.md
+          - reference/trials.md
       - Reviews:
           - reference/meta.md
           - reference/reviews.md
@@ -75,6 +78,8 @@ nav:
           - methods/publication-bias.md
           - methods/control-risk.md
           - methods/frequentist.md
+          - methods/logistic.md
+          - methods/graphs.md
           - methods/mixed-models.md
           - methods/accuracy.md
           - methods/samplers.md

@@ -103,3 +103,12 @@ def test_an_arm_in_which_all_have_the_event_is_not_called_unlimited():
 def test_refusals(colon, formula, options, message):
     with pytest.raises(lk.OptionError, match=message):
         lk.logistic(formula, colon.dropna(), **RR | options)
+
+
+def test_the_results_open_with_each_arms_counts_under_its_name(colon):
+    named = colon.assign(arm=np.where(colon.arm, "1_chemotherapy", "0_observation"))
+    options = {"control": "0_observation", "missing": "drop", "draws": 1000}
+    words = lk.logistic("died ~ arm + age", named, **RR, **options).describe()
+    counts = "111 of 298 (37.2%) with 1_chemotherapy; 149 of 309 (48.2%) with 0_observation"
+    assert f"Events: {counts}." in words.read
+    assert words.answer.index("adjusted risk ratio") < words.answer.index("risk difference")

@@ -115,9 +115,21 @@ def test_a_subgroups_results_do_not_depend_on_the_others_asked_for(colon):
         ("died ~ arm * sex", {"subgroup": "sex"}, "adds the interactions"),
         ("died ~ arm + (1 + arm|grade)", {"subgroup": "grade"}, r"Write \(1\|grade\)"),
         ("died ~ arm", {"subgroup": "sex", "prior_subgroup": "flat"}, "proper prior"),
+        (
+            "died ~ arm",
+            {"subgroup": "sex", "prior_slope": "arm=0.5*normal(0, 1) + 0.5*normal(-1, 1)"},
+            "no mixture",
+        ),
         ("died ~ arm", {"prior_subgroup": "halfnormal(1)"}, "subgroup"),
     ],
 )
 def test_refusals(colon, formula, options, message):
     with pytest.raises(lk.LikelierError, match=message):
         lk.logistic(formula, colon, **QUICK, **options)
+
+
+def test_patients_whose_level_is_not_known_are_in_no_contrast(colon):
+    options = {"arm": "arm", "missing": "drop", "subgroup": "nodes > 4", "draws": 1000}
+    (found,) = lk.logistic("died ~ arm", colon, **options).to_dict()["subgroups"]
+    assert [each["level"] for each in found["levels"]] == ["yes", "no", "not known"]
+    assert list(found["contrasts"]) == ["yes vs no"]

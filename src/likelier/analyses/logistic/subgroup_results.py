@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import special
 
+from likelier.analyses.logistic.crude import INDENT
 from likelier.analyses.logistic.fit import LogisticFit
 from likelier.analyses.logistic.options import LogisticRequest
 from likelier.analyses.logistic.parameters import UNBOUNDED, RegressionParameters
@@ -230,7 +231,7 @@ class SubgroupResults:
         return " ".join(said)
 
     def _table(self, measure: RiskContrast) -> Table:
-        def cells(line: _Line, indent: str = "  ") -> tuple[str, ...]:
+        def cells(line: _Line, indent: str = INDENT) -> tuple[str, ...]:
             observed = ""
             if found := self._observed(line, measure):
                 centre = format_number(found.centre, measure.unit, found.upper - found.lower)
