@@ -19,10 +19,10 @@ from likelier.core.measures import BETTER
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.core.spelling import spelled
-from likelier.core.words import results_named
 from likelier.results.charts import Chart
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter, unrepresentable
+from likelier.results.said_once import SaidOnce
 from likelier.results.sections import Description, Overview, Section, Table
 
 Record = TypeVar("Record", bound="FitRecord")
@@ -242,6 +242,13 @@ class FitRecords(Generic[Record]):
             raise item.error
         return item
 
+    def said_once(self, sentences: Callable[[Record], Iterable[str]]) -> SaidOnce:
+        """What these fits say. A failure says nothing, so no sentence is then true of all."""
+        return SaidOnce(
+            (self.label(item), () if isinstance(item, Failure) else sentences(item))
+            for item in self.items
+        )
+
     @cached_property
     def descriptions(self) -> list[Description]:
         return [fit.describe() for fit in self.fits]
@@ -270,18 +277,9 @@ class FitRecords(Generic[Record]):
         return tables
 
     def _footnote(self, rows: Sequence[tuple[FitRecord, Overview]]) -> str:
-        """Each sentence once, after the names of the fits that it is about unless that is all."""
-        owners: dict[str, dict[str, None]] = {}
-        for fit, overview in rows:
-            for note in overview.footnotes:
-                owners.setdefault(note, {})[self.label(fit)] = None
-        everyone = {self.label(fit) for fit, _ in rows}
-        notes = (
-            note if len(names) == len(everyone) else f"[{results_named(names, everyone)}] {note}"
-            for note, names in owners.items()
-        )
+        said = SaidOnce((self.label(fit), overview.footnotes) for fit, overview in rows)
         glossary = dict.fromkeys(term for _, overview in rows for term in overview.glossary)
-        return " ".join([*glossary, *notes])
+        return " ".join([*glossary, *map(said.attributed, said.owners)])
 
     def _side_by_side(self, cells: Sequence[tuple[FitRecord, Mapping[str, str]]]) -> Table:
         offered = dict.fromkeys(column for _, row in cells for column in row)

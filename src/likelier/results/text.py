@@ -7,6 +7,7 @@ from typing import Any
 from likelier.core.words import results_named
 from likelier.results.charts import Chart
 from likelier.results.records import FitRecord, FitRecords
+from likelier.results.said_once import SaidOnce
 from likelier.results.sections import Section, Table
 from likelier.results.terminal import paragraph, table
 
@@ -51,12 +52,14 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
         for block in _section(section, width, f"{fits.label(fit)}: ")
     ]
 
-    priors = _said_once(fits, [[priors_sentence(fit)] for fit in fits.fits])
+    priors = _lines(fits.said_once(lambda fit: [priors_sentence(fit)]))
     accuracies = {words.accuracy for words in described}
 
     def notes(urgent: bool) -> list[str]:
-        said = [[n.message for n in fit.shown_notes if n.urgent == urgent] for fit in fits.fits]
-        return _said_once(fits, said, fold=not urgent)
+        said = fits.said_once(
+            lambda fit: (n.message for n in fit.shown_notes if n.urgent == urgent)
+        )
+        return _lines(said, fold=not urgent)
 
     return _join(
         _bullets(notes(urgent=True), width, "WARNING: "),
@@ -83,29 +86,19 @@ def priors_sentence(fit: FitRecord) -> str:
     return f"Priors: {listed}." if listed else ""
 
 
-def _said_once(
-    fits: FitRecords[Any], messages: Sequence[Sequence[str]], fold: bool = False
-) -> list[str]:
-    """Each distinct message, after the names of its fits unless it is true of them all.
-
-    With `fold`, many that differ only in their numbers give way to the first of them.
-    """
-    kinds: dict[str, dict[str, list[str]]] = {}
-    for fit, said in zip(fits.fits, messages, strict=True):
-        for message in dict.fromkeys(filter(None, said)):
-            alike = kinds.setdefault(_NUMBER.sub("", message) if fold else message, {})
-            alike.setdefault(message, []).append(fits.label(fit))
-    lines, labels = [], [fits.label(fit) for fit in fits.fits]
-    for alike in kinds.values():
-        named = [
-            message if len(names) == len(fits) else f"[{results_named(names, labels)}] {message}"
-            for message, names in alike.items()
-        ]
-        if len(named) > MOST_ALIKE:
-            _, *others = alike.values()
-            rest = results_named([name for names in others for name in names], labels)
-            named = [f"{named[0]} The like holds, with other numbers, for {rest}."]
-        lines += named
+def _lines(said: SaidOnce, fold: bool = False) -> list[str]:
+    """With `fold`, many that differ only in their numbers give way to the first of them."""
+    kinds: dict[str, list[str]] = {}
+    for message in said.owners:
+        kinds.setdefault(_NUMBER.sub("", message) if fold else message, []).append(message)
+    lines = []
+    for first, *others in kinds.values():
+        if len(others) < MOST_ALIKE:
+            lines += map(said.attributed, (first, *others))
+        else:
+            rest = results_named([name for x in others for name in said.owners[x]], said.everyone)
+            like = f"The like holds, with other numbers, for {rest}."
+            lines.append(f"{said.attributed(first)} {like}")
     return lines
 
 

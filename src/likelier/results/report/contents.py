@@ -1,12 +1,11 @@
 """What goes on the page, and in what order."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from likelier.core.words import plural, results_named
+from likelier.core.words import plural
 from likelier.results.charts import Chains, Chart
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
@@ -87,16 +86,10 @@ def full_contents(result: Recorded, command: str) -> Page:
 
 def _shared_notes(fits: FitRecords[Any]) -> dict[str, str]:
     """Each note that several fits have, as it is said once for them all."""
-    owners = defaultdict(list)
-    for fit in fits.fits:
-        for message in dict.fromkeys(note.message for note in fit.shown_notes if not note.urgent):
-            owners[message].append(fits.label(fit))
-    labels = [fits.label(fit) for fit in fits.fits]
+    said = fits.said_once(lambda fit: (n.message for n in fit.shown_notes if not n.urgent))
     return {
-        message: message
-        if len(names) == len(fits)
-        else f"{results_named(names, labels, len(names))}: {message}"
-        for message, names in owners.items()
+        message: said.attributed(message, "{}: {}", most=len(names))
+        for message, names in said.owners.items()
         if len(names) > 1
     }
 
