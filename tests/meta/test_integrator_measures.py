@@ -13,13 +13,13 @@ from likelier.inference.hierarchical import (
     NormalLikelihoods,
     integrate,
     mean_marginal,
-    meta_regression,
     new_study_marginal,
     spread_marginal,
     study_estimates,
     two_arm_likelihoods,
 )
 from likelier.inference.hierarchical.likelihoods import log_marginals
+from likelier.inference.hierarchical.regression import meta_regression
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIRST = np.zeros(1, dtype=int)

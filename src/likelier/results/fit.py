@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, cast
 from likelier.core.options import Options
 from likelier.core.values import FilePath
 from likelier.results import exports
-from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.files import write_bytes, write_text
 from likelier.results.outputs import figure_call
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
-from likelier.results.report.contents import Page, brief_contents, full_contents
 from likelier.results.result import DEFAULT_WIDTH, Result
 from likelier.results.sections import Table
 from likelier.results.text import fit_text, fits_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from likelier.results.report.contents import Page
 
 
 class Reportable(Result):
@@ -66,7 +66,9 @@ class Reportable(Result):
 
         write_bytes(path, workbook(self.tables(), *exports.summary_rows(self._record)))
 
-    def page(self) -> Page:
+    def page(self) -> "Page":
+        from likelier.results.report.contents import full_contents
+
         return full_contents(self._record, self.command)
 
     def report(self, path: FilePath | None = None, **options: Any) -> str:
@@ -79,7 +81,7 @@ class Reportable(Result):
     def report_for(self, request: Options) -> str:
         """The report that a request asks for."""
         (page, adjuster), path = self.page_for(request), request.stated["report"] or None
-        Adjuster.refuse_idle([adjuster])
+        adjuster.refuse_idle([adjuster])
         if path is not None and Path(path).suffix.lower() == ".docx":
             from likelier.results.report.word import word_report
 
@@ -90,6 +92,7 @@ class Reportable(Result):
         return _saved(html_report(page), path)
 
     def _repr_html_(self) -> str:
+        from likelier.results.report.contents import brief_contents
         from likelier.results.report.html import html_fragment
 
         return html_fragment(brief_contents(self._record))

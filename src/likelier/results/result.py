@@ -16,14 +16,15 @@ from likelier.core.requests import Request
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath
 from likelier.core.version import __version__
-from likelier.results.adjustments import Adjuster
 from likelier.results.charts import Chart
 from likelier.results.outputs import FIGURE_SUFFIXES, figure_call
-from likelier.results.report.contents import Article, Page, Part
 from likelier.results.terminal import encodable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from likelier.results.adjustments import Adjuster
+    from likelier.results.report.contents import Page
 
 DEFAULT_WIDTH = 100
 _TOKENS_IN_PIECE = 20_000
@@ -90,8 +91,10 @@ class Result(ABC):
         """The figure that a request asks for."""
         return plot_chart(self.chart_named(request.stated.get("figure")), request, self.names())
 
-    def page_for(self, request: Options) -> tuple[Page, Adjuster]:
+    def page_for(self, request: Options) -> tuple["Page", "Adjuster"]:
         """Its `page` with the figures as asked, and the record of the options that they used."""
+        from likelier.results.adjustments import Adjuster
+
         asked, adjuster = request.stated, Adjuster(request, self.names())
         if "plot" in asked and adjuster.options.stated:
             with suppress(LikelierError):  # which saving the figure reports
@@ -102,8 +105,10 @@ class Result(ABC):
         """The user's own names of outcomes and studies, within which no word is renamed."""
         return []
 
-    def page(self) -> Page:
+    def page(self) -> "Page":
         """What a report holds of it."""
+        from likelier.results.report.contents import Article, Page, Part
+
         return Page(Article(title="", parts=[Part("", [self.text() + "\n", *self.charts()])]))
 
     def _charts_in_turn(self) -> Iterable[Chart]:
@@ -130,6 +135,7 @@ class Result(ABC):
 
 def plot_chart(chart: Chart, request: Options, names: Iterable[str] = ()) -> "Figure":
     """The chart as the request asks for it, and saved unless its `plot` is empty."""
+    from likelier.results.adjustments import Adjuster
     from likelier.results.figures import draw, save  # matplotlib is slow to import
 
     adjuster, path = Adjuster(request, names), request.stated["plot"]

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.compare.lost import lost_section
 from likelier.analyses.compare.models import TrialPriors, fit_trial
-from likelier.analyses.compare.one_arm import fit_one_arm
 from likelier.analyses.compare.options import CompareRequest, TrialOptions
 from likelier.analyses.compare.trials import SingleArm, Trial, read_trials
 from likelier.analyses.each import analyse_all
@@ -48,6 +46,8 @@ def _compare_one(
 ) -> Fit:
     wording = replace(trial.wording, event_is=questions.direction(trial.wording.event_is))
     if isinstance(trial, SingleArm):
+        from likelier.analyses.compare.one_arm import fit_one_arm
+
         return fit_one_arm(replace(trial, wording=wording), options, questions)
     options.refuse(["null_risk"], f"is for one arm; with two, use {mention('test')}")
     priors = priors or TrialPriors.of(options, trial.outcome)
@@ -56,5 +56,7 @@ def _compare_one(
     fit, effect = fit_trial(replace(trial, wording=wording), priors, questions)
     answer(fit, effect, questions, wording)
     if any(trial.lost) and not questions.case_control:
+        from likelier.analyses.compare.lost import lost_section
+
         fit.add(partial(lost_section, fit.trial, priors, questions, fit.parameters))
     return fit

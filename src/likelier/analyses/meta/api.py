@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from likelier.analyses.each import analyse_all
-from likelier.analyses.meta.across_studies import fit_arms
 from likelier.analyses.meta.fit import fit_effects
 from likelier.analyses.meta.options import MODELS, STRATIFIED, MetaRequest, ModelOptions
 from likelier.analyses.meta.outcomes import Company, Outcome, suited
@@ -63,6 +62,8 @@ class _Analyser:
         studies, options = outcome.studies, outcome.options
         asked = options, outcome.questions, outcome.wording
         if options.model not in STRATIFIED:
+            from likelier.analyses.meta.across_studies import fit_arms
+
             return fit_arms(studies, *asked, within_studies)
         ordering = options.cumulative_by if self.only_orders else None
         regressors = [name for name in studies.covariates if name != ordering]

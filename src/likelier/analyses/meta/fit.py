@@ -13,12 +13,8 @@ from likelier.analyses.meta.historical import (
     historical_prior,
     historical_section,
 )
-from likelier.analyses.meta.influence import cumulative, leave_one_out
-from likelier.analyses.meta.meta_regression import regression, small_studies
 from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.options import VAGUE_WEIGHT, ModelOptions
-from likelier.analyses.meta.selections import selections
-from likelier.analyses.meta.sensitivity import single_arms_sensitivity
 from likelier.analyses.meta.subgroups import members_of, subgroups
 from likelier.analyses.meta.summary_of_findings import Certainty, summary_of_findings
 from likelier.analyses.meta.synthesis import (
@@ -173,13 +169,22 @@ def fit_effects(
 def _further_analyses(
     found: Synthesis, options: ModelOptions, questions: Questions, regressors: Sequence[str]
 ) -> list[FurtherAnalysis]:
-    further = [selections(found)] if found.studies.subsets else []
+    """Each is imported only if it is asked for, so that the usual run does not wait for it."""
+    further = []
+    if found.studies.subsets:
+        from likelier.analyses.meta.selections import selections
+
+        further.append(selections(found))
     if regressors:
+        from likelier.analyses.meta.meta_regression import regression
+
         further.append(regression(found, regressors, options.prior_slope))
     if options.small_studies:
+        from likelier.analyses.meta.meta_regression import small_studies
+
         further.append(small_studies(found))
-    if options.publication_bias:  # this and the next are large, and seldom asked for
-        from likelier.analyses.meta.publication_bias import publication_bias
+    if options.publication_bias:
+        from likelier.analyses.meta.publication_bias.section import publication_bias
 
         further.append(publication_bias(found, options, questions))
     if options.control_risk_regression:
@@ -187,8 +192,12 @@ def _further_analyses(
 
         further.append(control_risk_regression(found, options))
     if options.leave_one_out:
+        from likelier.analyses.meta.influence import leave_one_out
+
         further.append(leave_one_out(found))
     if options.cumulative:
+        from likelier.analyses.meta.influence import cumulative
+
         further.append(cumulative(found, options.cumulative_by))
     return further
 
@@ -237,6 +246,8 @@ def _answer_about_risk(fit: MetaFit, found: Synthesis, questions: Questions) -> 
     if questions.under:
         add_sensitivity(fit, found.effect(), questions, found.wording)
     else:
+        from likelier.analyses.meta.sensitivity import single_arms_sensitivity
+
         fit.offer(partial(single_arms_sensitivity, found), asked=questions.sensitivity)
 
 

@@ -19,7 +19,7 @@ from likelier.core.priors import Normal, Point, Prior, real_prior
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.data.levels import level_order
-from likelier.inference.hierarchical import MetaRegression, meta_regression
+from likelier.inference.hierarchical.regression import MetaRegression, meta_regression
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
 from likelier.results.numbers import format_level, format_tail
 from likelier.results.parameter import Parameter

@@ -30,7 +30,6 @@ from likelier.inference.hierarchical import (
     study_estimates,
     study_marginals,
 )
-from likelier.inference.importance import even_points
 from likelier.results.charts import Forest, Interval
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section
@@ -179,6 +178,8 @@ class Synthesis:
 
     @np.errstate(over="ignore")
     def joint(self) -> Joint:
+        from likelier.inference.importance import even_points  # imports numpy.random
+
         measure = self.measure
         first, second, third = even_points(LATTICE_SIZE, 3)
         mean, tau = mean_and_spread(self.posterior, first, second)

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from likelier.analyses.questions.bayes_factor_sections import test_section
-from likelier.analyses.questions.bayes_factors import HypothesisTest, run_test
 from likelier.analyses.questions.choice import choice_section
 from likelier.analyses.questions.effect import Effect
 from likelier.analyses.questions.options import Questions
@@ -16,6 +15,9 @@ from likelier.core.measures import ODDS_RATIO
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.results.fit import Fit
+
+if TYPE_CHECKING:
+    from likelier.analyses.questions.bayes_factors import HypothesisTest
 
 
 def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> None:
@@ -29,11 +31,15 @@ def answer(fit: Fit, effect: Effect, questions: Questions, wording: Wording) -> 
     if wording.event_is and "rd" in effect.contrasts:
         fit.add(partial(choice_section, effect.contrasts["rd"], wording, questions.level))
     if questions.test:
+        from likelier.analyses.questions.bayes_factors import run_test
+
         add_test(fit, run_test(effect, questions))
     add_sensitivity(fit, effect, questions, wording)
 
 
-def add_test(fit: Fit, test: HypothesisTest) -> None:
+def add_test(fit: Fit, test: "HypothesisTest") -> None:
+    from likelier.analyses.questions.bayes_factor_sections import test_section
+
     fit.add(test_section(test))
     fit.remarks += test.notes
 

@@ -35,7 +35,7 @@ from likelier.data.layouts.study_rows import read_estimates, read_study_rows, sp
 from likelier.data.layouts.subsets import with_subsets
 from likelier.data.options import CountOptions, FileOptions, StudyOptions, several
 from likelier.data.reading import Source, read_table
-from likelier.data.reviews.selection import is_review, read_review
+from likelier.data.reviews import is_review
 from likelier.data.studies import Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import DataTable
@@ -129,6 +129,8 @@ def _read_layout(
 ) -> list[Item]:
     named = named_roles(table, options)
     if is_review(table):
+        from likelier.data.reviews.selection import read_review
+
         _refuse_unused(
             options, {"analysis", "review_settings"}, table, "a RevMan or Cochrane export"
         )

@@ -162,10 +162,6 @@ def _inner_zips(names: list[str]) -> list[str]:
     return _ending(names, "-data.zip", "datapackage.zip") or _ending(names, ".zip")
 
 
-def is_data_rows(table: DataTable) -> bool:
-    return "Analysis group" in table and "Analysis number" in table
-
-
 def read_data_rows(table: DataTable) -> ReviewExport:
     if "Study" not in table:
         raise DataError(

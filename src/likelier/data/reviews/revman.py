@@ -116,10 +116,6 @@ _IN_AN_EXPORT = {
 }
 
 
-def is_revman(table: DataTable) -> bool:
-    return "Total 1" in table and ("Outcome Number" in table or "Data Type" in table)
-
-
 def read_revman(table: DataTable) -> ReviewExport:
     if lacking := [name for name in (*_NUMBERS[:2], "Name") if name not in table]:
         raise DataError(

@@ -14,12 +14,13 @@ from likelier.data.layouts.assembly import Item, attempt
 from likelier.data.layouts.double_counting import distinct_labels
 from likelier.data.layouts.roles import Roles
 from likelier.data.options import StudyOptions, several
+from likelier.data.reviews import is_review, is_revman
 from likelier.data.reviews.analyses import ReviewAnalysis, ReviewExport
 from likelier.data.reviews.deduction import DICHOTOMOUS
 from likelier.data.reviews.direction import better_side
 from likelier.data.reviews.figures import READERS
-from likelier.data.reviews.packages import is_data_rows, read_data_rows
-from likelier.data.reviews.revman import is_revman, read_revman
+from likelier.data.reviews.packages import read_data_rows
+from likelier.data.reviews.revman import read_revman
 from likelier.data.studies import Studies
 from likelier.data.studies.reviewed import SWAPPED, AsReviewed
 from likelier.data.table import DataTable
@@ -29,10 +30,6 @@ _TOTAL_UNKNOWN = (
     "The rows do not show whether the review adds these subgroups up, so each is run on its own. "
     "The whole data package would settle it."
 )
-
-
-def is_review(table: DataTable) -> bool:
-    return is_revman(table) or is_data_rows(table)
 
 
 def analyses_in(table: DataTable) -> list[ReviewAnalysis]:

@@ -8,7 +8,7 @@ a mean and a spread (τ). From the inside out:
 - `marginal_likelihood` tabulates the product of those averages over the mean and the spread;
 - `posterior` applies the priors, and refines each of these until the estimated error is small;
 - `marginals` and `prediction` read off the mean, the spread, and a new or observed study's value;
-- `regression` is meta-regression: the mean depends on covariates.
+- `regression` is meta-regression: the mean depends on covariates. Import it by its own name.
 """
 
 from likelier.inference.hierarchical.likelihoods import (
@@ -32,13 +32,11 @@ from likelier.inference.hierarchical.prediction import (
     study_estimates,
     study_marginals,
 )
-from likelier.inference.hierarchical.regression import MetaRegression, meta_regression
 from likelier.inference.hierarchical.two_arms import TwoArmLikelihoods, two_arm_likelihoods
 
 __all__ = [
     "TOLERANCE",
     "LogOddsLikelihoods",
-    "MetaRegression",
     "NormalLikelihoods",
     "RandomEffectsPosterior",
     "RateRatioLikelihoods",
@@ -50,7 +48,6 @@ __all__ = [
     "integrate",
     "mean_and_spread",
     "mean_marginal",
-    "meta_regression",
     "new_study_marginal",
     "new_study_ratio_moments",
     "spread_marginal",

@@ -16,7 +16,7 @@ from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal, Moments, NormalMixtureMarginal
 from likelier.core.priors import Flat, Normal
 from likelier.inference.hierarchical.likelihoods import NormalLikelihoods
-from likelier.inference.hierarchical.marginal_likelihood import cusp_of
+from likelier.inference.hierarchical.marginal_likelihood import cusp_of, middle_value
 from likelier.inference.hierarchical.marginals import (
     EDGE_SHARE,
     TabulatedMarginal,
@@ -146,8 +146,8 @@ class _Prediction:
         centres = self.scale.inverse(centres)
         widths = np.sqrt(variances) / np.exp(self.scale.log_slope(centres))
         widths = np.minimum(widths, 1) if self.scale.is_bounded else widths
-        centre = float(np.median(centres[np.arange(len(widths)), widths.argmin(axis=1)]))
-        scale = 3 * float(np.median(widths.min(axis=1)))
+        centre = middle_value(centres[np.arange(len(widths)), widths.argmin(axis=1)])
+        scale = 3 * middle_value(widths.min(axis=1))
         lower, upper = (centres - _REACH * widths).min(), (centres + _REACH * widths).max()
         if lower < (cusp := cusp_of(posterior.likelihoods, posterior.studies, self.scale)) < upper:
             centre, scale = cusp, _CUSP_SCALE * float(widths.min())

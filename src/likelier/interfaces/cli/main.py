@@ -1,6 +1,5 @@
 """The `likelier` command: finds the subcommand, prints its result, and turns errors into a line."""
 
-import gc
 import io
 import os
 import shutil
@@ -15,6 +14,7 @@ import likelier as lk
 from likelier.analyses.registry import Analysis, analyses
 from likelier.core.errors import LikelierError
 from likelier.core.version import __version__
+from likelier.interfaces.cli.startup import defer_unused_numpy, few_collections
 
 if TYPE_CHECKING:
     from likelier.core.requests import Request
@@ -92,6 +92,7 @@ def _run(analysis: Analysis, request: "Request", as_json: bool) -> None:
             click.echo(piece, nl=False)
         click.echo()
 
+    defer_unused_numpy()
     result = analysis.run(request, show)
     if isinstance(result, lk.Fits) and result.failures:
         _fail(f"{len(result.failures)} of {len(result)} analyses failed.", BAD_INPUT)
@@ -105,18 +106,15 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. Searching them for some took a tenth of a short run.
-    gc.set_threshold(50_000)
     # A pipe on Windows is otherwise Windows-1252, which has no τ.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         # On Windows click would take trials[1].csv for a pattern, and read trials1.csv.
-        likelier(prog_name="likelier", windows_expand_args=False)
+        with few_collections():
+            likelier(prog_name="likelier", windows_expand_args=False)
     except OSError as error:  # a full disk behind standard output, most likely
         with suppress(OSError):  # or Python would try to flush it again, and fail aloud
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _fail(f"{error.filename or 'cannot print the result'}: {error.strerror}", FAILED)
-    finally:
-        gc.freeze()  # or Python searches all of NumPy and SciPy for garbage on its way out
