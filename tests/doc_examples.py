@@ -9,12 +9,16 @@ import doctest
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+import click
 from click.testing import CliRunner
 
+import likelier as lk
 from likelier.interfaces.cli.main import likelier
 
+ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -49,3 +53,23 @@ def examples(page: str) -> Iterator[Example]:
             command, _, shown = step.partition("\n")
             if command.startswith("likelier "):
                 yield Example(language, command, shown)
+
+
+def unknown_names(page: str) -> set[str]:
+    """The `--options` that its prose gives and no command or script has, and each `lk.name`."""
+    context = click.Context(likelier)
+    commands = [likelier.get_command(context, name) for name in likelier.list_commands(context)]
+    flags = {
+        flag for each in (likelier, *commands) for x in each.get_params(context) for flag in x.opts
+    }
+    for script in (*ROOT.glob("validation/*.py"), *ROOT.glob("benchmarks/*.py")):
+        flags.update(re.findall(r'"(--[\w-]+)"', script.read_text("utf-8")))
+    prose = re.sub(r"^```.*?^```$", "", page, flags=re.MULTILINE | re.DOTALL)
+    ours = [
+        code for code in re.findall(r"`([^`]+)`", prose) if code.startswith(("--", "likelier "))
+    ]
+    named = re.findall(r"(?<!\S)--\w[\w-]*\w(?![\w-])", " ".join(ours))
+    functions = {
+        f"lk.{name}" for name in re.findall(r"\blk\.(\w+)", page) if name not in lk.__all__
+    }
+    return (set(named) - flags) | functions

@@ -2,12 +2,10 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
-from doc_examples import BLOCK, examples
+from doc_examples import BLOCK, ROOT, examples, unknown_names
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -33,6 +31,15 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_options_and_functions_that_are_named_exist():
+    assert unknown_names("`--nonesuch 1`, `--level 0.9`, `lk.analyses`") == {
+        "--nonesuch",
+        "lk.analyses",
+    }
+    unknown = {named(page): unknown_names(page.read_text("utf-8")) for page in PAGES}
+    assert {page: names for page, names in unknown.items() if names} == {}
 
 
 def test_every_page_is_in_the_navigation():

@@ -3,8 +3,8 @@
     python validation/released_examples.py [COMMIT]
 
 It needs a clone, and takes the pages and the example data from that commit. Exit status 1 means
-that an example failed. One that no longer prints a number that its page showed is listed with
-what it prints now, and the changelog must account for it.
+that an example failed, or that an option or function named on a page has gone. An example that no
+longer prints a number that its page showed is listed, and the changelog must account for it.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
 
-from doc_examples import Example, examples  # noqa: E402
+from doc_examples import Example, examples, unknown_names  # noqa: E402
 
 FIRST_RELEASE = "3c68d61"
 NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*(?:\.\.\.)?")
@@ -56,10 +56,13 @@ def main() -> int:
     archive = ["git", "archive", "--format=zip", parser.parse_args().commit]
     files = subprocess.check_output([*archive, "README.md", "docs", "examples"], cwd=ROOT)
     os.environ["COLUMNS"] = "100"
-    counts = Counter()
+    counts, lost = Counter(), set()
     with tempfile.TemporaryDirectory() as release:
         zipfile.ZipFile(io.BytesIO(files)).extractall(release)
         for page in sorted(Path(release).rglob("*.md")):
+            if gone := unknown_names(page.read_text("utf-8")):
+                print(f"{page.name} names what is no more: {', '.join(sorted(gone))}")
+                lost |= gone
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 shutil.copytree(Path(release, "examples"), "examples")
                 names = {"__name__": "example"}
@@ -69,7 +72,7 @@ def main() -> int:
                     if details:
                         print(f"{page.name}: {outcome}\n{example.code}\n{details}", flush=True)
     print(f"{counts.total()} examples:", ", ".join(f"{n} {what}" for what, n in counts.items()))
-    return 1 if counts["fails"] else 0
+    return 1 if counts["fails"] or lost else 0
 
 
 if __name__ == "__main__":

@@ -35,13 +35,14 @@ def _section(analysis: Analysis, first_in: dict[str, str]) -> Iterator[str]:
     yield "\n```text"
     yield from (f"likelier {request.name} {example}" for example in request.examples)
     yield "```\n"
-    offered = (each for each in request.declared.values() if not each.is_python_only)
+    hidden = {name for name, each in request.declared.items() if each.is_python_only}
+    offered = (each for name, each in request.declared.items() if name not in hidden)
     shared = []
     for heading, members in by_heading(offered).items():
         rows: list[str] = []
         elsewhere: dict[str, list[str]] = {}
         for each in members:
-            command = first_in.setdefault(row := _row(each), request.name)
+            command = first_in.setdefault(row := _row(each, hidden), request.name)
             if command == request.name or not each.flag:
                 rows.append(row)
             else:
@@ -53,8 +54,9 @@ def _section(analysis: Analysis, first_in: dict[str, str]) -> Iterator[str]:
         yield from ("| It also takes | Options | As in |\n|---|---|---|", *shared, "")
 
 
-def _row(option: Option) -> str:
-    cells = (f"`{_usage(option)}`", spelled(_meaning(option), _as_code), option.shown_default)
+def _row(option: Option, hidden: set[str]) -> str:
+    meaning = spelled(_meaning(option, hidden), _as_code)
+    cells = (f"`{_usage(option)}`", meaning, option.shown_default)
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
@@ -64,13 +66,14 @@ def _usage(option: Option) -> str:
     return as_flag(option.name) + ("" if option.kind is SWITCH else f" {option.placeholder}")
 
 
-def _meaning(option: Option) -> str:
+def _meaning(option: Option, hidden: set[str]) -> str:
+    excludes = [each for each in option.excludes if each not in hidden]
     sentences = [
         option.help,
         option.within and f"It must be {option.within}.",
         option.kind.repeats and "It may be repeated.",
         option.needs and f"Only with {conditions(option.needs)}.",
-        option.excludes and f"Not with {conditions(option.excludes)}.",
+        excludes and f"Not with {conditions(excludes)}.",
         option.implies and f"It turns on {mention(option.implies)}.",
     ]
     return " ".join(each for each in sentences if isinstance(each, str) and each)
