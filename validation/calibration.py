@@ -20,6 +20,7 @@ import calibration_accuracy
 import calibration_analyses
 import calibration_engine
 import calibration_kinds
+import calibration_network
 import calibration_priors
 import calibration_reviews
 import calibration_trial
@@ -37,6 +38,7 @@ _MODULES = (
     calibration_accuracy,
     calibration_kinds,
     calibration_reviews,
+    calibration_network,
     calibration_engine,
     calibration_trial,
     calibration_priors,
