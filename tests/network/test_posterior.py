@@ -67,7 +67,7 @@ def as_arms(file, *figures):
     ],
 )
 def test_two_treatments_give_meta(file, options):
-    fit = lk.network(as_arms(file, "events", "n"), **options)
+    fit = lk.network(as_arms(file, "events", "n"), draws=50_000, **options)
     pair = lk.meta(EXAMPLES / file, **options)
     for name in {"odds_ratio", "odds_ratio_new_study", "tau"} & pair.parameters.keys():
         own = fit[name if name == "tau" else f"{name}[treatment vs control]"]
