@@ -13,8 +13,9 @@ _LOWEST = np.finfo(float).min
 
 def log_sum_exp(terms: Floats, axis: int = -1) -> Floats:
     peak = np.maximum(terms.max(axis=axis, keepdims=True), _LOWEST)
+    scaled = terms - peak
     with np.errstate(divide="ignore"):
-        return np.log(np.exp(terms - peak).sum(axis=axis)) + peak.squeeze(axis)
+        return np.log(np.exp(scaled, out=scaled).sum(axis=axis)) + peak.squeeze(axis)
 
 
 def log_complement(log_p: Floats) -> Floats:

@@ -29,7 +29,9 @@ from likelier.inference.quadrature.gauss_hermite import (
 )
 
 _MANY = 200  # with more studies their errors add up, and it pays to start with a finer rule
-_BATCH = 8192  # integrals at a time, so that their nodes stay in the processor's cache
+_BATCH = 4096  # integrals at a time, so that their nodes stay in the processor's cache
+_NEXT_TO_NONE = 0.01  # a spread, in logits, over which a log likelihood may pass for a parabola
+_PARABOLA_ERROR = 1e-7  # that it is then allowed, by a bound that is several times too high
 
 # For the nodes that studies share:
 _REACH = 7.5  # sds of each population that they cover, which leaves out 1e-13 of it
@@ -87,6 +89,10 @@ class StudyLikelihoods(ABC):
     def log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
         """The log likelihood of the population's mean and spread; the three broadcast."""
         return self._log_marginal(study, mean, spread, self.level)
+
+    def log_marginal_if_narrow(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
+        """The same more quickly, where the spread is next to none; elsewhere NaN."""
+        return np.full(np.broadcast_shapes(study.shape, mean.shape), np.nan)
 
     def finer_log_marginal(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
         """The same by finer rules, to measure its error."""
@@ -171,6 +177,16 @@ class LogConcaveLikelihoods(StudyLikelihoods):
         modes = find_scalar_modes(integrands, self._shrinkage(study, mean, spread))
         logs = log_totals(log_concave_rules(integrands, *modes, level), study.size)
         return logs - np.log(spread) - HALF_LOG_TWO_PI
+
+    def log_marginal_if_narrow(self, study: Ints, mean: Floats, spread: Floats) -> Floats:
+        """Exact for a parabola, as the log likelihood nearly is across so narrow a population."""
+        value, slope, precision = self.derivatives(study, mean)
+        gain = 1 + spread**2 * precision
+        # The next terms are the third and fourth derivatives, neither of which exceeds the second.
+        shift = spread**2 * np.abs(slope)
+        error = np.abs(precision) * (shift**3 + spread**2 * (shift + spread**2))
+        found = value + (shift * np.abs(slope) / gain - np.log(gain)) / 2
+        return np.where(error < _PARABOLA_ERROR / 8**self.level, found, np.nan)
 
 
 @dataclass(frozen=True)
@@ -330,6 +346,12 @@ def log_marginals(
         return likelihoods.log_marginal(studies[:, None, None], means, spreads[:, None])
     mean, spread = means.ravel(), np.repeat(spreads, means.shape[1])
     table, is_done = _on_shared_nodes(likelihoods, studies, mean, spread)
+    if narrow := int((spread < _NEXT_TO_NONE).cumprod().sum()):  # the first rows
+        first = np.s_[:narrow]
+        found = likelihoods.log_marginal_if_narrow(studies[:, None], mean[first], spread[first])
+        is_new = ~np.isnan(found)
+        np.copyto(table[:, first], found, where=is_new)
+        is_done[:, first] |= is_new
     study, point = np.nonzero(~is_done)
     if study.size:
         table[study, point] = likelihoods.log_marginal(studies[study], mean[point], spread[point])
@@ -347,8 +369,9 @@ def _on_shared_nodes(
     if not wide.size:
         return table, is_done
     mean, spread = mean[wide], spread[wide]
-    z = (values[:, None] - mean) / spread
-    populations = np.exp(np.maximum(-0.5 * z * z, _FLOOR))
+    populations = np.square(values[:, None] - mean)  # the largest array here, so worked in place
+    populations *= -0.5 / spread**2
+    np.exp(np.maximum(populations, _FLOOR, out=populations), out=populations)
     log_scale = np.log(spread) + HALF_LOG_TWO_PI + likelihoods.log_share_inside(mean, spread)
 
     size = max(_PAIRS // wide.size, 1)

@@ -218,7 +218,8 @@ class MarginalLikelihood:
         basis = chebvander(np.where(inside, z, 0), self.size - 1).swapaxes(1, 2)
         stack = table[..., rows, :] @ chebyshev_transform(self.size)
         values = (stack.reshape(-1, *stack.shape[-2:]).swapaxes(0, 1) @ basis).swapaxes(0, 1)
-        return np.where(inside, values.reshape(*stack.shape[:-1], -1), -np.inf)
+        values += np.where(inside, 0, -np.inf)
+        return values.reshape(*stack.shape[:-1], -1)
 
     def interpolation_errors(self) -> Floats:
         """For each row, the size of the last terms of its Chebyshev series."""

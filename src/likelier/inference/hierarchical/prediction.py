@@ -32,7 +32,7 @@ _LOG_Z_WEIGHTS = np.log(_weights) - HALF_LOG_TWO_PI
 
 _STEP = 0.14  # of a grid: the longest that usually passes its own check of roughness
 _FINEST_SHARED_STEP = 0.025  # a study that needs a finer one is cheaper on a grid of its own
-_BATCH = 48  # studies on one grid, to stay in the processor's cache
+_BATCH = 24  # studies on one grid, to stay in the processor's cache
 _CUSP_SCALE = 0.03  # in sds of the narrowest density; a step is then 0.004 of it at a cusp
 _NO_SPREAD = 0.01  # in sds of the mean; rows with less differ in shape by under 1e-4
 _REACH = 10.0  # sds that a first grid covers; with few events a tail is long
@@ -204,9 +204,9 @@ class _Prediction:
         mean, spreads = self.posterior.mean, self.posterior.spreads[rows, None]
         shifted = (x + (spreads * _Z)[..., None]).reshape(rows.size, -1)
         points = np.clip(mean.inverse(shifted), *mean.limits)
-        heights = self._log_rows(points, rows) - mean.log_slope(points)
-        heights = heights.reshape(-1, rows.size, _Z.size, x.size) + _LOG_Z_WEIGHTS[:, None]
-        return log_sum_exp(heights, axis=2)
+        heights = self._log_rows(points, rows)
+        heights += _LOG_Z_WEIGHTS.repeat(x.size) - mean.log_slope(points)
+        return log_sum_exp(heights.reshape(-1, rows.size, _Z.size, x.size), axis=2)
 
     def _over_columns(self, x: Floats, rows: Ints) -> Floats:
         posterior = self.posterior
