@@ -1,9 +1,10 @@
-"""Calibration cases for a trial's adjusted risk ratio and its shrunken subgroups."""
+"""Calibration cases for a trial: its adjusted risk ratio, shrunken subgroups and sparse data."""
 
 from functools import partial
 
 import numpy as np
 from calibration_analyses import two_risks
+from scipy.special import expit
 
 import likelier as lk
 
@@ -56,10 +57,34 @@ def trial(measure, rng, sites=False, subgroup=None):
     return truth, {name: fit[name] for name in truth}, methods or [fit.method]
 
 
+def sparse(rng, levels, rows, prior, draw):
+    """Levels as fixed effects, many of which have no events or only events."""
+    arm, level = np.arange(rows) % 2, np.arange(rows) // 2 % levels
+    x = np.column_stack([arm, level[:, None] == np.arange(1, levels)])
+    slopes = draw(rng, levels)
+    y = rng.binomial(1, expit(rng.normal(0, 10) + (x - x.mean(axis=0)) @ slopes))
+    if y.min() == y.max():
+        return sparse(rng, levels, rows, prior, draw)
+    options = {"prior_slope": prior, "draws": 2000, "seed": int(rng.integers(2**31))}
+    fit = lk.logistic("y ~ arm + C(level)", {"y": y, "arm": arm, "level": level}, **options)
+    truth = dict(zip(("arm", "C(level)[1]", "C(level)[2]"), slopes, strict=False))
+    return truth, {name: fit[name] for name in truth}, [fit.method]
+
+
+def many_sites(rng):
+    return sparse(rng, 40, 320, "normal(0, 2.5)", lambda rng, size: rng.normal(0, 2.5, size))
+
+
+def long_tails(rng):
+    return sparse(rng, 3, 24, "cauchy(0, 1)", lambda rng, size: rng.standard_cauchy(size))
+
+
 CASES = {
     "trial-rr": partial(trial, "rr"),
     "trial-rr-sites": partial(trial, "rr", sites=True),
     "trial-subgroups-or": partial(trial, "or", subgroup="level"),
     "trial-subgroups-rr": partial(trial, "rr", sites=True, subgroup="level"),
     "trial-subgroups-sites": partial(trial, "rr", sites=True, subgroup="site"),
+    "trial-many-sites": many_sites,
+    "trial-long-tails": long_tails,
 }

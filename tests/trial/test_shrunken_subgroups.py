@@ -110,6 +110,7 @@ def test_a_subgroups_results_do_not_depend_on_the_others_asked_for(colon):
         ("died ~ arm", {"subgroup": "age"}, "Divide it"),
         ("died ~ arm", {"subgroup": "region"}, "no column 'region'"),
         ("died ~ arm", {"subgroup": "died"}, "before randomisation"),
+        ("died ~ arm", {"subgroup": "arm > 0"}, "none of its levels has both arms"),
         ("died ~ arm", {"subgroup": "age > 5"}, "does not divide"),
         ("died ~ arm", {"subgroup": "age >>= 5"}, 'subgroup="age >>= 5" cannot be read'),
         ("died ~ arm * sex", {"subgroup": "sex"}, "adds the interactions"),

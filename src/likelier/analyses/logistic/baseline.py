@@ -58,7 +58,8 @@ class FilledBaseline:
         if not names:
             return cls(table.noted(Note("baseline-filled", "No covariate had a gap to fill.")), {})
         alike: dict[bytes, list[str]] = {}
-        filled, said, indicators = table, [], {}
+        indicators: dict[str, str] = {}
+        filled, said = table, []
         for name in names:
             gaps, row = table[name].missing, _typical_row(table, name)
             donors = np.where(gaps, row, np.arange(len(table)))

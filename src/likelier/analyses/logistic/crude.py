@@ -210,7 +210,8 @@ def outcome_headings(reported: RegressionParameters) -> tuple[str, str]:
 def crude_section(
     alone: Sequence[RegressionParameters], adjusted: RegressionParameters, level: float
 ) -> Section:
-    rows, cells, previous = list(LevelTable(adjusted, alone).rows()), [], ""
+    rows, previous = list(LevelTable(adjusted, alone).rows()), ""
+    cells: list[tuple[str, ...]] = []
     for row in rows:
         where = f", where {row.where}" if row.where else ""
         heading, label = row.predictor + where, INDENT + row.level

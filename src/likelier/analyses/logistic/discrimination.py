@@ -44,17 +44,21 @@ def discrimination(
     sides = data.cases, data.subjects - data.cases
     if regression.matched:
         return _within_sets(data.table.factor(regression.matched).codes, ranks, *sides, rng)
-    cases, controls = (np.bincount(ranks, side) for side in sides)
+    cases, controls = _totals(ranks, *sides)
     c = float(_concordance(cases, controls))
     if len(cases) > MOST_BANDS:
         # Equal steps along the curve, so that the rarer side is not lumped together.
         along = (np.cumsum(cases) / cases.sum() + np.cumsum(controls) / controls.sum()) / 2
         bands = (along * MOST_BANDS).astype(int)
-        cases, controls = np.bincount(bands, cases), np.bincount(bands, controls)
+        cases, controls = _totals(bands, cases, controls)
     weights = (rng.standard_gamma(side, (REPLICATES, len(side))) for side in (cases, controls))
-    draws = _concordance(*weights) + c - _concordance(cases, controls)
+    draws = _concordance(*weights) + (c - float(_concordance(cases, controls)))
     false, true = (np.r_[0, np.cumsum(side[::-1])] / side.sum() for side in (controls, cases))
     return Discrimination(c, draws.clip(0, 1), (false, true))
+
+
+def _totals(places: Ints, *counts: Floats) -> list[Floats]:
+    return [np.bincount(places, each).astype(float) for each in counts]
 
 
 def _concordance(cases: Floats, controls: Floats) -> Floats:
@@ -69,7 +73,7 @@ def _within_sets(
     """Only a case and a control of one set make a pair, and whole sets are reweighted."""
     size = ranks.max() + 1
     keys, place = np.unique(sets * size + ranks, return_inverse=True)
-    sets, cases, controls = keys // size, np.bincount(place, cases), np.bincount(place, controls)
+    sets, (cases, controls) = keys // size, _totals(place, cases, controls)
     in_set = np.bincount(sets, controls)
     below = np.cumsum(controls) - controls / 2 - (np.cumsum(in_set) - in_set)[sets]
     tallies = np.column_stack([np.bincount(sets, cases * below), np.bincount(sets, cases) * in_set])

@@ -75,7 +75,7 @@ class JointEffects:
 
     @property
     def cells(self) -> list[Cell]:
-        return list(product(*(range(len(side)) for side in self.sides)))
+        return list(product(range(len(self.sides[0])), range(len(self.sides[1]))))
 
     def profile(self, cell: Cell) -> Profile:
         return self.sides[0][cell[0]] | self.sides[1][cell[1]]

@@ -58,7 +58,8 @@ class ManyLevels:
         """Raises a NumericalError, with the reason, if the draws could not be trusted."""
         columns, size = self.columns, len(self.priors.centre)
         rest, sd = np.setdiff1d(np.arange(size), columns), float(self.priors.scale[columns[0]])
-        groups = Membership(self.codes, 1.0 * (self.codes[:, None] > 0), len(columns) + 1, False)
+        has_effect = (self.codes[:, None] > 0).astype(float)
+        groups = Membership(self.codes, has_effect, len(columns) + 1, False)
         grouped = replace(self.regression.of_columns(rest), memberships=(groups,))
         model = MixedRegression.of(grouped, self.priors.of_columns(rest), Point(sd)).model
         found = sample_mixed(replace(model, sds=[sd]), rng, count, len(columns))

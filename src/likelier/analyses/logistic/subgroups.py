@@ -118,11 +118,13 @@ def divisions_of(
     table = table.take(np.isin(table.rows, regression.observations.table.rows))
     texts = (text for item in asked for text in ([item] if item in table else _items(item)))
     divisions = [Division.read(text, table, regression) for text in dict.fromkeys(texts)]
-    outcome = regression.encoding.formula.outcome.names()
+    outcome, signs = list(regression.encoding.formula.outcome.names()), arm_signs(regression, arms)
     for each in divisions:
         given = mention("subgroup", each.name)
         if each.name in map(table.find, (arms.column, *outcome)):
             raise OptionError(f"{given}: a subgroup is set before randomisation. Name another.")
+        if not set(each.codes[signs > 0]) & set(each.codes[signs < 0]):
+            raise OptionError(f"{given}: none of its levels has both arms. Name another.")
         if any(
             regression.encoding.groupings[k].effects.names != [INTERCEPT] for k in each.brackets
         ):

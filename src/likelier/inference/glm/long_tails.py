@@ -95,7 +95,8 @@ class _Anchor:
         pinned.centre[loose], pinned.scale[loose], pinned.df[loose] = values, PINNED, np.inf
         normal = variational_proposal(CoefficientPosterior(posterior.likelihood, pinned))
         # With the loose ones first, a triangular root holds the regression.
-        root, first = np.linalg.qr(normal.root[np.r_[loose, rest]].T, mode="r").T, len(loose)
+        first = len(loose)
+        root = np.transpose(np.linalg.qr(normal.root[np.r_[loose, rest]].T, mode="r"))
         root *= np.sign(np.diag(root))
         ridge = root[first:, :first] @ np.linalg.inv(root[:first, :first])
         return cls(normal.centre, ridge, root[first:, first:])

@@ -40,6 +40,8 @@ LONGEST_LABEL = 36  # letters before a label wraps
 KEPT_TOGETHER = 30  # rows of a table that is never parted between pages
 TWIP = 635  # the unit of Word's lengths, in that of python-docx
 _W = nsdecls("w")
+# Word may break a line after a hyphen, and so part a number from its sign.
+_SIGN_IN_PROSE = re.compile(r"(?<=[ (])-(?=\d)")
 _BEFORE_INTERVAL = re.compile(r" (?=\()")
 _POWER_OF_TEN = re.compile(r"(?<![\w.])(\d\.\d+|\d(?=e-))e(-?\d+)\b")
 
@@ -179,7 +181,7 @@ class Manuscript:
 
     def article(self, article: Article) -> None:
         if results := " ".join(filter(None, [*article.read, article.answer])):
-            self.paragraph(results)
+            self.paragraph(_SIGN_IN_PROSE.sub("−", results))
         for part in article.parts:
             if part.title:  # on the same page as what it heads
                 first = part.content[0]
