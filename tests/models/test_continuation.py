@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import likelier as lk
 from likelier.engine.draws import SamplingInterrupted
@@ -55,6 +56,25 @@ def test_chains_in_different_modes_stop_after_one_more_round():
     text = "model { y ~ dnorm(x * x, 100); x ~ dnorm(0, 1) }"
     fit = lk.run(text, {"y": 4}, inits=[{"x": 2}, {"x": -2}], method="nuts")
     assert "place of its own" in fit.notes[1].message and fit.draws.thin <= 16
+
+
+@pytest.mark.parametrize(("shift", "code"), [(0, "swapped-signs"), (1, "not-converged")])
+def test_an_unmonitored_node_may_differ_between_chains_in_its_sign_alone(shift, code):
+    text = "model { y ~ dnorm(square, 100); square <- (x - shift)^2; x ~ dnorm(0, 0.01) }"
+    inits = [{"x": shift + 2}, {"x": shift - 2}]
+    fit = lk.run(text, {"y": 4, "shift": shift}, inits=inits, monitor="square", method="nuts")
+    assert (codes(fit)[0], fit.convergence.converged) == (code, not shift)
+
+
+def test_the_evidence_goes_as_far_as_the_run_had_to():
+    fit = ridge(evidence=True)
+    assert codes(fit) == ["run-extended"]
+    a, noise = np.linspace(-20, 24, 2001)[:, None], np.linspace(-0.6, 0.6, 61)
+    joint = (
+        stats.logistic.pdf(a) * stats.logistic.pdf(4 + noise - a) * stats.norm.pdf(noise, 0, 0.1)
+    )
+    exact = np.log(joint.sum() * 0.022 * 0.02) + stats.norm.logpdf(1, 0, np.sqrt(2))
+    assert abs(fit.log_evidence - exact) < 4 * fit.log_evidence_error
 
 
 @pytest.mark.parametrize(("monitor", "harmless"), [(None, False), ("mu[1]", False), ("gap", True)])

@@ -43,6 +43,11 @@ def test_replicates_follow_the_predictive_distribution(fit):
     assert zeros["p_value"] == pytest.approx((counted > 2).mean() + (counted == 2).mean() / 2)
 
 
+def test_dummy_data_are_remarked_on():
+    fit = lk.run(POISSON, {"y": [0, 0]}, loo=True, replicate=True, draws=500)
+    assert [note.code for note in fit.notes] == ["loo-trick", "replicate-trick"]
+
+
 def test_arviz_finds_the_same_elpd(fit):
     arviz = pytest.importorskip("arviz")
     exported = fit.to_arviz()

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -221,20 +221,20 @@ class Mcmc:
         with self._lock:
             split_integrable(self._system)
 
-    def log_evidence(self, draws: int = BRIDGE_DRAWS) -> BridgedEvidence:
-        """By bridge sampling, on `draws` further iterations of each chain."""
+    def log_evidence(self, draws: int = BRIDGE_DRAWS, thin: int = 1) -> BridgedEvidence:
+        """By bridge sampling, on `draws` further draws of each chain."""
         with self._lock:
-            return self._unconstrained().integral(draws, np.random.default_rng(self.seed))
+            return self._unconstrained(thin).integral(draws, np.random.default_rng(self.seed))
 
-    def _unconstrained(self) -> UnconstrainedPosterior:
+    def _unconstrained(self, thin: int = 1) -> UnconstrainedPosterior:
         with announcing(_say_compiling):
-            return UnconstrainedPosterior(self._system, self._chains, self._states)
+            return UnconstrainedPosterior(self._system, self._chains, partial(self._states, thin))
 
-    def _states(self, nodes: Ints, iterations: int) -> Floats:
-        limits.check_draws(self.chains, iterations, len(nodes))
-        with self._working("Sampling", iterations) as report:
+    def _states(self, thin: int, nodes: Ints, draws: int) -> Floats:
+        limits.check_draws(self.chains, draws, len(nodes))
+        with self._working("Sampling", draws * thin) as report:
             recovery = Tape(self._monitors.computing(nodes))
-            run = Run(self._chains, self._plan.sweep, iterations, nodes, recovery)
+            run = Run(self._chains, self._plan.sweep, draws * thin, nodes, recovery, thin)
             return self._finish(run, report).values
 
     def _finish(self, run: Run, report: Callable[[float], None] | None) -> Run:

@@ -13,7 +13,7 @@ from likelier.core.marginals import DrawsMarginal
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.inference.label_switching import swapped_labels
+from likelier.inference.label_switching import are_mirror_images, swapped_labels
 
 # The thresholds of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 MAX_RHAT = 1.01
@@ -123,8 +123,11 @@ def assess_convergence(
     ]
     swapped = _swapped(nodes, step) if runs else {}
     failing = [n for n in nodes if (n.is_apart or n.lack > 1) and n.name not in swapped]
+    notes = [*_labels(list(swapped.values()))]
+    if runs and _differ_only_in_sign(failing):
+        notes, failing = [*notes, _signs(failing)], []
     separated = bool(runs) and _separated(failing)
-    notes = [*_labels(list(swapped.values())), *_mixing(failing, kept, runs, separated)]
+    notes += _mixing(failing, kept, runs, separated)
     # R-hat's excess falls in step with the length too, but says little of how much is wanted.
     shortfall = max([1.0, *(np.fmax(node.lack, 1 + node.is_apart) for node in failing)])
     return Convergence(rhat, ess, [*notes, *_divergences(runs)], float(shortfall), separated)
@@ -179,6 +182,19 @@ def _labels(swapped: Sequence[_Node]) -> Iterator[Note]:
         f"components in different orders. {consequence}"
     )
     yield Note("swapped-labels", message, urgent=bool(reported))
+
+
+def _differ_only_in_sign(failing: Sequence[_Node]) -> bool:
+    """Only where every reported node has converged: mirror images need not be equally likely."""
+    hidden = not any(node.reported for node in failing)
+    apart = any(node.rhat > APART_RHAT for node in failing)
+    return hidden and apart and are_mirror_images(node.draws for node in failing)
+
+
+def _signs(nodes: Sequence[_Node]) -> Note:
+    names = listed([node.name for node in nodes], _MOST_NAMED)
+    message = f"The chains differ in {names} only by sign. Nothing that is monitored is affected."
+    return Note("swapped-signs", message)
 
 
 def _separated(failing: Sequence[_Node]) -> bool:

@@ -1,6 +1,6 @@
-"""Whether chains differ only in the order of a mixture's components (Stephens 2000)."""
+"""Whether chains differ only in the order of a mixture's components (Stephens 2000), or in sign."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -32,6 +32,12 @@ def swapped_labels(apart: Mapping[str, Floats]) -> list[str]:
         shares.update(own)
     found = [name for kind in (permuted, shares, labels) for name in apart if name in kind]
     return list(dict.fromkeys(found)) if permuted else []
+
+
+def are_mirror_images(apart: Iterable[Floats]) -> bool:
+    """Whether the chains agree on the size of each node, as when a factor and its loadings can
+    change sign together."""
+    return all(_agree(np.abs(values)) for values in apart)
 
 
 def _is_swapped_share(values: Floats) -> bool:

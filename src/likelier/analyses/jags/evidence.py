@@ -6,7 +6,6 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import PriorError
-from likelier.core.notes import Note
 from likelier.core.words import listed
 from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, variable_of
@@ -35,12 +34,12 @@ def check_evidence(mcmc: Mcmc) -> None:
     mcmc.check_evidence()
 
 
-def add_evidence(fit: Fit, mcmc: Mcmc, draws: int) -> None:
+def add_evidence(fit: Fit, mcmc: Mcmc, draws: int, thin: int) -> None:
     """Give a fit its evidence, and what `bayes_factor` needs to judge a comparison."""
-    found, vague = mcmc.log_evidence(max(draws, BRIDGE_DRAWS)), _vague_priors(mcmc)
+    found, vague = mcmc.log_evidence(max(draws, BRIDGE_DRAWS), thin), _vague_priors(mcmc)
     fit.log_evidence, fit.log_evidence_error = found.log_evidence, found.error
     fit.evidence_basis = EvidenceBasis(_data_fingerprint(mcmc.graph), vague)
-    fit.remarks += [*found.notes, *_trick_notes(mcmc.graph)]
+    fit.remarks += found.notes
     text = f"Log evidence {found.log_evidence:.3f} ± {max(found.error, 0.001):.3f}."
     if vague:
         text += (
@@ -56,20 +55,6 @@ def _data_fingerprint(graph: FlatGraph) -> str:
     drawn = map(graph.drawn_slots, graph.drawn)
     values = (graph.values[slots[graph.fixed[slots]]] for slots in drawn)
     return " ".join(sorted(fingerprint(np.arange(len(v)), v) for v in values if len(v)))
-
-
-def _trick_notes(graph: FlatGraph) -> list[Note]:
-    """The zeros and ones tricks hide the data, and add a constant of the user's choosing."""
-    for step in graph.densities:
-        dummy = {"dpois": 0, "dbern": 1}.get(step.op)
-        if dummy is not None and (graph.values[step.out] == dummy).all():
-            message = (
-                f"Every observation on line {step.span.line} is {dummy}. If that is the zeros or "
-                "ones trick, the evidence includes its constant, and likelier cannot tell whether "
-                "another fit is of the same data."
-            )
-            return [Note("evidence-trick", message)]
-    return []
 
 
 def _vague_priors(mcmc: Mcmc) -> dict[str, str]:

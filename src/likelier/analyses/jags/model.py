@@ -113,10 +113,10 @@ class Model:
         `Interrupted`, a `KeyboardInterrupt` whose `result` is the fit of the draws so far.
         """
         # Bare draws need none of these.
+        from likelier.analyses.jags import predictive
         from likelier.analyses.jags.continuation import Rounds
         from likelier.analyses.jags.evidence import add_evidence, check_evidence
         from likelier.analyses.jags.fit import dic_section, interruption, model_fit
-        from likelier.analyses.jags.predictive import cross_validation_section, replicates_section
 
         if iterations is None:
             budget = _checked("budget", USUAL_BUDGET if budget is None else budget)
@@ -146,12 +146,13 @@ class Model:
             fit = rounds.run(iterations, thin)
             if budget is not None:
                 fit = rounds.until_converged(fit, budget, announce=self._progress)
+            fit.remarks += predictive.trick_notes(mcmc.graph, pending)
             longer = fit.draws.thin // thin
             actions = {
-                "loo": lambda: fit.add(cross_validation_section(fit.draws)),
-                "replicate": lambda: fit.add(replicates_section(fit.draws, fit.level)),
+                "loo": lambda: fit.add(predictive.cross_validation_section(fit.draws)),
+                "replicate": lambda: fit.add(predictive.replicates_section(fit.draws, fit.level)),
                 "dic": lambda: fit.add(dic_section(mcmc.dic(longer * iterations, longer * thin))),
-                "evidence": lambda: add_evidence(fit, mcmc, iterations),
+                "evidence": lambda: add_evidence(fit, mcmc, iterations, longer),
             }
             while pending:
                 actions[pending[0]]()

@@ -1,6 +1,6 @@
 """How well a model predicts its data: cross-validation, WAIC, and replicates of the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from likelier.core.arrays import Floats
 from likelier.core.errors import OptionError
 from likelier.core.joint import UnknownParameterError
+from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.engine.draws import Draws, Extra, ExtraDraws
+from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import variable_of
 from likelier.inference.loo import Loo
 from likelier.inference.pareto import MAX_PARETO_K
@@ -27,6 +29,26 @@ _STATISTICS: dict[str, Callable[[Floats], Floats]] = {
     "95th centile": lambda y: np.quantile(y, 0.95, axis=-1),
     "zeros": lambda y: (y == 0).sum(axis=-1),
 }
+_UNDER_A_TRICK = {
+    "evidence": "the evidence includes its constant, and likelier cannot tell whether another fit "
+    "is of the same data",
+    "loo": "elpd and WAIC include its constant, so compare only models that have the same one",
+    "replicate": "its replicates are not of the real data, and their checks mean nothing",
+}
+
+
+def trick_notes(graph: FlatGraph, asked: Collection[str]) -> list[Note]:
+    """The zeros and ones tricks hide the data, and add a constant of the user's choosing."""
+    for step in graph.densities:
+        dummy = {"dpois": 0, "dbern": 1}.get(step.op)
+        if dummy is not None and (graph.values[step.out] == dummy).all():
+            seen = f"Every observation on line {step.span.line} is {dummy}."
+            return [
+                Note(f"{option}-trick", f"{seen} If that is the zeros or ones trick, {result}.")
+                for option, result in _UNDER_A_TRICK.items()
+                if option in asked
+            ]
+    return []
 
 
 def recorded(draws: Draws, extra: Extra, variable: str | None = None) -> ExtraDraws:
@@ -89,7 +111,7 @@ def replicates_section(draws: Draws, level: float) -> Section:
     rows = [
         (
             *(check["variable"], check["statistic"]),
-            format_number(check["observed"], width=check["upper"] - check["lower"]),
+            _observed(check["observed"], check["upper"] - check["lower"]),
             format_interval(check["lower"], check["upper"], "plain"),
             f"{check['p_value']:.2f}",
         )
@@ -106,6 +128,11 @@ def replicates_section(draws: Draws, level: float) -> Section:
         values={"predictive_checks": checks},
         methods="The fit was checked against data sets replicated from the posterior.",
     )
+
+
+def _observed(value: float, width: float) -> str:
+    """It keeps its digits beside replicates that range far wider."""
+    return format_number(value, width=min(width, abs(value) or width))
 
 
 def _checks(variable: str, kept: ExtraDraws, level: float) -> list[dict]:
