@@ -101,7 +101,7 @@ def test_the_arms_that_fit_badly_are_named():
     fit = lk.network(pd.concat([table, arms("D P 2 30; D X 18 30")]), model="common")
     values = fit.to_dict()["model_fit"]
     assert {x["study"] for x in values["poorly_fitted"]} == {"D"}
-    assert "Fitted badly, with a deviance above 3: D, " in words(fit)
+    assert "Fitted badly, with a deviance above 3: P in D (" in words(fit)
     assert values["effective_parameters"] == pytest.approx(5, abs=0.2)  # 4 baselines and 1 effect
 
 

@@ -182,6 +182,8 @@ MISTAKES = {
     "S,A,.1,.1\nS,B,.2,.1\n",
     "no column of treatments was found": "study,kind of care,events,n\n" + ARMS,
     "no column of studies was found": "treatment,events,n\nA,1,9\nB,2,9\n",
+    "no column of studies was found. Its columns are 't1'": "t1,r1,n1,t2,r2,n2\n"
+    "P,9,50,A,4,50\nP,9,50,B,6,51\n",
     "no column of counts, means or estimates was found": "study,treatment,good,bad\n" + ARMS,
     "seems to hold rates": "study,treatment,events,person_years\n" + ARMS,
     "more than 20 arms": HEADER + "".join(f"S,{k},1,9\n" for k in range(21)),

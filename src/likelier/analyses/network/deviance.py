@@ -71,10 +71,7 @@ def fit_section(found: NetworkPosterior) -> Section:
         for study, name, mean, leverage in zip(studies, treatments, means, leverages, strict=True)
     ]
     poor = [entries[i] for i in np.argsort(-means) if means[i] > BADLY * points[i]]
-    named = [
-        f"{', '.join(filter(None, [x['study'], x['treatment']]))} ({x['deviance']:.1f})"
-        for x in poor
-    ]
+    named = [f"{_name(x['study'], x['treatment'])} ({x['deviance']:.1f})" for x in poor]
     totals, point = deviance.totals, "arm" if by_arm else "contrast"
     cells = {
         "Residual deviance": f"{totals['residual_deviance']:,.1f}",
@@ -101,6 +98,10 @@ def fit_section(found: NetworkPosterior) -> Section:
         "of data points, and by the deviance information criterion (DIC).",
         overviews=[Overview(TITLE, cells)],
     )
+
+
+def _name(study: str, treatment: str | None) -> str:
+    return f"{treatment} in " * bool(treatment) + "study " * study.isdigit() + study
 
 
 def _leverage_plot(deviance: Deviance) -> Panels:

@@ -108,6 +108,7 @@ class _League:
         found, order = self.found, [each for part in self.found.parts for each in part]
         cells, medians = [[""] * len(order) for _ in order], np.zeros((len(order),) * 2)
         width = float(np.median([np.ptp(self.linear(each)) for each in self.entries]))
+        width *= 1 if len(order) <= MOST_BOTH_WAYS else 5  # a digit fewer in smaller cells
         for pair in [*self.entries, *(each[::-1] for each in self.entries)]:
             row, column = map(order.index, pair)
             lower, median, upper = (self._brief(x, width) for x in self.numbers(pair))
@@ -141,4 +142,4 @@ class _League:
         unit = self.found.measure.unit
         if unit == "ratio" and 0.01 <= value < 1000:
             return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
-        return format_number(value, unit, 5 * width).replace("-", "−")
+        return format_number(value, unit, width).replace("-", "−")

@@ -17,6 +17,7 @@ from likelier.core.marginals.base import Transformed
 from likelier.core.measures import MEASURES, EffectMeasure
 from likelier.core.priors import Point
 from likelier.data.networks.kinds import diagonal
+from likelier.inference.importance import stratified_normals
 from likelier.inference.mixed import MixedDraws
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
@@ -115,7 +116,7 @@ class NetworkPosterior:
     def _departures(self) -> Floats:
         """Those of a new study's contrast from the mean one."""
         rng = np.random.default_rng([self.model.seed, 1])
-        return self.model.taus(self.draws) * rng.standard_normal(len(self.draws))
+        return self.model.taus(self.draws) * stratified_normals(len(self.draws), rng)
 
     @cached_property
     def tau(self) -> Parameter | None:

@@ -31,7 +31,7 @@ from likelier.data.networks.grouping import ArmTable, network_of
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.networks.options import NetworkTableOptions
 from likelier.data.networks.treatments import Treatments
-from likelier.data.networks.wide import DIFFERENCES, TREATMENTS, arm_columns, melted
+from likelier.data.networks.wide import ARM_COUNTS, DIFFERENCES, TREATMENTS, arm_columns, melted
 from likelier.data.options import FileOptions, StudyOptions
 from likelier.data.reading import Source, read_table
 from likelier.data.studies import Unreadable
@@ -122,7 +122,7 @@ def _labelled(table: DataTable, named: Roles, arms: list[Roles]) -> tuple[DataTa
     table = filled_down(table, labels, "outcome", "study")
     if "study" not in labels:
         # Two-arm rows without labels could be the pairs of one multi-arm study.
-        if not any(len(arm) > 1 for arm in arms):
+        if len(arms) < 3 and not (arms and first_of(table, ARM_COUNTS, ())):
             raise _unrecognised(table, "studies", "study")
         labels["study"] = "(place of the row)"
         return _with_labels(table, labels, [f"Study {i + 1}" for i in range(len(table))]), labels

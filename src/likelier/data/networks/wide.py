@@ -17,6 +17,7 @@ from likelier.data.table import DataTable
 
 TREATMENTS = ("treatment", "treat", "trtc", "trt", "t", "intervention", "treatmentname", "drug")
 DIFFERENCES = ("diff", "difference", "y", "md", "smd")
+ARM_COUNTS = ("na", "narms", "arms")
 COMPARATORS = ("comparator", "control", "comparison", "versus", "vs")
 
 _STEMS = headers.ONE_ARM | headers.by_header(
@@ -70,7 +71,7 @@ def melted(table: DataTable, arms: Sequence[Roles]) -> tuple[DataTable, Roles]:
     rows, places = np.nonzero(np.transpose(used))
     counts = np.bincount(rows, minlength=len(table))
     faults = dict.fromkeys(np.flatnonzero(counts == 0).tolist(), "no arm is filled in")
-    if stated := first_of(table, ("na", "narms", "arms"), ()):
+    if stated := first_of(table, ARM_COUNTS, ()):
         for row in np.flatnonzero(np.abs(table[stated].numbers.values - counts) > 0).tolist():
             said = f"{quoted(stated)} is {table[stated].cell(row)}"
             faults[row] = f"{said}, but the arms that are filled in number {counts[row]}"

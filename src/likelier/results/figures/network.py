@@ -25,7 +25,7 @@ def draw_network(chart: NetworkPlot, title: str, across: float | None) -> Sheet:
     directions, rims = _round_a_circle(count), sizes * POINT / 2 + 0.05
     reach = rims + [width(name) for name in names]
     margins = [reach[side * directions[:, 0] > 0].max() + EDGE for side in (-1, 1)]
-    tall = max(1.0, 0.3 * count**0.5, 0.085 * count, 0.3 * count * max(map(height, names)))
+    tall = max(1.0, 0.45 * count**0.5, 0.085 * count, 0.3 * count * max(map(height, names)))
     wide = min(tall, ((across or np.inf) - sum(margins)) / 2)
     if wide < 0.5:
         raise too_narrow("network", 2 * NAME_ROOM + 1.6)
