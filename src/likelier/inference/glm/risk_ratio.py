@@ -37,7 +37,7 @@ class RiskRatioLikelihood(LogisticLikelihood):
         return replace(super().of_columns(columns), effect=self.effect[columns])
 
     def of_rows(self, rows: Ints | slice) -> "RiskRatioLikelihood":
-        taken = (values[rows] for values in (self.x, self.offset, self.events, self.trials))
+        taken = self.x[rows], self.offset[rows], self.events[rows], self.trials[rows]
         return RiskRatioLikelihood(*taken, effect=self.effect)
 
     def expand(self, point: Floats) -> Expansion:
