@@ -62,7 +62,8 @@ def logistic(model, measure, rng, sites=False, as_own=False):
         slope = np.interp(effect, LINKS[measure](treated) - LINKS[measure](control), slopes)
     treated, control = two_risks(model, m, slope)
     y = rng.binomial(1, np.where(arm, treated, control))
-    if y.min() == y.max():  # which is refused; choosing runs by their data alone biases nothing
+    # That can be refused. Choosing runs by their data alone biases nothing.
+    if not (np.ptp(y[::2]) and np.ptp(y[1::2])):
         return logistic(model, measure, rng, sites, as_own)
     fit = lk.logistic(
         formula,

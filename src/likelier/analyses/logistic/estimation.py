@@ -176,13 +176,20 @@ def _check(regression: Regression, settings: EstimationOptions) -> None:
         raise OptionError(
             f"{mention('method', settings.method)} cannot fit group effects. Leave it out."
         )
-    effects = sum(each.groups * each.z.shape[1] for each in regression.memberships)
-    parameters = len(regression.fixed.columns) + effects
-    if (settings.independent_draws or FEWEST_DRAWS) * parameters > MAX_VALUES:
+    if (settings.independent_draws or FEWEST_DRAWS) > (most := most_draws(regression)):
         raise LimitError(
-            f"With {parameters:,} coefficients and group effects there is room for "
-            f"{MAX_VALUES // parameters:,} draws in all. Ask for no more with {mention('draws')}."
+            f"With {_parameters(regression):,} coefficients and group effects there is room for "
+            f"{most:,} draws in all. Ask for no more with {mention('draws')}."
         )
+
+
+def most_draws(regression: Regression) -> int:
+    return MAX_VALUES // max(_parameters(regression), 1)
+
+
+def _parameters(regression: Regression) -> int:
+    effects = sum(each.groups * each.z.shape[1] for each in regression.memberships)
+    return len(regression.fixed.columns) + effects
 
 
 def without_aliased(regression: Regression) -> Regression:

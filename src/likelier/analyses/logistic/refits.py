@@ -6,16 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import logit
 
-from likelier.analyses.logistic.estimation import Estimate, estimate, reweighted
+from likelier.analyses.logistic.estimation import Estimate, estimate, most_draws, reweighted
 from likelier.analyses.logistic.mixed import suits_importance
 from likelier.analyses.logistic.odds_ratios import OddsRatio
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors, SlopePrior, rescaled, supported
 from likelier.analyses.logistic.regression import Regression
-from likelier.analyses.logistic.reweighting import Coefficient, PooledDraws
+from likelier.analyses.logistic.reweighting import Coefficient, PooledDraws, averaged_log_odds
 from likelier.analyses.questions.bayes_factor_sections import QUOTED_WIDTHS
 from likelier.analyses.questions.bayes_factors import WIDTHS, HypothesisTest, Span, run_test
 from likelier.analyses.questions.effect import Effect, LazyContrasts, Refit
@@ -26,12 +25,13 @@ from likelier.core.errors import NumericalError, OptionError, PriorError
 from likelier.core.logs import log_sum_exp
 from likelier.core.marginals import Marginal
 from likelier.core.marginals.base import Transformed
-from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RiskContrast
+from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RISK_DIFFERENCE, RiskContrast
 from likelier.core.notes import Note
 from likelier.core.priors import Flat, Normal, Point, Prior, StudentT
 from likelier.core.spelling import mention
 from likelier.core.transforms import EXP
 from likelier.core.words import listed
+from likelier.data.layouts.arm_rows import CONTROL, TREATMENT
 
 # Of a probability, as a share of it. Beyond this, a tilted fit is worth its time.
 MAX_ERROR = 0.05
@@ -133,7 +133,9 @@ class Refits:
             step, unit = contrast[j], 1.0
         own, coefficient = self.priors.of(fixed.columns[j]), Coefficient(self.reported, j, step)
         factor = step * (1 if own.per_sd else fixed.scales[j])
-        pool = PooledDraws(coefficient, rescaled(own.prior, factor), partial(self._fill, j, step))
+        intercept = self.priors.intercept if fixed.has_intercept else None
+        fill = partial(self._fill, j, step)
+        pool = PooledDraws(coefficient, rescaled(own.prior, factor), intercept, fill)
         control = self.reported.risks.get("risk_control")
         effect = Effect(
             contrasts=_contrasts(self.reported, j, step),
@@ -201,12 +203,33 @@ class Refits:
                 f"{mention('under')}: beside a flat prior, give a normal or t prior on the "
                 f"{self.reported.measure.linear_name}"
             )
+        if measure != self.reported.measure:
+            self._refuse_empty_arm(measure)
         return pool.under(measure, prior)
 
-    def _fill(self, j: int, step: float, prior: Prior, count: int) -> Estimate:
+    def _refuse_empty_arm(self, measure: RiskContrast) -> None:
+        """There the likelihood never falls, and such a prior has mass where no fit would look."""
+        data, arms = self.reported.regression.observations, self.reported.treatment
+        assert arms is not None
+        sides = arms.sides(data.table)
+        if all(min(data.counts(sides == side)) for side in (TREATMENT, CONTROL)):
+            return
+        remedy = f"give {mention('measure', measure.key)}"
+        if measure is RISK_DIFFERENCE:
+            remedy = f"state it on the {self.reported.measure.name}, or use likelier compare"
+        raise PriorError(
+            f"{mention('under')}: in one arm nobody or everybody had the event, so a prior on the "
+            f"{measure.name} cannot be weighed reliably in this model; {remedy}"
+        )
+
+    def _fill(
+        self, j: int, step: float, prior: Prior, intercept: Prior | None, count: int
+    ) -> Estimate:
         regression = self.reported.regression
         choice = SlopePrior(rescaled(prior, 1 / step), per_sd=True)
         priors = self.priors.with_slopes([regression.fixed.names[j]], choice)
+        priors = replace(priors, intercept=intercept or priors.intercept)
+        count = min(count, most_draws(regression))
         # Each fit needs random numbers of its own, since their draws are pooled.
         seed = int(self.settings.rng(f"{prior} {count}").integers(2**62))
         sized = {"draws": count, "chains": None} if suits_importance(regression) else {}
@@ -257,8 +280,8 @@ def _contrast(reported: RegressionParameters, j: int, step: float, key: str) -> 
         return reported.odds_ratio(j, step)
     if key != ODDS_RATIO.key:
         return reported.risks[RISK_CONTRASTS[key].parameter].marginal
-    arms = (reported.risks[f"risk_{arm}"].marginal.points()[0] for arm in ("treatment", "control"))
-    return reported.marginal(ODDS_RATIO.between(*map(logit, arms))).transform(EXP)
+    arms = averaged_log_odds(reported.estimate.sample, Coefficient(reported, j, step).subjects)
+    return reported.marginal(ODDS_RATIO.between(*arms)).transform(EXP)
 
 
 def _in_passing(ratio: OddsRatio) -> str:

@@ -6,7 +6,8 @@ the later priors as well.
 
 A prior on the model's own ratio is on the coefficient. One on another measure is on that contrast
 g of the averaged risks: whatever the other parameters are, g rises with the coefficient β through
-its whole range, so given them β has the density prior(g) · |∂g/∂β|.
+its whole range, so given them β has the density prior(g) · |∂g/∂β|. Since g depends on the
+intercept too, a prior that fights the data moves that as well, and further fits then follow it.
 """
 
 import math
@@ -30,9 +31,13 @@ from likelier.inference.importance import TARGET_ESS
 
 _MOST_FITS = 8  # for one prior; two nearly always do
 _SEEN = 50  # effective draws from which a posterior's mean and sd are known well enough to aim at
+_NEGLIGIBLE = 1e-6  # a share of the posterior, so small that a rough estimate shows it to be so
+_LEAST_YIELD = 0.2  # effective draws per draw; a fit is sized for no less, to bound its memory
+_TAIL_SHARE = 0.7  # of the effective draws, which the limits of an interval must have
 _WIDER = 1.2  # than the posterior aimed at, so that the draws reach its tails
 _SLOPE_ROWS = 32  # ∂g/∂β varies so little between draws that this many subjects give it
 _NUDGE = 0.02  # of β, for that slope: far above single precision's noise
+_NEARLY_ALL = 0.99  # a risk above which single precision is too coarse for its odds
 _SCORES = np.linspace(-7, 7, 141)
 
 
@@ -79,17 +84,26 @@ class Coefficient:
 
 @dataclass(eq=False)
 class _Batch:
-    """Independent draws from one fit, which had `prior` on the log of the model's ratio."""
+    """Independent draws from one fit, which had `prior` on the log of the model's ratio.
+
+    It had the analysis's own prior on the intercept, unless it has another as `intercept`.
+    """
 
     of: Coefficient
     sample: RegressionDraws
     prior: Prior
+    intercept: Normal | None
     log_evidence: float
     known_risks: list[Floats] | None = None
 
     @cached_property
     def values(self) -> Floats:
         return self.of.step * self.sample.coefficients[self.of.j]
+
+    @property
+    def leading(self) -> Floats:
+        """Those, and the intercept."""
+        return np.array([self.values, self.sample.coefficients[0]])
 
     @cached_property
     def ess(self) -> float:
@@ -109,37 +123,50 @@ class _Batch:
 
     @cached_property
     def _log_odds(self) -> list[Floats]:
-        return _log_odds(self.known_risks or _risks(self.sample, self.of.subjects))
+        return averaged_log_odds(self.sample, self.of.subjects, self.known_risks)
 
     @cached_property
     def _nudged(self) -> list[list[Floats]]:
         along = np.eye(len(self.sample.coefficients))[:, [self.of.j]] / self.of.step
         moved = (self.sample.coefficients + side * _NUDGE / 2 * along for side in (-1, 1))
         samples = (replace(self.sample, coefficients=each) for each in moved)
-        return [_log_odds(_risks(sample, self.of.few_subjects)) for sample in samples]
+        return [averaged_log_odds(sample, self.of.few_subjects) for sample in samples]
 
 
-def _risks(sample: RegressionDraws, subjects: list[tuple[DesignRows, Floats]]) -> list[Floats]:
-    return [sample.average_risk(*arm) for arm in subjects]
-
-
-def _log_odds(risks: list[Floats]) -> list[Floats]:
-    return [special.logit(np.clip(risk, 1e-300, 1 - 1e-15)) for risk in risks]
+def averaged_log_odds(
+    sample: RegressionDraws,
+    subjects: list[tuple[DesignRows, Floats]],
+    risks: list[Floats] | None = None,
+) -> list[Floats]:
+    """Of each arm's averaged risk, which may be known. One near 1 has lost its complement."""
+    found = []
+    risks = risks or [sample.average_risk(*arm) for arm in subjects]
+    for (rows, shares), risk in zip(subjects, risks, strict=True):
+        rest = 1 - risk
+        if (high := np.flatnonzero(risk > _NEARLY_ALL)).size:
+            some = sample.take(high, np.ones(high.size))
+            blocks = some.row_blocks(len(rows))
+            totals = (shares[each] @ special.expit(-some.logits(rows[each])) for each in blocks)
+            rest[high] = sum(totals) / shares.sum()
+        found.append(np.log(np.maximum(risk, 1e-300)) - np.log(np.maximum(rest, 1e-300)))
+    return found
 
 
 @dataclass(eq=False)
 class PooledDraws:
-    """`refit(prior, count)` fits the model with that prior on the log of its ratio."""
+    """`refit(prior, intercept, count)` fits the model with the priors of a `_Batch`."""
 
     of: Coefficient
     own_prior: Prior
-    refit: Callable[[Normal, int], Estimate]
+    own_intercept: Prior | None  # if the model has one
+    refit: Callable[[Normal, Normal | None, int], Estimate]
     batches: list[_Batch] = field(default_factory=list)
 
     def under(self, measure: RiskContrast, prior: Prior) -> Refit:
         if not self.batches:
             self._start()
         wanted = min(TARGET_ESS, 0.95 * self.batches[0].ess)
+        aimed: dict[int, tuple[_Batch, float]] = {}  # each part's last fit, and the size before it
         for left in reversed(range(_MOST_FITS + len(prior.components))):
             parts = [self._log_weights(measure, part) + math.log(w) for w, part in prior.components]
             top = max(part.max() for part in parts)
@@ -147,12 +174,21 @@ class PooledDraws:
             weights = shares.sum(axis=0)
             ess = _ess(weights, self._joined(lambda batch: batch.values))
             # A part's own share is not known until some draws have reached it.
-            sizes = np.array([_ess(np.exp(part - max(part.max(), -1e300))) for part in parts])
-            if (ess >= wanted and sizes.min() >= _SEEN) or not left:
+            unseen = [
+                k
+                for k, part in enumerate(parts)
+                if _ess(np.exp(part - max(part.max(), -1e300))) < _SEEN
+                and not (k in aimed and shares[k].sum() < _NEGLIGIBLE * weights.sum())
+            ]
+            if (ess >= wanted and not unseen) or not left:
                 break
-            worst = sizes.argmin() if sizes.min() < _SEEN else (shares @ weights).argmax()
-            aim = self._aim(measure, prior.components[worst][1], parts[worst])
-            self._add(aim, self.refit(aim, max(int(1.25 * (wanted - ess)), FEWEST_DRAWS)))
+            k = unseen[0] if unseen else int((shares @ weights).argmax())
+            last, before = aimed.get(k, (None, 0.0))
+            aim = self._aim(measure, prior.components[k][1], parts[k], last)
+            gain = (ess - before) / len(last.sample) if last and not unseen else 1.0
+            count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
+            self._add(self.refit(*aim, count), *aim)
+            aimed[k] = self.batches[-1], ess
         if ess < wanted / 10:
             raise NumericalError(f"too few draws reach the posterior under {prior}; widen it")
         contrast = partial(_contrast, tuple(self.batches), weights)
@@ -160,24 +196,29 @@ class PooledDraws:
 
     def _start(self) -> None:
         reported = self.of.reported
-        self._add(self.own_prior, reported.estimate.exact or reported.estimate)
+        self._add(reported.estimate.exact or reported.estimate, self.own_prior)
         if reported.risks and self.batches[0].sample is reported.estimate.sample:
             arms = (reported.risks[f"risk_{arm}"].marginal for arm in ("treatment", "control"))
             self.batches[0].known_risks = [each.points()[0] for each in arms]
 
-    def _add(self, prior: Prior, found: Estimate) -> None:
+    def _add(self, found: Estimate, prior: Prior, intercept: Normal | None = None) -> None:
         assert found.evidence is not None
-        self.batches.append(_Batch(self.of, independent(found.sample), prior, found.evidence.value))
+        sample = independent(found.sample)
+        self.batches.append(_Batch(self.of, sample, prior, intercept, found.evidence.value))
         vars(self).pop("_log_likelihood", None)
 
     def _joined(self, part: Callable[[_Batch], Floats]) -> Floats:
-        return np.concatenate([part(batch) for batch in self.batches])
+        return np.concatenate([part(batch) for batch in self.batches], axis=-1)
 
     @cached_property
     def _log_likelihood(self) -> Floats:
         """Each draw's log weight under a flat prior on the coefficient."""
         values = self._joined(lambda batch: batch.values)
         drawn = [math.log(b.ess) + b.prior.logpdf(values) - b.log_evidence for b in self.batches]
+        for batch, row in zip(self.batches, drawn, strict=True):
+            if batch.intercept and self.own_intercept:
+                at = self._joined(lambda batch: batch.sample.coefficients[0])
+                row += batch.intercept.logpdf(at) - self.own_intercept.logpdf(at)
         weights = self._joined(lambda batch: batch.ess * batch.sample.weights)
         return np.log(np.maximum(weights, 1e-300)) - special.logsumexp(drawn, axis=0)
 
@@ -186,16 +227,35 @@ class PooledDraws:
         slope = self._joined(lambda batch: batch.slope(measure))
         return self._log_likelihood + prior.logpdf(effect) + np.log(slope)
 
-    def _aim(self, measure: RiskContrast, prior: Prior, log_weights: Floats) -> Normal:
-        """A normal prior under which the coefficient has about the posterior that this gives."""
-        if measure == self.of.reported.measure and isinstance(prior, Normal):
-            return prior
-        values, last = self._joined(lambda batch: batch.values), self.batches[-1]
-        is_reached = log_weights.max() > -np.inf
+    def _aim(
+        self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch | None
+    ) -> tuple[Normal, Normal | None]:
+        """Normal priors that give about the posterior that this does. `last` was aimed at it."""
+        is_own = measure == self.of.reported.measure
+        if is_own and isinstance(prior, Normal):
+            return prior, None
+        near = last or next(batch for batch in reversed(self.batches) if not batch.intercept)
+        aim = self._aim_slope(measure, prior, log_weights, near)
+        if is_own or not (last and self.own_intercept and log_weights.max() > -np.inf):
+            return aim, None
+        # That fit fell short. Both priors are moved so as to take its mean to the weighted one.
+        points = self._joined(lambda batch: batch.leading)
+        before = [_normal(last.prior), last.intercept or _normal(self.own_intercept)]
+        means, sds = np.array([(each.mean, each.sd) for each in before]).T
+        precision = np.linalg.inv(np.cov(last.leading, aweights=last.sample.weights))
+        pull = means / sds**2 - precision @ last.leading @ last.sample.weights
+        precision[0, 0] += aim.sd**-2 - sds[0] ** -2
+        pull += precision @ points @ special.softmax(log_weights)
+        return Normal(pull[0] * aim.sd**2, aim.sd), Normal(pull[1] * sds[1] ** 2, sds[1])
+
+    def _aim_slope(
+        self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch
+    ) -> Normal:
+        values, is_reached = self._joined(lambda batch: batch.values), log_weights.max() > -np.inf
         weights = special.softmax(log_weights if is_reached else self._log_likelihood)
         # The likelihood is taken as normal near the last fit, by its precision and its pull.
         mean, variance = _moments(last.values, last.sample.weights)
-        before = last.prior if isinstance(last.prior, Normal) else Normal(0, 1e3)
+        before = _normal(last.prior)
         precision = max(1 / variance - before.sd**-2, 0)
         pull = mean * (precision + before.sd**-2) - before.mean / before.sd**2
         if is_reached and _ess(weights) >= _SEEN:
@@ -219,16 +279,26 @@ def _contrast(batches: tuple[_Batch, ...], weights: Floats, key: str) -> Margina
     return measure.natural(DrawsMarginal(values, weights, bounds=measure.support))
 
 
+def _normal(prior: Prior) -> Normal:
+    """Any other kind is taken as wide, which only aims a fit less well."""
+    return prior if isinstance(prior, Normal) else Normal(0, 10)
+
+
 def _moments(values: Floats, weights: Floats) -> tuple[float, float]:
     mean = float(weights @ values)
     return mean, float(weights @ (values - mean) ** 2)
 
 
 def _ess(weights: Floats, values: Floats | None = None) -> float:
-    """Kish's effective size, or that of the mean of `values` if it is smaller."""
+    """Kish's effective size or, if smaller, that of the mean of `values` or of either tail."""
     if not (total := weights.sum()):
         return 0.0
     weights = weights / total
-    squares = np.ones(1) if values is None else (values - weights @ values) ** 2 + 1e-300
-    of_mean = (weights * squares).sum() / (weights * weights * squares).sum()
-    return float(min(1 / (weights @ weights), of_mean))
+    sizes = [1 / (weights @ weights)]
+    if values is not None:
+        mean, variance = _moments(values, weights)
+        scores = (values - mean) / math.sqrt(variance + 1e-300)
+        for each, allowance in ((scores, 1), (scores < -2, _TAIL_SHARE), (scores > 2, _TAIL_SHARE)):
+            squares = (each - weights @ each) ** 2 + 1e-300
+            sizes.append(weights @ squares / (weights**2 @ squares) / allowance)
+    return float(min(sizes))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -86,7 +87,7 @@ class Belief:
             prior = prior.prior
         return _LONG_NUMBER.sub(lambda found: f"{float(f'{float(found[0]):.4g}'):g}", str(prior))
 
-    @property
+    @cached_property
     def expects(self) -> tuple[float, float, float] | None:
         """The lower limit, median and upper limit of its central 95%, on the measure itself."""
         if not self.prior.proper:

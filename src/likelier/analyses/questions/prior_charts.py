@@ -32,7 +32,7 @@ _POINTS = 120
 _TAIL = 0.002  # of each curve, that the axes may leave out
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UnderPrior:
     """An effect under one prior, which is None if the priors are on the arms' risks."""
 

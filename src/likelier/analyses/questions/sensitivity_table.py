@@ -1,6 +1,6 @@
 """An effect under several priors, as a table, in words and as JSON."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -31,8 +31,14 @@ class _Tail:
     measure: EffectMeasure
     value: float
     above: bool
+    _found: dict[UnderPrior, str] = field(default_factory=dict, init=False)
 
     def chance(self, row: UnderPrior) -> str:
+        if row not in self._found:
+            self._found[row] = self._chance(row)
+        return self._found[row]
+
+    def _chance(self, row: UnderPrior) -> str:
         measure, value = self.measure, self.value
         if value == measure.null and row.belief:  # every measure has the same sign
             measure, value = row.belief.measure, row.belief.measure.null
