@@ -121,6 +121,39 @@ def test_a_mixture_as_a_slopes_own_prior_matches_a_grid(measure):
     assert fit.log_evidence == approx(np.log(mass.sum()) + log_cell, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("events", "n", "measure", "text"),
+    [
+        ((44, 20), 45, "or", "rr:normal(0, 0.1)"),  # the prior drags the intercept with it
+        ((29, 27), 30, "or", "rd:normal(0, 0.02)"),  # the slope has a long tail
+        ((1, 8), 30, "or", "or:normal(0, 10)"),  # which the fit's own draws hardly reach
+        ((199, 198), 200, "rr", "or:normal(0, 10)"),  # risks are close to 1
+        ((0, 6), 30, "rr", "rr:normal(0, 10)[-inf, 0]"),
+    ],
+)
+def test_without_covariates_an_awkward_row_is_that_of_compare(events, n, measure, text):
+    data = {"y": events, "n": [n, n], "arm": [1, 0]}
+    fits = (
+        lk.logistic("prop(y, n) ~ arm", data, arm="arm", measure=measure, under=text),
+        lk.compare(*((each, n) for each in events), under=text),
+    )
+    found, exact = (fit.under["Prior 1"][text[:2]] for fit in fits)
+    assert_sampled(exact.cdf(found.quantile(LEVELS)), LEVELS)
+
+
+def test_a_regression_with_an_empty_arm_refuses_a_prior_on_another_measure():
+    data = {"y": [0, 6], "n": [30, 30], "arm": [1, 0]}
+    with pytest.raises(lk.PriorError, match='nobody or everybody.*measure="rr"'):
+        lk.logistic("prop(y, n) ~ arm", data, arm="arm", under="rr:cauchy(0, 0.2)")
+
+
+def test_a_threshold_of_benefit_has_its_side_in_a_regressions_table():
+    asked = {"event_is": "bad", "threshold": "benefit:rd:0.1", "under": "normal(0, 1)"}
+    fit = lk.logistic("prop(y, n) ~ arm + x", TRIAL, arm="arm", **asked)
+    (table,) = (each for each in fit.tables() if each.title == "Sensitivity to the prior")
+    assert table.rows[0][5] == f"{fit['risk_difference'].prob_below(-0.1):.1%}"
+
+
 def test_each_row_of_a_review_matches_a_grid():
     y, se = np.array([-0.9, -0.2, -0.6, 0.1]), np.array([0.3, 0.2, 0.45, 0.35])
     chosen = {text[3:]: cdf for text, cdf in PRIORS.items() if text[:2] != "rd"}

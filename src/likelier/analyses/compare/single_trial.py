@@ -237,11 +237,11 @@ class SingleTrial:
             centre = np.interp(y, sample, m)
             return log_integrals(integrand, centre, np.full(y.size, width), strict=False)
 
-        low, centre, high = np.quantile(sample, [0.25, 0.5, 0.75])
+        low, centre, high = sample[sample.size * np.array([1, 2, 3]) // 4]
         scale = 4 * min(high - centre, centre - low)
         if has_cusp:
             centre, scale = 0.0, max(1e-12 * np.quantile(np.abs(sample), 0.01), 1e-50)
-        start = SinhGrid.over(sample[0], centre, scale, sample[-1], 0.1).resized(3, 3)
+        start = SinhGrid.over(sample[0], centre, scale, sample[-1], 0.1).resized(9, 9)
         with np.errstate(all="ignore"):
             nodes, (y,) = tabulate(log_density, start, (-500, 500))
         return nodes.x, y

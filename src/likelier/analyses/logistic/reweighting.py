@@ -172,7 +172,8 @@ class PooledDraws:
             top = max(part.max() for part in parts)
             shares = np.exp(np.array(parts) - top) if top > -np.inf else np.zeros(np.shape(parts))
             weights = shares.sum(axis=0)
-            ess = _ess(weights, self._joined(lambda batch: batch.values))
+            values = self._joined(lambda batch: batch.values)
+            ess = _ess(weights, values)
             # A part's own share is not known until some draws have reached it.
             unseen = [
                 k
@@ -184,12 +185,16 @@ class PooledDraws:
                 break
             k = unseen[0] if unseen else int((shares @ weights).argmax())
             last, before = aimed.get(k, (None, 0.0))
+            if (
+                last and not unseen and _ess(weights) > max(wanted, 4 * ess)
+            ):  # only the tails are short
+                parts[k] += 4 * np.log(np.abs(values - np.average(values, weights=weights)))
             aim = self._aim(measure, prior.components[k][1], parts[k], last)
             gain = (ess - before) / len(last.sample) if last and not unseen else 1.0
             count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
             self._add(self.refit(*aim, count), *aim)
             aimed[k] = self.batches[-1], ess
-        if ess < wanted / 10:
+        if ess < wanted / 4:  # so the Monte Carlo error is at most twice that of the fit itself
             raise NumericalError(f"too few draws reach the posterior under {prior}; widen it")
         contrast = partial(_contrast, tuple(self.batches), weights)
         return Refit(None, LazyContrasts(self.of.keys, contrast))

@@ -120,19 +120,20 @@ class Belief:
             return effective_sample_size(prior.risk)
         if not self.measure.has_null:
             patient_variance = 2 + 2 * math.cosh(min(abs(prior.quantile(0.5)), 700))
-        return patient_variance and patient_variance * _information(prior)
+        return patient_variance and patient_variance * self._information
 
-
-def _information(prior: Prior) -> float:
-    """Fisher's, about a shift. Bounds hide theirs from it, and 1 / variance is then the larger."""
-    shares, parts = zip(*prior.components, strict=True)
-    x = np.array([part.quantile(special.ndtr(_SCORES)) for part in parts])
-    weights = np.outer(shares, special.softmax(-(_SCORES**2) / 2))
-    step = 1e-3 * np.gradient(x, axis=1)
-    with np.errstate(all="ignore"):
-        slopes = (prior.logpdf(x + step) - prior.logpdf(x - step)) / (2 * step)
-    variance = (weights * (x - (weights * x).sum()) ** 2).sum()
-    return max(float((weights * slopes**2)[np.isfinite(slopes)].sum()), 1 / variance)
+    @cached_property
+    def _information(self) -> float:
+        """Fisher's, about a shift; or 1 / variance, which is larger only if bounds hide some."""
+        prior = self.prior
+        shares, parts = zip(*prior.components, strict=True)
+        x = np.array([part.quantile(special.ndtr(_SCORES)) for part in parts])
+        weights = np.outer(shares, special.softmax(-(_SCORES**2) / 2))
+        step = 1e-3 * np.gradient(x, axis=1)
+        with np.errstate(all="ignore"):
+            slopes = (prior.logpdf(x + step) - prior.logpdf(x - step)) / (2 * step)
+        variance = (weights * (x - (weights * x).sum()) ** 2).sum()
+        return max(float((weights * slopes**2)[np.isfinite(slopes)].sum()), 1 / variance)
 
 
 def patient_variance(measure: EffectMeasure, risk: float | None) -> float | None:
