@@ -143,7 +143,7 @@ def test_without_covariates_an_awkward_row_is_that_of_compare(events, n, measure
 
 def test_a_regression_with_an_empty_arm_refuses_a_prior_on_another_measure():
     data = {"y": [0, 6], "n": [30, 30], "arm": [1, 0]}
-    with pytest.raises(lk.PriorError, match='nobody or everybody.*measure="rr"'):
+    with pytest.raises(lk.PriorError, match=r'nobody or everybody.*measure="rr"'):
         lk.logistic("prop(y, n) ~ arm", data, arm="arm", under="rr:cauchy(0, 0.2)")
 
 

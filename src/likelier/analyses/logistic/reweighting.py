@@ -36,7 +36,7 @@ _LEAST_YIELD = 0.2  # effective draws per draw; a fit is sized for no less, to b
 _TAIL_SHARE = 0.7  # of the effective draws, which the limits of an interval must have
 _WIDER = 1.2  # than the posterior aimed at, so that the draws reach its tails
 _SLOPE_ROWS = 32  # ∂g/∂β varies so little between draws that this many subjects give it
-_NUDGE = 0.02  # of β, for that slope: far above single precision's noise
+_NUDGE = 0.02  # in posterior sds of β, for that slope: far above single precision's noise
 _NEARLY_ALL = 0.99  # a risk above which single precision is too coarse for its odds
 _SCORES = np.linspace(-7, 7, 141)
 
@@ -53,6 +53,10 @@ class Coefficient:
     def keys(self) -> list[str]:
         has_risks = self.reported.treatment and self.reported.population
         return [*RISK_CONTRASTS] if has_risks else [self.reported.measure.key]
+
+    @cached_property
+    def nudge(self) -> float:
+        return _NUDGE * abs(self.step) * self.reported.estimate.sample.coefficients[self.j].std()
 
     @cached_property
     def subjects(self) -> list[tuple[DesignRows, Floats]]:
@@ -119,7 +123,7 @@ class _Batch:
         if measure == self.of.reported.measure:
             return np.ones(len(self.sample))
         before, after = (measure.between(*each) for each in self._nudged)
-        return np.maximum((after - before) / _NUDGE, 1e-300)
+        return np.maximum((after - before) / self.of.nudge, 1e-300)
 
     @cached_property
     def _log_odds(self) -> list[Floats]:
@@ -128,7 +132,7 @@ class _Batch:
     @cached_property
     def _nudged(self) -> list[list[Floats]]:
         along = np.eye(len(self.sample.coefficients))[:, [self.of.j]] / self.of.step
-        moved = (self.sample.coefficients + side * _NUDGE / 2 * along for side in (-1, 1))
+        moved = (self.sample.coefficients + side * self.of.nudge / 2 * along for side in (-1, 1))
         samples = (replace(self.sample, coefficients=each) for each in moved)
         return [averaged_log_odds(sample, self.of.few_subjects) for sample in samples]
 
