@@ -2,31 +2,16 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 ROWS = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
 OVERFLOWING = """[...document.querySelectorAll('html, .scroll, pre')]
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.innerText.slice(0, 60))"""
 IMAGES = """[...document.images].filter(image => image.checkVisibility())
     .map(image => image.naturalWidth && image.clientWidth / image.getAttribute('width'))"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        found = (*map(shutil.which, BROWSERS), playwright.chromium.executable_path)
-        path = next((path for path in found if path and Path(path).exists()), None)
-        if path is None:
-            pytest.skip("Chromium is not installed")
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(scope="module")

@@ -116,7 +116,6 @@ HINTS = {
     "better": "With this, the answer can say which arm is better.",
     "prior_effect": "What you believed before these data. Pick one, or type a range that you are "
     "95% sure of, or a distribution such as normal(0, 0.5), which is on a ratio’s logarithm.",
-    "subgroup": "A column that puts the rows into groups, each of which gets its own estimate.",
 }
 _CHOICES = {
     "event_is": {"good": "Good, as survival is", "bad": "Bad, as death is"},

@@ -19,10 +19,10 @@ class Sample(NamedTuple):
 class Form:
     """The `question` in the user's words, and what they should `bring` to have it answered.
 
-    The arguments and the options named `first` are in view, and the rest fold away. `labels`, `hints`
-    and `suggestions` are for those that the glossary lacks, or that mean something more particular
-    here. `layouts` are what a row of the data can hold, each with the options that name its
-    columns, beginning with one that the others lack.
+    The arguments and the options named `first` are in view, and the rest fold away. `labels`,
+    `hints` and `suggestions` are for those that the glossary lacks, or that mean something more
+    particular here. `layouts` are what a row of the data can hold, each with the options that name
+    its columns, beginning with one that the others lack.
 
     An input is a file unless it is among the `counts`, typed as events and total, or the `texts`,
     which get an editor and a name for the file. Those among the `tables` may be cells, or any

@@ -214,7 +214,13 @@ class DataTable:
             alike.setdefault(faults[row] if faults[row] in advice else row, []).append(row)
         shown = list(alike.values())[:_MOST_FAULTS_SHOWN]
         lines = [f"{self.row_list(rows)}: {faults[rows[0]]}" for rows in shown]
-        cells = [self.cells_at(sorted(faults), column)]
+        # A fault that is said of a whole row may still name the columns that it lies in.
+        by_column: dict[str | None, list[int]] = {}
+        for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
+            named = [] if column else [name for name in self.columns if quoted(name) in faults[row]]
+            for name in named or [column]:
+                by_column.setdefault(name, []).append(row)
+        cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."
             return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip(), cells=cells)

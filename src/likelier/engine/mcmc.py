@@ -36,6 +36,7 @@ from likelier.engine.recording import Recording
 from likelier.engine.samplers.tuning import Tuner
 from likelier.engine.samplers.warmup import WarmUp
 from likelier.engine.starts import Starter, given_values
+from likelier.results.progress import WATCHER
 
 _MOST_NAMED = 6
 
@@ -286,4 +287,8 @@ def _stream(seed: int, chain: int, inits: Mapping[str, Floats]) -> np.random.See
 @cache
 def _say_compiling() -> None:
     """Once in a process is enough."""
-    print("Compiling routines for this computer; later runs reuse them.", file=sys.stderr)
+    news = "Compiling routines for this computer; later runs reuse them"
+    if watcher := WATCHER.get():
+        watcher(news, 0)
+    else:
+        print(f"{news}.", file=sys.stderr)

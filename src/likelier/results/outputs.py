@@ -20,7 +20,7 @@ from likelier.results.figure_options import (
 from likelier.results.files import check_writable
 
 FIGURE_SUFFIXES = (".svg", ".pdf", ".png", ".tiff", ".tif", ".eps")
-_OF_DOTS = (".png", ".tiff", ".tif", ".docx")
+OF_DOTS = (".png", ".tiff", ".tif", ".docx")
 _LATER_PAGE = re.compile(r"(.*)-page([2-9]|[1-9]\d+)", re.S)
 _TABLE_WRITERS = {
     ".docx": "to_word",
@@ -67,9 +67,9 @@ def _check_figures(request: Options) -> None:
         )
     # A figure that is not saved yet may become anything.
     suffixes = {Path(asked[name]).suffix.lower() for name in ("plot", "report") if name in asked}
-    if "dpi" in asked and asked.get("plot") != "" and suffixes.isdisjoint(_OF_DOTS):
+    if "dpi" in asked and asked.get("plot") != "" and suffixes.isdisjoint(OF_DOTS):
         raise OptionError(
-            f"{mention('dpi')} is for {either(_OF_DOTS)} files; the others are sharp at any size. "
+            f"{mention('dpi')} is for {either(OF_DOTS)} files; the others are sharp at any size. "
             "Leave it out."
         )
     if "page_height" in asked and asked.get("plot") == "":

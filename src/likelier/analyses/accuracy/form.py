@@ -12,7 +12,7 @@ FORM = Form(
             {"data": "ultrasound.csv", "subgroup": "patients", "prevalence": 0.25},
         )
     ],
-    first=["data", "prevalence", "subgroup", "compare_tests", "threshold"],
+    first=["prevalence", "subgroup", "compare_tests", "threshold"],
     labels={
         "data": "The studies",
         "tp": "True positives",

@@ -14,7 +14,7 @@ FORM = Form(
         ),
         Sample("Eleven outcomes", {"data": "cosgod3.csv"}),
     ],
-    first=["event_is", "threshold", "prior_effect", "sensitivity"],
+    first=["event_is", "threshold", "prior_effect", "test"],
     layouts={
         "One patient": ["response", "arm"],
         "One arm’s counts": ["events", "n", "arm", "outcome"],

@@ -25,6 +25,7 @@ FORM = Form(
     },
     hints={
         "adjust": "The cause whose effect you want, and then what it may affect.",
+        "given": "What you adjust for in any case, or what is known in the question below.",
         "unobserved": "What you cannot adjust for. Use commas for several.",
     },
     texts={"source": "graph.txt"},

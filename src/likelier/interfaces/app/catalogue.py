@@ -15,6 +15,7 @@ from likelier.data.examples import shipped_examples
 from likelier.data.options import FileOptions
 from likelier.results.analysis_file import NOT_SAVED
 
+_WITHHELD = (*NOT_SAVED, "write_anywhere", "record_data")
 # In the order in which they are offered.
 FORMATS = {
     ".docx": "Word",
@@ -36,7 +37,7 @@ def offered(analysis: Analysis) -> dict[str, Option]:
     """All that the browser may set: not where the work is done, nor where it is saved."""
     declared = analysis.request.declared.values()
     kept = (each for each in declared if not (each.is_python_only or each.saving))
-    return {each.name: each for each in kept if each.name not in (*NOT_SAVED, "write_anywhere")}
+    return {each.name: each for each in kept if each.name not in _WITHHELD}
 
 
 def is_look(option: Option) -> bool:
@@ -89,7 +90,7 @@ def catalogue() -> dict[str, Any]:
 
 def _analysis(analysis: Analysis) -> dict[str, Any]:
     form, options = analysis.form, offered(analysis)
-    arguments = [name for name, each in options.items() if each.required]
+    arguments = [name for name, each in options.items() if _is_needed(analysis, each)]
     # The data come before anything that is picked from them.
     first = [*sorted(arguments, key=lambda name: not options[name].is_input), *form.first]
     first += form.counts  # which share one field
@@ -146,7 +147,7 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
         "kind": option.kind.name,
         "repeats": option.kind.repeats,
         "words": option.words,
-        "required": option.required,
+        "required": _is_needed(analysis, option),
         "choices": [[each, _capitalised(glossary.choice(name, each))] for each in option.choices],
         "default": option.default if option.default in option.choices else None,
         "usual": in_words(option.shown_default),
@@ -155,6 +156,11 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
         "ofData": option.heading == Heading.READING or option.kind.name in ("column", "level"),
         "isLook": is_look(option),
     }
+
+
+def _is_needed(analysis: Analysis, option: Option) -> bool:
+    """A table for which a command can take numbers instead is, here, a row of cells."""
+    return option.required or (option.positional and option.name in analysis.form.tables)
 
 
 def _capitalised(words: str) -> str:

@@ -86,7 +86,10 @@ class View:
 
 
 def problem(analysis: Analysis | None, error: LikelierError) -> dict[str, Any]:
-    """`asks` are the options that the message leaves the user to choose a value for."""
+    """`asks` are the options that the message leaves the user to choose a value for.
+
+    `remedies` are those whose value it names, each with that value and its words.
+    """
     options = offered(analysis) if analysis else {}
     asked = [name for name, value in mentions(error.message) if value is None]
     spelling = partial(as_label, analysis) if analysis else as_words
@@ -96,6 +99,11 @@ def problem(analysis: Analysis | None, error: LikelierError) -> dict[str, Any]:
         "text": printable(spelled(error.message, spelling)),
         "option": error.option if error.option in options else None,
         "asks": [name for name in dict.fromkeys(asked) if name in options],
+        "remedies": [
+            [name, value, printable(spelling(name, value))]
+            for name, value in dict.fromkeys(mentions(error.message))
+            if value is not None and name in options
+        ],
         "candidates": error.candidates,
         "cells": [cells._asdict() for cells in error.cells],
         "place": place and {"name": place[1], "line": int(place[2])},

@@ -52,7 +52,7 @@ class Channel:
         self.write(json.dumps({"event": event, **details}, allow_nan=False))
 
     def progress(self, title: str, share: float) -> None:
-        if time.monotonic() > self._next_progress:
+        if share == 0 or time.monotonic() > self._next_progress:
             self._next_progress = time.monotonic() + PROGRESS_SECONDS
             self.send("progress", title=title, share=share)
 

@@ -9,6 +9,7 @@ import { events, newest } from "./server.js";
 // Milliseconds. Half-typed text is usually wrong, and most work is over before it is worth a bar.
 const PATIENCE_WITH_TYPING = 600;
 const PATIENCE_WITH_WORK = 500;
+const REPORT_WIDTH = 856; // pixels
 
 export class AnswerPane {
   job = null; // of the answer in view
@@ -81,7 +82,7 @@ export class AnswerPane {
 
   #progress(title, share) {
     this.#title.textContent = `${title}…`;
-    if (share === undefined) this.#bar.removeAttribute("value");
+    if (!share) this.#bar.removeAttribute("value");
     else this.#bar.value = share;
   }
 
@@ -96,12 +97,13 @@ export class AnswerPane {
   #invite(lacking) {
     const { analysis, draft } = this.#workspace;
     const next = draft.request().files.length > 0 && analysis.options[lacking[0]];
+    const isHalfTyped = lacking[0] in analysis.counts && Object.values(draft.input(lacking[0]).counts).flat().some(Boolean);
     this.#replace("", h("div.invitation",
       h("span.badge", icon(analysis.icon)),
       h("h2", "The answer will appear here"),
-      next
-        ? h("p", "Still needed: ", h("button.mention", { "data-option": next.name }, next.label))
-        : [h("p", analysis.bring), sampleLinks(analysis)]));
+      isHalfTyped ? h("p", "Each arm needs both its events and its patients.")
+      : next ? h("p", "Still needed: ", h("button.mention", { "data-option": next.name }, next.label))
+      : [h("p", analysis.bring), sampleLinks(analysis)]));
   }
 
   /** A review may have hundreds of figures, so those that are folded away wait to be looked at. */
@@ -137,7 +139,11 @@ export class AnswerPane {
         isTyped && h("button.mention", { onclick: () => download(this.#workspace, { what: "inputs", withData: true }) }, "Download the files that they read")),
       code("Command", command),
       code("Python", python));
+    const before = sectionsIn(this.#body).map(({ textContent }) => textContent);
+    const isSameAnswer = summary === this.#said.textContent;
     this.#replace(summary, article);
+    // A further analysis that was just asked for would otherwise arrive far below, unseen.
+    if (isSameAnswer) sectionsIn(article).find(({ textContent }) => !before.includes(textContent))?.scrollIntoView();
     this.#setJob(job);
     this.#progress("Drawing");
     scrollableByKeys(article);
@@ -147,11 +153,17 @@ export class AnswerPane {
     const exhibits = this.#body.querySelectorAll("[data-what=figure]");
     const drawing = h("div.drawing");
     drawing.innerHTML = html;
+    // Plots that share a row of the report share one here, however narrow the window.
+    for (const image of drawing.querySelectorAll(".tiled img")) {
+      image.style.maxWidth = `${100 / Math.max(Math.floor(REPORT_WIDTH / image.getAttribute("width")), 1)}%`;
+    }
     exhibits[index].querySelector(".drawing").replaceWith(drawing);
     this.#figures.set(exhibits[index].dataset.key, drawing);
     scrollableByKeys(drawing);
   }
 }
+
+const sectionsIn = (element) => [...element.querySelectorAll("article > h3")];
 
 function scrollableByKeys(element) {
   for (const box of element.querySelectorAll(".table .scroll, .fixed .scroll")) box.tabIndex = 0;

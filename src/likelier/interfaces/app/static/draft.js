@@ -63,23 +63,34 @@ export class Draft {
     return [{ name: `${name}.tsv`, text: cells.map((row) => row.slice(0, width).map(quoted).join("\t") + "\n").join("") }];
   }
 
+  /** A file's sheet and columns are kept, but set aside, while counts or cells stand in for it. */
+  valuesInUse() {
+    const { options, first } = this.#analysis;
+    const { way } = this.inputs[first[0]] ?? {};
+    const isAside = ({ name, ofData, kind }) =>
+      way === "cells" ? ["sheet", "encoding"].includes(name) : way === "counts" && options[first[0]].required && ofData && !/number|switch/.test(kind);
+    return Object.fromEntries(Object.entries(this.values).filter(([name]) => !isAside(options[name])));
+  }
+
   /** What the server is asked. */
   request() {
     const { command, options } = this.#analysis;
-    const values = { ...this.values };
+    const values = this.valuesInUse();
     const files = [...this.further];
+    const lacking = [];
     for (const { name, repeats } of Object.values(options).filter(({ kind }) => kind === "input")) {
       const own = this.files(name);
       if (own.length) values[name] = repeats ? own.map((file) => file.name) : own[0].name;
       files.push(...own);
       const { way, counts } = this.input(name);
       for (const [arm, pair] of way === "counts" ? Object.entries(counts) : []) {
-        if (pair.some(isFilled)) values[arm] = pair.map((each) => each.trim()).join("/");
+        if (pair.every(isFilled)) values[arm] = pair.map((each) => each.trim()).join("/");
+        else if (pair.some(isFilled)) lacking.push(name);
       }
     }
-    const lacking = Object.values(options).filter(({ name, required }) => required && !(name in values));
+    lacking.push(...Object.keys(options).filter((name) => options[name].required && !(name in values)));
     const unready = lacking.length > 0 || Object.keys(values).length === 0;
-    return { analysis: command, values, files, digests: this.digests, unready, lacking: lacking.map(({ name }) => name) };
+    return { analysis: command, values, files, digests: this.digests, unready, lacking };
   }
 
   /** From an example or an analysis file. A file that is not among `files` is asked for. */

@@ -76,7 +76,7 @@ function choicesMade(workspace) {
   }
   let last;
   workspace.watch(() => {
-    const made = Object.entries(draft.values).filter(([name]) => analysis.options[name].ofData && !analysis.first.includes(name));
+    const made = Object.entries(draft.valuesInUse()).filter(([name]) => analysis.options[name].ofData && !analysis.first.includes(name));
     if (last !== (last = JSON.stringify(made))) fill(element, made.map(item));
   });
   return element;

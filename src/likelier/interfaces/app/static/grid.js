@@ -140,8 +140,6 @@ export function preview(workspace, option) {
     const edit = () => {
       const cells = [columns.map(({ name }) => name), ...table.rows.map((_, at) => columns.map((column) => column.cells[at]))];
       Object.assign(input, { way: "cells", cells });
-      // They have been applied, and would be refused for cells.
-      for (const name of ["sheet", "encoding"]) delete workspace.draft.values[name];
       workspace.changed();
       element.closest("fieldset").querySelector(".typed input").focus();
     };

@@ -22,7 +22,7 @@ async function show(event) {
   workspace?.close();
   workspace = analysis && new Workspace(analysis, key);
   document.title = analysis ? `${analysis.question} – likelier` : "likelier";
-  fill(place, analysis && h("h1", { tabindex: -1 }, analysis.question));
+  fill(place, analysis && [h("a.back", { href: "#" }, "All questions"), h("h1", { tabindex: -1 }, analysis.question)]);
   fill(actions, openButton(), workspace?.downloads);
   fill(main, workspace?.element ?? home());
   // So that a screen reader begins at the top of the new screen.

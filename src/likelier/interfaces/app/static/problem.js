@@ -25,11 +25,15 @@ export function problemCard(workspace, problem) {
   }
   const asked = (asks.length ? asks : option ? [option] : []).map((name) => options[name]);
   const offers = asked.map((each) => [each, offered(workspace, each, problem, asked)]).filter(([, pairs]) => pairs.length);
+  const isNew = ([name, value]) => ![workspace.draft.values[name]].flat().includes(value === true ? value : String(value));
+  const remedies = offers.length ? [] : (problem.remedies ?? []).filter(isNew);
   const canClear = option in workspace.draft.values && !options[option].required;
   return h("div.problem",
-    h("h2", offers.length ? "A question about your data" : "Something needs putting right"),
+    h("h2", offers.length || remedies.length > 1 ? "A question about your data" : "Something needs putting right"),
     message,
     offers.length === 1 && offers[0][1].length <= MOST_BUTTONS ? buttons(workspace, ...offers[0]) : offers.length > 0 && lists(workspace, offers),
+    remedies.length > 0 && h("div.choices", remedies.map(([name, value, words]) =>
+      h("button", { onclick: () => takeValue(workspace, name, String(value)) }, h("bdi", words)))),
     canClear && h("p.remedy", h("button.quiet", { onclick: () => workspace.set(option, "") }, `Clear “${options[option].label}”`)));
 }
 
@@ -61,7 +65,7 @@ function lists(workspace, offers, replaced = []) {
     workspace.changed();
   }
   return [
-    h("div.offers", offers.map(([{ label }], at) => h("label.offer", label, boxes[at]))),
+    h("div.offers", { style: offers.length > 5 && "--across: 3" }, offers.map(([{ label }], at) => h("label.offer", label, boxes[at]))),
     h("p.remedy", h("button.primary", { onclick: take }, "Continue")),
   ];
 }
