@@ -43,6 +43,7 @@ PARTS = {
     "reading": ["reading.py"],
     "documents": ["documents.py"],
     "figures": ["figures.py"],
+    "app": ["app.py"],
     "scaling": ["scaling.py"],
 }
 

@@ -201,7 +201,13 @@ def against_netmeta(layouts, rscript):
             gaps = share_differences(ours["contributions"], theirs["contributions"], pairs)
             found["Contributions"] = gaps, 1e-6
         for what, (gaps, allowed) in found.items():
-            row(f"{name.partition('-')[0]}, τ = {tau:.3g}", what, np.size(gaps), float(np.abs(gaps).max()), allowed)
+            row(
+                f"{name.partition('-')[0]}, τ = {tau:.3g}",
+                what,
+                np.size(gaps),
+                float(np.abs(gaps).max()),
+                allowed,
+            )
             agrees &= np.abs(gaps).max() < allowed
     return agrees
 

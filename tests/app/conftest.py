@@ -11,7 +11,7 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def window(browser):
     window = browser.new_context(viewport={"width": 1280, "height": 720})
-    window.set_default_timeout(30_000)  # the engine may have to be compiled
+    window.set_default_timeout(120_000)  # the engine may have to be compiled
     return window
 
 

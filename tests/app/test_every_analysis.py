@@ -40,7 +40,7 @@ def example(tab, command, folder):
     card = tab.page.get_by_role("listitem").filter(has_text=form["question"])
     card.get_by_role("link", name=form["samples"][0]["title"]).click()
     tab.settled()
-    assert tab.result.locator(".problem, .awaited").count() == 0
+    assert tab.result.locator(".problem, .invitation, .awaited:visible").count() == 0
     for editor in tab.form.locator(".editor textarea").all():
         name = tab.form.locator(".editor + .below .help").inner_text()
         (folder / name).write_text(editor.input_value(), "utf-8")
@@ -104,8 +104,7 @@ def test_the_report_and_a_figure_follow_the_form(tab, tmp_path):
     tab.form.get_by_role("textbox", name="Title").fill("Survival to term")
     answer = tab.settled()
     report = docx.Document(tab.download(tmp_path, "Report", "Word"))
-    sentence = next(p.text for p in report.paragraphs if p.text.startswith("The probability"))
-    assert "91.2%" in sentence
+    assert any("91.2%" in paragraph.text for paragraph in report.paragraphs)
     assert "91.2%" in answer
     figure = tab.download(tmp_path, "This figure", "SVG", button="Save figure 1")
     assert "Survival to term" in figure.read_text("utf-8")

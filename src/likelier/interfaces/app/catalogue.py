@@ -160,7 +160,7 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
 
 def _is_needed(analysis: Analysis, option: Option) -> bool:
     """A table for which a command can take numbers instead is, here, a row of cells."""
-    return option.required or (option.positional and option.name in analysis.form.tables)
+    return option.required or (not option.flag and option.name in analysis.form.tables)
 
 
 def _capitalised(words: str) -> str:
