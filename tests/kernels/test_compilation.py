@@ -90,23 +90,25 @@ def test_only_the_first_run_compiles_and_later_ones_give_the_same_bits(tmp_path)
     assert second == ["False", first[2]]
 
 
-def test_a_second_process_compiles_ahead_and_ends_with_the_block(tmp_path):
+def test_a_second_process_compiles_ahead_only_on_a_first_run(tmp_path):
     script = """
-import time
 from likelier.engine import head_start as ahead
 from likelier.engine.kernels import table
+from likelier.engine.graph.build import build_graph
+from likelier.engine.lowering.system import lower
+system, _ = lower(build_graph("model { y ~ dnorm(exp(x), 1); x ~ dnorm(0, 1) }", {"y": 1}))
 started, start = [], ahead._process
-ahead._process = lambda: started.append(start()) or started[-1]
-with ahead.head_start():
+ahead._process = lambda kernels: started.append(start(kernels)) or started[-1]
+with ahead.head_start(system):
     print(len(started))
     table.address("dnorm", "typical")
-    while started[0].poll() is None and not ahead.is_cached(ahead.transition):
-        time.sleep(0.05)
-with ahead.head_start():
+    started[0].wait()
+with ahead.head_start(system):
     table.address("dnorm", "draw")
-print(ahead.is_cached(ahead.transition), [each.poll() is not None for each in started])
+print(ahead.is_cached(ahead.transition), [each.returncode for each in started])
 """
-    assert output_of(script, tmp_path).split() == ["0", "True", "[True]"]
+    assert output_of(script, tmp_path).split() == ["0", "True", "[0]"]
+    assert len(list(tmp_path.glob("exp-reverse-*"))) == 1
 
 
 @pytest.fixture

@@ -75,7 +75,7 @@ class Mcmc:
         self._chains = [
             Chain(system.slots, _stream(seed, k, start)) for k, start in enumerate(starts)
         ]
-        second_core = head_start() if self.threads > 1 else nullcontext()
+        second_core = head_start(system) if self.threads > 1 else nullcontext()
         with second_core, self._working("Adapting", adapt) as report:
             starter = Starter(graph, system, roles)
             for chain, (slots, values, _) in zip(self._chains, given, strict=True):
