@@ -250,6 +250,17 @@ def test_a_slope_needs_two_studies_of_the_reference():
         lk.network(table.assign(age=np.repeat([50, 60, 65], 2)), covariates="age", reference="P")
 
 
+def test_any_run_of_saved_draws_is_a_sample_of_the_joint_posterior(tmp_path):
+    fit = lk.network(DATA / "gurusamy2011.csv", save_draws=tmp_path / "draws.csv")
+    table = pd.read_csv(tmp_path / "draws.csv")
+    assert (len(table), [*table]) == (10_000, [*fit.parameters])
+    first, second = (table[f"odds_ratio[{x} vs Control/Placebo]"] for x in ("EACA", "Aprotonin"))
+    ratios = (first / second)[:2_500]
+    for level in (0.1, 0.5, 0.9):
+        share = np.mean(ratios < fit.contrast("EACA", "Aprotonin").quantile(level))
+        assert share == pytest.approx(level, abs=4 * np.sqrt(level * (1 - level) / len(ratios)))
+
+
 def test_a_fit_pickles(smoking):
     assert str(pickle.loads(pickle.dumps(smoking))) == str(smoking)
 

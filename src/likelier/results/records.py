@@ -273,7 +273,8 @@ class FitRecords(Generic[Record]):
         tables = []
         for title, rows in by_title.items():
             table = self._side_by_side([(fit, overview.cells) for fit, overview in rows])
-            tables.append(replace(table, title=title, footnote=self._footnote(rows)))
+            labels = 1 + min(overview.labels for _, overview in rows)
+            tables.append(replace(table, title=title, labels=labels, footnote=self._footnote(rows)))
         return tables
 
     def _footnote(self, rows: Sequence[tuple[FitRecord, Overview]]) -> str:

@@ -26,13 +26,15 @@ class Table:
 class Overview:
     """One fit's cells, by column heading, in the table of several fits that has this title.
 
-    `footnotes` are about this fit, and the `glossary` about the table.
+    `footnotes` are about this fit, and the `glossary` about the table. The first `labels` cells
+    hold words.
     """
 
     title: str
     cells: Mapping[str, str]
     footnotes: Sequence[str] = ()
     glossary: Sequence[str] = ()
+    labels: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,9 +19,6 @@ from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
 from likelier.data.levels import level_order
-from likelier.results.exports import csv_text
-from likelier.results.files import write_text
-from likelier.results.fit import Fits
 from likelier.results.sections import Section, Table
 
 TITLE = "Contributions"
@@ -123,17 +120,3 @@ def _by_level(found: NetworkPosterior, shares: Floats, by: str) -> tuple[str, li
             f"({listed(levels, 5)}), and a table holds {MOST_LEVELS}. Give a column of ratings."
         )
     return name, levels, shares @ np.equal.outer(own, levels)
-
-
-def save_contributions(result: Any, path: Any) -> None:
-    """In percentages, with a row for each estimate and a column for each study."""
-    rows: list[dict[str, Any]] = []
-    for fit in result.fits if isinstance(result, Fits) else [result]:
-        found = fit.posterior
-        for comparison, shares in zip(found.comparisons, study_shares(found)[0], strict=True):
-            names = {"(outcome)": fit.outcome} if fit.outcome else {}
-            names["(estimate)"] = found.versus(comparison)
-            own = zip(found.model.network.labels, (100 * shares).round(4).tolist(), strict=True)
-            rows.append(names | dict(own))
-    text = csv_text(list(dict.fromkeys(name for row in rows for name in row)), rows)
-    write_text(path, text, "utf-8" if text.isascii() else "utf-8-sig")

@@ -12,9 +12,15 @@ from likelier.results.outputs import OutputOptions
 
 
 def _save_contributions(result: object, request: "NetworkRequest") -> None:
-    from likelier.analyses.network.contributions import save_contributions
+    from likelier.analyses.network import csv_files
 
-    save_contributions(result, request.save_contributions)
+    csv_files.save(result, csv_files.contributions, request.save_contributions)
+
+
+def _save_draws(result: object, request: "NetworkRequest") -> None:
+    from likelier.analyses.network import csv_files
+
+    csv_files.save(result, csv_files.draws, request.save_draws)
 
 
 class NetworkOptions(DirectionOptions, IntervalOptions, SeedOptions):
@@ -92,5 +98,11 @@ class NetworkRequest(Request, NetworkOptions, OutputOptions, NetworkTableOptions
     save_contributions: OutputFile = option(
         "Save the percentage that each study contributes to each estimate, as .csv.",
         saving=Saving(_save_contributions, (".csv",)),
+        heading=Heading.OUTPUT,
+    )
+    save_draws: OutputFile = option(
+        "Save draws of all the effects together, as for an economic model.",
+        metavar="FILE.csv",
+        saving=Saving(_save_draws, (".csv",)),
         heading=Heading.OUTPUT,
     )

@@ -10,9 +10,8 @@ from likelier.results.sections import Overview, Table
 def as_overviews(table: Table, title: str) -> list[Overview]:
     """The table's rows, to go below those of other outcomes."""
     notes = [table.footnote] * bool(table.footnote)
-    return [
-        Overview(title, dict(zip(table.columns, row, strict=True)), notes) for row in table.rows
-    ]
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+    return [Overview(title, cells, notes, labels=table.labels) for cells in rows]
 
 
 def by_treatment(found: NetworkPosterior) -> Table:

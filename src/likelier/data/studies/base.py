@@ -261,7 +261,7 @@ class Studies(ABC):
 
     def named(self, chosen: Bools) -> str:
         """These studies in a message: "2 studies (Ash; Box)"."""
-        labels = [self.labels[row] for row in np.flatnonzero(chosen)]
+        labels = [*dict.fromkeys(self.labels[row] for row in np.flatnonzero(chosen))]
         return f"{plural(len(labels), 'study', 'studies')} ({listed(labels, 6, '; ')})"
 
 
