@@ -1,10 +1,9 @@
 """The engine beside JAGS on thirty models of the kinds that are hardest to speed up.
 
-    python benchmarks/engine_kinds.py [--methods] [--jags-only] [MODEL ...]
+    python benchmarks/engine_kinds.py [--methods] [--keep FOLDER] [MODEL ...]
 
-`--methods` compares `auto` with both forced methods instead. JAGS takes about ten minutes, so its
-runs are kept in the user's cache folder: delete the folder likelier-benchmarks to time it again.
-Draws are scored by R's package posterior.
+`--methods` compares `auto` with both forced methods instead. Most of the time goes to JAGS, so
+`--keep` saves its runs in a folder and uses any that are there. Draws are scored by R's posterior.
 """
 
 import harness  # isort: skip
@@ -23,12 +22,10 @@ from engine import JAGS_SECONDS, LEAST, MOST, PROTOCOL, Case, Timing, run_jags, 
 from harness import Report, geometric_mean, rounded
 from models.simulate import Simulated, r_dump
 from models.simulate_kinds import TUNING, UNTUNED
-from platformdirs import user_cache_path
 
 from likelier.core.arrays import Floats
 
 HERE = Path(__file__).parent
-CACHE = user_cache_path("likelier-benchmarks", appauthor=False)
 SEEDS = (1, 2, 3)
 HALVES = {"Models that the samplers were tuned on": TUNING, "Models kept from tuning": UNTUNED}
 METHOD = (
@@ -50,16 +47,15 @@ def write_case(simulate: Callable[[np.random.Generator], Simulated], folder: Pat
     return Case(name, model, paths[0], paths[1] if inits else None, tuple(monitors.split()))
 
 
-def jags_runs(case: Case) -> list[Run]:
+def jags_runs(case: Case, folder: Path) -> list[Run]:
     """With `glm`, and also without if that module took a node."""
     files = [path.read_bytes() for path in (case.model, case.data, case.inits) if path]
     digest = hashlib.sha256(repr((files, case.monitors, PROTOCOL)).encode()).hexdigest()[:12]
     runs = []
     for glm in (True, False):
-        path = CACHE / f"{case.name}-{case.seed}-{glm}-{digest}.npz"
+        path = folder / f"{case.name}-{case.seed}-{glm}-{digest}.npz"
         if not path.exists():
             run = run_jags(replace(case, glm=glm), LEAST, MOST, JAGS_SECONDS)
-            CACHE.mkdir(parents=True, exist_ok=True)
             np.savez(path, draws=run.draws, seconds=run.seconds, used_glm=run.used_glm)
         with np.load(path) as kept:
             runs.append((kept["draws"], float(kept["seconds"])))
@@ -80,10 +76,10 @@ def scored(runs: Sequence[Run]) -> list[Timing]:
     ]
 
 
-def rates(case: Case, methods: Sequence[str]) -> Floats:
+def rates(case: Case, methods: Sequence[str], folder: Path) -> Floats:
     """ESS/s by seed: of JAGS at its better, and then of each method for as many draws."""
     cases = [replace(case, seed=seed) for seed in SEEDS]
-    peers = [jags_runs(each) for each in cases]
+    peers = [jags_runs(each, folder) for each in cases]
     timings = iter(scored([run for runs in peers for run in runs]))
     best = [max((next(timings) for _ in runs), key=lambda each: each.rate) for runs in peers]
     ours = [
@@ -94,11 +90,11 @@ def rates(case: Case, methods: Sequence[str]) -> Floats:
     return np.reshape([timing.rate for timing in (*best, *scored(ours))], (-1, len(SEEDS)))
 
 
-def report(title: str, cases: Sequence[Case], forced: bool) -> Report:
+def report(title: str, cases: Sequence[Case], forced: bool, folder: Path) -> Report:
     """`auto` beside JAGS, or beside the better of the forced methods."""
-    rows, every = [], []
+    rows, every, methods = [], [], ("auto", "gibbs", "nuts") if forced else ("auto",)
     for case in cases:
-        jags, auto, *others = rates(case, ("auto", "gibbs", "nuts") if forced else ("auto",))
+        jags, auto, *others = rates(case, methods, folder)
         rivals = others or [jags]
         every.append(ratios := auto / np.max(rivals, axis=0))
         figures = (*map(geometric_mean, (*rivals, auto, ratios)), ratios.min())
@@ -116,18 +112,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*")
     parser.add_argument("--methods", action="store_true")
-    parser.add_argument("--jags-only", action="store_true", help="fill the cache, and stop")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
     options = parser.parse_args()
     reports = []
     with tempfile.TemporaryDirectory() as folder:
+        (kept := options.keep or Path(folder)).mkdir(parents=True, exist_ok=True)
         for title, half in HALVES.items():
             chosen = [each for each in half if each.__name__ in (options.models or [each.__name__])]
             cases = [write_case(simulate, Path(folder)) for simulate in chosen]
-            if options.jags_only:
-                for case in (replace(case, seed=seed) for seed in SEEDS for case in cases):
-                    jags_runs(case)
-            elif cases:
-                reports.append(report(title, cases, options.methods))
+            if cases:
+                reports.append(report(title, cases, options.methods, kept))
     harness.save("engine-methods" if options.methods else "engine-kinds", *reports)
 
 
