@@ -210,10 +210,68 @@ def log_binomial(rng):
     return text, {"y": y, "x": x}, {"a": a, "b": b}, stats.binom.logpmf(y, 5, p)
 
 
+def abundances(rng):
+    text = """model {
+      for (i in 1:8) { N[i] ~ dpois(exp(a)); for (j in 1:3) { y[i, j] ~ dbin(p, N[i]) } }
+      a ~ dnorm(1.5, 4); p ~ dbeta(3, 4)
+    }"""
+    a, p = rng.normal(1.5, 0.5), rng.beta(3, 4)
+    y = rng.binomial(n := rng.poisson(np.exp(a), (8, 1)), p, (8, 3))
+    return text, {"y": y}, {"a": a, "p": p, "N[1]": n[0, 0]}, stats.binom.logpmf(y, n, p)
+
+
+def moving_average(rng):
+    text = """model {
+      e[1] <- 0
+      for (t in 2:25) { y[t] ~ dnorm(m + w * e[t - 1], 1 / s^2); e[t] <- y[t] - m - w * e[t - 1] }
+      m ~ dnorm(0, 1); w ~ dunif(-0.8, 0.8); s ~ dunif(0.5, 2)
+    }"""
+    m, w, s = rng.normal(), rng.uniform(-0.8, 0.8), rng.uniform(0.5, 2)
+    e = np.r_[0, rng.normal(0, s, 24)]
+    y = np.r_[0, m + w * e[:-1] + e[1:]]
+    return text, {"y": y}, {"m": m, "w": w, "s": s}, stats.norm.logpdf(e[1:], 0, s)
+
+
+def factors(rng):
+    text = """model {
+      for (i in 1:10) {
+        for (k in 1:2) { f[i, k] ~ dnorm(0, 1) }
+        for (j in 1:3) { y[i, j] ~ dnorm(inprod(L[j, ], f[i, ]), 2) }
+      }
+      for (j in 1:3) { for (k in 1:2) { L[j, k] ~ dnorm(0.5, k) } }
+    }"""
+    f, loadings = rng.normal(size=(10, 2)), rng.normal(0.5, [1, 2**-0.5], (3, 2))
+    y = rng.normal(mean := f @ loadings.T, 2**-0.5)
+    truth = {"L[1,1]": loadings[0, 0], "L[3,2]": loadings[2, 1], "f[1,1]": f[0, 0]}
+    return text, {"y": y}, truth, stats.norm.logpdf(y, mean, 2**-0.5)
+
+
+def discrete_network(rng):
+    text = """model {
+      a ~ dbern(0.4); b ~ dbin(0.2 + 0.5 * a, 3); c ~ dbin(0.1 + 0.2 * b, 2)
+      y ~ dpois(1 + a + b * c)
+    }"""
+    b = rng.binomial(3, 0.2 + 0.5 * (a := rng.binomial(1, 0.4)))
+    y = rng.poisson(rate := 1 + a + b * (c := rng.binomial(2, 0.1 + 0.2 * b)))
+    return text, {"y": y}, {"a": a, "b": b, "c": c}, stats.poisson.logpmf(y, rate)
+
+
+def constrained_classes(rng):
+    """The constraint is data too: on which side of 2.5 the count fell."""
+    text = """model {
+      for (i in 1:8) { z[i] ~ dbern(p); y[i] ~ dnorm(z[i], 1) }
+      p ~ dbeta(2, 4); count <- sum(z); side ~ dinterval(count, 2.5)
+    }"""
+    y = rng.normal(z := rng.binomial(1, p := rng.beta(2, 4), 8))
+    data = {"y": y, "side": float(z.sum() > 2.5)}
+    return text, data, {"p": p, "z[1]": z[0], "count": z.sum()}, stats.norm.logpdf(y, z)
+
+
 CASES = {
     f"engine-{model.__name__.replace('_', '-')}-{method}": partial(sample, model, method, thin)
     for model, method, thin in (
         (linear, "gibbs", 10),
+        (linear, "auto", 2),
         (latent_classes, "gibbs", 10),
         (latent_classes, "nuts", 1),
         (bivariate, "gibbs", 3),
@@ -226,9 +284,15 @@ CASES = {
         (series, "nuts", 2),
         (survival, "auto", 3),
         (censored, "auto", 2),
-        (beta_risks, "auto", 2),
-        (frailties, "auto", 2),
+        (beta_risks, "nuts", 2),
+        (frailties, "nuts", 2),
         (regression, "auto", 1),
         (log_binomial, "nuts", 4),
+        (abundances, "nuts", 2),
+        (moving_average, "gibbs", 3),
+        (moving_average, "nuts", 2),
+        (factors, "gibbs", 20),
+        (discrete_network, "gibbs", 3),
+        (constrained_classes, "gibbs", 4),
     )
 }

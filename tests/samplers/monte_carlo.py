@@ -33,3 +33,8 @@ def midpoints(low, high, count=20_000):
 
 def sampler_names(model):
     return {sampler.name for sampler in model.samplers}
+
+
+def is_hamiltonian(model):
+    """Whether trajectories, of either length, move all the nodes."""
+    return sampler_names(model) in ({"NUTS"}, {"NUTS and HMC"})

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from samplers.monte_carlo import assert_mean, assert_moments, sampler_names
+from samplers.monte_carlo import assert_mean, assert_moments, is_hamiltonian, sampler_names
 from scipy import stats
 
 import likelier as lk
@@ -169,7 +169,7 @@ def test_the_plan_suits_the_model():
     assert sampler_names(lk.Model(line, DATA)) == {"conjugate normal", "conjugate gamma"}
     ridge = """model { for (i in 1:6) { y[i] ~ dpois(exp(a + b * (i + 200))) }
         a ~ dnorm(0, 1e-6); b ~ dnorm(0, 1e-6) }"""
-    assert sampler_names(lk.Model(ridge, DATA)) == {"NUTS"}
+    assert is_hamiltonian(lk.Model(ridge, DATA))
     jump = "model { for (i in 1:6) { y[i] ~ dpois(5 + step(i - c)) } c ~ dunif(0, 7) }"
     assert sampler_names(lk.Model(jump, DATA, method="nuts")) == {"slice"}
 

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samplers.monte_carlo import assert_mean, assert_moments, midpoints, on_grid, sampler_names
+from samplers.monte_carlo import (
+    assert_mean,
+    assert_moments,
+    is_hamiltonian,
+    midpoints,
+    on_grid,
+    sampler_names,
+)
 from scipy import special, stats
 
 import likelier as lk
@@ -266,7 +273,7 @@ def test_a_change_of_slope_is_sampled_across_its_kinks():
         gap = x[:, None] - c
         return -1250 * 12 * (seen[:, None] - (3 + 0.6 * (gap >= 0)) * gap).var(axis=0)
 
-    assert sampler_names(model) == {"NUTS"}
+    assert is_hamiltonian(model)
     assert_moments(draws["c"][..., 0], *on_grid(log_density, UNIT))
 
 

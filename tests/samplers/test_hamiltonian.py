@@ -6,6 +6,7 @@ from samplers.monte_carlo import (
     SIGMAS,
     assert_mean,
     assert_moments,
+    is_hamiltonian,
     midpoints,
     on_grid,
     sampler_names,
@@ -101,7 +102,7 @@ def test_bounded_effects_reach_the_neck_too(effect):
     text = f"s ~ dunif(0, 1); for (k in 1:6) {{ y[k] ~ dnorm(b[k], 100); b[k] ~ {effect} }}"
     y = 0.28 + 0.25 * EFFECTS
     model, draws = run(text, {"y": y}, "s")
-    assert sampler_names(model) == {"NUTS"}
+    assert is_hamiltonian(model)
     effects = BOUNDED[effect].ppf(midpoints(0, 1, 500)[:, None])
     weights = stats.norm.pdf(y[:, None, None], effects, 0.1).mean(axis=1).prod(axis=0)
     assert_moments(draws["s"][..., 0], *on_grid(lambda _: np.log(weights), SPREADS))
@@ -140,9 +141,11 @@ def test_huge_shapes_lose_no_digits(counts):
 def test_short_trajectories_keep_a_skewed_posterior():
     counts = np.arange(300) % 5 + 2
     text = """for (i in 1:300) { y[i] ~ dpois(exp(b[i])); b[i] ~ dnorm(0, 1e-6) }"""
-    model, draws = run(text, {"y": counts}, "b", 1500)
-    assert sampler_names(model) == {"NUTS and HMC"}
-    scores = (draws["b"] - special.digamma(counts)) / np.sqrt(special.polygamma(1, counts))
+    model, _ = run(text, {"y": counts}, "b", 1, method="nuts")
+    model._mcmc._plan.nuts.shorten_trajectories(9)
+    scores = (model.draw("b", 1500)["b"] - special.digamma(counts)) / np.sqrt(
+        special.polygamma(1, counts)
+    )
     assert_mean(scores.mean(axis=2), 0)
     assert_mean((scores**2).mean(axis=2), 1)
 
@@ -167,7 +170,7 @@ def test_collapsed_risks_have_their_exact_posterior(upper):
     text = f"""x ~ dgamma(2, 1); first ~ dbern(p[1])
         for (i in 1:6) {{ y[i] ~ dbin(p[i], n[i]); p[i] ~ dbeta(x, 1.5) {truncation} }}"""
     data = {"y": EVENTS[:, 0], "n": SIZES[:, 0], "first": 1}
-    model, draws = run(text, data, "x, p[1]", 2000, adapt=300)
+    model, draws = run(text, data, "x, p[1]", 2000, adapt=300, method="nuts")
     assert "collapsed" in sampler_names(model)
 
     x, extra = midpoints(0, 20), np.eye(6, 1)
@@ -187,9 +190,9 @@ def test_collapsed_rates_have_their_exact_posterior():
     text = """x ~ dnorm(0, 1); for (i in 1:6) { h[i] ~ dgamma(2, 3) }
         for (i in 1:6) { y[i] ~ dpois(m[i]); m[i] <- h[7 - i] * n[i] * exp(x) }"""
     data = {"y": EVENTS[:, 0], "n": SIZES[:, 0]}
-    model, draws = run(text, data, "x, m[1]")
+    model, draws = run(text, data, "x, m[1]", method="nuts")
     assert "collapsed" in sampler_names(model)
-    assert np.array_equal(draws["x"], run(text, data, "x")[1]["x"])
+    assert np.array_equal(draws["x"], run(text, data, "x", method="nuts")[1]["x"])
 
     x = midpoints(-6, 6)
     exposure = SIZES * np.exp(x)
@@ -205,7 +208,7 @@ def test_a_rate_that_counts_share_is_collapsed_where_its_shape_is_unknown():
         for (i in 1:9) { y[i] ~ dpois(h[g[i]] * n[i] * exp(x * z[i])) }"""
     y, n = np.array([[3, 0, 9, 4, 4, 4, 1, 0, 7], [2, 1, 4, 3, 3, 3, 2, 0, 3]])
     g, z = np.array([[2, 1, 2, 3, 3, 3, 1, 4, 3], [0, 1, 1, 1, 1, 1, -1, 1, 2]])
-    model, draws = run(text, {"y": y, "n": n, "g": g, "z": z}, "x, s, h[1]")
+    model, draws = run(text, {"y": y, "n": n, "g": g, "z": z}, "x, s, h[1]", method="nuts")
     assert "collapsed" in sampler_names(model)
 
     x, s = midpoints(-1, 2, 200)[:, None], midpoints(0, 2, 200)
@@ -221,10 +224,11 @@ def test_a_rate_that_counts_share_is_collapsed_where_its_shape_is_unknown():
 
 def test_the_baseline_of_a_study_with_no_events_is_sliced_and_raises_no_alarm():
     text = """x ~ dnorm(0, 1); for (i in 1:3) { m[i] ~ dnorm(0, 1e-4)
-        for (k in 1:2) { y[i, k] ~ dbin(ilogit(m[i] + x * (k - 1)), 100) } }"""
+        for (k in 1:2) { y[i, k] ~ dbin(ilogit(m[i] + x * (k - 1)), 100) } }
+        z ~ dnorm(a + b, 1e4); a ~ dt(0, 1, 30); b ~ dt(0, 1, 30)"""  # a ridge, which needs NUTS
     y = np.array([[5, 2], [0, 0], [3, 4]])
-    model, draws = run(text, {"y": y}, "x, m[2]", 2000)
-    assert sampler_names(model) == {"NUTS", "slice"}
+    model, draws = run(text, {"y": y, "z": 0}, "x, m[2]", 2000)
+    assert sampler_names(model) in ({"NUTS", "slice"}, {"NUTS and HMC", "slice"})
     assert draws.divergences == 0
 
     x, m = midpoints(-4, 4, 100), midpoints(-500, 10, 2000)[:, None]
@@ -235,7 +239,7 @@ def test_the_baseline_of_a_study_with_no_events_is_sliced_and_raises_no_alarm():
     assert_mean(draws["m[2]"][..., 0], np.average(m[:, 0], weights=joint.sum(axis=1)))
 
 
-def test_sweeps_are_repeated_where_the_chain_crawls():
+def test_an_unknown_total_leaves_its_ridge():
     text = "n ~ dpois(400); p ~ dunif(0, 1); y ~ dbin(p, n); z ~ dbin(p, n)"
     _, draws = run(text, {"y": 396, "z": 396}, "n", 4000)
     assert_mean(draws["n"][..., 0], _mean_trials())
@@ -250,7 +254,7 @@ def _mean_trials():
 
 def test_of_two_rates_in_one_mean_only_one_is_collapsed():
     text = "y ~ dpois(x * h); x ~ dgamma(3, 1); h ~ dgamma(2, 2); z ~ dnorm(m, 1); m ~ dnorm(0, 1)"
-    _, draws = run(text, {"y": 9, "z": 0}, "x")
+    _, draws = run(text, {"y": 9, "z": 0}, "x", method="nuts")
 
     def log_density(x):
         return stats.nbinom.logpmf(9, 2, 2 / (2 + x)) + stats.gamma.logpdf(x, 3)
@@ -273,7 +277,7 @@ def test_an_invalid_parameter_rules_out_only_the_state_that_gives_it(method):
 def test_collapsed_nodes_are_drawn_for_the_evidence_and_the_dic():
     text = "x ~ dgamma(2, 1); for (i in 1:6) { y[i] ~ dbin(p[i], n[i]); p[i] ~ dbeta(x, 1.5) }"
     data = {"y": EVENTS[:, 0], "n": SIZES[:, 0]}
-    model = lk.Model(f"model {{ {text} }}", data, chains=2)
+    model = lk.Model(f"model {{ {text} }}", data, chains=2, method="nuts")
     assert "collapsed" in sampler_names(model)
     exact = stats.gamma(2).expect(lambda x: stats.betabinom.pmf(EVENTS, SIZES, x, 1.5).prod())
     fit = model.sample("x", 3000, evidence=True)

@@ -10,7 +10,7 @@ from likelier.engine.lowering.system import lower
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.noncentring import NormalForm
-from likelier.engine.samplers.univariate import independent_sets
+from likelier.engine.samplers.sites import independent_sets
 
 RANDOM = np.random.default_rng(4)
 
@@ -76,6 +76,14 @@ SMOOTH = {
             c[j] ~ dlogis(b[j], s); k[j] ~ dpois(exp(c[j] / 9 + u[j, 1] / 9)) }""",
     "moving bounds": """a ~ dnorm(0, 1); b ~ dnorm(1, 1) T(a, ); c ~ dunif(a, b); p ~ dbeta(2, 2)
         for (j in 1:4) { k[j] ~ dbin(p * ilogit(c), 6) }""",
+    "series": """s ~ dunif(0, 1); r ~ dnorm(0, 1); x[1] ~ dnorm(0, 1)
+        for (t in 2:12) { x[t] ~ dnorm(r * x[t - 1] + s * ilogit(x[t - 1]), exp(-s * x[t - 1])) }
+        for (j in 1:4) { k[j] ~ dnorm(x[3 * j], 1) }""",
+    "recurrence": """a ~ dunif(0, 1); b ~ dunif(1, 2); h[1] <- 1
+        for (t in 2:12) { h[t] <- sqrt(h[t - 1] + a) / b + exp(-a * log(h[t - 1] + 1)^b) }
+        for (j in 1:4) { k[j] ~ dpois(h[3 * j]) }""",
+    "counts summed out": """m ~ dgamma(8, 1); for (j in 1:4) { p[j] ~ dunif(0, 1) }
+        N ~ dpois(m); for (j in 1:4) { k[j] ~ dbin(p[j], N) }""",
     "summed out": """w[1:2] ~ ddirch(c(1, 3)); for (c in 1:2) { l[c] ~ dgamma(2 * c, 1) }
         for (j in 1:4) { z[j] ~ dcat(w[]); k[j] ~ dpois(l[z[j]] + 0.1) }""",
 }

@@ -22,7 +22,7 @@ from likelier.engine.kernels.special import (
 
 
 @inline
-def _power(a: float, b: float) -> float:
+def power(a: float, b: float) -> float:
     if b == 2.0:
         return a * a
     if b == 1.0:
@@ -32,7 +32,8 @@ def _power(a: float, b: float) -> float:
     return NAN if a == 0.0 and b < 0.0 else a**b
 
 
-def _power_slopes(y: float, a: float, b: float) -> tuple[float, float]:
+@inline
+def power_slopes(y: float, a: float, b: float) -> tuple[float, float]:
     return times(b, y / a if a != 0.0 else a ** (b - 1.0)), times(y, log(a))
 
 
@@ -60,7 +61,7 @@ _BINARY = {
     "subtract": (lambda a, b: a - b, lambda y, a, b: (1.0, -1.0)),
     "multiply": (times, lambda y, a, b: (b, a)),
     "divide": (lambda a, b: choose(b == 0.0, NAN, a / b), lambda y, a, b: (1.0 / b, -y / b)),
-    "pow": (_power, _power_slopes),
+    "pow": (power, power_slopes),
     "less": (lambda a, b: _truth(a < b, a, b), None),
     "less_equal": (lambda a, b: _truth(a <= b, a, b), None),
     "greater": (lambda a, b: _truth(a > b, a, b), None),

@@ -4,6 +4,7 @@
 """
 
 import numpy as np
+from scipy.special import gammaln
 
 from likelier.engine.kernels.compilable import helper, inline
 from likelier.engine.kernels.native import from_scipy
@@ -12,6 +13,7 @@ from likelier.engine.kernels.special import (
     INF,
     LOG_ROOT_2PI,
     TINY,
+    as_integer,
     choose,
     eight_terms,
     log,
@@ -33,6 +35,10 @@ _LARGE = 8.0
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 _LGAMMA = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1))
 _DIGAMMA = tuple(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1))
+
+# Latent counts ask for these at every trial value. Their differences keep twelve decimals.
+_TABULATED = 1024
+_LOG_FACTORIALS = gammaln(np.arange(_TABULATED) + 1.0)
 
 # SciPy's tail probabilities underflow below this, and a continued fraction takes over.
 _FAR = 1e-280
@@ -89,12 +95,21 @@ def log_beta(a: float, b: float) -> float:
 
 
 @helper
+def log_factorial(n: float) -> float:
+    whole = as_integer(n)
+    return _LOG_FACTORIALS[whole] if 0.0 <= n < _TABULATED and whole == n else lgamma(n + 1.0)
+
+
+@helper
 def log_choose(n: float, k: float) -> float:
     """The log binomial coefficient; -inf outside 0..n."""
     if k == 0.0 or k == n:
         return 0.0
     if k < 0.0 or k > n:
         return -INF
+    whole, part = as_integer(n), as_integer(k)
+    if n < _TABULATED and whole == n and part == k:
+        return _LOG_FACTORIALS[whole] - _LOG_FACTORIALS[part] - _LOG_FACTORIALS[whole - part]
     return -np.log1p(n) - _betaln(k + 1.0, n - k + 1.0)
 
 

@@ -10,9 +10,10 @@ from functools import cache
 import numpy as np
 
 from likelier.core.arrays import Floats
-from likelier.engine.kernels import abi, bijections, elementwise, linear, random
+from likelier.engine.kernels import abi, bijections, elementwise, linear, random, recurrence
 from likelier.engine.kernels.abi import Kernel
 from likelier.engine.kernels.arrays import (
+    abundance,
     categories,
     chances,
     compound as compound_arrays,
@@ -23,7 +24,7 @@ from likelier.engine.kernels.compile import compiled
 from likelier.engine.kernels.scalars import compound, counts, links, noncentral, positive, real
 
 _MODULES = (
-    *(elementwise, linear, bijections),
+    *(elementwise, linear, bijections, recurrence, abundance),
     *(real, positive, counts, noncentral, compound, links),
     *(categories, gaussian, compound_arrays, functions, chances),
 )

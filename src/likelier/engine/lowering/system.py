@@ -8,6 +8,7 @@ import numpy as np
 from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.lowering import constraints
+from likelier.engine.lowering.recurrences import fuse_recurrences
 from likelier.engine.lowering.rewriting import Merger, fuse_linear
 from likelier.engine.lowering.slots import (
     Slots,
@@ -123,12 +124,12 @@ def _terms(
 
 
 def simplify(system: System) -> System:
-    """The same log density, with links and linear predictors fused and equal rows merged."""
+    """The same log density, with links, recurrences and predictors fused and equal rows merged."""
     slots = system.slots
     nodes = on_link_scale(slots, system.functions, system.nodes)
     factors = on_link_scale(slots, system.functions, system.factors)
     readers = [*nodes, *factors]
-    functions = needed(slots, system.functions, readers)
+    functions = fuse_recurrences(slots, needed(slots, system.functions, readers))
     functions = needed(slots, fuse_linear(slots, functions, readers), readers)
     merger = Merger(slots)
     functions = merger.functions(functions)

@@ -9,6 +9,7 @@ from likelier.core.arrays import Bools, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels import abi, table
 from likelier.engine.kernels.compile import compiled
+from likelier.engine.lowering.recurrences import FusedRecurrence
 from likelier.engine.lowering.slots import Slots, reaches
 from likelier.engine.lowering.system import Blanket
 from likelier.engine.lowering.terms import Term
@@ -18,7 +19,7 @@ from likelier.engine.machine.tape import Instruction, address_of
 # Counted work, in rough nanoseconds: a call, each operand, each slot read, and each row's formula.
 _CALL, _OPERAND, _SLOT, _FORMULA, _DRAW = 6.0, 2.0, 0.3, 8.0, 15.0
 _CHEAP = {"linear", "select", "sum", "mean", "inprod", "dnorm", "within", "divide", "noncentred"}
-_MASS, _FACTORIALS = 150.0, 50.0
+_MASS, _FACTORIALS, _SCALAR = 150.0, 50.0, 4.0
 _PRODUCTS = 40.0  # of matrices, in an exponential and its gradient
 # The inputs (0 is the value) of counts that enter a gamma function, to be redone if they vary.
 _FACTORIAL_INPUTS = {"dbin": (0, 2), "dnegbin": (0, 2), "dpois": (0,)}
@@ -49,6 +50,8 @@ def apply(
     kernel: int | None = None,
 ) -> Instruction:
     """A step in one role. Its operands are `leading`, then `out`, then the arguments."""
+    if isinstance(step, FusedRecurrence):
+        return Instruction(table.address(step.op, role), step.encoded(), work_of([step]), step=step)
     operands = [*leading, step.out, *step.args]
     extents = [operand.shape[1] for operand in operands[: len(leading) + 1]]
     extents += [shape[0] if shape else 1 for shape in step.shapes]
@@ -60,12 +63,24 @@ def apply(
     return instruction(kernel, operands, bits, extents, _formula(step, role, varying), step)
 
 
+def work_of(steps: Iterable[Step]) -> float:
+    """Roughly the counted work of running each once, with no instruction made or compiled."""
+    return sum(
+        _CALL + len(step) * _formula(step, "forward", None) + _SLOT * sum(a.size for a in step.args)
+        for step in steps
+    )
+
+
 def _formula(step: Step, role: str, varying: Bools | None) -> float:
     """The counted work of one row."""
     if step.op.startswith("mass."):
         return _MASS
     if step.op in ("mexp", "mstate"):
         return _PRODUCTS * step.args[-1].shape[1] ** 1.5
+    if step.op == "recurrence":
+        return _SCALAR * step.out.shape[1]
+    if step.op == "abundance":
+        return _FACTORIALS + step.args[-1].shape[1]
     if role == "draw":
         return _DRAW * step.out.shape[1]
     inputs = _FACTORIAL_INPUTS.get(step.op.partition("_")[0], ())

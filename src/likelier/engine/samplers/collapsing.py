@@ -5,7 +5,7 @@ slowly. Both marginal densities can be written with negative binomials.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,23 +18,16 @@ from likelier.engine.lowering.terms import Term, mass
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Update
 from likelier.engine.samplers.conjugate import is_conjugate
-from likelier.engine.samplers.univariate import owners
+from likelier.engine.samplers.reduced import Reduced
+from likelier.engine.samplers.sites import owners
 
 _COUNTS = {"dbeta": ("dbern", "dbin"), "dgamma": ("dpois",)}
 # Any odds cancel out of a beta-binomial. With these, huge shapes lose no digits.
 _TINY_ODDS = 1e-200
 
 
-@dataclass(frozen=True)
-class Collapsed:
-    """The `system` without some nodes, and the exact draw that brings them back."""
-
-    system: System
-    recovery: Update
-
-
-def collapse(system: System) -> Collapsed | None:
-    """None if there is no node to integrate out, or none would be left."""
+def collapse(system: Reduced) -> Reduced:
+    """The same system if there is no node to integrate out, or none would be left."""
     slots = system.slots
     found: list[tuple[Term, Blanket]] = []
     for node in system.nodes:
@@ -43,7 +36,7 @@ def collapse(system: System) -> Collapsed | None:
         if counts and not any(reading(counts.terms, other.varying) for _, other in found):
             found.append((node, counts))
     if not 0 < len(found) < len(system.nodes):
-        return None
+        return system
     gone = flat([node.out for node, _ in found])
     marginals = [_Marginal(slots, node, counts) for node, counts in found]
     parameters = [step for each in marginals for step in each.functions]
@@ -57,8 +50,7 @@ def collapse(system: System) -> Collapsed | None:
         *assembly.forward(needed(slots, system.functions + parameters, posteriors)),
         *map(assembly.sample, posteriors),
     ]
-    reduced = System(slots, needed(slots, functions, nodes + factors), nodes, factors)
-    return Collapsed(reduced, Update("collapsed", gone, draws))
+    return system.without(Update("collapsed", gone, draws), functions, nodes, factors)
 
 
 def _counts_of(system: System, node: Term) -> Blanket | None:

@@ -22,6 +22,9 @@ NORMAL = ("dnorm", "dmnorm")
 # the pattern takes seconds and each draw tens of milliseconds.
 MAX_BLOCK = 200_000
 MAX_OPERATIONS = 20_000_000
+# Products worked out afresh for each draw, per operand of the density. In a recurrence with an
+# unknown coefficient they grow as the cube of its length, and slicing is cheaper.
+_MOST_PRODUCTS = 30
 
 
 class TooDenseError(Exception):
@@ -72,10 +75,13 @@ def is_linear(step: Step, varying: Bools) -> bool:
 class Jacobian:
     """Each slot's derivatives by the nodes. Those that vary are computed by `steps`."""
 
-    def __init__(self, slots: Slots, nodes: Ints, varying: Bools) -> None:
-        self._slots, self._varying = slots, varying
+    def __init__(self, slots: Slots, nodes: Ints, blanket: Blanket) -> None:
+        self._slots, self._varying = slots, varying = slots, blanket.varying
+        steps = *blanket.functions, *blanket.terms
+        self._room = _MOST_PRODUCTS * sum(each.size for step in steps for each in step.inputs)
         self.one = int(slots.constant(1.0)[0, 0])
         self.steps: list[Step] = []
+        self._indicators: dict[tuple[bytes, int], Ints] = {}
         size = len(nodes)
         self._entries = Entries(nodes, np.arange(size), np.ones(size), np.full(size, self.one))
         self._start, self._count = np.zeros((2, len(varying)), dtype=np.int64)
@@ -106,15 +112,43 @@ class Jacobian:
         self._entries = joined([self._entries, new])
 
     def product(self, a: Ints, b: Ints, origin: Step) -> Ints:
-        """Slots that hold a times b."""
+        """Slots that hold a times b. Each different product is worked out once."""
         result = np.where(a == self.one, b, a)
         both = (a != self.one) & (b != self.one)
         if both.any():
-            operands = self._slots.constant(0.0, int(both.sum())), a[both, None], b[both, None]
-            result[both] = self._computed("linear", operands, origin)[:, 0]
+            both &= (a != b) | (self._subscripts(a) < 0)
+        if both.any():
+            size = self._slots.size
+            keys = np.minimum(a, b)[both] * size + np.maximum(a, b)[both]
+            keys, kind = np.unique(keys, return_inverse=True)
+            operands = self._slots.constant(0.0, len(keys)), *np.divmod(keys[:, None], size)
+            result[both] = self._computed("linear", operands, origin)[kind, 0]
         return result
 
+    def exclusive(self, a: Ints, b: Ints) -> Bools:
+        """Whether they indicate different values of one subscript, so that their product is 0."""
+        subscripts = self._subscripts(a)
+        return (subscripts >= 0) & (subscripts == self._subscripts(b)) & (a != b)
+
+    def _subscripts(self, factors: Ints) -> Ints:
+        """A number for the subscript of which each is an indicator, and otherwise -1."""
+        numbers = np.full(self._slots.size, -1)
+        for indicators in self._indicators.values():
+            numbers[indicators] = indicators[:, :1]
+        return numbers[factors]
+
+    def _indicating(self, step: Step, count: int) -> Ints:
+        """(row, value): slots that say whether the subscript of a `select` has each value."""
+        if (key := (step.args[0].tobytes(), count)) not in self._indicators:
+            numbers = self._slots.constants(np.arange(1.0, count + 1)[:, None])
+            operands = np.repeat(step.args[0], count, 0), np.tile(numbers, (len(step), 1))
+            self._indicators[key] = self._computed("equal", operands, step).reshape(-1, count)
+        return self._indicators[key]
+
     def _computed(self, op: str, args: tuple[Ints, ...], origin: Step) -> Ints:
+        self._room -= len(args[0])
+        if self._room < 0:
+            raise TooDenseError
         out = self._slots.new(len(args[0]))
         self.steps.append(Step(op, out, args, ((),) * len(args), origin.span))
         return out
@@ -145,12 +179,7 @@ class Jacobian:
                 yield from ((result, left, right), (result, right, left))
             case "select":
                 choices = args[1].reshape(len(step), -1, out.shape[1])
-                count = choices.shape[1]
-                numbers = np.tile(
-                    slots.constants(np.arange(1.0, count + 1)[:, None]), (len(step), 1)
-                )
-                chosen = self._computed("equal", (np.repeat(args[0], count, 0), numbers), step)
-                yield out[:, None], choices, chosen.reshape(len(step), count, 1)
+                yield out[:, None], choices, self._indicating(step, choices.shape[1])[..., None]
 
 
 def gaussian_blocks(system: System, nodes: Sequence[Term]) -> Iterator[tuple[list[Term], Update]]:
@@ -195,7 +224,7 @@ def _update(system: System, group: Sequence[Term], blanket: Blanket) -> Update:
     nodes = flat([node.out for node in group])
     if len(nodes) > MAX_BLOCK:
         raise TooDenseError
-    jacobian = Jacobian(system.slots, nodes, blanket.varying)
+    jacobian = Jacobian(system.slots, nodes, blanket)
     for function in blanket.functions:
         jacobian.extend(function)
     parts = [_contributions(system, jacobian, term) for term in blanket.terms]
@@ -221,6 +250,7 @@ def _contributions(system: System, jacobian: Jacobian, term: Term) -> tuple[Entr
     counts = np.bincount(rows, minlength=len(term))
     a, b = spans((counts.cumsum() - counts)[rows], counts[rows])
     lower = slopes.column[a] >= slopes.column[b]
+    lower &= ~jacobian.exclusive(slopes.factor[a], slopes.factor[b])
     a, b = a[lower], b[lower]
     scale = slopes.scale[a] * slopes.scale[b] * system.slots.values[term.weight[rows[a], 0]]
     factor = jacobian.product(slopes.factor[a], slopes.factor[b], term)
@@ -258,7 +288,7 @@ def _draw(nodes: Ints, entries: Entries, precisions: Ints) -> Instruction:
         kernels.PRECISIONS: kinds[1, first],
         kernels.FACTORS: kinds[2, first],
     }
-    cost = 15 * size + 4 * len(pattern) + len(first) + operations
+    cost = 15 * size + 2 * len(pattern) + len(first) + operations // 2
     return record(kernels.draw_block, fields, cost, 2 * size + len(pattern))
 
 

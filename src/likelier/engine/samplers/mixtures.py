@@ -12,14 +12,15 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import row_hashes, scrambled, value_keys
-from likelier.engine.lowering.slots import Slots, mark_inputs, reading, upstream, without
+from likelier.engine.lowering.slots import Slots, distinct, mark_inputs, reading, upstream, without
 from likelier.engine.lowering.system import Blanket, System, flat
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape, record
 from likelier.engine.samplers.domains import limits
+from likelier.engine.samplers.sites import owners, shares_a_term
 from likelier.engine.samplers.steps import mixtures as kernels
-from likelier.engine.samplers.univariate import owners, shares_a_term, state_counts
+from likelier.engine.samplers.univariate import state_counts
 
 MAX_COPIED = 30_000_000  # operands, over all states: 240 MB
 
@@ -77,6 +78,19 @@ def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
         return False
     others = (node for node in system.nodes if node not in nodes)
     return not (reading(others, blanket.varying) or shares_a_term(blanket, every))
+
+
+def has_arbitrary_labels(system: System) -> bool:
+    """Whether latent subscripts choose only among nodes that have one prior, as in a mixture whose
+    components could swap their labels."""
+    choices = [step.args[1] for step in system.functions if step.op == "select"]
+    if not choices:
+        return False
+    keys, priors = value_keys(system.slots), np.zeros(system.slots.size, dtype=np.uint64)
+    for k, node in enumerate(system.nodes, 1):
+        priors[node.out] = scrambled(row_hashes(keys[np.hstack(node.args)]) + np.uint64(k))[:, None]
+    chosen = [own for each in choices if (own := priors[distinct(each)]).any()]
+    return bool(chosen) and all((own == own[:, :1]).all() for own in chosen)
 
 
 def sum_out(system: System, nodes: Sequence[Term]) -> tuple[System, list[SummedOut]]:

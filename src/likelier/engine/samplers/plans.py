@@ -13,16 +13,17 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape, Update
-from likelier.engine.samplers.collapsing import collapse
 from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
+from likelier.engine.samplers.joint import exchanges, rotations
 from likelier.engine.samplers.mixtures import SummedOut, can_sum_out, sum_out
 from likelier.engine.samplers.noncentring import NormalForm
 from likelier.engine.samplers.nuts import Nuts
+from likelier.engine.samplers.reduced import Reduced
 from likelier.engine.samplers.unconstrained import FreeCoordinates
-from likelier.engine.samplers.univariate import exchanges, univariate
+from likelier.engine.samplers.univariate import univariate
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,40 +97,36 @@ def claim_conjugate(system: System) -> Claims:
 def gibbs(system: System, claims: Claims, rough: list[Term]) -> SamplingPlan:
     """Every node from its full conditional: exactly where possible, and otherwise by slicing."""
     joint = [node for node in claims.rest if node.op in INDIVISIBLE]
+    claims = replace(claims, updates=[*claims.updates, *rotations(system)])
     return _plan(system, claims, joint, Funnels.of(system, rough))
 
 
 def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> SamplingPlan:
     """NUTS on all the nodes that it can take, which may be none."""
-    funnels = Funnels.of(system, rough)
+    funnels, system = Funnels.of(system, rough), Reduced.of(system)
     if can_sum_out(system, rough):
         reduced, mixtures = sum_out(system, rough)
         plan = _plan(reduced, Claims([], [], smooth), smooth, funnels, mixtures)
-        draws = [
-            each for node in rough for u in univariate(system, node) for each in u.instructions
-        ]
+        updates = [update for node in rough for update in univariate(system, node, fresh=True)]
+        draws = [each for update in updates for each in update.instructions]
         instructions = [*assembly.forward(system.functions), *draws]
         recovery = Update("summed out", flat([node.out for node in rough]), instructions)
-        return replace(plan, recovery=recovery)
+        return replace(plan, recovery=system.after(recovery), current=False)
     barred = writing(smooth, funnels.barred)
     smooth = [part for node in smooth for part in where(node, ~touches(funnels.barred, node.out))]
     joint = smooth + [node for node in rough if node.op in INDIVISIBLE]
-    return _plan(system, Claims([], [], smooth + rough + barred), joint, funnels)
-
-
-def collapsed(system: System) -> SamplingPlan | None:
-    """NUTS on what is left of a smooth system once the risks and rates of counts are gone."""
-    if not (found := collapse(system)):
-        return None
-    return replace(hamiltonian(found.system, found.system.nodes, []), recovery=found.recovery)
+    plan = _plan(system, Claims([], [], smooth + rough + barred), joint, funnels)
+    return replace(plan, recovery=system.recovery, current=False) if system.recovery else plan
 
 
 def shortened(plan: SamplingPlan, stages: int) -> SamplingPlan:
-    """The plan, whose NUTS update is told to cut most trajectories to this many gradients."""
+    """The plan, whose NUTS update is told to cut most trajectories to this many gradients, or
+    with 0 to cut none."""
     assert plan.nuts is not None
     plan.nuts.shorten_trajectories(stages)
-    *others, last = plan.updates
-    return replace(plan, updates=[*others, replace(last, name="NUTS and HMC")])
+    name, own = "NUTS and HMC" if stages else "NUTS", plan.nuts.transition
+    updates = [replace(u, name=name) if u.instructions[-1] is own else u for u in plan.updates]
+    return replace(plan, updates=updates)
 
 
 def alternating(first: SamplingPlan, second: SamplingPlan) -> SamplingPlan:

@@ -1,7 +1,7 @@
 """Continuous nodes as functions of free coordinates, with the log density and its gradient."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from math import isqrt
 
 import numpy as np
@@ -24,7 +24,7 @@ from likelier.engine.lowering.system import Blanket, System, flat, free
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
-from likelier.engine.samplers import noncentring
+from likelier.engine.samplers import noncentring, series
 from likelier.engine.samplers.domains import has_unknown_width, limits
 from likelier.engine.samplers.mixtures import SummedOut
 from likelier.engine.samplers.steps.leapfrog import push_back
@@ -71,7 +71,8 @@ class FreeCoordinates:
         self._varying[: len(varying)] |= varying
         self._blanket = Blanket(self._varying, self._functions, terms)
         self._steps = interleave(self._bijections, self._functions, slots.depth)
-        self.forward = [noncentring.apply(step, "forward", self._varying) for step in self._steps]
+        self._encode = cache(partial(noncentring.apply, role="forward", varying=self._varying))
+        self.forward = series.fused(self._steps, self._encode)
 
     @cached_property
     def noncentred(self) -> list[Step]:
@@ -85,20 +86,11 @@ class FreeCoordinates:
 
     def inverse(self) -> list[Instruction]:
         """Set the coordinates from the nodes."""
-        return [
-            noncentring.in_role(each, "inverse")
-            for each in self.forward
-            if isinstance(each.step, Setter)
-        ]
+        return [noncentring.apply(step, "inverse") for step in self._bijections]
 
     def setting(self, nodes: Ints) -> list[Instruction]:
         """Set some slots from the coordinates, and no more than that takes."""
-        needed = self._system.slots.mask(nodes)
-        made = dict(zip(self._steps, self.forward, strict=True))
-        steps = upstream(self._steps, needed)
-        return [
-            made.get(step) or noncentring.apply(step, "forward", self._varying) for step in steps
-        ]
+        return series.fused(upstream(self._steps, self._system.slots.mask(nodes)), self._encode)
 
     def gradient(self, as_if_normal: bool = False) -> list[Instruction]:
         """The log density, up to a constant, and its gradient.
@@ -124,7 +116,9 @@ class FreeCoordinates:
     def _backward(self) -> list[Instruction]:
         made = []
         for each in reversed(self.forward):
-            if isinstance(each.step, Setter):
+            if each.step is None:
+                made.append(series.reverse(each))
+            elif isinstance(each.step, Setter):
                 made.append(noncentring.in_role(each, "reverse"))
             else:
                 made += assembly.reverse([each])

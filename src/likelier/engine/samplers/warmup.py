@@ -1,7 +1,6 @@
-"""Adaptation: try the plans that might suit, and settle on one."""
+"""Adaptation: enter the plans that might suit in a race, and put the last touches to the winner."""
 
 from dataclasses import replace
-from math import ceil
 
 import numpy as np
 
@@ -9,36 +8,37 @@ from likelier.core.arrays import Bools
 from likelier.engine.lowering.slots import Slots, touches, where, writing
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
+from likelier.engine.machine.assembly import work_of
 from likelier.engine.samplers import plans
-from likelier.engine.samplers.domains import family, split_smooth
+from likelier.engine.samplers.collapsing import collapse
+from likelier.engine.samplers.counts import sum_counts
+from likelier.engine.samplers.domains import family, has_unknown_width, split_smooth
 from likelier.engine.samplers.interweaving import Funnels
 from likelier.engine.samplers.mixtures import can_sum_out
 from likelier.engine.samplers.noncentring import unbounded
+from likelier.engine.samplers.overrelaxation import overrelaxed
 from likelier.engine.samplers.plans import SamplingPlan
-from likelier.engine.samplers.tuning import PlanTrial, Tuner
+from likelier.engine.samplers.race import Contender, Course, finish, race
+from likelier.engine.samplers.reduced import Reduced
+from likelier.engine.samplers.trials import PlanTrial
+from likelier.engine.samplers.tuning import Tuner
+from likelier.engine.samplers.univariate import state_counts
 
 # Iterations of adaptation. A trial takes a fifth of them, and under 20 draws can show nothing.
 MIN_TO_COMPARE = 100
 
-# Slicing takes at least this many gradients' worth of work per statement and effective draw: some
-# six evaluations for an update, and a few updates for an effective draw.
-_SLICING_COST = 15
-# Where NUTS struggles, slicing does no better than this many effective draws per sweep.
-_BEST_SLICING = 0.1
+# The fewest evaluations of the density in an effective draw. Slicing takes three for a statement
+# in each of two sweeps, and NUTS four gradients that cost two each. Effects that could be collapsed
+# pin down the width of their prior if they are left in.
+_SLICING_PASSES, _NUTS_PASSES, _PINNED_PASSES = 6, 8, 100
+# Counted work for an iteration that is too little to matter beside setting up a run.
+_CHEAP_ITERATION = 15_000
 _DEPTH_AT_KINKS = 6  # 63 steps: ample where the density is smooth, and a bound on the waste if not
 # A normal prior is vague below this precision, and a node that keeps this share of its sd is
 # barely informed. A half-normal keeps 0.6.
 _VAGUE, _UNINFORMED = 0.05, 0.2
-# Short trajectories that are refused more often than this stick in the tails. They must also bring
-# the price down to this share, since a trial gives NUTS no credit for beating independent draws.
-_MOST_REFUSED, _SAVING = 0.1, 0.8
-_RELIABLE_ESS = 12  # per chain; below about this, the estimate of it means little
-# A stuck chain's effective size is overestimated, so its price is taken to be this much higher.
-_DISTRUST = 4
-# Sweeps are repeated to give this many effective draws per iteration, if an iteration then takes
-# no more than this counted work. The second is what a run of the usual length needs to be trusted.
-_WORTH_KEEPING, _CHEAP_ITERATION = 0.8, 15_000
-_SUFFICIENT, _DEAR_ITERATION = 0.1, 400_000
+_MOST_REFUSED = 0.15  # of short trajectories; past this share they stick in the tails
+_WORTH_KEEPING = 0.8  # effective draws in an iteration, where repeating its sweep is cheap
 
 
 class WarmUp:
@@ -55,144 +55,152 @@ class WarmUp:
         """A tuned plan, with the chains ready to go on under it."""
         system, tuner, iterations = self._system, self._tuner, self._iterations
         if method == "nuts" and self._smooth:
-            plan = plans.hamiltonian(system, self._smooth, self._rough)
-            return tuner.hamiltonian(plan, iterations).plan
+            reduced = _reduced(system)
+            plan = plans.hamiltonian(reduced, *split_smooth(reduced))
+            return self._completed(finish(self._alone(plan))).plan
         claims = plans.claim_conjugate(system)
-        exact = not claims.rest and len(claims.updates) == 1
-        if method != "auto" or not self._smooth or exact or iterations < MIN_TO_COMPARE:
-            return tuner.tune(plans.gibbs(system, claims, self._rough), iterations)
-        return self._repeated(self._compare(claims))
+        exact = not claims.rest and len(claims.updates) <= 1
+        if method != "auto" or exact or iterations < MIN_TO_COMPARE:
+            return self._completed(
+                finish(self._alone(plans.gibbs(system, claims, self._rough)))
+            ).plan
+        reduced = _reduced(system)
+        gibbs = Contender(self._gibbs(claims), self._gibbs_floor(claims, reduced))
+        contenders = [gibbs, *self._challengers(reduced)]
+        winner = race(contenders, iterations, len(tuner.chains))
+        rivals = [each.trial for each in contenders if each.finished and each.trial]
+        winner = self._shortened(self._with_help(winner, rivals))
+        plan = overrelaxed(system.slots, winner.plan, tuner.watched, winner.autocorrelations)
+        return tuner.switch(_repeated(self._completed(replace(winner, plan=plan))))
 
-    def _gibbs(self, claims: plans.Claims) -> PlanTrial:
-        return self._tuner.gibbs(plans.gibbs(self._system, claims, self._rough), self._iterations)
+    def _alone(self, plan: SamplingPlan) -> Course:
+        tuner, iterations = self._tuner, self._iterations
+        if not plan.nuts:
+            return tuner.trial(plan, iterations, adapting=True)
+        return (yield from tuner.hamiltonian(plan, iterations))
 
-    def _compare(self, claims: plans.Claims) -> PlanTrial:
-        """The trial of the best plan. The likelier one goes first."""
-        system, tuner = self._system, self._tuner
-        if not self._rough and (plan := plans.collapsed(system)):
-            assert plan.recovery is not None
-            tuner.ignore(plan.recovery.nodes)
-            return self._challenge(tuner.hamiltonian(plan, self._iterations), claims)
-        barred = Funnels.of(system, self._rough).barred
-        if all(barred[node.out].all() for node in self._smooth):
-            gibbs = self._gibbs(claims)
-            cheap = gibbs.mixes and gibbs.price < _CHEAP_ITERATION
-            return gibbs if cheap else self._shortened(self._across_jumps(gibbs))
-        size = sum(node.out.size for node in self._smooth)
-        if size > 1 and 2 * sum(node.out.size for node in claims.claimed) < size:
-            return self._challenge(self._hamiltonian(), claims)
-        gibbs = self._gibbs(claims)
-        if gibbs.mixes and (gibbs.price < _CHEAP_ITERATION or not can_sum_out(system, self._rough)):
-            return gibbs
-        return self._better(gibbs, self._shortened(self._hamiltonian()))
+    def _completed(self, trial: PlanTrial) -> PlanTrial:
+        """Run whatever is left of the warm-up, which is also a last check on the trajectories."""
+        plan, left = trial.plan, self._iterations - self._tuner.done
+        if left <= 0:
+            return trial
+        last = self._tuner.trial(plan, left, adapting=not plan.nuts)
+        if plan.nuts and last.divergences:
+            return self._tuner.with_shorter_steps(plans.shortened(plan, 0), self._iterations // 5)
+        return last if last.length > trial.length else trial
 
-    def _hamiltonian(self) -> PlanTrial:
-        freed = unbounded(self._system.slots, self._smooth)
-        trial = self._tuned(freed)
-        if freed != self._smooth and (trial.doubtful or not trial.mixes):
-            trial = self._tuned(self._smooth)
-        return trial if trial.mixes and not trial.plan.interweaves else self._across_jumps(trial)
+    def _gibbs(self, claims: plans.Claims) -> Course:
+        plan = plans.gibbs(self._system, claims, self._rough)
+        return (yield from self._tuner.gibbs(plan, self._iterations))
 
-    def _across_jumps(self, trial: PlanTrial) -> PlanTrial:
+    def _gibbs_floor(self, claims: plans.Claims, reduced: Reduced) -> float:
+        slots = self._system.slots
+        sliced = [node for node in claims.rest if not state_counts(slots, node).all()]
+        gone = writing(self._smooth, slots.mask(reduced.recovery.nodes)) if reduced.recovery else []
+        pinning = any(has_unknown_width(slots, node) for node in gone)
+        passes = _PINNED_PASSES if pinning else _SLICING_PASSES * len(sliced)
+        return passes * _one_pass(self._system)
+
+    def _challengers(self, system: Reduced) -> list[Contender]:
+        """NUTS, on what is left once all that can be has been summed or integrated out."""
+        smooth, rough = split_smooth(system)
+        if system.recovery:
+            self._tuner.ignore(system.recovery.nodes)
+        # Nodes that are alike are summed out once, so a gradient may then cost next to nothing.
+        passes = 0 if can_sum_out(system, rough) else _NUTS_PASSES
+        floor, courses = _CHEAP_ITERATION / 2 + passes * _one_pass(system), []
+        barred = Funnels.of(system, rough).barred
+        if not all(barred[node.out].all() for node in smooth):
+            courses.append(self._hamiltonian(system, smooth, rough))
+        if kinked := [node for node in rough if not family(node).discrete]:
+            discrete = [node for node in rough if node not in kinked]
+            courses.append(self._across_jumps(system, smooth + kinked, discrete))
+        return [Contender(course, floor) for course in courses]
+
+    def _hamiltonian(self, system: System, smooth: list[Term], rough: list[Term]) -> Course:
+        freed = unbounded(system.slots, smooth)
+        trial = yield from self._tuned(system, freed, rough)
+        if freed != smooth and (trial.doubtful or not trial.mixes):
+            trial = yield from self._tuned(system, smooth, rough)
+        return trial
+
+    def _across_jumps(self, system: System, continuous: list[Term], discrete: list[Term]) -> Course:
         """What looks like a jump may be only a kink, as at a change of slope, or a guard that no
         draw comes near. NUTS is valid either way, so it gets a try at such nodes too."""
-        kinked = [node for node in self._rough if not family(node).discrete]
-        if not kinked:
-            return trial
-        discrete = [node for node in self._rough if node not in kinked]
-        plan = plans.hamiltonian(self._system, self._smooth + kinked, discrete)
+        plan = plans.hamiltonian(system, continuous, discrete)
         assert plan.nuts is not None  # with no continuous node left rough, none is barred
         # At a true jump the step size collapses, and full trajectories would take for ever.
         plan.nuts.deepest = _DEPTH_AT_KINKS
-        across = self._tuner.hamiltonian(plan, self._iterations)
-        if not across.doubtful and across.mixes and across.price < trial.price:
-            return across
-        return self._resumed(trial)
+        return (yield from self._tuner.hamiltonian(plan, self._iterations))
 
-    def _tuned(self, smooth: list[Term]) -> PlanTrial:
-        plan = plans.hamiltonian(self._system, smooth, self._rough)
-        trial = self._tuner.first_try(plan, self._iterations)
-        if trial.divergences:
-            trial = self._without_cliffs(trial, smooth)
-        return self._tuner.cautious(trial, self._iterations)
-
-    def _without_cliffs(self, nuts: PlanTrial, smooth: list[Term]) -> PlanTrial:
+    def _tuned(self, system: System, smooth: list[Term], rough: list[Term]) -> Course:
         """Data that bound a node on one side only, as a study with no events does its baseline,
         leave it as wide as its vague prior but with a cliff at one end. No step size suits both.
-        Slicing does not mind, so it gets such nodes and NUTS keeps the rest."""
+        Slicing does not mind, so if NUTS diverges it gets such nodes, and NUTS keeps the rest."""
+        tuner, iterations = self._tuner, self._iterations
+        trial = yield from tuner.first_try(plans.hamiltonian(system, smooth, rough), iterations)
+        if trial.divergences:
+            wide = self._barely_informed(trial.plan, smooth)
+            sliced = writing(smooth, wide)
+            kept = [part for node in smooth for part in where(node, ~touches(wide, node.out))]
+            if sliced and kept:
+                plan = plans.hamiltonian(system, kept, rough + sliced)
+                without_cliffs = yield from tuner.hamiltonian(plan, iterations)
+                if without_cliffs.mixes and not without_cliffs.doubtful:
+                    return without_cliffs
+        return (yield from tuner.cautious(trial, iterations))
+
+    def _barely_informed(self, plan: SamplingPlan, nodes: list[Term]) -> Bools:
         slots = self._system.slots
-        vague = [part for node in smooth for part in where(node, _is_vague(slots, node))]
-        if not vague:
-            return nuts
-        nodes, precisions = flat([n.out for n in vague]), flat([n.args[1] for n in vague])
-        shares = self._tuner.spread(nuts.plan, nodes) * np.sqrt(slots.values[precisions])
-        wide = slots.mask(nodes[shares > _UNINFORMED, None])
-        sliced = writing(smooth, wide)
-        kept = [part for node in smooth for part in where(node, ~touches(wide, node.out))]
-        if not (sliced and kept):
-            return nuts
-        plan = plans.hamiltonian(self._system, kept, self._rough + sliced)
-        trial = self._tuner.hamiltonian(plan, self._iterations)
-        return trial if trial.mixes and not trial.doubtful else self._resumed(nuts)
+        vague = [part for node in nodes for part in where(node, _is_vague(slots, node))]
+        own, precisions = flat([n.out for n in vague]), flat([n.args[1] for n in vague])
+        shares = self._tuner.spread(plan, own) * np.sqrt(slots.values[precisions])
+        return slots.mask(own[shares > _UNINFORMED, None])
 
-    def _shortened(self, nuts: PlanTrial) -> PlanTrial:
-        """Where NUTS is dear but meets no trouble, short trajectories may do as well for less."""
-        if nuts.plan.nuts is None or nuts.cost < _CHEAP_ITERATION:
-            return nuts
-        if nuts.strained or nuts.walled or not nuts.mixes:
-            return nuts
-        for stages in nuts.plan.nuts.promising_stages(self._tuner.chains):
-            trial = self._tuner.trial(plans.shortened(nuts.plan, stages), self._iterations // 5)
-            if trial.strained or trial.refusals > _MOST_REFUSED * trial.length:
+    def _with_help(self, winner: PlanTrial, rivals: list[PlanTrial]) -> PlanTrial:
+        """Gibbs takes turns with NUTS if it has won only because NUTS is doubtful, and is too slow
+        to be trusted alone; or if NUTS has found what it has not."""
+        for rival in rivals:
+            if winner.plan.nuts or not rival.plan.nuts:
                 continue
-            if trial.price < _SAVING * nuts.price and trial.efficiency > nuts.efficiency / 2:
-                return trial
-        nuts.plan.nuts.shorten_trajectories(0)
-        return nuts
+            needed = not winner.reliable and rival.price < winner.price
+            if needed if rival.doubtful else winner.disagrees_with(rival):
+                both = plans.alternating(winner.plan, rival.plan)
+                return self._tuner.trial(both, self._iterations // 5)
+        return winner
 
-    def _challenge(self, nuts: PlanTrial, claims: plans.Claims) -> PlanTrial:
-        """Give Gibbs a trial only if it has a chance."""
-        gradient = nuts.plan.nuts.gradient.cost if nuts.plan.nuts else 0
-        least = _SLICING_COST * max(len(claims.rest), 1) * gradient
-        nuts = self._shortened(nuts)
-        if not nuts.doubtful and nuts.price < least:
-            return nuts
-        plan = plans.gibbs(self._system, claims, self._rough)
-        if not nuts.doubtful and nuts.price * _BEST_SLICING < self._tuner.cost_of_sweep(plan):
-            return self._resumed(nuts)
-        return self._better(self._tuner.gibbs(plan, self._iterations), nuts)
-
-    def _better(self, gibbs: PlanTrial, nuts: PlanTrial) -> PlanTrial:
-        reliable = gibbs.ess.min() > _RELIABLE_ESS * len(self._tuner.chains)
-        if (nuts.doubtful and reliable) or (nuts.has_funnel and gibbs.price < nuts.price):
-            return self._resumed(gibbs)
-        if nuts.divergences:
-            # Gibbs may since have brought the chains in from wherever NUTS was tuned.
-            nuts = self._tuner.hamiltonian(nuts.plan, self._iterations)
-        cheaper = gibbs.price * (1 if reliable else _DISTRUST) < nuts.price
-        if nuts.doubtful or (cheaper and gibbs.disagrees_with(nuts)):
-            both = plans.alternating(gibbs.plan, nuts.plan)
-            both.enter(self._tuner.chains)
-            return self._tuner.trial(both, self._iterations // 5)
-        return self._resumed(gibbs if cheaper else nuts)
-
-    def _resumed(self, trial: PlanTrial) -> PlanTrial:
-        trial.plan.enter(self._tuner.chains)
+    def _shortened(self, trial: PlanTrial) -> PlanTrial:
+        """Where NUTS meets no trouble, short trajectories may do as well for less."""
+        nuts = trial.plan.nuts
+        if nuts is None or trial.doubtful:
+            return trial
+        if trial.strains or trial.walls or not trial.mixes:
+            return trial
+        for stages in nuts.promising_stages(self._tuner.chains):
+            short = self._tuner.trial(plans.shortened(trial.plan, stages), self._iterations // 8)
+            if short.strains or short.refusals > _MOST_REFUSED * short.length:
+                continue
+            if short.mixes and short.mobility / short.cost > trial.mobility / trial.cost:
+                return short
+        nuts.shorten_trajectories(0)
         return trial
 
-    def _repeated(self, trial: PlanTrial) -> SamplingPlan:
-        """The plan with several sweeps to an iteration, where one moves the chain too little."""
-        cheap = min(round(_WORTH_KEEPING / trial.efficiency), int(_CHEAP_ITERATION / trial.cost))
-        plan, most = replace(trial.plan, repeats=max(cheap, 1)), int(_DEAR_ITERATION / trial.cost)
-        while trial.crawls:
-            wanted = ceil(trial.plan.repeats * _SUFFICIENT / trial.mobility)
-            if min(wanted, most) <= plan.repeats:
-                break
-            plan = replace(plan, repeats=min(wanted, most))
-            if plan.repeats < most:
-                # A short trial flatters a slow chain, so it may need more yet.
-                trial = self._tuner.trial(plan, self._iterations // 5)
-        return plan
+
+def _reduced(system: System) -> Reduced:
+    reduced = sum_counts(system)
+    return reduced if split_smooth(reduced)[1] else collapse(reduced)
+
+
+def _one_pass(system: System) -> float:
+    return work_of([*system.functions, *system.terms])
+
+
+def _repeated(trial: PlanTrial) -> SamplingPlan:
+    """The plan with several sweeps to an iteration, where one is cheap and does little."""
+    # The first of these is noisy, and the second is blind to a slow drift.
+    efficiency = np.sqrt(trial.efficiency * trial.mobility)
+    repeats = min(round(_WORTH_KEEPING / efficiency), int(_CHEAP_ITERATION / trial.cost))
+    return replace(trial.plan, repeats=max(repeats, 1))
 
 
 def _is_vague(slots: Slots, node: Term) -> Bools:

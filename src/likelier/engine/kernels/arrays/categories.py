@@ -88,8 +88,12 @@ def _categorical_rows(gradient: bool) -> Kernel:
                 work[row - start] = _category_probability(
                     v[at(x, row)], own, count, total, v, g, scale
                 )
-            for i in range(whole_lanes(size)):
-                work[i] = log(work[i])
+            if size < LANES:  # a vector's log would take longer to arrive
+                for i in range(size):
+                    work[i] = np.log(work[i])
+            else:
+                for i in range(whole_lanes(size)):
+                    work[i] = log(work[i])
             for row in range(start, start + size):
                 value = times(v[at(weights, row)], work[row - start])
                 result += value

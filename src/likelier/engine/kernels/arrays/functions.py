@@ -395,6 +395,12 @@ def _selecting(forward: bool) -> Kernel:
             index = v[at(indices, row)]
             valid = 1.0 <= index <= count
             chosen = shift(choices, row * stride + (as_integer(index) - 1) * size if valid else 0)
+            if size == 1 and valid:  # nearly always, and twice as quick as the loop
+                if forward:
+                    v[out[row * step]] = v[chosen[0]]
+                else:
+                    g[chosen[0]] += g[out[row * step]]
+                continue
             for j in range(size):
                 if forward:
                     v[out[row * step + j]] = v[chosen[j]] if valid else NAN

@@ -9,10 +9,10 @@ from likelier.engine.kernels.gammas import (
     beta_tail,
     digamma,
     gamma_tail,
-    lgamma,
     log_beta,
     log_binomial,
     log_choose,
+    log_factorial,
     log_poisson,
 )
 from likelier.engine.kernels.operands import Values
@@ -88,7 +88,7 @@ POISSON = Family(
     1,
     lambda mean: (mean >= 0.0) & (mean < INF),
     lambda x, mean: (times(x, log(mean)) - mean, 0.0, times(x, 1.0 / mean) - 1.0),
-    constant=lambda x, mean: (-lgamma(x + 1.0),),
+    constant=lambda x, mean: (-log_factorial(x),),
     uses=(0,),
     support=half_line,
     precise=lambda x, mean: log_poisson(x, mean, mean - x),

@@ -7,11 +7,13 @@ nodes are drawn together, through a sparse Cholesky factor of their precision ma
 
 from math import sqrt
 
+import numpy as np
+
 from likelier.engine.kernels.abi import ROWS, VARYING, Pointer, shift
 from likelier.engine.kernels.compilable import inline
-from likelier.engine.kernels.operands import at, column, slots, width
-from likelier.engine.kernels.random import normal
-from likelier.engine.kernels.special import exp, log
+from likelier.engine.kernels.operands import at, column, scalar, slots, width
+from likelier.engine.kernels.random import exponential, gamma, normal, uniform
+from likelier.engine.kernels.special import HUGE, TINY, clip, exp, log
 from likelier.engine.machine.runtime import follow, located
 
 # Statistics of two operands a and b. The instruction's VARYING field says which.
@@ -23,6 +25,7 @@ RELATIVE = 16
 # precision matrix is the sum, from SUMS[e] to SUMS[e + 1], of scale * precision * factor.
 SIZE, NODES, STARTS, COLUMNS, SUMS, SCALES, PRECISIONS, FACTORS = range(8)
 
+_AFRESH = 0.05  # of over-relaxed draws, which alone would be slow to leave a far tail
 _RESOLUTION = 1e-14  # a pivot below this share of its diagonal is rounding error
 
 
@@ -83,6 +86,31 @@ def collect(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) ->
         out, prior, node = slots(op, 0, row), slots(op, 1, row), slots(op, 2, row)
         for i in range(width(op, 0)):
             v[out[i]] = v[prior[i]] + g[node[i]] * (v[node[i]] if op[VARYING] else 1.0)
+    return 0.0
+
+
+def overrelax_gamma(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """Operands: the node, its shape and rate, and the correlation to give the new value.
+
+    The cube root of a gamma variate is nearly normal, and a Metropolis test makes up the rest, with
+    the ratio of Marsaglia and Tsang (2000). A shape below 2 is too skewed, and is drawn afresh.
+    """
+    for row in range(op[ROWS]):
+        node, pull = slots(op, 0, row)[0], scalar(op, 3, row, v)
+        shape, rate = scalar(op, 1, row, v), scalar(op, 2, row, v)
+        if shape < 2.0 or uniform(rng) < _AFRESH:
+            v[node] = clip(gamma(rng, shape) / rate, TINY, HUGE)
+            continue
+        d = shape - 1 / 3
+        sd, old = 1.0 / sqrt(9.0 * d), v[node] * rate / d
+        log_old = np.log(old)
+        z = (np.exp(log_old / 3.0) - 1.0) / sd
+        moved = pull * z + sqrt(1.0 - pull * pull) * normal(rng)
+        root = 1.0 + sd * moved
+        new = root * root * root
+        gain = 0.5 * (moved * moved - z * z) + d * (np.log(new) - log_old - new + old)
+        if gain > -exponential(rng):
+            v[node] = clip(new * d / rate, TINY, HUGE)
     return 0.0
 
 

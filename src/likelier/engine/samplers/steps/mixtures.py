@@ -3,7 +3,7 @@
 from likelier.engine.kernels.abi import Pointer, shift
 from likelier.engine.kernels.special import INF, exp, log
 from likelier.engine.machine.runtime import follow, located, reject, run
-from likelier.engine.samplers.steps.univariate import add_up, rule_out
+from likelier.engine.samplers.steps.sites import add_up, rule_out
 
 # The tape DENSITIES writes ROWS slots from FIRST_ROW on. Each row belongs to one of CELLS: a state
 # of a site, numbered state * SITES + site. SCORES reads its weights from FIRST_WEIGHT on.

@@ -15,29 +15,53 @@ Operands: x, u, mu, tau, information, pull, and a slot that keeps 1 / sqrt(P).
 from math import pi, sqrt
 
 from likelier.engine.kernels.abi import ROWS, Pointer
+from likelier.engine.kernels.compilable import inline
 from likelier.engine.kernels.operands import at, column
-from likelier.engine.kernels.special import NAN, log
+from likelier.engine.kernels.special import NAN, choose, log
 
-_HALF_LOG_TWO_PI = float(0.5 * log(2 * pi))
+Pair = tuple[float, float]
+
+_LOG_TWO_PI = float(log(2 * pi))
+
+
+@inline
+def placed(u: float, mu: float, tau: float, seen: float, pull: float) -> tuple[float, float, float]:
+    """x - mu, 1 / sqrt(P) and the prior's share of P."""
+    variance = 1.0 / (tau + seen)
+    sd = sqrt(variance)
+    return (pull - seen * mu) * variance + u * sd, sd, tau * variance
+
+
+@inline
+def slopes(
+    by_x: float, u: float, mu: float, tau: float, seen: float, pull: float, sd: float
+) -> tuple[float, float, float]:
+    """The adjoints of u, mu and tau."""
+    variance = sd * sd
+    drawn, noise = (pull - seen * mu) * variance, u * sd
+    gap = drawn + noise
+    slope = by_x - tau * gap
+    by_tau = variance * (0.5 * seen / tau - slope * (drawn + 0.5 * noise)) - 0.5 * gap * gap
+    return slope * sd, tau * (slope * variance + gap), by_tau
+
+
+@inline
+def accumulated(total: float, product: float, tau: float, gap: float, share: float) -> Pair:
+    """Twice the log density so far is `total` + log(`product`): one logarithm serves many rows."""
+    total, product = choose(tau > 0.0, total - tau * gap * gap - _LOG_TWO_PI, NAN), product * share
+    return (total + log(product), 1.0) if product < 1e-150 else (total, product)
 
 
 def forward(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
     x, u, mean, precision = column(op, 0), column(op, 1), column(op, 2), column(op, 3)
     information, pull, spread = column(op, 4), column(op, 5), column(op, 6)
-    total, product, valid = 0.0, 1.0, True
+    total, product = 0.0, 1.0
     for row in range(op[ROWS]):
         mu, tau, seen = v[at(mean, row)], v[at(precision, row)], v[at(information, row)]
-        variance = 1.0 / (tau + seen)
-        sd = sqrt(variance)
-        gap = (v[at(pull, row)] - seen * mu) * variance + v[at(u, row)] * sd
+        gap, sd, share = placed(v[at(u, row)], mu, tau, seen, v[at(pull, row)])
         v[at(x, row)], v[at(spread, row)] = mu + gap, sd
-        total -= tau * gap * gap
-        valid &= tau > 0.0
-        # One logarithm serves many rows.
-        product *= tau * variance
-        if product < 1e-150:
-            total, product = total + log(product), 1.0
-    return 0.5 * (total + log(product)) - op[ROWS] * _HALF_LOG_TWO_PI if valid else NAN
+        total, product = accumulated(total, product, tau, gap, share)
+    return 0.5 * (total + log(product))
 
 
 def reverse(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
@@ -45,17 +69,11 @@ def reverse(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) ->
     information, pull, spread = column(op, 4), column(op, 5), column(op, 6)
     by_means, by_precisions = 0.0, 0.0
     for row in range(op[ROWS]):
-        tau, seen, sd = v[at(precision, row)], v[at(information, row)], v[at(spread, row)]
-        variance = sd * sd
-        drawn = (v[at(pull, row)] - seen * v[at(mean, row)]) * variance
-        noise = v[at(u, row)] * sd
-        gap = drawn + noise
-        slope = g[at(x, row)] - tau * gap
-        g[at(u, row)] += slope * sd
-        by_mean = tau * (slope * variance + gap)
-        by_precision = (
-            variance * (0.5 * seen / tau - slope * (drawn + 0.5 * noise)) - 0.5 * gap * gap
+        mu, tau, seen = v[at(mean, row)], v[at(precision, row)], v[at(information, row)]
+        by_u, by_mean, by_precision = slopes(
+            g[at(x, row)], v[at(u, row)], mu, tau, seen, v[at(pull, row)], v[at(spread, row)]
         )
+        g[at(u, row)] += by_u
         if mean[1]:
             g[at(mean, row)] += by_mean
         else:

@@ -224,15 +224,16 @@ def _short_trajectory(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: P
     chosen, arrival = point(op, work, CHOSEN), point(op, work, 0)
     log_density = _integrate(op, chosen, duration, 1, v, g, work, rng)
     error = energy(op, arrival, log_density) - initial
-    if error > STRAIN and log_density > -INF:
-        v[STRAINED] += 1.0
-        v[DIVERGED] += 1.0 if error > DIVERGENCE else 0.0
     accepted = -INF < error < exponential(rng)
     v[REFUSED] += 0.0 if accepted else 1.0
     retry = _chance_of_retry(error)
     if not accepted and retry > 0.0:
         log_density = _integrate(op, chosen, duration, _FINER, v, g, work, rng)
         reached, ghost = energy(op, arrival, log_density), arrival
+        # The first try is coarse on purpose, so only the second tells of trouble.
+        if reached - initial > STRAIN and log_density > -INF:
+            v[STRAINED] += 1.0
+            v[DIVERGED] += 1.0 if reached - initial > DIVERGENCE else 0.0
         if abs(reached) < INF:
             arrival = point(op, work, CANDIDATE)
             copy(ghost, arrival, 3 * op[SIZE])

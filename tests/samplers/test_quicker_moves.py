@@ -1,0 +1,133 @@
+"""The moves that do more than draw from a full conditional, against exact posteriors."""
+
+import itertools
+
+import numpy as np
+import pytest
+from samplers.monte_carlo import assert_mean, assert_moments, midpoints, on_grid, sampler_names
+from scipy import special, stats
+
+import likelier as lk
+from likelier.core.diagnostics import ess_mean
+
+
+def run(text, data, monitor, draws=5000, method="gibbs", **options):
+    model = lk.Model(f"model {{ {text} }}", data, chains=2, method=method, **options)
+    return model, model.draw(monitor, draws)
+
+
+def test_a_guided_walk_keeps_a_skewed_and_bounded_posterior_and_beats_slicing():
+    text = "for (i in 1:8) { x[i] ~ dunif(0, 9); y[i] ~ dpois(x[i]) }"
+    x = run(text, {"y": np.full(8, 2)}, "x", 4000)[1]["x"]
+    assert 0.1 < (np.diff(x, axis=1) == 0).mean() < 0.4, "a slice always moves"
+    law = stats.gamma(3)
+    for edge in (0.3, 2.0, 7.0):
+        assert_mean((x < edge).mean(axis=2), law.cdf(edge) / law.cdf(9))
+    assert ess_mean(x.transpose(2, 0, 1)).mean() > 0.5 * 8000
+
+
+@pytest.mark.parametrize("mean", [0.3, 40])
+def test_a_guided_walk_keeps_the_posterior_of_a_count(mean):
+    text = f"for (i in 1:8) {{ n[i] ~ dpois({mean}); y[i] ~ dbin(0.5, n[i]) }}"
+    missed = run(text, {"y": np.full(8, 2)}, "n", 3000)[1]["n"] - 2
+    assert_mean(missed.mean(axis=2), mean / 2)
+    assert_mean(((missed - mean / 2) ** 2).mean(axis=2), mean / 2)
+
+
+def test_a_network_of_discrete_nodes_is_sampled_from_its_tables():
+    text = "a ~ dcat(p[1, ]); b ~ dcat(p[a, ]); c ~ dbin(b / 4, 2); y ~ dpois(a + b * c)"
+    p = np.array([[2, 1, 3], [1, 0, 1], [1, 4, 2]])
+    _, draws = run(text, {"p": p, "y": 4}, "a, b, c", 10_000)
+    states = np.array(list(itertools.product((1, 2, 3), (1, 2, 3), (0, 1, 2))))
+    a, b, c = states.T
+    weights = p[0, a - 1] * p[a - 1, b - 1] / p[a - 1].sum(axis=1)
+    weights *= stats.binom.pmf(c, 2, b / 4) * stats.poisson.pmf(4, a + b * c)
+    for state, chance in zip(states, weights / weights.sum(), strict=True):
+        there = (draws.values == state).all(axis=2)
+        if chance:
+            assert_mean(there * 1.0, chance)
+        else:
+            assert not there.any()
+
+
+def test_nodes_with_equal_weights_do_not_keep_step():
+    text = "a ~ dbern(0.5); b ~ dbern(0.5); y ~ dnorm(0 * (a + b), 1); same <- a == b"
+    model, _ = run(text, {"y": 0}, "a", 1)
+    draws = model.draw("a, same", 8000, 2)
+    assert_mean(draws["a"][..., 0], 0.5)
+    assert_mean(draws["same"][..., 0], 0.5)
+
+
+@pytest.mark.parametrize("least", [0.5, 4.5])
+def test_sites_that_only_a_constraint_ties_are_drawn_together(least):
+    """The second constraint refuses nearly every joint draw."""
+    text = f"""for (i in 1:6) {{ z[i] ~ dbern(0.3); y[i] ~ dnorm(z[i], 1) }}
+        total <- sum(z); one ~ dinterval(total, {least})"""
+    y = np.linspace(-1, 1.5, 6)
+    model, draws = run(text, {"y": y, "one": 1}, "z[1], total", inits={"z": np.ones(6)})
+    assert len(model._mcmc._plan.updates) == 1
+    z = np.array(list(itertools.product((0, 1), repeat=6)))
+    weights = (stats.bernoulli.pmf(z, 0.3) * stats.norm.pdf(y - z)).prod(axis=1)
+    weights *= z.sum(axis=1) > least
+    assert_mean(draws["z[1]"][..., 0], np.average(z[:, 0], weights=weights))
+    assert_mean(draws["total"][..., 0], np.average(z.sum(axis=1), weights=weights))
+
+
+def test_standard_deviations_are_sliced_on_their_sums_of_squares():
+    """Rounding makes equal rows, which are merged into weighted ones."""
+    y, g = np.random.default_rng(1).normal(size=400).round(1), np.arange(400) % 2
+    text = """for (i in 1:400) { y[i] ~ dnorm(0.2, 1 / s[g[i]]^2) }
+        for (k in 1:2) { s[k] ~ dunif(0, 9) }"""
+    y *= 1 + g
+    model, draws = run(text, {"y": y, "g": g + 1}, "s")
+    assert len(model._mcmc._plan.updates[0].instructions) > 1
+    for k in range(2):
+        squares, s = ((y[g == k] - 0.2) ** 2).sum(), midpoints(0, 9)
+        logs = -200 * np.log(s) - squares / 2 / s**2
+        assert_moments(draws["s"][..., k], *on_grid(lambda _, logs=logs: logs, s))
+
+
+@pytest.mark.parametrize("groups", [4, 40])
+def test_an_overrelaxed_precision_is_exact_and_quicker(groups):
+    y = np.random.default_rng(2).normal(0, 1.5, groups)
+    text = f"""t ~ dgamma(1, 1)
+        for (j in 1:{groups}) {{ u[j] ~ dnorm(0, t); y[j] ~ dnorm(u[j], 1) }}"""
+    model, draws = run(text, {"y": y}, "t", 10_000, method="auto")
+    assert sampler_names(model) == {"conjugate normal", "conjugate gamma"}
+    t = midpoints(0, 30)
+    logs = stats.norm.logpdf(y[:, None], 0, np.sqrt(1 + 1 / t)).sum(axis=0) - t
+    assert_moments(draws["t"][..., 0], *on_grid(lambda _: logs, t))
+    sweeps = model._mcmc._plan.repeats * 10_000
+    plain = run(text, {"y": y}, "t", sweeps)[1]
+    assert ess_mean(draws["t"][..., 0]) > 1.15 * ess_mean(plain["t"][..., 0])
+
+
+@pytest.mark.parametrize("precision", [1, 3])
+def test_rotations_keep_the_posterior_whether_or_not_the_priors_are_alike(precision):
+    """Given the loadings, each observation is normal, with a variance of 1 / 4 + |L|^2."""
+    text = f"""for (i in 1:30) {{ y[i] ~ dnorm(L[1] * f[i, 1] + L[2] * f[i, 2], 4)
+        for (k in 1:2) {{ f[i, k] ~ dnorm(0, 1) }} }}
+        L[1] ~ dnorm(0.5, 1); L[2] ~ dnorm(0, {precision})"""
+    y = np.random.default_rng(3).normal(0, 1.2, 30)
+    model, draws = run(text, {"y": y}, "L", 10_000)
+    assert "rotation" in sampler_names(model)
+    grid = midpoints(-4, 4, 300)
+    a, b = grid[:, None], grid
+    variance = 0.25 + a**2 + b**2
+    logs = -15 * np.log(variance) - (y @ y / variance + (a - 0.5) ** 2 + precision * b**2) / 2
+    for k in range(2):
+        marginal = special.logsumexp(logs, axis=1 - k)
+        assert_moments(draws["L"][..., k], *on_grid(lambda _, own=marginal: own, grid))
+
+
+def test_a_mixture_of_lines_is_drawn_in_one_block():
+    text = """for (i in 1:4) { z[i] ~ dcat(c(1, 2)); y[i] ~ dnorm(a[z[i]] + b[z[i]] * x[i], 2) }
+        for (k in 1:2) { a[k] ~ dnorm(k - 1, 1); b[k] ~ dnorm(0, 1) }"""
+    x, y = np.array([[0.5, 1, 2, 3], [1, 0, 2.5, -1]])
+    _, draws = run(text, {"x": x, "y": y}, "b[2]", 20_000)
+    weights, means = [], []
+    for z in map(np.array, itertools.product((0, 1), repeat=4)):
+        variance = (z[:, None] == z) * (1 + np.outer(x, x)) + np.eye(4) / 2
+        weights.append(2.0 ** z.sum() * stats.multivariate_normal.pdf(y, z, variance))
+        means.append((z * x) @ np.linalg.solve(variance, y - z))
+    assert_mean(draws["b[2]"][..., 0], np.average(means, weights=weights))
