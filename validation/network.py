@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import calibration_network as simulated
 import numpy as np
 import pandas as pd
 from accuracy import MOST_ERRORS, distances
@@ -152,6 +153,24 @@ def against_published_splits(folder):
     return agrees and {least["treatment"], least["against"]} == {*next(iter(SPLITS))}
 
 
+def under_consistency(runs=400):
+    """How often each check cries wolf, in networks that are drawn from the model itself."""
+    heading("Simulated networks", "Global p below 0.05", "A split's p below 0.05")
+    agrees = True
+    for name, arms in {"Ordinary": ((-1, 1), (20, 300)), "Sparse": ((-3.5, 1), (10, 50))}.items():
+        rng, overall, splits = np.random.default_rng(1), [], []
+        for _ in range(runs):
+            theta, tau, _ = simulated.population(rng, 1)
+            table, options = simulated.binomial(rng, *simulated.arms(rng, theta, tau), *arms)
+            fit = lk.network(table, inconsistency=True, draws=1000, **options)
+            found = fit.to_dict()["inconsistency"]
+            overall.append(found["global"]["p"] < 0.05)
+            splits += [each["p"] < 0.05 for each in found["splits"]]
+        row(name, f"{np.mean(overall):.1%}", f"{np.mean(splits):.1%}")
+        agrees &= max(np.mean(overall), np.mean(splits)) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / runs)
+    return agrees
+
+
 def long_form(pairs):
     """Of Linde's table, which has the counts beside the contrasts."""
     names = ("study", "treatment", "events", "n")
@@ -260,6 +279,7 @@ if __name__ == "__main__":
         against_jags(folder, json.loads(file.read_text())["data"]),
         against_papers(folder),
         against_published_splits(folder),
+        under_consistency(),
         against_long_forms(folder, layouts),
         *(against_netmeta(layouts, rscript) for rscript in sys.argv[4:]),
     ]
