@@ -65,10 +65,11 @@ def test_three_correlated_effects():
         "z|site[1]": effects[:, 2, 1],
     }
     assert_matches_weighted_prior(fit, intercept + slope * (x - 0.5) + varying, draws)
-    spread = fit.derive(lambda p: np.log(p["odds_ratio_new[x|site]"]) - p["x"])
-    assert spread.variance == pytest.approx(
-        fit.derive(lambda p: p["sd[x|site]"] ** 2).mean, rel=0.2
+    squared_score = fit.derive(
+        lambda p: ((np.log(p["odds_ratio_new[x|site]"]) - p["x"]) / p["sd[x|site]"]) ** 2
     )
+    error = math.sqrt(2 / squared_score.diagnostics["ess_bulk"])  # of a chi-squared's mean
+    assert squared_score.mean == pytest.approx(1, abs=4 * error)
 
 
 @pytest.mark.parametrize("method", ["nuts", "gibbs"])
