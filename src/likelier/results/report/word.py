@@ -37,7 +37,8 @@ TABLE_SIZES = (9, 8)  # points; a table that fits at neither gets a page turned 
 EMS_PER_LETTER = 0.56  # of Arial's digits
 CELL_PADDING = Pt(4)
 LONGEST_LABEL = 36  # letters before a label wraps
-KEPT_TOGETHER = 30  # rows of a table that is never parted between pages
+LABEL_LINES = 3  # a label has room to take no more, up to that width
+KEPT_TOGETHER = 30  # lines of a table that is never parted between pages
 TWIP = 635  # the unit of Word's lengths, in that of python-docx
 _W = nsdecls("w")
 # Word may break a line after a hyphen, and so part a number from its sign.
@@ -250,7 +251,7 @@ class Manuscript:
 
 def _table_xml(table: Table, text_style: str, size: int, widths: Sequence[int]) -> str:
     """Written out whole, since python-docx takes time in the square of the rows to fill cells."""
-    is_short = len(table.rows) <= KEPT_TOGETHER
+    is_short = sum(1 + len(row[0]) // LONGEST_LABEL for row in table.rows) <= KEPT_TOGETHER
     sized = f'<w:sz w:val="{2 * size}"/>' if size != TABLE_SIZES[0] else ""
 
     def row(cells: Iterable[str], is_heading: bool) -> str:
@@ -290,7 +291,7 @@ def _needs(table: Table) -> tuple[list[int], list[int]]:
         longest = min(_letters(cells), LONGEST_LABEL)
         unbroken = _letters(part for cell in cells for part in _BEFORE_INTERVAL.split(cell))
         if column < table.labels or not any(map(str.isdigit, "".join(cells))):
-            unbroken = LONGEST_LABEL // 2
+            unbroken = max(LONGEST_LABEL // 2, _letters(cells) // LABEL_LINES)
         least.append(max(_letters(heading.split()), min(longest, unbroken)))
         wanted.append(max(_letters(heading.split("\n")), longest, least[-1]))
     return least, wanted
