@@ -45,6 +45,11 @@ def format_level(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
+def format_error(error: float) -> str:
+    """A numerical error in a probability, to one digit. None is claimed to be below 1e-6."""
+    return f"{max(error, 1e-6):.0e}".replace("e-0", "e-")
+
+
 def format_probability(p: float, resolution: float = 0.0) -> str:
     return format_log_probability(-math.inf if p <= 0 else math.log(p), resolution)
 

@@ -19,6 +19,7 @@ from likelier.data.studies import Studies
 from likelier.inference.frequentist import dersimonian_laird
 from likelier.inference.hierarchical import mean_marginal
 from likelier.results.numbers import (
+    format_error,
     format_estimate,
     format_interval,
     format_level,
@@ -79,7 +80,7 @@ def size(parameter: Parameter, name: str, level: float) -> str:
 def accuracy(error: float) -> str:
     return (
         "Computed by numerical integration, with no simulation; probabilities have an estimated "
-        f"error of {max(error, 1e-6):.0e}.".replace("e-0", "e-")
+        f"error of {format_error(error)}."
     )
 
 

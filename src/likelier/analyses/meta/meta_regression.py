@@ -21,7 +21,7 @@ from likelier.core.words import listed, plural
 from likelier.data.levels import level_order
 from likelier.inference.hierarchical.regression import MetaRegression, meta_regression
 from likelier.results.charts import Axis, Line, Panel, Panels, Points, Rule
-from likelier.results.numbers import format_level, format_tail
+from likelier.results.numbers import format_error, format_level, format_tail
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Section, Table
 
@@ -147,7 +147,8 @@ def regression(
         values={"regression": values},
         methods=f"In the meta-regression the mean {measure.linear_name} was linear in "
         f"{', '.join(names)}.{used} It was integrated on {points.weights.size:,} fixed "
-        f"quasi-random points, with an estimated error in probabilities of {points.error:.1g}.",
+        "quasi-random points, with an estimated error in probabilities of "
+        f"{format_error(points.error)}.",
     )
     priors = {f"slope[{name}]": prior for name, prior in fitted.priors.items()}
     return FurtherAnalysis(section, parameters, priors, notes)

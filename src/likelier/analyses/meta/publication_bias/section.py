@@ -97,7 +97,7 @@ def _models_table(result: BiasAdjustment) -> Table:
         (family, *map(prose.percent, result.probabilities(families == family)))
         for family in dict.fromkeys(families.tolist())
     ]
-    return Table(("Models", "Probability\nbeforehand", "Given\nthe data"), rows)
+    return Table(("Models", "Probability\nbeforehand", "Given\nthe data"), rows, "Kinds of bias")
 
 
 def _chances_table(result: BiasAdjustment) -> Table:
@@ -114,6 +114,7 @@ def _chances_table(result: BiasAdjustment) -> Table:
     return Table(
         (result.found.measure.name.capitalize(), "Two-sided p", "Studies", heading),
         rows,
+        "Publication by p-value",
         labels=2,
         footnote="Relative to the most favoured results, if there is selection on p-values. That "
         f"of a range with few studies is mostly its prior.{test}",
