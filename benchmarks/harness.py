@@ -11,10 +11,12 @@ import os
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[_name] = "1"
@@ -64,6 +66,29 @@ def seconds(work: Callable[[], object], budget: float = 1.0, warm: bool = True) 
 def process_seconds(*command: str | Path, budget: float = 3.0) -> float:
     """The same for a whole process, which must succeed."""
     return seconds(lambda: subprocess.run(command, check=True, capture_output=True), budget)
+
+
+class Usage(NamedTuple):
+    """What a whole process took: seconds, and its peak resident size."""
+
+    status: int
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def usage(
+    command: Sequence[str | Path], folder: Path, patience: float, **environment: str
+) -> Usage:
+    """Of one run, which is stopped after `patience` seconds."""
+    start, environment = time.perf_counter(), os.environ | environment
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
+        watch = threading.Timer(patience, child.kill)
+        watch.start()
+        _, status, used = os.wait4(child.pid, 0)
+        watch.cancel()
+    wall, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
+    return Usage(os.waitstatus_to_exitcode(status), wall, cpu, used.ru_maxrss / 1000)
 
 
 def geometric_mean(values: Iterable[float]) -> float:

@@ -6,14 +6,19 @@ writes the data of the jobs whose names hold one of the words, and prints their 
 """
 
 import json
+import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import chdir
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scaling_data as made
+
+from likelier.analyses.registry import analyses
+from likelier.interfaces.app.catalogue import as_typed
+from likelier.interfaces.cli.commands import command_line
 
 FACTORS = (1, 10, 100)
 FORMULA = "died ~ drug + age + sex + dose"
@@ -27,140 +32,160 @@ SERIES = """model {
   x[1] ~ dnorm(0, 1); r ~ dunif(-1, 1)
   for (t in 2:N) { x[t] ~ dnorm(r * x[t - 1], 4) }
   for (t in 1:N) { y[t] ~ dnorm(x[t], 1) } }"""
+SCRIPT = """model in "{}"
+data in "{}"
+compile, nchains(2)
+initialize
+update 1000
+monitor b
+update 5000
+coda *
+"""
 
 
-def trials(count: int, outcomes: int = 1) -> pd.DataFrame:
-    rng, rows = np.random.default_rng(count), count * outcomes
-    n, baseline = rng.integers(30, 600, rows), rng.normal(-2, 0.7, rows)
-    year = rng.integers(1980, 2025, rows)
-    return pd.DataFrame(
-        {
-            "outcome": [f"Outcome {i // count + 1}" for i in range(rows)],
-            "study": [f"Trial {i % count + 1}" for i in range(rows)],
-            "events_treatment": rng.binomial(n, expit(baseline + rng.normal(-0.3, 0.25, rows))),
-            "n_treatment": n,
-            "events_control": rng.binomial(n, expit(baseline)),
-            "n_control": n,
-            "year": year,
-            "era": np.where(np.arange(rows) % 2, "early", "late"),
-        }
-    )
+class Files:
+    """Writes a call's inputs in the current folder, and keeps their names."""
+
+    def __init__(self, stem: str) -> None:
+        self.stem, self.names = stem, []
+
+    def __call__(self, content: pd.DataFrame | str, suffix: str = ".csv") -> str:
+        self.names.append(name := f"{self.stem}-{len(self.names)}{suffix}")
+        if isinstance(content, str):
+            Path(name).write_text(content)
+        elif suffix == ".xlsx":
+            content.to_excel(name, index=False)
+        else:
+            content.to_csv(name, index=False)
+        return name
 
 
-def single_arms(count: int) -> pd.DataFrame:
-    return trials(count)[["study", "events_control", "n_control"]].set_axis(
-        ["study", "events", "n"], axis=1
-    )
+Inputs = Callable[[int, Files], dict[str, Any]]
 
 
-def estimates(count: int) -> pd.DataFrame:
-    rng = np.random.default_rng(count)
-    se = rng.uniform(0.1, 0.6, count)
-    return pd.DataFrame({"estimate": rng.normal(-0.3, np.hypot(se, 0.25)), "se": se}).round(4)
-
-
-def patients(count: int) -> pd.DataFrame:
-    rng = np.random.default_rng(count)
-    drug, age, dose = rng.integers(0, 2, count), rng.normal(60, 10, count), rng.gamma(3, 1, count)
-    site = np.arange(count) // 30
-    odds = -1 - 0.5 * drug + 0.04 * (age - 60) + rng.normal(0, 0.5, site[-1] + 1)[site]
-    columns = {"died": rng.binomial(1, expit(odds)), "drug": drug, "age": age, "dose": dose}
-    return pd.DataFrame({**columns, "sex": rng.choice(["F", "M"], count), "site": site}).round(2)
-
-
-def matched_sets(count: int) -> pd.DataFrame:
-    row = np.arange(4 * count)
-    return patients(4 * count).assign(died=(row % 4 == 0).astype(int), set=row // 4)
-
-
-def series(count: int) -> pd.DataFrame:
-    rng, state = np.random.default_rng(count), np.zeros(count)
-    for t in range(1, count):
-        state[t] = rng.normal(0.8 * state[t - 1], 0.5)
-    return pd.DataFrame({"y": rng.normal(state)}).round(3)
-
-
-def outcomes(count: int) -> pd.DataFrame:
-    return trials(1, count).drop(columns=["study", "year", "era"])
-
-
-def reviews(count: int) -> pd.DataFrame:
-    return trials(8, count)
-
-
-def controls(count: int) -> pd.DataFrame:
-    return trials(count)[["events_control", "n_control"]]
-
-
-def regression_data(count: int) -> pd.DataFrame:
-    return patients(count)[["died", "drug", "age"]]
-
-
-def counts(size: int) -> list[str]:
-    return [f"{size // 5}/{size}", f"{size // 4}/{size}"]
-
-
-@dataclass(frozen=True)
-class Job:
-    """`data` makes a table, or the arguments themselves. `sized` is an option for the size."""
+class Job(NamedTuple):
+    """Its name starts with its command. `inputs` gives the options that depend on the size."""
 
     name: str
-    command: str
     usual: int
     unit: str
-    data: Callable[[int], pd.DataFrame | list[str]] | None
-    options: dict = field(default_factory=dict)
-    text: str | None = None
-    sized: str | None = None
+    inputs: Inputs
+    options: dict[str, Any]
 
-    def call(self, size: int, folder: Path) -> dict:
-        arguments, options = [], dict(self.options)
-        made = self.data(size) if self.data else []
-        if isinstance(made, pd.DataFrame):
-            path = folder / f"{self.data.__name__}-{size}.csv"
-            made.to_csv(path, index=False)
-            made = [str(path)]
-        if self.command in ("run", "graph"):
-            model = folder / f"{self.name}.bug"
-            model.write_text(self.text)
-            arguments, options["data"] = [str(model)], made[0]
-        else:
-            arguments = [self.text, *made] if self.text else made
-        if self.sized:
-            options[self.sized] = size
-        return {"command": self.command, "arguments": arguments, "options": options}
+    def call(self, size: int, files: Files) -> dict[str, Any]:
+        """As each of the three interfaces takes it."""
+        analysis = analyses()[self.name.split()[0].rstrip(",")]
+        options, as_json = self.inputs(size, files) | self.options, "--json" in self.name
+        request = analysis.request(**options)
+        outputs = {k: Path(v).suffix for k, v in options.items() if request.declared[k].saving}
+        return {
+            "function": analysis.function,
+            "options": options,
+            "json": as_json,
+            "words": shlex.split(command_line(request))[1:] + ["--json"] * as_json,
+            "form": {"analysis": analysis.command, "values": as_typed(analysis, options)},
+            "files": files.names,
+            "outputs": outputs,
+        }
 
 
-def compare(name: str, **options) -> Job:
-    return Job(f"compare{name}", "compare", 300, "patients an arm", counts, options)
+def table(make: Callable[[int], pd.DataFrame], suffix: str = ".csv") -> Inputs:
+    return lambda size, file: {"data": file(make(size), suffix)}
 
 
-def meta(name: str, data=trials, **options) -> Job:
-    return Job(f"meta{name}", "meta", 15, "studies", data, options)
+def model(text: str, make: Callable[[int], pd.DataFrame], option: str = "model") -> Inputs:
+    return lambda size, file: {option: file(text, ".bug"), "data": file(make(size))}
 
 
-def logistic(name: str, formula: str = FORMULA, usual: int = 1000, **options) -> Job:
-    return Job(f"logistic{name}", "logistic", usual, "rows", patients, options, formula)
+def two_arms(size: int, _: Files) -> dict[str, Any]:
+    return {"data": f"{size // 5}/{size}", "control_counts": f"{size // 4}/{size}"}
 
 
-def plan(name: str, **options) -> Job:
+def one_arm(size: int, _: Files) -> dict[str, Any]:
+    return {"data": f"{size // 3}/{size}"}
+
+
+def panel(size: int, file: Files) -> dict[str, Any]:
+    priors = [f"Expert {i + 1}=normal({i / size - 0.7:.3f}, 0.3)" for i in range(size)]
+    return two_arms(300, file) | {"under": priors}
+
+
+def earlier_trials(size: int, file: Files) -> dict[str, Any]:
+    return two_arms(300, file) | {"under": f"Earlier=from:{file(made.trials(size))}"}
+
+
+def diagram(size: int, file: Files) -> dict[str, Any]:
+    return {"source": file(made.diagram(size), ".txt")}
+
+
+def script(size: int, file: Files) -> dict[str, Any]:
+    named = file(REGRESSION, ".bug"), file(made.regression_data(size))
+    return {"file": file(SCRIPT.format(*named), ".cmd")}
+
+
+def analysis_file(size: int, file: Files) -> dict[str, Any]:
+    data = file(made.trials(15))
+    entry = '[[analysis]]\nname = "No. {0}"\ncommand = "meta"\ndata = "{1}"\nprior_tau = "{2}"\n'
+    entries = (entry.format(i, data, f"halfnormal({0.2 + i / size:.3f})") for i in range(size))
+    return {"file": file("\n".join(["format = 1", *entries]), ".toml")}
+
+
+def job(name: str, usual: int, unit: str, inputs: Inputs, **options: Any) -> Job:
+    return Job(name, usual, unit, inputs, options)
+
+
+def compare(name: str, inputs: Inputs = two_arms, **options: Any) -> Job:
+    return job(f"compare{name}", 300, "patients an arm", inputs, **options)
+
+
+def meta(name: str, make=made.trials, **options: Any) -> Job:
+    return job(f"meta{name}", 15, "studies", table(make), **options)
+
+
+def network(name: str, usual: int = 12, **options: Any) -> Job:
+    return job(f"network{name}", usual, "studies", table(made.network), event_is="bad", **options)
+
+
+def accuracy(name: str, **options: Any) -> Job:
+    return job(f"accuracy{name}", 12, "studies", table(made.diagnoses), **options)
+
+
+def logistic(name: str, formula: str = FORMULA, usual: int = 1000, **options: Any) -> Job:
+    return job(f"logistic{name}", usual, "rows", table(made.patients), formula=formula, **options)
+
+
+def run(name: str, usual: int, unit: str, text: str, make, **options: Any) -> Job:
+    return job(f"run{name}", usual, unit, model(text, make), **options)
+
+
+def plan(name: str, **options: Any) -> Job:
     options |= {"risk_control": 0.3, "risk_treatment": 0.25, "event_is": "bad"}
-    return Job(f"plan{name}", "plan", 100, "patients", None, options, sized="patients")
+    return job(f"plan{name}", 100, "patients", lambda size, _: {"patients": size}, **options)
 
 
+PATIENTS, OUTCOMES = table(made.patients), table(made.outcomes)
 BY_ARM = {"response": "died", "arm": "drug", "control": "0"}
+MATCHED = {"formula": FORMULA, "matched": "set"}
+SAVED = {"report": "report.html", "save_draws": "draws.csv"}
+OBSERVATIONAL = {"crude": True, "interactions": True, "c_statistic": True}
 JOBS = [
     compare(""),
     compare(" --prior-effect", prior_effect="halfnormal(1)"),
     compare(" --test --sensitivity", test=True, sensitivity=True, threshold="rd:-0.02"),
     compare(" --report", report="report.html"),
-    Job("compare, a row per patient", "compare", 10_000, "rows", patients, BY_ARM),
-    Job("compare, many outcomes", "compare", 10, "outcomes", outcomes),
-    Job("compare, many outcomes --plot", "compare", 3, "outcomes", outcomes, {"plot": "a.svg"}),
+    compare(", one arm", one_arm, threshold="risk:0.3"),
+    job("compare --under", 2, "priors", panel),
+    job("compare --under, from earlier trials", 6, "trials", earlier_trials),
+    job("compare, a row per patient", 10_000, "rows", PATIENTS, **BY_ARM),
+    job("compare, from Excel", 500, "rows", table(made.patients, ".xlsx"), **BY_ARM),
+    job("compare, many outcomes", 10, "outcomes", OUTCOMES),
+    job("compare, many outcomes --plot", 3, "outcomes", OUTCOMES, plot="a.svg"),
     meta(""),
-    meta(" --json", json=True),
-    meta(" of estimates", estimates, estimate_is="log-or"),
-    meta(" of single arms", single_arms),
+    meta(" --json"),
+    meta(" --measure rr, rare events", made.sparse_trials, measure="rr"),
+    meta(" of estimates", made.estimates, estimate_is="log-or"),
+    meta(" of means", made.means, measure="smd"),
+    meta(" of single arms", made.single_arms),
     meta(" --all-models", all_models=True),
     meta(" --test --sensitivity", test=True, sensitivity=True),
     meta(" --leave-one-out", leave_one_out=True),
@@ -168,43 +193,63 @@ JOBS = [
     meta(" --subgroup", subgroup="era"),
     meta(" --covariates", covariates="year"),
     meta(" --small-studies", small_studies=True),
+    meta(" --publication-bias", publication_bias=True, event_is="bad"),
+    meta(" --control-risk-regression", control_risk_regression=True),
+    meta(" --summary-of-findings --table", summary_of_findings=True, table="tables.docx"),
     meta(" --plot", plot="forest.svg"),
-    meta(" --report", report="report.html"),
-    Job("meta, many outcomes", "meta", 5, "outcomes", reviews),
+    meta(" --report, HTML", report="report.html"),
+    meta(" --report, Word", report="report.docx"),
+    job("meta, many outcomes", 5, "outcomes", table(made.reviews)),
+    job("meta, a Cochrane review", 3, "analyses", table(made.cochrane_review), table="a.xlsx"),
+    network(""),
+    network(" --inconsistency", 6, inconsistency=True),
+    network(" --contributions", 6, contributions=True),
+    network(" --report, Word", 6, report="report.docx"),
+    accuracy(""),
+    accuracy(" --subgroup --covariates", subgroup="era", covariates="year"),
+    accuracy(" --leave-one-out", leave_one_out=True),
+    accuracy(" --report, Word", report="report.docx"),
     logistic(""),
     logistic(" --arm", arm="drug"),
+    logistic(" --measure rr", arm="drug", measure="rr"),
+    logistic(" --subgroup", usual=300, arm="drug", subgroup="sex"),
+    logistic(" --crude --interactions --c-statistic", f"{FORMULA} + drug:sex", **OBSERVATIONAL),
     logistic(" --test --sensitivity", test=True, sensitivity=True),
     logistic(" --loo --calibration", loo=True, calibration=True),
-    logistic(" --report", report="report.html"),
+    logistic(" --report, Word", report="report.docx"),
     logistic(" with group effects", f"{FORMULA} + (1|site)", 150),
-    Job("logistic --matched", "logistic", 100, "sets", matched_sets, {"matched": "set"}, FORMULA),
-    Job("run, a regression", "run", 300, "rows", regression_data, {}, REGRESSION),
-    Job("run, monitoring every node", "run", 100, "nodes", controls, {"draws": 1000}, RISKS),
-    Job(
-        "run --report --save-draws",
-        "run",
-        10,
-        "nodes",
-        controls,
-        {"draws": 1000, "report": "report.html", "save_draws": "draws.csv"},
-        RISKS,
+    logistic(" with random slopes", f"{FORMULA} + (1 + drug|site)", 150),
+    job("logistic --matched", 100, "sets", table(made.matched_sets), **MATCHED),
+    run(", a regression", 300, "rows", REGRESSION, made.regression_data),
+    run(" --loo", 100, "rows", REGRESSION, made.regression_data, loo=True),
+    run(", monitoring every node", 100, "nodes", RISKS, made.controls, draws=1000),
+    run(" --report --save-draws", 10, "nodes", RISKS, made.controls, draws=1000, **SAVED),
+    run(", a latent series", 50, "steps", SERIES, made.series, monitor="r"),
+    job("script", 300, "rows", script),
+    job(
+        "graph --blanket",
+        1000,
+        "rows",
+        model(REGRESSION, made.regression_data, "source"),
+        blanket="a",
     ),
-    Job("run, a latent series", "run", 50, "steps", series, {"monitor": "r"}, SERIES),
-    Job("graph --blanket", "graph", 1000, "rows", regression_data, {"blanket": "a"}, REGRESSION),
+    job("graph --adjust", 10, "covariates", diagram, adjust=("X", "Y")),
     plan(""),
     plan(" --looks", looks=3, futility=0.1),
     plan(" --alpha --looks", looks=2, alpha=0.025),
+    job("batch", 3, "analyses", analysis_file),
 ]
 
 if __name__ == "__main__":
-    folder, words = Path(sys.argv[1]), sys.argv[2:]
+    folder, *words = sys.argv[1:]
     chosen = [job for job in JOBS if not words or any(word in job.name for word in words)]
-    described = [
-        {
-            "name": job.name,
-            "usual": f"{job.usual:,} {job.unit}",
-            "calls": [job.call(job.usual * factor, folder) for factor in FACTORS],
-        }
-        for job in chosen
-    ]
+    with chdir(folder):
+        described = [
+            {
+                "name": job.name,
+                "usual": f"{job.usual:,} {job.unit}",
+                "calls": [job.call(job.usual * by, Files(f"job{at}x{by}")) for by in FACTORS],
+            }
+            for at, job in enumerate(chosen)
+        ]
     print(json.dumps(described))
