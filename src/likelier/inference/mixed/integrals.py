@@ -14,7 +14,7 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RiskContrast
 from likelier.inference.likelihood import blocks, softplus
 from likelier.inference.mixed.covariance import StandardEffects
-from likelier.inference.mixed.rules import QuadratureRule
+from likelier.inference.mixed.rules import Cubature
 from likelier.inference.mixed.stand_ins import StandIns
 
 # Nodes in a tile, over its groups and draws; and the rows of a group that are taken at a time.
@@ -107,7 +107,7 @@ class GroupBlock:
         return self.arrays.effects.shape[2]
 
     def log_integrals(
-        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
+        self, rule: Cubature, draws: ParameterDraws, rng: np.random.Generator
     ) -> Floats:
         """(group, draw), without the rows' constants."""
         found = np.empty((len(self.groups), draws.size))
@@ -116,7 +116,7 @@ class GroupBlock:
         return found
 
     def log_likelihood(
-        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
+        self, rule: Cubature, draws: ParameterDraws, rng: np.random.Generator
     ) -> Floats:
         """The sum of those over the groups."""
         found = np.zeros(draws.size)
@@ -125,7 +125,7 @@ class GroupBlock:
         return found
 
     def draw_effects(
-        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator, out: Floats
+        self, rule: Cubature, draws: ParameterDraws, rng: np.random.Generator, out: Floats
     ) -> None:
         """Picks one node by its share of each integral. `out` is (effect, any group, draw)."""
         for (groups, part), terms, effects in self._tiles(rule, draws, rng):
@@ -138,7 +138,7 @@ class GroupBlock:
             out[: self.dimension, self.groups[groups], part] = chosen
 
     def _tiles(
-        self, rule: QuadratureRule, draws: ParameterDraws, rng: np.random.Generator
+        self, rule: Cubature, draws: ParameterDraws, rng: np.random.Generator
     ) -> Iterator[tuple[tuple[slice, slice], Floats, Floats]]:
         """Log terms of the integrals (node, group, draw), and the effects at those nodes."""
         dtype, dimension = self.arrays.design.dtype, self.dimension

@@ -6,7 +6,7 @@ import numpy as np
 
 from likelier.core.arrays import Floats
 from likelier.inference.mixed.integrals import GroupBlock, ParameterDraws
-from likelier.inference.mixed.rules import QuadratureRule, hermite_rules, random_rules
+from likelier.inference.mixed.rules import Cubature, hermite_rules, random_rules
 
 # The variance that random rules may add to a log weight. It costs about that share of the draws.
 MAX_NOISE = 0.25
@@ -37,7 +37,7 @@ class Correction:
 class Quadrature:
     """Blocks of groups with their rules."""
 
-    parts: list[tuple[GroupBlock, QuadratureRule]]
+    parts: list[tuple[GroupBlock, Cubature]]
     correction: Correction | None = None
 
     def log_likelihood(self, draws: ParameterDraws, rng: np.random.Generator) -> Floats:
@@ -84,7 +84,7 @@ def _quiet(
     per_node: float,
     trials: ParameterDraws,
     rng: np.random.Generator,
-) -> list[tuple[GroupBlock, QuadratureRule]]:
+) -> list[tuple[GroupBlock, Cubature]]:
     """The cheapest random rule for each group whose variance is within `noise` and `per_node`."""
     *cheaper, finest = random_rules(block.dimension)
     twice = ParameterDraws(*(np.repeat(each, 2, axis=-1) for each in trials))

@@ -34,7 +34,7 @@ HERMITE_ORDERS = {
 }
 
 
-class QuadratureRule(Protocol):
+class Cubature(Protocol):
     caution: ClassVar[float]
     """How far a few trials may understate its variance."""
 
@@ -110,7 +110,7 @@ class GaussHermite:
         return np.broadcast_to(z, (*z.shape[:2], *shape)).copy(), log_weights
 
 
-def random_rules(dimension: int) -> list[QuadratureRule]:
+def random_rules(dimension: int) -> list[Cubature]:
     """From the cheapest up."""
     if not dimension:
         return [GaussHermite(())]
@@ -119,7 +119,7 @@ def random_rules(dimension: int) -> list[QuadratureRule]:
     return [*pairs, *(ShiftedLattice(dimension, size) for size in sizes)]
 
 
-def hermite_rules(dimension: int) -> list[QuadratureRule]:
+def hermite_rules(dimension: int) -> list[Cubature]:
     pairs = HERMITE_ORDERS.get(dimension, ())
     return [GaussHermite((first, *[rest] * (dimension - 1))) for first, rest in pairs]
 
