@@ -29,6 +29,7 @@ nav:
           - guides/trial.md
           - guides/observational.md
           - guides/review.md
+          - guides/network.md
           - guides/accuracy.md
           - guides/design.md
           - guides/jags.md
@@ -50,6 +51,7 @@ nav:
           - reference/publication-bias.md
           - reference/control-risk.md
           - reference/summary-of-findings.md
+          - reference/network.md
           - reference/accuracy.md
       - JAGS models:
           - reference/jags.md
@@ -81,6 +83,7 @@ nav:
           - methods/logistic.md
           - methods/graphs.md
           - methods/mixed-models.md
+          - methods/network.md
           - methods/accuracy.md
           - methods/samplers.md
           - methods/kernels.md
