@@ -16,6 +16,7 @@ five parameters that remain by quasi-Monte Carlo.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -193,6 +194,13 @@ class _EmpiricalLogits:
         effects, x = self.treated - self.control, self.control
         return [effects.std() / 2, x.std(), np.median(x), 0.0, np.median(effects)]
 
+    def conditional(self, which: int, earlier: Floats) -> tuple[Floats, Floats]:
+        """By one of those methods, for so few points at a time that its arrays stay small."""
+        method = {CONTROL_MEAN: self.control_mean, SLOPE: self.slope, EFFECT: self.effect}[which]
+        parts = blocks(earlier.shape[1], 4 * _PAIRS // self.control.size)
+        means, sds = np.hstack([method(earlier[:, part]) for part in parts])
+        return means, sds
+
     def control_mean(self, earlier: Floats) -> tuple[Floats, Floats]:
         weights = 1 / (earlier[CONTROL_SD, :, None] ** 2 + self.control_variance)
         return self._with_prior(CONTROL_MEAN, weights @ self.control, weights.sum(axis=1))
@@ -243,7 +251,11 @@ def regress_on_control_risk(
     """`priors` are those of τ, the controls' sd and mean, the slope and the effect."""
     studies = ArmPairs(treated, control, np.full(control.n.size, _RULES[1]))
     rough = _EmpiricalLogits(*treated.rough_logit(), *control.rough_logit(), priors)
-    conditionals = None, None, rough.control_mean, rough.slope, rough.effect
+    conditionals = (
+        None,
+        None,
+        *(partial(rough.conditional, x) for x in (CONTROL_MEAN, SLOPE, EFFECT)),
+    )
     coordinates = [Coordinate(p, _USUAL_SIZE, c) for p, c in zip(priors, conditionals, strict=True)]
     found = SmallModel(studies.log_likelihood, coordinates).integrate(rough.guess())
     while True:
