@@ -59,6 +59,15 @@ def test_each_row_of_a_file_of_single_arms_is_its_own_result():
     assert len(fits) == 8
 
 
+def test_patients_who_are_all_in_one_arm_are_one_arm():
+    asked = {"response": "died", "where": "arm == 'chemotherapy'", "missing": "drop"}
+    assert lk.compare("examples/colon.csv", **asked)["risk"].mean == approx(112 / 300)
+    with pytest.raises(lk.DataError, match="needs two"):
+        lk.compare("examples/colon.csv", arm="arm", **asked)
+    with pytest.raises(lk.DataError):  # the blanks may be the controls
+        lk.compare({"arm": ["drug", "drug", ""], "died": [1, 0, 1]}, response="died")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

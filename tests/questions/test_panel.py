@@ -225,6 +225,8 @@ def test_the_priors_are_written_so_that_they_can_be_typed_again():
         ({"under": ["A=normal(0, 1)", "a=normal(0, 2)"]}, "rename one"),
         ({"under": "Sceptic=normal(0)"}, "in the row 'Sceptic'"),
         ({"under": "rd:normal(-5, 2)"}, "give a proportion"),
+        ({"under": "rd:95% between -5 and 5"}, "give a proportion"),
+        ({"under": "Sceptic: normal(0, 1)"}, "NAME=PRIOR"),
         ({"under": "point(0)"}, "nothing to estimate"),
         ({"under": "0.5*normal(0, 1) + 0.3*normal(1, 1)"}, "sum to 1"),
         ({"under": "rr:normal(0, 1)", "case_control": True}, "cannot take a prior on the risk"),

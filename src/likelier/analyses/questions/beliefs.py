@@ -163,6 +163,9 @@ def named_priors(given: Sequence[str]) -> dict[str, str]:
     named: dict[str, str] = {}
     for number, text in enumerate(given, 1):
         name, prior = split_name(text)
+        label, colon, _ = prior.partition(":")
+        if colon and not name and label.strip().lower() not in ("from", *RISK_CONTRASTS):
+            raise PriorError(f"{mention('under', text)}: write NAME=PRIOR, with an equals sign")
         name = " ".join(name.split()) or f"Prior {number}"
         if name.casefold() in map(str.casefold, [AS_ANALYSED, *named]):
             raise PriorError(f"{mention('under')}: two rows would be called {name!r}; rename one")

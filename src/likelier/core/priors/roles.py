@@ -12,7 +12,7 @@ from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, Ri
 from likelier.core.priors.base import Point, Prior, Truncated
 from likelier.core.priors.families import Normal, Uniform
 from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
-from likelier.core.priors.text import parse_prior, parse_risk_prior, split_measure
+from likelier.core.priors.text import parse_prior, parse_risk_prior, split_measure, stated_limits
 from likelier.core.spelling import mention
 
 DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arms
@@ -52,10 +52,13 @@ def prior_on(measure: EffectMeasure, value: Prior | str, option: str) -> Prior:
         )
     prior = _read(value, option, partial(parse_prior, ratio=measure.unit == "ratio"))
     prior = real_prior(prior.prior if isinstance(prior, OnMeasure) else prior, option)
-    # One that is centred out of range was meant in percentage points.
+    # One that is centred out of range, or has such limits, was meant in percentage points.
+    advice = "outside -1 to 1; give a proportion, so 0.02 for 2 percentage points"
     if prior.proper and not measure.support[0] < prior.quantile(0.5) < measure.support[1]:
-        advice = "is centred outside -1 to 1; give a proportion, so 0.02 for 2 percentage points"
-        raise _refusal(option, f"{prior} {advice}")
+        raise _refusal(option, f"{prior} is centred {advice}")
+    limits = stated_limits(value) if isinstance(value, str) else []
+    if any(abs(limit) > measure.support[1] for limit in limits):
+        raise _refusal(option, f"{value} reaches {advice}")
     return confined(prior, measure.support)
 
 

@@ -83,6 +83,12 @@ def parse_risk_prior(text: str) -> Prior:
     return Beta(*(float(f"{shape:.8g}") for shape in (a, special.btdtrib(a, tail, low))))
 
 
+def stated_limits(text: str) -> list[float]:
+    """The two limits of a prior that is written as an interval; none of any other."""
+    interval = _INTERVAL.fullmatch(split_measure(text)[1])
+    return [float(interval[2]), float(interval[3])] if interval else []
+
+
 def marked(prior: Prior, key: str) -> Prior:
     """The prior as one on the measure with this key, so that its text selects that measure."""
     mark = {"rr": OnLogRiskRatio, "rd": OnRiskDifference}.get(key)

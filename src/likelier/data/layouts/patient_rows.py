@@ -36,7 +36,7 @@ def read_patient_rows(
     """An outcome for each response column, or for each value of the outcome column."""
     responses = [table.find(name) for name in several(options.response, table.columns)]
     arm = roles.get("arm") or first_of(table, headers.ARM, [*roles.values(), *responses])
-    if arm:
+    if arm and not _is_lone_arm(table, arm, options):
         roles = roles | {"arm": arm}
     elif options.control is not None or options.treatment is not None:
         raise no_arm_column(table)
@@ -64,6 +64,14 @@ def read_patient_rows(
     if len(jobs) == 1:
         return [build(job, outcome) for outcome, job in jobs.items()]
     return [attempt(build, job, outcome) for outcome, job in jobs.items()]
+
+
+def _is_lone_arm(table: DataTable, arm: str, options: StudyOptions) -> bool:
+    """Whether no comparison was asked for, and all the patients chosen are in one arm."""
+    if options.stated.keys() & {"arm", "treatment", "control"}:
+        return False
+    cells = rows_where(table, options.where, options.missing)[arm].cells
+    return bool((cells == cells[:1]).all())
 
 
 def _count(
