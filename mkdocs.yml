@@ -27,6 +27,7 @@ nav:
           - guides/glossary.md
       - One job each:
           - guides/trial.md
+          - guides/reanalysis.md
           - guides/observational.md
           - guides/review.md
           - guides/network.md
@@ -41,6 +42,7 @@ nav:
           - reference/exports.md
       - Trials and regression:
           - reference/compare.md
+          - reference/one-arm.md
           - reference/planning.md
           - reference/logistic.md
           - reference/trials.md
@@ -75,6 +77,7 @@ nav:
   - Methods:
       - Models and algorithms:
           - methods/two-arms.md
+          - methods/priors.md
           - methods/planning.md
           - methods/meta-analysis.md
           - methods/publication-bias.md
