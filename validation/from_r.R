@@ -42,7 +42,7 @@ results <- lapply(programs, function(program) {
   update(model, 1000, progress.bar = "none")
   list(
     coda = program$coda.samples(model, nodes, 20000, thin = 2, progress.bar = "none"),
-    arrays = program$jags.samples(model, c("M", "b"), 2000, progress.bar = "none"),
+    arrays = program$jags.samples(model, c("M", "b"), 5000, progress.bar = "none"),
     dic = program$dic.samples(model, 10000, progress.bar = "none"),
     state = coef(model)
   )
@@ -54,6 +54,8 @@ same <- function(what, of) {
 same("their columns", function(x) varnames(x$coda))
 same("their iterations", function(x) lapply(x$coda, mcpar))
 same("the layout of arrays", function(x) lapply(x$arrays, function(a) list(dim(a), is.na(c(a)))))
+same("arrays as coda's", function(x) lapply(x$arrays, function(a) niter(as.mcmc.list(a))))
+same("summaries of arrays", function(x) round(summary(x$arrays$M, mean)$stat))
 same("the layout of the state", function(x) lapply(x$state, is.na))
 
 moments <- function(x) {

@@ -22,6 +22,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(inner)
     Path("my model.bug").write_text(MODEL)
     Path("d.R").write_text("y <- c(1, 2, NA)")
+    Path("e.R").write_text("m <- 0")
 
 
 def run(text, **options):
@@ -94,6 +95,7 @@ def test_state_and_data_are_written_for_a_later_script():
     ("text", "said"),
     [
         (f"{START}updat 10", "line 5: there is no command updat 10.*Did you mean update"),
+        ("# nothing", "has no commands"),
         ("update", "lacks its N"),
         ("update 1e3", "cannot take e3"),
         ("monitor m, thin(0)", "thin cannot be 0"),
@@ -108,6 +110,7 @@ def test_state_and_data_are_written_for_a_later_script():
         (f"{START}monitor popt, type(mean)", "only the traces"),
         (f"{START}parameters to p.R, chain(3)", "no chain 3"),
         (f"{START}parameters to d.R", "this run reads that file"),
+        (START.replace("init", "inits in e.R\ninit") + "data to e.R", "this run reads that file"),
         ("run job.cmd", "more than 20 deep"),
     ],
 )

@@ -67,6 +67,8 @@ class Command:
 def read_script(path: FilePath) -> list[Command]:
     source = checked_source(read_model(path), source_name(path))
     code = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text)
+    if not _STATEMENT.search(code):
+        raise ModelError(f"{source.name} has no commands.")
     return [
         _command(
             text := match[0].rstrip(), Span(source, (match.start(), match.start() + len(text)))

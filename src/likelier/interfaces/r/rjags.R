@@ -131,7 +131,8 @@ local({
     }
     dim(values) <- c(shape, runs)
     structure(
-      values, class = "mcarray", varname = name, type = type,
+      values, class = c("likelier_array", "mcarray"), varname = name, type = type,
+      nodes = setNames(places, draws$names[columns]),
       iterations = c(start = draws$start, end = last, thin = draws$thin)
     )
   }
@@ -173,6 +174,20 @@ local({
     numbers <- c(x$deviance, x$penalty, x$deviance + x$penalty)
     labels <- c("Mean deviance:", "Penalty:", "Penalised deviance:")
     cat(paste(labels, vapply(numbers, format, "", digits = digits)), sep = "\n")
+  })
+  # rjags has these for an mcarray, but it cannot be loaded without JAGS.
+  method("summary", "likelier_array", function(object, FUN = mean, ...) {
+    own <- !names(dim(object)) %in% c("iteration", "chain")
+    list(stat = apply(unclass(object), which(own), FUN, ...), drop.dims = dim(object)[!own])
+  })
+  method("print", "likelier_array", function(x, ...) print(summary(x)$stat))
+  method("as.mcmc.list", "likelier_array", function(x, ...) {
+    if (attr(x, "type") != "trace") stop("only a trace has draws", call. = FALSE)
+    runs <- dim(x)[c("iteration", "chain")]
+    values <- array(x, c(length(x) / prod(runs), runs))[attr(x, "nodes"), , , drop = FALSE]
+    nodes <- names(attr(x, "nodes"))
+    draws <- list(values = aperm(values, c(2, 1, 3)), names = nodes, columns = seq_along(nodes))
+    as_coda(c(draws, attr(x, "iterations")))
   })
   method("as.mcmc.list", "likelier.analyses.jags.fit.ModelFit", function(x, ...) {
     as_coda(unpacked(reticulate::py_get_attr(x, "draws")))
