@@ -165,6 +165,14 @@ def test_designs_can_disagree_where_no_comparison_can_be_split():
     assert "No single comparison has both" in words(fit)
 
 
+def test_beyond_the_limit_on_splits_the_global_check_is_still_made(monkeypatch):
+    monkeypatch.setattr("likelier.analyses.network.inconsistency.MOST_ASKED", 8)
+    fit = lk.network(TRIANGLE, **FLAT, inconsistency=True)
+    values = fit.to_dict()["inconsistency"]
+    assert (values["splits"], values["global"]["degrees"]) == ([], 1)
+    assert "not checked one by one: their number times the arms is above 8" in words(fit)
+
+
 def test_indirect_evidence_through_a_study_without_events_is_marked():
     table = arms("S1 P 20 90; S1 A 10 90; S2 P 25 80; S2 B 15 80; S3 A 0 9; S3 B 0 8")
     fit = lk.network(table, inconsistency=True, reference="P")

@@ -41,14 +41,14 @@ def against_reference(found: NetworkPosterior) -> Forest:
     for reference, *others in found.parts:
         rows += [ForestRow(f"Against {found.names[reference]}", kind="heading")] * (not is_whole)
         rows += [_row(found, (each, reference)) for each in others]
-    reference = found.names[found.references[0]] if is_whole else "the reference"
+    name = found.names[found.references[0]] if is_whole else "the reference"
     forest = charts.forest_of(
         rows,
         measure,
-        replace(found.wording, treatment="the treatment", control=reference),
+        replace(found.wording, treatment="the treatment", control=name),
         level,
         name="forest",
-        title=f"Each treatment against {reference}",
+        title=f"Each treatment against {name}",
         caption=f"Posterior medians with {format_level(level)} credible intervals (CrI), from all "
         "the evidence, direct and indirect. A square's area follows the estimate's precision.",
     )

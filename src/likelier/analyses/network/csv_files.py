@@ -35,9 +35,10 @@ def draws(found: NetworkPosterior) -> Rows:
 
 def save(result: Any, rows_of: Callable[[NetworkPosterior], Rows], path: Any) -> None:
     """Each outcome's rows go below the last's."""
+    fits: Any = result.fits if isinstance(result, Fits) else [result]
     rows = [
         {"(outcome)": fit.outcome} | row if fit.outcome else row
-        for fit in (result.fits if isinstance(result, Fits) else [result])
+        for fit in fits
         for row in rows_of(fit.posterior)
     ]
     text = csv_text(list(dict.fromkeys(name for row in rows for name in row)), rows)

@@ -64,7 +64,9 @@ def fit_section(found: NetworkPosterior) -> Section:
         treatments = [found.names[code] for code in network.arms[network.present].tolist()]
         points: Floats = np.ones(len(means))
     else:  # a study's contrasts are one data point each, but none is any one arm's
-        means, leverages, points = (np.bincount(studies, x) for x in (means, leverages, None))
+        points, means, leverages = (
+            np.bincount(studies, x).astype(float) for x in (None, means, leverages)
+        )
         studies, treatments = np.arange(len(network)), [None] * len(network)
     entries = [
         {"study": network.labels[study], "treatment": name, "deviance": mean, "leverage": leverage}

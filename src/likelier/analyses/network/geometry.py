@@ -74,4 +74,4 @@ class Geometry:
     def totals(self, of_arms: Floats) -> Floats:
         """By treatment, the sums of a figure that is shaped (study, arm)."""
         present = self.network.present
-        return np.bincount(self.network.arms[present], of_arms[present])
+        return np.bincount(self.network.arms[present], of_arms[present]).astype(float)

@@ -23,6 +23,7 @@ from likelier.analyses.network.posterior import (
 from likelier.analyses.network.tables import as_overviews
 from likelier.analyses.questions.effect import parameter_of
 from likelier.core.arrays import Floats
+from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.results.charts import Forest, ForestRow, Interval
@@ -35,7 +36,8 @@ SPLITS = "Direct and indirect evidence"
 SMALL_P = 0.05
 # Of each split. They put a p-value of 0.05 within 0.005, and a median within 2% of an sd.
 SPLIT_DRAWS = 4_000
-MOST_UNASKED = 40_000  # splits times arms, for a report that did not ask: a few seconds
+# Splits times arms: some minutes' work, and some seconds' for a report that did not ask.
+MOST_ASKED, MOST_UNASKED = 500_000, 40_000
 _NO_LOOP = (
     "Inconsistency cannot be checked: the network has no loop of different studies, so no "
     "comparison has both direct and indirect evidence. That the studies are alike enough to be "
@@ -61,6 +63,7 @@ class Split:
     weak: frozenset[str]
     p: float
     resolution: float
+    notes: tuple[Note, ...]
 
     def mark(self, part: str) -> str:
         return MARK * (part in self.weak)
@@ -88,13 +91,19 @@ def inconsistency_section(found: NetworkPosterior, *, asked: bool = True) -> Sec
         "(Higgins et al. 2012), in a normal approximation at the fitted values"
     )
     splits = []
+    unchecked = (
+        f"The {len(wanted):,} comparisons with both direct and indirect evidence were not checked "
+        "one by one"
+    )
     if not wanted:
         content.append("No single comparison has both direct and indirect evidence to set apart.")
-    elif not asked and len(wanted) * len(found.model.rows.study) > MOST_UNASKED:
+    elif (size := len(wanted) * len(found.model.rows.study)) > MOST_ASKED:
         content.append(
-            f"The {len(wanted)} comparisons with both direct and indirect evidence were not "
-            f"checked one by one, which {mention('inconsistency')} does."
+            f"{unchecked}: their number times the arms is above {MOST_ASKED:,}, which is the "
+            f"limit. {mention('where')} can select a part of the network."
         )
+    elif size > MOST_UNASKED and not asked:
+        content.append(f"{unchecked}, which {mention('inconsistency')} does.")
     else:
         with Progress("Splitting comparisons", len(wanted)) as progress:
             for comparison in wanted:
@@ -120,7 +129,7 @@ def inconsistency_section(found: NetworkPosterior, *, asked: bool = True) -> Sec
 def split(found: NetworkPosterior, comparison: Comparison) -> Split:
     model, measure, arms = found.model, found.measure, found.model.network.arms
     first, second = sorted(comparison)  # so that the reference changes no draw
-    has_both = found.geometry.has[:, [first, second]].all(axis=1)[:, None]
+    has_both = found.geometry.has[:, [first]] & found.geometry.has[:, [second]]
     sides = has_both * ((arms == second) / 2 - (arms == first) / 2)
     of_arms = model.basis[arms]
     of_arms[sides != 0] = model.basis[[first, second]].mean(axis=0)
@@ -148,7 +157,7 @@ def split(found: NetworkPosterior, comparison: Comparison) -> Split:
     told["difference"] = difference.summary(found.level), ""
     p = min(2 * np.exp(min(difference.marginal.log_sides(0))), 1)
     weak = frozenset(name for name, share in own.items() if share > MOSTLY)
-    return Split(comparison, told, weak, float(p), difference.marginal.resolution)
+    return Split(comparison, told, weak, float(p), difference.marginal.resolution, draws.notes)
 
 
 def design_by_treatment(found: NetworkPosterior) -> GlobalCheck | None:
@@ -254,7 +263,8 @@ def _table(found: NetworkPosterior, splits: list[Split]) -> Table:
     table = Table(
         ("Comparison", "Direct\nstudies", *headings, "p"), rows, SPLITS, footnote=footnote
     )
-    return table.footnoted(MARK_MEANS * any(each.weak - {"network"} for each in splits))
+    remarks = [f"{found.versus(x.comparison)}: {note.message}" for x in splits for note in x.notes]
+    return table.footnoted(MARK_MEANS * any(each.weak - {"network"} for each in splits), *remarks)
 
 
 def _values(found: NetworkPosterior, each: Split) -> dict[str, Any]:

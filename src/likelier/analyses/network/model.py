@@ -164,7 +164,7 @@ class NetworkModel:
         fixed = rows.design(self.basis[self.network.arms] if of_arms is None else of_arms)
         if studies is not None:
             kept = np.isin(rows.study, studies)
-            rows, fixed = ContrastRows(*(each[kept] for each in rows)), fixed[kept]
+            rows, fixed = ContrastRows._make(each[kept] for each in rows), fixed[kept]
         own = [Normal(0, self.prior_effect.sd * ROOT_HALF)] * self.basis.shape[1]
         model = self._mixed(rows, fixed, [*own, *priors])
         return fit_mixed(model, self.seed, self.draws)

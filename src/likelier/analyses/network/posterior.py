@@ -131,7 +131,7 @@ class NetworkPosterior:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        measure, found, risk = self.measure, {}, self.control_risk
+        measure, found, risk = self.measure, dict[str, Parameter](), self.control_risk
         restated = measure.at_control_risk(risk) if risk else {}
         for comparison in self.basic:
             linear, label = self.linear(comparison), self.versus(comparison)

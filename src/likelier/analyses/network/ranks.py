@@ -91,7 +91,7 @@ def _table(found: NetworkPosterior, entries: list[dict[str, Any]], title: str) -
 
 def _chart(entries: list[dict[str, Any]], name: str, title: str) -> Chart:
     chances = np.array([entry["probabilities"] for entry in entries])
-    ranks = np.arange(1, len(entries) + 1)
+    ranks = list(range(1, len(entries) + 1))
     if len(entries) > MOST_PANELS:
         return HeatMap(
             name=name,

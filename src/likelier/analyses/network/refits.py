@@ -48,9 +48,10 @@ def sensitivity_section(found: NetworkPosterior) -> Section:
     model, level = found.model, found.level
     first = {name: each.text(level) for name, each in _basic(found, found).items()}
     columns: dict[str, dict[str, list[str]]] = {}
-    entries, told = [], []
+    entries, told, remarks = [], [], []
     for name, other in _panel(model).items():
-        parameters = _basic(found, replace(found, model=other, draws=other.fit()))
+        parameters = _basic(found, replace(found, model=other, draws=(draws := other.fit())))
+        remarks += [f"{name}: {note.message}" for note in draws.notes]
         is_of_tau = other.prior_tau != model.prior_tau
         varied = other.prior_tau if is_of_tau else other.prior_effect
         subject = "τ" if is_of_tau else f"each {found.measure.linear_name}"
@@ -70,6 +71,7 @@ def sensitivity_section(found: NetworkPosterior) -> Section:
         )
         for subject, others in columns.items()
     ]
+    tables[-1] = tables[-1].footnoted(*remarks)
     return Section(
         title=TITLE,
         content=tables,
