@@ -22,6 +22,7 @@ nav:
   - Guides:
       - Getting started:
           - guides/install.md
+          - guides/app.md
           - guides/tutorial.md
           - guides/ideas.md
           - guides/glossary.md
@@ -66,6 +67,7 @@ nav:
           - reference/priors.md
           - reference/decisions.md
           - reference/options.md
+          - reference/app.md
       - Your manuscript:
           - reference/reports.md
           - reference/figures.md

@@ -39,9 +39,11 @@ def studies(seed: int) -> str:
 
 
 def timed(name: str, tab: Tab, box: str, *command: str | Path) -> list[str]:
-    times = []
+    times, field = [], tab.form.get_by_role("textbox", name=box, exact=True)
+    field.fill("19")
+    tab.settled()
     for events in range(20, 20 + CHANGES):  # no two alike, so that none is remembered
-        times.append(tab.form.get_by_label(box, exact=True).evaluate(CHANGE, str(events)))
+        times.append(field.evaluate(CHANGE, str(events)))
         tab.settled()
     app = statistics.median(times)
     whole = harness.process_seconds(sys.executable, "-m", "likelier", *command, budget=6)

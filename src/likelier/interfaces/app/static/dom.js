@@ -84,12 +84,12 @@ export function acceptDrops(element, take) {
 }
 
 let fading;
-/** A passing remark at the foot of the page. */
-export function notify(text) {
+/** A remark at the foot of the page, which passes unless it `lasts` until the next. */
+export function notify(text, lasts = false) {
   const notice = document.getElementById("notice");
   notice.textContent = text;
   clearTimeout(fading);
-  fading = setTimeout(() => (notice.textContent = ""), 2500 + 60 * text.length);
+  if (!lasts) fading = setTimeout(() => (notice.textContent = ""), 2500 + 60 * text.length);
 }
 
 export const count = (n, thing) => `${n.toLocaleString("en")} ${thing}${n === 1 ? "" : "s"}`;

@@ -9,7 +9,7 @@ const FIRST = ["report", "table", "plot"];
 
 export async function download(workspace, details) {
   if (!workspace.pane.job) return notify("Wait for the answer, and then try again.");
-  notify("Preparing the file…");
+  notify("Preparing the file…", true);
   try {
     const events = await perform({ ...workspace.pane.job, do: "save", ...details });
     const file = fileOf(events.at(-1));

@@ -30,6 +30,10 @@ export class Draft {
     }
   }
 
+  discard() {
+    sessionStorage.removeItem(this.#key);
+  }
+
   /** The ways in which an input can be given. The counts of every arm go with the first. */
   ways(name) {
     const { counts, texts, tables } = this.#analysis;

@@ -45,6 +45,12 @@ export function form(workspace) {
     field?.animate({ background: ["#ffeeb8", "transparent"] }, 1500);
   });
 
+  function startAgain() {
+    if (!confirm("Clear the data and choices of this analysis?")) return;
+    draft.discard();
+    dispatchEvent(new Event("hashchange")); // which makes the screen anew
+  }
+
   const banner = h("p.banner");
   workspace.watch(() => {
     banner.hidden = !draft.sample;
@@ -56,7 +62,8 @@ export function form(workspace) {
     h("button.skip", { onclick: () => workspace.pane.element.focus() }, "Skip to the answer"),
     banner,
     first,
-    groups.length > 0 && h("div.more", h("div.more-heading", h("h2", "More options"), search), groups, nothing));
+    groups.length > 0 && h("div.more", h("div.more-heading", h("h2", "More options"), search), groups, nothing),
+    h("p.afresh", h("button.quiet", { onclick: startAgain }, "Start again")));
 }
 
 /** How the data are to be read, which would otherwise be out of sight once it had been asked. */
