@@ -105,10 +105,8 @@ def _each_row(item: Studies | Unreadable) -> Iterator[Item]:
         names = (studies.outcome, label if len(studies) > 1 else None)
         about = ", ".join(filter(None, names)) or None, wording, studies.reading, notes
         arms = [Counts(events[row].item(), n[row].item()) for events, n in studies.arms]
-        if len(arms) == 1:
+        if isinstance(studies, SingleArms):
             yield SingleArm(arms[0], *about)
             continue
-        has_losses = studies.lost is not None and studies.design_effects is None
-        yield Trial(
-            arms[0], arms[1], *about, tuple(studies.lost[row].tolist()) if has_losses else ()
-        )
+        lost = studies.lost if studies.design_effects is None else None
+        yield Trial(arms[0], arms[1], *about, () if lost is None else tuple(lost[row].tolist()))

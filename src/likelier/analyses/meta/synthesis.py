@@ -147,6 +147,8 @@ class Synthesis:
         model, observed = self.model, self.model.observed
         information = float((observed.error[observed.exists] ** -2).sum())
         patients = self.studies.participants
+        spreads = ", with the same prior on τ for either ratio and otherwise the default"
+        spreads *= self.has_spread
         has_others = self.studies.as_two_arms is not None
         return Effect(
             contrasts=self._contrasts,
@@ -154,12 +156,7 @@ class Synthesis:
             measure=self.measure,
             on=self._on if has_others else None,
             other_measures="For a prior on another measure, the studies were combined on that "
-            "measure"
-            + (
-                ", with the same prior on τ for either ratio and otherwise the default."
-                if self.has_spread
-                else "."
-            ),
+            f"measure{spreads}. A ratio was restated on other scales at the control risk.",
             prior=model.prior_effect,
             is_prior_chosen=bool(model.given & {"prior_effect", "prior_risk"}),
             tau_prior=self.prior_tau,

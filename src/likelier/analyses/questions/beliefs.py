@@ -27,7 +27,7 @@ from likelier.core.values import FROM_FILE
 from likelier.results.numbers import format_interval, format_number
 
 if TYPE_CHECKING:
-    from likelier.analyses.questions.history import Source
+    from likelier.analyses.questions.history import Provenance
 
 AS_ANALYSED = "As analysed"
 MOST_PRIORS = 30
@@ -42,7 +42,7 @@ class Belief:
 
     measure: EffectMeasure
     prior: Prior
-    source: "Source | None" = None
+    source: "Provenance | None" = None
 
     @classmethod
     def read(
@@ -119,7 +119,7 @@ class Belief:
         if isinstance(prior, OnLogOdds):
             return effective_sample_size(prior.risk)
         if not self.measure.has_null:
-            patient_variance = 2 + 2 * math.cosh(min(abs(prior.quantile(0.5)), 700))
+            patient_variance = 2 + 2 * math.cosh(min(abs(float(prior.quantile(0.5))), 700))
         return patient_variance and patient_variance * self._information
 
     @cached_property

@@ -31,7 +31,7 @@ _LEAST_WEIGHT = 0.001
 
 
 @dataclass(frozen=True)
-class Source:
+class Provenance:
     """How a prior was made: the `prediction` in words, its weight, and the file's own notes."""
 
     prediction: str
@@ -45,7 +45,7 @@ class Source:
 
 def prior_from_studies(
     named: re.Match[str], measure: EffectMeasure, option: str, outcome: str | None, is_free: bool
-) -> tuple[EffectMeasure, Prior, Source]:
+) -> tuple[EffectMeasure, Prior, Provenance]:
     """The prior's measure, the prior on that linear scale, and how it was made.
 
     `named` matches `FROM_FILE`. If the measure `is_free`, estimates of another may keep their own.
@@ -75,7 +75,7 @@ def prior_from_studies(
     return (
         measure,
         prior,
-        Source(prediction, weight, tuple(spelled(x.message) for x in studies.notes)),
+        Provenance(prediction, weight, tuple(spelled(x.message) for x in studies.notes)),
     )
 
 

@@ -87,7 +87,7 @@ def sensitivity_section(
 
 
 def _as_analysed(effect: Effect) -> UnderPrior:
-    belief = effect.prior and Belief(effect.measure, effect.prior)
+    belief = Belief(effect.measure, effect.prior) if effect.prior else None
     return UnderPrior(AS_ANALYSED, belief, effect.tau_prior, effect.contrasts)
 
 
