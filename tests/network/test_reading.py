@@ -133,6 +133,12 @@ def test_a_study_that_is_left_with_one_arm_is_named(fitted, more, options):
     assert "having only one treatment to compare: 'Elm'" in " ".join(str(fit).split())
 
 
+def test_a_gap_in_a_wide_row_drops_only_its_arm(fitted):
+    fit = fitted(LAYOUTS["MetaInsight"].replace("98,12", "98,"), missing="drop")
+    assert same(fit, fitted(HEADER + ARMS.replace("Ash,Aspirin,12,98\n", "")))
+    assert "Left out for lack of a figure: Aspirin in 'Ash'." in [x.message for x in fit.all_notes]
+
+
 def test_each_outcome_is_a_network_of_its_own(fitted):
     rows = [f"Stroke,{line},," for line in ARMS.split()]
     rows += ["Pain,Ash,Placebo,,20,3,1", "Pain,Ash,Aspirin,,20,2,1"]
@@ -166,6 +172,7 @@ MISTAKES = {
     "'Ash' has 'Placebo' twice (20/100 and 21/100)": LAYOUTS["netmeta's pairs"].replace(
         "0.46,20", "0.46,21"
     ),
+    "'Study' in row 2. Fill in": LAYOUTS["MetaInsight"].replace("Ash", ""),
     "'Cedar' is entered twice": LAYOUTS["MetaInsight"] + "Cedar,Aspirin,70,15,Warfarin,72,6,,,\n",
     "'Cedar' labels rows that share no arm": LAYOUTS["MetaInsight"] + "Cedar,X,7,1,Y,7,2,,,\n",
     "'na[]' is 3, but the arms that are filled in number 2": WINBUGS.replace("2\nEND", "3\nEND"),

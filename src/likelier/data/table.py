@@ -193,9 +193,9 @@ class DataTable:
 
     def row_list(self, positions: Ints | list[int]) -> str:
         """Such as "rows 3, 7", for a message."""
-        numbers = [str(row) for row in self.rows[positions[:10]]]
-        more = f" and {len(positions) - 10:,} more" if len(positions) > 10 else ""
-        return f"row{'s' if len(positions) > 1 else ''} {', '.join(numbers)}{more}"
+        rows = np.unique(self.rows[positions])  # a file's row of several arms is several here
+        more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+        return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:10]))}{more}"
 
     def cells_at(self, positions: Ints | list[int], column: str | None = None) -> FaultyCells:
         """For an error to carry: as many as its message would list."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,7 @@ from likelier.data.table import FILL_OR_DROP, DataTable
 from likelier.data.totals import says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
+_Built = TypeVar("_Built")
 
 _IF_REPEATED = (
     "If it is one arm, repeated for each comparison, give "
@@ -467,7 +468,7 @@ def _sharing_note(found: str, done: str) -> Note:
     return Note("shared-control", f"{found.capitalize()}. {done}")
 
 
-def attempt(build: Callable[[Any, str], Studies], what: Any, outcome: str) -> Item:
+def attempt(build: Callable[[Any, str], _Built], what: Any, outcome: str) -> _Built | Unreadable:
     """One outcome's studies, or its error in their place."""
     try:
         return build(what, outcome)

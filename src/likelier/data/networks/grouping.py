@@ -159,6 +159,11 @@ def _of_arms(arms: ArmTable, assembly: Assembly, notes: list[Note]) -> list[_Stu
     table, figures, names = arms.table, assembly.figures, arms.treatments.names
     read = assembly.read_counts()
     rows = assembly.usable(np.arange(len(table)), notes)
+    if arms.arms_in_a_row > 1 and len(lost := np.setdiff1d(range(len(table)), rows)):
+        # The rest of such a row is kept, so it is the arms that must be named.
+        each = (f"{names[arms.treatments.codes[x]]} in {quoted(assembly.labels[x])}" for x in lost)
+        message = f"Left out for lack of a figure: {listed([*dict.fromkeys(each)], 10, '; ')}."
+        notes[:] = [replace(x, message=message) if x.code == "rows-dropped" else x for x in notes]
     if len(empty := rows[read[rows, -1] == 0]):
         message = f"Left out, having no patients: the arms in {table.row_list(empty)}."
         notes.append(Note("empty-arms", message))
