@@ -81,7 +81,7 @@ class NetworkOptions(DirectionOptions, IntervalOptions, SeedOptions):
     draws: int | None = option(
         "Number of draws.",
         usual="enough to be worth 10,000 independent ones",
-        within=Range(1_000, 10**7),
+        within=Range(1_000, 250_000),
         heading=Heading.SAMPLING,
     )
 
