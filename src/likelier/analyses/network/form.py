@@ -14,7 +14,7 @@ FORM = Form(
         Sample("Drugs for Parkinson's disease", {"data": "parkinsons.csv", "better": "lower"}),
     ],
     first=["event_is", "better", "reference", "model", "inconsistency", "baseline_risk"],
-    labels={"data": "The studies", "arm": "Column of treatments"},
+    labels={"data": "The studies", "arm": "Treatment"},
     layouts={
         "One arm’s counts": ["events", "n", "arm", "study"],
         "One arm’s mean": ["mean", "sd", "n", "arm", "study"],
