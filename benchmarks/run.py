@@ -44,6 +44,7 @@ PARTS = {
     "documents": ["documents.py"],
     "figures": ["figures.py"],
     "app": ["app.py"],
+    "release": ["release.py"],
     "scaling": ["scaling.py"],
 }
 

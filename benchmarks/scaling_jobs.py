@@ -94,7 +94,7 @@ def table(make: Callable[[int], pd.DataFrame], suffix: str = ".csv") -> Inputs:
 
 
 def model(text: str, make: Callable[[int], pd.DataFrame], option: str = "model") -> Inputs:
-    return lambda size, file: {option: file(text, ".bug"), "data": file(make(size))}
+    return lambda size, file: {option: file(text, ".bug"), "data": [file(make(size))]}
 
 
 def two_arms(size: int, _: Files) -> dict[str, Any]:

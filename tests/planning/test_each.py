@@ -1,5 +1,6 @@
 """Many analyses: grouping, failures, and the same results wherever they run."""
 
+import contextvars
 import multiprocessing
 import os
 import socket
@@ -17,6 +18,7 @@ import pytest
 import likelier as lk
 from likelier.analyses import workers as batching
 from likelier.analyses.workers import Workers
+from likelier.core.cores import OWNS_COMPUTER
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -97,6 +99,19 @@ def test_local_workers_take_a_lambda_and_have_one_thread_each(monkeypatch):
     assert order == tuple(range(451))
     assert os.getpid() not in processes
     assert set(threads) == {"1"}
+
+
+def test_only_a_command_shares_many_outcomes_unasked(monkeypatch):
+    monkeypatch.setattr("likelier.analyses.workers.available_cores", lambda: 4)
+
+    def chosen():
+        unasked = [Workers().for_outcomes(count).workers for count in (599, 600, 100_000)]
+        return [*unasked, Workers(workers=1).for_outcomes(100_000).workers]
+
+    command = contextvars.copy_context()
+    command.run(OWNS_COMPUTER.set, True)
+    assert command.run(chosen) == [1, 2, 4, 1]
+    assert contextvars.Context().run(chosen) == [None, None, None, 1]
 
 
 def test_a_local_worker_that_dies_is_reported():

@@ -65,7 +65,7 @@ def analyse_all(
     Items are named by their own `outcome`, unless there are `labels`.
     """
     jobs = [(labels[index] if labels else None, item) for index, item in enumerate(items)]
-    results = workers.map(partial(_analyse, analysis), jobs, "Analyses")
+    results = workers.for_outcomes(len(jobs)).map(partial(_analyse, analysis), jobs, "Analyses")
     fits = Fits(entry for result in results for entry in result)
     complaints = [each.error for each in fits.failures if isinstance(each.error, OptionError)]
     # One complaint about an option, and no fit at all, is no fault of the data.

@@ -140,10 +140,11 @@ _EXECUTOR = OBJECT._replace(read=_executor, wanted="a concurrent.futures.Executo
 
 
 class WorkerOptions(Options, heading=Heading.WORKERS):
-    """Where to run. With none of these, it is in this process."""
+    """Where to run."""
 
     workers: int | None = option(
         "Share the outcomes among this many local processes.",
+        usual="one, or in a command one for each 300 outcomes, up to the cores or 8",
         within=Range(1, 1024),
         excludes=("scheduler", "executor"),
     )

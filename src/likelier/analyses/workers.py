@@ -8,9 +8,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from likelier.analyses.options import WorkerOptions
+from likelier.core.cores import OWNS_COMPUTER, available_cores
 from likelier.core.errors import LikelierError, MissingExtraError, OptionError
 from likelier.core.spelling import mention
 from likelier.results.progress import Progress
@@ -25,6 +26,8 @@ Answer = TypeVar("Answer")
 # Enough batches to keep many workers evenly busy, and few enough that sending them is cheap.
 BATCHES, LARGEST_BATCH = 200, 500
 CONNECT_SECONDS = 10
+# The quickest analyses then take as long as a worker does to start. More would wait for the parent.
+OUTCOMES_FOR_A_WORKER, MOST_UNASKED = 300, 8
 # Each worker has a core to itself, so further threads in its linear algebra would only compete.
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -33,6 +36,13 @@ _ONE_THREAD = dict.fromkeys(
 
 class Workers(WorkerOptions):
     """An executor of the caller's, a number of local processes, or a Dask scheduler's address."""
+
+    def for_outcomes(self, count: int) -> Self:
+        """As asked; but a command that was not told shares many outcomes among the cores."""
+        if self.stated or not OWNS_COMPUTER.get():
+            return self
+        worthwhile = min(available_cores(), MOST_UNASKED, count // OUTCOMES_FOR_A_WORKER)
+        return self.replace(workers=max(worthwhile, 1))
 
     def map(
         self, work: Callable[[Item], Answer], items: Sequence[Item], title: str

@@ -1,6 +1,10 @@
-"""How many threads are worth starting."""
+"""How many threads or processes are worth starting."""
 
 import os
+from contextvars import ContextVar
+
+# Whether long runs may start processes unasked. A command says so; a library should not assume it.
+OWNS_COMPUTER: ContextVar[bool] = ContextVar("owns_computer", default=False)
 
 
 def available_cores() -> int:

@@ -1,6 +1,7 @@
 """A posterior known by its log density on a grid."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,21 +45,26 @@ class GridMarginal(SmoothMarginal):
         self.support, self.tail_rates = support, tail_rates
         peak = y.max()
         self._heights = y - peak
-        self._fit_cells()
 
         widths = self.nodes[1:] - self.nodes[:-1]
-        terms = _evaluate(self._cells[..., None], self._points)
-        terms += np.log(widths)[:, None] + _LOG_WEIGHTS
         falls = (self._heights[[1, -2]] - self._heights[[0, -1]]) / widths[[0, -1]]
         self._falls = np.where(np.isinf(support) & (falls > 0), falls, np.inf)
         beyond = self._heights[[0, -1]] - np.log(self._falls)
-        masses = np.concatenate([beyond[:1], log_sum_exp(terms), beyond[1:]])
+        masses = np.concatenate([beyond[:1], log_sum_exp(self._terms), beyond[1:]])
         below = np.logaddexp.accumulate(masses)
         self._log_total = below[-1]
         self._below, self._above = below[:-1], np.logaddexp.accumulate(masses[::-1])[-2::-1]
-        weights = np.exp(terms - self._log_total).ravel()
-        self._weights = weights / weights.sum()
         self.log_mass = float(self._log_total + peak)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is large and quickly made again."""
+        return {k: value for k, value in vars(self).items() if k not in ("_cells", "_terms")}
+
+    @cached_property
+    def _terms(self) -> Floats:
+        """The log mass of each of the `_points`."""
+        widths = self.nodes[1:, None] - self.nodes[:-1, None]
+        return _evaluate(self._cells[..., None], self._points) + (np.log(widths) + _LOG_WEIGHTS)
 
     @property
     def _points(self) -> Floats:
@@ -66,7 +72,8 @@ class GridMarginal(SmoothMarginal):
         left = self.nodes[:-1, None]
         return left + (self.nodes[1:, None] - left) * _FRACTIONS
 
-    def _fit_cells(self) -> None:
+    @cached_property
+    def _cells(self) -> Floats:
         """Newton's divided differences through the nodes nearest to each cell."""
         x, size = self.nodes, self.nodes.size
         first = np.minimum(np.maximum(np.arange(size - 1) - (STENCIL // 2 - 1), 0), size - STENCIL)
@@ -78,7 +85,7 @@ class GridMarginal(SmoothMarginal):
         knots = x[first + np.arange(STENCIL - 1)[:, None]]
         # Beside a cliff a polynomial can overshoot enough to invent a second mode.
         ceilings = np.maximum(self._heights[:-1], self._heights[1:]) + 1
-        self._cells = np.concatenate([coefficients, knots, [ceilings]])
+        return np.concatenate([coefficients, knots, [ceilings]])
 
     def log_density(self, x: Floats) -> Floats:
         held = self._held(x)
@@ -135,7 +142,8 @@ class GridMarginal(SmoothMarginal):
         return np.minimum(np.maximum(start, points[0, 0]), points[-1, -1]), (high - low) / 2
 
     def points(self) -> tuple[Floats, Floats]:
-        return self._points.ravel(), self._weights
+        weights = np.exp(self._terms.ravel() - self._log_total)
+        return self._points.ravel(), weights / weights.sum()
 
 
 def interpolation_error(nodes: Floats, log_density: Floats) -> float:

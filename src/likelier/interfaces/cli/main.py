@@ -12,6 +12,7 @@ import click
 
 import likelier as lk
 from likelier.analyses.registry import Analysis, analyses
+from likelier.core.cores import OWNS_COMPUTER
 from likelier.core.errors import LikelierError
 from likelier.core.version import __version__
 from likelier.interfaces.cli.startup import defer_unused_numpy, few_collections
@@ -106,6 +107,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def main() -> None:
+    OWNS_COMPUTER.set(True)
     # A pipe on Windows is otherwise Windows-1252, which has no τ.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
