@@ -7,7 +7,7 @@ studies and populations at once, from one product of matrices (`log_marginals`).
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -117,11 +117,6 @@ class StudyLikelihoods(ABC):
             ndtr((end - mean) / spread) for end in (self.scale.lower, self.scale.upper)
         )
         return mean + spread * ndtri(below + p * (through - below))
-
-    def release(self) -> None:
-        """Give up the memory of what has been tabulated, which is made again if wanted."""
-        for name in vars(self).keys() - {field.name for field in fields(self)}:
-            del vars(self)[name]
 
     def refined(self) -> Self:
         return replace(self, level=self.level + 1)

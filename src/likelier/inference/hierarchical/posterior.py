@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,7 +35,6 @@ _NEGLIGIBLE_ROW = -13.0  # log mass below the heaviest row's: 2e-6, well within 
 # Quantiles of the spread, and of the mean given it, at which the studies' integrals are checked:
 # a Latin square, so that each quarter of either has one.
 _PROBES = np.array([[0.12, 0.38, 0.62, 0.9], [0.38, 0.9, 0.1, 0.62]])
-_LARGE = ("log_mass", "_normalised")  # of the cached properties
 
 
 def integrate(
@@ -74,14 +73,15 @@ class RandomEffectsPosterior:
     only_mean: bool = False  # and the evidence are wanted, so the rows need only sum accurately
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in _LARGE}
+        """Without the cached grids, which are large and quickly made again."""
+        kept = {field.name for field in fields(self)}
+        return {name: x for name, x in vars(self).items() if name in kept or isinstance(x, float)}
 
     def release(self) -> None:
-        """Give up the memory of what is large and quickly made again."""
-        for name in _LARGE:
-            vars(self).pop(name, None)
-        vars(self.table).pop("shares", None)
-        self.likelihoods.release()
+        """Give up the memory of those, and of the studies' own tables."""
+        for name in vars(self).keys() - self.__getstate__():
+            del vars(self)[name]
+        _forget_cached(self.table, self.table.intervals, self.rows, self.likelihoods)
 
     @property
     def likelihoods(self) -> StudyLikelihoods:
@@ -380,6 +380,12 @@ class RandomEffectsPosterior:
 def _mean_of(likelihoods: StudyLikelihoods, prior: Prior) -> Unconstrained:
     """The mean, with its prior cut off where the true values end."""
     return Unconstrained.of(confined(prior, (likelihoods.scale.lower, likelihoods.scale.upper)))
+
+
+def _forget_cached(*records: Any) -> None:
+    for record in records:
+        for name in vars(record).keys() - {field.name for field in fields(record)}:
+            del vars(record)[name]
 
 
 def _refined(posterior: RandomEffectsPosterior) -> RandomEffectsPosterior:
