@@ -7,6 +7,7 @@ from scipy import stats
 import likelier as lk
 from likelier.engine.draws import SamplingInterrupted
 from likelier.engine.mcmc import Mcmc
+from likelier.inference.convergence import Unreported, assess_convergence
 from likelier.inference.label_switching import swapped_labels
 
 # One at a time, a and b creep along the ridge a + b = 4. By symmetry, the mean of each is 2.
@@ -64,6 +65,15 @@ def test_an_unmonitored_node_may_differ_between_chains_in_its_sign_alone(shift, 
     inits = [{"x": shift + 2}, {"x": shift - 2}]
     fit = lk.run(text, {"y": 4, "shift": shift}, inits=inits, monitor="square", method="nuts")
     assert (codes(fit)[0], fit.convergence.converged) == (code, not shift)
+
+
+def test_effects_that_change_sign_together_are_not_taken_for_labels():
+    effects = np.linspace(-1, 1, 6)[:, None, None] * np.array([[1], [-1]])
+    hidden = np.random.default_rng(1).normal(effects, 0.1, (6, 2, 1000))
+    fit = lk.run("model { x ~ dnorm(0, 1) }", chains=2, draws=1000)
+    unreported = Unreported([f"u[{k}]" for k in range(1, 7)], hidden)
+    found = assess_convergence({"x": fit["x"]}, [fit.draws], unreported)
+    assert [note.code for note in found.notes] == ["swapped-signs"]
 
 
 def test_the_evidence_goes_as_far_as_the_run_had_to():

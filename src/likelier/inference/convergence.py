@@ -121,11 +121,15 @@ def assess_convergence(
         *map(_Node, marginals, draws, found.rhat, sizes, repeat(True)),
         *map(_Node, names, values, others.rhat, others.ess_bulk, repeat(False)),
     ]
-    swapped = _swapped(nodes, step) if runs else {}
-    failing = [n for n in nodes if (n.is_apart or n.lack > 1) and n.name not in swapped]
-    notes = [*_labels(list(swapped.values()))]
-    if runs and _differ_only_in_sign(failing):
-        notes, failing = [*notes, _signs(failing)], []
+    failing, notes = [node for node in nodes if node.is_apart or node.lack > 1], list[Note]()
+    if runs and any(node.rhat > APART_RHAT for node in nodes):
+        # Signs come first, since effects that change sign together look much alike when sorted.
+        if not are_mirror_images(node.draws for node in failing):
+            swapped = _swapped(nodes, step)
+            notes += _labels(list(swapped.values()))
+            failing = [node for node in failing if node.name not in swapped]
+        elif not any(node.reported for node in failing):
+            notes, failing = [_signs(failing)], []
     separated = bool(runs) and _separated(failing)
     notes += _mixing(failing, kept, runs, separated)
     # R-hat's excess falls in step with the length too, but says little of how much is wanted.
@@ -158,8 +162,6 @@ def _stuck(nodes: Sequence[str]) -> Note:
 
 
 def _swapped(nodes: Sequence[_Node], step: int) -> dict[str, _Node]:
-    if not any(node.rhat > APART_RHAT for node in nodes):
-        return {}
     apart = {node.name: node for node in nodes if node.rhat > MAX_RHAT}
     aligned = {name: n.draws[:, :: step if n.reported else 1] for name, n in apart.items()}
     return {name: apart[name] for name in swapped_labels(aligned)}
@@ -182,13 +184,6 @@ def _labels(swapped: Sequence[_Node]) -> Iterator[Note]:
         f"components in different orders. {consequence}"
     )
     yield Note("swapped-labels", message, urgent=bool(reported))
-
-
-def _differ_only_in_sign(failing: Sequence[_Node]) -> bool:
-    """Only where every reported node has converged: mirror images need not be equally likely."""
-    hidden = not any(node.reported for node in failing)
-    apart = any(node.rhat > APART_RHAT for node in failing)
-    return hidden and apart and are_mirror_images(node.draws for node in failing)
 
 
 def _signs(nodes: Sequence[_Node]) -> Note:
