@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import likelier as lk
 from likelier.engine.draws import SamplingInterrupted
@@ -103,6 +103,14 @@ def test_modes_that_are_no_permutation_are_not_taken_for_labels():
     assert swapped_labels({"a": draws(0, 9), "b": draws(9, 0)}) == ["a", "b"]
     assert swapped_labels({"m[1]": draws(0, 9), "m[2]": draws(9, 1)}) == []
     assert swapped_labels({"m[1]": draws(0, 9), "s[1]": draws(9, 0)}) == []
+
+
+def test_many_slow_nodes_that_are_alike_are_not_taken_for_labels():
+    noise = np.random.default_rng(1).normal(size=(200, 4, 1000))
+    slow = signal.lfilter([1], [1, -0.8], noise)[..., 500:]
+    assert swapped_labels({f"u[{k}]": draws for k, draws in enumerate(slow)}) == []
+    settled = noise[:20] + 9 * np.array([np.roll(np.arange(20), k) for k in range(4)]).T[..., None]
+    assert len(swapped_labels({f"u[{k}]": draws for k, draws in enumerate(settled)})) == 20
 
 
 def test_ctrl_c_early_in_a_later_round_keeps_the_round_before(monkeypatch):

@@ -9,6 +9,9 @@ from likelier.core.diagnostics import chain_diagnostics
 
 # Sorting flatters a chain that is merely slow, so what is sorted must agree closely.
 _AGREEING_RHAT = 1.02
+# Of 16 slow nodes that are alike, the sorted draws can agree even so. Past this many, each chain
+# must also have settled, to within that R-hat between its halves.
+_FEW, _SETTLED_RHAT = 12, 1.1
 
 
 def swapped_labels(apart: Mapping[str, Floats]) -> list[str]:
@@ -26,7 +29,7 @@ def swapped_labels(apart: Mapping[str, Floats]) -> list[str]:
     for names in groups.values():
         own = [name for name in names if _is_swapped_share(apart[name])]
         for tried in (names, [name for name in names if name not in own]):
-            if len(tried) > 1 and _agree(np.sort([apart[name] for name in tried], axis=0)):
+            if len(tried) > 1 and _are_permuted(np.array([apart[name] for name in tried])):
                 permuted.update(tried)
                 break
         shares.update(own)
@@ -38,6 +41,12 @@ def are_mirror_images(apart: Iterable[Floats]) -> bool:
     """Whether the chains agree on the size of each node, as when a factor and its loadings can
     change sign together."""
     return all(_agree(np.abs(values)) for values in apart)
+
+
+def _are_permuted(draws: Floats) -> bool:
+    if len(draws) > _FEW and (chain_diagnostics(draws[:, :, None]).rhat > _SETTLED_RHAT).any():
+        return False
+    return _agree(np.sort(draws, axis=0))
 
 
 def _is_swapped_share(values: Floats) -> bool:
