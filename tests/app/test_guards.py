@@ -118,9 +118,8 @@ def test_it_leaves_no_file_and_no_process(tmp_path, ending):
         if ending == "quit":
             server.ask("quit", b"")
             assert server.process.wait(60) == 0
-    _, alive = psutil.wait_procs(workers, timeout=1)
     deadline = time.monotonic() + 60
-    while alive := [x for x in alive if x.is_running() and x.status() != psutil.STATUS_ZOMBIE]:
+    while any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     assert list(tmp_path.iterdir()) == []

@@ -14,8 +14,6 @@ FORM = Form(
     ],
     first=["risk_control", "risk_treatment", "power", "patients", "event_is", "treatment_so_far"],
     labels={
-        "power": "The power that you want",
-        "patients": "Or the patients that you can recruit",
         "threshold": "Margin",
         "treatment_so_far": "If the trial is running: counts so far",
     },
@@ -23,7 +21,7 @@ FORM = Form(
         "risk_control": "The share of control patients who will have the event: 0.3 for 30%.",
         "risk_treatment": "The same share if the treatment works. Use commas for several.",
         "power": "The chance that the trial succeeds if those risks are true, such as 0.8.",
-        "patients": "In both arms together. The answer is then the power.",
+        "patients": "Or give the number in both arms together, and find the power.",
     },
     suggestions={
         "power": {"80%": "0.8", "90%": "0.9"},

@@ -51,7 +51,7 @@ def _open_browser(address: str) -> None:
 
 class _Server(uvicorn.Server):
     def __init__(self, site: Site, unattended: float) -> None:
-        self.site, self.unattended, self.last_attended = site, unattended, time.monotonic()
+        self.site, self.unattended, self.last_attended = site, unattended, 0.0
         # Its usual log would print the token, and fails where there is no terminal.
         super().__init__(
             uvicorn.Config(site, log_config=None, lifespan="off", ws="none", proxy_headers=False)
@@ -60,6 +60,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.pool.start()
         await super().startup(sockets)
+        self.last_attended = time.monotonic()
 
     async def on_tick(self, counter: int) -> bool:
         if self.site.tabs:

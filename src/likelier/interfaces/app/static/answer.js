@@ -18,6 +18,7 @@ export class AnswerPane {
   #quietUntil = 0;
   #figures = new Map(); // the last of each, which stands in until the next is drawn
   #unfolded = new Set();
+  #sections = []; // how each began in the last answer
   #drawing = newest();
   #body = h("div.body");
   #said = h("p.unseen", { role: "status" });
@@ -123,6 +124,7 @@ export class AnswerPane {
   #answer({ html, summary, command, python }, job) {
     const article = h("article.likelier");
     article.innerHTML = html;
+    const sections = [...article.querySelectorAll(":scope > h3.part")].map((heading) => [heading, heading.textContent + heading.nextElementSibling.textContent]);
     for (const details of article.querySelectorAll("details.further")) details.open = this.#unfolded.has(details.dataset.key);
     for (const what of ["figure", "one-table"]) {
       article.querySelectorAll(`[data-what=${what}]`).forEach((exhibit, index) => {
@@ -139,11 +141,11 @@ export class AnswerPane {
         isTyped && h("button.mention", { onclick: () => download(this.#workspace, { what: "inputs", withData: true }) }, "Download the files that they read")),
       code("Command", command),
       code("Python", python));
-    const before = sectionsIn(this.#body).map(({ textContent }) => textContent);
     const isSameAnswer = summary === this.#said.textContent;
     this.#replace(summary, article);
     // A further analysis that was just asked for would otherwise arrive far below, unseen.
-    if (isSameAnswer) sectionsIn(article).find(({ textContent }) => !before.includes(textContent))?.scrollIntoView();
+    if (isSameAnswer) sections.find(([, text]) => !this.#sections.includes(text))?.[0].scrollIntoView();
+    this.#sections = sections.map(([, text]) => text);
     this.#setJob(job);
     this.#progress("Drawing");
     scrollableByKeys(article);
@@ -162,8 +164,6 @@ export class AnswerPane {
     scrollableByKeys(drawing);
   }
 }
-
-const sectionsIn = (element) => [...element.querySelectorAll("article > h3")];
 
 function scrollableByKeys(element) {
   for (const box of element.querySelectorAll(".table .scroll, .fixed .scroll")) box.tabIndex = 0;
