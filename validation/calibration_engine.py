@@ -246,6 +246,18 @@ def factors(rng):
     return text, {"y": y}, truth, stats.norm.logpdf(y, mean, 2**-0.5)
 
 
+def expansion(rng):
+    text = """model {
+      for (i in 1:24) { y[i] ~ dnorm(xi * u[g[i]], 4) }
+      for (j in 1:6) { u[j] ~ dnorm(0, kappa) }
+      xi ~ dnorm(0.3, 1); kappa ~ dgamma(2, 2)
+    }"""
+    xi, kappa, g = rng.normal(0.3), rng.gamma(2, 1 / 2), np.arange(24) % 6
+    y = rng.normal(mean := xi * (u := rng.normal(0, kappa**-0.5, 6))[g], 0.5)
+    truth = {"xi": xi, "kappa": kappa, "u[1]": u[0]}
+    return text, {"y": y, "g": g + 1}, truth, stats.norm.logpdf(y, mean, 0.5)
+
+
 def discrete_network(rng):
     text = """model {
       a ~ dbern(0.4); b ~ dbin(0.2 + 0.5 * a, 3); c ~ dbin(0.1 + 0.2 * b, 2)
@@ -292,6 +304,7 @@ CASES = {
         (moving_average, "gibbs", 3),
         (moving_average, "nuts", 2),
         (factors, "gibbs", 20),
+        (expansion, "gibbs", 10),
         (discrete_network, "gibbs", 3),
         (constrained_classes, "gibbs", 4),
     )

@@ -120,6 +120,26 @@ def test_rotations_keep_the_posterior_whether_or_not_the_priors_are_alike(precis
         assert_moments(draws["L"][..., k], *on_grid(lambda _, own=marginal: own, grid))
 
 
+@pytest.mark.parametrize(
+    ("precision", "prior", "sd", "log_prior"),
+    [
+        ("s", "dgamma(3, 2)", lambda s: s**-0.5, stats.gamma(3, scale=0.5).logpdf),
+        ("1 / (s * s)", "dunif(0, 8)", lambda s: s, np.zeros_like),
+    ],
+)
+def test_a_redundant_multiplier_is_rescaled_and_changes_sign(precision, prior, sd, log_prior):
+    text = f"""for (j in 1:12) {{ y[j] ~ dnorm(x * u[j], 9); u[j] ~ dnorm(0, {precision}) }}
+        x ~ dnorm(0.3, 1); s ~ {prior}"""
+    y = np.random.default_rng(4).normal(0, 2, 12)
+    model, draws = run(text, {"y": y}, "x, s", 10_000)
+    assert "rescaling" in sampler_names(model)
+    x, s = midpoints(-6, 6, 600), midpoints(0, 8, 400)
+    variance = 1 / 9 + (x[:, None] * sd(s)) ** 2
+    logs = -6 * np.log(variance) - (y @ y / variance + (x[:, None] - 0.3) ** 2) / 2 + log_prior(s)
+    assert_moments(draws["x"][..., 0], *on_grid(lambda _: special.logsumexp(logs, axis=1), x))
+    assert_moments(draws["s"][..., 0], *on_grid(lambda _: special.logsumexp(logs, axis=0), s))
+
+
 def test_a_mixture_of_lines_is_drawn_in_one_block():
     text = """for (i in 1:4) { z[i] ~ dcat(c(1, 2)); y[i] ~ dnorm(a[z[i]] + b[z[i]] * x[i], 2) }
         for (k in 1:2) { a[k] ~ dnorm(k - 1, 1); b[k] ~ dnorm(0, 1) }"""

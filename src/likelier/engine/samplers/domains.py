@@ -106,7 +106,11 @@ class OpenScale:
     bijections: list[Step] = field(default_factory=list)
 
     def open(self, nodes: Sequence[Term]) -> list[Term]:
-        return [self._open(n) if n.op in _OPEN and n.lower is None else n for n in nodes]
+        return [self._open(node) if self.swaps(node) else node for node in nodes]
+
+    @staticmethod
+    def swaps(node: Term) -> bool:
+        return node.op in _OPEN and node.lower is None
 
     def _open(self, node: Term) -> Term:
         density, back, bijection, bounds = _OPEN[node.op]

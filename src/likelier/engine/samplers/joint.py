@@ -1,13 +1,16 @@
 """Moves of several nodes together, where one at a time they would be held fast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from likelier.core.arrays import Ints
+from likelier.core.arrays import Floats, Ints
+from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import pairs
-from likelier.engine.lowering.system import System
+from likelier.engine.lowering.slots import Slots, reaches, reading, upstream, writing
+from likelier.engine.lowering.system import Blanket, System, flat
+from likelier.engine.lowering.terms import Term
 from likelier.engine.machine.tape import Field, Update, record
 from likelier.engine.samplers.domains import family
 from likelier.engine.samplers.gaussian import NORMAL
@@ -27,7 +30,9 @@ def exchanges(system: System) -> Iterator[Update]:
     counts = system.slots.mask(*(node.out for node in system.nodes if family(node).discrete))
     for row in (row for parts in system.parts for row in parts):
         if len(nodes := row[counts[row]]) > 1:
-            made = record(kernels.exchange, _fields(system, nodes), 40, 2)
+            made = record(
+                kernels.exchange, _fields(system.slots, system.blanket(nodes), nodes), 40, 2
+            )
             yield Update("exchange", nodes, [made] * len(nodes))
 
 
@@ -37,19 +42,93 @@ def rotations(system: System) -> Iterator[Update]:
     They leave a1 * b1 + a2 * b2 as it was, so the data say nothing of the angle. Drawn given each
     other, factors and loadings would take thousands of sweeps to go round (Liu and Sabatti 2000).
     """
-    normal = [node.out for node in system.nodes if node.op in NORMAL and node.lower is None]
-    free = system.slots.mask(*normal)
-    for step in (step for step in system.functions if step.op == "linear"):
-        products = [(a, b) for a, b in pairs(step) if free[a].all() and free[b].all()]
-        for first, second in pairwise(products):
+    for step, products in _products(system):
+        for both in pairwise(products):
+            first, second = (pairs(step)[k] for k in both)
             points = np.vstack([np.hstack(side) for side in zip(first, second, strict=True)])
             nodes = np.unique(points, axis=0).ravel()
-            if len(np.unique(nodes)) == len(nodes):
-                size = len(nodes)
-                made = record(kernels.rotate, _fields(system, nodes), 40 + size, 2 + size)
+            if len(np.unique(nodes)) == (size := len(nodes)):
+                fields = _fields(system.slots, _blanket(system, nodes, step, both), nodes)
+                made = record(kernels.rotate, fields, 40 + size, 2 + size)
                 yield Update("rotation", nodes, [made])
 
 
-def _fields(system: System, nodes: Ints) -> dict[int, Field]:
-    fields = record_fields(system.slots, system.blanket(nodes), nodes[:1])
+def rescalings(system: System, movable: Sequence[Term]) -> Iterator[Update]:
+    """Moves along the ridge of a product a * b, as in low-rank models and parameter expansion.
+
+    One side grows as the other shrinks, and any of the `movable` nodes that sets the spread of a
+    side goes with it. A lone multiplier also changes sign, which nothing else would let it do.
+    """
+    slots = system.slots
+    for step, k in ((step, k) for step, products in _products(system) for k in products):
+        sides = [np.unique(side) for side in pairs(step)[k]]
+        signed = flat(sides)
+        if len(np.unique(signed)) < len(signed) or reading(system.factors, slots.mask(signed)):
+            continue
+        powers = dict.fromkeys(sides[0].tolist(), 1.0) | dict.fromkeys(sides[1].tolist(), -1.0)
+        for side, power in zip(sides, (1.0, -1.0), strict=True):
+            for spread, degree in _spreads(system, side, movable):
+                powers.setdefault(spread, -2 * power / degree)
+        nodes = np.array(list(powers))
+        fields = _fields(slots, _blanket(system, nodes, step, [k]), nodes) | {
+            kernels.POWERS: np.array(list(powers.values())),
+            kernels.STEP: slots.new(1, value=len(signed) ** -0.5)[0, 0],
+            kernels.FLIPS: len(signed) if min(map(len, sides)) == 1 else 0,
+        }
+        made = record(kernels.rescale, fields, 60 + 2 * len(nodes), 2 + len(nodes))
+        yield Update("rescaling", nodes, [made])
+
+
+def _products(system: System) -> Iterator[tuple[Step, list[int]]]:
+    """Each sum, and the positions among its products of those of two normal nodes."""
+    normal = [node.out for node in system.nodes if node.op in NORMAL and node.lower is None]
+    free = system.slots.mask(*normal)
+    for step in system.functions:
+        if step.op == "linear":
+            yield step, [k for k, (a, b) in enumerate(pairs(step)) if (free[a] & free[b]).all()]
+
+
+def _blanket(system: System, nodes: Ints, step: Step, products: Sequence[int]) -> Blanket:
+    """For a move that keeps the total of some of a step's products. Unless it changes the step in
+    another way, the step and all the data beyond it can be left out."""
+    functions = [each for each in system.functions if each is not step]
+    blanket = Blanket.of(functions, system.terms, system.slots.mask(nodes))
+    others = [each for k, pair in enumerate(pairs(step)) if k not in products for each in pair]
+    changed = any(reaches(blanket.varying, each) for each in (step.args[0], *others))
+    return system.blanket(nodes) if changed else blanket
+
+
+def _spreads(system: System, side: Ints, movable: Sequence[Term]) -> Iterator[tuple[int, float]]:
+    """Each scalar of which the precision of some of these nodes is a power, and that power."""
+    slots = system.slots
+    normals = [node for node in writing(system.nodes, slots.mask(side)) if node.op == "dnorm"]
+    precisions = flat([node.args[1] for node in normals])
+    marked = slots.mask(precisions)
+    functions = upstream(system.functions, marked)
+    for node in writing(movable, marked):
+        if node.out.size == 1 and not family(node).discrete:
+            degrees = _degrees(slots, functions, node.out)[precisions]
+            if len(found := degrees[np.isfinite(degrees) & (degrees != 0)]):
+                yield int(node.out[0, 0]), float(found[0])
+
+
+def _degrees(slots: Slots, functions: Sequence[Step], node: Ints) -> Floats:
+    """The power of the node to which each slot is proportional; NaN where there may be none."""
+    degrees = np.zeros(slots.size)
+    degrees[node] = 1.0
+    for step in functions:
+        own = [degrees[arg] for arg in step.args]
+        if step.op == "pow" and slots.fixed[step.args[1]].all():
+            degrees[step.out] = own[0] * slots.values[step.args[1]]
+        elif step.op == "divide":
+            degrees[step.out] = own[0] - own[1]
+        elif step.op == "linear" and len(own) == 3 and slots.holds(step.args[0], 0.0):
+            degrees[step.out] = own[1] + own[2]
+        elif any(each.any() for each in own):
+            degrees[step.out] = np.nan
+    return degrees
+
+
+def _fields(slots: Slots, blanket: Blanket, nodes: Ints) -> dict[int, Field]:
+    fields = record_fields(slots, blanket, nodes[:1])
     return fields | {sites.NODES: nodes, kernels.PARTS: len(nodes)}

@@ -12,12 +12,21 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import row_hashes, scrambled, value_keys
-from likelier.engine.lowering.slots import Slots, distinct, mark_inputs, reading, upstream, without
+from likelier.engine.lowering.slots import (
+    Slots,
+    distinct,
+    downstream,
+    mark_inputs,
+    reaches,
+    reading,
+    upstream,
+    without,
+)
 from likelier.engine.lowering.system import Blanket, System, flat
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction, Tape, record
-from likelier.engine.samplers.domains import limits
+from likelier.engine.samplers.domains import family, limits
 from likelier.engine.samplers.sites import owners, shares_a_term
 from likelier.engine.samplers.steps import mixtures as kernels
 from likelier.engine.samplers.univariate import state_counts
@@ -83,9 +92,11 @@ def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
 def has_arbitrary_labels(system: System) -> bool:
     """Whether latent subscripts choose only among nodes that have one prior, as in a mixture whose
     components could swap their labels."""
-    choices = [step.args[1] for step in system.functions if step.op == "select"]
-    if not choices:
+    labels = [node.out for node in system.nodes if len(node) > 1 and family(node).discrete]
+    if not labels:
         return False
+    selects = downstream(system.functions, labelled := system.slots.mask(*labels))
+    choices = [s.args[1] for s in selects if s.op == "select" and reaches(labelled, s.args[0])]
     keys, priors = value_keys(system.slots), np.zeros(system.slots.size, dtype=np.uint64)
     for k, node in enumerate(system.nodes, 1):
         priors[node.out] = scrambled(row_hashes(keys[np.hstack(node.args)]) + np.uint64(k))[:, None]

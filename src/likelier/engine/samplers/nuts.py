@@ -26,7 +26,7 @@ _MIN_DRAWS_FOR_DIRECTIONS = 20  # in each chain; with fewer, the directions foun
 # A short trajectory keeps the energy if as many of NUTS's steps would span the first of these
 # times, and saves little if they would span the second.
 _LEAST_SPAN, _MOST_SPAN = 1.3, 3.0
-_STAGES = (2, 3, 6, 9, 12)
+_STAGES = (2, 3, 4, 6, 9, 12)
 # The integrators of Blanes, Casas and Sanz-Serna (2014). On a nearly normal posterior they keep
 # the energy far better than as many leapfrog steps.
 _TWO_STAGES = np.array([[0.21178, 0.5, 0.57644], [0.0, 0.5, 0.21178]])
@@ -75,7 +75,7 @@ class Nuts:
     def promising_stages(self, chains: Sequence[Chain]) -> list[int]:
         """The numbers of gradients worth trying for a short trajectory, judged by the step size."""
         size = chains[0].v[self._state[step.STEP]]
-        return [stages for stages in _STAGES if _LEAST_SPAN < stages * size < _MOST_SPAN][:2]
+        return [stages for stages in _STAGES if _LEAST_SPAN < stages * size < _MOST_SPAN]
 
     def shorten_trajectories(self, stages: int) -> None:
         """Cut most trajectories to this many gradients, or with 0 leave them all to NUTS again."""

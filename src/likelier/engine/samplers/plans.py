@@ -17,7 +17,7 @@ from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
-from likelier.engine.samplers.joint import exchanges, rotations
+from likelier.engine.samplers.joint import exchanges, rescalings, rotations
 from likelier.engine.samplers.mixtures import SummedOut, can_sum_out, sum_out
 from likelier.engine.samplers.noncentring import NormalForm
 from likelier.engine.samplers.nuts import Nuts
@@ -97,7 +97,9 @@ def claim_conjugate(system: System) -> Claims:
 def gibbs(system: System, claims: Claims, rough: list[Term]) -> SamplingPlan:
     """Every node from its full conditional: exactly where possible, and otherwise by slicing."""
     joint = [node for node in claims.rest if node.op in INDIVISIBLE]
-    claims = replace(claims, updates=[*claims.updates, *rotations(system)])
+    movable = claims.claimed + [node for node in claims.rest if not OpenScale.swaps(node)]
+    ridges = [*rotations(system), *rescalings(system, movable)]
+    claims = replace(claims, updates=claims.updates + ridges)
     return _plan(system, claims, joint, Funnels.of(system, rough))
 
 

@@ -60,6 +60,8 @@ class Contender:
         if trial is None:
             return self.floor
         telling = trial.length >= _TELLING * trial.draws.shape[1]
+        if trial.least:  # labels swap, and then every plan mixes alike
+            return trial.cost / trial.least / _ROOM_TO_IMPROVE
         if trial.plan.nuts:
             return trial.cost / _ROOM_TO_IMPROVE if telling else self.floor
         return trial.price / _ROOM_TO_IMPROVE if telling else trial.cost
@@ -74,10 +76,7 @@ class Contender:
 
 
 def race(contenders: Sequence[Contender], iterations: int, chains: int) -> PlanTrial:
-    """The last trial of the winner, which has had all its warm-up of `iterations`.
-
-    One of the contenders must be incapable of being doubtful.
-    """
+    """The last trial of the winner, which is tuned. If all are doubtful, that is the first."""
     length = iterations * chains
     while True:
         leader = min(contenders, key=lambda each: each.price)

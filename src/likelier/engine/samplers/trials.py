@@ -15,7 +15,7 @@ _RELIABLE_ESS = 15  # per chain; below about this, the estimate of it means litt
 # Chains in separate modes have no effective draws under any plan, and yet one must be chosen. So
 # this share of their effective draws within the modes is counted.
 _APART = 0.1
-_ANTITHETIC = -0.1  # a lower autocorrelation helps a mean, but not an interval
+_ANTITHETIC = -0.2  # a lower autocorrelation helps a mean, but not an interval
 _DISAGREEMENT = 6.0  # standard errors: so many, as short trials understate them
 
 
@@ -57,6 +57,8 @@ class PlanTrial:
     @property
     def reliable(self) -> bool:
         least = _RELIABLE_ESS * self.draws.shape[1]
+        if self.least:  # its price then rests on the cost alone
+            return self.length > 4 * least
         return self.length > least and self.ess.min() > least
 
     @property

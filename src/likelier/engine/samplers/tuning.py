@@ -33,7 +33,7 @@ _FIRST_DEPTH = 4  # of trees in the first window, and one more in each after it
 _BRIEF, _FEWEST, _EASY = 0.25, 250, 0.2
 # The rounds of Gibbs, as shares of the warm-up. One with less work than it takes to judge it only
 # leads on to the next.
-_SHARES, _JUDGING = (0.01, 0.03, 0.06, 0.12, 0.3, 0.48), 1e6
+_SHARES, _JUDGING = (0.01, 0.03, 0.06, 0.12, 0.3, 0.48), 3e6
 # Rare divergences come from the edge of a sharp region, and shorter steps may end them. Past this
 # share the geometry is at fault.
 _CURABLE = 0.05

@@ -37,6 +37,10 @@ _DEPTH_AT_KINKS = 6  # 63 steps: ample where the density is smooth, and a bound 
 # A normal prior is vague below this precision, and a node that keeps this share of its sd is
 # barely informed. A half-normal keeps 0.6.
 _VAGUE, _UNINFORMED = 0.05, 0.2
+# A run has a set number of draws, so each also bears a part of the warm-up: about this share of an
+# iteration of NUTS. It tips the choice towards better draws.
+_PAID = 0.15
+_RELAPSE = 1.5  # times the price of NUTS: short trajectories that end up so dear are given up
 _MOST_REFUSED = 0.15  # of short trajectories; past this share they stick in the tails
 _WORTH_KEEPING = 0.8  # effective draws in an iteration, where repeating its sweep is cheap
 
@@ -56,28 +60,28 @@ class WarmUp:
         system, tuner, iterations = self._system, self._tuner, self._iterations
         if method == "nuts" and self._smooth:
             reduced = _reduced(system)
-            plan = plans.hamiltonian(reduced, *split_smooth(reduced))
-            return self._completed(finish(self._alone(plan))).plan
+            return self._alone(plans.hamiltonian(reduced, *split_smooth(reduced)))
         claims = plans.claim_conjugate(system)
         exact = not claims.rest and len(claims.updates) <= 1
         if method != "auto" or exact or iterations < MIN_TO_COMPARE:
-            return self._completed(
-                finish(self._alone(plans.gibbs(system, claims, self._rough)))
-            ).plan
+            return self._alone(plans.gibbs(system, claims, self._rough))
         reduced = _reduced(system)
         gibbs = Contender(self._gibbs(claims), self._gibbs_floor(claims, reduced))
         contenders = [gibbs, *self._challengers(reduced)]
         winner = race(contenders, iterations, len(tuner.chains))
         rivals = [each.trial for each in contenders if each.finished and each.trial]
-        winner = self._shortened(self._with_help(winner, rivals))
-        plan = overrelaxed(system.slots, winner.plan, tuner.watched, winner.autocorrelations)
-        return tuner.switch(_repeated(self._completed(replace(winner, plan=plan))))
+        winner = self._with_help(winner, rivals)
+        quicker = self._shortened(winner)
+        plan = overrelaxed(system.slots, quicker.plan, tuner.watched, quicker.autocorrelations)
+        last = self._completed(replace(quicker, plan=plan))
+        if quicker is not winner and last.price > _RELAPSE * winner.price:
+            last = replace(winner, plan=plans.shortened(winner.plan, 0))
+        return tuner.switch(_repeated(last))
 
-    def _alone(self, plan: SamplingPlan) -> Course:
-        tuner, iterations = self._tuner, self._iterations
-        if not plan.nuts:
-            return tuner.trial(plan, iterations, adapting=True)
-        return (yield from tuner.hamiltonian(plan, iterations))
+    def _alone(self, plan: SamplingPlan) -> SamplingPlan:
+        if plan.nuts:
+            return self._completed(finish(self._tuner.hamiltonian(plan, self._iterations))).plan
+        return self._tuner.trial(plan, self._iterations, adapting=True).plan
 
     def _completed(self, trial: PlanTrial) -> PlanTrial:
         """Run whatever is left of the warm-up, which is also a last check on the trajectories."""
@@ -176,14 +180,15 @@ class WarmUp:
             return trial
         if trial.strains or trial.walls or not trial.mixes:
             return trial
+        sound = {0: trial}
         for stages in nuts.promising_stages(self._tuner.chains):
             short = self._tuner.trial(plans.shortened(trial.plan, stages), self._iterations // 8)
-            if short.strains or short.refusals > _MOST_REFUSED * short.length:
-                continue
-            if short.mixes and short.mobility / short.cost > trial.mobility / trial.cost:
-                return short
-        nuts.shorten_trajectories(0)
-        return trial
+            if short.mixes and not short.strains and short.refusals <= _MOST_REFUSED * short.length:
+                sound[stages] = short
+        paid = _PAID * trial.cost
+        best = max(sound, key=lambda stages: sound[stages].mobility / (sound[stages].cost + paid))
+        nuts.shorten_trajectories(best)
+        return sound[best]
 
 
 def _reduced(system: System) -> Reduced:

@@ -207,12 +207,20 @@ def _dirichlet(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs
 def _dirichlet_value(drawn: bool) -> Writer:
     def write(op: P, row: int, v: P, work: P, rng: P) -> bool:
         out, shapes, largest, total = slots(op, 0, row), slots(op, 1, row), -INF, 0.0
+        # Gamma variates of a small shape can underflow, so then all are drawn as logs.
+        by_logs = not drawn
+        for j in range(width(op, 0)):
+            by_logs |= not 1.0 <= v[shapes[j]] < 1e100
         for j in range(width(op, 0)):
             a = v[shapes[j]]
-            work[j] = random.log_gamma(rng, a) if drawn and a > 0.0 else np.log(a)
+            if by_logs:
+                work[j] = random.log_gamma(rng, a) if drawn and a > 0.0 else np.log(a)
+            else:
+                work[j] = random.gamma(rng, a)
             largest = clip(largest, work[j], INF)
         for j in range(width(op, 0)):
-            work[j] = np.exp(work[j] - largest)
+            if by_logs:
+                work[j] = np.exp(work[j] - largest)
             total += work[j]
         for j in range(width(op, 0)):
             v[out[j]] = clip(work[j] / total, TINY, 1.0) if v[shapes[j]] > 0.0 else 0.0
