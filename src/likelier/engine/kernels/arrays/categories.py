@@ -76,6 +76,13 @@ def _categorical_rows(gradient: bool) -> Kernel:
         out, weights, x = column(op, 0), column(op, 1), column(op, 2)
         places, stride, wanted = column(op, 3)
         rows, count, total, result = op[ROWS], width(op, 3), NAN, 0.0
+        if rows < LANES and not gradient:  # a vector's log would take longer to arrive
+            for row in range(rows):
+                own, total = shift(places, row * stride), total_weight(op, 3, row, v)
+                chance = _category_probability(v[at(x, row)], own, count, total, v, g, 0.0)
+                v[at(out, row)] = times(v[at(weights, row)], np.log(chance))
+                result += v[at(out, row)]
+            return result
         for start in range(0, rows, CHUNK):
             size = least(CHUNK, rows - start)
             for i in range(LANES):
@@ -88,12 +95,8 @@ def _categorical_rows(gradient: bool) -> Kernel:
                 work[row - start] = _category_probability(
                     v[at(x, row)], own, count, total, v, g, scale
                 )
-            if size < LANES:  # a vector's log would take longer to arrive
-                for i in range(size):
-                    work[i] = np.log(work[i])
-            else:
-                for i in range(whole_lanes(size)):
-                    work[i] = log(work[i])
+            for i in range(whole_lanes(size)):
+                work[i] = log(work[i])
             for row in range(start, start + size):
                 value = times(v[at(weights, row)], work[row - start])
                 result += value
