@@ -44,9 +44,10 @@ nav:
       - Trials and regression:
           - reference/compare.md
           - reference/one-arm.md
-          - reference/planning.md
           - reference/logistic.md
           - reference/trials.md
+          - reference/graphs.md
+          - reference/planning.md
       - Reviews:
           - reference/meta.md
           - reference/reviews.md
@@ -62,7 +63,6 @@ nav:
           - reference/jags-scripts.md
           - reference/r.md
           - reference/model-evidence.md
-          - reference/graphs.md
       - In every analysis:
           - reference/priors.md
           - reference/decisions.md
@@ -77,19 +77,21 @@ nav:
           - reference/json.md
           - reference/batches.md
   - Methods:
-      - Models and algorithms:
+      - Trials and regression:
           - methods/two-arms.md
           - methods/priors.md
+          - methods/logistic.md
+          - methods/mixed-models.md
+          - methods/graphs.md
           - methods/planning.md
+      - Reviews:
           - methods/meta-analysis.md
           - methods/publication-bias.md
           - methods/control-risk.md
           - methods/frequentist.md
-          - methods/logistic.md
-          - methods/graphs.md
-          - methods/mixed-models.md
           - methods/network.md
           - methods/accuracy.md
+      - JAGS models:
           - methods/samplers.md
           - methods/kernels.md
       - Evidence:

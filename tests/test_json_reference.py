@@ -17,7 +17,7 @@ REFERENCE = ROOT / "docs" / "reference"
 RUNS = """
 compare 252/304 238/303 --event-is good --threshold harm:rd:0.02 --rope or:0.9,1.1 --test
 compare examples/colon.csv --response died --arm arm --control observation --missing drop
-compare 14/40 --null-risk 0.2
+compare 14/40 --null-risk 0.2 --under Earlier=from:examples/spondylitis.csv
 meta examples/bcg-covariates.csv --event-is bad --subgroup allocation --covariates latitude \
   --also-where year>1960 --small-studies --leave-one-out --cumulative --publication-bias \
   --control-risk-regression --summary-of-findings --test --sensitivity
@@ -50,9 +50,7 @@ OF_STUDIES = re.compile(r"(mean|sd)_(treatment|control)|risk")
 
 @cache
 def document(run):
-    arguments = [
-        str(ROOT / word) if word.startswith("examples/") else word for word in shlex.split(run)
-    ]
+    arguments = [word.replace("examples/", f"{ROOT}/examples/") for word in shlex.split(run)]
     result = CliRunner().invoke(likelier, [*arguments, "--json"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
