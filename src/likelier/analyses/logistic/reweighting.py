@@ -189,17 +189,18 @@ class PooledDraws:
                 break
             k = unseen[0] if unseen else int((shares @ weights).argmax())
             last, before = aimed.get(k, (None, 0.0))
-            if (
-                last and not unseen and _ess(weights) > max(wanted, 4 * ess)
-            ):  # only the tails are short
+            # Where only the tails are short of draws, they are aimed at.
+            if last and not unseen and _ess(weights) > max(wanted, 4 * ess):
                 parts[k] += 4 * np.log(np.abs(values - np.average(values, weights=weights)))
             aim = self._aim(measure, prior.components[k][1], parts[k], last)
             gain = (ess - before) / len(last.sample) if last and not unseen else 1.0
             count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
             self._add(self.refit(*aim, count), *aim)
             aimed[k] = self.batches[-1], ess
-        if ess < wanted / 4:  # so the Monte Carlo error is at most twice that of the fit itself
-            raise NumericalError(f"too few draws reach the posterior under {prior}; widen it")
+        if unseen or ess < wanted / 4:  # so the Monte Carlo error is at most twice the fit's own
+            own = self.of.reported.measure
+            remedy = "widen it" + f", or state it on the {own.name}" * (measure != own)
+            raise NumericalError(f"too few draws reach the posterior under {prior}; {remedy}")
         contrast = partial(_contrast, tuple(self.batches), weights)
         return Refit(None, LazyContrasts(self.of.keys, contrast))
 
