@@ -17,7 +17,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import harness
 
-PATIENCE = 60  # seconds for a call, after which it is stopped
+PATIENCE = 30  # seconds for a call, after which it is stopped
 BAD_INPUT = 2  # the exit status of a refusal
 IN_LIBRARY = """
 import json, resource, signal, sys, time
@@ -29,19 +29,19 @@ for call in json.loads(sys.argv[1]):
     try:
         result = getattr(lk, call["function"])(**call["options"])
         result.to_json() if call["json"] else str(result)
-    except lk.LimitError:
+    except lk.LikelierError:
         is_refused = True
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(json.dumps([time.perf_counter() - start, is_refused, megabytes]), flush=True)
     result = None
 """
 COLUMNS = ("Job", "Usual size", "At that size", "× 10", "× 100")
-STOPPED = f"over {PATIENCE} s"
+STOPPED, REFUSED = f"over {PATIENCE} s", "refused in"
 METHODS = {
     "the library": "From the files to the printed result, with any figure or report, in a process "
     "that has already done the job once at its usual size. Single runs on made-up data, under the "
     "defaults, so chains use both cores. A network's treatments grow as the root of its studies. "
-    "Memory is the process's peak resident size.",
+    "Memory is the process's peak resident size. What is refused lies past a stated limit.",
     "the command line": "The same jobs as whole processes, from launch to exit.",
     "the app": "The same jobs through a running `likelier app`: from the upload to the answer with "
     "the figures that are in sight, and the download of any file. The browser's own time is not "
@@ -51,7 +51,7 @@ METHODS = {
 
 def cell(seconds: float, is_refused: bool, megabytes: float | None = None) -> str:
     if is_refused:
-        return f"refused in {harness.duration(seconds)}"
+        return f"{REFUSED} {harness.duration(seconds)}"
     return harness.duration(seconds) + (f", {megabytes:,.0f} MB" if megabytes else "")
 
 
@@ -129,6 +129,8 @@ def main(words: list[str]) -> None:
                 [app.timed(call, folder) for call in calls],
             )
             for rows, cells in zip(tables.values(), found, strict=True):
+                if cells[0].startswith(REFUSED):
+                    raise RuntimeError(f"{job['name']} is refused at its usual size")
                 rows.append(head + cells)
             print(*head, *map(" | ".join, found), sep=" || ", file=sys.stderr, flush=True)
     if not words:

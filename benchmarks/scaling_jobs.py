@@ -146,8 +146,8 @@ def network(name: str, usual: int = 12, **options: Any) -> Job:
     return job(f"network{name}", usual, "studies", table(made.network), event_is="bad", **options)
 
 
-def accuracy(name: str, **options: Any) -> Job:
-    return job(f"accuracy{name}", 12, "studies", table(made.diagnoses), **options)
+def accuracy(name: str, usual: int = 12, **options: Any) -> Job:
+    return job(f"accuracy{name}", usual, "studies", table(made.diagnoses), **options)
 
 
 def logistic(name: str, formula: str = FORMULA, usual: int = 1000, **options: Any) -> Job:
@@ -207,7 +207,7 @@ JOBS = [
     network(" --report, Word", 6, report="report.docx"),
     accuracy(""),
     accuracy(" --subgroup --covariates", subgroup="era", covariates="year"),
-    accuracy(" --leave-one-out", leave_one_out=True),
+    accuracy(" --leave-one-out", 8, leave_one_out=True),
     accuracy(" --report, Word", report="report.docx"),
     logistic(""),
     logistic(" --arm", arm="drug"),

@@ -89,6 +89,16 @@ def test_comparing_counts_imports_no_heavy_library():
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}
+    assert not imported & {"numpy.f2py.rules", "unittest", "likelier.results.report.contents"}
+
+
+def test_the_parts_of_numpy_that_a_command_defers_still_work():
+    script = (
+        "from likelier.interfaces.cli.startup import defer_unused_numpy; defer_unused_numpy();"
+        "import numpy as np; from numpy.testing import assert_equal; import numpy.ma.core;"
+        "assert_equal(np.ma.masked_less(np.random.default_rng(1).permutation(4), 2).sum(), 5)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
