@@ -54,6 +54,18 @@ def keywords_of(analysis: Callable[..., Any]) -> set[str]:
     return set(inspect.signature(analysis).parameters)
 
 
+def analyse_outcomes(
+    analysis: Callable[[Item], Fit | Fits], outcomes: Sequence[Item | Unreadable], workers: Workers
+) -> Fit | Fits:
+    """A file's outcomes side by side; or its only one, whose error is then the request's."""
+    if len(outcomes) > 1:
+        return analyse_all(analysis, outcomes, workers)
+    (only,) = outcomes
+    if isinstance(only, Unreadable):
+        raise only.error
+    return analysis(only)
+
+
 def analyse_all(
     analysis: Callable[[Item], Fit | Fits],
     items: Sequence[Item | Unreadable | Failure],

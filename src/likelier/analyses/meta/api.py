@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from likelier.analyses.each import analyse_all
+from likelier.analyses.each import analyse_outcomes
 from likelier.analyses.meta.fit import fit_effects
 from likelier.analyses.meta.options import MODELS, STRATIFIED, MetaRequest, ModelOptions
 from likelier.analyses.meta.outcomes import Company, Outcome, suited
@@ -13,7 +13,7 @@ from likelier.analyses.workers import Workers
 from likelier.core.marginals import Marginal
 from likelier.data.layouts.recognition import studies_of
 from likelier.data.options import several
-from likelier.data.studies import Studies, Unreadable
+from likelier.data.studies import Studies
 from likelier.results.fit import Fit, Fits
 
 
@@ -36,12 +36,7 @@ def meta(request: MetaRequest) -> Fit | Fits:
     company = Company.of([each for each in outcomes if isinstance(each, Studies)])
     asked = request.part(ModelOptions), Questions.of(request)
     analyse = _Analyser(*asked, only_orders, ratings, company)
-    if len(outcomes) > 1:
-        return analyse_all(analyse, outcomes, request.part(Workers))
-    (only,) = outcomes
-    if isinstance(only, Unreadable):
-        raise only.error
-    return analyse(only)
+    return analyse_outcomes(analyse, outcomes, request.part(Workers))
 
 
 @dataclass(frozen=True)

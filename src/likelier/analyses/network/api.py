@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from likelier.analyses.each import analyse_all
+from likelier.analyses.each import analyse_outcomes
 from likelier.analyses.meta.options import ModelOptions
 from likelier.analyses.meta.outcomes import Company, suited
 from likelier.analyses.network.fit import fit_network
@@ -13,7 +13,6 @@ from likelier.analyses.running import analysis
 from likelier.analyses.workers import Workers
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.networks.reader import read_networks
-from likelier.data.studies import Unreadable
 from likelier.results.fit import Fit, Fits
 
 
@@ -28,12 +27,7 @@ def network(request: NetworkRequest) -> Fit | Fits:
     if len(outcomes) > 1:
         company = Company.of([x.pairwise() for x in outcomes if isinstance(x, TreatmentNetwork)])
     analyse = _Analyser(request.part(NetworkOptions), company)
-    if len(outcomes) > 1:
-        return analyse_all(analyse, outcomes, request.part(Workers))
-    (only,) = outcomes
-    if isinstance(only, Unreadable):
-        raise only.error
-    return analyse(only)
+    return analyse_outcomes(analyse, outcomes, request.part(Workers))
 
 
 @dataclass(frozen=True)
