@@ -8,6 +8,7 @@ SUITE, the folder that holds vol1 and vol2, may instead be given as LIKELIER_CLA
 """
 
 import argparse
+import gc
 import os
 import sys
 import tempfile
@@ -91,6 +92,7 @@ def run_ours(case: Case, iterations: int, **options: Any) -> Floats:
 def timed_run(case: Case, iterations: int, **options: Any) -> tuple[Floats, float]:
     """The draws and seconds of one run, as JAGS gets, unless that one had to compile."""
     compiled: list[bool] = []
+    gc.collect()  # so that no model pays for the garbage of those before it
     with announcing(partial(compiled.append, True)):
         start = time.process_time()
         draws = run_ours(case, iterations, **options)

@@ -140,6 +140,12 @@ def test_a_redundant_multiplier_is_rescaled_and_changes_sign(precision, prior, s
     assert_moments(draws["s"][..., 0], *on_grid(lambda _: special.logsumexp(logs, axis=0), s))
 
 
+def test_a_loading_keeps_the_sign_of_its_initial_value():
+    text = "for (j in 1:30) { y[j] ~ dnorm(x * u[j], 9); u[j] ~ dnorm(0, 1) }; x ~ dnorm(0, 1)"
+    y = np.random.default_rng(4).normal(0, 2, 30)
+    assert (run(text, {"y": y}, "x", 500, inits={"x": 2, "u": y / 2})[1]["x"] > 0).all()
+
+
 def test_a_mixture_of_lines_is_drawn_in_one_block():
     text = """for (i in 1:4) { z[i] ~ dcat(c(1, 2)); y[i] ~ dnorm(a[z[i]] + b[z[i]] * x[i], 2) }
         for (k in 1:2) { a[k] ~ dnorm(k - 1, 1); b[k] ~ dnorm(0, 1) }"""

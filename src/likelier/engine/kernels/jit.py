@@ -46,7 +46,10 @@ def load(code: bytes) -> int:
     # Every time, since numba binds some of the same names when it first compiles.
     bind_symbols()
     # An engine for each kernel, since all have the same name.
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    empty = llvm.parse_assembly("")
+    engine = llvm.create_mcjit_compiler(empty, _target_machine())
+    # It must be made with a module, but compiling even an empty one is most of a load's time.
+    engine.remove_module(empty)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _loaded.append(engine)

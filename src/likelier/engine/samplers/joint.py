@@ -14,9 +14,7 @@ from likelier.engine.lowering.terms import Term
 from likelier.engine.machine.tape import Field, Update, record
 from likelier.engine.samplers.domains import family
 from likelier.engine.samplers.gaussian import NORMAL
-from likelier.engine.samplers.sites import (
-    record_fields,
-)
+from likelier.engine.samplers.sites import record_fields
 from likelier.engine.samplers.steps import joint as kernels, sites
 
 
@@ -30,9 +28,8 @@ def exchanges(system: System) -> Iterator[Update]:
     counts = system.slots.mask(*(node.out for node in system.nodes if family(node).discrete))
     for row in (row for parts in system.parts for row in parts):
         if len(nodes := row[counts[row]]) > 1:
-            made = record(
-                kernels.exchange, _fields(system.slots, system.blanket(nodes), nodes), 40, 2
-            )
+            fields = _fields(system.slots, system.blanket(nodes), nodes)
+            made = record(kernels.exchange, fields, 40, 2)
             yield Update("exchange", nodes, [made] * len(nodes))
 
 
@@ -57,7 +54,8 @@ def rescalings(system: System, movable: Sequence[Term]) -> Iterator[Update]:
     """Moves along the ridge of a product a * b, as in low-rank models and parameter expansion.
 
     One side grows as the other shrinks, and any of the `movable` nodes that sets the spread of a
-    side goes with it. A lone multiplier also changes sign, which nothing else would let it do.
+    side goes with it. A multiplier that such a spread makes redundant also changes sign. Any other
+    is left on the side that its initial value chose, as the author of a factor model expects.
     """
     slots = system.slots
     for step, k in ((step, k) for step, products in _products(system) for k in products):
@@ -70,10 +68,11 @@ def rescalings(system: System, movable: Sequence[Term]) -> Iterator[Update]:
             for spread, degree in _spreads(system, side, movable):
                 powers.setdefault(spread, -2 * power / degree)
         nodes = np.array(list(powers))
+        redundant = min(map(len, sides)) == 1 and len(nodes) > len(signed)
         fields = _fields(slots, _blanket(system, nodes, step, [k]), nodes) | {
             kernels.POWERS: np.array(list(powers.values())),
             kernels.STEP: slots.new(1, value=len(signed) ** -0.5)[0, 0],
-            kernels.FLIPS: len(signed) if min(map(len, sides)) == 1 else 0,
+            kernels.FLIPS: len(signed) if redundant else 0,
         }
         made = record(kernels.rescale, fields, 60 + 2 * len(nodes), 2 + len(nodes))
         yield Update("rescaling", nodes, [made])
