@@ -124,4 +124,4 @@ def test_every_option_has_one_place_and_a_form_names_no_other(command):
     assert sorted(placed) == sorted(offered(analysis))
     form = analysis.form
     columns = [name for layout in form.layouts.values() for name in layout]
-    assert {*form.labels, *form.hints, *form.suggestions, *columns} <= set(placed)
+    assert {*form.labels, *form.hints, *form.suggestions, *form.unstated, *columns} <= set(placed)

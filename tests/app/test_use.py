@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 from app_driver import EXAMPLES
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 import likelier as lk
 from likelier.analyses.prior_preview import preview
@@ -79,6 +80,14 @@ def test_pasted_cells_are_marked_mended_and_outlast_reload_and_back(tab):
     assert answer(lk.meta(CORRECTED)) in tab.settled()
 
 
+def test_a_column_left_empty_is_passed_over_and_a_slip_in_a_count_is_named(tab):
+    tab.open("compare")
+    assert "'1O' is not a number" in tab.type_counts("1O", 40)
+    tab.form.get_by_role("radio", name="Type or paste").check()
+    said = tab.paste("5\t50\t9\t51\n", "Treatment events, row 2")
+    assert answer(lk.compare("5/50", "9/51")) in said
+
+
 def test_a_workbook_is_asked_about_then_saved_and_opened_again(tab, new_tab, tmp_path):
     book = openpyxl.Workbook()
     headings = ["Aspirin deaths", "Aspirin randomised", "Usual deaths", "Usual randomised"]
@@ -146,6 +155,9 @@ def test_a_prior_is_drawn_and_put_into_words(tab):
     assert answer(fit) in tab.press("Sceptical", field)
     assert "the odds ratio is from 0.50 to 2.00" in field.locator(".prior p").inner_text()
     assert field.locator("polyline").count() == 1
+    tab.form.get_by_role("checkbox", name="Bayes factor").check()
+    tab.settled()
+    expect(tab.result.get_by_role("heading", name="Bayes factor").first).to_be_in_viewport()
     for fold in tab.form.locator("summary").all():
         fold.click()
     assert_accessible(tab)

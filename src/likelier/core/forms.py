@@ -39,6 +39,7 @@ class Form:
     labels: Mapping[str, str] = field(default_factory=dict)
     hints: Mapping[str, str] = field(default_factory=dict)  # in place of the option's help
     suggestions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    unstated: Mapping[str, str] = field(default_factory=dict)  # a default that data can overrule
     layouts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     counts: Mapping[str, str] = field(default_factory=dict)  # with the name of each one's arm
     texts: Mapping[str, str] = field(default_factory=dict)

@@ -217,9 +217,11 @@ class DataTable:
         # A fault that is said of a whole row may still name the columns that it lies in.
         by_column: dict[str | None, list[int]] = {}
         for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
-            named = [] if column else [name for name in self.columns if quoted(name) in faults[row]]
-            for name in named or [column]:
+            named = [name for name in self.columns if not column and quoted(name) in faults[row]]
+            for name in named:
                 by_column.setdefault(name, []).append(row)
+            if not named:
+                by_column.setdefault(column, []).append(row)
         cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from likelier.analyses.compare.arms import both_arms
@@ -14,6 +15,7 @@ from likelier.data.options import CountOptions
 from likelier.data.studies import Reading, SingleArms, Studies, Unreadable
 from likelier.results.records import Failure
 
+_MISTYPED = re.compile(r"\w+/\d+|\d+/\w+")  # such as 1O/40, with a letter for a nought
 _COUNTS = re.compile(r"-?[\d ,.]+(/|(out )?of)[\d ,.]+(\([\d ,.%]+\))?")
 
 
@@ -63,7 +65,9 @@ Item = Trial | SingleArm | Failure
 
 def read_trials(data: Any, control: Any, options: CountOptions) -> list[Item]:
     """From a table, or from the treatment arm's counts and any control arm's."""
-    is_text = isinstance(data, str) and _COUNTS.fullmatch(data)
+    is_text = isinstance(data, str) and (
+        _COUNTS.fullmatch(data) or (_MISTYPED.fullmatch(data) and not Path(data).exists())
+    )
     if control is not None or is_text or isinstance(data, tuple):
         arms = {"": data} if control is None else {"Treatment": data, "Control": control}
         if options.stated:

@@ -19,6 +19,7 @@ FORM = Form(
         "hierarchical compare the arms across studies, and not within each.",
         "covariates": "A column, such as dose or year, with which the effect may change.",
     },
+    unstated={"model": "Random effects, or a review’s own choice"},
     layouts={
         "Both arms’ counts": [*FOUR_COUNTS, "study"],
         "One arm’s counts": ["events", "n", "arm", "study"],

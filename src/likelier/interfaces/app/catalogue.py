@@ -140,6 +140,7 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
         return spelled(text, lambda name, value: f"“{as_label(analysis, name, value)}”")
 
     name, form = option.name, analysis.form
+    has_default = option.default in option.choices and name not in form.unstated
     return {
         "name": name,
         "label": label(analysis, name),
@@ -149,7 +150,8 @@ def _option(analysis: Analysis, option: Option) -> dict[str, Any]:
         "words": option.words,
         "required": _is_needed(analysis, option),
         "choices": [[each, _capitalised(glossary.choice(name, each))] for each in option.choices],
-        "default": option.default if option.default in option.choices else None,
+        "default": option.default if has_default else None,
+        "unstated": form.unstated.get(name, "Automatic" if option.shown_default else "Not stated"),
         "usual": in_words(option.shown_default),
         "suggestions": (glossary.SUGGESTIONS | dict(form.suggestions)).get(name, {}),
         "forMeasurements": glossary.FOR_MEASUREMENTS.get(name),

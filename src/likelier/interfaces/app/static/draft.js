@@ -62,9 +62,9 @@ export class Draft {
     if (way === "text" && isFilled(text)) return [{ name: textName, text }];
     if (way !== "cells" || !cells?.slice(1).flat().some(isFilled)) return [];
     const quoted = (cell) => (/["\t\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-    const used = cells[0].map((_, column) => cells.slice(1).some((row) => isFilled(row[column])));
-    const width = used.lastIndexOf(true) + 1;
-    return [{ name: `${name}.tsv`, text: cells.map((row) => row.slice(0, width).map(quoted).join("\t") + "\n").join("") }];
+    // A heading that the grid offered, with nothing under it, is no column.
+    const used = cells[0].map((_, column) => cells.slice(1).some((row) => isFilled(row[column] ?? "")));
+    return [{ name: `${name}.tsv`, text: cells.map((row) => row.filter((_, column) => used[column]).map(quoted).join("\t") + "\n").join("") }];
   }
 
   /** A file's sheet and columns are kept, but set aside, while counts or cells stand in for it. */

@@ -36,10 +36,10 @@ function checkbox(workspace, { name }, about) {
 }
 
 function choices(workspace, option, about) {
-  const { name, usual } = option;
+  const { name } = option;
   // The default is no value at all, so that it never clashes with another option.
   const own = option.choices.map(([value, words]) => [value === option.default ? "" : value, words]);
-  const unstated = option.default ? [] : [["", usual ? "Automatic" : "Not stated"]];
+  const unstated = option.default ? [] : [["", option.unstated]];
   const pairs = [...own, ...unstated];
   const isShort = pairs.length <= 3 && pairs.map(([, words]) => words).join("").length <= 48;
   const choose = (value) => workspace.set(name, value);
