@@ -65,7 +65,8 @@ class Tab:
         self.form, self.result = page.locator(".form"), page.locator(".result")
 
     def open(self, screen=""):
-        self.page.goto("about:blank")
+        if self.page.url != "about:blank":  # or the last screen could be taken for this one
+            self.page.goto("about:blank")
         self.page.goto(f"{self.server.address}#{screen}")
         return self.settled() if screen else self.page.locator(".home").wait_for()
 

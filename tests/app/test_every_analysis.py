@@ -15,6 +15,7 @@ from likelier.interfaces.app.catalogue import catalogue, offered
 from likelier.interfaces.cli.main import likelier
 
 FORMS = {each["command"]: each for each in catalogue()["analyses"]}
+WITH_OWN_TESTS = {"graph", "script", "decide", "analyses", "batch"}
 
 
 def plain(text):
@@ -48,7 +49,7 @@ def example(tab, command, folder):
     return shlex.split(line)[1:]
 
 
-@pytest.mark.parametrize("command", [c for c in FORMS if "table" in analyses()[c].request.declared])
+@pytest.mark.parametrize("command", sorted(FORMS.keys() - WITH_OWN_TESTS))
 def test_the_answer_and_the_tables_are_the_command_lines(tab, command, folder, tmp_path):
     text = printed([*example(tab, command, folder), "--table", "expected.csv"])
     said = tab.result.locator("article > .answer").all_inner_texts()
@@ -66,6 +67,18 @@ def test_a_graph_gives_its_answer_and_its_figure(tab, folder, tmp_path):
     assert answer.endswith("{Smoking}")
     assert answer in text
     assert tab.download(tmp_path, "Main figure", "PDF").read_bytes().startswith(b"%PDF")
+
+
+def test_an_analysis_file_is_run_on_the_files_that_are_added(tab, folder, tmp_path):
+    entry = '[[analysis]]\ncommand = "meta"\ndata = "lidocaine.csv"\nmodel = "{0}"\nname = "{0}"\n'
+    text = "format = 1\n" + entry.format("random") + entry.format("common")
+    (folder / "two.toml").write_text(text)
+    printed(["batch", "two.toml", "--table", "expected.csv"])
+    tab.open("batch")
+    tab.form.get_by_role("textbox", name="The analysis file").fill(text)
+    tab.choose_file(folder / "lidocaine.csv", button="Add files")
+    saved = tab.download(tmp_path, "Tables", "CSV")
+    assert saved.read_bytes() == (folder / "expected.csv").read_bytes()
 
 
 def test_a_script_gives_the_files_that_it_wrote(tab, folder, tmp_path):

@@ -93,7 +93,7 @@ class Pool:
         """None if none is wanted any longer, or if none can be started."""
         failed_before = self._failed_starts
         while not (self._free or cancelled.done() or self._is_closed):
-            if self._failed_starts > failed_before and not (self._all or self._starting):
+            if self._failed_starts > failed_before and not self._all:
                 return None
             self._freed.clear()
             try:
