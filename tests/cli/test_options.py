@@ -178,7 +178,8 @@ def test_no_flag_is_written_below_the_interfaces():
 
 
 def test_every_option_that_is_mentioned_exists():
-    known = {"json", *(option for request in REQUESTS.values() for option in request.declared)}
+    known = {option for request in REQUESTS.values() for option in request.declared}
+    known |= {"json", "port"}  # the command line's own
     text = "".join(path.read_text("utf-8") for path in SOURCES)
     mentioned = set(re.findall(r"""(?:mention\(|\boption=)["'](\w+)["'](?! \+)""", text))
     conditions = {

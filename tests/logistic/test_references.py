@@ -6,6 +6,7 @@ by a separate program, good to about 0.005 sd. The data sets are credited in exa
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,10 +74,14 @@ def test_leave_one_out_agrees_with_rstanarm():
 @pytest.mark.parametrize("method", ["auto", "nuts"])
 def test_group_effects_agree_with_rstanarm(method):
     formula = "prop(incidence, size) ~ C(period) + (1|herd)"
-    fit = lk.logistic(formula, EXAMPLES / "cbpp.csv", prior_group="exponential(1)", method=method)
+    options = {"prior_group": "exponential(1)", "method": method}
+    fit_herds = partial(lk.logistic, formula, EXAMPLES / "cbpp.csv", **options)
+    fit = fit_herds()
     ours, theirs = coefficients(fit), R["stan_glmer"]
     assert fit.method == method.replace("auto", "importance")
     assert all(each["mcse"] < 0.0101 * each["sd"] and (each["rhat"] or 1) < 1.01 for each in ours)
     errors = np.hypot([each["mcse"] for each in ours], theirs["mcse"])
     assert (np.abs(np.subtract([each["mean"] for each in ours], theirs["mean"])) < 4 * errors).all()
-    assert [each["sd"] for each in ours] == pytest.approx(theirs["sd"], rel=0.04)
+    # Antithetic chains fix an sd less well than a mean: 4% is four errors only with more draws.
+    longer = coefficients(fit_herds(draws=20_000))
+    assert [each["sd"] for each in longer] == pytest.approx(theirs["sd"], rel=0.04)

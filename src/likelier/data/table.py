@@ -218,10 +218,9 @@ class DataTable:
         by_column: dict[str | None, list[int]] = {}
         for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
             named = [name for name in self.columns if not column and quoted(name) in faults[row]]
-            for name in named:
-                by_column.setdefault(name, []).append(row)
-            if not named:
-                by_column.setdefault(column, []).append(row)
+            places: Sequence[str | None] = named
+            for place in places or [column]:
+                by_column.setdefault(place, []).append(row)
         cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."

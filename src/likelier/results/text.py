@@ -91,7 +91,7 @@ def _lines(said: SaidOnce, fold: bool = False) -> list[str]:
     kinds: dict[str, list[str]] = {}
     for message in said.owners:
         kinds.setdefault(_NUMBER.sub("", message) if fold else message, []).append(message)
-    lines = []
+    lines: list[str] = []
     for first, *others in kinds.values():
         if len(others) < MOST_ALIKE:
             lines += map(said.attributed, (first, *others))

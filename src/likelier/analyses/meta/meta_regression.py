@@ -207,7 +207,7 @@ def complete_covariates(
         )
     covariates = [Covariate.of(name, values, rows) for name, values in given.items()]
     lacking = " or ".join(repr(name) for name in gaps if gaps[name].any())
-    lost = [labels[row] for row in np.flatnonzero(is_left_out)]
+    lost = [labels[row] for row in np.flatnonzero(is_left_out).tolist()]
     message = (
         f"Counted overall, but left out of the meta-regression for lack of {lacking}: "
         f"{plural(len(lost), 'study', 'studies')} ({listed(lost, 6, '; ')})."

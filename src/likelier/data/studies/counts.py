@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -88,7 +88,7 @@ class TwoArms(_EventCounts):
     lost: Ints | None = None  # (study, arm): further patients, whose outcome is not known
 
     kind = "counts in two arms"
-    headings = ("Treatment\nevents/n", "Control\nevents/n")
+    headings: ClassVar[tuple[str, ...]] = ("Treatment\nevents/n", "Control\nevents/n")
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
