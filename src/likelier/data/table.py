@@ -217,10 +217,9 @@ class DataTable:
         # A fault that is said of a whole row may still name the columns that it lies in.
         by_column: dict[str | None, list[int]] = {}
         for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
-            named = [name for name in self.columns if not column and quoted(name) in faults[row]]
-            places: Sequence[str | None] = named
-            for place in places or [column]:
-                by_column.setdefault(place, []).append(row)
+            named: list[str | None] = [x for x in self.columns if quoted(x) in faults[row]]
+            for name in named if named and not column else [column]:
+                by_column.setdefault(name, []).append(row)
         cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
         if len(lines) == 1:
             stop = "" if lines[0].endswith((".", "?")) else "."
