@@ -151,3 +151,13 @@ def test_a_saved_analysis_runs_again(data, tmp_path):
 def test_what_cannot_be_done_is_refused(data, options, message):
     with pytest.raises(lk.LikelierError, match=message):
         lk.accuracy(data, **options)
+
+
+def test_a_side_without_data_is_not_compared():
+    healthy = STUDIES[20:24].assign(tp=0, fn=0)
+    fit = lk.accuracy(pd.concat([FEW, healthy]), subgroup="patients", covariates="patients")
+    entry = fit.to_dict()["subgroups"][1]
+    assert entry["sensitivity_difference"] is entry["p_both_higher"] is None
+    assert entry["specificity_difference"]["sd"] > 0
+    (note,) = (each for each in fit.all_notes if each.code == "slope-mostly-prior")
+    assert "slope of sensitivity" in note.message

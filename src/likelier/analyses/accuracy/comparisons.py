@@ -50,7 +50,10 @@ def reference_among(names: Sequence[str], asked: str | None) -> str:
 
 
 def contrast(found: Accuracy, reference: Accuracy, level: float) -> tuple[Cells, dict[str, Any]]:
-    """A table's cells, and the JSON. The points are shuffled, and so paired at random."""
+    """A table's cells, and the JSON. The points are shuffled, and so paired at random.
+
+    A side on which either has no data is not compared, as that would be a comparison with a prior.
+    """
     rng = np.random.default_rng([found.model.seed, 2])
     count = min(found.weights.size, reference.weights.size)
     first, second = (rng.permutation(each.weights.size)[:count] for each in (found, reference))
@@ -60,12 +63,19 @@ def contrast(found: Accuracy, reference: Accuracy, level: float) -> tuple[Cells,
         special.expit(reference.log_odds[:, second]),
     )
     cells, values = Cells(), dict[str, Any]()
-    for side, a, b in zip(SIDES, own, other, strict=True):
+    has_data = found.studies.tested.any(axis=1) & reference.studies.tested.any(axis=1)
+    for side, a, b, is_known in zip(SIDES, own, other, has_data, strict=True):
+        if not is_known:
+            cells[side] = "no data", "", ""
+            values |= dict.fromkeys([f"{side}_difference", f"relative_{side}"])
+            continue
         difference = Parameter(DrawsMarginal(a - b, weights), "", "difference", 0.0)
         ratio = Parameter(DrawsMarginal(a / b, weights), "", "ratio", 1.0)
         cells[side] = difference.text(level), ratio.text(level), difference.tail_text(above=True)
         values[f"{side}_difference"] = difference.summary(level)
         values[f"relative_{side}"] = ratio.summary(level)
+    if not has_data.all():
+        return cells, values | {"p_both_higher": None}
     values["p_both_higher"] = float(weights @ (own > other).all(axis=0) / weights.sum())
     cells["both"] = (
         "",

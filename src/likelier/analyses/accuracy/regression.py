@@ -14,6 +14,7 @@ from likelier.analyses.meta.meta_regression import (
     Covariate,
     complete_covariates,
     few_for_slopes,
+    is_mostly_prior,
     slope_priors,
 )
 from likelier.analyses.meta.synthesis import FurtherAnalysis
@@ -46,6 +47,9 @@ def regression(found: Accuracy, prior_slope: Prior | str | None, level: float) -
             draws.marginal(coefficients[i, place]), f"Slope of logit {side}, {name}", null=0.0
         )
         parameters[f"slope_{side}[{name}]"] = slope
+        if is_mostly_prior(slope.marginal, priors[name]):
+            message = f"The slope of {side} on {name!r} rests mostly on its prior."
+            notes.append(Note("slope-mostly-prior", message))
         ratio = Parameter(slope.marginal.transform(EXP), "", "ratio")
         slopes.append(
             ("" if i else name, side.capitalize(), ratio.text(level), slope.tail_text(above=True))

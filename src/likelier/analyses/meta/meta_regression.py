@@ -257,6 +257,14 @@ def slope_priors(
     return dict.fromkeys(steps, chosen)
 
 
+def is_mostly_prior(slope: Marginal, prior: Prior) -> bool:
+    """Whether it keeps over half of the prior's variance, judged by quartiles, which all have."""
+    if not prior.proper:
+        return False
+    after, before = (np.ptp(each.quantile([0.25, 0.75])) for each in (slope, prior))
+    return bool((after / before) ** 2 > 0.5)
+
+
 def few_for_slopes(studies: int, slopes: int, what: str) -> list[Note]:
     if studies >= _STUDIES_PER_SLOPE * slopes:
         return []

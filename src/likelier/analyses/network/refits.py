@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.meta.meta_regression import complete_covariates, few_for_slopes, slope_priors
+from likelier.analyses.meta.meta_regression import (
+    complete_covariates,
+    few_for_slopes,
+    is_mostly_prior,
+    slope_priors,
+)
 from likelier.analyses.meta.synthesis import FurtherAnalysis
 from likelier.analyses.network.deviance import Deviance
 from likelier.analyses.network.geometry import reachable
 from likelier.analyses.network.model import NetworkModel
-from likelier.analyses.network.posterior import MOSTLY, NetworkPosterior
+from likelier.analyses.network.posterior import NetworkPosterior
 from likelier.analyses.network.tables import as_overviews
 from likelier.analyses.questions.effect import TAU_SCALE, parameter_of, stock_width
 from likelier.analyses.questions.prior_charts import VAGUE_SD
@@ -107,10 +112,7 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
         for slope, own in zip(priors, draws.coefficients[-len(priors) :], strict=True)
     }
     for (slope, prior), parameter in zip(priors.items(), parameters.values(), strict=True):
-        quartiles = [
-            np.ptp(x.quantile([0.25, 0.75])) for x in (parameter.marginal, prior) if prior.proper
-        ]
-        if quartiles and (quartiles[0] / quartiles[1]) ** 2 > MOSTLY:
+        if is_mostly_prior(parameter.marginal, prior):
             message = (
                 f"The slope of {slope} rests mostly on its prior: it hardly varies among the "
                 f"studies of any one treatment against {name}."
