@@ -161,3 +161,9 @@ def test_a_side_without_data_is_not_compared():
     assert entry["specificity_difference"]["sd"] > 0
     (note,) = (each for each in fit.all_notes if each.code == "slope-mostly-prior")
     assert "slope of sensitivity" in note.message
+
+
+def test_a_rare_condition_is_not_said_to_be_never_missed():
+    missed = stats.beta(6, 46).ppf([0.5, 0.025, 0.975])
+    text = str(lk.accuracy("45 10 5 90", prevalence=0.001))
+    assert "{:.2f} ({:.2f} to {:.2f})".format(*missed) in text

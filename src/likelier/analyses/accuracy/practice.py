@@ -53,9 +53,7 @@ def at_prevalences(found: Accuracy, prevalences: Sequence[float], level: float) 
     for prevalence, parameters in zip(prevalences, predictive, strict=True):
         people = _people(found, prevalence, level)
         cells = {each.label: each.text(level) for each in parameters.values()}
-        cells |= {
-            name: f"{x:.0f} ({low:.0f} to {high:.0f})" for name, (x, low, high) in people.items()
-        }
+        cells |= {name: _people_text(each) for name, each in people.items()}
         columns.append(cells)
         title = (
             f"At a prevalence of {RISK.value_text(prevalence)}, and for {PEOPLE:,} people tested"
@@ -106,6 +104,13 @@ def _people(found: Accuracy, prevalence: float, level: float) -> dict[str, Inter
         people[right] = Interval(median, low, high)
         people[wrong] = Interval(n - median, n - high, n - low)
     return people
+
+
+def _people_text(people: Interval) -> str:
+    """Whole people, unless so few are expected that rounding would hide the interval."""
+    median, low, high = people
+    digits = 0 if high - low >= 5 else 1 if high - low >= 0.5 else 2
+    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def _after_test(found: Accuracy, prevalences: Sequence[float], level: float) -> Panels:
