@@ -174,3 +174,10 @@ def test_each_studys_own_interval_is_clopper_and_pearsons():
     for side, (right, n) in {"sensitivity": (20, 25), "specificity": (29, 29)}.items():
         limits = stats.binomtest(right, n).proportion_ci(0.9)
         assert list(own[f"observed_{side}"].values()) == pytest.approx([right / n, *limits])
+
+
+def test_a_ratio_has_no_moment_that_a_large_tau_would_set():
+    data = {"tp": [25, 17, 88], "fp": [0, 0, 16], "fn": [8, 4, 16], "tn": [25, 11, 31]}
+    ratio = lk.accuracy(data)["positive_likelihood_ratio"]
+    assert ratio.mean < ratio.sd == np.inf
+    assert lk.accuracy(data, prior_tau="halfcauchy(1)")["negative_likelihood_ratio"].mean == np.inf

@@ -231,7 +231,7 @@ class Bivariate(Accuracy):
     @property
     def _tails(self) -> tuple[float, ...]:
         """How fast each log ratio's density falls to the right, which says if it has a mean."""
-        _, fp, fn, tn = (counts.sum() for counts in self.studies.two_by_two.values())
+        _, fp, fn, tn = (_tail_from(x, self.model.tau) for x in self.studies.two_by_two.values())
         first, second = (prior.tail_rate for prior in self.model.means)
         return second + fp, second + tn, min(first + fn, second + fp)
 
@@ -252,6 +252,17 @@ class Bivariate(Accuracy):
         log_odds = self.log_odds[:, None, places] + self.draws.effects(places)
         found = np.quantile(log_odds, [0.5, (1 - level) / 2, (1 + level) / 2], axis=-1)
         return special.expit(np.moveaxis(found, 0, -1))
+
+
+def _tail_from(counts: Ints, tau: Prior) -> float:
+    """What these results add to the rate at which a mean log odds' density falls away from them.
+
+    Each adds 1, unless a large τ explains them more cheaply. With k studies that have any, a mean
+    at a distance d costs k·d²/2τ², and a half-normal τ costs τ²/2s²: at best d·√k/s together.
+    """
+    if isinstance(tau, HalfNormal):
+        return min(counts.sum(), np.sqrt(np.count_nonzero(counts)) / tau.scale)
+    return 0.0 if np.isfinite(tau.tail_rate) else float(counts.sum())
 
 
 def log_ratios(log_odds: Floats) -> dict[str, Floats]:
