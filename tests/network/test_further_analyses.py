@@ -286,3 +286,11 @@ def test_the_report_has_what_prisma_asks_for(tmp_path):
     rows = [[cell.text for cell in row.cells] for table in document.tables for row in table.rows]
     own = pd.read_csv(SMOKING).query("treatment == 'Self-help'")
     assert ["Self-help", "6", "3", f"{own.n.sum():,}", str(own.events.sum())] in rows
+
+
+def test_thresholds_and_adjusted_estimates_say_when_they_rest_on_the_prior():
+    data = pd.read_csv(DATA / "gurusamy2011.csv")
+    data["order"] = pd.factorize(data["study"])[0]
+    text = words(lk.network(data, threshold="or:1", covariates="order", draws=2000))
+    assert "plasma vs Control/Placebo rest mostly on the prior" in text
+    assert ")†" in text.partition("At the studies' average")[2]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from likelier.analyses.meta.description import tau_mostly_prior
-from likelier.analyses.network.posterior import MARK, MARK_MEANS, NetworkPosterior
+from likelier.analyses.network.posterior import MARK, NetworkPosterior
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.measures import BETTER, MEASURES
 from likelier.core.notes import Note
@@ -100,7 +100,7 @@ def estimates(found: NetworkPosterior) -> Iterator[Table]:
         if tau := found.tau:
             spread = f"the sd of the true {measure.linear_name} across studies"
             remarks.append(f"τ, {spread}, is {tau.text(level)}.")
-        remarks.append(MARK_MEANS * any(MARK in row[2] for row in rows))
+        remarks.append(found.marks_meaning((each, reference) for each in others))
         yield Table(headings, rows, f"Each treatment against {name}").footnoted(*remarks)
 
 
@@ -131,7 +131,8 @@ def _risks(found: NetworkPosterior) -> list[Table]:
         f"Medians with {level} credible intervals. The risk with {name} is {whose}, and is taken "
         "as known."
     )
-    return [Table(headings, rows, title, footnote=footnote)]
+    marks = found.marks_meaning((each, reference) for each in others)
+    return [Table(headings, rows, title).footnoted(footnote, marks)]
 
 
 def _methods(found: NetworkPosterior) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The result of a network meta-analysis, put together from all that was asked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -142,7 +142,7 @@ def _add_sections(
     found = fit.posterior
     fit.add(partial(_estimates_among_outcomes, found))
     if questions.thresholds or questions.rope:
-        fit.add(thresholds_by_parameter(questions, partial(_on_scale, found)))
+        fit.add(_thresholds_section(found, questions))
     fit.add(partial(league_section, found))
     if found.sign:
         fit.add(partial(ranks_section, found))
@@ -188,6 +188,14 @@ def _control_risk(
         return outcome.options.baseline_risk
     events, n = model.network.figures[model.network.arms == reference].sum(axis=0)
     return float((events + 1) / (n + 2))
+
+
+def _thresholds_section(found: NetworkPosterior, questions: Questions) -> Section:
+    section = thresholds_by_parameter(questions, partial(_on_scale, found))
+    if not (weak := [found.versus(each) for each in found.basic if found.mark(each)]):
+        return section
+    caution = f"The probabilities of {listed(weak, 8, '; ')} rest mostly on the prior."
+    return replace(section, content=[*section.content, caution])
 
 
 def _on_scale(found: NetworkPosterior, scale: EffectMeasure, option: str) -> dict[str, Parameter]:

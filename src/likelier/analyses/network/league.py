@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likelier.analyses.network.posterior import MARK_MEANS, Comparison, NetworkPosterior
+from likelier.analyses.network.posterior import Comparison, NetworkPosterior
 from likelier.analyses.network.tables import as_overviews
 from likelier.analyses.questions.effect import parameter_of
 from likelier.results.charts import HeatMap
@@ -24,10 +24,10 @@ MOST_DRAWN = 40
 def league_section(found: NetworkPosterior) -> Section:
     league = _League(found, {each: _entry(found, each) for each in found.comparisons})
     tables = [table for part in found.parts for table in league.tables(part)]
-    has_marks = any(map(found.mark, found.comparisons))
-    tables[-1] = tables[-1].footnoted(MARK_MEANS * has_marks)
+    marks = found.marks_meaning(found.comparisons)
+    tables[-1] = tables[-1].footnoted(marks)
     pairs = [(found.versus(each), league.text(each)) for each in found.comparisons]
-    listing = Table(("Comparison", found.estimate_heading), pairs, footnote=MARK_MEANS * has_marks)
+    listing = Table(("Comparison", found.estimate_heading), pairs, footnote=marks)
     return Section(
         title=TITLE,
         content=[league.how_to_read(), *tables] if len(pairs) > 1 else [],
@@ -134,7 +134,7 @@ class _League:
             * (0.15 + 0.85 * np.abs(medians) / (np.abs(medians).max() or 1)),
             sides=sides,
             footnote=f"Shaded where the {level} credible interval excludes {found.measure.null:g}, "
-            "and darker for a larger effect. " + MARK_MEANS * any(map(found.mark, self.entries)),
+            "and darker for a larger effect. " + found.marks_meaning(self.entries),
         )
 
     def _brief(self, value: float, width: float) -> str:

@@ -1,5 +1,6 @@
 """A fitted network: its contrasts, and the order and the names in which they are reported."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -161,6 +162,10 @@ class NetworkPosterior:
 
     def mark(self, comparison: Comparison) -> str:
         return MARK * bool(self.prior_shares[comparison] > MOSTLY)
+
+    def marks_meaning(self, comparisons: Iterable[Comparison]) -> str:
+        """The footnote that a table of these needs, if any."""
+        return MARK_MEANS * any(map(self.mark, comparisons))
 
     def is_unsupported(self, treatment: int) -> bool:
         """Whether the prior sets most of its comparisons, and so its rank."""

@@ -121,10 +121,10 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
     if adjusted.tau:
         parameters["residual_tau"] = replace(adjusted.tau, label="Residual τ")
     joined = reachable(found.geometry.links_of(studies))
+    shown = [each for each in found.basic if joined[each]]
     at_means = {
         found.versus(each): parameter_of(found.measure, found.natural(adjusted.linear(each)))
-        for each in found.basic
-        if joined[each]
+        for each in shown
     }
     means = {each.name: each.values.mean() for each in covariates if not each.levels}
     references = {each.name: each.levels[0] for each in covariates if each.levels}
@@ -140,8 +140,12 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
     where += [f"their mix of {key}" for key in references]
     effects = Table(
         ("Comparison", found.estimate_heading),
-        [(label, parameter.text(level)) for label, parameter in at_means.items()],
+        [
+            (found.versus(x), at_means[found.versus(x)].text(level) + adjusted.mark(x))
+            for x in shown
+        ],
         f"At the studies' average: {', '.join(where)}",
+        footnote=adjusted.marks_meaning(shown),
     )
     summaries: dict[str, Any] = parameters | {
         f"{found.measure.parameter}[{label}]": each for label, each in at_means.items()
