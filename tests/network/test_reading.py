@@ -229,3 +229,16 @@ def test_a_column_that_would_not_be_used_is_refused(fitted):
 def test_like_names_of_different_treatments_pass(fitted, first, second, options):
     text = HEADER + f"A,Placebo,3,20\nA,{first},4,21\nB,Placebo,5,30\nB,{second},2,31\n"
     assert len(fitted(text, **options).treatments) == 3
+
+
+def test_wide_rows_of_one_author_and_year_are_told_apart_by_their_numbers():
+    columns = "id author year treatment1 r1 n1 treatment2 r2 n2 treatment3 r3 n3"
+    rows = [
+        (1, "Ash", 1984, "Placebo", 20, 100, "Aspirin", 12, 98, "Warfarin", 7, 102),
+        (2, "Ash", 1984, "Placebo", 9, 60, "Warfarin", 3, 61, None, None, None),
+    ]
+    data = pd.DataFrame(rows, columns=columns.split())
+    assert lk.network(data, **QUICK).data["studies"] == 2
+    with pytest.raises(lk.LikelierError) as refusal:
+        lk.network(data.assign(r1=[20, None], r2=[12, None]))
+    assert str(refusal.value).count("no value in") == 1

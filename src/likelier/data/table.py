@@ -213,7 +213,8 @@ class DataTable:
         for row in sorted(faults):
             alike.setdefault(faults[row] if faults[row] in advice else row, []).append(row)
         shown = list(alike.values())[:_MOST_FAULTS_SHOWN]
-        lines = [f"{self.row_list(rows)}: {faults[rows[0]]}" for rows in shown]
+        # The arms of one row of a file may have the same fault.
+        lines = [*dict.fromkeys(f"{self.row_list(rows)}: {faults[rows[0]]}" for rows in shown)]
         # A fault that is said of a whole row may still name the columns that it lies in.
         by_column: dict[str | None, list[int]] = {}
         for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
@@ -221,10 +222,11 @@ class DataTable:
             for name in named if named and not column else [column]:
                 by_column.setdefault(name, []).append(row)
         cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
-        if len(lines) == 1:
+        more = len(faults) - sum(map(len, shown))
+        if len(lines) == 1 and not more:
             stop = "" if lines[0].endswith((".", "?")) else "."
             return DataError(f"{where}, {lines[0]}{stop} {remedy}".rstrip(), cells=cells)
-        if more := len(faults) - sum(map(len, shown)):
+        if more:
             lines.append(f"and {more:,} more rows")
         message = "\n  ".join([f"{where}:", *lines]) + (remedy and f"\n{remedy}")
         return DataError(message, cells=cells)

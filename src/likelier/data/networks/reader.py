@@ -135,18 +135,20 @@ def _labelled(table: DataTable, named: Roles, arms: list[Roles]) -> tuple[DataTa
         is_total = np.isin(names, list(totals))
         notes = [total_note(table.rows[row], names[row]) for row in np.flatnonzero(is_total)]
         table = table.take(~is_total).noted(*notes)
-    return _told_apart(table, labels) if "study" not in named else table, labels
+    if "study" not in named:
+        table = _told_apart(table, labels, len(arms) > 2 and "outcome" not in labels)
+    return table, labels
 
 
-def _told_apart(table: DataTable, labels: Roles) -> DataTable:
-    """Two studies of one author and year differ in their numbers, if these are not the rows'."""
+def _told_apart(table: DataTable, labels: Roles, rows_are_studies: bool) -> DataTable:
+    """Two studies of one author and year differ in their numbers, unless these only count rows."""
     number = first_of(table, ("studyid", "id"), labels.values())
     if "year" not in labels or not number or table[number].missing.any():
         return table
     authors, years, numbers = (
         table[name].labels(as_typed=False) for name in (labels["study"], labels["year"], number)
     )
-    if len(set(numbers)) == len(numbers):
+    if len(set(numbers)) == len(numbers) and not rows_are_studies:
         return table
     keys = list(zip(authors, years, numbers, strict=True))
     times = Counter(key[:2] for key in set(keys))
