@@ -63,7 +63,9 @@ def contrast(found: Accuracy, reference: Accuracy, level: float) -> tuple[Cells,
         special.expit(reference.log_odds[:, second]),
     )
     cells, values = Cells(), dict[str, Any]()
-    has_data = found.studies.tested.any(axis=1) & reference.studies.tested.any(axis=1)
+    has_data = (
+        np.minimum(found.studies.tested.sum(axis=1), reference.studies.tested.sum(axis=1)) > 0
+    )
     for side, a, b, is_known in zip(SIDES, own, other, has_data, strict=True):
         if not is_known:
             cells[side] = "no data", "", ""
