@@ -112,3 +112,17 @@ def test_the_results_open_with_each_arms_counts_under_its_name(colon):
     counts = "111 of 298 (37.2%) with 1_chemotherapy; 149 of 309 (48.2%) with 0_observation"
     assert f"Events: {counts}." in words.read
     assert words.answer.index("adjusted risk ratio") < words.answer.index("risk difference")
+
+
+@pytest.mark.parametrize(("events", "is_noted"), [((16, 20), True), ((8, 10), False)])
+def test_a_ratio_that_rests_on_a_few_at_very_high_risk_is_noted(events, is_noted):
+    table = {"arm": [1, 0, 1, 0], "ill": [0, 0, 1, 1], "n": [200, 200, 20, 20]}
+    fit = lk.logistic(
+        "prop(y, n) ~ arm + ill",
+        {**table, "y": [20, 20, *events]},
+        arm="arm",
+        measure="rr",
+        draws=2000,
+    )
+    said = [note.message for note in fit.notes if note.code == "high-risks"]
+    assert ["the 40 subjects" in each for each in said] == [True] * is_noted

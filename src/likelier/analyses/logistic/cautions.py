@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
+from scipy.special import logit, softmax
 
 from likelier.analyses.logistic.charts import CURVES
 from likelier.analyses.logistic.identification import identification_notes
@@ -12,6 +13,7 @@ from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Floats
+from likelier.core.measures import RISK_RATIO
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
@@ -28,6 +30,10 @@ FEW_EVENTS = 5
 FEW_GROUPS = 5
 # In posterior sds; the exact limits themselves are known to about 0.03.
 POOR_APPROXIMATION = 0.3
+# Subjects above this risk drive a common risk ratio if they hold this share of the information on
+# it, and twice their share of the subjects. In the Mayo trial of biliary cirrhosis they move the
+# probability of benefit from 84% to over 99%.
+HIGH_RISK, DRIVING_SHARE = 0.9, 1 / 3
 
 
 def cautions(
@@ -42,6 +48,7 @@ def cautions(
         *_coding_notes(reported),
         *_reference_notes(reported),
         *_design_notes(reported, request),
+        *_high_risk_notes(reported),
         *_conflict_notes(reported, priors, request),
         *_approximation_notes(reported, request.level),
         *reported.convergence_notes,
@@ -138,6 +145,28 @@ def _design_notes(reported: RegressionParameters, request: LogisticRequest) -> I
                 f"rests much on its prior; try others with {mention('prior_group')}."
             )
             yield Note("few-groups", message)
+
+
+def _high_risk_notes(reported: RegressionParameters) -> Iterator[Note]:
+    """A subject's information on a log risk ratio is the harmonic mean of the two arms' odds."""
+    regression, arms = reported.regression, reported.treatment
+    if arms is None or regression.measure != RISK_RATIO:
+        return
+    centre, subjects = reported.estimate.sample.mean(), regression.observations.subjects
+    rows = (regression.encoding.rows(everyone, 0.0) for everyone in arms.everyone(regression))
+    treated, control = (centre.logits(each)[:, 0] for each in rows)
+    high = np.maximum(treated, control) > logit(HIGH_RISK)
+    information = subjects * softmax(-np.logaddexp(-treated, -control))
+    share, count = information[high].sum() / information.sum(), subjects[high].sum()
+    if share > max(DRIVING_SHARE, 2 * count / subjects.sum()):
+        message = (
+            f"About {share:.0%} of the information on the risk ratio comes from the "
+            f"{plural(round(count), 'subject')} with a predicted risk above {HIGH_RISK:.0%}, "
+            "because the model gives them the same ratio as those at low risk. If that is wrong, "
+            f"the estimate can be biased and too sure. Compare it with {mention('measure', 'or')}, "
+            "which also gives a ratio of the averaged risks."
+        )
+        yield Note("high-risks", message)
 
 
 def _conflict_notes(
