@@ -50,6 +50,15 @@ def test_compares_tipping_points_are_those_of_trying_every_count(treated, contro
         assert point["conclusion_stands"] == ([kept[0], kept[-1]] if kept else None)
 
 
+def test_a_conclusion_that_only_both_arms_together_can_change_is_said_to_change():
+    fit = lk.compare(patients((10, 70, 4), (24, 56, 8)), response="y", **ARMS)
+    assert [x["conclusion_stands"] for x in fit.to_dict()["missing"]["tipping"]] == [[0, 4], [0, 8]]
+    least = next(k for k in range(5) if conclusion((10 + k, 84), (24, 88)) == 0)
+    said = " ".join(str(fit).split())
+    assert "But if none of the 8 lost with" in said
+    assert f"the conclusion changes if at least {least} (" in said
+
+
 @pytest.mark.parametrize(("event_is", "counts"), [("bad", (22, 24)), ("good", (10, 33))])
 def test_the_worst_case_is_the_same_analysis_of_the_completed_counts(event_is, counts):
     options = {"event_is": event_is, "prior_effect": "rr:normal(0, 0.3)"}

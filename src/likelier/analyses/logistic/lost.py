@@ -99,7 +99,8 @@ def _losses(
     completed = CompletedFits(whole, arms, (treated.lost, control.lost), priors, settings)
     ratio = RISK_RATIO if reported.treatment_odds_ratio is None else reported.measure
     found = {measure: _contrast(reported, measure) for measure in (ratio, RISK_DIFFERENCE)}
-    return LostOutcomes((treated, control), found, completed, wording, request.level).section
+    first = ", those at highest predicted risk first"
+    return LostOutcomes((treated, control), found, completed, wording, request.level, first).section
 
 
 def _lacks(table: DataTable, names: list[str]) -> Bools:

@@ -81,6 +81,8 @@ class LostOutcomes:
     completed: Completed
     wording: Wording
     level: float
+    who_first: str = ""
+    """For the methods, where it matters which of an arm's lost patients get the events."""
 
     def section(self) -> Section:
         losses = losses_section(self.arms)
@@ -102,7 +104,8 @@ class LostOutcomes:
             methods="Patients with no outcome were left out of the main analysis, which assumes "
             "that they were like the others in their arm with the same covariates, if any. It was "
             "repeated with the event given to none or all of them in each arm, and to as many as "
-            "would change whether the credible interval includes no effect (the tipping point).",
+            "would change whether the credible interval includes no effect (the tipping point)"
+            f"{self.who_first}.",
         )
 
     def _extremes(self) -> tuple[Table, list[dict[str, Any]]]:
@@ -175,25 +178,38 @@ class _TippingPoints:
             f"{self.ratio.name} {self.conclusion}."
         ]
         lost = [arm.lost for arm in self.arms]
-        if all(len(self.standing(0, other)) > lost[0] for other in (0, lost[1])):
+        tipped = [other for other in (0, lost[1]) if not self._never_tips(0, other)]
+        if not tipped:
             return [*said, "It does so whatever the missing outcomes, so there is none."]
+        if all(self._never_tips(side, self.arms[1 - side].expected) for side in varied):
+            said.append("That stands if the lost patients of either arm were like the rest of it.")
+            return said + [
+                f"But if {'all' if other else 'none'} of the {lost[1]:,} lost with "
+                f"{self.arms[1].name} had the event, {self._outcome(0, other)}"
+                for other in tipped
+            ]
         return said + [self._sentence(side) for side in varied]
 
-    def _sentence(self, side: int) -> str:
-        arm, other = self.arms[side], self.arms[1 - side]
-        kept, changes = self.standing(side, other.expected), []
+    def _never_tips(self, side: int, other: int) -> bool:
+        return len(self.standing(side, other)) > self.arms[side].lost
+
+    def _outcome(self, side: int, other: int) -> str:
+        arm, kept, changes = self.arms[side], self.standing(side, other), []
         whom = f"the {plural(arm.lost, 'patient')} lost with {arm.name} had the event"
         for count, words in ((kept.start - 1, "at most"), (kept.stop, "at least")):
             if 0 <= count <= arm.lost:
                 changes.append(f"{words} {count:,} ({count / arm.lost:.0%})")
         rest = arm.events / max(arm.analysed, 1)
         if not kept or not changes:
-            outcome = f"the conclusion {'stands' if kept else 'changes'} however many of {whom}."
-        else:
-            outcome = (
-                f"the conclusion changes if {' or '.join(changes)} of {whom}, "
-                f"against {rest:.1%} of the rest of that arm."
-            )
+            return f"the conclusion {'stands' if kept else 'changes'} however many of {whom}."
+        return (
+            f"the conclusion changes if {' or '.join(changes)} of {whom}, "
+            f"against {rest:.1%} of the rest of that arm."
+        )
+
+    def _sentence(self, side: int) -> str:
+        other = self.arms[1 - side]
+        outcome = self._outcome(side, other.expected)
         if not other.lost:
             return outcome[0].upper() + outcome[1:]
         return (
