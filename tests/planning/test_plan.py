@@ -92,6 +92,14 @@ def test_the_size_for_an_assurance():
     assert lk.plan(**options, patients=plan.patients - 2).assurance < 0.75 <= plan.assurance
 
 
+def test_a_rate_that_is_inflated_only_without_futility_is_said_to_be_so():
+    rule = {"looks_at": 10, "futility": 0.75, "interim_success": 1, "success": 0.95}
+    simon = lk.plan(threshold="risk:0.1", risk_treatment=0.3, patients=29, **rule)
+    assert simon.false_positive_rate == pytest.approx(0.047086, abs=1e-6)
+    (note,) = (x for x in simon.notes if x.code == "false-positives-inflated")
+    assert "without the stops for futility exceed the 5%" in note.message
+
+
 def test_repeated_looks_inflate_false_positives_and_alpha_finds_pococks_cutoff():
     options = {"patients": 2000, "looks": 4, "risk_control": 0.4, "event_is": "good"}
     naive, held = lk.plan(**options), lk.plan(**options, alpha=0.025)

@@ -276,10 +276,11 @@ def _on_false_positives(plan: Plan) -> list[Note]:
         )
         notes.append(Note("cutoff-found", message))
     elif rate > INFLATED * (1 - design.success):
+        suggested = format_level(round(1 - design.success, 12))
+        unless = " without the stops for futility" * bool(design.futility)
         message = (
-            f"False positives exceed the {format_level(round(1 - design.success, 12))} that "
-            f"the cutoff may suggest. {mention('alpha')} finds the cutoff that holds them to a "
-            "given rate."
+            f"False positives{unless} exceed the {suggested} that the cutoff may suggest. "
+            f"{mention('alpha')} finds the cutoff that holds them to a given rate."
         )
         notes.append(Note("false-positives-inflated", message))
     if design.futility:
