@@ -161,6 +161,11 @@ def test_a_command_for_windows_has_its_quotes(word, typed):
     assert quoted(word, is_windows=True) == typed
 
 
+def test_a_formula_with_apostrophes_stays_readable_in_a_posix_shell():
+    assert quoted("C(x, ref='A')", is_windows=False) == "\"C(x, ref='A')\""
+    assert quoted("'$x'", is_windows=False).startswith("'")
+
+
 def test_no_flag_is_written_below_the_interfaces():
     def flags(path):
         tree = ast.parse(path.read_bytes())

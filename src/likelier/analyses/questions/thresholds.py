@@ -17,7 +17,7 @@ from likelier.results.parameter import Parameter
 from likelier.results.sections import Overview, Section, Table
 
 TITLE = "Thresholds"
-_SCALES = "rd, rr or or (or, for other outcomes, md, smd, rom, irr or hr)"
+_SCALES = "rd, rr or or (risk for one arm; for other outcomes, md, smd, rom, irr or hr)"
 PLACES = ("within", "outside", "below", "above")
 
 # The parameters, by name, that a scale stands for. The text mentions the option to blame for none.

@@ -126,7 +126,9 @@ def _word(value: Any) -> str:
 def quoted(word: str, is_windows: bool = os.name == "nt") -> str:
     """Windows's Command Prompt knows only double quotes, and PowerShell needs them round commas."""
     if not is_windows:
-        return shlex.quote(word)
+        # shlex would write each apostrophe, as in C(race, ref='white'), as five marks.
+        is_plain = "'" in word and not re.search(r'["$`!\\]', word)
+        return f'"{word}"' if is_plain else shlex.quote(word)
     if re.fullmatch(r"[\w+=:./\\-]+", word):
         return word
     # A backslash is doubled only where a quote follows it.
