@@ -31,7 +31,7 @@ def test_section(test: HypothesisTest) -> Section:
     if test.averaging:
         content += _averaging_content(test.averaging)
     return Section(
-        title="Test",
+        title="Bayes factor",
         content=content,
         charts=[_width_chart({"": test})],
         values={"test": test_values(test)},
