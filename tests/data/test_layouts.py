@@ -65,6 +65,16 @@ def test_means_under_the_treatments_own_name(saved):
     assert list(data.reading.columns.values()) == header.split(",")
 
 
+def test_a_networks_contrasts_are_not_pooled_in_silence(saved):
+    rows = "\nA,0.1,0.2,{0},{2}\nB,0.3,0.2,{0},{1}\nC,0.4,0.3,{1},{2}\nD,0.2,0.3,{0},{2}\n"
+    path = saved("studlab,TE,seTE,treat1,treat2" + rows.format("warfarin", "aspirin", "placebo"))
+    note = read_one(path).notes[0]
+    assert note.urgent and "'treat1' and 'treat2' both hold 'aspirin'" in note.message
+    assert "mixed-comparisons" not in codes_of(read_one(path, where="treat2 == placebo"))
+    times = saved("studlab,TE,seTE,t1,t2" + rows.format(0, 6, 12))
+    assert "mixed-comparisons" not in codes_of(read_one(times))
+
+
 def test_numbered_arms_are_never_guessed(saved):
     path = saved("study,r1,n1,r2,n2\n" + BODY)
     with pytest.raises(DataError, match="do not say which arm is the control"):
@@ -87,6 +97,8 @@ def test_numbered_arms_are_never_guessed(saved):
         (TWO_DOSES, {}, "'Low events' and 'High events' could each be"),
         (TWO_DOSES, {"events_treatment": "High events"}, "not all the counts"),
         ("a,b\n1,2\n", {}, "no counts were found"),
+        ("study,TP,FP,FN,TN\nA,9,2,1,30\n", {}, "use `likelier accuracy`"),
+        ("treat1,r1,n1,treat2,r2,n2\na,1,9,b,2,9\n", {}, "use `likelier network`"),
         (ARMS, {}, r"'drug' \(2\), 'placebo' \(2\)\. Say which is the control"),
         (ARMS + "A,drug,1,9\n", {"control": "placebo"}, "'A' has 2 rows for 'drug' and 1"),
         (ARMS + "C,drug,1,9\n", {"control": "placebo"}, "'C' has 1 rows for 'drug' and 0"),

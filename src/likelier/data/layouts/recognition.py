@@ -16,6 +16,7 @@ from likelier.data.layouts.clusters import CLUSTER_OPTIONS
 from likelier.data.layouts.headers import QUANTITIES
 from likelier.data.layouts.mixed_rows import mixed_roles, read_mixed_rows
 from likelier.data.layouts.other_outcomes import OutcomeKind, OutcomeRows
+from likelier.data.layouts.other_questions import noting_mixed_comparisons
 from likelier.data.layouts.patient_rows import read_patient_rows
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -86,7 +87,11 @@ def studies_of(
         source, StudyOptions.of(request.stated), pooled, measure, only_binary or not pooled
     )
     if pooled:
-        return found
+        is_fresh = not isinstance(source, Studies)
+        return [
+            noting_mixed_comparisons(each) if is_fresh and isinstance(each, Studies) else each
+            for each in found
+        ]
     # Only a forest of studies shows them, and thousands of outcomes would each carry them about.
     return [
         replace(each, further_columns=StudyColumns()) if isinstance(each, Studies) else each

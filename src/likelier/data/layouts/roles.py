@@ -12,6 +12,7 @@ from likelier.data.cells import name_key, quoted
 from likelier.data.layouts import headers
 from likelier.data.layouts.count_columns import holds_fractions
 from likelier.data.layouts.headers import ARMS, QUANTITIES
+from likelier.data.layouts.other_questions import other_analysis
 from likelier.data.options import StudyOptions
 from likelier.data.table import DataTable
 
@@ -231,7 +232,7 @@ def unrecognised(table: DataTable, named: Roles) -> DataError:
         )
     else:
         problem = f"no counts were found. {table.column_list()} Name the columns of\n{_LAYOUTS}"
-    return DataError(f"{table.source}: {problem}", candidates=table.names)
+    return DataError(f"{other_analysis(table)}{table.source}: {problem}", candidates=table.names)
 
 
 def candidates(table: DataTable, known: Mapping[str, str], named: Roles) -> dict[str, list[str]]:
