@@ -138,6 +138,17 @@ def test_patients_are_asked_about_with_the_files_own_values(tab, tmp_path):
     assert answer(lk.compare("1/9", "2/9")) in tab.settled()
 
 
+def test_a_network_given_to_a_meta_analysis_is_led_to_its_own_question(tab, tmp_path):
+    rows = "studlab,treat1,treat2,TE,seTE A,a,b,0.1,0.2 B,b,c,0.3,0.2 C,a,c,0.5,0.3 D,a,c,NA,NA"
+    (path := tmp_path / "contrasts.csv").write_text(rows.replace(" ", "\n"))
+    tab.open("meta")
+    assert "Ask me" not in tab.choose_file(path)
+    assert "their average means nothing" in tab.press("Leave those rows out")
+    tab.result.get_by_role("link", name="Which of many treatments is best?").first.click()
+    tab.page.get_by_role("heading", name="Which of many treatments is best?").wait_for()
+    expect(tab.form).to_contain_text("contrasts.csv")
+
+
 def test_terms_are_picked_from_the_columns(tab):
     tab.open("logistic")
     assert "Still needed" in tab.choose_file(EXAMPLES / "birthwt.csv")

@@ -43,7 +43,8 @@ function offered(workspace, { name, kind, choices }, { option, candidates = [] }
   const areColumns = candidates.every((each) => columns.includes(each));
   if (choices.length) {
     const named = choices.filter(([value]) => candidates.includes(value));
-    return named.length || asked.length > 1 || candidates.length ? named : choices;
+    // To stop and ask is what has just been done, so it is no reply.
+    return (named.length || asked.length > 1 || candidates.length ? named : choices).filter(([value]) => value !== "stop");
   }
   if (kind === "column") return asPairs(candidates.length && (areColumns || asked.length === 1) ? candidates : columns);
   const areItsOwn = name === option || (kind === "level" && !areColumns);
