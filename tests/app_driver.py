@@ -16,6 +16,10 @@ PASTE = """(element, text) => {
     clipboardData.setData("text", text);
     element.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true}));
 }"""
+POST = """async ([path, body]) => {
+    const response = await fetch(path, {method: "POST", body});
+    return [response.status, await response.text()];
+}"""
 
 
 class Server:
@@ -47,6 +51,19 @@ class Server:
         status, content = self.ask("job", json.dumps({"do": do, **job}))
         assert status == 200, content
         return {event["event"]: event for event in map(json.loads, content.splitlines())}
+
+
+class FromPage(Server):
+    """The same server, asked by a script on its own page."""
+
+    def __init__(self, tab):
+        self.page = tab.page
+        tab.open()
+
+    def ask(self, path, body):
+        text = body if isinstance(body, str) else body.decode()
+        status, content = self.page.evaluate(POST, [path, text])
+        return status, content.encode()
 
 
 @contextmanager

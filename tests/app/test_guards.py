@@ -8,12 +8,17 @@ import time
 
 import psutil
 import pytest
-from app_driver import COMMAND, running
+from app_driver import COMMAND, FromPage, Tab, running
 
 from likelier.data import limits
 
 TRIAL = b"study,ai,n1i,ci,n2i\nprivate,3,50,9,50\n"
 COUNTS = {"data": "1/9", "control_counts": "2/9"}
+
+
+@pytest.fixture(params=["a program", "its page"])
+def client(request, server):
+    return server if request.param == "a program" else FromPage(request.getfixturevalue("tab"))
 
 
 def test_it_listens_only_on_loopback(server):
@@ -38,9 +43,11 @@ def test_another_host_or_origin_is_refused(server, headers):
     assert server.ask("upload", TRIAL, **headers)[0] == 403
 
 
-def test_a_browser_is_refused_without_the_token_or_from_another_page(window, server):
+def test_a_browser_is_refused_without_the_token_or_from_another_host_or_page(window, server):
     page = window.new_page()
     assert page.goto(f"http://{server.host}/").status == 403
+    # A browser sends every name under localhost to this computer, as a rebound name would be.
+    assert page.goto(server.address.replace("127.0.0.1", "other.localhost")).status == 403
     page.goto("about:blank")
     page.set_content(f'<form method="post" action="{server.address}upload"><button>Go</button>')
     with page.expect_response(f"{server.address}upload") as response:
@@ -53,7 +60,7 @@ def test_only_its_own_files_are_served(server):
         assert server.ask(path)[0] == 404
 
 
-def test_no_option_or_text_can_name_a_path(server, tmp_path):
+def test_no_option_or_text_can_name_a_path(client, tmp_path):
     (outside := tmp_path / "private.csv").write_bytes(TRIAL)
     path, written = outside.as_posix(), (tmp_path / "written.html").as_posix()
     batch = 'format = 1\n{}\n[[analysis]]\ncommand = "compare"\ndata = "{}"\n'
@@ -78,25 +85,25 @@ def test_no_option_or_text_can_name_a_path(server, tmp_path):
         ),
     ]
     for job in jobs:
-        events = server.job(**job)
+        events = client.job(**job)
         said = events.get("problem", {}).get("text") or events["answer"]["summary"]
         assert "problem" in events or "not analysed" in said, job
         assert "fault of its own" not in said
     assert list(tmp_path.iterdir()) == [outside]
-    files = [server.upload("private.csv", TRIAL)]
-    assert "answer" in server.job(analysis="meta", values={"data": "private.csv"}, files=files)
+    files = [client.upload("private.csv", TRIAL)]
+    assert "answer" in client.job(analysis="meta", values={"data": "private.csv"}, files=files)
 
 
 @pytest.mark.parametrize("option", ["scheduler", "workers", "executor", "save_analysis"])
-def test_it_takes_no_scheduler_and_no_place_to_save(server, option):
-    events = server.job(analysis="compare", values=COUNTS | {option: "2"})
+def test_it_takes_no_scheduler_and_no_place_to_save(client, option):
+    events = client.job(analysis="compare", values=COUNTS | {option: "2"})
     assert events["problem"]["text"].startswith("The app does not take")
 
 
 @pytest.mark.parametrize("name", ["../a.csv", "a\\b.csv", "C:a.csv", "NUL.csv", ".env", "a.", ""])
-def test_a_files_name_is_only_a_name(server, name):
+def test_a_files_name_is_only_a_name(client, name):
     job = {"do": "text", "name": name, "files": [{"name": name, "text": "x"}]}
-    status, content = server.ask("job", json.dumps(job))
+    status, content = client.ask("job", json.dumps(job))
     assert (status, content[:23]) == (400, b"A file cannot be called")
 
 
@@ -104,6 +111,28 @@ def test_a_file_past_the_readers_limit_is_refused_before_it_is_sent(server):
     status, content = server.ask("upload", b"", **{"Content-Length": limits.MAX_FILE_BYTES + 1})
     assert status == 400
     assert b"limit" in content
+
+
+def test_the_page_says_that_a_file_is_past_the_limit(tab, tmp_path):
+    with (path := tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    tab.open("meta")
+    with tab.page.expect_file_chooser() as chooser:
+        tab.page.get_by_role("button", name="Choose a file").first.click()
+    chooser.value.set_files(path)
+    assert "huge.csv" in tab.page.get_by_text("limit").locator("visible=true").first.inner_text()
+
+
+def test_quitting_on_the_page_removes_what_was_uploaded(window, tmp_path):
+    (path := tmp_path / "trial.csv").write_bytes(TRIAL)
+    (temporary := tmp_path / "server").mkdir()
+    with running(temporary) as server, window.new_page() as page:
+        (tab := Tab(page, server)).open("meta")
+        assert "odds ratio" in tab.choose_file(path)
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Quit").click()
+        assert server.process.wait(60) == 0
+    assert list(temporary.iterdir()) == []
 
 
 @pytest.mark.parametrize("ending", ["quit", "killed"])

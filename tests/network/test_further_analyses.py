@@ -56,6 +56,13 @@ def test_a_cell_of_the_league_table_is_its_row_against_its_column(smoking):
     assert len(smoking.to_dict()["league"]) == 6
 
 
+def test_numbered_treatments_are_not_read_as_counts():
+    rows = ("S1", 2, 1, 0.9, 0.1), ("S2", 3, 1, 0.0, 0.2)
+    said = words(lk.network(pairs(*rows), model="common", estimate_is="log-or"))
+    assert "Against treatment 1," in said
+    assert "1 of the 2 is higher and 1 of the 2 could be" in said
+
+
 def test_a_large_league_table_has_each_pair_once():
     table = pairs(*((f"S{k}", f"T{k}", "Placebo", k / 10, 0.2) for k in range(10)))
     fit = lk.network(table, **FLAT, event_is="bad")

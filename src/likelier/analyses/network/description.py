@@ -53,12 +53,15 @@ def _summary(found: NetworkPosterior) -> str:
 
 def _answer(found: NetworkPosterior) -> str:
     measure, level, (reference, *others) = found.measure, found.level, found.parts[0]
-    name = found.names[reference]
+    # Treatments that have only a number must not be read as counts, nor counts as treatments.
+    names = [f"treatment {name}" if name.isdigit() else name for name in found.names]
+    of_all = f" of the {len(others)}" * any(map(str.isdigit, found.names))
+    name = names[reference]
     own = {each: found.basic_parameter(measure.parameter, (each, reference)) for each in others}
     # An estimate that the prior sets must not lead.
     shown = [each for each in others if not found.mark((each, reference))] or others
     shown.sort(key=lambda each: -(found.sign or 1) * own[each].marginal.median)
-    first, last = (f"{own[x].text(level)} with {found.names[x]}" for x in (shown[0], shown[-1]))
+    first, last = (f"{own[x].text(level)} with {names[x]}" for x in (shown[0], shown[-1]))
     size = f"is {first}" if len(shown) == 1 else f"ranges from {first} to {last}"
     text = f"Against {name}, the {measure.name} ({format_level(level)} credible interval) {size}."
     if len(others) > 1:
@@ -68,7 +71,7 @@ def _answer(found: NetworkPosterior) -> str:
         unclear = "could be " + " or ".join(sides[:: found.sign or 1])
         counts = {sides[0]: above, sides[1]: below, unclear: len(others) - above - below}
         words = [
-            ("both " if n == len(others) == 2 else f"{'all ' * (n == len(others))}{n} ")
+            (f"{n}{of_all} " if n < len(others) else "both " if n == 2 else f"all {n} ")
             + ("is " if n == 1 else "are ") * (side != unclear)
             + side
             for side, n in counts.items()

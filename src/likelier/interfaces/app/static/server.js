@@ -17,7 +17,10 @@ export const analysisNamed = (command) => catalogue.analyses.find((each) => each
 export const quit = () => ask("quit", { method: "POST" });
 
 export async function upload(file) {
-  const { id } = await (await ask("upload", { method: "POST", body: file })).json();
+  const response = await ask("upload", { method: "POST", body: file }).catch((error) => {
+    throw new Error(`${file.name}: ${error.message}`);
+  });
+  const { id } = await response.json();
   return { name: file.name.replace(/[\\:*?"<>|]/g, "_"), id }; // as Windows would have it
 }
 
