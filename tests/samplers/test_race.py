@@ -48,6 +48,16 @@ def test_a_hopeless_plan_is_dropped_after_one_round():
     assert (gibbs.finished, nuts.trial.length) == (True, 40)
 
 
+def test_chains_that_barely_move_lose_however_cheap_they_are():
+    rng = np.random.default_rng(1)
+    stuck = np.arange(4)[:, None] + 1e-3 * rng.normal(size=(1, 4, 200)).cumsum(axis=2)
+    slow = signal.lfilter([1], [1, -0.95], rng.normal(size=(1, 4, 400)))[..., 200:]
+    cheap = PlanTrial(GIBBS, stuck, 800, 0.0, 1e5, 0, 0, 0, 0)
+    dear = PlanTrial(NUTS, slow, 800, 0.0, 1e6, 0, 0, 0, 0)
+    assert cheap.ess.min() < 1
+    assert dear.price < cheap.price
+
+
 RANDOM = np.random.default_rng(6)
 MOVING_AVERAGE = (
     """model { e[1] <- 0; m ~ dnorm(0, 0.01); r ~ dnorm(0, 0.01); w ~ dnorm(0, 0.01)

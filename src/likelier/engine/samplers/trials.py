@@ -91,8 +91,12 @@ class PlanTrial:
         ranks = self._ranks
         ess = self._effective(ranks)
         if ess.min() < _APART * self.length:
-            within = self._effective(ranks - ranks.mean(axis=2, keepdims=True))
-            ess = np.maximum(ess, _APART * within)
+            # The estimate never falls far below one for each chain, however little they move. So
+            # it is scaled by the share of the variance that a chain covers.
+            within = ranks - ranks.mean(axis=2, keepdims=True)
+            own, whole = within.var(axis=(1, 2)), ranks.var(axis=(1, 2))
+            covered = np.divide(own, whole, out=np.ones(len(own)), where=own > 0)
+            ess = np.maximum(ess * covered, _APART * self._effective(within))
         return np.maximum(ess, self.least * self.length)
 
     def _effective(self, draws: Floats) -> Floats:
