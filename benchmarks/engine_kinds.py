@@ -27,7 +27,7 @@ from likelier.core.arrays import Floats
 
 HERE = Path(__file__).parent
 SEEDS = (1, 2, 3)
-HALVES = {"Models that the samplers were tuned on": TUNING, "Models kept from tuning": UNTUNED}
+HALVES = {"Hard JAGS models used in tuning": TUNING, "Hard JAGS models kept from tuning": UNTUNED}
 METHOD = (
     "Effective draws per second (ESS/s) is the lowest bulk effective sample size of the monitored "
     "columns, by R's posterior, over the CPU time from the model and data files to the draws. "

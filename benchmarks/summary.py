@@ -15,8 +15,11 @@ RATIOS = (
     ("Network meta-analysis beside JAGS", "Times faster", "JAGS at its best"),
     ("Logistic regression", "Over the best", "The best of four samplers"),
     ("Logistic regression on large data", "Over the best", "The best of those that were run"),
+    ("Re-analysing a trial", "Ratio", "JAGS at its best"),
     ("JAGS's classic-bugs suite", "Ratio", "JAGS"),
     ("Eight clinical models", "Ratio", "JAGS"),
+    ("Hard JAGS models used in tuning", "Ratio", "JAGS"),
+    ("Hard JAGS models kept from tuning", "Ratio", "JAGS"),
     ("Hierarchical models beside nutpie", "Ratio", "nutpie"),
 )
 
@@ -25,7 +28,7 @@ def ratios(page: str, title: str, column: str) -> list[float]:
     section = page.split(f"## {title}\n")[1].split("\n## ")[0]
     lines = (line for line in section.splitlines() if line.startswith("|"))
     headings, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
-    cases = (row for row in rows if not re.match(r"\**(Geometric mean|Lowest)", row[0]))
+    cases = (row for row in rows if not re.match(r"\**(Geometric mean|Lowest|All\b)", row[0]))
     return [float(re.sub("[,×]", "", row[headings.index(column)])) for row in cases]
 
 
