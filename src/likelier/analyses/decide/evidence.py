@@ -29,7 +29,8 @@ class DecisionFit(Fit):
 
     def describe(self) -> Description:
         sentence = bayes_factor_sentence(self.decision, self.error)
-        return Description(title=self.hypotheses, answer=sentence)
+        choice = f"Accepting {self.decision.choice} has the least expected loss."
+        return Description(title=self.hypotheses, answer=f"{sentence} {choice}")
 
     def to_dict(self) -> dict[str, Any]:
         return jsonable({"test": self.decision.to_dict() | {"log_bayes_factor_error": self.error}})
