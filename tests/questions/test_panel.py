@@ -213,6 +213,37 @@ def test_a_regression_draws_its_posterior():
         assert mean == approx(fit[name].mean, abs=0.05 * fit[name].sd)
 
 
+def test_a_prior_on_the_averaged_risk_ratio_far_from_the_data_of_several_sites():
+    events, rng = np.array([[9, 8, 9, 9, 8], [2, 1, 2, 1, 0]]), np.random.default_rng(1)
+    # Plain importance sampling of the slope and the sites' log odds, with their sd summed out.
+    proposal = stats.multivariate_t(
+        [1.1, *[0.3] * 5], np.diag([0.2, *[0.1] * 5]) + np.pad(np.full((5, 5), 0.2), (1, 0)), 5
+    )
+    draws = proposal.rvs(100_000, random_state=rng)
+    slope, sites = draws[:, :1], draws[:, 1:]
+    arms = special.expit([sites + slope / 2, sites - slope / 2])
+    log_ratio = np.subtract(*np.log(arms.mean(axis=2)))
+    jacobian = ((arms * (1 - arms)).sum(axis=2) / arms.sum(axis=2)).mean(axis=0)
+    prior = sum(
+        stats.multivariate_normal(np.zeros(5), 1 + sd**2 * np.eye(5)).pdf(sites)
+        for sd in stats.halfnorm.ppf((np.arange(30) + 0.5) / 30)
+    )
+    weights = stats.binom.pmf(events[:, None], 9, arms).prod(axis=(0, 2)) * prior * jacobian
+    weights *= stats.norm.pdf(log_ratio, 0, 0.1) / proposal.pdf(draws)
+    expected = np.average(np.exp(log_ratio), weights=weights)
+
+    found = lk.logistic(
+        "prop(events, n) ~ arm + (1|site)",
+        {"events": events.ravel(), "n": [9] * 10, "arm": [1] * 5 + [0] * 5, "site": [*"abcde"] * 2},
+        arm="arm",
+        prior_intercept="normal(0, 1)",
+        under="Sceptic=rr:normal(0, 0.1)",
+    ).under["Sceptic"]["rr"]
+    # A row has at least a quarter of the fit's effective draws.
+    error = found.sd * np.sqrt(1 / 2500 + weights @ weights / weights.sum() ** 2)
+    assert found.mean == approx(expected, abs=4 * error)
+
+
 def test_the_priors_are_written_so_that_they_can_be_typed_again():
     text = str(lk.compare("23/90", "46/90", under=["A=rr:95% between 0.8 and 1.25", UNDER[2]]))
     for written in ("RR 1.00 (0.80 to 1.25)", "normal(0, 0.1139)\n", "normal(0, 0.04)\n"):

@@ -29,7 +29,7 @@ from likelier.core.priors import Normal, Prior
 from likelier.inference.glm.draws import DesignRows, RegressionDraws, systematic_resample
 from likelier.inference.importance import TARGET_ESS
 
-_MOST_FITS = 8  # for one prior; two nearly always do
+_MOST_FITS = 20  # for one prior; two nearly always do, but a curved ridge takes many
 _SEEN = 50  # effective draws from which a posterior's mean and sd are known well enough to aim at
 _NEGLIGIBLE = 1e-6  # a share of the posterior, so small that a rough estimate shows it to be so
 _LEAST_YIELD = 0.2  # effective draws per draw; a fit is sized for no less, to bound its memory
@@ -193,7 +193,7 @@ class PooledDraws:
             if last and not unseen and _ess(weights) > max(wanted, 4 * ess):
                 parts[k] += 4 * np.log(np.abs(values - np.average(values, weights=weights)))
             aim = self._aim(measure, prior.components[k][1], parts[k], last)
-            gain = (ess - before) / len(last.sample) if last and not unseen else 1.0
+            gain = (ess - before) / len(last.sample) if last else 1.0
             count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
             self._add(self.refit(*aim, count), *aim)
             aimed[k] = self.batches[-1], ess
@@ -248,14 +248,15 @@ class PooledDraws:
         aim = self._aim_slope(measure, prior, log_weights, near)
         if is_own or not (last and self.own_intercept and log_weights.max() > -np.inf):
             return aim, None
-        # That fit fell short. Both priors are moved so as to take its mean to the weighted one.
+        # That fit fell short. Both priors are moved so as to take its mean to where draws are most
+        # wanted: a draw adds to the Monte Carlo variance by the square of its weight.
         points = self._joined(lambda batch: batch.leading)
         before = [_normal(last.prior), last.intercept or _normal(self.own_intercept)]
         means, sds = np.array([(each.mean, each.sd) for each in before]).T
         precision = np.linalg.inv(np.cov(last.leading, aweights=last.sample.weights))
         pull = means / sds**2 - precision @ last.leading @ last.sample.weights
         precision[0, 0] += aim.sd**-2 - sds[0] ** -2
-        pull += precision @ points @ special.softmax(log_weights)
+        pull += precision @ points @ special.softmax(2 * log_weights)
         return Normal(pull[0] * aim.sd**2, aim.sd), Normal(pull[1] * sds[1] ** 2, sds[1])
 
     def _aim_slope(
