@@ -35,7 +35,8 @@ VAGUE = {
     "prior_tau": "halfcauchy(2.5)",
     "prior_correlation": 1,
 }
-# mada's vignette adds 0.5 to every cell, takes the log odds as normal, and uses REML.
+# mada's vignette adds 0.5 to every cell, takes the log odds as normal, and uses REML, to which
+# vague priors come nearest.
 AUDIT_C = {
     "sensitivity": (0.808, 0.891, 0.941),
     "specificity": (0.715, 0.780, 0.833),
@@ -90,7 +91,7 @@ def against_papers(folder):
     telomerase, audit = (lk.accuracy(folder / f"{name}.csv") for name in ("telomerase", "auditc"))
     cases = [
         ("Telomerase", TELOMERASE, lk.accuracy(folder / "telomerase.csv", **VAGUE), telomerase),
-        ("AUDIT-C", AUDIT_C, as_mada(audit), audit),
+        ("AUDIT-C", AUDIT_C, as_mada(lk.accuracy(folder / "auditc.csv", **VAGUE)), audit),
     ]
     agrees = True
     for name, figures, alike, default in cases:
