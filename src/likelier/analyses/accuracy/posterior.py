@@ -38,6 +38,7 @@ from likelier.core.transforms import EXP
 from likelier.data.counts import Counts
 from likelier.data.studies.diagnostic import SIDES, DiagnosticStudies
 from likelier.inference.contrasts import contrasts
+from likelier.inference.glm.draws import systematic_resample
 from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
 from likelier.results.parameter import Parameter
 
@@ -242,9 +243,8 @@ class Bivariate(Accuracy):
         return Joint(columns, None if self.draws.chains else self.weights)
 
     def resampled(self, count: int) -> Ints:
-        """The places of draws that count equally, by systematic resampling."""
-        places = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
-        return np.minimum(places, len(self.weights) - 1)
+        """The places of draws that count equally."""
+        return systematic_resample(self.weights, count)
 
     def shrunken(self, level: float) -> Floats:
         """Each study's true values: the median and the limits, shaped (side, study, 3)."""
