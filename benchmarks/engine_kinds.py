@@ -1,4 +1,4 @@
-"""The engine beside JAGS on thirty models of the kinds that are hardest to speed up.
+"""The engine beside JAGS on models of the kinds that are hardest to speed up.
 
     python benchmarks/engine_kinds.py [--methods] [--keep FOLDER] [MODEL ...]
 

@@ -89,6 +89,13 @@ def smooth_trend(rng: Generator, n: int = 72) -> Simulated:
     return {"n": n, "y": y}, {"x": np.full(n, 3)}, "b sigma r x[72]"
 
 
+def drifting_slope(rng: Generator, n: int = 80) -> Simulated:
+    level, slope = rng.normal(0, [[0.06], [0.03]], (2, n)).cumsum(axis=1) + np.c_[[3.5, 0.2]]
+    cold = rng.normal(size=n)
+    y = rng.poisson(np.exp(level + slope * cold))
+    return {"n": n, "cold": cold, "y": y}, {"level": np.log(y + 1)}, "s level[80] slope[80]"
+
+
 def arma(rng: Generator, n: int = 150) -> Simulated:
     y = 2 + lfilter([1, 0.5], [1, -0.6, 0.3], rng.normal(size=n))
     return {"n": n, "y": y}, {}, "m a w tau"
@@ -111,6 +118,22 @@ def fading_exposure(rng: Generator, n: int = 200) -> Simulated:
     x, weekend = rng.gamma(2, 0.5, n), np.arange(n) % 7 > 4
     y = rng.poisson(np.exp(2 + 0.15 * lfilter([1], [1, -0.6], x) - 0.2 * weekend))
     return {"n": n, "x": x, "weekend": weekend, "y": y}, {}, "a b c keep"
+
+
+def ingarch(rng: Generator, n: int = 200) -> Simulated:
+    mean, y = 10.0, []
+    for _ in range(n):
+        y.append(rng.poisson(mean))
+        mean = 2 + 0.4 * y[-1] + 0.4 * mean
+    return {"n": n, "y": y}, {}, "base spread memory"
+
+
+def seasonal_smoothing(rng: Generator, n: int = 84) -> Simulated:
+    level, seasons, y = 50.0, [6.0, -2.0, -7.0, 3.0], []
+    for t, error in enumerate(rng.normal(0, 2, n)):
+        y.append(level + seasons[t % 4] + error)
+        level, seasons[t % 4] = level + 0.35 * error, seasons[t % 4] + 0.2 * error
+    return {"n": n, "y": y}, {}, "alpha gamma sigma forecast"
 
 
 def spare_normals(rng: Generator, n: int = 150) -> Simulated:
@@ -145,6 +168,12 @@ def lee_carter(rng: Generator, ages: int = 10, years: int = 20) -> Simulated:
     rates = np.exp(level[:, None] + np.outer(np.linspace(1, 0.5, ages), trend))
     data = {"ages": ages, "years": years, "people": people, "deaths": rng.poisson(people * rates)}
     return data, {"a": level.round(), "sigma": 0.1, "drift": 0}, "a b drift sigma"
+
+
+def symptom_items(rng: Generator, patients: int = 150, items: int = 8) -> Simulated:
+    a, b = rng.normal(0, 1, items), rng.lognormal(0.2, 0.3, items)
+    y = rng.binomial(1, expit(a + b * rng.normal(size=(patients, 1))))
+    return {"patients": patients, "items": items, "y": y}, {}, "a b"
 
 
 def crossed_raters(rng: Generator, n: int = 400, patients: int = 60, raters: int = 12) -> Simulated:
@@ -223,9 +252,10 @@ TUNING = (
     *(n_mixture, open_population, chain_binomial, count_walk, binomial_panel, arma, garch),
     *(spare_normals, spare_classes, factors, crossed_raters, expansion),
     *(ordered_probit_network, baseline_network, decision_tree),
+    *(smooth_trend, holt, fading_exposure, lee_carter),
 )
 UNTUNED = (
-    *(removal, under_reporting, branching, gompertz, smooth_trend, holt, fading_exposure),
-    *(stick_breaking, spare_lines, lee_carter, crossed_readers),
+    *(removal, under_reporting, branching, gompertz, drifting_slope, ingarch, seasonal_smoothing),
+    *(stick_breaking, spare_lines, symptom_items, crossed_readers),
     *(ordered_logit_network, baseline_rates, markov_cohort, assurance),
 )
