@@ -246,6 +246,37 @@ def factors(rng):
     return text, {"y": y}, truth, stats.norm.logpdf(y, mean, 2**-0.5)
 
 
+def anchored_factor(rng):
+    text = """model {
+      for (i in 1:10) {
+        f[i] ~ dnorm(m, 1)
+        for (j in 1:3) { y[i, j] ~ dnorm(L[j] * f[i], 2) }
+      }
+      L[1] <- 1; L[2] ~ dnorm(0.5, 1); L[3] ~ dnorm(0.5, 1); m ~ dnorm(0.3, 4)
+    }"""
+    m, loadings = rng.normal(0.3, 0.5), np.r_[1, rng.normal(0.5, 1, 2)]
+    f = rng.normal(m, 1, 10)
+    y = rng.normal(mean := np.outer(f, loadings), 2**-0.5)
+    truth = {"L[2]": loadings[1], "m": m, "f[1]": f[0]}
+    return text, {"y": y}, truth, stats.norm.logpdf(y, mean, 2**-0.5)
+
+
+def imperfect_tests(rng):
+    text = """model {
+      for (i in 1:25) {
+        class[i] ~ dcat(share[])
+        for (j in 1:3) { y[i, j] ~ dbern(p[class[i], j]) }
+      }
+      share[1:2] ~ ddirch(c(3, 2))
+      for (j in 1:3) { p[1, j] ~ dbeta(2, 8); p[2, j] ~ dbeta(8, 2) }
+    }"""
+    share, p = rng.dirichlet([3, 2]), rng.beta([[2], [8]], [[8], [2]], (2, 3))
+    classes = rng.choice(2, 25, p=share)
+    y = rng.binomial(1, p[classes])
+    truth = {"share[1]": share[0], "p[1,1]": p[0, 0], "p[2,3]": p[1, 2], "class[1]": classes[0] + 1}
+    return text, {"y": y}, truth, stats.bernoulli.logpmf(y, p[classes])
+
+
 def expansion(rng):
     text = """model {
       for (i in 1:24) { y[i] ~ dnorm(xi * u[g[i]], 4) }
@@ -304,6 +335,9 @@ CASES = {
         (moving_average, "gibbs", 3),
         (moving_average, "nuts", 2),
         (factors, "gibbs", 20),
+        (anchored_factor, "gibbs", 10),
+        (anchored_factor, "auto", 4),
+        (imperfect_tests, "gibbs", 6),
         (expansion, "gibbs", 10),
         (discrete_network, "gibbs", 3),
         (constrained_classes, "gibbs", 4),

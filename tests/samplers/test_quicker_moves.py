@@ -9,6 +9,8 @@ from scipy import special, stats
 
 import likelier as lk
 from likelier.core.diagnostics import ess_mean
+from likelier.engine.kernels.compile import compiled
+from likelier.engine.samplers.steps.enumeration import enumerate_classes
 
 
 def run(text, data, monitor, draws=5000, method="gibbs", **options):
@@ -144,6 +146,77 @@ def test_a_loading_keeps_the_sign_of_its_initial_value():
     text = "for (j in 1:30) { y[j] ~ dnorm(x * u[j], 9); u[j] ~ dnorm(0, 1) }; x ~ dnorm(0, 1)"
     y = np.random.default_rng(4).normal(0, 2, 30)
     assert (run(text, {"y": y}, "x", 500, inits={"x": 2, "u": y / 2})[1]["x"] > 0).all()
+
+
+ANCHORED = """for (i in 1:n) {{ f[i] ~ dnorm(m, 1)
+        for (j in 1:2) {{ y[i, j] ~ dnorm(L[j] * f[i], t[j]) }} }}
+    L[1] <- 1; L[2] ~ dnorm(0, {}); m ~ dnorm(0.2, 1)"""
+
+
+def test_an_anchored_factor_visits_both_signs_in_proportion():
+    """Given the loading, all the observations are jointly normal."""
+    n, t = 8, np.array([0.3, 25])
+    y = np.random.default_rng(5).normal(0, [1.5, 2], (n, 2))
+    model, draws = run(ANCHORED.format(0.25), {"y": y, "n": n, "t": t}, "L[2]", 20_000)
+    assert "rescaling" in sampler_names(model)
+    grid, logs = midpoints(-9, 9, 600), []
+    for loading in grid:
+        row = np.array([1, loading])
+        variance = np.kron(np.eye(n) + 1, np.outer(row, row)) + np.diag(np.tile(1 / t, n))
+        logs.append(stats.multivariate_normal.logpdf(y.ravel(), np.tile(0.2 * row, n), variance))
+    weights = special.softmax(logs - grid**2 / 8)
+    assert 0.1 < weights[grid > 0].sum() < 0.9
+    assert_mean((draws["L[2]"][..., 0] > 0) * 1.0, weights[grid > 0].sum())
+    assert_mean(np.abs(draws["L[2]"][..., 0]), weights @ np.abs(grid))
+
+
+@pytest.mark.parametrize("method", ["auto", "gibbs", "nuts"])
+def test_a_chain_that_starts_with_an_anchored_factor_reversed_is_freed(method):
+    f = np.random.default_rng(5).normal(size=60)
+    y = np.random.default_rng(6).normal(np.outer(f, [1, 2]), [1, 0.1])
+    data, inits = {"y": y, "n": 60, "t": [1, 100]}, {"f": -f, "L": [np.nan, -2]}
+    _, draws = run(ANCHORED.format(0.25), data, "L[2]", 300, method, inits=inits)
+    assert (draws["L[2]"] > 0).all()
+
+
+def kernels_of(model):
+    return {each.kernel for each in model._mcmc._plan.sweep}
+
+
+def test_latent_classes_are_weighed_by_products_of_probabilities():
+    text = """for (i in 1:4) { z[i] ~ dcat(c(1, 3)); y[i] ~ dbern(p[z[i]])
+            a[i] ~ dcat(q[z[i], ]); b[i] ~ dcat(r[z[i], ]) }
+        for (k in 1:2) { p[k] ~ dbeta(k, 1); q[k, 1:3] ~ ddirch(c(1, 1, 1)) }"""
+    y, a, b = np.array([[1, 0, 0, 1], [3, 1, 1, 2], [1, 2, 2, 2]])
+    r = np.array([[3, 1], [2, 5]])
+    model, draws = run(text, {"y": y, "a": a, "b": b, "r": r}, "z", 20_000)
+    assert compiled(enumerate_classes) in kernels_of(model)
+    states, weights = np.array(list(itertools.product((0, 1), repeat=4))), []
+    for z in states:
+        weight = 3.0 ** z.sum() * (r[z, b - 1] / r[z].sum(axis=1)).prod()
+        for k in range(2):
+            counts = np.bincount(a[z == k] - 1, minlength=3)
+            weight *= special.beta(k + 1 + y[z == k].sum(), 1 + (1 - y[z == k]).sum())
+            weight *= special.factorial(counts).prod() / special.factorial(counts.sum() + 2)
+        weights.append(weight)
+    for i in range(4):
+        assert_mean(draws["z"][..., i] - 1, np.average(states[:, i], weights=weights))
+
+
+def test_a_class_with_thousands_of_indicators_does_not_underflow():
+    text = """z ~ dcat(w); w ~ ddirch(c(1, 1)); for (j in 1:3000) { y[j] ~ dbern(p[z, j]) }"""
+    rng = np.random.default_rng(7)
+    p = rng.uniform(0.3, 0.7, 3000) + rng.normal(0, 0.005, (2, 3000))
+    y = rng.binomial(1, p[0])
+    model, draws = run(text, {"y": y, "p": p}, "z")
+    assert compiled(enumerate_classes) in kernels_of(model)
+    chances = special.softmax(stats.bernoulli.logpmf(y, p).sum(axis=1))
+    assert_mean(draws["z"][..., 0] - 1, chances[1])
+
+
+def test_a_class_whose_risk_can_pass_1_keeps_the_checks_of_its_density():
+    text = "z ~ dcat(c(1, 1)); y ~ dbern(p[z]); p[1] <- 0.5; p[2] ~ dunif(0, 2)"
+    assert_mean(run(text, {"y": 1}, "z", 10_000)[1]["z"][..., 0] - 1, 1 / 3)
 
 
 def test_a_mixture_of_lines_is_drawn_in_one_block():

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Bools, Floats, Ints
 from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import pairs
 from likelier.engine.lowering.slots import Slots, reaches, reading, upstream, writing
@@ -44,7 +44,8 @@ def rotations(system: System) -> Iterator[Update]:
             first, second = (pairs(step)[k] for k in both)
             points = np.vstack([np.hstack(side) for side in zip(first, second, strict=True)])
             nodes = np.unique(points, axis=0).ravel()
-            if len(np.unique(nodes)) == (size := len(nodes)):
+            size = len(nodes)
+            if len(np.unique(nodes)) == size and not system.slots.fixed[nodes].any():
                 fields = _fields(system.slots, _blanket(system, nodes, step, both), nodes)
                 made = record(kernels.rotate, fields, 40 + size, 2 + size)
                 yield Update("rotation", nodes, [made])
@@ -53,38 +54,83 @@ def rotations(system: System) -> Iterator[Update]:
 def rescalings(system: System, movable: Sequence[Term]) -> Iterator[Update]:
     """Moves along the ridge of a product a * b, as in low-rank models and parameter expansion.
 
-    One side grows as the other shrinks, and any of the `movable` nodes that sets the spread of a
-    side goes with it. A multiplier that such a spread makes redundant also changes sign. Any other
-    is left on the side that its initial value chose, as the author of a factor model expects.
+    One side grows as the other shrinks. The normal nodes that set the mean of a side go with it,
+    and so does any of the `movable` nodes that sets its spread. A multiplier that such a spread
+    makes redundant also changes sign. Any other is left on the side that its initial value chose,
+    as the author of a factor model expects, unless the product is anchored.
     """
+    for step, products in _products(system):
+        for k in products:
+            yield from _rescaling(system, movable, step, k)
+
+
+def reflections(system: System) -> Iterator[Update]:
+    """The rescalings of anchored products.
+
+    A loading fixed at 1 settles the sign of a factor, but leaves a minor mode in which the factor
+    and all its other loadings are reversed. No small step leads out of it.
+    """
+    for step, products in _products(system):
+        for k in products:
+            if _is_anchored(system.slots, step, k):
+                yield from _rescaling(system, [], step, k)
+
+
+def _rescaling(system: System, movable: Sequence[Term], step: Step, k: int) -> Iterator[Update]:
     slots = system.slots
-    for step, k in ((step, k) for step, products in _products(system) for k in products):
-        sides = [np.unique(side) for side in pairs(step)[k]]
-        signed = flat(sides)
-        if len(np.unique(signed)) < len(signed) or reading(system.factors, slots.mask(signed)):
-            continue
-        powers = dict.fromkeys(sides[0].tolist(), 1.0) | dict.fromkeys(sides[1].tolist(), -1.0)
-        for side, power in zip(sides, (1.0, -1.0), strict=True):
-            for spread, degree in _spreads(system, side, movable):
-                powers.setdefault(spread, -2 * power / degree)
-        nodes = np.array(list(powers))
-        redundant = min(map(len, sides)) == 1 and len(nodes) > len(signed)
-        fields = _fields(slots, _blanket(system, nodes, step, [k]), nodes) | {
-            kernels.POWERS: np.array(list(powers.values())),
-            kernels.STEP: slots.new(1, value=len(signed) ** -0.5)[0, 0],
-            kernels.FLIPS: len(signed) if redundant else 0,
-        }
-        made = record(kernels.rescale, fields, 60 + 2 * len(nodes), 2 + len(nodes))
-        yield Update("rescaling", nodes, [made])
+    sides = [np.unique(side[~slots.fixed[side]]) for side in pairs(step)[k]]
+    if len(np.intersect1d(sides[0], sides[1])) or reading(system.factors, slots.mask(*sides)):
+        return
+    powers = dict.fromkeys(sides[0].tolist(), 1.0) | dict.fromkeys(sides[1].tolist(), -1.0)
+    for side, power in zip(sides, (1.0, -1.0), strict=True):
+        powers |= {node: power for node in _means(system, side) if node not in powers}
+    signed = len(powers)
+    for side, power in zip(sides, (1.0, -1.0), strict=True):
+        for spread, degree in _spreads(system, side, movable):
+            powers.setdefault(spread, -2 * power / degree)
+    nodes, anchored = np.array(list(powers)), _is_anchored(slots, step, k)
+    redundant = min(map(len, sides)) == 1 and len(nodes) > signed
+    blanket = system.blanket(nodes) if anchored else _blanket(system, nodes, step, [k])
+    fields = _fields(slots, blanket, nodes) | {
+        kernels.POWERS: np.array(list(powers.values())),
+        kernels.STEP: slots.new(1, value=signed**-0.5)[0, 0],
+        kernels.FLIPS: signed if anchored or redundant else 0,
+    }
+    made = record(kernels.rescale, fields, 60 + 2 * len(nodes), 2 + len(nodes))
+    yield Update("rescaling", nodes, [made])
+
+
+def _normal(system: System) -> Bools:
+    return system.slots.mask(*(n.out for n in system.nodes if n.op in NORMAL and n.lower is None))
 
 
 def _products(system: System) -> Iterator[tuple[Step, list[int]]]:
-    """Each sum, and the positions among its products of those of two normal nodes."""
-    normal = [node.out for node in system.nodes if node.op in NORMAL and node.lower is None]
-    free = system.slots.mask(*normal)
+    """Each sum, and the positions among its products of those of two normal nodes. In up to half
+    of the rows, either may be a constant."""
+    free = _normal(system)
+    plain = free | system.slots.fixed
+
+    def suits(a: Ints, b: Ints) -> bool:
+        return bool((plain[a] & plain[b]).all() and (free[a] & free[b]).mean() >= 0.5)
+
     for step in system.functions:
         if step.op == "linear":
-            yield step, [k for k, (a, b) in enumerate(pairs(step)) if (free[a] & free[b]).all()]
+            yield step, [k for k, pair in enumerate(pairs(step)) if suits(*pair)]
+
+
+def _is_anchored(slots: Slots, step: Step, k: int) -> bool:
+    """Whether in some row a node is multiplied by a constant other than 0."""
+    a, b = pairs(step)[k]
+    constants = np.where(slots.fixed[a], a, b)[slots.fixed[a] != slots.fixed[b]]
+    return bool(slots.values[constants].any())
+
+
+def _means(system: System, side: Ints) -> list[int]:
+    """The normal nodes from which the means of these are worked out."""
+    slots = system.slots
+    marked = slots.mask(*(node.args[0] for node in writing(system.nodes, slots.mask(side))))
+    upstream(system.functions, marked)
+    return np.flatnonzero(marked & _normal(system)).tolist()
 
 
 def _blanket(system: System, nodes: Ints, step: Step, products: Sequence[int]) -> Blanket:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from likelier.core.arrays import Ints
-from likelier.engine.lowering.slots import Slots, touches, where, writing
+from likelier.engine.lowering.slots import Slots, reading, touches, where, writing
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
@@ -17,7 +18,7 @@ from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
 from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
-from likelier.engine.samplers.joint import exchanges, rescalings, rotations
+from likelier.engine.samplers.joint import exchanges, reflections, rescalings, rotations
 from likelier.engine.samplers.mixtures import SummedOut, can_sum_out, sum_out
 from likelier.engine.samplers.noncentring import NormalForm
 from likelier.engine.samplers.nuts import Nuts
@@ -81,6 +82,17 @@ class Claims:
     claimed: list[Term]
     rest: list[Term]
 
+    def draw_exactly(self, system: System, nodes: Sequence[Term]) -> bool:
+        """Whether a sweep gives these nodes an independent draw given all others, which NUTS
+        cannot better: each is conjugate, and no row of the density involves two of the updates."""
+        if any(node not in self.claimed for node in nodes):
+            return False
+        changed = [system.blanket(update.nodes).varying for update in self.updates]
+        return not any(
+            reading(reading(system.terms, first), second)
+            for first, second in combinations(changed, 2)
+        )
+
 
 def claim_conjugate(system: System) -> Claims:
     updates, claimed = [], []
@@ -119,6 +131,14 @@ def hamiltonian(system: System, smooth: list[Term], rough: list[Term]) -> Sampli
     joint = smooth + [node for node in rough if node.op in INDIVISIBLE]
     plan = _plan(system, Claims([], [], smooth + rough + barred), joint, funnels)
     return replace(plan, recovery=system.recovery, current=False) if system.recovery else plan
+
+
+def reflecting(system: System) -> SamplingPlan | None:
+    """Only the moves that free a chain from a reversed factor, if there can be one."""
+    updates = list(reflections(system))
+    if not updates:
+        return None
+    return SamplingPlan(updates, Tape(assembly.forward(system.functions)), None, True)
 
 
 def shortened(plan: SamplingPlan, stages: int) -> SamplingPlan:

@@ -13,14 +13,12 @@ from likelier.engine.samplers.trials import PlanTrial
 # A plan's warm-up. It yields a trial after each round, and returns that of the tuned plan.
 Course = Generator[PlanTrial, None, PlanTrial]
 
-# A stuck chain's effective size is overestimated, so its price is taken to be this much higher.
-_DISTRUST = 4
 # In shorter rounds, chains may still be on their way from their starts and NUTS has a poor metric.
 _TELLING = 80
 _ROOM_TO_IMPROVE = 2
 # A challenger may spend half of what the leader's warm-up costs, or what the leader needs for this
 # many effective draws in each chain, or in any case a few milliseconds.
-_WORTH, _AFFORDABLE = 25, 5e6
+_WORTH, _AFFORDABLE = 40, 5e6
 
 
 @dataclass(eq=False)
@@ -32,6 +30,7 @@ class Contender:
     trial: PlanTrial | None = None
     spent: float = 0.0
     finished: bool = False
+    promise: float = float("inf")  # its latest reliable price, doubtful or not
 
     def run_round(self) -> None:
         try:
@@ -39,6 +38,8 @@ class Contender:
         except StopIteration as end:
             self.trial, self.finished = end.value, True
         self.spent += self.trial.work
+        if self.trial.reliable:
+            self.promise = self.trial.price
 
     @property
     def due(self) -> float:
@@ -51,7 +52,7 @@ class Contender:
         trial = self.trial
         if trial is None or trial.doubtful or not (self.finished or trial.reliable):
             return float("inf")
-        return trial.price * (1 if trial.reliable else _DISTRUST)
+        return trial.wary_price
 
     @property
     def hope(self) -> float:
@@ -72,7 +73,7 @@ class Contender:
             return False
         if self.trial is None or self.due < allowance:
             return True
-        return self.trial.reliable and self.trial.price * _ROOM_TO_IMPROVE < leader.price
+        return self.promise * _ROOM_TO_IMPROVE < leader.price
 
 
 def race(contenders: Sequence[Contender], iterations: int, chains: int) -> PlanTrial:

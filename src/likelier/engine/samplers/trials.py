@@ -15,6 +15,8 @@ _RELIABLE_ESS = 15  # per chain; below about this, the estimate of it means litt
 # Chains in separate modes have no effective draws under any plan, and yet one must be chosen. So
 # this share of their effective draws within the modes is counted.
 _APART = 0.1
+# A stuck chain's effective size is overestimated, so its price may be this much higher.
+_DISTRUST = 4
 _ANTITHETIC = -0.2  # a lower autocorrelation helps a mean, but not an interval
 _DISAGREEMENT = 6.0  # standard errors: so many, as short trials understate them
 
@@ -23,12 +25,13 @@ _DISAGREEMENT = 6.0  # standard errors: so many, as short trials understate them
 class PlanTrial:
     """The watched nodes' draws (node, chain, draw) over `length` iterations in all, their counted
     work, and what trajectories met. No node counts for less than `least` effective draws in an
-    iteration."""
+    iteration. `funnel` says that the model has random effects of unknown spread."""
 
     plan: SamplingPlan
     draws: Floats
     length: int
     least: float
+    funnel: bool
     work: float
     divergences: int
     strains: int
@@ -60,6 +63,16 @@ class PlanTrial:
         if self.least:  # its price then rests on the cost alone
             return self.length > 4 * least
         return self.length > least and self.ess.min() > least
+
+    @property
+    def trusted(self) -> bool:
+        """Gibbs sticks whenever a spread gets small, and a slow chain may be yet to show that."""
+        exposed = self.funnel and not (self.plan.nuts or self.mixes or self.least)
+        return self.reliable and not exposed
+
+    @property
+    def wary_price(self) -> float:
+        return self.price * (1 if self.trusted else _DISTRUST)
 
     @property
     def doubtful(self) -> bool:

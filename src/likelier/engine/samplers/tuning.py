@@ -9,9 +9,9 @@ from likelier.core.arrays import Floats, Ints
 from likelier.engine.lowering.system import System, flat
 from likelier.engine.machine import runtime
 from likelier.engine.machine.chains import Chain, Run
-from likelier.engine.samplers.domains import family
+from likelier.engine.samplers.domains import family, has_unknown_width
 from likelier.engine.samplers.mixtures import has_arbitrary_labels
-from likelier.engine.samplers.plans import SamplingPlan
+from likelier.engine.samplers.plans import SamplingPlan, reflecting
 from likelier.engine.samplers.race import Course
 from likelier.engine.samplers.steps.leapfrog import MAX_DEPTH
 from likelier.engine.samplers.trials import PlanTrial
@@ -38,6 +38,7 @@ _SHARES, _JUDGING = (0.01, 0.03, 0.06, 0.12, 0.3, 0.48), 3e6
 # share the geometry is at fault.
 _CURABLE = 0.05
 _SURVEY = 50  # iterations, to learn the spread of nodes within a factor of two
+_REFLECTIONS = 20  # iterations after each window; one in five tries a change of sign
 _COUNTERS = [runtime.SPENT, runtime.DIVERGED, runtime.STRAINED, runtime.WALLED, runtime.REFUSED]
 
 
@@ -59,6 +60,8 @@ class Tuner:
         watched = [node for node in system.nodes if not family(node).discrete] or system.nodes
         self.watched = flat([_at_most(n.out.ravel(), _WATCHED_PER_STATEMENT) for n in watched])
         self._least = _SWAPPING * has_arbitrary_labels(system)
+        self._funnel = any(has_unknown_width(system.slots, node) for node in watched)
+        self._reflecting = reflecting(system)
         self._plan: SamplingPlan | None = None
         self.done = 0  # iterations, under all plans
 
@@ -157,6 +160,9 @@ class Tuner:
         # The chains began an early window still on their way to the posterior.
         first = states.shape[2] // 4 if k < _EARLY_WINDOWS else 0
         states = states[..., first:].transpose(1, 2, 0)
+        if self._reflecting:
+            self.trial(self._reflecting, _REFLECTIONS, adapting=True)
+            self.switch(plan)
         nuts.retune(chains, plan.entry, nodes, states, trial.walls > 0)
         # The search for a step size makes divergences that mean nothing.
         return replace(trial, draws=watched, divergences=0)
@@ -182,7 +188,7 @@ class Tuner:
             chain.registers[runtime.ADAPTING] = False
         work, *events = self._counts() - before
         draws, length = run.values.transpose(2, 0, 1), iterations * len(self.chains)
-        return PlanTrial(plan, draws, length, self._least, work, *map(int, events))
+        return PlanTrial(plan, draws, length, self._least, self._funnel, work, *map(int, events))
 
     def _counts(self) -> Floats:
         return np.sum([chain.registers[_COUNTERS] for chain in self.chains], axis=0)

@@ -23,6 +23,7 @@ from likelier.engine.lowering.system import Blanket, System, flat, free, needed
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Field, Instruction, Tape, Update, record
+from likelier.engine.samplers.classes import class_update
 from likelier.engine.samplers.domains import family, has_unknown_width, limits
 from likelier.engine.samplers.sites import (
     Sites,
@@ -69,6 +70,9 @@ def univariate(system: System, node: Term, fresh: bool = False) -> Iterator[Upda
             loose, constraints = _loosened(system, column)
             for rows, blanket in loose or independent_sets(system, column):
                 nodes, states = column[rows], counts[rows].max()
+                if not loose and (made := class_update(system, part, blanket, nodes, fresh)):
+                    yield Update("enumeration", nodes, [made])
+                    continue
                 if states > MAX_STATES:
                     blanket = _with_weights_looked_up(slots, blanket, nodes)
                 own = fields(part, nodes, rows, blanket)

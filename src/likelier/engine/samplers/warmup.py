@@ -67,10 +67,8 @@ class WarmUp:
             return self._alone(plans.gibbs(system, claims, self._rough))
         reduced = _reduced(system)
         gibbs = Contender(self._gibbs(claims), self._gibbs_floor(claims, reduced))
-        contenders = [gibbs, *self._challengers(reduced)]
-        winner = race(contenders, iterations, len(tuner.chains))
-        rivals = [each.trial for each in contenders if each.finished and each.trial]
-        winner = self._with_help(winner, rivals)
+        contenders = [gibbs, *self._challengers(reduced, claims)]
+        winner = self._with_help(race(contenders, iterations, len(tuner.chains)), contenders)
         quicker = self._shortened(winner)
         plan = overrelaxed(system.slots, quicker.plan, tuner.watched, quicker.autocorrelations)
         last = self._completed(replace(quicker, plan=plan))
@@ -105,7 +103,7 @@ class WarmUp:
         passes = _PINNED_PASSES if pinning else _SLICING_PASSES * len(sliced)
         return passes * _one_pass(self._system)
 
-    def _challengers(self, system: Reduced) -> list[Contender]:
+    def _challengers(self, system: Reduced, claims: plans.Claims) -> list[Contender]:
         """NUTS, on what is left once all that can be has been summed or integrated out."""
         smooth, rough = split_smooth(system)
         if system.recovery:
@@ -114,7 +112,8 @@ class WarmUp:
         passes = 0 if can_sum_out(system, rough) else _NUTS_PASSES
         floor, courses = _CHEAP_ITERATION / 2 + passes * _one_pass(system), []
         barred = Funnels.of(system, rough).barred
-        if not all(barred[node.out].all() for node in smooth):
+        futile = passes and not system.recovery and claims.draw_exactly(system, smooth)
+        if not futile and not all(barred[node.out].all() for node in smooth):
             courses.append(self._hamiltonian(system, smooth, rough))
         if kinked := [node for node in rough if not family(node).discrete]:
             discrete = [node for node in rough if node not in kinked]
@@ -161,14 +160,15 @@ class WarmUp:
         shares = self._tuner.spread(plan, own) * np.sqrt(slots.values[precisions])
         return slots.mask(own[shares > _UNINFORMED, None])
 
-    def _with_help(self, winner: PlanTrial, rivals: list[PlanTrial]) -> PlanTrial:
-        """Gibbs takes turns with NUTS if it has won only because NUTS is doubtful, and is too slow
-        to be trusted alone; or if NUTS has found what it has not."""
-        for rival in rivals:
-            if winner.plan.nuts or not rival.plan.nuts:
+    def _with_help(self, winner: PlanTrial, contenders: list[Contender]) -> PlanTrial:
+        """Gibbs takes turns with NUTS if it is too slow to be trusted alone, and NUTS is no
+        dearer; or if NUTS has found what it has not."""
+        for each in contenders:
+            rival = each.trial
+            if winner.plan.nuts or not (each.finished and rival and rival.plan.nuts):
                 continue
-            needed = not winner.reliable and rival.price < winner.price
-            if needed if rival.doubtful else winner.disagrees_with(rival):
+            needed = not winner.trusted and min(rival.price, each.promise) < winner.wary_price
+            if needed or (not rival.doubtful and winner.disagrees_with(rival)):
                 both = plans.alternating(winner.plan, rival.plan)
                 return self._tuner.trial(both, self._iterations // 5)
         return winner

@@ -15,9 +15,13 @@ STATES, FRESH = 9, 10
 TABLE, NEIGHBOURS, STRIDES, NEIGHBOUR_COUNT = range(11, 15)
 # A tape that brings all functions up to date, and gives -inf if a constraint is broken.
 CONSTRAINTS = 11
+# Each site in turn has its count of rows of FACTORS: for each state, the slot of a probability, or
+# ~slot for 1 minus it.
+FACTORS, FACTOR_COUNTS = 11, 12
 
 # The share of plain draws. Without them, a node with two equal weights would only alternate.
 _PLAIN = 0.2
+_FAINT = 1e-50  # weights are scaled up from here, long before they could underflow
 
 
 def enumerate_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
@@ -53,6 +57,33 @@ def look_up_states(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Poin
         weights[0] = NAN  # so that an invalid parameter is counted each time
     if state != current:
         v[node] = lowest + state
+        run(follow(op, FUNCTIONS), v, g, work, rng)
+    return 0.0
+
+
+def enumerate_classes(op: Pointer, v: Pointer, g: Pointer, work: Pointer, rng: Pointer) -> float:
+    """The same for sites that count from 1, and whose weights are products of FACTORS."""
+    states, nodes, counts = op[STATES], follow(op, NODES), follow(op, FACTOR_COUNTS)
+    factors, plain, moved = follow(op, FACTORS), op[FRESH] != 0 or uniform(rng) < _PLAIN, False
+    for site in range(op[SITES]):
+        for k in range(states):
+            work[k] = 1.0
+        for _ in range(counts[site]):
+            total = 0.0
+            for k in range(states):
+                place = factors[k]
+                chance = v[place if place >= 0 else ~place]
+                work[k] *= choose(place >= 0, chance, 1.0 - chance)
+                total += work[k]
+            if total < _FAINT:
+                for k in range(states):
+                    work[k] /= total
+            factors = shift(factors, states)
+        current = as_integer(v[nodes[site]]) - 1
+        state = _pick(work, 1, states, current, plain, rng)
+        v[nodes[site]] = state + 1
+        moved |= state != current
+    if moved:
         run(follow(op, FUNCTIONS), v, g, work, rng)
     return 0.0
 
