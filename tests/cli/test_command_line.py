@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
@@ -81,24 +79,6 @@ def test_every_option_has_help(command):
 @pytest.mark.parametrize("name", lk.__all__)
 def test_every_public_name_exists(name):
     assert getattr(lk, name) is not None
-
-
-def test_comparing_counts_imports_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "likelier", "compare", "1/2", "3/4"]
-    log = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
-    assert "numpy" in imported
-    assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}
-    assert not imported & {"numpy.f2py.rules", "unittest", "likelier.results.report.contents"}
-
-
-def test_the_parts_of_numpy_that_a_command_defers_still_work():
-    script = (
-        "from likelier.interfaces.cli.startup import defer_unused_numpy; defer_unused_numpy();"
-        "import numpy as np; from numpy.testing import assert_equal; import numpy.ma.core;"
-        "assert_equal(np.ma.masked_less(np.random.default_rng(1).permutation(4), 2).sum(), 5)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

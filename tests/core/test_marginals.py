@@ -101,3 +101,9 @@ def test_importance_draws_report_the_error_that_they_really_have():
     # The sd of 400 means is itself known to 1 / sqrt(800).
     assert np.std([fit.mean for fit in fits]) == pytest.approx(claimed, rel=4 / math.sqrt(800))
     assert fits[0].diagnostics["rhat"] is None
+
+
+@pytest.mark.parametrize("shape", [1e-3, 0.5, 1, 29.5, 1e9])
+def test_the_sd_of_a_betas_log_odds(shape):
+    exact = mp.sqrt(mp.polygamma(1, shape) + mp.polygamma(1, 1e12))
+    assert LogitBeta(shape, 1e12).sd == pytest.approx(float(exact), rel=1e-14)

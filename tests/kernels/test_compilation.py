@@ -10,11 +10,11 @@ import pytest
 from kernel_runs import Run, result
 from scipy import special, stats
 
+from likelier.core.cache import CACHE_VARIABLE, cache_key, read_cached, write_cached
 from likelier.core.errors import LikelierError
 from likelier.engine.kernels import abi, backend, jit, native, random, table
 from likelier.engine.kernels.catalogue import FUNCTIONS
 from likelier.engine.kernels.compilable import fingerprint, inline, reduction
-from likelier.engine.kernels.compile import CACHE_VARIABLE, cache_key, read_cached, write_cached
 
 RANDOM = np.random.default_rng(5)
 # More rows than one chunk holds, and not a whole number of vectors.

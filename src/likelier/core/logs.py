@@ -18,6 +18,12 @@ def log_sum_exp(terms: Floats, axis: int = -1) -> Floats:
         return np.log(np.exp(scaled, out=scaled).sum(axis=axis)) + peak.squeeze(axis)
 
 
+def softmax(logs: Floats, axis: int | None = None) -> Floats:
+    """Shares that add up to 1, from logarithms of numbers in proportion to them."""
+    shares = np.exp(logs - np.max(logs, axis=axis, keepdims=True))
+    return shares / shares.sum(axis=axis, keepdims=True)
+
+
 def log_complement(log_p: Floats) -> Floats:
     """log(1 - p), accurate for p near 0 and near 1."""
     log_p = np.minimum(log_p, 0.0)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import chain_diagnostics, ess_mean
 from likelier.core.errors import NumericalError
+from likelier.core.logs import log_sum_exp
 from likelier.core.spelling import mention
 
 # Above this many coordinates, correlations cost more to estimate than they are worth.
@@ -104,8 +105,8 @@ def _solve(at_draws: Floats, at_proposals: Floats) -> tuple[float, float]:
     log_odds = math.log(_effective(at_draws) / at_proposals.size)
     estimate = float(np.median(at_draws))
     for _ in range(_MOST_STEPS):
-        above = logsumexp(-np.logaddexp(0, estimate - at_proposals - log_odds)) - log_odds
-        below = logsumexp(-np.logaddexp(0, at_draws - estimate + log_odds))
+        above = log_sum_exp(-np.logaddexp(0, estimate - at_proposals - log_odds)) - log_odds
+        below = log_sum_exp(-np.logaddexp(0, at_draws - estimate + log_odds))
         step = float(above - below) + math.log(at_draws.size / at_proposals.size)
         estimate += step
         if abs(step) < _TOLERANCE:

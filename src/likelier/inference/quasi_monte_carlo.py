@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri, softmax
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from likelier.core.arrays import Floats
 from likelier.core.errors import NumericalError
-from likelier.core.logs import log_normal_density, log_sum_exp
+from likelier.core.logs import log_normal_density, log_sum_exp, softmax
 from likelier.core.marginals import PointsMarginal
 from likelier.core.priors import Prior
 from likelier.inference.importance import SHIFTS, StudentProposal, lattice_points, shifted_proposal

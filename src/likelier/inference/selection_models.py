@@ -15,10 +15,10 @@ from itertools import compress
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
-from scipy.special import ndtr, ndtri, softmax
+from scipy.special import ndtr, ndtri
 
 from likelier.core.arrays import Bools, Floats, Ints
-from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
+from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp, softmax
 from likelier.core.marginals import Marginal
 from likelier.core.priors import Normal, Point, Prior
 from likelier.inference.frequentist import Observed, dersimonian_laird

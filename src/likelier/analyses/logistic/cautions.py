@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from likelier.analyses.logistic.charts import CURVES
 from likelier.analyses.logistic.identification import identification_notes
@@ -13,6 +13,7 @@ from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Floats
+from likelier.core.logs import softmax
 from likelier.core.measures import RISK_RATIO
 from likelier.core.notes import Note
 from likelier.core.spelling import mention

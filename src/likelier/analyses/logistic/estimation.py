@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from likelier.analyses.logistic.identification import require_proper, separation
 from likelier.analyses.logistic.many_levels import ManyLevels
@@ -19,7 +18,7 @@ from likelier.analyses.mixed import handed_over
 from likelier.core.arrays import Floats
 from likelier.core.diagnostics import ess_mean
 from likelier.core.errors import DataError, LimitError, NumericalError, OptionError, PriorError
-from likelier.core.logs import log_sum_exp
+from likelier.core.logs import log_sum_exp, softmax
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.inference.convergence import ChainRecord

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from likelier.analyses.logistic.estimation import estimate
 from likelier.analyses.logistic.fit import LogisticFit
@@ -25,6 +24,7 @@ from likelier.analyses.questions.lost_outcomes import (
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import DataError
+from likelier.core.logs import softmax
 from likelier.core.marginals import DrawsMarginal, Marginal
 from likelier.core.measures import RISK_DIFFERENCE, RISK_RATIO, RiskContrast
 from likelier.core.spelling import mention

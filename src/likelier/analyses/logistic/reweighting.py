@@ -23,6 +23,7 @@ from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.questions.effect import LazyContrasts, Refit
 from likelier.core.arrays import Floats
 from likelier.core.errors import NumericalError
+from likelier.core.logs import log_sum_exp, softmax
 from likelier.core.marginals import DrawsMarginal, Marginal
 from likelier.core.measures import RISK_CONTRASTS, RiskContrast
 from likelier.core.priors import Normal, Prior
@@ -230,7 +231,7 @@ class PooledDraws:
                 at = self._joined(lambda batch: batch.sample.coefficients[0])
                 row += batch.intercept.logpdf(at) - self.own_intercept.logpdf(at)
         weights = self._joined(lambda batch: batch.ess * batch.sample.weights)
-        return np.log(np.maximum(weights, 1e-300)) - special.logsumexp(drawn, axis=0)
+        return np.log(np.maximum(weights, 1e-300)) - log_sum_exp(np.array(drawn), axis=0)
 
     def _log_weights(self, measure: RiskContrast, prior: Prior) -> Floats:
         effect = self._joined(lambda batch: batch.effect(measure))
@@ -256,14 +257,14 @@ class PooledDraws:
         precision = np.linalg.inv(np.cov(last.leading, aweights=last.sample.weights))
         pull = means / sds**2 - precision @ last.leading @ last.sample.weights
         precision[0, 0] += aim.sd**-2 - sds[0] ** -2
-        pull += precision @ points @ special.softmax(2 * log_weights)
+        pull += precision @ points @ softmax(2 * log_weights)
         return Normal(pull[0] * aim.sd**2, aim.sd), Normal(pull[1] * sds[1] ** 2, sds[1])
 
     def _aim_slope(
         self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch
     ) -> Normal:
         values, is_reached = self._joined(lambda batch: batch.values), log_weights.max() > -np.inf
-        weights = special.softmax(log_weights if is_reached else self._log_likelihood)
+        weights = softmax(log_weights if is_reached else self._log_likelihood)
         # The likelihood is taken as normal near the last fit, by its precision and its pull.
         mean, variance = _moments(last.values, last.sample.weights)
         before = _normal(last.prior)
@@ -278,7 +279,7 @@ class PooledDraws:
             if prior.proper:
                 at = np.union1d(at, (prior.quantile(special.ndtr(_SCORES)) - offset) / slope)
             log_mass = prior.logpdf(offset + slope * at) + at * (pull - precision * at / 2)
-            mean, variance = _moments(at, special.softmax(log_mass + np.log(np.gradient(at))))
+            mean, variance = _moments(at, softmax(log_mass + np.log(np.gradient(at))))
         aimed = 1 / (_WIDER**2 * max(variance, 1e-12))
         own = max(aimed - precision, aimed / 50)
         return Normal((mean * (own + precision) - pull) / own, own**-0.5)

@@ -12,6 +12,7 @@ from scipy import special
 
 from likelier.analyses.questions.mixture_fits import effective_sample_size
 from likelier.core.errors import PriorError
+from likelier.core.logs import softmax
 from likelier.core.measures import MEASURES, RISK_CONTRASTS, EffectMeasure
 from likelier.core.notes import Note
 from likelier.core.priors import (
@@ -128,7 +129,7 @@ class Belief:
         prior = self.prior
         shares, parts = zip(*prior.components, strict=True)
         x = np.array([part.quantile(special.ndtr(_SCORES)) for part in parts])
-        weights = np.outer(shares, special.softmax(-(_SCORES**2) / 2))
+        weights = np.outer(shares, softmax(-(_SCORES**2) / 2))
         step = 1e-3 * np.gradient(x, axis=1)
         with np.errstate(all="ignore"):
             slopes = (prior.logpdf(x + step) - prior.logpdf(x - step)) / (2 * step)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from likelier.core.arrays import Floats
-from likelier.core.logs import log_sum_exp
+from likelier.core.logs import log_sum_exp, softmax
 from likelier.core.marginals import Marginal
 from likelier.core.priors import (
     Beta,
@@ -93,7 +93,7 @@ def _fit_normals(x: Floats, mass: Floats, count: int) -> NormalMixture:
     sds = np.sqrt(mass @ (x - centre) ** 2) * 2.0 ** (np.arange(count) - 0.6 * (count - 1))
     for _ in range(_EM_STEPS if count > 1 else 0):
         terms = np.log(weights / sds)[:, None] - ((x - means[:, None]) / sds[:, None]) ** 2 / 2
-        shares = special.softmax(terms, axis=0) * mass
+        shares = softmax(terms, axis=0) * mass
         weights = shares.sum(axis=1)
         means = shares @ x / weights
         sds = np.sqrt(np.vecdot(shares, (x - means[:, None]) ** 2) / weights)
@@ -115,11 +115,11 @@ def effective_sample_size(prior: RiskPrior) -> float:
     lost = 0.0
     for weight, beta in prior.components:
         x = beta.log_odds.quantile(special.ndtr(scores))
-        shares = special.softmax(_log_terms(_log_risks(x), weights, shapes), axis=1)
+        shares = softmax(_log_terms(_log_risks(x), weights, shapes), axis=1)
         slopes = shapes[0] - np.outer(special.expit(x), shapes.sum(axis=0))
         disagreement = (shares * (slopes - (shares * slopes).sum(1, keepdims=True)) ** 2).sum(1)
         per_patient = special.expit(x) * special.expit(-x)
-        lost += weight * special.softmax(-(scores**2) / 2) @ (disagreement / per_patient)
+        lost += weight * softmax(-(scores**2) / 2) @ (disagreement / per_patient)
     return float(weights @ shapes.sum(axis=0) - lost)
 
 
@@ -137,11 +137,11 @@ def _fit_betas(x: Floats, mass: Floats, count: int) -> tuple[Floats, Floats]:
     start = np.log(np.maximum(np.outer([mean, 1 - mean], sizes), 1))
 
     def divergence(free: Floats) -> tuple[float, Floats]:
-        weights, shapes = special.softmax(free[:count]), np.exp(free[count:]).reshape(2, count)
+        weights, shapes = softmax(free[:count]), np.exp(free[count:]).reshape(2, count)
         terms = _log_terms(logs, weights, shapes)
         total = log_sum_exp(terms)
         shares = np.exp(terms - total[:, None]) * mass[:, None]
-        expected = special.digamma(shapes) - special.digamma(shapes.sum(axis=0))
+        expected = special.psi(shapes) - special.psi(shapes.sum(axis=0))
         by_shape = shapes * (logs.T @ shares - expected * shares.sum(axis=0))
         return float(-mass @ total), -np.concatenate(
             [shares.sum(axis=0) - weights, by_shape.ravel()]
@@ -154,7 +154,7 @@ def _fit_betas(x: Floats, mass: Floats, count: int) -> tuple[Floats, Floats]:
         divergence, first, method="L-BFGS-B", jac=True, bounds=bounds, options=options
     ).x
     order = np.argsort(-free[:count])
-    return special.softmax(free[:count])[order], np.exp(free[count:]).reshape(2, count)[:, order]
+    return softmax(free[:count])[order], np.exp(free[count:]).reshape(2, count)[:, order]
 
 
 def _log_risks(x: Floats) -> Floats:

@@ -75,8 +75,8 @@ class LogitBeta(SmoothMarginal):
 
     @cached_property
     def moments(self) -> Moments:
-        mean = special.digamma(self.a) - special.digamma(self.b)
-        return Moments(float(mean), float(special.zeta(2, [self.a, self.b]).sum()))
+        mean = special.psi(self.a) - special.psi(self.b)
+        return Moments(float(mean), _trigamma(self.a) + _trigamma(self.b))
 
     def moments_of(self, function: ScalarFunction) -> Moments:
         a, b = self.a, self.b
@@ -100,3 +100,11 @@ def _stirling_error(x: float) -> float:
         return math.lgamma(x) - ((x - 0.5) * math.log(x) - x + HALF_LOG_TWO_PI)
     r = 1 / (x * x)
     return (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r / 1680))) / x
+
+
+def _trigamma(x: float) -> float:
+    """By recurrence and the asymptotic series (Abramowitz and Stegun 6.4.6 and 6.4.12). SciPy's is
+    not a ufunc, and so would cost a short command the import of all its special functions."""
+    r = 1 / (x + 30)
+    series = r + r**2 / 2 + r**3 / 6 - r**5 / 30 + r**7 / 42 - r**9 / 30
+    return math.fsum((x + k) ** -2 for k in range(30)) + series

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln
 
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.core.logs import softmax
 from likelier.core.priors import Flat, Normal, Prior, StudentT
 from likelier.core.spelling import mention
 from likelier.inference.importance import StudentProposal, WeightedDraws, sample_until_accurate
@@ -145,7 +146,7 @@ def variational_proposal(posterior: CoefficientPosterior) -> StudentProposal:
 
 def _spanning_proposal(posterior: CoefficientPosterior) -> StudentProposal:
     """Wide enough for every peak, with more than its share for a minor one."""
-    shares = softmax([peak.log_evidence / 2 for peak in posterior.peaks])
+    shares = softmax(np.array([peak.log_evidence / 2 for peak in posterior.peaks]))
     points = np.array([peak.mode for peak in posterior.peaks])
     gaps = points - shares @ points
     within = np.array([peak.root @ peak.root.T for peak in posterior.peaks])

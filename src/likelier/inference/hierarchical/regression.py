@@ -15,11 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
 from scipy import special
-from scipy.special import softmax
 
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
-from likelier.core.logs import log_normal_density
+from likelier.core.logs import log_normal_density, softmax
 from likelier.core.marginals import Marginal, NormalMixtureMarginal, PointsMarginal
 from likelier.core.marginals.grid import interpolation_error
 from likelier.core.priors import Prior

@@ -12,10 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from likelier.core.arrays import Floats, Ints
-from likelier.core.logs import log_normal_density
+from likelier.core.logs import log_normal_density, softmax
 from likelier.core.priors import Normal, Prior
 from likelier.inference.hierarchical.marginal_likelihood import like_normal
 from likelier.inference.likelihood import Binomials, blocks

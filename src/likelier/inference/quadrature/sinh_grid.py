@@ -8,9 +8,10 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
 from likelier.core.arrays import Floats
+from likelier.core.logs import softmax
 from likelier.inference.quadrature.chebyshev import DEPTH
 
 _WIDENING = 0.6  # in t, which nearly doubles the reach

@@ -16,8 +16,8 @@ from typing import Any
 from matplotlib.font_manager import fontManager
 
 import likelier
+from likelier.core.cache import cache_folders
 from likelier.core.values import ONLY_FOLDER
-from likelier.engine.kernels.compile import cache_folders
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WATCHED = ("open", "os.", "shutil.", "socket.", "subprocess.", "_winapi.Create")

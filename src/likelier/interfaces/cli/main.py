@@ -15,7 +15,7 @@ from likelier.analyses.registry import Analysis, analyses
 from likelier.core.cores import OWNS_COMPUTER
 from likelier.core.errors import LikelierError
 from likelier.core.version import __version__
-from likelier.interfaces.cli.startup import defer_unused_numpy, few_collections
+from likelier.interfaces.cli.startup import cached_dataclasses, defer_unused_scipy, few_collections
 
 if TYPE_CHECKING:
     from likelier.core.requests import Request
@@ -93,7 +93,7 @@ def _run(analysis: Analysis, request: "Request", as_json: bool) -> None:
             click.echo(piece, nl=False)
         click.echo()
 
-    defer_unused_numpy()
+    defer_unused_scipy()
     result = analysis.run(request, show)
     if isinstance(result, lk.Fits) and result.failures:
         _fail(f"{len(result.failures)} of {len(result)} analyses failed.", BAD_INPUT)
@@ -114,7 +114,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         # On Windows click would take trials[1].csv for a pattern, and read trials1.csv.
-        with few_collections():
+        with few_collections(), cached_dataclasses():
             likelier(prog_name="likelier", windows_expand_args=False)
     except OSError as error:  # a full disk behind standard output, most likely
         with suppress(OSError):  # or Python would try to flush it again, and fail aloud
