@@ -53,7 +53,8 @@ def jags_summary(case: Case, seconds: float, run_missing: bool = True) -> Summar
     if kept["seconds"] < seconds and run_missing:
         # With no benchmark, this run alone says what the means are, however long it takes.
         least = 1000 if case.benchmark else 2 * case.iterations
-        run = run_jags(case, least, 100 * case.iterations, seconds)
+        # With glm, JAGS gives seeds' sigma an sd of 0.138. Quadrature gives 0.1436.
+        run = run_jags(replace(case, glm=False), least, 100 * case.iterations, seconds)
         summary = summarise(list(run.names), run.draws)
         kept = {"seconds": seconds, "iterations": run.iterations, "summary": summary}
         CACHE.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,7 @@ results <- lapply(programs, function(program) {
     coda = program$coda.samples(model, nodes, 20000, thin = 2, progress.bar = "none"),
     arrays = program$jags.samples(model, c("M", "b"), 5000, progress.bar = "none"),
     dic = program$dic.samples(model, 10000, progress.bar = "none"),
-    state = coef(model)
+    state = coef(model), data = model$data(), names = sort(variable.names(model))
   )
 })
 
@@ -57,6 +57,8 @@ same("the layout of arrays", function(x) lapply(x$arrays, function(a) list(dim(a
 same("arrays as coda's", function(x) lapply(x$arrays, function(a) niter(as.mcmc.list(a))))
 same("summaries of arrays", function(x) round(summary(x$arrays$M, mean)$stat))
 same("the layout of the state", function(x) lapply(x$state, is.na))
+same("the data", function(x) lapply(x$data, function(a) list(dim(as.array(a)), c(a))))
+same("the names of variables", function(x) x$names)
 
 moments <- function(x) {
   draws <- posterior::as_draws_array(x$coda)

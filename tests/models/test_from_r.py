@@ -30,7 +30,9 @@ def test_arrays_come_first_index_fastest_with_a_quiet_nan_for_na():
 
 def test_draws_go_back_as_r_lays_them_out():
     assert sorted(bridge.variables(TEXT, "model")) == ["K", "S", "b", "m"]
-    fit = lk.Model(TEXT, {"K": 2.0, "m": 0}, chains=3.0).sample(["b", "S[2,2]"], 20.0, 2.0)
+    model = lk.Model(TEXT, {"K": 2.0, "m": 0, "unused": 1}, chains=3.0)
+    assert (bridge.names(model), list(bridge.data(model))) == (["K", "S", "b", "m"], ["K", "m"])
+    fit = model.sample(["b", "S[2,2]"], 20.0, 2.0)
     sent = bridge.draws(fit.draws)
     values = bridge.array(**sent["values"])
     assert values.shape == (10, 3, 3) and (sent["start"], sent["thin"]) == (1002, 2)

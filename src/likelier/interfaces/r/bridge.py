@@ -15,7 +15,7 @@ from likelier.core.arrays import Floats
 from likelier.core.spelling import as_keyword, spelled
 from likelier.engine.draws import Draws
 from likelier.engine.language.parser import parse
-from likelier.engine.language.syntax import mentioned, references
+from likelier.engine.language.syntax import Program, mentioned, references
 
 
 def array(content: bytes, shape: Sequence[int]) -> Floats:
@@ -26,13 +26,24 @@ def array(content: bytes, shape: Sequence[int]) -> Floats:
 
 def variables(text: str, source: str) -> list[str]:
     """The names that a model uses, to be looked for in an environment."""
-    program = parse(text, source)
-    sizes = (reference.name for reference in references(*program.declarations))
-    return [*{*mentioned(program.data + program.model), *sizes}]
+    return [*_mentioned(parse(text, source))]
 
 
 def state(model: Model) -> list[dict[str, Any]]:
     return [{name: _packed(chain[name]) for name in sorted(chain)} for chain in model.state()]
+
+
+def names(model: Model) -> list[str]:
+    return sorted({*model._mcmc.graph.variables, *data(model)})
+
+
+def data(model: Model) -> dict[str, Any]:
+    """What the model uses of its data, and what its data block has computed."""
+    graph = model._mcmc.graph
+    assert graph.recipe is not None
+    used = graph.recipe.supplied & _mentioned(graph.recipe.program)
+    arrays = {name: graph.recipe.data[name] for name in used} | dict(graph.recipe.computed)
+    return {name: _packed(np.atleast_1d(arrays[name])) for name in sorted(arrays)}
 
 
 def samplers(model: Model) -> list[dict[str, Any]]:
@@ -53,6 +64,11 @@ def draws(kept: Draws) -> dict[str, Any]:
 def remarks(fit: ModelFit, urgent: bool) -> list[str]:
     notes = (note for note in fit.remarks if note.urgent == urgent and not note.for_programs)
     return [spelled(note.message, _as_argument) for note in notes]
+
+
+def _mentioned(program: Program) -> set[str]:
+    sizes = (reference.name for reference in references(*program.declarations))
+    return {*mentioned(program.data + program.model), *sizes}
 
 
 def _packed(values: Floats) -> dict[str, Any]:

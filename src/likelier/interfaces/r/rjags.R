@@ -74,6 +74,7 @@ local({
       list(
         python = python, uncounted = uncounted, state = state, nchain = function() n.chains,
         iter = function() in_r(python$iteration) - uncounted,
+        data = function() lapply(in_r(bridge$data(python)), from_python),
         model = function() strsplit(text, "\n")[[1]]
       ),
       class = "likelier"
@@ -169,6 +170,9 @@ local({
     invisible(NULL)
   })
   method("coef", "likelier", function(object, chain = 1, ...) object$state()[[chain]])
+  method("variable.names", "likelier", function(object, ...) {
+    unlist(in_r(bridge$names(object$python)))
+  })
   method("print", "likelier", function(x, ...) cat(x$model(), sep = "\n"))
   method("print", "likelier_dic", function(x, digits = 4, ...) {
     numbers <- c(x$deviance, x$penalty, x$deviance + x$penalty)
