@@ -218,8 +218,9 @@ class DataTable:
         # A fault that is said of a whole row may still name the columns that it lies in.
         by_column: dict[str | None, list[int]] = {}
         for row in sorted(faults)[:_MOST_FAULTS_SHOWN]:
-            named: list[str | None] = [x for x in self.columns if quoted(x) in faults[row]]
-            for name in named if named and not column else [column]:
+            candidates = () if column else self.columns
+            named: list[str | None] = [x for x in candidates if quoted(x) in faults[row]]
+            for name in named or [column]:
                 by_column.setdefault(name, []).append(row)
         cells = [self.cells_at(rows, name) for name, rows in by_column.items()]
         more = len(faults) - sum(map(len, shown))
