@@ -105,8 +105,8 @@ def _solve(at_draws: Floats, at_proposals: Floats) -> tuple[float, float]:
     log_odds = math.log(_effective(at_draws) / at_proposals.size)
     estimate = float(np.median(at_draws))
     for _ in range(_MOST_STEPS):
-        above = log_sum_exp(-np.logaddexp(0, estimate - at_proposals - log_odds)) - log_odds
-        below = log_sum_exp(-np.logaddexp(0, at_draws - estimate + log_odds))
+        above = log_sum_exp(-np.logaddexp(0, estimate - at_proposals.ravel() - log_odds)) - log_odds
+        below = log_sum_exp(-np.logaddexp(0, at_draws.ravel() - estimate + log_odds))
         step = float(above - below) + math.log(at_draws.size / at_proposals.size)
         estimate += step
         if abs(step) < _TOLERANCE:
