@@ -143,3 +143,46 @@ def test_the_list_stops_where_the_sets_are_past_counting():
     assert (len(ladder(9).sets), ladder(9).is_complete) == (2**9, True)
     assert (len((many := ladder(40)).sets), many.is_complete) == (1000, False)
     assert "more than 1,000" in many.lines()[-1]
+
+
+OLDER = """tea E @-2.2,1.6
+gout O @1.4,1.6
+body%20mass 1 @0.1,-0.5
+genes U @0.9,-1.3
+age A @-1.0,0.4
+
+tea gout
+body%20mass tea @-1.1,0.3 gout
+genes body%20mass gout
+age tea gout
+"""
+
+
+@pytest.mark.parametrize("text", [OLDER, OLDER.replace("\n\n", "\n"), OLDER.replace("\n", "\r\n")])
+def test_dagittys_older_text_is_the_same_diagram_as_its_newer(text):
+    newer = """dag { tea [exposure] @-2.2,1.6 gout [outcome] "body mass" genes [latent]
+        age [adjusted]
+        tea -> gout  "body mass" -> {tea gout}  genes -> {"body mass" gout}  age -> {tea gout} }"""
+    found = lk.graph(text).to_dict()
+    assert found == lk.graph(newer).to_dict()
+    assert found["adjustment"]["unobserved"] == ["genes"]
+    assert "body mass" in found["adjustment_sets"][0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("genes U", "genes X", "X means nothing"), ("age tea", "age tee", "tee is not among")],
+)
+def test_a_slip_in_the_older_text_is_refused(old, new, message):
+    with pytest.raises(lk.ModelError, match=message):
+        lk.graph(OLDER.replace(old, new))
+
+
+@pytest.mark.parametrize("arrow", ["<->", "↔"])
+def test_a_typed_two_headed_arrow_is_an_unobserved_cause(arrow):
+    def sets(text):
+        return lk.graph(text.replace("<->", arrow), adjust=("x", "y")).to_dict()["adjustment_sets"]
+
+    assert sets("x -> y; x <-> y") == []
+    assert sets("x -> y; x <-> m <-> y") == [[]]
+    assert sets("x <-> m -> y <- x") == [["m"]]

@@ -122,7 +122,7 @@ def test_edges_may_be_chained_reversed_and_left_alone():
     [
         ("a -> b; b -> c; c -> a", "cycle: . -> . -> . -> ."),
         ("a, b -> c", "a is not part of an edge"),
-        ("a <-> b", "expected an arrow"),
+        ("a -- b; b -> c", "expected an arrow"),
         ("blood pressure -> stroke", "no spaces"),
         ("a -> ", "no name after it"),
     ],

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import cast
+from urllib.parse import unquote
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from likelier.analyses.dag.outline import Outline, outline_of_edges
+from likelier.analyses.dag.outline import Outline, common_cause, outline_of_edges
 from likelier.core.errors import LimitError
 from likelier.engine.language.parser import checked_source
 from likelier.engine.language.syntax import Source
@@ -22,6 +23,8 @@ MOST_DEPTH = 20
 OPENING = re.compile(
     r"""\ufeff?(?:\s|#.*)*+(?:[\w. <=:-]*dagitty\(\s*['"]\s*)?(dag|pdag|mag|pag)\s*\{""", re.I
 )
+# The first line of dagitty's older text, which many papers' supplements hold: "smoking E @0.2,1.4".
+OLDER_OPENING = re.compile(r"\ufeff?\s*+[^\s#]++[ \t]++\w++[ \t]++@-?[0-9.]++,")
 GRAMMAR = r"""
 start: _CALL? NAME group _CALL_END?
 group: "{" (chain | setting | ";" | ",")* "}"
@@ -37,6 +40,7 @@ NEGATIVE.2: /-[0-9.]+/
 NAME: /[\w.]+/
 QUOTED: /"(?:[^"\\]|\\.)+"|""|“[^”\n]+”/
 %ignore /#.*/
+%ignore /@-?[0-9.]+,-?[0-9.]+/
 %ignore /\s+/
 """
 # As a word processor rewrites them.
@@ -67,6 +71,34 @@ def parse_dagitty(text: str, name: str | None = None) -> Outline:
     nodes = reader.group(body, 0)
     roles = {role: list(names) for role, names in reader.roles.items()}
     return replace(outline_of_edges(reader.edges, nodes), roles=roles)
+
+
+def parse_older_dagitty(text: str, name: str | None = None) -> Outline:
+    """A line for each node with its mark and position, then one for each parent and its children.
+
+    A line is a node's if its name is new and it ends in a position, so the blank line between the
+    two parts, which copying often loses, is not needed.
+    """
+    source = checked_source(text, name)
+    nodes: dict[str, None] = {}
+    edges: list[tuple[str, str]] = []
+    roles: dict[str, list[str]] = {}
+    for line in re.finditer(r"\S.*", source.text):
+        words = line[0].split()
+        first, *rest = [unquote(word) for word in words if word[0] != "@"] or [""]
+        if first not in nodes and len(rest) == 1 and words[-1][0] == "@" and not edges:
+            nodes[first] = None
+            for mark in rest[0].lower().replace("1", ""):
+                if mark not in ROLES:
+                    fix = "Mark a node as E, O, A, U or, if it is none of those, 1."
+                    raise source.error(line.span(), f"{rest[0]} means nothing here", fix)
+                roles.setdefault(ROLES[mark], []).append(first)
+        elif unknown := [node for node in (first, *rest) if node not in nodes]:
+            fix = "Each node needs a line of its own before the edges, such as: age 1 @0.5,0.2"
+            raise source.error(line.span(), f"{unknown[0]} is not among the nodes", fix)
+        else:
+            edges += [(first, child) for child in rest]
+    return replace(outline_of_edges(edges, nodes), roles=roles)
 
 
 class _Reader:
@@ -107,7 +139,7 @@ class _Reader:
             raise LimitError(f"The diagram has more than {MOST_EDGES:,} edges.")
         for a, b in product(left, right):
             if way == "<->":
-                cause = "(cause of {} and {})".format(*sorted((a, b)))
+                cause = common_cause(a, b)
                 self.roles.setdefault("unobserved", {})[cause] = None
                 self.edges += [(cause, a), (cause, b)]
             else:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likelier.analyses.dag.adjustment import Adjustment, find_adjustment
-from likelier.analyses.dag.dagitty import OPENING, parse_dagitty
+from likelier.analyses.dag.dagitty import OLDER_OPENING, OPENING, parse_dagitty, parse_older_dagitty
 from likelier.analyses.dag.network import Network, NodeKind, network_of
 from likelier.analyses.dag.outline import Outline, outline_of_edges, outline_of_program, parse_edges
 from likelier.analyses.dag.statements import DensityFactor, Independence, Path, Product
@@ -282,9 +282,11 @@ def _read(source: GraphSource) -> Program | Outline:
             raise OptionError(f"A graph needs a model, a file or a list of edges, not {source!r}.")
         return outline_of_edges(source)
     name = None
-    if not isinstance(source, str) or not re.search(r"->|<-|[→←{;\n]", source):
+    if not isinstance(source, str) or not re.search(r"->|<-|[→←↔{;\n]", source):
         source, name = read_model(source), source_name(source)
     if OPENING.match(source):
         return parse_dagitty(source, name)
+    if OLDER_OPENING.match(source):
+        return parse_older_dagitty(source, name)
     is_model = re.search(r"~|\bmodel[\s;]*\{", source)
     return parse(source, name or "model") if is_model else parse_edges(source, name)

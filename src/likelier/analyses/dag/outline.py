@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -27,10 +27,11 @@ Plates = tuple[str, ...]
 
 _TOKEN = re.compile(
     r"(?P<name>[\w.']+(?:\[[\w,]*\])?)|(?P<forward>--?>|→)|(?P<backward><--?(?![->])|←)"
-    r"|(?P<end>[;,\n])|(?P<blank>[^\S\n]+|#.*)|(?P<other>.)"
+    r"|(?P<both><--?>|↔)|(?P<end>[;,\n])|(?P<blank>[^\S\n]+|#.*)|(?P<other>.)"
 )
 _EDGES_FIX = (
-    "Write edges as A -> B; B -> C, with no spaces inside a name. Every edge needs one direction."
+    "Write edges as A -> B; B -> C, with no spaces inside a name. Every edge needs a direction, "
+    "or <-> for an unobserved cause of both."
 )
 
 
@@ -144,6 +145,7 @@ def parse_edges(text: str, name: str | None = None) -> Outline:
     source = checked_source(text, name)
     nodes: dict[str, None] = {}
     edges: list[tuple[str, str]] = []
+    hidden: dict[str, None] = {}
     statement: list[re.Match[str]] = []
     after_comma = False
     for token in _TOKEN.finditer(source.text + "\n"):
@@ -152,16 +154,25 @@ def parse_edges(text: str, name: str | None = None) -> Outline:
             names = [part[0] for part in statement[::2]]
             nodes |= dict.fromkeys(names)
             for (left, right), arrow in zip(pairwise(names), statement[1::2], strict=True):
-                edges.append((left, right) if arrow.lastgroup == "forward" else (right, left))
+                if arrow.lastgroup == "both":
+                    hidden[cause := common_cause(left, right)] = None
+                    edges += [(cause, left), (cause, right)]
+                else:
+                    edges.append((left, right) if arrow.lastgroup == "forward" else (right, left))
             statement, after_comma = [], token[0] == ","
         elif token.lastgroup != "blank":
             statement.append(token)
-    return outline_of_edges(edges, nodes)
+    return replace(outline_of_edges(edges, nodes), roles={"unobserved": list(hidden)})
+
+
+def common_cause(a: str, b: str) -> str:
+    """The name of the unobserved node for which a two-headed arrow stands."""
+    return "(cause of {} and {})".format(*sorted((a, b)))
 
 
 def _check_statement(source: Source, statement: list[re.Match[str]], beside_comma: bool) -> None:
     for place, token in enumerate(statement):
-        if token.lastgroup not in (("forward", "backward") if place % 2 else ("name",)):
+        if token.lastgroup not in (("forward", "backward", "both") if place % 2 else ("name",)):
             expected = "an arrow or ;" if place % 2 else "a name"
             raise source.error(token.span(), f"expected {expected} here", _EDGES_FIX)
     if statement and len(statement) % 2 == 0:
