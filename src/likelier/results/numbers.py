@@ -22,7 +22,8 @@ def format_number(value: float, unit: Unit = "plain", width: float = math.inf) -
     else:
         decimals = 2 - _exponent(value) if unit == "plain" or value else 0
     if unit == "ratio":
-        decimals = max(decimals, (1 if value < 1 else 2) - _exponent(value))
+        rounded = float(f"{value:.3g}")  # so that 9.996 is 10.0, like its neighbours
+        decimals = max(decimals, 1 - _exponent(value) if value < 1 else 2 - _exponent(rounded))
     elif unit == "risk":
         decimals = max(decimals, 1, 1 - _exponent(min(value, 100 - value)))
     elif unit == "difference":
