@@ -213,13 +213,31 @@ def test_an_arm_is_renamed_everywhere_but_within_other_names():
 def test_a_level_is_renamed_only_for_its_own_variable(births):
     labels = {"race = 1": "White", "race = 2": "Black", "3": "Other"}
     chart = chart_of(births, label=labels)
-    assert [row.label for row in chart.rows] == ["age", "Black", "C(race)[Other]", "smoke"]
+    assert [row.label for row in chart.rows] == ["age", "Black", "race: Other (against 1)", "smoke"]
     assert chart.footnote == "Reference: White."
     panels = chart_of(births, "risk", label=labels).panels
     assert [p.x.categories for p in panels[1:]] == [["White", "Black", "Other"], ["0", "1"]]
     with pytest.raises(OptionError, match="is a level of") as error:
         births.plot("risk", label="1=White")
     assert "race = 1=White" in error.value.candidates
+
+
+@pytest.mark.parametrize(
+    ("old", "shown"),
+    [
+        ("C(race)[2]", "race: 2 (against 1), where smoke = 0"),
+        ("race: 2 (against 1)", "race: 2 (against 1), where smoke = 0"),
+        ("I(lwt/10)", "lwt per 10"),
+        ("lwt per 10", "lwt per 10"),
+        ("cut(age)[>=30]", "age: >=30 (against <30)"),
+        ("C(race)[3]:smoke", "race: 3 (against 1) × smoke (ratio of odds ratios)"),
+    ],
+)
+def test_a_row_is_renamed_by_its_term_or_by_its_words(examples, old, shown):
+    fit = lk.logistic("low ~ C(race)*smoke + I(lwt/10) + cut(age, c(30))", examples / "birthwt.csv")
+    row = [row.label for row in chart_of(fit).rows].index(shown)
+    renamed = chart_of(fit, label={old: "New"}).rows[row].label
+    assert renamed in ("New", "New, where smoke = 0", "New (ratio of odds ratios)")
 
 
 @pytest.mark.parametrize(

@@ -141,3 +141,35 @@ def test_a_reference_level_with_one_case_gets_a_note_until_another_is_chosen():
 def test_refusals(formula, options, message):
     with pytest.raises(lk.LikelierError, match=message):
         lk.logistic(formula, ESOPH, **options)
+
+
+def test_a_reader_is_given_words_and_a_program_the_names():
+    births = BIRTHS.assign(race=BIRTHS.race.map({1: "white", 2: "black", 3: "other"}))
+    formula = "low ~ C(race, ref='white')*smoke + I(lwt/10)"
+    fit = lk.logistic(formula, births, crude=True)
+    assert fit.page().main.title == "Logistic regression of low on race, smoke and lwt"
+    assert f"Formula: {formula}" in fit.page().main.source
+    ratios, _, crude = fit.tables()
+    labels = [row[0] for row in ratios.rows]
+    assert {"race: black (against white), where smoke = 1", "lwt per 10"} < set(labels)
+    assert [row.label for row in fit.sketched_chart().rows] == labels
+    assert "C(" not in f"{crude}{fit.sketched_chart()}{fit.describe().read}"
+    assert "race: black, where smoke = 1" in fit.text(100)  # the sketch has no room for more
+    found = fit.to_dict()
+    assert {"odds_ratio[C(race)[black]]", "I(lwt/10)"} < set(found["parameters"])
+    assert found["data"]["reference_levels"] == {"C(race)": "white"}
+
+
+@pytest.mark.parametrize(
+    ("terms", "is_pulled"), [("C(spontaneous) + C(induced)", True), ("spontaneous", False)]
+)
+def test_a_note_says_when_the_default_priors_move_an_estimate(terms, is_pulled):
+    fit, flat = (
+        lk.logistic(f"case ~ {terms}", INFERT, matched="stratum", prior_slope=prior)
+        for prior in (None, "flat")
+    )
+    moved = max((flat[x].mean - fit[x].mean) / fit[x].sd for x in fit.reported.coefficients)
+    assert (moved > 0.5) == is_pulled
+    assert ("noticeably lower the estimate" in " ".join(fit.text().split())) == is_pulled
+    assert ("weakly informative" in fit.describe().methods) != is_pulled
+    assert "prior-pull" not in [note.code for note in flat.notes]

@@ -48,7 +48,7 @@ def test_the_condition_reaches_the_headline_tables_figure_and_files(tmp_path):
     assert "where ui = 0" in words.answer and "where ui = 1" in words.answer
     labels = [row.label for row in fit.charts()[0].rows]
     assert labels[:2] == ["smoke, where ui = 0", "smoke, where ui = 1"]
-    assert labels[-1] == "smoke:ui (ratio of odds ratios)"
+    assert labels[-1] == "smoke × ui (ratio of odds ratios)"
     for each in (*words.tables, *fit.sections[0].content):
         assert not {"smoke", "ui"} & {row[0] for row in each.rows}
     assert "smoke only where ui = 0" in " ".join(note.message for note in fit.notes)

@@ -13,6 +13,9 @@ from likelier.core.arrays import Floats
 
 Numbers = Sequence[float] | Floats
 
+# The pattern of what follows a level in a label such as "race: black (against white)".
+AGAINST = r" \(against (?:[^()]|\([^()]*\))+\)"
+
 
 @dataclass(frozen=True)
 class Axis:

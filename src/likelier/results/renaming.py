@@ -11,16 +11,24 @@ from likelier.core.errors import OptionError
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.results.charts import Axis, Digraph, Forest
+from likelier.results.charts import AGAINST, Axis, Digraph, Forest
 from likelier.results.figure_options import renaming
 
 # The fields of charts that hold words for a reader, and those that hold parts with such fields.
 _WORDS = {"title", "label", "label_heading", "estimate_heading", "observed_heading", "sides"}
 _WORDS |= {"columns", "columns_after", "parameters", "bias_domains", "footnote", "treatments"}
 _PARTS = {"rows", "panels", "layers", "curves", "areas", "axis", "x", "y", "plates", "second"}
-# A variable's level, however a regression writes it: race = 2, race[2] or C(race)[2].
-_LEVEL = re.compile(r"(?:c\((.+)\)|(.+?))(?: = (.+)|\[(.+)\])")
-_BEFORE_A_LEVEL = re.compile(r"([\w.]+)\)?(?: = |\[)$")
+# A formula's term and the words that figures have for it are one name. Each of these rewrites
+# something towards "race = 2 × lwt/10", which may have been C(race)[2]:I(lwt/10).
+_REWRITINGS = (
+    (AGAINST, ""),
+    (r"(?<!\w)(?:c|factor|cut|i)\(([^()]+)\)", r"\1"),
+    (r"(?<=[^\d\s]):(?=[^\d\s])", " × "),
+    (r"\[([^][]+)\]", r" = \1"),
+    (": ", " = "),
+    (r" per (?=[\d.]+(?:$| ×))", "/"),
+)
+_BEFORE_A_LEVEL = re.compile(r"([\w.]+)\)?(?: = |\[|: (?:[^:]* \(against )?)$")
 
 
 class Renamer:
@@ -39,7 +47,8 @@ class Renamer:
         self._matched: set[str] = set()
         self._seen: dict[str, None] = {}
         self._variables: dict[str, dict[str, None]] = defaultdict(dict)
-        olds = [spelling for key in self._asked for spelling in _spellings(key)]
+        typed = (_plain(old) for old, _ in self._asked.values())
+        olds = [*typed, *(spelling for key in self._asked for spelling in _spellings(key))]
         kept = (name for name in map(_plain, names if olds else ()) if any(o in name for o in olds))
         longest_first = sorted({*kept, *olds}, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(_phrase, longest_first)), re.IGNORECASE)
@@ -143,20 +152,29 @@ def _plain(text: str) -> str:
 
 def _key(text: str) -> str:
     """The same for every way of writing one name."""
-    level = _LEVEL.fullmatch(_plain(text))
-    return " = ".join(filter(None, level.groups())) if level else _plain(text)
+    key = _plain(text)
+    for pattern, replacement in _REWRITINGS:
+        key = re.sub(pattern, replacement, key)
+    return key
 
 
 def _spellings(key: str) -> list[str]:
+    in_words = re.sub(r"/(?=[\d.]+(?:$| ×))", " per ", key.replace(" = ", ": "))
     variable, is_level, level = key.partition(" = ")
-    if not is_level:
-        return [key]
-    names = (variable, f"c({variable})")
-    return [form for name in names for form in (f"{name} = {level}", f"{name}[{level}]")]
+    names = (variable, f"c({variable})") if is_level else ()
+    coded = [form for name in names for form in (f"{name} = {level}", f"{name}[{level}]")]
+    return [key, in_words, *coded]
 
 
 def _phrase(text: str) -> str:
-    words = r"\s+".join(map(re.escape, text.split()))
+    # A level's new name takes the place of what it is compared with, too.
+    against = f"(?:{AGAINST})?"
+    words = rf"{against}\s+×\s+".join(
+        r"\s+".join(map(re.escape, part.split())) for part in text.split(" × ")
+    )
     if any(map(str.isalpha, text)):
-        return rf"(?<!\w){words}(?!\w|(?<=\d)[.,]\d)"
-    return rf"(?:^|(?<== )|(?<=\[)|(?<= vs )){words}(?=$|\]|[,.:;](?!\d)| vs | better\)|\n)"
+        return rf"(?<!\w){words}(?!\w|(?<=\d)[.,]\d){against * (': ' in text)}"
+    return (
+        rf"(?:^|(?<== )|(?<=\[)|(?<= vs )){words}(?=$|\]|[,.:;](?!\d)| vs | better\)|\n)"
+        rf"|(?<=: ){words}(?= \(against )|(?<=\(against ){words}(?=\))"
+    )

@@ -1,12 +1,21 @@
 """A chart in a few lines of text, for the terminal. Nothing here imports matplotlib."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from likelier.core.spelling import mention
-from likelier.results.charts import Chart, Densities, DensityPanel, Forest, ForestRow, Interval
+from likelier.results.charts import (
+    AGAINST,
+    Chart,
+    Densities,
+    DensityPanel,
+    Forest,
+    ForestRow,
+    Interval,
+)
 from likelier.results.scales import (
     Scale,
     cumulative,
@@ -50,7 +59,10 @@ def _forest(chart: Forest, width: int) -> list[str]:
         left_out = sum(row.kind == "item" for row in chart.rows)
     if not 0 < len(rows) <= MOST_ROWS:
         return []
-    labels = [_clipped(row.label, int(LABEL_SHARE * width)) for row in rows]
+    labels, room = [row.label for row in rows], int(LABEL_SHARE * width)
+    if max(map(cell_len, labels)) > room:  # what tells rows apart may come after the reference
+        labels = [re.sub(AGAINST, "", label) for label in labels]
+    labels = [_clipped(label, room) for label in labels]
     indent = max(map(cell_len, labels)) + 2
     shown = [replace(row, observed=None) if row.estimate else row for row in rows]
     scale, columns = forest_scale(replace(chart, rows=shown)), min(width - indent, FOREST_WIDTH)

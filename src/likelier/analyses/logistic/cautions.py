@@ -10,7 +10,7 @@ from likelier.analyses.logistic.charts import CURVES
 from likelier.analyses.logistic.identification import identification_notes
 from likelier.analyses.logistic.options import LogisticRequest
 from likelier.analyses.logistic.parameters import RegressionParameters
-from likelier.analyses.logistic.priors import Priors
+from likelier.analyses.logistic.priors import DEFAULT_SLOPE, Priors
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Floats
 from likelier.core.logs import softmax
@@ -35,22 +35,28 @@ POOR_APPROXIMATION = 0.3
 # it, and twice their share of the subjects. In the Mayo trial of biliary cirrhosis they move the
 # probability of benefit from 84% to over 99%.
 HIGH_RISK, DRIVING_SHARE = 0.9, 1 / 3
+# In posterior sds, as the note says in words. Such a shift turns a tail of 2.5% into one of 7%.
+STRONG_PULL = 0.5
+PULL = "prior-pull"
 
 
 def cautions(
     reported: RegressionParameters, priors: Priors, request: LogisticRequest
 ) -> list[Note]:
     regression, estimate = reported.regression, reported.estimate
+    unidentified = identification_notes(regression, estimate.posterior)
+    sparse, conflicts = [*_reference_notes(reported)], [*_conflict_notes(reported, priors, request)]
     return [
         *regression.observations.table.notes,
         *regression.notes,
         *estimate.notes,
-        *identification_notes(regression, estimate.posterior),
+        *unidentified,
         *_coding_notes(reported),
-        *_reference_notes(reported),
+        *sparse,
         *_design_notes(reported, request),
         *_high_risk_notes(reported),
-        *_conflict_notes(reported, priors, request),
+        *conflicts,
+        *(() if unidentified or sparse or conflicts else _pull_notes(reported, priors)),
         *_approximation_notes(reported, request.level),
         *reported.convergence_notes,
         *_curve_notes(reported),
@@ -198,6 +204,34 @@ def _conflict_notes(
         for name, sds in zip(grouping.effects.names, draws.sds, strict=True):
             subject = f"the sd of {name} by {grouping.name}"
             yield from prior_conflict(subject, "prior_group", priors.group, reported.marginal(sds))
+
+
+def _pull_notes(reported: RegressionParameters, priors: Priors) -> Iterator[Note]:
+    """On the ratio that the default priors move most, though the data may not contradict them.
+
+    As a prior is raised to a power, a posterior mean moves at the rate of its covariance with the
+    log prior. So correlated coefficients, each a little shrunken, are seen to pull one another.
+    """
+    columns, sample = reported.regression.fixed.columns, reported.estimate.sample
+    default = [j for j, column in enumerate(columns) if column.parts and priors.of(column).per_sd]
+    if reported.estimate.method == "asymptotic" or not default:
+        return
+    log_prior = DEFAULT_SLOPE.logpdf(sample.coefficients[default]).sum(axis=0)
+    tilt = sample.weights * (log_prior - sample.weights @ log_prior)
+    pulls = {}
+    for ratio in reported.log_risk_ratios or reported.ratios.listed:
+        if not ratio.extrapolated:
+            logs = ratio.of(reported.values)
+            sd = np.sqrt(sample.weights @ (logs - sample.weights @ logs) ** 2)
+            pulls[ratio] = float(tilt @ logs / sd)
+    if strong := [ratio for ratio, pull in pulls.items() if abs(pull) > STRONG_PULL]:
+        ratio = max(strong, key=lambda each: abs(pulls[each]))
+        message = (
+            f"The default priors noticeably {'raise' if pulls[ratio] > 0 else 'lower'} the "
+            f"estimate for {ratio.label}, by over half a posterior sd, so it will differ from "
+            f"that of a classical analysis. To see how much, give a wider {mention('prior_slope')}."
+        )
+        yield Note(PULL, message)
 
 
 def _approximation_notes(reported: RegressionParameters, level: float) -> Iterator[Note]:

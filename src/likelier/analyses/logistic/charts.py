@@ -55,7 +55,7 @@ def forest(
         for name, ratio in shown.items()
     ]
     regression, limits = reported.regression, f"({format_level(level)} CrI)"
-    references = ", ".join(f"{name} = {first}" for name, first in regression.references.items())
+    references = reported.ratios.grid.references
     footnotes = [f"Reference: {references}."] if references else []
     if curved := list(dict.fromkeys(curve.predictor for curve in reported.ratios.curves)):
         footnotes.append(f"The model also has a curve in {listed(curved)}.")

@@ -11,7 +11,13 @@ from likelier.analyses.logistic.odds_ratios import MOST_SIMPLE_EFFECTS, OddsRati
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
-from likelier.analyses.logistic.reference_grid import QUARTILES, Categories, Profile, crossed
+from likelier.analyses.logistic.reference_grid import (
+    QUARTILES,
+    Categories,
+    Profile,
+    crossed,
+    plain_name,
+)
 from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import OptionError
 from likelier.core.notes import Note
@@ -86,6 +92,8 @@ class LevelRow:
     quartiles: Sequence[Floats] = ()
     crude: Ratio = ""
     adjusted: Ratio = ""
+    words: str = ""
+    """The predictor for a reader, if that is not its name."""
 
     def subjects(self, by_outcome: bool) -> list[str]:
         if self.counts is None:
@@ -172,9 +180,10 @@ class LevelTable:
         """A column's one odds ratio or, in an interaction, that of each stratum."""
         grid, subject = self.adjusted.ratios.grid, own[0].subject
         piece = next((x for x in grid.pieces if x.text == subject and not grid.is_step(x)), None)
+        name = plain_name(piece) if piece else own[0].words
         spread = [] if piece is None else self._quartiles(grid.fitted.evaluator.numbers(piece))
         if spread and own[0].where:
-            yield LevelRow(subject, SPREAD, quartiles=spread)
+            yield LevelRow(subject, SPREAD, quartiles=spread, words=name)
         for ratio in [x for x in own if not x.extrapolated] or own:
             yield LevelRow(
                 subject,
@@ -183,6 +192,7 @@ class LevelTable:
                 quartiles=[] if ratio.where else spread,
                 crude=crude[ratio.name],
                 adjusted=self.adjusted.odds_ratios[ratio.name],
+                words=name,
             )
 
     def _of_curve(self, curve: OddsRatioCurve, crude: dict[str, Parameter]) -> Iterator[LevelRow]:
@@ -214,9 +224,10 @@ def crude_section(
     cells: list[tuple[str, ...]] = []
     for row in rows:
         where = f", where {row.where}" if row.where else ""
-        heading, label = row.predictor + where, INDENT + row.level
+        name = row.words or row.predictor
+        heading, label = name + where, INDENT + row.level
         if row.counts is None and row.level in ("", PER_UNIT):
-            heading = label = f"{row.predictor} {row.level}".strip() + where
+            heading = label = f"{name} {row.level}".strip() + where
         elif heading != previous:
             cells.append((heading, "", "", "", ""))
         ratios = (ratio_text(ratio, level) for ratio in (row.crude, row.adjusted))
@@ -247,7 +258,8 @@ def _footnote(rows: Sequence[LevelRow], adjusted: RegressionParameters) -> str:
     if any(row.quartiles for row in rows):
         sentences.append("A number has its median (quartiles).")
     formula = regression.encoding.formula
-    terms = [*regression.terms, *(f"the groups by {g.name}" for g in regression.encoding.groupings)]
+    terms = [" × ".join(plain_name(x) for x, _ in c.parts) for c in adjusted.ratios.grid.firsts]
+    terms += [f"the groups by {g.name}" for g in regression.encoding.groupings]
     sentences.append(f"Adjusted odds ratios are from one model with {listed(terms)}.")
     if formula.offsets:
         sentences.append("Both columns keep the offset.")

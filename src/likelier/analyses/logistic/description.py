@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatioCurve
 from likelier.analyses.logistic.parameters import RegressionParameters, WaldParameter
+from likelier.analyses.logistic.reference_grid import ReferenceGrid, plain_name
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.risk_ratio_results import risk_ratio_sentence, risk_ratio_tables
 from likelier.analyses.questions.wording import Wording
 from likelier.core.arrays import Floats, Ints
 from likelier.core.marginals import Marginal
+from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
 from likelier.data.cells import text_of
@@ -29,6 +31,8 @@ from likelier.results.sections import Description, Section, Table
 
 # Odds ratios that one sentence can hold.
 MOST_IN_ANSWER = 4
+# Predictors that two lines of a report's title can hold.
+MOST_IN_TITLE = 6
 # Of predictions; more would not fit a screen.
 MOST_ROWS_SHOWN = 30
 
@@ -47,8 +51,8 @@ def describe(
     overview |= {f"OR {ratio.label}": ratio.text(level) for ratio in firsts}
     overview |= {f"RR {x.label}": x.text(level) for x in list(reported.risk_ratios.values())[:3]}
     return Description(
-        title=f"{kind} regression{f', {outcome}' if outcome else ''}: {formula.text}",
-        source=[f"Read {reported.regression.observations.table.source}."],
+        title=f"{kind} regression{_of_what(regression, outcome)}",
+        source=[f"Read {data.table.source}.", f"Formula: {formula.text}"],
         read=_read(reported),
         answer=_answer(reported, wording, level),
         tables=_tables(reported, level),
@@ -56,6 +60,18 @@ def describe(
         methods=_methods(reported, weak),
         overview=overview,
     )
+
+
+def _of_what(regression: Regression, outcome: str | None) -> str:
+    formula = regression.encoding.formula
+    response = outcome or next(formula.outcome.names(), formula.outcome.text)
+    if not outcome and formula.outcome.calls("I"):
+        response = plain_name(formula.outcome)
+    names = formula.predictors()
+    if not names:
+        return f" of {response}"
+    is_long = len(names) > MOST_IN_TITLE
+    return f" of {response} on {listed(names, MOST_IN_TITLE) if is_long else either(names, 'and')}"
 
 
 def lead(reported: RegressionParameters) -> OddsRatio | None:
@@ -90,8 +106,7 @@ def _read(reported: RegressionParameters) -> list[str]:
             share = "" if reported.is_case_control else f" ({events / (events + others):.1%})"
             each.append(f"{events:,.0f} of {events + others:,.0f}{share} with {label}")
         lines.append(f"Events: {'; '.join(each)}.")
-    if regression.references:
-        levels = ", ".join(f"{name} = {level}" for name, level in regression.references.items())
+    if levels := ReferenceGrid(regression).references:
         lines.append(f"Reference levels: {levels}.")
     return lines
 
@@ -125,12 +140,12 @@ def _answer(reported: RegressionParameters, wording: Wording, level: float) -> s
             f"{_estimate(reported.odds_ratios[other.name].marginal, level)} where {other.where}"
             for other in alike
         ]
-        return f"In this model {ratio.subject} has no single {kind}. It is {'; '.join(each)}."
+        return f"In this model {ratio.words} has no single {kind}. It is {'; '.join(each)}."
     ratio, parameter = alike[0], reported.odds_ratios[alike[0].name]
     above = parameter.marginal.median > 1
     subject = f"The {kind} for {ratio.title}{',' if ratio.where else ''}"
     if len(among) > 1 and not (ratio.where or _of_treatment(reported)):
-        subject = f"The direction is clearest for {ratio.title}: its {kind}"
+        subject = f"The direction is clearest for {ratio.title}. Its {kind}"
     return (
         f"{subject} is {_estimate(parameter.marginal, level)}, and "
         f"{'above' if above else 'below'} 1 with probability {parameter.tail_text(above=above)}."
@@ -190,7 +205,7 @@ def _odds_ratio_table(reported: RegressionParameters, level: float) -> Table:
     if any(ratio.where for ratio in ratios):
         footnote += " In an interaction, an odds ratio holds only where it says."
     if any(ratio.of_ratios for ratio in ratios):
-        footnote += " A ratio of odds ratios, a:b, is how much b multiplies the odds ratio of a."
+        footnote += " A ratio of odds ratios, a × b, is how much b multiplies the odds ratio of a."
     table = _ratios_table([reported.odds_ratios[ratio.name] for ratio in ratios], level)
     return replace(table, title="Odds ratios").footnoted(footnote)
 

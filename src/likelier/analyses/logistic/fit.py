@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from likelier.analyses.logistic import charts
 from likelier.analyses.logistic.baseline import without_gaps
-from likelier.analyses.logistic.cautions import cautions
+from likelier.analyses.logistic.cautions import PULL, cautions
 from likelier.analyses.logistic.checks import Calibration, check_calibration, leave_one_out
 from likelier.analyses.logistic.crude import crude_odds_ratios
 from likelier.analyses.logistic.description import describe, lead
@@ -141,6 +141,7 @@ class LogisticFit(Fit):
     def describe(self) -> Description:
         priors = self.model_priors
         weak = priors.slope.per_sd and not priors.named and not has_conflict(self.remarks)
+        weak = weak and all(note.code != PULL for note in self.remarks)
         return describe(self.reported, self.wording, self.level, self.outcome, weak)
 
     def sketched_chart(self) -> Chart | None:

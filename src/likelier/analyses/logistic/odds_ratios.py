@@ -50,6 +50,8 @@ class OddsRatio:
 
     name: str
     subject: str
+    words: str
+    """The subject as a reader is told it: "race: black (against white)" for C(race)[black]."""
     of_predictors: Names
     """Those that are compared, without those that say where."""
     where: str = ""
@@ -65,7 +67,15 @@ class OddsRatio:
 
     @property
     def title(self) -> str:
-        return f"{self.subject}, where {self.where}" if self.where else self.subject
+        return self._placed(self.words)
+
+    @property
+    def coefficient_title(self) -> str:
+        """By the name that options and programs use."""
+        return self._placed(self.subject)
+
+    def _placed(self, what: str) -> str:
+        return f"{what}, where {self.where}" if self.where else what
 
     @property
     def label(self) -> str:
@@ -74,9 +84,9 @@ class OddsRatio:
         return f"{self.title} ({said})" if said else self.title
 
 
-def _contrast(subject: str, of: Names, profile: Profile, weights: Floats) -> OddsRatio:
+def _contrast(subject: str, words: str, of: Names, profile: Profile, weights: Floats) -> OddsRatio:
     name = f"odds_ratio[{subject} | {profile}]" if profile.words else f"odds_ratio[{subject}]"
-    return OddsRatio(name, subject, of, str(profile), weights=weights)
+    return OddsRatio(name, subject, words, of, str(profile), weights=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +122,7 @@ class OddsRatioCurve:
         for value, weights in zip(values.tolist(), self.weights(values), strict=True):
             subject = f"{self.predictor} = {text_of(value)} vs {text_of(self.reference)}"
             if weights.any():
-                points[value] = _contrast(subject, self.reads, self.profile, weights)
+                points[value] = _contrast(subject, subject, self.reads, self.profile, weights)
         return points
 
 
@@ -198,6 +208,7 @@ class OddsRatios:
         return OddsRatio(
             f"odds_ratio[{column.name}]",
             subject,
+            self.grid.in_words(compared or parts),
             self.grid.reads(compared or parts),
             " and ".join(where),
             column=j,
@@ -253,7 +264,8 @@ class OddsRatios:
             for j, step, gap in zip(columns, steps, self.grid.gaps(steps, reference), strict=True):
                 # Otherwise it is the coefficient itself, which is listed already.
                 if gap[j] and np.count_nonzero(gap) > 1:
-                    ratio = _contrast(fixed[j].name, own, profile, gap / gap[j])
+                    words = self.of_columns[j].words
+                    ratio = _contrast(fixed[j].name, words, own, profile, gap / gap[j])
                     observed = self.grid.members(step).any() and self.grid.members(reference).any()
                     effects.append(replace(ratio, extrapolated=not observed))
         return effects

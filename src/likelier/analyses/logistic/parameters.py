@@ -139,7 +139,7 @@ class RegressionParameters:
         columns = self.regression.fixed.columns
         for j, (column, marginal) in enumerate(zip(columns, self._marginals(), strict=True)):
             ratio = self.ratios.of_columns.get(j)
-            label, where = (ratio.title, ratio.where) if ratio else (column.name, "")
+            label, where = (ratio.coefficient_title, ratio.where) if ratio else (column.name, "")
             if column.baseline and self.population is None:
                 label += " (not interpretable)"
             null = None if column.baseline else 0.0
@@ -214,7 +214,7 @@ class RegressionParameters:
             slope = self.values[self.regression.fixed.names.index(column.name)] + effect
             # Mixing a normal over its sd leaves tails too long for a sample to give a mean.
             ratio = self.marginal(slope).transform(EXP, UNBOUNDED)
-            label = f"Odds ratio of {column.name} in a new {by}"
+            label = f"Odds ratio of {self.ratios.grid.in_words(column.parts)} in a new {by}"
             label += f", where {average.where}" if average.where else ""
             parameters[f"odds_ratio_new[{column.name}|{by}]"] = ConditionalParameter(
                 ratio, label, "ratio", 1.0, where=average.where

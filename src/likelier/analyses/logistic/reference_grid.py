@@ -182,6 +182,22 @@ class ReferenceGrid:
             x, verb = argument_of(x), "is" if x.calls("cut") else verb
         return f"{x.text} {verb} {value.levels[index]}"
 
+    def in_words(self, parts: Sequence[Part]) -> str:
+        """What a product of parts compares, as "race: black (against white) × age"."""
+        return " × ".join(self._compared(*part) for part in parts)
+
+    def _compared(self, piece: Expression, index: int | None) -> str:
+        value = self.fitted.value(piece)
+        if isinstance(value, Factor) and index is not None:
+            against = f" (against {value.levels[0]})" if index else ""
+            return f"{plain_name(piece)}: {value.levels[index]}{against}"
+        inner = piece.children[0] if piece.calls("I") else piece
+        if inner.kind == "operation" and inner.value == ("/",):
+            x, step = inner.children
+            if x.kind == "name" and step.kind == "constant":
+                return f"{x.text} per {step.text}"
+        return plain_name(piece)
+
     def is_step(self, piece: Expression) -> bool:
         value = self.fitted.value(piece)
         return isinstance(value, Factor) or bool(((value == 0) | (value == 1)).all())
@@ -207,6 +223,13 @@ class ReferenceGrid:
         return sorted(set(names), key=[table.find(name) for name in formula.predictors()].index)
 
     @cached_property
+    def references(self) -> str:
+        """Each factor's reference level, as "race = white, stage = 1"."""
+        regression, fitted = self.regression, self.fitted
+        titles = {fitted.name_of((piece, None)): plain_name(piece) for piece in self.pieces}
+        return ", ".join(f"{titles.get(x, x)} = {at}" for x, at in regression.references.items())
+
+    @cached_property
     def firsts(self) -> list[DesignColumn]:
         """A column of each term."""
         return [self.regression.fixed.columns[js[0]] for js in self.regression.terms.values()]
@@ -219,6 +242,13 @@ class ReferenceGrid:
     def fitted(self) -> DesignEncoder:
         """Of the rows that were fitted."""
         return self.regression.encoding.encoder(self.regression.observations.table)
+
+
+def plain_name(piece: Expression) -> str:
+    """Without the calls that only say how it is coded: race for C(race, ref='white')."""
+    while piece.calls(*FACTORS, "cut", "I"):
+        piece = argument_of(piece)
+    return piece.value if piece.kind == "name" else piece.text
 
 
 def crossed(profiles: Sequence[Sequence[Profile]], most: int) -> list[Profile]:

@@ -36,7 +36,7 @@ def risk_ratio_tables(reported: RegressionParameters, level: float) -> list[Tabl
     ]
     footnote = "The model gives every subject this ratio, so it is also that of the averages."
     if reported.treatment_odds_ratio is None:
-        footnote = "A ratio of risk ratios, a:b, is how much b multiplies the risk ratio of a."
+        footnote = "A ratio of risk ratios, a × b, is how much b multiplies the risk ratio of a."
     columns = (*plain.columns[:3], "P(RR > 1)", "P(RR < 1)")
     return [Table(columns, rows, _kind(reported).capitalize(), footnote=footnote)]
 
