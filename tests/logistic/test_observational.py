@@ -173,3 +173,15 @@ def test_a_note_says_when_the_default_priors_move_an_estimate(terms, is_pulled):
     assert ("noticeably lower the estimate" in " ".join(fit.text().split())) == is_pulled
     assert ("weakly informative" in fit.describe().methods) != is_pulled
     assert "prior-pull" not in [note.code for note in flat.notes]
+
+
+@pytest.mark.parametrize(
+    ("terms", "label"),
+    [
+        ("C(race):C(smoke)", "race: 2 × smoke: 1"),
+        ("C(race)/C(smoke)", "smoke: 1 (against 0), where race = 2"),
+        ("age + lwt + I(age*lwt/100)", "age*lwt/100 (ratio of odds ratios)"),
+    ],
+)
+def test_words_claim_no_reference_and_lose_no_unit(terms, label):
+    assert label in [row[0] for row in lk.logistic(f"low ~ {terms}", BIRTHS).tables()[0].rows]

@@ -193,7 +193,9 @@ class OddsRatios:
         ]
         compared = [part for part in parts if part not in strata]
         subject, where = column.name, []
+        words = self.grid.in_words(column.parts, are_cells=not compared)
         if strata and compared:
+            words = self.grid.in_words(compared)
             subject = ":".join(self.grid.fitted.name_of(part) for part in compared)
             where = [
                 self.grid.level(piece, 1 if index is None else index) for piece, index in strata
@@ -208,7 +210,7 @@ class OddsRatios:
         return OddsRatio(
             f"odds_ratio[{column.name}]",
             subject,
-            self.grid.in_words(compared or parts),
+            words,
             self.grid.reads(compared or parts),
             " and ".join(where),
             column=j,

@@ -182,20 +182,23 @@ class ReferenceGrid:
             x, verb = argument_of(x), "is" if x.calls("cut") else verb
         return f"{x.text} {verb} {value.levels[index]}"
 
-    def in_words(self, parts: Sequence[Part]) -> str:
-        """What a product of parts compares, as "race: black (against white) × age"."""
-        return " × ".join(self._compared(*part) for part in parts)
+    def in_words(self, parts: Sequence[Part], are_cells: bool = False) -> str:
+        """What a product of parts compares, as "race: black (against white) × age".
 
-    def _compared(self, piece: Expression, index: int | None) -> str:
+        Where every level has a column, they `are_cells`, and none is a reference.
+        """
+        return " × ".join(self._compared(*part, are_cells) for part in parts)
+
+    def _compared(self, piece: Expression, index: int | None, is_cell: bool) -> str:
         value = self.fitted.value(piece)
         if isinstance(value, Factor) and index is not None:
-            against = f" (against {value.levels[0]})" if index else ""
+            against = f" (against {value.levels[0]})" if index and not is_cell else ""
             return f"{plain_name(piece)}: {value.levels[index]}{against}"
         inner = piece.children[0] if piece.calls("I") else piece
         if inner.kind == "operation" and inner.value == ("/",):
             x, step = inner.children
             if x.kind == "name" and step.kind == "constant":
-                return f"{x.text} per {step.text}"
+                return f"{plain_name(x)} per {step.text}"
         return plain_name(piece)
 
     def is_step(self, piece: Expression) -> bool:
