@@ -242,3 +242,26 @@ def test_wide_rows_of_one_author_and_year_are_told_apart_by_their_numbers():
     with pytest.raises(lk.LikelierError) as refusal:
         lk.network(data.assign(r1=[20, None], r2=[12, None]))
     assert str(refusal.value).count("no value in") == 1
+
+
+@pytest.mark.parametrize("whole", [{"events": 300, "n": 1000}, {"mean": 61, "sd": 9, "n": 1000}])
+def test_a_whole_studys_figures_are_not_taken_for_each_arms(whole):
+    ratios = {"HR": [0.5, 0.8], "lower": [0.4, 0.64], "upper": [0.625, 1]}
+    table = pd.DataFrame({"study": [*"ST"], "treatment": [*"BC"], "comparator": [*"AB"], **ratios})
+    fit = lk.network(table.assign(**whole), reference="A", model="common")
+    assert fit["ratio[C vs A]"].median == pytest.approx(0.5 * 0.8, rel=0.02)
+
+
+def test_one_total_is_every_arms_only_if_it_is_named(fitted):
+    text = "study,t1,r1,t2,r2,n\nS,A,10,B,20,200\n"
+    with pytest.raises(lk.LikelierError, match="no column of counts"):
+        fitted(text)
+    assert "400 patients" in str(fitted(text, n="n"))
+
+
+def test_naming_one_arms_column_names_every_arms(fitted):
+    header, *rows = LAYOUTS["MetaInsight"].replace("R.", "Remitted.").splitlines()
+    text = "\n".join([f"{header},r1,r2,r3,all", *(f"{row},1,2,,3" for row in rows)])
+    assert same(fitted(text, events="Remitted.1"), fitted(HEADER + ARMS))
+    with pytest.raises(lk.LikelierError, match="all the arms of a row the same figure"):
+        fitted(text, events="all")

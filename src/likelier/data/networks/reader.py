@@ -31,7 +31,15 @@ from likelier.data.networks.grouping import ArmTable, network_of
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.networks.options import NetworkTableOptions
 from likelier.data.networks.treatments import Treatments
-from likelier.data.networks.wide import ARM_COUNTS, DIFFERENCES, TREATMENTS, arm_columns, melted
+from likelier.data.networks.wide import (
+    ARM_COUNTS,
+    ARM_FIGURES,
+    DIFFERENCES,
+    TREATMENTS,
+    arm_columns,
+    beside_arms,
+    melted,
+)
 from likelier.data.options import FileOptions, StudyOptions
 from likelier.data.reading import Source, read_table
 from likelier.data.studies import Unreadable
@@ -40,7 +48,7 @@ from likelier.data.totals import says_total, total_note
 
 _LABELS = ("study", "year", "outcome", "event_is", "better")
 _ABOUT_ESTIMATES = {"estimate", "variance", "lower", "upper", "ci_level", "estimate_is"}
-_ABOUT_FIGURES = {*headers.QUANTITIES, "mean", "sd", "se", *_ABOUT_ESTIMATES}
+_ABOUT_FIGURES = {*ARM_FIGURES, "se", *_ABOUT_ESTIMATES}
 _LAYOUTS = (
     f"With a row for each arm, name {mention('study')} and {mention('arm')}, and then "
     f"{mention('events')} and {mention('n')}; or {mention('mean')}, {mention('sd')} and "
@@ -57,8 +65,9 @@ def read_networks(
     table = as_read = read_table(source, **options.part(FileOptions).stated)
     named = named_roles(table, options)
     arms = arm_columns(table, named)
+    named = beside_arms(named, arms)
     table, labels = _labelled(table, named, arms)
-    of_arms: Roles = {}
+    of_arms: Roles | None = None
     if arms:
         table, of_arms = melted(table, arms)
         labels["arm"] = of_arms.pop("arm")
@@ -74,7 +83,7 @@ def read_networks(
 
     def build(rows: np.ndarray, outcome: str | None) -> TreatmentNetwork:
         own = table.take(rows) if outcome else table
-        own, figures = _figures(own, named, of_arms, bool(_ABOUT_ESTIMATES & asked.stated.keys()))
+        own, figures = _figures(own, named, of_arms, asked)
         if not figures:
             raise _unrecognised(as_read, "counts, means or estimates", "events")
         used.update(figures, ["estimate_is"] * ("estimate" in figures or "n" not in figures))
@@ -83,7 +92,8 @@ def read_networks(
             table=own,
             roles=labels | figures,
             arms_in_a_row=len(arms) or 1,
-            is_paired=bool(arms) and figures.get("estimate", "") not in ("", *of_arms.values()),
+            is_paired=of_arms is not None
+            and figures.get("estimate", "") not in ("", *of_arms.values()),
             treatments=treatments._replace(
                 codes=treatments.codes[rows], given=treatments.given[rows]
             ),
@@ -160,16 +170,24 @@ def _with_labels(table: DataTable, labels: Roles, names: list[str]) -> DataTable
 
 
 def _figures(
-    table: DataTable, named: Roles, of_arms: Roles, wants_estimates: bool
+    table: DataTable, named: Roles, of_arms: Roles | None, asked: NetworkTableOptions
 ) -> tuple[DataTable, Roles]:
-    """The columns of the figures that the most rows have: of the arms' own, where they tie."""
+    """The columns of the figures that the most rows have: of the arms' own, where they tie.
+
+    `of_arms` is None if the file has a row for each arm. If it has not, a header such as "events"
+    or "n" is the whole study's, and no arm's.
+    """
+    is_wide, of_arms = of_arms is not None, of_arms or {}
     given = of_arms | {role: name for role, name in named.items() if role not in _LABELS}
     given.setdefault("arm", "")
+    own = table
+    if is_wide:
+        own = replace(table, columns={x: table[x] for x in table.names if x in given.values()})
     candidates = []
-    if not wants_estimates or "mean" in given:
-        candidates += [None if "mean" in named else one_arm_roles(table, given)]
-        candidates += [None if "events" in named else _means(table, given, of_arms)]
-    if not named.keys() & {"events", "mean"}:
+    if own.columns and (not _ABOUT_ESTIMATES & asked.stated.keys() or "mean" in given):
+        candidates += [None if asked.has("mean") else one_arm_roles(own, given)]
+        candidates += [None if asked.has("events") else _means(own, given, of_arms)]
+    if not asked.has("events") and not asked.has("mean"):
         if not any(candidates) and not of_arms.keys() & {"estimate", "events"}:
             table, parts = split_interval(table)
             named = named | parts

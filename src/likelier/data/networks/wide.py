@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from likelier.core.errors import DataError
-from likelier.core.words import listed
+from likelier.core.errors import DataError, OptionError
+from likelier.core.spelling import mention
 from likelier.data.cells import name_key, quoted
 from likelier.data.column import Column, objects
 from likelier.data.layouts import headers
@@ -19,6 +19,7 @@ TREATMENTS = ("treatment", "treat", "trtc", "trt", "t", "intervention", "treatme
 DIFFERENCES = ("diff", "difference", "y", "md", "smd")
 ARM_COUNTS = ("na", "narms", "arms")
 COMPARATORS = ("comparator", "control", "comparison", "versus", "vs")
+ARM_FIGURES = (*headers.QUANTITIES, "mean", "sd")
 
 _STEMS = headers.ONE_ARM | headers.by_header(
     {
@@ -39,11 +40,17 @@ def arm_columns(table: DataTable, named: Roles) -> list[Roles]:
     """The columns of each arm of a row, by role; none if a row is one arm."""
     if "arm" in named:
         return []
+    parts = {
+        name: (found[1] or found[4], int(found[2] or found[3]))
+        for name in table.names
+        if (found := _NUMBERED.fullmatch(name_key(name)))
+    }
+    chosen = {parts[x][0]: role for role, x in named.items() if role in ARM_FIGURES and x in parts}
+    stems = {stem: role for stem, role in _STEMS.items() if role not in chosen.values()} | chosen
     arms: dict[int, Roles] = {}
-    for name in table.names:
-        found = _NUMBERED.fullmatch(name_key(name))
-        if found and name not in named.values() and (role := _STEMS.get(found[1] or found[4])):
-            own = arms.setdefault(int(found[2] or found[3]), {})
+    for name, (stem, number) in parts.items():
+        if (role := stems.get(stem)) and (stem in chosen or name not in named.values()):
+            own = arms.setdefault(number, {})
             if own.setdefault(role, name) != name:
                 raise DataError(
                     f"{table.source}: {quoted(own[role])} and {quoted(name)} seem to hold the "
@@ -60,6 +67,17 @@ def arm_columns(table: DataTable, named: Roles) -> list[Roles]:
         | {role.removesuffix(end): name for role, name in roles.items() if role.endswith(end)}
         for side, end in zip(sides, ("_treatment", "_control"), strict=True)
     ]
+
+
+def beside_arms(named: Roles, arms: Sequence[Roles]) -> Roles:
+    """The named columns that are the whole row's. To name one arm's is to name every arm's."""
+    rest = {role: x for role, x in named.items() if all(arm.get(role) != x for arm in arms)}
+    for role in rest.keys() & {"events", "non_events", "mean"} if arms else ():
+        raise OptionError(
+            f"{mention(role, rest[role])} would give all the arms of a row the same figure. Number "
+            f"each arm's column, as in {role}1 and {role}2, and name the first."
+        )
+    return rest
 
 
 def melted(table: DataTable, arms: Sequence[Roles]) -> tuple[DataTable, Roles]:
@@ -83,7 +101,7 @@ def melted(table: DataTable, arms: Sequence[Roles]) -> tuple[DataTable, Roles]:
         if role == "se" and not columns[0] and (variance := first_of(table, ("v",), ())):
             # In WinBUGS's data, V is the variance of the baseline arm of a multi-arm trial.
             columns[0] = Column(np.sqrt(np.abs(table.numbers(variance, allow_missing=True))))
-        roles[role] = listed([arm[role] for arm in arms if role in arm], 3, " / ")
+        roles[role] = " / ".join(arm[role] for arm in arms if role in arm)
         cells = np.array([_cells(column, len(table)) for column in columns])[places, rows]
         like = next(column for column in columns[::-1] if column)
         added[roles[role]] = Column(cells, decimal=like.decimal, screened=like.screened)
