@@ -22,6 +22,14 @@ QUICK = {"model": "common", "draws": 1000}
 LAYOUTS = {
     "gemtc": "study,treatment,responders,sampleSize\n" + ARMS,
     "multinma": "studyc,trtc,r,n\n" + ARMS,
+    "plain words": "id,treatment,death,randomized\n" + ARMS,
+    "usual headers before plain words": "study,treatment,events,n,death,randomised\n"
+    + ARMS.replace("\n", ",1,200\n"),
+    "plain words, numbered": """id,t1,strokes1,analysed1,t2,strokes2,analysed2,t3,strokes3,analysed3
+Ash,Placebo,20,100,Aspirin,12,98,Warfarin,7,102
+Birch,Warfarin,0,61,Placebo,9,60,,,
+Cedar,Aspirin,15,70,Warfarin,6,72,,,
+""",
     "CINeMA": ("id,t,r,n\n" + ARMS).replace(",", ";"),
     "fractions": "Trial,Drug,Events\n" + re.sub(r"(\d),(\d)", r"\1/\2", ARMS),
     "labels written once": HEADER + re.sub(r"(?m)^(Ash,(?!P)|\w+,(?=W))", ",", ARMS),
@@ -192,6 +200,9 @@ MISTAKES = {
     "no column of studies was found. Its columns are 't1'": "t1,r1,n1,t2,r2,n2\n"
     "P,9,50,A,4,50\nP,9,50,B,6,51\n",
     "no column of counts, means or estimates was found": "study,treatment,good,bad\n" + ARMS,
+    "'death' and 'stroke' could each be the column of events": "study,treatment,death,n,stroke\n"
+    + ARMS.replace("\n", ",1\n"),
+    "own means, name their column with `mean`": "study,treatment,diff,se\nS,A,.1,.1\nS,B,.2,.1\n",
     "seems to hold rates": "study,treatment,events,person_years\n" + ARMS,
     "more than 20 arms": HEADER + "".join(f"S,{k},1,9\n" for k in range(21)),
     "more than 100 treatments": HEADER
@@ -265,3 +276,9 @@ def test_naming_one_arms_column_names_every_arms(fitted):
     assert same(fitted(text, events="Remitted.1"), fitted(HEADER + ARMS))
     with pytest.raises(lk.LikelierError, match="all the arms of a row the same figure"):
         fitted(text, events="all")
+
+
+@pytest.mark.parametrize("figure", ["mean", "diff"])
+def test_plain_words_for_counts_do_not_displace_other_figures(fitted, figure):
+    text = f"study,treatment,{figure},se,dropouts,randomised\nS,A,0,.3,1,50\nS,B,2,.4,2,50\n"
+    assert "events" not in fitted(text).data["columns"]

@@ -118,6 +118,18 @@ ONE_ARM = _also_with_percentage(
         }
     )
 )
+# These also head other things, such as a patient's 0 or 1, so they count only for want of better.
+PERHAPS_ONE_ARM = _also_with_percentage(
+    by_header(
+        {
+            "events": "death dead died ndeaths stroke strokes relapse relapses relapsed exac "
+            "exacerbations resp response responses responded remission remissions remitters "
+            "dropout dropouts withdrawals success successes failure failures cured quit quitters",
+            "n": "randomized randomised nrandomized nrandomised analyzed analysed nanalyzed "
+            "nanalysed enrolled subjects ntotal totaln totals sample size",
+        }
+    )
+)
 
 # What an estimate's header says of its scale, as a value of the option `estimate_is`.
 SCALES = by_header(

@@ -15,14 +15,16 @@ from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import selected_arms, without_total_arm
 from likelier.data.layouts.arms import COUNTS
 from likelier.data.layouts.assembly import attempt
-from likelier.data.layouts.other_outcomes import FAMILIES, found_in, roles_of
+from likelier.data.layouts.other_outcomes import FAMILIES, found_in, role_of, roles_of
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
     Roles,
+    candidates,
     estimate_roles,
     first_of,
     named_roles,
     one_arm_roles,
+    settled,
     with_descriptions,
 )
 from likelier.data.layouts.study_rows import split_interval
@@ -38,6 +40,7 @@ from likelier.data.networks.wide import (
     TREATMENTS,
     arm_columns,
     beside_arms,
+    fallback_headers,
     melted,
 )
 from likelier.data.options import FileOptions, StudyOptions
@@ -71,6 +74,8 @@ def read_networks(
     if arms:
         table, of_arms = melted(table, arms)
         labels["arm"] = of_arms.pop("arm")
+    else:
+        named = _with_less_certain_counts(table, named, labels)
     divided: set[tuple[str, str]] = set()
     if options.where:
         table, divided = selected_arms(table, labels, options)
@@ -150,6 +155,14 @@ def _labelled(table: DataTable, named: Roles, arms: list[Roles]) -> tuple[DataTa
     return table, labels
 
 
+def _with_less_certain_counts(table: DataTable, named: Roles, labels: Roles) -> Roles:
+    """Such as "death" of "randomized", unless the table can be read without them."""
+    taken = named | labels
+    known = {role_of(table, name) for name in table.names if name not in taken.values()}
+    found = candidates(table, fallback_headers(table, known | named.keys()), taken)
+    return named if not found or one_arm_roles(table, taken) else named | settled(table, found)
+
+
 def _told_apart(table: DataTable, labels: Roles, rows_are_studies: bool) -> DataTable:
     """Two studies of one author and year differ in their numbers, unless these only count rows."""
     number = first_of(table, ("studyid", "id"), labels.values())
@@ -183,17 +196,17 @@ def _figures(
     own = table
     if is_wide:
         own = replace(table, columns={x: table[x] for x in table.names if x in given.values()})
-    candidates = []
+    kinds = []
     if own.columns and (not _ABOUT_ESTIMATES & asked.stated.keys() or "mean" in given):
-        candidates += [None if asked.has("mean") else one_arm_roles(own, given)]
-        candidates += [None if asked.has("events") else _means(own, given, of_arms)]
+        kinds += [None if asked.has("mean") else one_arm_roles(own, given)]
+        kinds += [None if asked.has("events") else _means(own, given, of_arms)]
     if not asked.has("events") and not asked.has("mean"):
-        if not any(candidates) and not of_arms.keys() & {"estimate", "events"}:
+        if not any(kinds) and not of_arms.keys() & {"estimate", "events"}:
             table, parts = split_interval(table)
             named = named | parts
         is_by_arm = "estimate" in of_arms and "estimate" not in named
-        candidates.append(_estimates(table, of_arms | named if is_by_arm else named))
-    if not (found := [roles for roles in candidates if roles]):
+        kinds.append(_estimates(table, of_arms | named if is_by_arm else named))
+    if not (found := [roles for roles in kinds if roles]):
         if kind := found_in(table, given | {"arm": table.names[0]}, FAMILIES[1:]):
             raise DataError(
                 f"{table.source} seems to hold {kind.name}, which a network does not take. Give "

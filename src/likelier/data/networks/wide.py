@@ -1,7 +1,7 @@
 """Tables with several arms in a row, as WinBUGS, netmeta, MetaInsight and CINeMA have them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from likelier.data.cells import name_key, quoted
 from likelier.data.column import Column, objects
 from likelier.data.layouts import headers
 from likelier.data.layouts.other_outcomes import role_of
-from likelier.data.layouts.roles import Roles, first_of
+from likelier.data.layouts.roles import Roles, candidates, first_of
 from likelier.data.table import DataTable
 
 TREATMENTS = ("treatment", "treat", "trtc", "trt", "t", "intervention", "treatmentname", "drug")
@@ -32,8 +32,18 @@ _STEMS = headers.ONE_ARM | headers.by_header(
         "time": "time py",
     }
 )
+_OTHER_FIGURES = headers.ESTIMATES | dict.fromkeys(DIFFERENCES, "estimate")
 # t[,1], T.1 and treat1 have one key each; so has "Arm 1 events".
 _NUMBERED = re.compile(r"(\D+?)(?:arm)?(\d\d?)|(?:arm|group)(\d\d?)(\D+)")
+
+
+def fallback_headers(table: DataTable, known: Set[str | None]) -> dict[str, str]:
+    """The less certain headers of whichever counts are lacking, if there are no other figures."""
+    others = {"mean", "estimate"} & {*known, *candidates(table, _OTHER_FIGURES, {})}
+    if others and "events" not in known:
+        return {}
+    found = {"n" if role == "non_events" else role for role in known}
+    return {key: role for key, role in headers.PERHAPS_ONE_ARM.items() if role not in found}
 
 
 def arm_columns(table: DataTable, named: Roles) -> list[Roles]:
@@ -47,6 +57,8 @@ def arm_columns(table: DataTable, named: Roles) -> list[Roles]:
     }
     chosen = {parts[x][0]: role for role, x in named.items() if role in ARM_FIGURES and x in parts}
     stems = {stem: role for stem, role in _STEMS.items() if role not in chosen.values()} | chosen
+    known = {stems.get(stem) for stem, _ in parts.values()} | named.keys()
+    stems = fallback_headers(table, known) | stems
     arms: dict[int, Roles] = {}
     for name, (stem, number) in parts.items():
         if (role := stems.get(stem)) and (stem in chosen or name not in named.values()):
