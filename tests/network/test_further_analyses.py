@@ -301,3 +301,12 @@ def test_thresholds_and_adjusted_estimates_say_when_they_rest_on_the_prior():
     text = words(lk.network(data, threshold="or:1", covariates="order", draws=2000))
     assert "plasma vs Control/Placebo rest mostly on the prior" in text
     assert ")†" in text.partition("At the studies' average")[2]
+
+
+def test_a_continued_league_table_keeps_its_number(tmp_path):
+    table = pairs(*((f"S{k}", f"T{k}", "Placebo", k / 10, 0.2) for k in range(4)))
+    lk.network(table, **FLAT, report=tmp_path / "r.docx", dpi=72)
+    paragraphs = docx.Document(tmp_path / "r.docx").paragraphs
+    captions = [x._p for x in paragraphs if x.text.startswith("Table ")][:4]
+    assert [x.xpath(".//w:t")[1].text for x in captions] == ["1", "2", "2", "3"]
+    assert [r"\c" in x.xml for x in captions] == [False, False, True, False]

@@ -9,13 +9,17 @@ from likelier.results.charts import Chart
 
 @dataclass(frozen=True)
 class Table:
-    """Formatted cells. The first `labels` columns hold words, and the rest numbers."""
+    """Formatted cells. The first `labels` columns hold words, and the rest numbers.
+
+    One that `continues` the table before it shares that table's number.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     title: str = ""
     labels: int = 1
     footnote: str = ""
+    continues: bool = False
 
     def footnoted(self, *sentences: str) -> "Table":
         """With these before any footnote that it has."""

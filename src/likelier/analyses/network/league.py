@@ -102,7 +102,8 @@ class _League:
                 for b in (part if is_square else part[start + 1 :])
             ]
             title = f"{self.found.measure.label}, row against column" + ", continued" * bool(start)
-            yield Table(("Treatment", *(f"vs\n{names[a]}" for a in columns)), rows, title)
+            headings = ("Treatment", *(f"vs\n{names[a]}" for a in columns))
+            yield Table(headings, rows, title, continues=bool(start))
 
     def chart(self) -> HeatMap:
         found, order = self.found, [each for part in self.found.parts for each in part]

@@ -225,7 +225,8 @@ class Manuscript:
         self._turn(sideways=_is_wide(table))
         across = PAPER[1] - 2 * MARGIN if self._is_sideways else TEXT_WIDTH
         size, widths = _fitted(*_needs(table), across)
-        self._caption("Table", table.title or untitled).paragraph_format.keep_with_next = True
+        caption = self._caption("Table", table.title or untitled, continues=table.continues)
+        caption.paragraph_format.keep_with_next = True
         closing = self._add(table.footnote, "Note")  # Word needs a paragraph after a table
         xml = _table_xml(table, self._styles["Table Text"], size or TABLE_SIZES[-1] - 1, widths)
         closing._p.addprevious(parse_xml(xml))
@@ -238,8 +239,11 @@ class Manuscript:
             section.page_width, section.page_height = PAPER[::-1] if sideways else PAPER
             self._is_sideways = sideways
 
-    def _caption(self, kind: str, text: str) -> Paragraph:
-        number = _field(rf"SEQ {kind} \* ARABIC", str(self._next(kind)), bold=True)
+    def _caption(self, kind: str, text: str, *, continues: bool = False) -> Paragraph:
+        if continues and self._numbers[kind]:  # \c has Word repeat the last number
+            number = _field(rf"SEQ {kind} \c \* ARABIC", str(self._numbers[kind]), bold=True)
+        else:
+            number = _field(rf"SEQ {kind} \* ARABIC", str(self._next(kind)), bold=True)
         caption = self._add("", "Caption")
         _append(caption, _run(f"{kind} ", bold=True) + number + _run(". ", bold=True) + _run(text))
         return caption
