@@ -167,3 +167,15 @@ def test_a_rare_condition_is_not_said_to_be_never_missed():
     missed = stats.beta(6, 46).ppf([0.5, 0.025, 0.975])
     text = str(lk.accuracy("45 10 5 90", prevalence=0.001))
     assert "{:.2f} ({:.2f} to {:.2f})".format(*missed) in text
+
+
+def test_the_lead_of_several_tests_is_about_them_all():
+    fits = lk.accuracy(TWO_TESTS)
+    text = " ".join(str(fits).split())
+    low, high = sorted(fits, key=lambda fit: fit["sensitivity"].median)
+    ends = [f"{x.parameters['sensitivity'].text(0.95)} with {x.outcome}" for x in (low, high)]
+    assert "the sensitivity ranges from {} to {};".format(*ends) in text
+    assert "In the typical study" not in text
+    for fit in fits:
+        lower, upper = fit["sensitivity_new_study"].interval(0.95)
+        assert f"{fit.outcome} {lower:.1%} to {upper:.1%}" in text

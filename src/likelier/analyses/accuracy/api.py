@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from likelier.analyses.accuracy.comparisons import comparison_section, reference_among
-from likelier.analyses.accuracy.fit import AccuracyFit, fit_test
+from likelier.analyses.accuracy.fit import AccuracyFit, AccuracyFits, fit_test
 from likelier.analyses.accuracy.options import AccuracyOptions, AccuracyRequest
 from likelier.analyses.accuracy.posterior import AccuracyModel
 from likelier.analyses.each import analyse_all
@@ -20,12 +20,6 @@ from likelier.data.studies.diagnostic import DiagnosticStudies
 from likelier.results.fit import Fit, Fits
 
 _OF_SEVERAL_STUDIES = ("leave_one_out", "prior_tau", "prior_correlation", "draws")
-
-
-class AccuracyFits(Fits):
-    @property
-    def label_heading(self) -> str:
-        return "Test"
 
 
 @analysis(AccuracyRequest)

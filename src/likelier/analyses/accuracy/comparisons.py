@@ -200,6 +200,7 @@ def comparison_section(found: Accuracy, reference: Accuracy, level: float) -> Se
                 title,
                 dict(zip(("Studies", "Measure", *table.columns[2:]), row, strict=True)),
                 notes,
+                labels=table.labels,
             )
             for row in table.rows
         ],

@@ -1,5 +1,7 @@
 """A test's accuracy in sentences and tables, with what its reader should know."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy import special
 
@@ -14,7 +16,7 @@ from likelier.core.spelling import mention
 from likelier.data.studies.diagnostic import SIDES, DiagnosticStudies
 from likelier.results.numbers import format_level, format_number
 from likelier.results.parameter import estimates_table
-from likelier.results.sections import Description, Section, Table
+from likelier.results.sections import Description, Overview, Section, Table
 
 # A posterior is mostly prior if it keeps this share of the variance of the prior's own quantiles.
 MOSTLY_PRIOR = 0.5
@@ -46,10 +48,7 @@ def describe_accuracy(found: Accuracy, level: float) -> Description:
     tables = [estimates_table([parameters[name] for name in (*SIDES, *RATIOS)], level)]
     if isinstance(found, Bivariate):
         new = [parameters[f"{side}_new_study"] for side in SIDES]
-        ranges = [
-            " to ".join(format_number(x, "risk", 1) for x in p.marginal.interval(level))
-            for p in new
-        ]
+        ranges = _in_a_new_study(found, level)
         answer = (
             f"In the typical study, the {answer} In a new study, with the same probability, the "
             f"true sensitivity would be {ranges[0]} and the specificity {ranges[1]}."
@@ -88,6 +87,35 @@ def describe_accuracy(found: Accuracy, level: float) -> Description:
         overview={"Studies": f"{len(studies):,}", "People": f"{studies.tested.sum():,}"}
         | {heading: parameters[name].text(level) for name, heading in headings.items()},
     )
+
+
+def across_tests(tests: Mapping[str, Accuracy], level: float) -> str:
+    """The lowest and the highest on each side, among the tests that have data on it."""
+    clauses = []
+    for place, side in enumerate(SIDES):
+        own = {
+            name: x.parameters[side] for name, x in tests.items() if x.studies.tested[place].any()
+        }
+        ranked = sorted(own.items(), key=lambda item: item[1].marginal.median)
+        if ends := [f"{each.text(level)} with {name}" for name, each in ranked]:
+            size = f"ranges from {ends[0]} to {ends[-1]}" if ends[1:] else f"is {ends[0]}"
+            clauses.append(f"{side} {size}")
+    return (
+        f"Among the {len(tests)} tests, with {format_level(level)} credible intervals, the "
+        f"{'; and the '.join(clauses)}."
+    )
+
+
+def _in_a_new_study(found: Accuracy, level: float) -> list[str]:
+    limits = (found.parameters[f"{side}_new_study"].marginal.interval(level) for side in SIDES)
+    return [" to ".join(format_number(x, "risk", 1) for x in each) for each in limits]
+
+
+def new_study_section(found: Accuracy, level: float) -> Section:
+    """A row among other tests. One test alone says this in its answer."""
+    cells = dict(zip(map(str.capitalize, SIDES), _in_a_new_study(found, level), strict=True))
+    title = f"The true values in a new study ({format_level(level)} credible intervals)"
+    return Section(title="", overviews=[Overview(title, cells)], asked=False)
 
 
 def _prevalences(studies: DiagnosticStudies) -> list[str]:

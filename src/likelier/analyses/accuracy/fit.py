@@ -1,4 +1,4 @@
-"""The result of `accuracy` for one test."""
+"""The result of `accuracy` for one test, and for several."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,13 @@ from typing import Any
 
 from likelier.analyses.accuracy import comparisons, practice, refits
 from likelier.analyses.accuracy.densities import heterogeneity_chart, posterior_chart
-from likelier.analyses.accuracy.description import accuracy_notes, describe_accuracy, study_section
+from likelier.analyses.accuracy.description import (
+    accuracy_notes,
+    across_tests,
+    describe_accuracy,
+    new_study_section,
+    study_section,
+)
 from likelier.analyses.accuracy.forests import StudyPairs, forest_of_analyses
 from likelier.analyses.accuracy.options import AccuracyOptions
 from likelier.analyses.accuracy.posterior import Accuracy, AccuracyModel, Bivariate
@@ -18,9 +24,11 @@ from likelier.core.joint import Joint
 from likelier.core.values import items_of
 from likelier.data.studies.diagnostic import DiagnosticStudies
 from likelier.results.charts import Chart
-from likelier.results.fit import Fit
+from likelier.results.fit import Fit, Fits
 from likelier.results.records import FitRecords
+from likelier.results.result import DEFAULT_WIDTH
 from likelier.results.sections import Description
+from likelier.results.terminal import paragraph
 
 # More series than there are colours could not be told apart.
 MOST_IN_ONE_PLANE = 7
@@ -75,6 +83,23 @@ class AccuracyFit(Fit):
         self.remarks += further.notes
 
 
+class AccuracyFits(Fits):
+    @property
+    def label_heading(self) -> str:
+        return "Test"
+
+    def text(self, width: int = DEFAULT_WIDTH) -> str:
+        """Outcomes lead with the first, as the primary one. No test comes before the others."""
+        text = super().text(width)
+        found = {self.label(x): x.posterior for x in self.fits if isinstance(x, AccuracyFit)}
+        if len(found) < 2:
+            return text
+        of_first = f"[{self.label(self.fits[0])}] {self.descriptions[0].answer}"
+        of_all = across_tests(found, self.fits[0].level)
+        old, new = ("\n".join(paragraph(each, width)) for each in (of_first, of_all))
+        return text.replace(old, new, 1)
+
+
 def fit_test(
     model: AccuracyModel, asked: AccuracyOptions, studies: DiagnosticStudies
 ) -> AccuracyFit:
@@ -96,6 +121,8 @@ def fit_test(
         posterior=found,
         pairs=StudyPairs(found, level, groups),
     )
+    if draws and studies.outcome:
+        fit.add(new_study_section(found, level))
     if asked.prevalence:
         fit.include(practice.at_prevalences(found, items_of(asked.prevalence), level))
     if asked.threshold:

@@ -102,7 +102,8 @@ class StudyPairs:
                 f"with {percent} credible intervals)."
             )
         estimate = f"({percent} interval)" if shown == "observed" else f"Shrunken ({percent} CrI)"
-        title = studies.outcome or "Sensitivity and specificity in each study"
+        of_test = f" of {studies.outcome}" if studies.outcome else ""
+        title = f"Sensitivity and specificity{of_test} in each study"
         return replace(
             paired_forest(rows, "forest", title, caption, estimate, f"Observed ({percent} CI)"),
             label_heading="Study",
