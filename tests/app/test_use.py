@@ -232,3 +232,27 @@ def test_labels_and_the_names_of_files_stay_text(tab, tmp_path):
     tab.form.get_by_role("textbox", name="Prior on the effect").fill(markup)
     assert markup in tab.settled()
     assert tab.page.locator("main b, main img[src=x]").count() == 0
+
+
+def test_every_arm_of_a_wide_network_has_its_roles_marked(tab, tmp_path):
+    header = ",".join(f"t{k},r{k},n{k}" for k in range(1, 5))
+    (path := tmp_path / "wide.csv").write_text(f"{header}\nA,5,50,B,9,51,C,7,52,D,3,49\n")
+    tab.open("network")
+    tab.choose_file(path)
+    roles = tab.form.locator("thead small").all_inner_texts()
+    assert len({*roles} - {""}) == 3
+    assert roles == roles[:3] * 4
+
+
+def test_the_headings_of_a_revman_file_have_no_row_number(tab, tmp_path):
+    (path := tmp_path / "review.rm5").write_text(
+        '<?xml version="1.0"?><COCHRANE_REVIEW><ANALYSES_AND_DATA><COMPARISON NO="1">'
+        '<DICH_OUTCOME NO="1" EFFECT_MEASURE="OR"><NAME>Death</NAME>'
+        '<DICH_DATA STUDY_ID="Ash" EVENTS_1="5" TOTAL_1="50" EVENTS_2="9" TOTAL_2="51"/>'
+        "</DICH_OUTCOME></COMPARISON></ANALYSES_AND_DATA></COCHRANE_REVIEW>"
+    )
+    tab.open("meta")
+    tab.choose_file(path)
+    expect(tab.form.locator(".cells:not(.typed) tbody th")).to_have_text(
+        ["Heading", "Heading", "1"]
+    )

@@ -132,10 +132,11 @@ export function preview(workspace, option) {
   function draw(table) {
     columns = table.columns.filter(({ cells }) => cells);
     const cell = (column, at) => h("td", { class: column.isNumeric && "number" }, column.cells[at]);
+    // A RevMan file numbers only its studies, within each analysis.
     fill(scroller, h("table.cells",
       h("thead", h("tr", h("th", { scope: "col" }, "Row"),
         columns.map(({ name, isNumeric }) => h("th", { scope: "col", class: isNumeric && "number" }, h("bdi", name.split(/(?<=_)/).map((piece) => [piece, h("wbr")])), h("small"))))),
-      h("tbody", table.rows.map((row, at) => h("tr", { "data-row": row }, h("th", { scope: "row" }, row), columns.map((column) => cell(column, at)))))));
+      h("tbody", table.rows.map((row, at) => h("tr", { "data-row": row }, h("th", { scope: "row" }, row || "Heading"), columns.map((column) => cell(column, at)))))));
     const isWhole = table.rows.length === table.size && columns.length === table.columns.length;
     const edit = () => {
       const cells = [columns.map(({ name }) => name), ...table.rows.map((_, at) => columns.map((column) => column.cells[at]))];
@@ -155,8 +156,10 @@ export function preview(workspace, option) {
     if (element.hidden) return;
     if (drawn !== (drawn = table)) draw(table);
     const roles = Object.entries(workspace.found.roles ?? {});
+    // With several arms in a row, a role has a column for each: "r1 / r2".
+    const has = (held, name) => (table.columns.some((column) => column.name === held) ? held === name : ` / ${held} / `.includes(` / ${name} / `));
     scroller.querySelectorAll("thead small").forEach((small, at) => {
-      const [role] = roles.find(([, column]) => column === columns[at].name) ?? [];
+      const [role] = roles.find(([, held]) => has(held, columns[at].name)) ?? [];
       small.textContent = workspace.analysis.options[role]?.label.replace(/^Column of (.)/, (_, first) => first.toUpperCase()) ?? "";
     });
     markFaults(scroller, workspace, option, columns.map(({ name }) => name));
