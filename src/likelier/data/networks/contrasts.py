@@ -58,8 +58,8 @@ def from_baseline(estimates: Floats, errors: Floats) -> tuple[Floats, Floats]:
         baselines = np.flatnonzero(estimates == 0)
     if len(baselines) != 1:
         raise ContrastError(
-            "needs one row for the arm that the others are compared with: leave its estimate empty. "
-            f"If these are each arm's own means, name their column with {mention('mean')}"
+            "needs one row for the arm that the others are compared with: leave its estimate "
+            f"empty. If these are each arm's own means, name their column with {mention('mean')}"
         )
     shared = errors[baselines[0]] ** 2 if len(errors) > 2 else 0.0
     if not shared >= 0:
