@@ -237,3 +237,10 @@ def test_the_stop_lists_every_shared_arm_that_its_answer_will_apply_to(saved):
     text = trials("Ash 2011a", "Ash 2011b") + "Oak a,1,9,2,8\nOak b,3,9,2,8\n"
     with pytest.raises(DataError, match=r"rows 2, 5 .*; rows 6, 7 .*'Oak a', 'Oak b'"):
         read_one(saved(text))
+
+
+def test_joined_studies_are_named_and_the_methods_say_so_once(saved):
+    text = trials("Hall 1996", "Llivina 1988", "47,203") + "Oak a,1,9,2,8\nOak b,3,9,2,8\n"
+    notes = read_one(saved(text), shared_control="repeated").notes
+    assert "'Hall 1996' and 'Llivina 1988' are one study" in notes[0].message
+    assert [bool(x.methods) for x in notes if x.code == "shared-control"] == [True, False]

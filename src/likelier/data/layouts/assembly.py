@@ -258,7 +258,9 @@ class Assembly:
                     counts[first, other] = self.figures.combine(counts[each.places, other])
                     joined += each.places[1:]
                     done = self._join(rows[each.places])
-                    notes.append(replace(_sharing_note(words, done), methods=self.combining))
+                    is_said = any(note.methods == self.combining for note in notes)
+                    methods = "" if is_said else self.combining
+                    notes.append(replace(_sharing_note(words, done), methods=methods))
                 else:
                     found.setdefault(first, (each, words))
             if joined:
@@ -294,12 +296,15 @@ class Assembly:
 
     def _join(self, rows: Ints) -> str:
         """Make the first row stand for all. Gives the words for a note."""
-        self.labels[rows[0]] = joint_label([self.labels[row] for row in rows])
+        labels = [self.labels[row] for row in rows]
+        self.labels[rows[0]] = joint_label(labels)
         leader, *joined = rows.tolist()
         theirs = (row for each in joined for row in (each, *self.followers.get(each, ())))
         self.followers[leader] = [*self.followers.get(leader, ()), *theirs]
         self.clusters.gather(rows, np.full(len(rows), rows[0]))
         words = f"It counts once, against the other arms {self.figures.combined}."
+        if len(set(labels)) > 1:  # large arms are joined whatever their labels
+            words += f" So {listed([*map(quoted, labels)], 5, ' and ')} are one study."
         for trait in self._traits:
             values = set(trait.values[rows[~trait.missing[rows]]].tolist())
             if len(values) > 1:
