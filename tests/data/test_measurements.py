@@ -70,9 +70,10 @@ def test_the_usual_ways_to_give_rates(text, saved):
     assert (figures_of(data), data.likelihood) == ([[12, 8.5, 0, 9]], "poisson")
 
 
-def test_the_measure_chooses_among_a_tables_figures(saved):
+@pytest.mark.parametrize("header", ["O-E", "OmE"])
+def test_the_measure_chooses_among_a_tables_figures(header, saved):
     path = saved(
-        "study,event.e,n.e,time.e,event.c,n.c,time.c,O-E,V\nAsh,4,50,80,9,50,75,-2.6,3.1\n"
+        f"study,event.e,n.e,time.e,event.c,n.c,time.c,{header},V\nAsh,4,50,80,9,50,75,-2.6,3.1\n"
     )
     found = [meta(path, measure=key).data["likelihood"] for key in (None, "irr", "hr")]
     assert found == ["binomial", "poisson", "normal"]

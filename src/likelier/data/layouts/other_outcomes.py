@@ -60,7 +60,7 @@ _OF_TWO_ARMS = (
 )
 _OF_TRIALS = headers.by_header(
     {
-        "o_minus_e": "oe ominuse observedexpected observedminusexpected logrankoe",
+        "o_minus_e": "oe ome ominuse observedexpected observedminusexpected logrankoe",
         "variance": "v var variance voe varoe varianceoe varianceofoe logrankvariance",
     }
 )
