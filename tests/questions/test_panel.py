@@ -239,8 +239,8 @@ def test_a_prior_on_the_averaged_risk_ratio_far_from_the_data_of_several_sites()
         prior_intercept="normal(0, 1)",
         under="Sceptic=rr:normal(0, 0.1)",
     ).under["Sceptic"]["rr"]
-    # A row has at least a quarter of the fit's effective draws.
-    error = found.sd * np.sqrt(1 / 2500 + weights @ weights / weights.sum() ** 2)
+    # Each arm's averaged risk moves too, and the row still gets its 10,000 effective draws.
+    error = found.sd * np.sqrt(1 / 10_000 + weights @ weights / weights.sum() ** 2)
     assert found.mean == approx(expected, abs=4 * error)
 
 

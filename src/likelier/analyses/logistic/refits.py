@@ -207,13 +207,10 @@ class Refits:
             f"{measure.name} cannot be weighed reliably in this model; {remedy}"
         )
 
-    def _fill(
-        self, j: int, step: float, prior: Prior, intercept: Prior | None, count: int
-    ) -> Estimate:
+    def _fill(self, j: int, step: float, prior: Prior, count: int) -> Estimate:
         regression = self.reported.regression
         choice = SlopePrior(rescaled(prior, 1 / step), per_sd=True)
         priors = self.priors.with_slopes([regression.fixed.names[j]], choice)
-        priors = replace(priors, intercept=intercept or priors.intercept)
         count = min(count, most_draws(regression))
         # Each fit needs random numbers of its own, since their draws are pooled.
         seed = int(self.settings.rng(f"{prior} {count}").integers(2**62))

@@ -7,7 +7,8 @@ the later priors as well.
 A prior on the model's own ratio is on the coefficient. One on another measure is on that contrast
 g of the averaged risks: whatever the other parameters are, g rises with the coefficient β through
 its whole range, so given them β has the density prior(g) · |∂g/∂β|. Since g depends on the
-intercept too, a prior that fights the data moves that as well, and further fits then follow it.
+intercept too, a prior that fights the data moves that as well, and the draws of further fits are
+moved along the intercept to follow it. Group effects would undo the pull of a prior on it.
 """
 
 import math
@@ -29,6 +30,7 @@ from likelier.core.measures import RISK_CONTRASTS, RiskContrast
 from likelier.core.priors import Normal, Prior
 from likelier.inference.glm.draws import DesignRows, RegressionDraws, systematic_resample
 from likelier.inference.importance import TARGET_ESS
+from likelier.inference.likelihood import softplus
 
 _MOST_FITS = 20  # for one prior; two nearly always do, but a curved ridge takes many
 _SEEN = 50  # effective draws from which a posterior's mean and sd are known well enough to aim at
@@ -75,6 +77,13 @@ class Coefficient:
         return [(rows, shares) for rows, (shares,) in merged]
 
     @cached_property
+    def counts(self) -> tuple[DesignRows, list[Floats]]:
+        """Each kind of row as it was observed, with its events and its subjects."""
+        regression = self.reported.regression
+        data = regression.observations
+        return regression.rows().merged(data.cases, data.subjects)
+
+    @cached_property
     def few_subjects(self) -> list[tuple[DesignRows, Floats]]:
         """Evenly spread from the lowest risk to the highest."""
         centre, few = self.reported.estimate.sample.mean(), []
@@ -91,24 +100,47 @@ class Coefficient:
 class _Batch:
     """Independent draws from one fit, which had `prior` on the log of the model's ratio.
 
-    It had the analysis's own prior on the intercept, unless it has another as `intercept`.
+    `shift` has since been added to the intercept of each.
     """
 
     of: Coefficient
     sample: RegressionDraws
     prior: Prior
-    intercept: Normal | None
     log_evidence: float
+    shift: float = 0.0
     known_risks: list[Floats] | None = None
+    _changes: dict[float, Floats] = field(default_factory=dict, init=False)
 
     @cached_property
     def values(self) -> Floats:
         return self.of.step * self.sample.coefficients[self.of.j]
 
-    @property
-    def leading(self) -> Floats:
-        """Those, and the intercept."""
-        return np.array([self.values, self.sample.coefficients[0]])
+    @cached_property
+    def level(self) -> Floats:
+        """The controls' mean log odds, but for a constant."""
+        rows, shares = self.of.subjects[1]
+        return self.sample.total_logit(rows, shares / shares.sum())
+
+    def moved_to(self, level: float) -> "_Batch":
+        shift = level - float(self.level @ self.sample.weights)
+        coefficients = self.sample.coefficients.copy()
+        coefficients[0] += shift
+        return replace(self, sample=replace(self.sample, coefficients=coefficients), shift=shift)
+
+    def log_change(self, shift: float, intercept: Prior) -> Floats:
+        """In each draw's posterior density, were `shift` taken from its intercept."""
+        if shift not in self._changes:
+            rows, (events, trials) = self.of.counts
+            at = self.sample.coefficients[0]
+            change = intercept.logpdf(at - shift) - intercept.logpdf(at)
+            back = replace(self.sample, coefficients=self.sample.coefficients.copy())
+            back.coefficients[0] -= shift
+            for block in self.sample.row_blocks(len(rows)):
+                for sign, sample in ((1, back), (-1, self.sample)):
+                    logits = sample.logits(rows[block])
+                    change += sign * (events[block] @ logits - trials[block] @ softplus(logits))
+            self._changes[shift] = change
+        return self._changes[shift]
 
     @cached_property
     def ess(self) -> float:
@@ -159,12 +191,12 @@ def averaged_log_odds(
 
 @dataclass(eq=False)
 class PooledDraws:
-    """`refit(prior, intercept, count)` fits the model with the priors of a `_Batch`."""
+    """`refit(prior, count)` fits the model with the prior of a `_Batch`."""
 
     of: Coefficient
     own_prior: Prior
     own_intercept: Prior | None  # if the model has one
-    refit: Callable[[Normal, Normal | None, int], Estimate]
+    refit: Callable[[Normal, int], Estimate]
     batches: list[_Batch] = field(default_factory=list)
 
     def under(self, measure: RiskContrast, prior: Prior) -> Refit:
@@ -193,10 +225,21 @@ class PooledDraws:
             # Where only the tails are short of draws, they are aimed at.
             if last and not unseen and _ess(weights) > max(wanted, 4 * ess):
                 parts[k] += 4 * np.log(np.abs(values - np.average(values, weights=weights)))
-            aim = self._aim(measure, prior.components[k][1], parts[k], last)
+            aim = self._aim(measure, prior.components[k][1], parts[k], last or self.batches[-1])
             gain = (ess - before) / len(last.sample) if last else 1.0
             count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
-            self._add(self.refit(*aim, count), *aim)
+            batch = self._batch(self.refit(aim, count), aim)
+            if (
+                last
+                and self.own_intercept
+                and measure != self.of.reported.measure
+                and parts[k].max() > -np.inf
+            ):
+                # The last fit fell short. Draws are most wanted where the weights' squares are
+                # large, since those make up the Monte Carlo variance.
+                levels = self._joined(lambda each: each.level)
+                batch = batch.moved_to(float(levels @ softmax(2 * parts[k])))
+            self._add(batch)
             aimed[k] = self.batches[-1], ess
         if unseen or ess < wanted / 4:  # so the Monte Carlo error is at most twice the fit's own
             own = self.of.reported.measure
@@ -207,15 +250,17 @@ class PooledDraws:
 
     def _start(self) -> None:
         reported = self.of.reported
-        self._add(reported.estimate.exact or reported.estimate, self.own_prior)
+        self._add(self._batch(reported.estimate.exact or reported.estimate, self.own_prior))
         if reported.risks and self.batches[0].sample is reported.estimate.sample:
             arms = (reported.risks[f"risk_{arm}"].marginal for arm in ("treatment", "control"))
             self.batches[0].known_risks = [each.points()[0] for each in arms]
 
-    def _add(self, found: Estimate, prior: Prior, intercept: Normal | None = None) -> None:
+    def _batch(self, found: Estimate, prior: Prior) -> _Batch:
         assert found.evidence is not None
-        sample = independent(found.sample)
-        self.batches.append(_Batch(self.of, sample, prior, intercept, found.evidence.value))
+        return _Batch(self.of, independent(found.sample), prior, found.evidence.value)
+
+    def _add(self, batch: _Batch) -> None:
+        self.batches.append(batch)
         vars(self).pop("_log_likelihood", None)
 
     def _joined(self, part: Callable[[_Batch], Floats]) -> Floats:
@@ -227,9 +272,9 @@ class PooledDraws:
         values = self._joined(lambda batch: batch.values)
         drawn = [math.log(b.ess) + b.prior.logpdf(values) - b.log_evidence for b in self.batches]
         for batch, row in zip(self.batches, drawn, strict=True):
-            if batch.intercept and self.own_intercept:
-                at = self._joined(lambda batch: batch.sample.coefficients[0])
-                row += batch.intercept.logpdf(at) - self.own_intercept.logpdf(at)
+            if batch.shift and self.own_intercept:
+                changes = (b.log_change(batch.shift, self.own_intercept) for b in self.batches)
+                row += np.concatenate([*changes])
         weights = self._joined(lambda batch: batch.ess * batch.sample.weights)
         return np.log(np.maximum(weights, 1e-300)) - log_sum_exp(np.array(drawn), axis=0)
 
@@ -239,30 +284,11 @@ class PooledDraws:
         return self._log_likelihood + prior.logpdf(effect) + np.log(slope)
 
     def _aim(
-        self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch | None
-    ) -> tuple[Normal, Normal | None]:
-        """Normal priors that give about the posterior that this does. `last` was aimed at it."""
-        is_own = measure == self.of.reported.measure
-        if is_own and isinstance(prior, Normal):
-            return prior, None
-        near = last or next(batch for batch in reversed(self.batches) if not batch.intercept)
-        aim = self._aim_slope(measure, prior, log_weights, near)
-        if is_own or not (last and self.own_intercept and log_weights.max() > -np.inf):
-            return aim, None
-        # That fit fell short. Both priors are moved so as to take its mean to where draws are most
-        # wanted: a draw adds to the Monte Carlo variance by the square of its weight.
-        points = self._joined(lambda batch: batch.leading)
-        before = [_normal(last.prior), last.intercept or _normal(self.own_intercept)]
-        means, sds = np.array([(each.mean, each.sd) for each in before]).T
-        precision = np.linalg.inv(np.cov(last.leading, aweights=last.sample.weights))
-        pull = means / sds**2 - precision @ last.leading @ last.sample.weights
-        precision[0, 0] += aim.sd**-2 - sds[0] ** -2
-        pull += precision @ points @ softmax(2 * log_weights)
-        return Normal(pull[0] * aim.sd**2, aim.sd), Normal(pull[1] * sds[1] ** 2, sds[1])
-
-    def _aim_slope(
         self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch
     ) -> Normal:
+        """A normal prior that gives about the posterior that this does. `last` is near it."""
+        if measure == self.of.reported.measure and isinstance(prior, Normal):
+            return prior
         values, is_reached = self._joined(lambda batch: batch.values), log_weights.max() > -np.inf
         weights = softmax(log_weights if is_reached else self._log_likelihood)
         # The likelihood is taken as normal near the last fit, by its precision and its pull.

@@ -165,8 +165,8 @@ class RegressionDraws:
         # The linear part is exact. What is left is small, and a sample of the rows gives it.
         picked = systematic_resample(shares, EXACT_ROWS // 2)
         some, even = rows[picked], np.full(len(picked), 1 / len(picked))
-        rest = self._total_risk(some, even) - self._total_logit(some, even * slopes[picked])
-        rough = self._total_logit(rows, shares * slopes) + rest
+        rest = self._total_risk(some, even) - self.total_logit(some, even * slopes[picked])
+        rough = self.total_logit(rows, shares * slopes) + rest
         checked = systematic_resample(self.weights, CORRECTING_DRAWS)
         exact = self.take(checked, np.ones(len(checked)))._total_risk(rows, shares)
         return np.clip(rough + (exact - rough[checked]).mean(), 1e-300, 1)
@@ -185,7 +185,7 @@ class RegressionDraws:
                 total += weights[block] @ expit(logits)
         return total
 
-    def _total_logit(self, rows: DesignRows, weights: Floats) -> Floats:
+    def total_logit(self, rows: DesignRows, weights: Floats) -> Floats:
         """The linear part of `weights @ logits` but for a constant, without forming the logits."""
         total = weights @ rows.x @ self.coefficients
         for membership, group in zip(rows.memberships, self.groups, strict=True):
