@@ -36,7 +36,7 @@ BIAS_STEP = 0.148
 INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
 ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
-MOST_LINES = 12  # of a label; past these its middle is left out
+MOST_LINES = 16  # of a label, enough for a trial's full title in any font; then its middle goes
 MOST_ROWS = 4_000  # some 100 pages
 COUNTS = re.compile(r"(.*?)\s*events/n", re.IGNORECASE | re.S)
 
