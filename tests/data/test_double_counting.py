@@ -1,5 +1,7 @@
 """Patients who would be counted twice: in rows of their own, or in an arm that trials share."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -239,8 +241,10 @@ def test_the_stop_lists_every_shared_arm_that_its_answer_will_apply_to(saved):
         read_one(saved(text))
 
 
-def test_joined_studies_are_named_and_the_methods_say_so_once(saved):
+def test_joined_studies_are_named_and_the_methods_say_so_once(saved, tmp_path):
     text = trials("Hall 1996", "Llivina 1988", "47,203") + "Oak a,1,9,2,8\nOak b,3,9,2,8\n"
-    notes = read_one(saved(text), shared_control="repeated").notes
-    assert "'Hall 1996' and 'Llivina 1988' are one study" in notes[0].message
-    assert [bool(x.methods) for x in notes if x.code == "shared-control"] == [True, False]
+    fit = lk.meta(saved(text), shared_control="repeated")
+    first, _ = (note for note in fit.notes if note.code == "shared-control")
+    assert "'Hall 1996' and 'Llivina 1988' are one study" in first.message
+    fit.report(page := tmp_path / "report.html")
+    assert html.unescape(page.read_text("utf-8")).count(first.methods) == 1

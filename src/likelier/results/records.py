@@ -253,6 +253,10 @@ class FitRecords(Generic[Record]):
     def descriptions(self) -> list[Description]:
         return [fit.describe() for fit in self.fits]
 
+    def lead(self) -> str:
+        """The answer for the first outcome, which is taken as the primary one."""
+        return f"[{self.label(self.fits[0])}] {self.descriptions[0].answer}"
+
     def overview(self) -> Table:
         """A row for each fit."""
         level = format_level(self.fits[0].level) if self.fits else ""

@@ -64,7 +64,7 @@ def fits_text(fits: FitRecords[Any], width: int) -> str:
     return _join(
         _bullets(notes(urgent=True), width, "WARNING: "),
         _paragraphs(common, width),
-        paragraph(f"[{fits.label(fits.fits[0])}] {described[0].answer}", width),
+        paragraph(fits.lead(), width),
         table(fits.overview(), width),
         *(table(each, width) for each in fits.section_overviews()),
         *asked,

@@ -26,9 +26,7 @@ from likelier.data.studies.diagnostic import DiagnosticStudies
 from likelier.results.charts import Chart
 from likelier.results.fit import Fit, Fits
 from likelier.results.records import FitRecords
-from likelier.results.result import DEFAULT_WIDTH
 from likelier.results.sections import Description
-from likelier.results.terminal import paragraph
 
 # More series than there are colours could not be told apart.
 MOST_IN_ONE_PLANE = 7
@@ -88,16 +86,10 @@ class AccuracyFits(Fits):
     def label_heading(self) -> str:
         return "Test"
 
-    def text(self, width: int = DEFAULT_WIDTH) -> str:
-        """Outcomes lead with the first, as the primary one. No test comes before the others."""
-        text = super().text(width)
+    def lead(self) -> str:
+        """No test comes before the others."""
         found = {self.label(x): x.posterior for x in self.fits if isinstance(x, AccuracyFit)}
-        if len(found) < 2:
-            return text
-        of_first = f"[{self.label(self.fits[0])}] {self.descriptions[0].answer}"
-        of_all = across_tests(found, self.fits[0].level)
-        old, new = ("\n".join(paragraph(each, width)) for each in (of_first, of_all))
-        return text.replace(old, new, 1)
+        return across_tests(found, self.fits[0].level) if len(found) > 1 else super().lead()
 
 
 def fit_test(

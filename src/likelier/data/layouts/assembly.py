@@ -258,9 +258,7 @@ class Assembly:
                     counts[first, other] = self.figures.combine(counts[each.places, other])
                     joined += each.places[1:]
                     done = self._join(rows[each.places])
-                    is_said = any(note.methods == self.combining for note in notes)
-                    methods = "" if is_said else self.combining
-                    notes.append(replace(_sharing_note(words, done), methods=methods))
+                    notes.append(replace(_sharing_note(words, done), methods=self.combining))
                 else:
                     found.setdefault(first, (each, words))
             if joined:

@@ -18,6 +18,7 @@ GOOD_RHAT = 1.01
 OWN_PARAGRAPH = 300  # letters, from which a section's methods stand apart
 SPREADS = "Normal priors are written with their standard deviation, not their variance."
 ACCURACY_ELSEWHERE = "The numerical accuracy is given with each result."
+_NORMAL = re.compile(r"\bnormal\(")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 DIRECTIONS = {
     "good": "The event was specified as desirable.",
@@ -109,13 +110,13 @@ def _design(fit: FitRecord, words: Description, sections: Sequence[Section]) -> 
     )
     further = [section.methods for section in sections]
     return _sentences(
-        *(note.methods for note in fit.remarks),
+        *dict.fromkeys(note.methods for note in fit.remarks),
         words.methods,
         "" if all(prior in words.methods for prior in priors) else priors_sentence(fit),
         (SIDES if fit.is_measurement else DIRECTIONS).get(fit.event_is or "", ""),
         summaries if fit.parameters and "equal-tailed" not in words.methods else "",
         *(f"\n{text}\n" if len(text) >= OWN_PARAGRAPH else text for text in further),
-        SPREADS if any("normal(" in text for text in (*priors, *further)) else "",
+        SPREADS if any(map(_NORMAL.search, (*priors, *further))) else "",
     )
 
 
