@@ -169,6 +169,18 @@ def test_both_peaks_count_when_a_t_prior_disagrees_with_the_data():
     assert sample.weights @ sample.draws[:, 0] == pytest.approx(mean, abs=0.04 * sd)
 
 
+@pytest.mark.parametrize("centre", [-40, -12, 0, 12])
+@pytest.mark.parametrize("has_interaction", [False, True])
+def test_average_risk_under_a_risk_ratio_matches_the_plain_average(centre, has_interaction):
+    rng = np.random.default_rng(9)
+    arm = rng.choice([-1, 1], 50) if has_interaction else np.ones(50)
+    x = np.column_stack([np.ones(50), rng.normal(size=50), arm])
+    rows = DesignRows(x, np.zeros(50), (), np.array([False, False, True]))
+    sample = RegressionDraws(rng.normal([[centre], [0], [0]], 1.5, (3, 200)), np.full(200, 0.005))
+    exact = expit(sample.logits(rows)).mean(axis=0)
+    assert sample.average_risk(rows, np.ones(50)) == pytest.approx(exact, rel=1e-5, abs=0)
+
+
 def test_average_risk_over_many_rows_matches_the_plain_average():
     rng = np.random.default_rng(9)
     x, subjects = simulated(rng, 6000, 3).x, rng.integers(1, 4, 6000).astype(float)

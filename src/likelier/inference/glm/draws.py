@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RISK_RATIO
-from likelier.inference.glm.risk_ratio import linear_parts
+from likelier.inference.glm.risk_ratio import LEAST_QUICK, linear_parts, quick_risks
 from likelier.inference.likelihood import TILE, blocks
 from likelier.inference.mixed.model import normal_effects
 
@@ -140,6 +140,13 @@ class RegressionDraws:
 
     def logits(self, rows: DesignRows) -> Floats:
         """Shaped (row, draw). Rows that have no memberships are in an average group."""
+        logits, ratios = self._linear_parts(rows)
+        if ratios is not None:
+            logits += RISK_RATIO.half_log_odds_ratio(logits, ratios)
+        return logits
+
+    def _linear_parts(self, rows: DesignRows) -> tuple[Floats, Floats | None]:
+        """The logits; or with a risk ratio, the mean of the two arms' logits and its log."""
         if rows.effect is None:
             logits, ratios = rows.x @ self.coefficients, None
         else:
@@ -148,9 +155,7 @@ class RegressionDraws:
         for membership, group in zip(rows.memberships, self.groups, strict=False):
             for z, effects in zip(membership.z.T, group.effects, strict=True):
                 logits += z[:, None] * effects[membership.codes]
-        if ratios is not None:
-            logits += RISK_RATIO.half_log_odds_ratio(logits, ratios)
-        return logits
+        return logits, ratios
 
     def row_blocks(self, rows: int) -> Iterator[slice]:
         return blocks(rows, 4 * TILE // len(self))
@@ -175,14 +180,16 @@ class RegressionDraws:
         """In single precision, which is four times as fast, unless a risk is too small for it."""
         total = np.zeros(len(self))
         for block in self.row_blocks(len(rows)):
-            logits = self.logits(rows[block])
-            if logits.min() > -MAX_QUICK_LOGIT:
+            logits, ratios = self._linear_parts(rows[block])
+            if ratios is not None and min(logits.min(), ratios.min()) > LEAST_QUICK:
+                total += weights[block] @ quick_risks(logits, ratios)
+            elif ratios is None and logits.min() > -MAX_QUICK_LOGIT:
                 odds = np.negative(logits, dtype=np.float32)
                 np.exp(odds, out=odds)
                 odds += 1
                 total += weights[block] @ np.divide(1, odds, out=logits)
             else:
-                total += weights[block] @ expit(logits)
+                total += weights[block] @ expit(self.logits(rows[block]))
         return total
 
     def total_logit(self, rows: DesignRows, weights: Floats) -> Floats:

@@ -15,10 +15,26 @@ from likelier.core.measures import RISK_RATIO
 from likelier.inference.likelihood import TILE, LogisticLikelihood, blocks, softplus
 from likelier.inference.newton import Expansion
 
+LEAST_QUICK = -25  # so that exp(-2m - y) is within single precision
+
 
 def linear_parts(x: Floats, effect: Bools, coefficients: Floats) -> tuple[Floats, Floats]:
-    """Each row's m, and its log risk ratio against the other arm."""
-    return x[:, ~effect] @ coefficients[~effect], x[:, effect] @ coefficients[effect]
+    """Each row's m, and its log risk ratio against the other arm: just one, if all share it."""
+    arms = x[:, effect]
+    arms = arms[:1] if (arms == arms[:1]).all() else arms
+    return x[:, ~effect] @ coefficients[~effect], arms @ coefficients[effect]
+
+
+def quick_risks(m: Floats, y: Floats) -> Floats:
+    """The risks in single precision, as roots of a quadratic. Both must exceed LEAST_QUICK."""
+    inverse = np.exp(np.negative(y, dtype=np.float32))
+    root = np.multiply(m, -2, dtype=np.float32)
+    np.exp(root, out=root)
+    root *= 4 * inverse
+    root += np.square(1 - inverse)
+    np.sqrt(root, out=root)
+    root += 1 + inverse
+    return np.divide(2, root, out=root)
 
 
 @dataclass(frozen=True)
