@@ -18,6 +18,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import harness
 
 PATIENCE = 30  # seconds for a call, after which it is stopped
+LONGEST_EVENT = 100_000  # bytes of one that is read
 BAD_INPUT = 2  # the exit status of a refusal
 IN_LIBRARY = """
 import json, resource, signal, sys, time
@@ -83,7 +84,13 @@ class App:
         origin = self.address.rsplit("/", 2)[0]
         request = Request(self.address + path, body, {"Origin": origin})
         with self.opener.open(request, timeout=PATIENCE) as response:
-            return [json.loads(line) for line in response]
+            # A saved file is passed over in pieces, or later children would be charged for it.
+            events, is_start = [], True
+            while piece := response.readline(LONGEST_EVENT):
+                if is_start and len(piece) < LONGEST_EVENT:
+                    events.append(json.loads(piece))
+                is_start = piece.endswith(b"\n")
+            return events
 
     def timed(self, call: dict, folder: Path) -> str:
         start = time.perf_counter()
