@@ -68,17 +68,29 @@ def test_two_tests_of_one_study_each_are_compared_as_two_betas():
 
 
 def test_each_repeat_is_the_analysis_that_it_names():
-    found = lk.accuracy(
-        FEW, leave_one_out=True, sensitivity=True, also_where="year < 1989"
-    ).to_dict()
+    found = lk.accuracy(FEW, sensitivity=True, also_where="year < 1989").to_dict()
     repeats = [
-        (found["leave_one_out"][0], lk.accuracy(FEW[1:])),
         (found["selections"][1], lk.accuracy(FEW[:3])),
         (found["sensitivity"][3], lk.accuracy(FEW, prior_tau="halfnormal(2)")),
         (found["sensitivity"][4], lk.accuracy(FEW, prior_correlation=1)),
     ]
     for entry, fit in repeats:
         assert entry["specificity"] == fit.to_dict()["parameters"]["specificity"]
+
+
+def test_a_study_left_out_by_weights_or_by_a_refit_gives_the_analysis_without_it():
+    studies = pd.concat([STUDIES[:20], STUDIES[:1].assign(study="Odd")], ignore_index=True)
+    studies.loc[20, ["tp", "fn", "fp", "tn"]] = [5, 95, 90, 10]
+    found = lk.accuracy(studies, leave_one_out=True).to_dict()["leave_one_out"]
+    refitted = set()
+    for place in (0, 9, 16, 20):
+        alone = lk.accuracy(studies.drop(index=place)).to_dict()["parameters"]
+        for name in ("sensitivity", "specificity", "tau_sensitivity", "tau_specificity"):
+            error = alone[name]["sd"] * np.sqrt(1 / 10_000 + 1 / 7_500)
+            assert found[place][name]["mean"] == pytest.approx(alone[name]["mean"], abs=4 * error)
+        if found[place]["specificity"] == alone["specificity"]:
+            refitted.add(place)
+    assert {20} <= refitted < {0, 9, 16, 20}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from likelier.results.figure_options import StudyRowOptions
 from likelier.results.outputs import OutputOptions
 
 # Each study that is left out costs a fit of all the others.
-MOST_LEFT_OUT = 300
+MOST_LEFT_OUT = 1_000
 
 
 class AccuracyOptions(SeedOptions):

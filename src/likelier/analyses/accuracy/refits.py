@@ -72,12 +72,16 @@ def side_by_side(
 def leave_one_out(found: Bivariate, level: float) -> Section:
     studies, title = found.studies, "Leaving out one study"
     if len(studies) > MOST_LEFT_OUT:
-        raise LimitError(f"{mention('leave_one_out')} is limited to {MOST_LEFT_OUT} studies.")
+        raise LimitError(f"{mention('leave_one_out')} is limited to {MOST_LEFT_OUT:,} studies.")
     analyses = []
     with Progress(title, len(studies)) as progress:
         for place, label in enumerate(studies.labels):
             rest = studies.take(np.delete(np.arange(len(studies)), place))
-            analyses.append(Summarised.of(label, found.model.bivariate(rest), level, study=label))
+            if (weights := found.draws.weights_without(place)) is None:
+                own = found.model.bivariate(rest)
+            else:
+                own = replace(found, studies=rest, draws=replace(found.draws, weights=weights))
+            analyses.append(Summarised.of(label, own, level, study=label))
             progress.advance()
     analyses.append(replace(Summarised.of("All studies", found, level).as_main(), values={}))
     methods = "The analysis was repeated without each study in turn."

@@ -18,13 +18,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likelier.core.arrays import Floats, Ints
-from likelier.core.logs import log_normal_density
+from likelier.core.logs import log_normal_density, softmax
 from likelier.core.marginals import DrawsMarginal
 from likelier.core.measures import RiskContrast
 from likelier.core.notes import Note
 from likelier.core.priors import Prior
 from likelier.inference.importance import stratified_normals
 from likelier.inference.likelihood import log_choose, softplus
+
+# The share of the effective draws that must remain without a group: 15% more Monte Carlo error.
+LEAST_KEPT = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,9 +154,21 @@ class MixedDraws:
     """For a fit's `computation`."""
     chains: int = 0
     notes: tuple[Note, ...] = ()
+    group_log_likelihood: Callable[[int], Floats] | None = None
+    """One group's at every draw, but for a constant. Markov chains do not give it."""
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def weights_without(self, group: int) -> Floats | None:
+        """Case-deletion weights (Gelfand, Dey and Chang 1992), unless too few draws would count."""
+        if self.group_log_likelihood is None:
+            return None
+        with np.errstate(all="ignore"):  # far in the tails, where the weights are 0
+            logs = np.log(self.weights) - self.group_log_likelihood(group)
+        weights = softmax(np.where(self.weights > 0, logs, -np.inf))
+        is_enough = LEAST_KEPT * (weights @ weights) <= self.weights @ self.weights
+        return weights if is_enough else None
 
     @property
     def method(self) -> str:

@@ -72,6 +72,7 @@ def _sample(
     weighted = sample_until_accurate(standard, weigh, rng, count, size + kept).trusted()
     coefficients, values = np.split(weighted.placed, [len(model.priors)])
     spreads = Spreads(model, values)
+    groups = _Groups(blocks, trials, coefficients, spreads, int(rng.integers(2**63)))
     return MixedDraws(
         model,
         coefficients,
@@ -80,25 +81,34 @@ def _sample(
         weighted.weights,
         weighted.log_evidence,
         weighted.log_evidence_error,
-        _Effects(blocks, trials, coefficients, spreads, int(rng.integers(2**63))),
+        groups.effects,
         weighted.details,
+        group_log_likelihood=groups.log_likelihood,
     )
 
 
 @dataclass(frozen=True)
-class _Effects:
+class _Groups:
+    """What the fit integrated out, worked again for whoever asks."""
+
     blocks: list[GroupBlock]
     trials: ParameterDraws
     coefficients: Floats
     spreads: Spreads
     seed: int
 
-    def __call__(self, picked: Ints) -> Floats:
+    def effects(self, picked: Ints) -> Floats:
         rng, model = np.random.default_rng(self.seed), self.spreads.model
         spreads = Spreads(model, self.spreads.values[:, picked])
         with np.errstate(all="ignore"):
             quadrature = for_effects(self.blocks, self.trials, rng)
             return quadrature.effects(_draws(self.coefficients[:, picked], spreads), rng)
+
+    def log_likelihood(self, group: int) -> Floats:
+        rng = np.random.default_rng([self.seed, group])
+        own = [block[block.groups == group] for block in self.blocks if group in block.groups]
+        quadrature = for_effects(own, self.trials, rng)
+        return quadrature.log_likelihood(_draws(self.coefficients, self.spreads), rng)
 
 
 def _draws(coefficients: Floats, spreads: Spreads) -> ParameterDraws:
