@@ -4,7 +4,6 @@ numba is imported only when a kernel has to be compiled; code found in the cache
 alone, in a millisecond.
 """
 
-import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from types import ModuleType
 
 from likelier.core.cache import cache_key, digest, read_cached, write_cached
 from likelier.core.errors import MissingExtraError
+from likelier.core.garbage import collected_afterwards
 from likelier.engine.kernels.compilable import fingerprint
 
 _COMPILER_FILES = ("backend.py", "translation.py", "jit.py")
@@ -48,7 +48,8 @@ def compiled(kernel: Callable[..., float], name: str = "") -> int:
             backend = _backend()
             while _announcements:
                 _announcements.pop()()
-            with _without_collection():
+            # numba makes millions of objects, and looking for cycles takes a fifth of its time.
+            with collected_afterwards():
                 code = backend.machine_code(kernel)
             write_cached(key, code)
         elif b"numba_" in code:
@@ -64,18 +65,6 @@ def is_cached(kernel: Callable[..., float]) -> bool:
 def _key(kernel: Callable[..., float], name: str = "") -> str:
     ingredients = sys.hexversion, _jit().host(), _compiler_digest(), fingerprint(kernel)
     return cache_key(name or kernel.__qualname__, repr(ingredients))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """numba makes millions of objects, and looking for cycles in them takes a fifth of its time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _jit() -> ModuleType:

@@ -1,6 +1,5 @@
 """From a chart to figures, and from figures to files."""
 
-import gc
 import io
 import math
 import re
@@ -13,6 +12,7 @@ from typing import Any
 from PIL import Image
 
 from likelier.core.errors import LimitError, OptionError
+from likelier.core.garbage import collected_afterwards
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath
@@ -111,8 +111,8 @@ def printed_pages(chart: Chart, across: float) -> Iterator[tuple[bytes, float, f
     Each comes with its size, and all sizes are in inches.
     """
     for sheet in compose_pieces(chart, across):
-        image = encode(to_figure(sheet, chart.look), "png")
-        gc.collect()  # a figure refers to itself, and would keep its pixels long after
+        with collected_afterwards():  # a figure refers to itself, and would keep its pixels
+            image = encode(to_figure(sheet, chart.look), "png")
         yield image, sheet.width, sheet.height
 
 
@@ -129,20 +129,21 @@ def save(chart: Chart, path: FilePath) -> Figure:
     first = to_figure(sheets[0], chart.look, opaque=kind == "eps")
     first.letters = "".join(sorted({letter for sheet in sheets for letter in sheet.wording()}))
 
-    def pages() -> Iterator[Figure]:
-        """One at a time, since a hundred would fill the memory."""
-        yield first
-        for sheet in sheets[1:]:
-            if kind in RASTERS:  # a figure refers to itself, and would keep its pixels long after
-                gc.collect()
-            later = to_figure(sheet, chart.look, opaque=kind == "eps")
-            later.letters = first.letters  # so that all embed their fonts alike
-            yield later
+    def drawn(sheet: Sheet) -> Figure:
+        if sheet is sheets[0]:
+            return first
+        later = to_figure(sheet, chart.look, opaque=kind == "eps")
+        later.letters = first.letters  # so that all embed their fonts alike
+        return later
+
+    def encoded(sheet: Sheet) -> bytes:
+        with collected_afterwards():  # or a hundred pages would fill the memory
+            return _encoded(drawn(sheet), kind)
 
     paths = [page_path(path, page + 1) for page in range(1 if kind == "pdf" else len(sheets))]
     stale = [page for page in later_pages(path) if page not in paths and check_writable(page)]
     _warn_of_boxes(first, kind)
-    contents = [_pdf(first, pages())] if kind == "pdf" else (_encoded(f, kind) for f in pages())
+    contents = [_pdf(first, map(drawn, sheets))] if kind == "pdf" else map(encoded, sheets)
     with ExitStack() as written:
         for page, content in zip(paths, contents, strict=True):
             written.enter_context(replacing(page)).write_bytes(content)
