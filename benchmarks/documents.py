@@ -4,9 +4,10 @@ import tempfile
 from pathlib import Path
 
 import harness
-from scaling import cell, measure
+from scaling import cell
 
 OUTCOMES, STUDIES = 50, 12
+PATIENCE = 600  # seconds
 
 
 def write_review(path: Path, outcomes: int) -> None:
@@ -25,6 +26,14 @@ def write_analyses(path: Path, count: int) -> None:
     path.write_text("\n".join(["format = 1", *entries]))
 
 
+def cost(job: list[str], report: str, folder: str) -> tuple[float, float]:
+    """Seconds and megabytes."""
+    used = harness.usage([harness.LIKELIER, *job, "--report", report], Path(folder), PATIENCE)
+    if used.status:
+        raise RuntimeError(f"{job} failed")
+    return used.wall, used.megabytes
+
+
 def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -36,14 +45,14 @@ def main() -> None:
             f"{OUTCOMES} outcomes in one sheet": ["meta", f"{OUTCOMES}.csv", "--event-is", "bad"],
             f"{OUTCOMES} analyses in an analysis file": ["batch", "all.toml"],
         }
-        measure([harness.LIKELIER, *jobs["One outcome"], "--report", "warm.docx"], folder)
+        cost(jobs["One outcome"], "warm.docx", folder)
         for suffix in ("html", "docx"):
             single = None
             for name, job in jobs.items():
-                found = measure([harness.LIKELIER, *job, "--report", f"r.{suffix}"], folder)[:2]
+                found = cost(job, f"r.{suffix}", folder)
                 single = single or found
                 ratios = (harness.rounded(x / one) for x, one in zip(found, single, strict=True))
-                rows.append((f"{name}, .{suffix}", cell(*found), *ratios))
+                rows.append((f"{name}, .{suffix}", cell(found[0], False, found[1]), *ratios))
     method = (
         f"Whole processes, each outcome with {STUDIES} studies. From a sheet, each outcome gets "
         "its forest; from an analysis file, every figure."
