@@ -8,7 +8,7 @@ from likelier.data.options import DiagnosticOptions
 from likelier.results.figure_options import StudyRowOptions
 from likelier.results.outputs import OutputOptions
 
-# Each study that is left out costs a fit of all the others.
+# Each study that is left out costs a pass over the draws, and an influential one a fit.
 MOST_LEFT_OUT = 1_000
 
 

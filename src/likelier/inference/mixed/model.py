@@ -166,7 +166,7 @@ class MixedDraws:
             return None
         with np.errstate(all="ignore"):  # far in the tails, where the weights are 0
             logs = np.log(self.weights) - self.group_log_likelihood(group)
-        weights = softmax(np.where(self.weights > 0, logs, -np.inf))
+            weights = softmax(np.where(self.weights > 0, logs, -np.inf))
         is_enough = LEAST_KEPT * (weights @ weights) <= self.weights @ self.weights
         return weights if is_enough else None
 
