@@ -131,7 +131,10 @@ def test_a_mixture_as_a_slopes_own_prior_matches_a_grid(measure):
         ((0, 6), 30, "rr", "rr:normal(0, 10)[-inf, 0]"),
     ],
 )
-def test_without_covariates_an_awkward_row_is_that_of_compare(events, n, measure, text):
+def test_without_covariates_an_awkward_row_is_that_of_compare(
+    events, n, measure, text, monkeypatch
+):
+    monkeypatch.setattr("likelier.analyses.logistic.reweighting._MOST_FITS", 8)
     data = {"y": events, "n": [n, n], "arm": [1, 0]}
     fits = (
         lk.logistic("prop(y, n) ~ arm", data, arm="arm", measure=measure, under=text),

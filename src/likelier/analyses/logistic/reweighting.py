@@ -32,7 +32,7 @@ from likelier.inference.glm.draws import DesignRows, RegressionDraws, systematic
 from likelier.inference.importance import TARGET_ESS
 from likelier.inference.likelihood import softplus
 
-_MOST_FITS = 20  # for one prior; two nearly always do, but a curved ridge takes many
+_MOST_FITS = 20  # for one prior; two nearly always do, and a curved ridge takes about five
 _SEEN = 50  # effective draws from which a posterior's mean and sd are known well enough to aim at
 _NEGLIGIBLE = 1e-6  # a share of the posterior, so small that a rough estimate shows it to be so
 _LEAST_YIELD = 0.2  # effective draws per draw; a fit is sized for no less, to bound its memory
@@ -225,20 +225,17 @@ class PooledDraws:
             # Where only the tails are short of draws, they are aimed at.
             if last and not unseen and _ess(weights) > max(wanted, 4 * ess):
                 parts[k] += 4 * np.log(np.abs(values - np.average(values, weights=weights)))
-            aim = self._aim(measure, prior.components[k][1], parts[k], last or self.batches[-1])
+            # Once a fit has fallen short, draws are most wanted where the weights' squares are
+            # large, since those make up the Monte Carlo variance.
+            follows = last and measure != self.of.reported.measure and parts[k].max() > -np.inf
+            lacking = softmax(2 * parts[k]) if follows else None
+            near = last or self.batches[-1]
+            aim = self._aim(measure, prior.components[k][1], parts[k], near, lacking)
             gain = (ess - before) / len(last.sample) if last else 1.0
             count = max(int(1.25 * (wanted - ess) / max(gain, _LEAST_YIELD)), FEWEST_DRAWS)
             batch = self._batch(self.refit(aim, count), aim)
-            if (
-                last
-                and self.own_intercept
-                and measure != self.of.reported.measure
-                and parts[k].max() > -np.inf
-            ):
-                # The last fit fell short. Draws are most wanted where the weights' squares are
-                # large, since those make up the Monte Carlo variance.
-                levels = self._joined(lambda each: each.level)
-                batch = batch.moved_to(float(levels @ softmax(2 * parts[k])))
+            if lacking is not None and self.own_intercept:
+                batch = batch.moved_to(float(self._joined(lambda each: each.level) @ lacking))
             self._add(batch)
             aimed[k] = self.batches[-1], ess
         if unseen or ess < wanted / 4:  # so the Monte Carlo error is at most twice the fit's own
@@ -284,9 +281,17 @@ class PooledDraws:
         return self._log_likelihood + prior.logpdf(effect) + np.log(slope)
 
     def _aim(
-        self, measure: RiskContrast, prior: Prior, log_weights: Floats, last: _Batch
+        self,
+        measure: RiskContrast,
+        prior: Prior,
+        log_weights: Floats,
+        last: _Batch,
+        lacking: Floats | None,
     ) -> Normal:
-        """A normal prior that gives about the posterior that this does. `last` is near it."""
+        """A normal prior that gives about the posterior that this does. `last` is near it.
+
+        Any `lacking` weights say where its centre should be instead.
+        """
         if measure == self.of.reported.measure and isinstance(prior, Normal):
             return prior
         values, is_reached = self._joined(lambda batch: batch.values), log_weights.max() > -np.inf
@@ -306,6 +311,7 @@ class PooledDraws:
                 at = np.union1d(at, (prior.quantile(special.ndtr(_SCORES)) - offset) / slope)
             log_mass = prior.logpdf(offset + slope * at) + at * (pull - precision * at / 2)
             mean, variance = _moments(at, softmax(log_mass + np.log(np.gradient(at))))
+        mean = mean if lacking is None else float(values @ lacking)
         aimed = 1 / (_WIDER**2 * max(variance, 1e-12))
         own = max(aimed - precision, aimed / 50)
         return Normal((mean * (own + precision) - pull) / own, own**-0.5)
