@@ -1,6 +1,7 @@
 """The league table, risks, ranks, fit, inconsistency, contributions and reports."""
 
 import pickle
+from itertools import combinations
 from pathlib import Path
 
 import docx
@@ -10,6 +11,8 @@ import pytest
 from scipy import special, stats
 
 import likelier as lk
+from likelier.analyses.mixed import fit_mixed
+from likelier.analyses.network import geometry, inconsistency, model
 
 DATA, EXAMPLES = Path(__file__).with_name("data"), Path(__file__).parents[2] / "examples"
 SMOKING = EXAMPLES / "smoking.csv"
@@ -141,6 +144,45 @@ def test_a_multi_arm_study_shares_a_split_equally_between_its_two_treatments():
     split = entry(fit.to_dict()["inconsistency"]["splits"], "B", "A")
     for name, mean in (("difference", omega), ("indirect", indirect)):
         assert split[name]["mean"] == pytest.approx(mean, abs=4 * split[name]["mcse"])
+
+
+def test_splits_that_reweight_the_main_fit_agree_with_least_squares(monkeypatch):
+    rng, names = np.random.default_rng(1), "ABCDEFGHIJKL"
+    rows = [(a + b, b, a, rng.normal(0, 0.3), 0.2) for a, b in combinations(names, 2)]
+    fits = []
+    monkeypatch.setattr(model, "fit_mixed", lambda *x: fits.append(x) or fit_mixed(*x))
+    options = FLAT | {"model": "random", "prior_tau": "point(0.2)"}
+    splits = lk.network(pairs(*rows), **options, inconsistency=True).to_dict()["inconsistency"]
+    assert len(splits["splits"]) == 66 > 2 * len(fits)
+    design = np.array([[(x == b) - (x == a) for x in names[1:]] for _, b, a, *_ in rows], float)
+    values, errors = np.array([row[3] for row in rows]), []
+    for k, (_, b, a, direct, _) in enumerate(rows):
+        others = np.linalg.pinv(np.delete(design, k, axis=0))
+        indirect = design[k] @ others
+        sd = np.sqrt(0.08 * (1 + indirect @ indirect))
+        found = entry(splits["splits"], b, a)["difference"]
+        errors.append((found["mean"] - direct + indirect @ np.delete(values, k)) / found["mcse"])
+        assert found["sd"] == pytest.approx(sd, rel=4 / np.sqrt(2 * 3_000))
+    assert np.abs(errors).max() < 4
+
+
+def test_a_reweighted_split_of_counts_is_what_a_fit_of_its_own_gives(monkeypatch):
+    rng, rows = np.random.default_rng(2), []
+    for study, own in enumerate([*combinations("ABCDEFGHIJ", 2), "ABC", "BDG", "ACEF"]):
+        risks = special.expit(rng.normal(-2, 0.5) + rng.normal(0, 0.3, len(own)))
+        rows += [(study, x, rng.binomial(60, p), 60) for x, p in zip(own, risks, strict=True)]
+    table = pd.DataFrame(rows, columns=["study", "treatment", "events", "n"])
+    monkeypatch.setattr(geometry.Geometry, "has_indirect", lambda _, *pair: 0 in pair)
+    found = []
+    for share in (1, 0):
+        monkeypatch.setattr(inconsistency, "_FEW_DIRECT", share)
+        fit = lk.network(table, inconsistency=True, shared_control="split")
+        found.append([x["difference"] for x in fit.to_dict()["inconsistency"]["splits"]])
+    reweighted = [(a, b) for a, b in zip(*found, strict=True) if a != b]
+    assert len(reweighted) > 2
+    for a, b in reweighted:
+        assert a["mean"] == pytest.approx(b["mean"], abs=4 * np.hypot(a["mcse"], b["mcse"]))
+        assert a["sd"] == pytest.approx(b["sd"], rel=4 / np.sqrt(3_000))
 
 
 def test_an_inconsistent_loop_is_found():

@@ -6,6 +6,7 @@ the two. The whole network is checked by the design-by-treatment interaction (Hi
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ from likelier.core.arrays import Floats
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
+from likelier.inference.mixed import MixedDraws
+from likelier.inference.mixed.reweighting import Reweighted, reweighted
 from likelier.results.charts import Forest, ForestRow, Interval
 from likelier.results.parameter import Parameter
 from likelier.results.progress import Progress
@@ -36,6 +39,8 @@ SPLITS = "Direct and indirect evidence"
 SMALL_P = 0.05
 # Of each split. They put a p-value of 0.05 within 0.005, and a median within 2% of an sd.
 SPLIT_DRAWS = 4_000
+# The share of the studies below which to reweight for the direct ones costs less than a fit.
+_FEW_DIRECT = 0.1
 # Splits times arms: some minutes' work, and some seconds' for a report that did not ask.
 MOST_ASKED, MOST_UNASKED = 500_000, 40_000
 _NO_LOOP = (
@@ -127,14 +132,9 @@ def inconsistency_section(found: NetworkPosterior, *, asked: bool = True) -> Sec
 
 
 def split(found: NetworkPosterior, comparison: Comparison) -> Split:
-    model, measure, arms = found.model, found.measure, found.model.network.arms
+    model, measure = found.model, found.measure
     first, second = sorted(comparison)  # so that the reference changes no draw
-    has_both = found.geometry.has[:, [first]] & found.geometry.has[:, [second]]
-    sides = has_both * ((arms == second) / 2 - (arms == first) / 2)
-    of_arms = model.basis[arms]
-    of_arms[sides != 0] = model.basis[[first, second]].mean(axis=0)
-    brief = replace(model, draws=model.draws or SPLIT_DRAWS)
-    draws = brief.fit(np.dstack([of_arms, sides]), [model.prior_effect])
+    draws = _split_draws(found, first, second)
     direct = draws.coefficients[-1] * (1 if comparison[0] == second else -1)
     effects = model.effects(draws)
     indirect = np.subtract(*effects[list(comparison)])
@@ -158,6 +158,26 @@ def split(found: NetworkPosterior, comparison: Comparison) -> Split:
     p = min(2 * np.exp(min(difference.marginal.log_sides(0))), 1)
     weak = frozenset(name for name, share in own.items() if share > MOSTLY)
     return Split(comparison, told, weak, float(p), difference.marginal.resolution, draws.notes)
+
+
+def _split_draws(found: NetworkPosterior, first: int, second: int) -> MixedDraws | Reweighted:
+    """The main fit's, reweighted, if they are worth as much as a fit of the split would be."""
+    model, arms = found.model, found.model.network.arms
+    has_both = found.geometry.has[:, first] & found.geometry.has[:, second]
+    sides = has_both[:, None] * ((arms == second) / 2 - (arms == first) / 2)
+    of_arms = model.basis[arms]
+    of_arms[sides != 0] = model.basis[[first, second]].mean(axis=0)
+    split_model = partial(model.mixed, np.dstack([of_arms, sides]), [model.prior_effect])
+    count, direct = model.draws or SPLIT_DRAWS, np.flatnonzero(has_both)
+    if len(direct) < _FEW_DIRECT * len(arms):
+        indirect = model.basis[second] - model.basis[first]
+        watched = np.array([[*indirect, 0], [*0 * indirect, 1], [*-indirect, 1]])
+        effective = count / len(found.draws) / (found.draws.weights @ found.draws.weights)
+        rng = np.random.default_rng([model.seed, first, second])
+        own = model.mixed(studies=direct), split_model(direct)
+        if draws := reweighted(found.draws, *own, watched, effective, rng):
+            return draws
+    return replace(model, draws=count).fit(split_model())
 
 
 def design_by_treatment(found: NetworkPosterior) -> GlobalCheck | None:

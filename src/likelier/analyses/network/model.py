@@ -32,6 +32,7 @@ from likelier.core.spelling import mention
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.studies import Studies
 from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
+from likelier.inference.mixed.reweighting import Reweighted
 
 ROOT_HALF = math.sqrt(0.5)
 
@@ -149,27 +150,29 @@ class NetworkModel:
         """From the first coefficients to each treatment's θ."""
         return helmert(len(self.network.treatments))
 
-    def fit(
+    def fit(self, model: MixedModel | None = None) -> MixedDraws:
+        return fit_mixed(model or self.mixed(), self.seed, self.draws)
+
+    def mixed(
         self,
         of_arms: Floats | None = None,
         priors: Sequence[Prior] = (),
         studies: Ints | None = None,
-    ) -> MixedDraws:
+    ) -> MixedModel:
         """Of all the studies, or of these.
 
         `of_arms` has a line for each arm, shaped (study, arm, coefficient): by default its
         treatment's in the `basis`. Any further coefficients have the `priors`.
         """
         rows = self.rows
-        fixed = rows.design(self.basis[self.network.arms] if of_arms is None else of_arms)
         if studies is not None:
             kept = np.isin(rows.study, studies)
-            rows, fixed = ContrastRows._make(each[kept] for each in rows), fixed[kept]
+            rows = ContrastRows._make(each[kept] for each in rows)
+        fixed = rows.design(self.basis[self.network.arms] if of_arms is None else of_arms)
         own = [Normal(0, self.prior_effect.sd * ROOT_HALF)] * self.basis.shape[1]
-        model = self._mixed(rows, fixed, [*own, *priors])
-        return fit_mixed(model, self.seed, self.draws)
+        return self._of_rows(rows, fixed, [*own, *priors])
 
-    def _mixed(self, rows: ContrastRows, fixed: Floats, priors: Sequence[Prior]) -> MixedModel:
+    def _of_rows(self, rows: ContrastRows, fixed: Floats, priors: Sequence[Prior]) -> MixedModel:
         prior, count = self.prior_tau, len(fixed)
         taus = [prior.value if isinstance(prior, Point) else UnknownSd(prior)] * self.has_spread
         if (baseline := self.prior_baseline) is None:
@@ -190,7 +193,7 @@ class NetworkModel:
             offset=baseline.mean,
         )
 
-    def effects(self, draws: MixedDraws) -> Floats:
+    def effects(self, draws: MixedDraws | Reweighted) -> Floats:
         """Each treatment's θ, shaped (treatment, draw)."""
         return self.basis @ draws.coefficients[: self.basis.shape[1]]
 

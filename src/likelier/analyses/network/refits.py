@@ -105,7 +105,7 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
         )
     slopes_of_arms = (network.arms != reference)[..., None] * values[:, None]
     of_arms = np.dstack([model.basis[network.arms], slopes_of_arms])
-    draws = model.fit(of_arms, list(priors.values()), studies)
+    draws = model.fit(model.mixed(of_arms, list(priors.values()), studies))
     adjusted = replace(found, draws=draws)
     parameters = {
         f"slope[{slope}]": Parameter(draws.marginal(own), f"Slope, {slope}", null=0.0)

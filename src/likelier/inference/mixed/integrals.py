@@ -13,7 +13,7 @@ import numpy as np
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RiskContrast
 from likelier.inference.likelihood import blocks, softplus
-from likelier.inference.mixed.covariance import StandardEffects
+from likelier.inference.mixed.covariance import Spreads, StandardEffects
 from likelier.inference.mixed.rules import Cubature
 from likelier.inference.mixed.stand_ins import StandIns
 
@@ -30,6 +30,10 @@ class ParameterDraws(NamedTuple):
 
     coefficients: Floats
     root: Floats
+
+    @classmethod
+    def of(cls, coefficients: Floats, spreads: Spreads) -> "ParameterDraws":
+        return cls(np.vstack([coefficients, np.ones(len(spreads))]), spreads.root)
 
     @property
     def size(self) -> int:

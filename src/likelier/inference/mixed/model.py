@@ -9,7 +9,7 @@ meta-analysis and the bivariate model of diagnostic accuracy are all of this for
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -28,6 +28,8 @@ from likelier.inference.likelihood import log_choose, softplus
 
 # The share of the effective draws that must remain without a group: 15% more Monte Carlo error.
 LEAST_KEPT = 0.75
+# Rows that have no groups are worked in runs of this many.
+RUN = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,22 @@ class MixedModel:
         """The coefficients that have each `UnknownSd`."""
         columns = {x: np.flatnonzero([prior is x for prior in self.priors]) for x in self.scales}
         return {scale: found for scale, found in columns.items() if found.size}
+
+    def in_groups(self) -> "MixedModel":
+        """The same model with its rows in order of their groups."""
+        rows = len(self.fixed)
+        if self.groups is None or self.effects is None:
+            return replace(self, groups=np.arange(rows) // RUN, effects=np.zeros((rows, 0)))
+        order = np.argsort(self.groups, kind="stable")
+        return replace(
+            self,
+            outcomes=Outcomes(*(each[order] for each in self.outcomes)),
+            fixed=self.fixed[order],
+            groups=self.groups[order],
+            effects=self.effects[order],
+            offset=np.broadcast_to(self.offset, rows)[order],
+            bend=self.bend and self.bend._replace(design=self.bend.design[order]),
+        )
 
     def predictors(self, coefficients: Floats, effects: Floats | None = None) -> Floats:
         """Each row's log odds or mean, shaped (row, draw). Without `effects`, these are 0."""

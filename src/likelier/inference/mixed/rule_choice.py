@@ -5,15 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.core.arrays import Floats
+from likelier.inference.importance import TARGET_ESS
 from likelier.inference.mixed.integrals import GroupBlock, ParameterDraws
 from likelier.inference.mixed.rules import Cubature, hermite_rules, random_rules
 
+# Draws on which the rules are tried.
+TRIALS = 112
 # The variance that random rules may add to a log weight. It costs about that share of the draws.
 MAX_NOISE = 0.25
 # A node picked from a rule with this variance has a bias of at most 1.4% of an sd.
 MAX_NOISE_FOR_EFFECTS = 2e-4
+# Over all the groups. To divide by a noisy likelihood raises a weight by that share on average, so
+# no posterior mean moves by more than that many sds times how far the noise varies between draws.
+MAX_NOISE_FOR_RATIOS = 0.004
 # With fewer groups, random rules need so few nodes that no others are worth trying.
 MANY_GROUPS = 200
+# The same for under half the usual draws, which hardly repay the trials. Both are where the times
+# cross, on networks of 250 to 1,500 studies.
+MANY_GROUPS_IF_BRIEF = 1_000
+# The error of fixed rules, as a share of the Monte Carlo error. It adds at most 8% to that.
+QUADRATURE_ERROR = 0.4
 # Trial draws for Gauss-Hermite rules, and how many more for each slope fitted to their error.
 HERMITE_TRIALS, TRIALS_PER_SLOPE = 24, 2
 # A rule whose integral is further out than this may agree with the finest by chance.
@@ -61,16 +72,25 @@ def for_effects(
     )
 
 
-def for_weights(
-    blocks: list[GroupBlock], trials: ParameterDraws, tolerance: float, rng: np.random.Generator
+def for_ratios(
+    blocks: list[GroupBlock], trials: ParameterDraws, rng: np.random.Generator
 ) -> Quadrature:
-    """`tolerance` bounds the sd, over the posterior, of the error in the log likelihood.
+    noise = MAX_NOISE_FOR_RATIOS / sum(len(block.groups) for block in blocks)
+    return Quadrature([part for x in blocks for part in _quiet(x, noise, 0, trials, rng)])
 
-    No posterior mean can then be further out than that many of its own sds.
+
+def for_weights(
+    blocks: list[GroupBlock], trials: ParameterDraws, count: int, rng: np.random.Generator
+) -> Quadrature:
+    """For about `count` draws.
+
+    The tolerance bounds the sd, over the posterior, of the error in the log likelihood. No
+    posterior mean can then be further out than that many of its own sds.
     """
     groups = sum(len(block.groups) for block in blocks)
     fixed = Quadrature([])
-    if groups >= MANY_GROUPS:
+    if groups >= (MANY_GROUPS_IF_BRIEF if count < TARGET_ESS / 2 else MANY_GROUPS):
+        tolerance = QUADRATURE_ERROR / np.sqrt(max(count, TARGET_ESS))
         fixed, blocks = _by_hermite(blocks, trials, tolerance, rng)
     # A hard group is allowed more noise for each node that it needs, which minimises the cost.
     share = MAX_NOISE / 6 / max(sum(len(block.groups) for block in blocks), 10)

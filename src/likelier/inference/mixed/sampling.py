@@ -5,7 +5,7 @@ Normal stand-ins (`stand_ins`) give a proposal for the coefficients, sds and cor
 (`integrals`), on as many nodes as that group needs (`rule_choice`).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,19 +21,13 @@ from likelier.inference.importance import (
 )
 from likelier.inference.mixed.covariance import Spreads
 from likelier.inference.mixed.integrals import GroupBlock, ParameterDraws
-from likelier.inference.mixed.model import MixedDraws, MixedModel, Outcomes
+from likelier.inference.mixed.model import MixedDraws, MixedModel
 from likelier.inference.mixed.proposal import Proposal
-from likelier.inference.mixed.rule_choice import for_effects, for_weights
+from likelier.inference.mixed.rule_choice import TRIALS, for_effects, for_weights
 
-# Draws on which the rules are tried.
-TRIALS = 112
-# The error of fixed rules, as a share of the Monte Carlo error. It adds at most 8% to that.
-QUADRATURE_ERROR = 0.4
 # A random rule now and then gives a weight of several times the mean, wherever the draw lies. That
 # raises Pareto k but biases nothing, and this much is a fifth of one percent of a usual sample.
 HARMLESS_WEIGHT = 25.0
-# Rows that have no groups are worked in runs of this many.
-RUN = 256
 
 
 def sample_mixed(
@@ -53,16 +47,15 @@ def sample_mixed(
 def _sample(
     model: MixedModel, rng: np.random.Generator, count: int | None, kept: int
 ) -> MixedDraws:
-    proposal = Proposal.of(_in_groups(model))
+    proposal = Proposal.of(model.in_groups())
     blocks, size = GroupBlock.all_of(proposal.stand_ins), proposal.size
-    trials = _draws(*proposal.place(rng.standard_normal((size, TRIALS)))[:2])
-    tolerance = QUADRATURE_ERROR / np.sqrt(max(count or 0, TARGET_ESS))
-    quadrature = for_weights(blocks, trials, tolerance, rng)
+    trials = ParameterDraws.of(*proposal.place(rng.standard_normal((size, TRIALS)))[:2])
+    quadrature = for_weights(blocks, trials, count or TARGET_ESS, rng)
     constant = model.outcomes.constant.sum()
 
     def weigh(white: Floats, log_proposal: Floats) -> WeightedDraws:
         coefficients, spreads, log_factor = proposal.place(white.T)
-        logs = quadrature.log_likelihood(_draws(coefficients, spreads), rng) + constant
+        logs = quadrature.log_likelihood(ParameterDraws.of(coefficients, spreads), rng) + constant
         logs += _log_prior(coefficients, spreads) + log_factor - log_proposal
         logs[np.isnan(logs)] = -np.inf
         placed = np.vstack([coefficients, spreads.values])
@@ -102,17 +95,13 @@ class _Groups:
         spreads = Spreads(model, self.spreads.values[:, picked])
         with np.errstate(all="ignore"):
             quadrature = for_effects(self.blocks, self.trials, rng)
-            return quadrature.effects(_draws(self.coefficients[:, picked], spreads), rng)
+            return quadrature.effects(ParameterDraws.of(self.coefficients[:, picked], spreads), rng)
 
     def log_likelihood(self, group: int) -> Floats:
         rng = np.random.default_rng([self.seed, group])
         own = [block[block.groups == group] for block in self.blocks if group in block.groups]
         quadrature = for_effects(own, self.trials, rng)
-        return quadrature.log_likelihood(_draws(self.coefficients, self.spreads), rng)
-
-
-def _draws(coefficients: Floats, spreads: Spreads) -> ParameterDraws:
-    return ParameterDraws(np.vstack([coefficients, np.ones(len(spreads))]), spreads.root)
+        return quadrature.log_likelihood(ParameterDraws.of(self.coefficients, self.spreads), rng)
 
 
 def _log_prior(coefficients: Floats, spreads: Spreads) -> Floats:
@@ -125,20 +114,3 @@ def _log_prior(coefficients: Floats, spreads: Spreads) -> Floats:
         total += log_normal_density(coefficients[columns] / sd).sum(axis=0)
         total -= len(columns) * np.log(sd)
     return total
-
-
-def _in_groups(model: MixedModel) -> MixedModel:
-    """The same model with its rows in order of their groups."""
-    rows = len(model.fixed)
-    if model.groups is None or model.effects is None:
-        return replace(model, groups=np.arange(rows) // RUN, effects=np.zeros((rows, 0)))
-    order = np.argsort(model.groups, kind="stable")
-    return replace(
-        model,
-        outcomes=Outcomes(*(each[order] for each in model.outcomes)),
-        fixed=model.fixed[order],
-        groups=model.groups[order],
-        effects=model.effects[order],
-        offset=np.broadcast_to(model.offset, rows)[order],
-        bend=model.bend and model.bend._replace(design=model.bend.design[order]),
-    )

@@ -85,6 +85,14 @@ class StandIns:
             x = x + step * damping(np.abs(step))
         return found
 
+    @classmethod
+    def near(cls, model: MixedModel, spreads: Spreads) -> "StandIns":
+        """Two rounds on from the `first`, for spreads that are known well enough."""
+        found = cls.first(model, spreads)
+        for _ in range(2):
+            found = found.improved(found.moments(spreads))
+        return found
+
     def improved(self, moments: "NormalPosterior") -> "StandIns":
         """One round of expectation propagation."""
         model, normal = self.model, moments.coefficients
