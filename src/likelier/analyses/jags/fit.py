@@ -1,24 +1,25 @@
-"""The result of sampling a model: its marginals and draws, and their words, table and figures."""
+"""The result of sampling a model: its marginals and draws."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress, islice
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from likelier.analyses.jags import coda, predictive
+from likelier.analyses.jags.charts import model_charts
+from likelier.analyses.jags.description import describe
 from likelier.core.arrays import Bools, Floats
 from likelier.core.diagnostics import chain_diagnostics
 from likelier.core.errors import NumericalError
 from likelier.core.joint import Joint
 from likelier.core.marginals import DrawsMarginal
 from likelier.core.marginals.base import Moments
-from likelier.core.measures import Unit
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath
@@ -30,29 +31,15 @@ from likelier.engine.graph import inputs
 from likelier.engine.graph.ir import FlatGraph
 from likelier.engine.graph.names import variable_of
 from likelier.engine.language.syntax import Program
-from likelier.inference.convergence import Convergence, Unreported, assess_convergence, format_rhat
+from likelier.inference.convergence import Convergence, Unreported, assess_convergence
 from likelier.inference.loo import Loo
 from likelier.results.charts import (
-    Axis,
     Chart,
-    Densities,
-    DensityPanel,
-    Forest,
-    ForestRow,
-    Interval,
 )
-from likelier.results.curves import chain_charts, density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_estimate, format_interval, format_level, format_number
+from likelier.results.numbers import format_number
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description, Section, Table
-
-# What a sentence, a terminal and a page have room for. JSON and CSV hold every node.
-MOST_NAMED = 3
-MOST_ROWS = 500
-MOST_DENSITIES = 12
-MOST_FORESTS = 3
-MOST_INTERVALS = 60
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -133,13 +120,13 @@ class ModelFit(Fit):
         return sorted(self.parameters, key=lambda name: sizes[variable_of(name)])
 
     def describe(self) -> Description:
-        return _description(self)
+        return describe(self)
 
     def sketched_chart(self) -> None:
         return None  # no one node is the answer
 
     def main_charts(self) -> Sequence[Chart]:
-        return _charts(self)
+        return model_charts(self)
 
 
 def model_fit(
@@ -251,173 +238,4 @@ def _python_call(draws: Draws) -> str:
         f"model = lk.Model(text, data, inits, chains={draws.chains}, {settings})\n"
         f"model.update({draws.discarded - draws.adapt})\n"
         f"model.sample({list(draws.columns)}, {draws.kept * draws.thin}, thin={draws.thin})"
-    )
-
-
-def _description(fit: ModelFit) -> Description:
-    updates = list(dict.fromkeys(sampler.name for sampler in fit.draws.samplers))
-    by_updates = f" (updates: {listed(updates)})" if updates else ""
-    return Description(
-        title=f"JAGS model {fit.model}" if fit.model else "JAGS model",
-        source=_data_sentences(fit.data),
-        answer=_answer(fit),
-        tables=[_estimates(fit)],
-        accuracy=_accuracy(fit),
-        methods=(
-            "The model was written in the JAGS language, in which dnorm takes a precision, and "
-            f"fitted by Markov chain Monte Carlo{by_updates}."
-        ),
-    )
-
-
-def _data_sentences(read: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    by_source: dict[str, list[str]] = {}
-    for name, about in read.items():
-        size = _size(about)
-        by_source.setdefault(about["source"], []).append(f"{name} ({size})" if size else name)
-    return [f"From {source}: {listed(names, 30)}." for source, names in by_source.items()]
-
-
-def _size(about: Mapping[str, Any]) -> str:
-    if "rows" in about:
-        return f"its {about['rows']:,} rows"
-    if about.get("imputed"):
-        return f"{about['observed']:,} observed, {about['imputed']:,} missing and imputed"
-    if "observed" in about:
-        return f"{about['observed']:,} observed"
-    return "" if about["shape"] == [1] else " x ".join(f"{n:,}" for n in about["shape"])
-
-
-def _answer(fit: ModelFit) -> str:
-    """The first monitored nodes whose median lies inside their interval, unlike a 0/1 node's."""
-    named = []
-    for parameter in islice(fit.parameters.values(), MOST_ROWS):
-        lower, median, upper = parameter.marginal.estimate()
-        if lower < median < upper:
-            estimate = format_estimate(parameter.marginal, _unit(parameter, fit.level), fit.level)
-            named.append(f"{parameter.label} {estimate}")
-        if len(named) == MOST_NAMED:
-            break
-    intervals = f"{format_level(fit.level)} credible intervals"
-    return f"Posterior medians with {intervals}: {'; '.join(named)}." if named else ""
-
-
-def _estimates(fit: ModelFit) -> Table:
-    chosen = set(fit.scalars_first()[:MOST_ROWS])
-    rows = [_row(each, fit.level) for name, each in fit.parameters.items() if name in chosen]
-    interval = f"{format_level(fit.level)} credible\ninterval"
-    columns = ("", "Median", interval, "Mean", "SD", "P(> 0)", "ESS", "R-hat")
-    kept = [k for k in range(len(columns)) if any(row[k] for row in rows)]
-    footnote = (
-        f"{MOST_ROWS} of {len(fit.parameters):,} nodes, with the longest arrays cut short; "
-        f"{mention('table', 'FILE.csv')} gives all."
-    )
-    return Table(
-        [columns[k] for k in kept],
-        [[row[k] for k in kept] for row in rows],
-        footnote=footnote if len(rows) < len(fit.parameters) else "",
-    )
-
-
-def _row(parameter: Parameter, level: float) -> tuple[str, ...]:
-    marginal = parameter.marginal
-    lower, median, upper = marginal.estimate(level)
-    # The mean of a 0/1 node is a probability, which needs more digits than its interval does.
-    width = min(upper - lower or math.inf, 4 * marginal.sd)
-    unit = _unit(parameter, level)
-    ess, rhat = marginal.diagnostics["ess_bulk"], marginal.diagnostics["rhat"]
-    return (
-        parameter.label,
-        format_number(median, unit, upper - lower),
-        format_interval(lower, upper, unit),
-        format_number(marginal.mean, unit, width),
-        format_number(marginal.sd, width=width),
-        parameter.tail_text(above=True),
-        "" if ess is None else f"{ess:,.0f}",
-        "" if rhat is None else format_rhat(rhat),
-    )
-
-
-def _unit(parameter: Parameter, level: float) -> Unit:
-    lower, upper = parameter.marginal.interval(level)
-    skewed = parameter.null is None and 0 < 10 * lower < upper
-    return "ratio" if skewed else "plain"  # 0.49 to 138, not 0 to 138
-
-
-def _accuracy(fit: ModelFit) -> str:
-    draws, found = fit.draws, fit.convergence
-    thinned = f" (one iteration in {draws.thin:,})" if draws.thin > 1 else ""
-    sentence = (
-        f"Computed from {plural(draws.chains, 'chain')} of {plural(draws.kept, 'draw')}{thinned}, "
-        f"after {plural(draws.discarded, 'iteration')} of adaptation and burn-in"
-    )
-    if found.rhat is None or found.ess is None:
-        return f"{sentence}."
-    return (
-        f"{sentence}; R-hat at most {format_rhat(found.rhat)}, "
-        f"effective sample size (ESS) at least {found.ess:,.0f} in the bulk and in the tails."
-    )
-
-
-def _charts(fit: ModelFit) -> list[Chart]:
-    # A node that overflowed has no sd, and its trace is the one to look at.
-    varying = [name for name in fit.scalars_first() if fit[name].sd != 0]
-    charts: list[Chart] = []
-    if varying:
-        draws = [fit.joint.columns[name] for name in varying]
-        ess = [fit[name].diagnostics["ess_bulk"] or math.nan for name in varying]
-        charts += chain_charts(varying, draws, fit.draws.start, fit.draws.thin, ess)
-    smooth = (name for name in varying if _has_density(fit, name))
-    if names := list(islice(smooth, MOST_DENSITIES + 1)):
-        charts.append(_densities(fit, names))
-    return charts + _forests(fit)
-
-
-def _has_density(fit: ModelFit, name: str) -> bool:
-    return math.isfinite(fit[name].sd) and bool((fit.joint.columns[name] % 1).any())
-
-
-def _densities(fit: ModelFit, names: list[str]) -> Densities:
-    panels = []
-    for name in names[:MOST_DENSITIES]:
-        values = fit.joint.columns[name]
-        null = 0.0 if values.min() < 0 < values.max() else None
-        panels.append(DensityPanel(Axis(name), [density_of(fit[name])], null=null))
-    some = f", for {len(panels)} of the nodes" if len(panels) < len(names) else ""
-    return Densities(
-        name="posterior",
-        title="Posterior densities",
-        caption=f"Estimated from the draws of all chains{some}.",
-        panels=panels,
-    )
-
-
-def _forests(fit: ModelFit) -> list[Forest]:
-    """One for each array, whose elements share a scale; with no arrays, one for all the nodes."""
-    members: dict[str, list[str]] = {}
-    for name in fit.parameters:
-        members.setdefault(variable_of(name), []).append(name)
-    arrays = [variable for variable, names in members.items() if len(names) > 1]
-    if not arrays:
-        return [_forest(fit, "intervals", "Value", list(fit.parameters))]
-    return [
-        _forest(fit, f"intervals-{array}" if place else "intervals", array, members[array])
-        for place, array in enumerate(arrays[:MOST_FORESTS])
-    ]
-
-
-def _forest(fit: ModelFit, chart_name: str, axis: str, names: list[str]) -> Forest:
-    rows = []
-    for name in names[:MOST_INTERVALS]:
-        lower, median, upper = fit[name].estimate(fit.level)
-        rows.append(ForestRow(name, estimate=Interval(median, lower, upper)))
-    first = f" of the first {len(rows)} of {len(names):,} nodes" if len(rows) < len(names) else ""
-    return Forest(
-        name=chart_name,
-        title="Medians and intervals",
-        caption=f"Posterior medians{first}, with {format_level(fit.level)} credible intervals.",
-        rows=rows,
-        axis=Axis(axis),
-        label_heading="Node",
-        estimate_heading=f"Median\n({format_level(fit.level)} CrI)",
     )

@@ -19,14 +19,23 @@ from likelier.engine.kernels.arrays import (
     compound as compound_arrays,
     functions,
     gaussian,
+    reductions,
 )
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.kernels.scalars import compound, counts, links, noncentral, positive, real
+from likelier.engine.kernels.scalars import (
+    compound,
+    counts,
+    hypergeometric,
+    links,
+    noncentral,
+    positive,
+    real,
+)
 
 _MODULES = (
     *(elementwise, linear, bijections, recurrence, abundance),
-    *(real, positive, counts, noncentral, compound, links),
-    *(categories, gaussian, compound_arrays, functions, chances),
+    *(real, positive, counts, noncentral, hypergeometric, compound, links),
+    *(categories, gaussian, compound_arrays, reductions, functions, chances),
 )
 
 KERNELS: dict[tuple[str, str], Kernel] = {

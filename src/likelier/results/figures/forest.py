@@ -5,198 +5,38 @@ Type is never shrunk and nothing is left out to meet a width. Columns are stacke
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
 from string import ascii_uppercase
-from typing import NamedTuple
 
 from likelier.core.errors import LimitError
 from likelier.core.spelling import mention
 from likelier.results.charts import Axis, Forest, ForestRow, Judgement
+from likelier.results.figures.forest_columns import (
+    LEAST_GAP,
+    LEAST_LABEL,
+    MOST_LINES,
+    Arrangement,
+    ForestTable,
+    TextColumn,
+    is_bold,
+    spans,
+)
 from likelier.results.figures.forest_marks import ForestMarks, bias_key
 from likelier.results.figures.lettering import height, width, wrap
-from likelier.results.figures.shapes import Align, Marks, Pen, Plot, Ruler, Stroke, Words
+from likelier.results.figures.shapes import Marks, Pen, Plot, Ruler, Stroke, Words
 from likelier.results.figures.sheet import Bottom, Sheet, too_narrow
-from likelier.results.figures.style import EDGE, GREY, INK, LINE, PAGE_WIDTH
-from likelier.results.forest_numbers import interval_columns
+from likelier.results.figures.style import EDGE, GREY, LINE, PAGE_WIDTH
 from likelier.results.scales import Scale, forest_scale
 
-GAP, LEAST_GAP = 0.14, 0.08  # between columns
-# The room for a label and the gap: at ease, and then as room grows short.
-SPACINGS = ((1.9, GAP), (1.6, 0.1), (1.15, LEAST_GAP))
-CELL_SHARE, HEADING_SHARE = 0.85, 0.56  # of the room for a label
-CELL_ROOM = 1.6
 PLOT_WIDTHS = (2.1, 3.4)  # where the figure may be as wide as it likes
 # The plot's share of a given width: with less, columns are narrowed, and then stacked.
 PLOT_SHARES = (0.2, 0.15)
-LEAST_PLOT, LEAST_LABEL = 0.8, 0.9  # when all have been
+LEAST_PLOT = 0.8  # when all have been
 PAIR_GAP = 0.24  # between two plots, which leaves room for the ticks at their ends
 PAIR_ROOM = 1.5  # what two plots need, as a multiple of the room for one
 BIAS_STEP = 0.148
-INDENT = 0.08  # of the rows under a heading
 BREAK = 0.07  # above a heading, and between the items and their summary
 ROW, PAIRED_ROW = 0.19, 0.23  # the least height for one interval, and for two
-MOST_LINES = 16  # of a label, enough for a trial's full title in any font; then its middle goes
 MOST_ROWS = 4_000  # some 100 pages
-COUNTS = re.compile(r"(.*?)\s*events/n", re.IGNORECASE | re.S)
-
-
-class Field(NamedTuple):
-    """A heading, and a text for each row. `over` heads both it and the field before it."""
-
-    heading: str
-    texts: Sequence[str]
-    colour: str = INK
-    over: str = ""
-
-
-@dataclass
-class TextColumn:
-    """Wrapped fields, one under another in each row, lined up on the left or on the right."""
-
-    fields: list[Field]
-    width: float
-    align: Align = "right"
-    left: float = 0.0
-
-    def write(
-        self, sheet: Sheet, texts: Sequence[str], top: float, indent: float, bold: bool
-    ) -> None:
-        x = self.left + (self.width if self.align == "right" else indent)
-        for field, text in zip(self.fields, texts, strict=True):
-            sheet.write(Words(x, top + height(text) / 2, text, self.align, field.colour, bold=bold))
-            top += height(text)
-
-
-class Arrangement(NamedTuple):
-    """The columns left and right of the plot, and the gap between each and the next."""
-
-    before: list[TextColumn]
-    after: list[TextColumn]
-    gap: float
-
-    @property
-    def width(self) -> float:
-        return sum(column.width + self.gap for column in (*self.before, *self.after))
-
-
-class ForestTable:
-    """A forest's text, and the ways to set it in columns. A `brief` one has only the estimates."""
-
-    def __init__(self, chart: Forest, brief: bool) -> None:
-        self.chart, rows = chart, chart.rows
-        grouped = any(row.kind == "heading" for row in rows)
-        self.indents = [INDENT if grouped and row.kind == "item" else 0 for row in rows]
-        self.by_axis = [_numbers(each)[-1 if brief else 0 :] for each in chart.by_axis()]
-        self.numbers = [field for fields in self.by_axis for field in fields]
-        self.cells = [] if brief else _fields(chart.columns, [row.cells for row in rows])
-        self.after = [] if brief else _fields(chart.columns_after, [row.after for row in rows])
-
-    def arrangements(self) -> Iterator[Arrangement]:
-        """From a column for each field to ever fewer columns, in taller rows."""
-        numbers = [self._column([field], CELL_ROOM) for field in self.numbers]
-        stacked = [self._column([*map(_on_one_line, each)], CELL_ROOM) for each in self.by_axis]
-        if self.chart.second:  # as Cochrane has them, with all the numbers before both plots
-            for labels, cells, after, gap in self._spacings():
-                yield Arrangement([labels, *cells, *numbers], after, gap)
-            stacked = [self._column(each, CELL_ROOM) for each in self.by_axis]
-        elif self.chart.style == "revman":
-            for labels, cells, after, gap in self._spacings():
-                yield Arrangement([labels, *cells, *numbers], after, gap)
-        else:
-            for labels, cells, after, gap in islice(self._spacings(), 2):
-                yield Arrangement([labels, *cells], [*numbers, *after], gap)
-        if len(numbers) > 1:
-            numbers = stacked
-        for labels, cells, after, gap in self._spacings():
-            yield Arrangement([labels, *cells], [*numbers, *after], gap)
-        for room, gap in SPACINGS:
-            labels = self._labels(room, [self._in_line(self.cells, room)])
-            yield Arrangement([labels], [*numbers, *self._cell_columns(self.after, room, gap)], gap)
-
-    def _spacings(self) -> Iterator[tuple[TextColumn, list[TextColumn], list[TextColumn], float]]:
-        for room, gap in SPACINGS:
-            cells, after = (
-                self._cell_columns(each, room, gap) for each in (self.cells, self.after)
-            )
-            yield self._labels(room, []), cells, after, gap
-
-    def one_column(self, room: float) -> Arrangement:
-        """Everything under each row's label, in `room` or as little more as a number needs."""
-        under = [*self.cells, *self.numbers, *self.after]
-        numbers = (f for f in under if f in self.numbers or COUNTS.fullmatch(f.heading))
-        widest = max((self._measure(field.texts, indented=True) for field in numbers), default=0)
-        room = max(room, LEAST_LABEL, widest + width("; "))
-        fields = [
-            self._in_line(self.cells, room),
-            *map(_on_one_line, self.numbers),
-            self._in_line(self.after, room),
-        ]
-        return Arrangement([self._labels(room, fields)], [], LEAST_GAP)
-
-    def _labels(self, room: float, under: Sequence[Field]) -> TextColumn:
-        """The headings of what is `under` them take no room, since they run on above the plot."""
-        labels = ["" if _spans(row) else row.label for row in self.chart.rows]
-        fields = [Field(self.chart.label_heading, labels), *(f._replace(heading="") for f in under)]
-        column = self._column(fields, room, "left")
-        for i, field in enumerate(under, 1):
-            column.fields[i] = column.fields[i]._replace(heading=field.heading)
-        return column
-
-    def _cell_columns(self, fields: Sequence[Field], room: float, gap: float) -> list[TextColumn]:
-        """Their text may take less `room` than the labels, and their headings less again."""
-
-        def wrapped(heading: str) -> str:
-            longest_word = max((width(word, bold=True) for word in heading.split()), default=0)
-            own = max(HEADING_SHARE * room, min(longest_word, CELL_SHARE * room))
-            return wrap(heading, own, bold=True, most=MOST_LINES)
-
-        columns = []
-        for field in fields:
-            counts = COUNTS.fullmatch(field.heading)
-            if counts is None or self.chart.style != "revman":
-                own = CELL_ROOM if counts else CELL_SHARE * room  # counts are never broken
-                columns.append(self._column([field._replace(heading=wrapped(field.heading))], own))
-                continue
-            events, _, totals = zip(*(text.partition("/") for text in field.texts), strict=True)
-            pair = Field("Events", events), Field("Total", totals, over=wrapped(counts[1]))
-            first, second = (self._column([each], CELL_ROOM) for each in pair)
-            first.width = max(first.width, width(pair[1].over, bold=True) - gap - second.width)
-            columns += [first, second]
-        return columns
-
-    def _in_line(self, fields: Sequence[Field], room: float) -> Field:
-        """Several fields as one, whose texts follow each other in the order of its heading's."""
-        texts = []
-        for i, row in enumerate(self.chart.rows):
-            absent = "–" if row.kind == "item" else ""
-            own = [field.texts[i] or absent for field in fields]
-            texts.append(_flowed(own, room - self.indents[i], _is_bold(row)))
-        return Field("; ".join(_on_one_line(field).heading for field in fields), texts, GREY)
-
-    def _column(self, fields: Sequence[Field], room: float, align: Align = "right") -> TextColumn:
-        rows, indented = self.chart.rows, align == "left"
-        wrapped = [
-            field._replace(
-                heading=wrap(field.heading, room, bold=True, most=MOST_LINES),
-                texts=[
-                    wrap(text, room - indent * indented, bold=_is_bold(row), most=MOST_LINES)
-                    for text, row, indent in zip(field.texts, rows, self.indents, strict=True)
-                ],
-            )
-            for field in fields
-        ]
-        widths = (
-            max(width(f.heading, bold=True), self._measure(f.texts, indented)) for f in wrapped
-        )
-        return TextColumn(wrapped, max(widths, default=0), align)
-
-    def _measure(self, texts: Sequence[str], indented: bool) -> float:
-        lines = zip(texts, self.chart.rows, self.indents, strict=True)
-        widths = (
-            width(text, bold=_is_bold(row)) + indent * indented for text, row, indent in lines
-        )
-        return max(widths, default=0)
 
 
 class ForestLayout:
@@ -224,7 +64,7 @@ class ForestLayout:
         each = (self.plot_width - PAIR_GAP) / 2 if chart.second else self.plot_width
         self.marks = [ForestMarks(own, forest_scale(own), each) for own in chart.by_axis()]
         # From this row on there is only text, which goes under the axis.
-        self.closing = 1 + max((i for i, r in enumerate(chart.rows) if not _spans(r)), default=-1)
+        self.closing = 1 + max((i for i, r in enumerate(chart.rows) if not spans(r)), default=-1)
         self.heights = [self._row_height(i) for i in range(len(chart.rows))]
 
     def _arrange(self, across: float | None, taken: float) -> tuple[Arrangement, float]:
@@ -247,7 +87,7 @@ class ForestLayout:
     def _least_label(self, each: Arrangement) -> float:
         """Headings and notes run on under the other columns, which may not be enough for them."""
         others = sum(column.width + each.gap for column in each.before[1:])
-        return 1.3 * LEAST_LABEL - others if any(map(_spans, self.chart.rows)) else 0
+        return 1.3 * LEAST_LABEL - others if any(map(spans, self.chart.rows)) else 0
 
     def pages(self, title: str, tallest: float) -> list[Sheet]:
         """Sheets with the same columns and axis, about equally full and none too tall."""
@@ -322,18 +162,18 @@ class ForestLayout:
 
     def _spanning(self, i: int, continued: bool = False) -> str:
         """A heading or a note, which runs on under the other columns as far as any plot."""
-        if not _spans(row := self.chart.rows[i]):
+        if not spans(row := self.chart.rows[i]):
             return ""
         room = (self.plot_left - LEAST_GAP if i < self.closing else self.width - EDGE) - EDGE
         room = self.columns[0].width if any(row.cells) else room
         text = f"{row.label} (continued)" if continued else row.label
         if row.kind == "note" and width(text) > room:  # rather between clauses than in an interval
             text = re.sub(r"(?<=[.;:]) ", "\n", text)
-        return wrap(text, room, bold=_is_bold(row), most=MOST_LINES)
+        return wrap(text, room, bold=is_bold(row), most=MOST_LINES)
 
     def _row_height(self, i: int) -> float:
         row = self.chart.rows[i]
-        if _spans(row) and not any(row.cells):
+        if spans(row) and not any(row.cells):
             return height(self._spanning(i)) + ROW - LINE
         texts = (sum(height(field.texts[i]) for field in c.fields) for c in self.columns)
         tall = max(height(self._spanning(i)), *texts)
@@ -382,7 +222,7 @@ class ForestLayout:
                 sheet.top += BREAK
             middles.append(middle := sheet.top + self.heights[i] / 2)
             sheet.top += self.heights[i]
-            bold = _is_bold(self.chart.rows[i])
+            bold = is_bold(self.chart.rows[i])
             sheet.write(Words(EDGE, middle, self._spanning(i), bold=bold))
             for column in self.columns:
                 texts = [field.texts[i] for field in column.fields]
@@ -422,41 +262,6 @@ class ForestLayout:
 def _letters() -> Iterator[str]:
     yield from ascii_uppercase
     yield from ascii_uppercase.lower()
-
-
-def _is_bold(row: ForestRow) -> bool:
-    return row.kind in ("heading", "subtotal", "summary")
-
-
-def _spans(row: ForestRow) -> bool:
-    return row.kind in ("heading", "note")
-
-
-def _numbers(chart: Forest) -> list[Field]:
-    observed, estimated = interval_columns(chart)
-    return [field for field in (Field(*observed, GREY), Field(*estimated)) if any(field.texts)]
-
-
-def _fields(headings: Sequence[str], cells: list[Sequence[str]]) -> list[Field]:
-    return [
-        Field(heading, [row[c] if c < len(row) else "" for row in cells])
-        for c, heading in enumerate(headings)
-    ]
-
-
-def _on_one_line(field: Field) -> Field:
-    return field._replace(heading=" ".join(field.heading.split()))
-
-
-def _flowed(texts: Sequence[str], room: float, bold: bool) -> str:
-    """The texts with semicolons between them, on lines that break between one and the next."""
-    lines: list[str] = []
-    for text in filter(None, texts):
-        if lines and width(f"{lines[-1]}; {text};", bold=bold) <= room:
-            lines[-1] += f"; {text}"
-        else:
-            lines.append(text)
-    return ";\n".join(lines)
 
 
 def _set_side_by_side(columns: list[TextColumn], left: float, gap: float) -> float:
