@@ -123,7 +123,7 @@ def test_each_term_is_shown_with_its_own_hypotheses_and_losses():
     options = {"rope": "or:0.9,1.1", "loss": "4,1"}
     text = words(lk.logistic("low ~ smoke + C(race)", EXAMPLES / "birthwt.csv", **options))
     assert "For smoke, H0: the odds ratio is between 0.9 and 1.1" in text
-    assert "For C(race), H0: the odds ratio is exactly 1" in text
+    assert "For race, H0: the odds ratio is exactly 1" in text
     assert "of accepting H1" in text
 
 

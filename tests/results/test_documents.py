@@ -103,3 +103,10 @@ def test_what_several_analyses_share_is_said_once():
         ("All analyses", "Binomial. Exact. Seed 1."),
         *((name, f"Model {name}.") for name in "ABC"),
     ]
+
+
+def test_a_plan_states_its_design_once(tmp_path):
+    plan = lk.plan(risk_control=0.3, risk_treatment=0.2, patients=200, event_is="bad")
+    plan.report(tmp_path / "p.docx")
+    text = " ".join(each.text for each in docx.Document(tmp_path / "p.docx").paragraphs)
+    assert text.count("Design: ") == 1

@@ -183,8 +183,8 @@ def find_adjustment(
 def _check(outline: Outline, roles: Mapping[str, Sequence[str]]) -> None:
     if len(outline.kinds) > MOST_NODES:
         raise LimitError(
-            f"{mention('adjust')} takes a diagram of at most {MOST_NODES} nodes, and this has "
-            f"{len(outline.kinds):,}."
+            f"What to adjust for can be found in a diagram of at most {MOST_NODES} nodes, and this "
+            f"has {len(outline.kinds):,}. Join related variables into one node."
         )
     seen: dict[str, str] = {}
     for role, names in roles.items():

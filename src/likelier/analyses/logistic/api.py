@@ -147,7 +147,7 @@ def _answer(fit: LogisticFit, refits: Refits) -> None:
         fit.add(partial(choice_section, fit["risk_difference"], fit.wording, fit.level))
     if questions.test:
         tests, notes = refits.tests()
-        fit.add(term_tests_section(tests))
+        fit.add(term_tests_section(tests, refits.term_labels))
         fit.remarks += notes
     if questions.varies_prior:
         effect = refits.effect()

@@ -1,6 +1,7 @@
 """Bayes factors for terms, and sensitivity to the prior, by refitting the regression."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,6 +14,7 @@ from likelier.analyses.logistic.odds_ratios import OddsRatio
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors, SlopePrior, rescaled, supported
+from likelier.analyses.logistic.reference_grid import plain_name
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.reweighting import Coefficient, PooledDraws, averaged_log_odds
 from likelier.analyses.logistic.tilting import PreciseOddsRatio, TiltedFits
@@ -43,6 +45,14 @@ class Refits:
     troubles: list[Note] = field(default_factory=list)
     """Urgent notes from the refits made so far."""
 
+    @property
+    def term_labels(self) -> dict[str, str]:
+        """Without the calls that code a term, unless two terms would then read alike."""
+        columns = self.reported.regression.fixed.columns
+        plain = {x.term: " × ".join(plain_name(piece) for piece, _ in x.parts) for x in columns}
+        uses = Counter(plain.values())
+        return {term: label if uses[label] == 1 else term for term, label in plain.items()}
+
     def tests(self) -> tuple[dict[str, HypothesisTest], list[Note]]:
         """Each term against the model without it, or against a range or on one side."""
         questions, terms = self.questions, self.reported.regression.terms
@@ -64,12 +74,13 @@ class Refits:
             term for term, columns in terms.items() if len(columns) > 1 or self._curved(columns)
         ]
         tests = {term: self._test(term, plain if term in joint else questions) for term in terms}
+        labels = self.term_labels
         one_of_each = {note.code: note for test in reversed(tests.values()) for note in test.notes}
         notes = list(one_of_each.values())
         if joint and questions != plain:
             message = (
-                f"The test of {listed(joint)} is two-sided and against ratios of exactly 1: "
-                f"a range or a side needs a term with one {measure.name}."
+                f"The test of {listed([labels[term] for term in joint])} is two-sided and against "
+                f"ratios of exactly 1: a range or a side needs a term with one {measure.name}."
             )
             notes.append(Note("point-null", message))
         ratios = self.reported.ratios.of_columns
@@ -77,7 +88,7 @@ class Refits:
             term: ratios[columns[0]] for term, columns in terms.items() if columns[0] in ratios
         }
         if conditional := [
-            f"{term} only where {r.where}"
+            f"{labels[term]} only where {r.where}"
             for term, r in tested.items()
             if r.subject == self.reported.regression.fixed.names[r.column] and r.where
         ]:

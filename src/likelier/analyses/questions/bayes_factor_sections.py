@@ -40,8 +40,9 @@ def test_section(test: HypothesisTest) -> Section:
     )
 
 
-def term_tests_section(tests: Mapping[str, HypothesisTest]) -> Section:
-    """One table for the tests of a regression's terms."""
+def term_tests_section(tests: Mapping[str, HypothesisTest], labels: Mapping[str, str]) -> Section:
+    """One table for the tests of a regression's terms, each shown by its label."""
+    shown = {labels[term]: test for term, test in tests.items()}
     rows = [
         (
             term,
@@ -52,12 +53,12 @@ def term_tests_section(tests: Mapping[str, HypothesisTest]) -> Section:
             format_log_probability(test.decision.log_probabilities[1]),
             test.decision.choice,
         )
-        for term, test in tests.items()
+        for term, test in shown.items()
     ]
     decision = next(iter(tests.values())).decision
     explanation = (
         "Each term is tested with all the others kept, on the same rows. "
-        f"{_term_hypotheses(tests)} BF10 above 1 is evidence for H1."
+        f"{_term_hypotheses(tests, labels)} BF10 above 1 is evidence for H1."
     )
     footnote = (
         "The range is for priors from half to twice as wide. "
@@ -65,22 +66,22 @@ def term_tests_section(tests: Mapping[str, HypothesisTest]) -> Section:
         + _stakes_sentence(decision)
     )
     columns = ("Term", "Prior", "BF10", "BF01", "Range", "P(H1)", "Accept")
-    losses = [] if decision.stakes == Stakes() else [_term_losses(tests)]
+    losses = [] if decision.stakes == Stakes() else [_term_losses(shown)]
     return Section(
         title="Tests",
         content=[explanation, Table(columns, rows, labels=2, footnote=footnote), *losses],
-        charts=[_width_chart(tests)],
+        charts=[_width_chart(shown)],
         values={"tests": {term: test_values(test) for term, test in tests.items()}},
         methods=f"{explanation} {_stakes_sentence(decision)}",
     )
 
 
-def _term_hypotheses(tests: Mapping[str, HypothesisTest]) -> str:
+def _term_hypotheses(tests: Mapping[str, HypothesisTest], labels: Mapping[str, str]) -> str:
     """Each kind of test once, since a range or a side may apply to only some of the terms."""
     kinds: dict[str, list[str]] = {}
     for term, test in tests.items():
         words = f"H0: {test.h0}; H1: {test.h1}.".replace(f" of {term} is ", " is ")
-        kinds.setdefault(words, []).append(term)
+        kinds.setdefault(words, []).append(labels[term])
     if len(kinds) == 1:
         return next(iter(kinds))
     return " ".join(f"For {', '.join(terms)}, {words}" for words, terms in kinds.items())

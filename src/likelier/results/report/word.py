@@ -8,6 +8,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape
 
@@ -85,7 +86,8 @@ def word_report(page: Page) -> bytes:
             manuscript.heading(names, 3)
         manuscript.paragraph(methods)
     manuscript.heading("Results", 1)
-    manuscript.article(page.main)
+    told = " ".join(methods for _, methods in page.methods)
+    manuscript.article(replace(page.main, read=[x for x in page.main.read if x not in told]))
     for article in page.further:
         manuscript.heading(article.title, 1)
         manuscript.warnings(article)
