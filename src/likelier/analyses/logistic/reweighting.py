@@ -109,7 +109,7 @@ class _Batch:
     log_evidence: float
     shift: float = 0.0
     known_risks: list[Floats] | None = None
-    _changes: dict[float, Floats] = field(default_factory=dict, init=False)
+    _log_densities: dict[float, Floats] = field(default_factory=dict, init=False)
 
     @cached_property
     def values(self) -> Floats:
@@ -123,24 +123,24 @@ class _Batch:
 
     def moved_to(self, level: float) -> "_Batch":
         shift = level - float(self.level @ self.sample.weights)
-        coefficients = self.sample.coefficients.copy()
-        coefficients[0] += shift
-        return replace(self, sample=replace(self.sample, coefficients=coefficients), shift=shift)
+        return replace(self, sample=self._shifted(shift), shift=shift)
 
     def log_change(self, shift: float, intercept: Prior) -> Floats:
         """In each draw's posterior density, were `shift` taken from its intercept."""
-        if shift not in self._changes:
+        for each in {shift, 0.0} - self._log_densities.keys():
             rows, (events, trials) = self.of.counts
-            at = self.sample.coefficients[0]
-            change = intercept.logpdf(at - shift) - intercept.logpdf(at)
-            back = replace(self.sample, coefficients=self.sample.coefficients.copy())
-            back.coefficients[0] -= shift
-            for block in self.sample.row_blocks(len(rows)):
-                for sign, sample in ((1, back), (-1, self.sample)):
-                    logits = sample.logits(rows[block])
-                    change += sign * (events[block] @ logits - trials[block] @ softplus(logits))
-            self._changes[shift] = change
-        return self._changes[shift]
+            sample = self._shifted(-each)
+            total = intercept.logpdf(sample.coefficients[0])
+            for block in sample.row_blocks(len(rows)):
+                logits = sample.logits(rows[block])
+                total += events[block] @ logits - trials[block] @ softplus(logits)
+            self._log_densities[each] = total
+        return self._log_densities[shift] - self._log_densities[0.0]
+
+    def _shifted(self, shift: float) -> RegressionDraws:
+        coefficients = self.sample.coefficients.copy()
+        coefficients[0] += shift
+        return replace(self.sample, coefficients=coefficients)
 
     @cached_property
     def ess(self) -> float:
