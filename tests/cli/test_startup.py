@@ -27,7 +27,7 @@ def test_a_short_command_imports_no_heavy_library(words):
     assert "numpy" in imported
     assert not imported & {"pandas", "matplotlib", "numba", "scipy.stats", "scipy.optimize"}
     assert not imported & {"numpy.f2py.rules", "unittest", "likelier.results.report.contents"}
-    assert "scipy.special._basic" not in imported
+    assert not imported & {"scipy.special._basic", "numpy.ma.core"}
 
 
 @pytest.mark.parametrize(

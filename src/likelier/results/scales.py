@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likelier.core.arrays import Bools, Floats
+from likelier.core.arrays import Bools, Floats, middle_value
 from likelier.results.charts import Axis, Density, DensityPanel, Forest
 
 Ticks = list[tuple[float, str]]
@@ -141,7 +141,7 @@ def forest_scale(forest: Forest) -> Scale:
         widths = _finite(uppers - lowers)
     if not (core.size and widths.size):
         return Scale.around(axis, [*core, *lowers, *uppers])
-    reach = max(np.ptp(core) / 3, float(np.median(widths)))
+    reach = max(np.ptp(core) / 3, middle_value(widths))
     ends = np.concatenate([lowers, uppers])
     clipped = np.clip(ends, core.min() - reach, core.max() + reach)
     # An arrow is not worth the little room that it would save on an end just out of reach.

@@ -172,7 +172,7 @@ def _split_draws(found: NetworkPosterior, first: int, second: int) -> MixedDraws
     if len(direct) < _FEW_DIRECT * len(arms):
         indirect = model.basis[second] - model.basis[first]
         watched = np.array([[*indirect, 0], [*0 * indirect, 1], [*-indirect, 1]])
-        effective = count / len(found.draws) / (found.draws.weights @ found.draws.weights)
+        effective = count / len(found.draws) / float(found.draws.weights @ found.draws.weights)
         rng = np.random.default_rng([model.seed, first, second])
         own = model.mixed(studies=direct), split_model(direct)
         if draws := reweighted(found.draws, *own, watched, effective, rng):

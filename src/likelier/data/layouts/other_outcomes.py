@@ -77,7 +77,7 @@ _UNIT = re.compile(r"(?<=\S) ?(?:[(\[][^()\[\]]*[)\]]|, [^,]*)$")
 _TIME_UNIT = r"(?:y(?:ea)?r|month|week|day|hour|min(?:ute)?)s?"
 _PERSON_TIME = re.compile(rf"(?:person|patient|catheter|\bp)\W?(?={_TIME_UNIT})([ymwdh])|\bpy\b")
 _ONE_UNIT = rf"(?:{_TIME_UNIT}|[kmµμn]?g|lbs?|oz|[cm]?m|inch|[md]?l|[mµμn]?mol|mmhg|kpa|%)"
-_KNOWN_UNIT = re.compile(rf"{_ONE_UNIT}(?:/{_ONE_UNIT})*")
+_KNOWN_UNIT = rf"{_ONE_UNIT}(?:/{_ONE_UNIT})*"  # slow to compile, and counts never need it
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ def _unit_of(header: str) -> str:
     if found := _PERSON_TIME.search(text):
         return f"{found[1] or 'y'} of time"
     parts = (part.strip().removeprefix("in ") for part in re.split(r"[,()\[\]]", text)[1:])
-    unit = next((part for part in parts if _KNOWN_UNIT.fullmatch(part)), "")
+    unit = next((part for part in parts if re.fullmatch(_KNOWN_UNIT, part)), "")
     is_time = re.fullmatch(_TIME_UNIT, unit)
     return (
         f"{unit[0]}{'in' * unit.startswith('min')} of time" if is_time else unit.removesuffix("s")

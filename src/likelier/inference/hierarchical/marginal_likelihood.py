@@ -17,7 +17,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.special import log_ndtr, ndtr
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Floats, Ints, middle_value
 from likelier.core.priors import Normal, Prior
 from likelier.inference.hierarchical.likelihoods import (
     NormalLikelihoods,
@@ -232,11 +232,6 @@ class MarginalLikelihood:
 
     def _shares_at(self, x: Floats, spreads: Floats) -> Floats:
         return log_marginals(self.likelihoods, self.studies, self.mean.forward(x), spreads)
-
-
-def middle_value(values: Floats) -> float:
-    """A typical one. `np.median` takes ten times as long, and imports the masked arrays."""
-    return float(np.sort(values)[values.size // 2])
 
 
 def _interleaved(even: Floats, odd: Floats) -> Floats:

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from likelier.core.arrays import Floats, Ints
+from likelier.core.arrays import Floats, Ints, middle_value
 from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal, Moments, NormalMixtureMarginal
 from likelier.core.priors import Flat, Normal
 from likelier.inference.hierarchical.likelihoods import NormalLikelihoods
-from likelier.inference.hierarchical.marginal_likelihood import cusp_of, middle_value
+from likelier.inference.hierarchical.marginal_likelihood import cusp_of
 from likelier.inference.hierarchical.marginals import (
     EDGE_SHARE,
     TabulatedMarginal,
