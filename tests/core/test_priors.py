@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from scipy import integrate, special, stats
 
 import likelier as lk
-from likelier.core.priors import effect_prior, parse_prior, risk_prior, spread_prior
+from likelier.core.priors import effect_prior, log_odds_prior, parse_prior, risk_prior, spread_prior
 
 REFERENCES = {
     "normal(1, 2.5)": stats.norm(1, 2.5),
@@ -46,6 +46,16 @@ def test_spellings(text):
 def test_an_interval_of_ratios_is_a_normal_on_their_log():
     prior = parse_prior("90% between 0.5 and 4")
     assert np.exp(prior.quantile([0.05, 0.95])) == pytest.approx([0.5, 4])
+
+
+def test_an_interval_for_a_spread_is_about_the_spread():
+    prior = spread_prior("95% between 0.1 and 1", "prior_tau")
+    assert prior.quantile([0.025, 0.975]) == pytest.approx([0.1, 1])
+
+
+def test_an_interval_for_a_log_odds_is_about_the_risk():
+    prior = log_odds_prior("95% between 0.7 and 0.95", "prior_sensitivity")
+    assert special.expit(prior.quantile([0.025, 0.975])) == pytest.approx([0.7, 0.95])
 
 
 def test_a_prior_on_the_log_risk_ratio_is_a_density_on_the_log_odds_ratio():

@@ -10,7 +10,7 @@ from functools import partial
 from likelier.core.errors import PriorError
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, RiskContrast
 from likelier.core.priors.base import Point, Prior, Truncated
-from likelier.core.priors.families import Normal, Uniform
+from likelier.core.priors.families import LogNormal, Normal, Uniform
 from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
 from likelier.core.priors.text import parse_prior, parse_risk_prior, split_measure, stated_limits
 from likelier.core.spelling import mention
@@ -29,8 +29,8 @@ def risk_prior(value: Prior | str, option: str) -> RiskPrior:
 
 
 def log_odds_prior(value: Prior | str, option: str) -> Prior:
-    """A prior for a log odds, which may be stated as a beta for the risk."""
-    prior = _read(value, option)
+    """A prior for a log odds, which may be stated as a beta or an interval for the risk."""
+    prior = _read(value, option, parse_risk_prior)
     return OnLogOdds(prior) if isinstance(prior, RiskPrior) else real_prior(prior, option)
 
 
@@ -91,8 +91,13 @@ def real_prior(value: Prior | str, option: str, *, ratio: bool = True) -> Prior:
 
 
 def spread_prior(value: Prior | str, option: str) -> Prior:
-    """A prior for a standard deviation; any part of it below zero is cut off."""
+    """A prior for a standard deviation; any part of it below zero is cut off.
+
+    An interval is about the standard deviation itself, and gives the log-normal that says so.
+    """
     prior = real_prior(value, option)
+    if isinstance(value, str) and stated_limits(value) and isinstance(prior, Normal):
+        return LogNormal(prior.mean, prior.sd)
     low, high = prior.support
     if low >= 0:
         return prior

@@ -119,7 +119,7 @@ def _sum(text: str) -> Prior:
 def _covering(percent: float, low: float, high: float, ratio: bool) -> Normal:
     """The normal that leaves equal tails outside the interval."""
     if not (1 <= percent <= 99.9999 and (0 if ratio else -math.inf) < low < high):
-        kind = "two ratios above zero" if ratio else "two limits"
+        kind = "two limits above zero" if ratio else "two limits"
         raise PriorError(f"give a percentage and {kind}, lower first: '95% between 0.5 and 2'")
     if ratio:
         low, high = math.log(low), math.log(high)
