@@ -84,6 +84,10 @@ def test_as_people_type_them(condition, rows):
         ("sqrt(b - 1) > 0", "row 2.*undefined"),
         ("open(b) > 0", "cannot call open"),
         ("1 = 1", "names no column"),
+        ("b = 1 or 2", "'2' names no column"),
+        ("b != 1 and 2", "'2' names no column"),
+        (["b > 0", "1"], "'1' names no column"),
+        ("b not in (1-2)", "written as 1 <= b <= 2"),
         ("b > 1 and", "something is missing"),
         ("(b > 1", "brackets"),
         ("(" * 500 + "b > 1" + ")" * 500, "brackets"),
@@ -218,3 +222,29 @@ def test_one_condition_serves_a_sheet_of_several_kinds(saved):
     assert "'pain'" in said(found[1])["outcomes-left-out"]
     with pytest.raises(lk.DataError, match="no level 'Fir'"):
         lk.read_studies(path, where="study != Fir")
+
+
+def test_a_selection_finds_its_outcome_under_any_spelling():
+    arms = {
+        "study": list("AABBCC"),
+        "outcome": ["Death"] * 4 + ["death"] * 2,
+        "arm": ["drug", "control"] * 3,
+        "events": [1, 2, 3, 4, 5, 6],
+        "n": [20, 21, 22, 23, 24, 25],
+    }
+    (deaths,) = lk.read_studies(arms, also_where="study = C")
+    assert deaths.subsets[-1].studies.labels == ("C",)
+
+
+@pytest.mark.parametrize("index", [[3, 2, 1, 0], [0, 1, 0, 1]])
+def test_a_frame_of_several_kinds_of_outcome_may_have_any_index(index):
+    nan = np.nan
+    rows = [
+        ("A", "death", 1, 20, 4, 21, nan, nan, nan, nan),
+        ("B", "death", 2, 31, 5, 33, nan, nan, nan, nan),
+        ("A", "pain", nan, 20, nan, 21, 1.5, 1, 2.5, 1),
+        ("B", "pain", nan, 31, nan, 33, 1.5, 2, 3.5, 2),
+    ]
+    names = ["study", "outcome", "rt", "nt", "rc", "nc", "mean_t", "sd_t", "mean_c", "sd_c"]
+    found = lk.read_studies(pd.DataFrame(rows, index, names), where="rt = 2 or rt is missing")
+    assert [each.labels for each in found] == [("B",), ("A", "B")]

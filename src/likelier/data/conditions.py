@@ -23,8 +23,8 @@ from likelier.data.levels import Factor, factor_of
 from likelier.data.table import DataTable
 from likelier.data.totals import names_margin
 
-# With these truth values, "and" is the minimum, "or" the maximum, and "not" is one less it.
-_FALSE, _OPEN, _TRUE = 0.0, 0.5, 1.0
+# With 0 for false and these, "and" is the minimum, "or" the maximum, and "not" is one less it.
+_OPEN, _TRUE = 0.5, 1.0
 _MOST_CODES = 20  # as many as a message lists
 _MOST_BRACKETS = 40  # deep, which is well within Python's limit on recursion
 
@@ -36,6 +36,7 @@ _AND = re.compile(rf"&&?|(?<=\S)\s+and\b{_ENDS_WORD}", re.IGNORECASE)
 _NOT = re.compile(r"!(?!=)|not\b", re.IGNORECASE)
 _SIGN = re.compile(r"[<>!=]=|<>|[<>=≤≥≠]|\s(?:not\s+in|in|is\s+not|is)\b|%in%", re.IGNORECASE)
 _BRACKETED = re.compile(r"c?[(\[{](.*)[)\]}]", re.DOTALL)
+_RANGE = re.compile(r"(\d[\d.,]*) ?[-–] ?(\d[\d.,]*)")
 _SYNONYMS = {"==": "=", "is": "=", "<>": "!=", "≠": "!=", "is not": "!=", "≤": "<=", "≥": ">="}
 _ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _EXAMPLES = (
@@ -62,7 +63,8 @@ class Selection:
     def of(cls, table: DataTable, conditions: Sequence[str]) -> "Selection":
         """The rows that meet all the conditions."""
         if table.whole:  # The condition was written for all of it.
-            others = table.whole.take(np.searchsorted(table.whole.rows, table.rows))
+            order = np.argsort(table.whole.rows)  # a frame's index may be in any order
+            others = table.whole.take(order[np.searchsorted(table.whole.rows[order], table.rows)])
             table = replace(table, columns={**others.columns, **table.columns})
         reader = _ConditionReader(table)
         truth = np.minimum.reduce([reader.read(text) for text in conditions])
@@ -165,6 +167,7 @@ class _ConditionReader:
         self.doubts: dict[str, Bools] = {}
         self.faults: dict[str, Faults] = {}
         self._whole = ""
+        self._columns_read = 0
         several_words = sorted(filter(re.compile(r"\w\W").search, table.names), key=len)[::-1]
         self._headers = re.compile(
             rf"(?<![\w`])(?:{'|'.join(map(re.escape, several_words)) or '(?!)'})(?![\w`])",
@@ -173,10 +176,7 @@ class _ConditionReader:
 
     def read(self, text: str) -> Floats:
         self._whole = text = text_of(text)
-        truth = self._truth(text)
-        if not self.doubts:
-            raise self._unreadable("it names no column")
-        return truth
+        return self._truth(text)
 
     def _truth(self, text: str) -> Floats:
         text = text.strip()
@@ -193,7 +193,13 @@ class _ConditionReader:
             return self._truth(text[1:-1])
         if re.fullmatch(r"is\.na\(_*\)", outline):
             return self._among(text[6:-1], ["NA"])
-        return self._test(text)
+        before = self._columns_read
+        truth = self._test(text)
+        if (
+            self._columns_read == before
+        ):  # as the 10 of "dose = 5 or 10", which every row would meet
+            raise self._unreadable(f"{quoted(text)} names no column")
+        return truth
 
     def _test(self, text: str) -> Floats:
         left, *rest = self._split(text, _SIGN)
@@ -253,6 +259,8 @@ class _ConditionReader:
                 return _decided(words[0] == words[1], lacking[0] | lacking[1])
             if column.holds_dates and _day(value):
                 return self._equals(left, None, None, right)
+            if column.is_numeric and (ends := _RANGE.fullmatch(value)):  # and not a subtraction
+                raise self._unreadable(f"a range is written as {ends[1]} <= {name} <= {ends[2]}")
             if column.is_numeric and re.search(r"[-+*/^(]", value):
                 return self._equals(left, None, None, right)
         is_level = np.zeros(len(column), bool)
@@ -331,6 +339,7 @@ class _ConditionReader:
         return values
 
     def _doubt(self, name: str, rows: Bools) -> Bools:
+        self._columns_read += 1
         self.doubts[name] = self.doubts.get(name, False) | rows
         return rows
 

@@ -17,7 +17,7 @@ from likelier.data.table import DataTable, distinct_names
 
 
 def from_memory(data: Any) -> DataTable:
-    """A table that shares the data's arrays. Rows count from 1, or follow a pandas index."""
+    """A table that shares the data's arrays. Rows count from 1, or follow a unique pandas index."""
     if _is(data, "pandas", "DataFrame"):
         return _from_pandas(data)
     if _is(data, "polars", "LazyFrame"):
@@ -84,7 +84,7 @@ def _from_pandas(frame: Any) -> DataTable:
     numbered = index.dtype.kind in "iu"
     if not named and not numbered and index.nlevels == 1:
         pairs = [("", index)]
-    rows = index.to_numpy(np.int64) if numbered else None
+    rows = index.to_numpy(np.int64) if numbered and index.is_unique else None
     indexes = [(name, replace(column_of(values), index=True)) for name, values in pairs]
     return _table("the data frame", [*indexes, *frame.items()], rows)
 

@@ -7,7 +7,7 @@ from likelier.core.options import argument, takes
 from likelier.core.spelling import mention
 from likelier.core.values import Input
 from likelier.core.words import listed
-from likelier.data.cells import name_key
+from likelier.data.cells import name_key, word_key
 from likelier.data.conditions import NothingSelected
 from likelier.data.layouts import headers, other_outcomes
 from likelier.data.layouts.arm_rows import read_arm_rows
@@ -168,8 +168,8 @@ def _read_sheets(
                 items = _read_family(family, table, own, asked, among_others=True)
         except NothingSelected as nothing:
             items = [Unreadable(name, nothing) for name in places.values()]
-        by_name = {name: place for place, name in places.items()}
-        found |= {by_name[item.outcome or ""]: item for item in items}
+        by_name = {word_key(name): place for place, name in places.items()}
+        found |= {by_name[word_key(item.outcome or "")]: item for item in items}
     return [found[place] for place in sorted(found)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from likelier.core.errors import DataError, LikelierError, OptionError
 from likelier.core.spelling import mention, spelled
-from likelier.data.cells import quoted, text_of
+from likelier.data.cells import quoted, text_of, word_key
 from likelier.data.conditions import all_of
 from likelier.data.layouts.assembly import Item
 from likelier.data.options import StudyOptions
@@ -35,12 +35,13 @@ def with_subsets(
         if isinstance(item, Unreadable):
             return item
         subsets = [Subset(all_of(main) if main else "All studies", all_of(main), is_main=True)]
-        whole = everything.get(item.outcome)
+        outcome = word_key(item.outcome or "")
+        whole = everything.get(outcome)
         if isinstance(whole, Studies) and _adds_to(whole, item):
             name = "All studies" if len(whole) > len(item) else "All rows"
             subsets.insert(0, Subset(name, "", whole))
         for (name, condition), found in zip(named, narrower, strict=True):
-            own = found.get(item.outcome)
+            own = found.get(outcome)
             if isinstance(own, Unreadable):
                 return Unreadable(item.outcome, _about_subset(own.error, condition))
             subsets.append(Subset(name, all_of([*main, condition]), own))
@@ -57,8 +58,9 @@ def _name_and_condition(text: str, table: DataTable) -> tuple[str, str]:
     return (named[1].strip(), named[2]) if named else (text, text)
 
 
-def _by_outcome(items: Sequence[Item]) -> dict[str | None, Item]:
-    return {item.outcome: item for item in items}
+def _by_outcome(items: Sequence[Item]) -> dict[str, Item]:
+    """An outcome goes by its commonest spelling, which a condition can change."""
+    return {word_key(item.outcome or ""): item for item in items}
 
 
 def _all_rows(read: Reader, options: StudyOptions) -> list[Item]:
