@@ -248,3 +248,23 @@ def test_joined_studies_are_named_and_the_methods_say_so_once(saved, tmp_path):
     assert "'Hall 1996' and 'Llivina 1988' are one study" in first.message
     fit.report(page := tmp_path / "report.html")
     assert html.unescape(page.read_text("utf-8")).count(first.methods) == 1
+
+
+def test_a_column_says_for_each_study_whether_its_control_is_repeated_or_split(saved):
+    text = (
+        "study,rt,nt,rc,nc,Shared control\n"
+        "Ash a,5,40,9,41,{}\nAsh b,7,42,9,41,\nOak a,1,9,2,8,\nOak b,3,9,2,8,{}\n"
+    )
+    for cells, options in (
+        (("Repeated", "split"), {}),
+        (("", "split"), {"shared_control": "repeated"}),
+    ):
+        data = read_one(saved(text.format(*cells)), **options)
+        assert counts_of(data) == [[12, 82, 9, 41], [1, 9, 2, 8], [3, 9, 2, 8]]
+        assert codes_of(data) == ["shared-control"] * 2
+    with pytest.raises(DataError, match="rows 4, 5 have the same control arm"):
+        read_one(saved(text.format("repeated", "")))
+    with pytest.raises(DataError, match="row 5: says 'spilt'"):
+        read_one(saved(text.format("repeated", "spilt")), shared_control="repeated")
+    with pytest.raises(DataError, match="a column headed shared_control"):
+        read_one(saved(text.format("yes", "yes")))

@@ -281,3 +281,23 @@ def test_one_unit_may_be_spelt_in_several_ways(saved):
     read_one(saved("study,event.e,Treatment PY,event.c,Control person-years\nA,1,9,3,9\n"))
     read_one(saved("study,event.e,Treatment time (yrs),event.c,pyears.c\nA,1,9,3,9\n"))
     read_one(saved(PLAIN.replace("nt,sd", "nt (Kg),sd").replace("ol,sd", "ol [kg],sd") + BODY))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"smd": [0.5, 0.6], "se": [0.102, 0.102]},
+        {"Mean difference": [0.5, 0.6], "lower": [0.3, 0.4], "upper": [0.7, 0.8]},
+        {"SMD": [0.5, 0.6], "95% CI": [".3 to .7", ".4 to .8"]},
+    ],
+)
+def test_a_published_difference_is_found_by_its_header(columns):
+    (found,) = read_studies({"study": ["Ash", "Box"], **columns})
+    assert found.estimates.tolist() == [0.5, 0.6]
+    assert found.standard_errors == pytest.approx([0.102, 0.102], abs=1e-4)
+
+
+def test_means_come_before_the_difference_that_was_made_from_them():
+    names = ("mean_t", "sd_t", "n_t", "mean_c", "sd_c", "n_c", "md", "se")
+    (found,) = read_studies([dict(zip(names, (5, 2, 20, 4, 2, 20, 1, 0.6), strict=True))])
+    assert found.mean_treatment.tolist() == [5]

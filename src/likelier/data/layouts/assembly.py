@@ -16,7 +16,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import quoted, word_key
+from likelier.data.cells import quoted, text_of, word_key
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.clusters import Clusters
@@ -48,6 +48,8 @@ _IF_SPLIT = (
     "If it has been shared out between the rows already, or they are different people, give "
     f"{mention('shared_control', 'split')}. If a row was entered twice, delete it."
 )
+_IF_BOTH = "To answer for each study, write repeated or split in a column headed shared_control."
+_SHARINGS = ("repeated", "split")
 _AS_SPLIT = "It was taken as already shared out between them."
 
 
@@ -238,8 +240,9 @@ class Assembly:
         Where an arm was repeated for each comparison, the other arms are added together, as the
         Cochrane Handbook recommends (section 23.3.4).
         """
-        choice = self.options.shared_control
-        found: dict[int, tuple[SharedArm, str]] = {}
+        unanswered: dict[int, tuple[SharedArm, Ints, str]] = {}
+        split: dict[int, str] = {}
+        as_split: set[int] = set()
         treatment, control = slice(self.figures.width), slice(self.figures.width, None)
         for arm, shared, other in (
             ("control", control, treatment),
@@ -251,46 +254,75 @@ class Assembly:
             joined: list[int] = []
             labels = [self.labels[row] for row in rows.tolist()]
             for each in shared_arms(labels, arms, self.figures.is_distinctive):
-                first = each.places[0]
-                words = f"{self.table.row_list(rows[each.places])} have the same {arm} arm"
+                first, own = each.places[0], rows[each.places]
+                words = f"{self.table.row_list(own)} have the same {arm} arm"
                 words += f", {self.figures.words(arms[first])}"
-                if choice == "repeated":
+                if (choice := self._sharing(own)) == "repeated":
                     counts[first, other] = self.figures.combine(counts[each.places, other])
                     joined += each.places[1:]
-                    done = self._join(rows[each.places])
+                    done = self._join(own)
                     notes.append(replace(_sharing_note(words, done), methods=self.combining))
+                elif choice == "split":
+                    split.setdefault(own[0], words)
+                    as_split.update(own.tolist())
                 else:
-                    found.setdefault(first, (each, words))
+                    unanswered.setdefault(own[0], (each, own, words))
             if joined:
                 rows, counts = np.delete(rows, joined), np.delete(counts, joined, axis=0)
-        if choice == "repeated":
-            notes += self._unjoined_notes(rows, counts)
-        elif choice == "split":
-            notes += [_sharing_note(words, _AS_SPLIT) for _, words in found.values()]
-        elif any(each.likely for each, _ in found.values()):
+        if any(each.likely for each, _, _ in unanswered.values()):
             lines = [
-                f"{words} ({listed([quoted(self.labels[row]) for row in rows[each.places]], 5)})"
-                for each, words in found.values()
+                f"{words} ({listed([quoted(self.labels[row]) for row in own], 5)})"
+                for _, own, words in unanswered.values()
             ]
+            remedies = [_IF_REPEATED, _IF_SPLIT, *[_IF_BOTH] * (len(lines) > 1)]
             raise DataError(
-                f"{self.table.source}: {listed(lines, separator='; ')}. {_IF_REPEATED} {_IF_SPLIT}",
-                candidates=("repeated", "split"),
+                f"{self.table.source}: {listed(lines, separator='; ')}. {' '.join(remedies)}",
+                candidates=_SHARINGS,
             )
-        else:
-            done = f"Each counts as a study. {_IF_REPEATED}"
-            notes += [_sharing_note(words, done) for _, words in found.values()]
+        done = f"Each counts as a study. {_IF_REPEATED}"
+        notes += [_sharing_note(words, done) for _, _, words in unanswered.values()]
+        notes += [_sharing_note(words, _AS_SPLIT) for words in split.values()]
+        notes += self._unjoined_notes(rows, counts, as_split)
         return rows, counts
 
-    def _unjoined_notes(self, rows: Ints, counts: Floats) -> list[Note]:
+    @cached_property
+    def _sharing_column(self) -> str | None:
+        """Under that header, a column may also just mark the studies with a yes."""
+        for name in self.table.names_by_key.get("sharedcontrol", ()):
+            if any(word_key(text) in _SHARINGS for text in self.table[name].texts):
+                return name
+        return None
+
+    def _sharing(self, rows: Ints) -> str | None:
+        """Whether an arm of these studies is repeated or split: as they say, or else the option."""
+        if (name := self._sharing_column) is None:
+            return self.options.shared_control
+        column = self.table[name]
+        own = (row for each in rows.tolist() for row in (each, *self.followers.get(each, ())))
+        said = {row: text_of(column.cell(row)) for row in own if not column.missing[row]}
+        choices = set(map(word_key, said.values()))
+        if len(choices) > 1 or choices.difference(_SHARINGS):
+            faults = {row: f"says {quoted(word)}" for row, word in said.items()}
+            remedy = "It must be repeated or split, and the same in all the rows that share an arm."
+            raise self.table.error(faults, name, remedy)
+        return choices.pop() if choices else self.options.shared_control
+
+    def _unjoined_notes(self, rows: Ints, counts: Floats, as_split: set[int]) -> list[Note]:
         """The user who says that controls are repeated may mean these too."""
         controls = list(map(tuple, counts[:, self.figures.width :].tolist()))
         times = Counter(controls)
-        alike = rows[[times[control] > 1 for control in controls]]
+        alike = [
+            row
+            for row in rows[[times[control] > 1 for control in controls]].tolist()
+            if row not in as_split and self._sharing(np.array([row])) == "repeated"
+        ]
+        if not alike:
+            return []
         message = (
             f"The control arms of {self.table.row_list(alike)} were taken as alike by chance. "
             "To have rows joined, start their labels with one name and year."
         )
-        return [Note("controls-alike", message)] if len(alike) else []
+        return [Note("controls-alike", message)]
 
     def _join(self, rows: Ints) -> str:
         """Make the first row stand for all. Gives the words for a note."""

@@ -145,6 +145,11 @@ SCALES = by_header(
         "linear": "yi te rd riskdifference",
     }
 )
+# These may stand beside the figures that they were worked out from, so they count only alone.
+DIFFERENCES = (
+    *("md", "wmd", "meandifference", "smd", "hedgesg", "cohensd"),
+    *(f"{word}meandifference" for word in ("std", "standardised", "standardized")),
+)
 _LOGS = [header for header, scale in SCALES.items() if scale.startswith("log")]
 SE_OF_LOG = _joined(["se"], _LOGS) | _joined(_LOGS, ["se"])
 _INTERVAL = ["", "ci", "95", "95%", "ci95", "95ci", "95%ci", "limit", "or", "rr", "hr"]

@@ -216,15 +216,17 @@ def _read_summaries(
         return read_arm_rows(table, roles, options, pooled)
     # metafor keeps a proportion's counts beside the estimate that it made from them.
     may_be_estimates = wants_estimates or (free and not (one and "xi" in table))
-    if may_be_estimates and not one and not estimate_roles(table, named):
+    family = other_outcomes.found_in(table, named)
+    differences = () if one or family else headers.DIFFERENCES
+    if may_be_estimates and not one and not estimate_roles(table, named, differences):
         table, parts = split_interval(table)
         named = named | parts
-    if may_be_estimates and (estimates := estimate_roles(table, named)):
+    if may_be_estimates and (estimates := estimate_roles(table, named, differences)):
         used = {*estimates, *_LABELS, "estimate_is", *(["ci_level"] * ("lower" in estimates))}
         precision = "intervals" if "lower" in estimates else "standard errors or variances"
         _refuse_unused(options, used, table, f"estimates with {precision}")
         return read_estimates(table, with_descriptions(table, named | estimates, True), options)
-    if family := other_outcomes.found_in(table, named):
+    if family:
         return _read_family(family, table, named, options)
     if one and given & _ARMS:
         raise no_arm_column(table)

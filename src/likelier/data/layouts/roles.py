@@ -149,12 +149,17 @@ def refuse_second_arm(table: DataTable, roles: Roles) -> None:
         )
 
 
-def estimate_roles(table: DataTable, named: Roles) -> Roles | None:
-    """An estimate with its standard error, else its variance, else its interval."""
+def estimate_roles(table: DataTable, named: Roles, otherwise: Iterable[str] = ()) -> Roles | None:
+    """An estimate with its standard error, else its variance, else its interval.
+
+    For want of a usual header, the estimate may have one of those in `otherwise`.
+    """
     found = candidates(table, headers.ESTIMATES, named)
     found |= {role: [name] for role, name in named.items()}
     if "estimate" not in found:
-        return None
+        if not (name := first_of(table, otherwise, named.values())):
+            return None
+        found["estimate"] = [name]
     spreads = [("se",), ("variance",), ("lower", "upper")]
     if headers.SCALES.get(name_key(found["estimate"][0])) in ("or", "rr", "hr", "irr"):
         # Beside a ratio, an interval is unambiguous and a standard error is not.

@@ -35,7 +35,7 @@ _INTERVAL_HEADER = re.compile(
     rf"([^\d%]*?)[ ,(\[]*(?:{_LEVEL.pattern} ?%? ?CI|\bCI(?: ?\(?{_LEVEL.pattern} ?%?)?)[)\]]?",
     re.IGNORECASE,
 )
-_NUMBER = r"[-−–+]?\d+(?:[.,]\d+)?"
+_NUMBER = r"[-−–+]?(?:\d+(?:[.,]\d+)?|\.\d+)"
 _INTERVAL = re.compile(
     rf"(?:(?P<estimate>{_NUMBER}) ?(?=[(\[]))?"
     rf"[(\[]?(?P<lower>{_NUMBER}) ?(?:to|[-–—~,;]) ?(?P<upper>{_NUMBER})[)\]]?"
@@ -151,7 +151,8 @@ class EstimateColumns:
 
     def _scale_from_header(self, table: DataTable) -> str:
         name = self._names["estimate"]
-        scale = headers.SCALES.get(name_key(name))
+        key = name_key(name)
+        scale = "linear" if key in headers.DIFFERENCES else headers.SCALES.get(key)
         if "lower" in self._values:
             if scale is None and not (self._values["lower"] < 0).any():
                 raise DataError(

@@ -238,10 +238,7 @@ def _means(table: DataTable, given: Roles, of_arms: Roles) -> Roles | None:
 
 def _estimates(table: DataTable, given: Roles) -> Roles | None:
     given = {role: name for role, name in given.items() if role in ESTIMATE_ROLES}
-    if (roles := estimate_roles(table, given)) or "estimate" in given:
-        return roles
-    difference = first_of(table, DIFFERENCES, given.values())
-    return estimate_roles(table, given | {"estimate": difference}) if difference else None
+    return estimate_roles(table, given, DIFFERENCES)
 
 
 def _unrecognised(table: DataTable, what: str, option: str) -> DataError:
