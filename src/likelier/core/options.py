@@ -13,7 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import (
-    TYPE_CHECKING,
     Annotated,
     Any,
     ClassVar,
@@ -44,9 +43,6 @@ from likelier.core.values import (
     items_of,
     plain,
 )
-
-if TYPE_CHECKING:
-    pass
 
 Part = TypeVar("Part", bound="Options")
 P = ParamSpec("P")

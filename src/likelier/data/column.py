@@ -4,12 +4,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,8 @@ _MANY_NUMBERS = 5
 # Pairs of alleles, such as AaBb, or the Rh blood group's CcDee, in lower case.
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1|d)+|[cde]{3}")
 _SINGLE_PRECISION_BITS = 24
+
+_Key = TypeVar("_Key", bound=Hashable)
 
 Faults = dict[int, str]
 """What is wrong, by the position of the row."""
@@ -350,6 +352,14 @@ def first_seen(items: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The different items in order of appearance, and each item's place among them."""
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
     return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
+
+
+def grouped(keys: Iterable[_Key]) -> dict[_Key, Ints]:
+    """The positions of each key, in order of first appearance."""
+    positions: dict[_Key, list[int]] = {}
+    for position, key in enumerate(keys):
+        positions.setdefault(key, []).append(position)
+    return {key: np.array(found) for key, found in positions.items()}
 
 
 def _compact(codes: NDArray[np.integer], size: int) -> tuple[NDArray[np.integer], Ints]:

@@ -12,6 +12,7 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import quoted
+from likelier.data.column import grouped
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item, divided_notes, noting_lost_outcomes
@@ -197,10 +198,7 @@ def selected_arms(
     A trait need be written on only one of a study's rows, and then it decides for them all.
     """
     keys, notes = _study_keys(table, roles), list[Note]()
-    members: dict[tuple[str, str], list[int]] = {}
-    for row, key in enumerate(keys):
-        members.setdefault(key, []).append(row)
-    groups = [np.array(rows) for rows in members.values()]
+    groups = list(grouped(keys).values())
     selection = Selection.of(table, options.where or ()).settled_within(groups)
     table = with_traits_spread(table, roles, options)
     # A total of all the studies is no total of those that are kept.

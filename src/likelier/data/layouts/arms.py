@@ -14,6 +14,7 @@ from likelier.core.notes import Note
 from likelier.core.words import count_text
 from likelier.data.layouts.count_columns import Findings, arm_counts
 from likelier.data.studies import SingleArms, Studies, TwoArms
+from likelier.data.studies.counts import COUNT_ROLES
 from likelier.data.table import DataTable
 
 # Unrelated trials often have the same small or round arm: in 250 Cochrane reviews, some 180
@@ -91,8 +92,7 @@ class CountFigures(ArmFigures):
         counts: Any = np.ascontiguousarray(columns, float if (columns % 1).any() else np.int64)
         if len(counts) == 2:
             return SingleArms(events=counts[0], n=counts[1], **fields)
-        names = ("events_treatment", "n_treatment", "events_control", "n_control")
-        return TwoArms(**dict(zip(names, counts, strict=True)), **fields)
+        return TwoArms(**dict(zip(COUNT_ROLES, counts, strict=True)), **fields)
 
 
 COUNTS = CountFigures()

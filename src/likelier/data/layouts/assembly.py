@@ -124,12 +124,7 @@ class Assembly:
 
     def each_outcome(self, build: Callable[[Ints, str | None], Studies]) -> list[Item]:
         """`build` on the rows of each outcome."""
-        if "outcome" not in self.roles:
-            return [build(np.arange(len(self.table)), None)]
-        groups = self.table.groups(self.roles["outcome"])
-        remedy = "Split the file."
-        limits.check_limit(self.table.source, len(groups), limits.MAX_OUTCOMES, "outcomes", remedy)
-        return [attempt(build, rows, outcome) for outcome, rows in groups.items()]
+        return each_outcome(self.table, self.roles.get("outcome"), build)
 
     def usable(self, rows: Ints, notes: list[Note]) -> Ints:
         """The rows asked for, if all are sound. Those that lack a figure are dropped on request."""
@@ -501,6 +496,18 @@ def noting_lost_outcomes(
 
 def _sharing_note(found: str, done: str) -> Note:
     return Note("shared-control", f"{found.capitalize()}. {done}")
+
+
+def each_outcome(
+    table: DataTable, column: str | None, build: Callable[[Ints, str | None], _Built]
+) -> list[_Built | Unreadable]:
+    """`build` on the rows of each outcome in a column; or without one, on them all."""
+    if column is None:
+        return [build(np.arange(len(table)), None)]
+    groups = table.groups(column)
+    remedy = "Split the file."
+    limits.check_limit(table.source, len(groups), limits.MAX_OUTCOMES, "outcomes", remedy)
+    return [attempt(build, rows, outcome) for outcome, rows in groups.items()]
 
 
 def attempt(build: Callable[[Any, str], _Built], what: Any, outcome: str) -> _Built | Unreadable:

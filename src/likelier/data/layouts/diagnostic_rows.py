@@ -35,6 +35,7 @@ from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import DiagnosticOptions, FileOptions, StudyOptions
 from likelier.data.reading import Source, read_table
 from likelier.data.studies import Reading, Studies
+from likelier.data.studies.counts import COUNT_ROLES
 from likelier.data.studies.diagnostic import DiagnosticStudies
 from likelier.data.table import DataTable
 
@@ -190,9 +191,8 @@ def _counts(table: DataTable, roles: Roles, findings: Findings) -> Floats:
 
 
 def _studies(counts: Floats, fields: dict[str, Any]) -> DiagnosticStudies:
-    names = ("events_treatment", "n_treatment", "events_control", "n_control")
     studies = DiagnosticStudies(
-        **dict(zip(names, counts.T.astype(np.int64), strict=True)), **fields
+        **dict(zip(COUNT_ROLES, counts.T.astype(np.int64), strict=True)), **fields
     )
     return studies.without_empty(keep_lone_arms=True)
 

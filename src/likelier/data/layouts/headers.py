@@ -221,9 +221,14 @@ _PERCENT = re.compile(
 _COUNT_WORDS = _words("n no number count total events cases deaths")
 
 
+def in_words(header: str) -> str:
+    """In lower case, with spaces between the words of pctDead and pct_dead."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()
+
+
 def says_percentage(header: str) -> bool:
     """Whether a header is that of percentages, proportions or rates."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()
+    text = in_words(header)
     words = set(re.findall(r"[a-z]+", text))
     # Rate control is a treatment.
     is_rate = bool(words & {"rate", "rates"}) and not words & _COUNT_WORDS

@@ -19,6 +19,7 @@ from likelier.data.column import Column, Parsed, objects
 from likelier.data.counts import narrowed
 from likelier.data.layouts.arms import ArmFigures
 from likelier.data.layouts.count_columns import Findings
+from likelier.data.layouts.headers import in_words
 from likelier.data.studies import Studies, TwoMeans, TwoRates
 from likelier.data.studies.means import MEAN_ROLES
 from likelier.data.studies.rates import RATE_ROLES
@@ -48,7 +49,7 @@ _SMALLER, _ALIKE = 4.0, 1.5
 
 
 def _says(pattern: re.Pattern[str], header: str) -> bool:
-    return bool(pattern.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()))
+    return bool(pattern.search(in_words(header)))
 
 
 def holds_spreads(column: Column, sign: str = "") -> bool:

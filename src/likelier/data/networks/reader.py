@@ -9,12 +9,11 @@ import numpy as np
 from likelier.core.errors import DataError, OptionError
 from likelier.core.spelling import mention
 from likelier.core.words import listed
-from likelier.data import limits
 from likelier.data.column import Column, objects
 from likelier.data.layouts import headers
 from likelier.data.layouts.arm_rows import selected_arms, without_total_arm
 from likelier.data.layouts.arms import COUNTS
-from likelier.data.layouts.assembly import attempt
+from likelier.data.layouts.assembly import each_outcome
 from likelier.data.layouts.other_outcomes import FAMILIES, found_in, role_of, roles_of
 from likelier.data.layouts.roles import (
     ESTIMATE_ROLES,
@@ -106,14 +105,7 @@ def read_networks(
         )
         return network_of(arm_table, asked, outcome)
 
-    found: list[Any]
-    if "outcome" in labels:
-        groups = table.groups(labels["outcome"])
-        remedy = "Split the file."
-        limits.check_limit(table.source, len(groups), limits.MAX_OUTCOMES, "outcomes", remedy)
-        found = [attempt(build, rows, name) for name, rows in groups.items()]
-    else:
-        found = [build(np.arange(len(table)), None)]
+    found = each_outcome(table, labels.get("outcome"), build)
     if used and (idle := [mention(x) for x in asked.stated if x in _ABOUT_FIGURES - used]):
         raise OptionError(
             f"{table.source} is read without {listed(idle)}. Leave that out, or name all the "

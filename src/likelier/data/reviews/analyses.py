@@ -5,21 +5,19 @@ analyses and one of subgroups, under that package's headers.
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from likelier.core.arrays import Ints
-from likelier.data.cells import name_key
-from likelier.data.column import Column, objects
+from likelier.data.cells import TRUTHS, name_key
+from likelier.data.column import Column, grouped, objects
 from likelier.data.reviews.deduction import CONTINUOUS, DICHOTOMOUS, GENERIC, RowEvidence, figures
 from likelier.data.studies.reviewed import ReviewSettings, StoredResult
 from likelier.data.table import DataTable
-
-Key = TypeVar("Key", bound=Hashable)
 
 # These say where the data came from, not what they are.
 _UNTYPED = ("", "arm level", "#n/a")
@@ -44,7 +42,6 @@ _MODELS = {
     "randomeffect": "random",
     "randomeffects": "random",
 }
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _YEAR = re.compile(r"\b((?:19|20)\d\d)(?!\d)")
 _YEAR_OF_NAME = re.compile(r" ((?:19|20)\d\d)[a-z]?$")
 _RESULTS = (
@@ -148,14 +145,6 @@ def with_year(table: DataTable, year: str, study: str) -> DataTable:
     return with_texts(table, {"Year": [match[1] if match else "" for match in found]})
 
 
-def grouped(keys: Iterable[Key]) -> dict[Key, Ints]:
-    """The positions of each key, in order of first appearance."""
-    positions: dict[Key, list[int]] = {}
-    for position, key in enumerate(keys):
-        positions.setdefault(key, []).append(position)
-    return {key: np.array(found) for key, found in positions.items()}
-
-
 def find_analyses(
     rows: DataTable, settings: DataTable | None, subgroups: DataTable | None
 ) -> list[ReviewAnalysis]:
@@ -215,7 +204,7 @@ def _heading(
     number: tuple[int, int], text: Callable[[str], str], subgroup_number: int, result: list[float]
 ) -> _Heading:
     def truth(name: str) -> bool | None:
-        return _TRUTHS.get(text(name).casefold())
+        return TRUTHS.get(text(name).casefold())
 
     def word(name: str, spellings: Mapping[str, str]) -> str | None:
         return spellings.get(name_key(text(name))) or text(name).casefold() or None

@@ -28,6 +28,7 @@ from likelier.data.reviews.deduction import (
     figures,
 )
 from likelier.data.studies import Estimates, ObservedMinusExpected, Studies
+from likelier.data.studies.counts import COUNT_ROLES
 from likelier.data.studies.means import MEAN_ROLES
 
 
@@ -100,7 +101,7 @@ class _Reader:
 
 
 class _Counts(_Reader):
-    roles = ("events_treatment", "n_treatment", "events_control", "n_control")
+    roles = COUNT_ROLES
 
     def _make(self, analysis: ReviewAnalysis, rows: Ints, notes: list[Note]) -> Studies:
         counts = self.figures[rows]

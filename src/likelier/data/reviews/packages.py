@@ -18,6 +18,7 @@ from likelier.data.cells import quoted
 from likelier.data.formats.archives import Archive
 from likelier.data.reviews.analyses import ReviewExport, find_analyses, texts, with_texts, with_year
 from likelier.data.reviews.deduction import COUNT_COLUMNS, MEAN_COLUMNS
+from likelier.data.studies.counts import COUNT_ROLES
 from likelier.data.studies.means import MEAN_ROLES
 from likelier.data.table import DataTable
 from likelier.data.text import read_bytes
@@ -29,7 +30,6 @@ _DATA_ROWS = "data-rows.csv"
 _SETTINGS, _SUBGROUPS = "overall-estimates-and-settings.csv", "subgroup-estimates.csv"
 # A package has about 25 files, and RevMan Web's export one more for each figure.
 _MOST_IN_A_FOLDER = 5_000
-_COUNT_ROLES = ("events_treatment", "n_treatment", "events_control", "n_control")
 # RevMan Web's editor leaves HTML in these.
 _TYPED_IN = (
     "Analysis name",
@@ -64,10 +64,6 @@ def is_package(archive: Archive) -> bool:
     return bool(_ending(archive.names, _DATA_ROWS) or _inner_zips(archive.names))
 
 
-def read_package(archive: Archive, read_csv: ReadCsv) -> DataTable:
-    return _read(archive, read_csv)
-
-
 def read_folder(path: Path, read_csv: ReadCsv) -> DataTable:
     """A package that has been unpacked, at any depth in the folder."""
     names: list[str] = []
@@ -77,7 +73,7 @@ def read_folder(path: Path, read_csv: ReadCsv) -> DataTable:
         remedy = "Give a file, or the folder of one Cochrane data package."
         limits.check_limit(str(path), seen, _MOST_IN_A_FOLDER, "files and folders in it", remedy)
         names += [str(Path(folder, name).relative_to(path)) for name in files]
-    return _read(_Folder(str(path), path, sorted(names)), read_csv)
+    return read_package(_Folder(str(path), path, sorted(names)), read_csv)
 
 
 def with_settings_beside(rows: DataTable, path: Path, read_csv: ReadCsv) -> DataTable:
@@ -106,7 +102,7 @@ class _Folder:
         return read_bytes(self.path / name, limits.MAX_REVIEW_BYTES)
 
 
-def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> DataTable:
+def read_package(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> DataTable:
     found = _ending(files.names, _DATA_ROWS)
     candidates = found or ([] if nested else _inner_zips(files.names))
     if not candidates:
@@ -121,7 +117,7 @@ def _read(files: Archive | _Folder, read_csv: ReadCsv, nested: bool = False) -> 
         )
     (name,) = candidates
     if not found:
-        return _read(Archive(_member(files, name), files.source), read_csv, nested=True)
+        return read_package(Archive(_member(files, name), files.source), read_csv, nested=True)
     rows = read_csv(_member(files, name), _called(files, name, _DATA_ROWS))
     return _with_headings(rows, files, name[: -len(_DATA_ROWS)], read_csv)
 
@@ -182,7 +178,7 @@ def read_data_rows(table: DataTable) -> ReviewExport:
         table=with_year(table, "Study year", "Study"),
         layout="a Cochrane data package",
         roles={"study": "Study", "subgroup": "Subgroup"}
-        | dict(zip(_COUNT_ROLES, COUNT_COLUMNS, strict=True))
+        | dict(zip(COUNT_ROLES, COUNT_COLUMNS, strict=True))
         | dict(zip(MEAN_ROLES, MEAN_COLUMNS, strict=True))
         | {"estimate": "GIV Mean", "se": "GIV SE", "o_minus_e": "O-E", "variance": "Variance"}
         | {"shown": "Mean"},

@@ -14,11 +14,10 @@ from likelier.core.arrays import Bools, Floats
 from likelier.core.errors import DataError
 from likelier.data import limits
 from likelier.data.cells import DecimalMark
-from likelier.data.column import Column, objects
+from likelier.data.column import Column, grouped, objects
 from likelier.data.reviews.analyses import (
     ReviewExport,
     find_analyses,
-    grouped,
     texts,
     with_texts,
     with_year,

@@ -27,6 +27,8 @@ from likelier.inference.frequentist import Observed, Pooled
 if TYPE_CHECKING:  # the integrator is slow to import, and reading a file does not need it
     from likelier.inference.hierarchical import StudyLikelihoods
 
+COUNT_ROLES = ("events_treatment", "n_treatment", "events_control", "n_control")
+
 
 class _EventCounts(Studies):
     """Events among the patients of each arm. `columns` alternate between events and totals."""
@@ -92,8 +94,7 @@ class TwoArms(_EventCounts):
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
-        names = ("events_treatment", "n_treatment", "events_control", "n_control")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in COUNT_ROLES}
 
     @property
     def cells(self) -> Floats:

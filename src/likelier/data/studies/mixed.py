@@ -15,14 +15,13 @@ from likelier.core.priors import Prior
 from likelier.core.spelling import mention
 from likelier.core.words import plural
 from likelier.data.studies.base import Rows, Studies
-from likelier.data.studies.counts import TwoArms
+from likelier.data.studies.counts import COUNT_ROLES, TwoArms
 from likelier.inference.frequentist import Observed
 
 if TYPE_CHECKING:  # the integrator is slow to import, and reading a file does not need it
     from likelier.inference.hierarchical import StudyLikelihoods
 
 _Kind = TypeVar("_Kind", bound=Studies)
-_COUNTS = ("events_treatment", "n_treatment", "events_control", "n_control")
 
 
 def recast(studies: Studies, kind: type[_Kind], **own: Any) -> _Kind:
@@ -60,7 +59,7 @@ class CountsAndEstimates(Studies):
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
-        counts = {name: getattr(self, name) for name in _COUNTS}
+        counts = {name: getattr(self, name) for name in COUNT_ROLES}
         return counts | {"estimate": self.estimates, "se": self.standard_errors}
 
     @property
