@@ -10,6 +10,8 @@ from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
 from likelier.core.errors import DataError, OptionError
 from likelier.data.layouts.recognition import read_studies
+from likelier.data.networks.options import NetworkTableOptions
+from likelier.data.networks.reader import read_networks
 from likelier.data.studies import SingleArms, Unreadable
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -467,3 +469,9 @@ def test_a_missing_value_code_in_a_covariate_stops_or_is_a_gap(saved):
         read_one(path, covariates="age")
     data = read_one(path, covariates="age", missing_codes=999, missing="drop")
     np.testing.assert_equal(data.covariates["age"], [61, 64, np.nan, 58, 70, 66])
+
+
+def test_a_networks_only_study_is_no_total():
+    arms = {"study": ["TOTAL"] * 3, "treatment": list("abc"), "r": [1, 2, 3], "n": [20, 21, 22]}
+    (network,) = read_networks(arms, NetworkTableOptions())
+    assert network.labels == ("TOTAL",)

@@ -138,7 +138,7 @@ def _labelled(table: DataTable, named: Roles, arms: list[Roles]) -> tuple[DataTa
     totals = {x for x in set(names) if says_total(x) and (not x.isupper() or x == names[-1])}
     if "year" in labels:
         totals = {x for x in totals if table[labels["year"]].missing[names.index(x)]}
-    if totals:
+    if totals and len(totals) < len(set(names)):
         is_total = np.isin(names, list(totals))
         notes = [total_note(table.rows[row], names[row]) for row in np.flatnonzero(is_total)]
         table = table.take(~is_total).noted(*notes)
