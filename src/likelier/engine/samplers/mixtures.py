@@ -85,8 +85,12 @@ def can_sum_out(system: System, nodes: Sequence[Term]) -> bool:
     size = sum(each.size for step in (*blanket.functions, *blanket.terms) for each in step.inputs)
     if size * max(state_counts(system.slots, node).max() for node in nodes) > MAX_COPIED:
         return False
-    others = (node for node in system.nodes if node not in nodes)
-    return not (reading(others, blanket.varying) or shares_a_term(blanket, every))
+    others = [node for node in system.nodes if node not in nodes]
+    # A truncated node's prior does not read its bounds, but its coordinates do.
+    bounds = (each for node in others for each in (node.lower, node.upper) if each is not None)
+    if reading(others, blanket.varying) or any(reaches(blanket.varying, each) for each in bounds):
+        return False
+    return not shares_a_term(blanket, every)
 
 
 def has_arbitrary_labels(system: System) -> bool:
