@@ -10,6 +10,7 @@ import pyreadstat
 import pytest
 from table_samples import BODY, COUNTS, HEADER, codes_of, counts_of, read_one
 
+import likelier as lk
 from likelier.core.errors import DataError
 from likelier.data.reading import read_table
 
@@ -63,6 +64,16 @@ def test_a_trial_may_sound_like_a_total(saved, label):
     assert read_one(saved(f"{RATIOS}{label},0.7,0.5,0.98\n")).labels == ("A", "B", label)
 
 
+def test_a_trial_called_total_is_never_left_out_for_its_name(saved):
+    arms = "A,1,t,19,535\nA,1,control,36,536\nB,2,t,103,3621\nB,2,control,110,3623\n"
+    arms = f"study,era,arm,events,n\n{arms}TOTAL,2,t,47,5033\nTOTAL,2,control,51,5030\n"
+    assert read_one(saved(arms), where="era = 2").labels == ("B", "TOTAL")
+    with pytest.raises(DataError, match=r"row 6: 'TOTAL' may be a total.*add its year"):
+        lk.network(saved(arms))
+    with pytest.raises(DataError, match=r"row 4: 'TOTAL' may be a total.*add its year"):
+        read_one(saved(f"{RATIOS}TOTAL,0.7,0.5,0.98\n"))
+
+
 def test_the_named_subtotal_of_one_study_does_not_count_it_twice(saved):
     rest = "Subtotal adults,19,110,26,110\nC,1,10,2,10\nSubtotal children,1,10,2,10\n"
     assert counts_of(read_one(saved(HEADER + BODY + rest))) == [*COUNTS, [1, 10, 2, 10]]
@@ -79,6 +90,7 @@ def test_a_described_total_that_does_not_add_up_stops_the_run(saved):
         "study,OR,95% CI\nA,0.5,0.25-1\nB,1,(0.5 to 2)\n",
         'study,OR (95% CI)\nA,0.5 (0.25–1.00)\nB,"1.0 [0.5, 2.0]"\n',
         "study;Odds ratio (95% CI)\nA;0,5 (0,25-1,0)\nB;1,0 (0,5-2,0)\n",
+        "study;OR (95% CI)\nA;0·500 (0·250–1·000)\nB;1·0 (0·5–2·0)\n",
     ],
 )
 def test_an_interval_in_one_cell_is_its_two_limits(saved, text):
@@ -97,6 +109,7 @@ def test_limits_in_one_cell_keep_their_signs(saved):
     ("text", "complaint"),
     [
         ("study,OR,95% CI\nA,0.5,0.25-1\nB,1,wide\n", "row 3.*'wide' is not a number"),
+        ("study,MD,95% CI\nA,0,-1 to 1\nB,-0.3,-0.5 -0.1\n", "row 3.*'-0.5 -0.1' is not a number"),
     ],
 )
 def test_other_intervals_are_refused(saved, text, complaint):

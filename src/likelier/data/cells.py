@@ -108,6 +108,8 @@ def readings(text: str) -> dict[str, float]:
     text = text.translate(_ASCII_DIGITS)
     if _SPACED.fullmatch(text):
         text = re.sub("[ '’]", "", text)
+    if re.fullmatch("[-+]?[0-9]+·[0-9]+", text):  # the Lancet's point, which groups no thousands
+        return dict.fromkeys(".,", float(text.replace("·", ".")))
     found = {}
     for mark, other in (".,", ",."):
         digits = text.replace(other, "") if _GROUPED[mark].fullmatch(text) else text

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats
+from likelier.core.errors import DataError
 from likelier.core.notes import Note
 from likelier.data.cells import quoted, text_of
 from likelier.data.table import DataTable
@@ -23,6 +24,8 @@ _DETAILED = rf"(?:(?:M-H|I-V|D\+L) )?{_POOLED}(?: ?\(.*\))?"
 _SAYS_TOTAL = re.compile(rf"\W*(?:{_DETAILED}|sub[- ]?total\b.*)\W*", re.IGNORECASE)
 _EVERYONE = re.compile(r"(?:all|both)(?: (?:patients|participants|arms|groups))?", re.IGNORECASE)
 _YEAR = re.compile(r"(?<![.,\d])(?:19|20)\d\d[a-z]?\W*$")
+TRIAL = "TOTAL"  # several trials have this name, so the label alone leaves no row out
+REMEDY = "Delete the row, or, if it is a study, add its year to the label."
 
 
 def mentions_total(label: str) -> bool:
@@ -33,6 +36,11 @@ def mentions_total(label: str) -> bool:
 def says_total(label: str) -> bool:
     """Whether the label names a total and no study: "Overall (I² = 0%)", not "TOTAL (2015)"."""
     return bool(_SAYS_TOTAL.fullmatch(label)) and not _YEAR.search(label)
+
+
+def unclear_total(table: DataTable, row: int) -> DataError:
+    """Where no sum can tell."""
+    return table.error({row: f"{quoted(TRIAL)} may be a total, or a trial's name"}, remedy=REMEDY)
 
 
 def total_note(row: int, label: str) -> Note:

@@ -23,7 +23,14 @@ from likelier.data.levels import REST, Factor, Levels, factor_of
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Studies
 from likelier.data.table import DataTable
-from likelier.data.totals import margin_rows, names_margin, says_total, total_note, without_margins
+from likelier.data.totals import (
+    TRIAL,
+    margin_rows,
+    names_margin,
+    says_total,
+    total_note,
+    without_margins,
+)
 
 TREATMENT, CONTROL, OTHER = 0, 1, 2
 _Sides = list[list[int]]
@@ -202,7 +209,7 @@ def selected_arms(
     selection = Selection.of(table, options.where or ()).settled_within(groups)
     table = with_traits_spread(table, roles, options)
     # A total of all the studies is no total of those that are kept.
-    totals = [row for row, (_, study) in enumerate(keys) if says_total(study)]
+    totals = [row for row, (_, study) in enumerate(keys) if says_total(study) and study != TRIAL]
     notes += [total_note(table.rows[row], keys[row][1]) for row in totals]
     rows = np.setdiff1d(np.arange(len(table)), totals)
     kept = selection.kept(rows, options.missing, notes)

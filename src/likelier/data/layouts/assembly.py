@@ -34,7 +34,7 @@ from likelier.data.options import StudyOptions, several
 from likelier.data.studies import Reading, Studies, Unreadable
 from likelier.data.studies.further_columns import StudyColumns
 from likelier.data.table import FILL_OR_DROP, DataTable
-from likelier.data.totals import says_total, summing_rows, total_note
+from likelier.data.totals import REMEDY, says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
 _Built = TypeVar("_Built")
@@ -189,8 +189,7 @@ class Assembly:
             if not (largest[i - 1] > counts[i]).any():
                 label = quoted(self.labels[rows[i]])
                 fault = f"{label} looks like a total, but is not the sum of the rows above"
-                remedy = "Delete the row, or, if it is a study, add its year to the label."
-                raise self.table.error({int(rows[i]): fault}, remedy=remedy)
+                raise self.table.error({int(rows[i]): fault}, remedy=REMEDY)
 
     def check_studies(self, number: int) -> None:
         if number > limits.MAX_STUDIES:

@@ -233,7 +233,7 @@ def _read_excesses(table: DataTable, roles: Roles, options: StudyOptions) -> lis
 
     def build(rows: Ints, outcome: str | None) -> Studies:
         assembly.check_studies(len(rows))
-        totals = pooled_rows(assembly.labels, rows.tolist())
+        totals = pooled_rows(assembly, rows.tolist())
         notes: list[Note] = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
         rows = assembly.usable(np.setdiff1d(rows, totals), notes)
         notes += assembly.clusters.estimate_notes(rows)

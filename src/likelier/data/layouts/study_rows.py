@@ -23,7 +23,7 @@ from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
 from likelier.data.table import DataTable
-from likelier.data.totals import says_total, total_note
+from likelier.data.totals import TRIAL, says_total, total_note, unclear_total
 
 _LABELS = ("outcome", "subgroup", "study")
 _RATIOS = {key: MEASURES[key].name for key in ("or", "rr", "hr", "irr", "rom")}
@@ -35,10 +35,12 @@ _INTERVAL_HEADER = re.compile(
     rf"([^\d%]*?)[ ,(\[]*(?:{_LEVEL.pattern} ?%? ?CI|\bCI(?: ?\(?{_LEVEL.pattern} ?%?)?)[)\]]?",
     re.IGNORECASE,
 )
-_NUMBER = r"[-−–+]?(?:\d+(?:[.,]\d+)?|\.\d+)"
+_NUMBER = r"[-−–+]?(?:\d+(?:[.,·]\d+)?|\.\d+)"
+# In (-0.5 -0.1), the second dash may be a sign.
+_UNCLEAR = r"[-−–][\d.,·]+ [-–][\d.]"
 _INTERVAL = re.compile(
     rf"(?:(?P<estimate>{_NUMBER}) ?(?=[(\[]))?"
-    rf"[(\[]?(?P<lower>{_NUMBER}) ?(?:to|[-–—~,;]) ?(?P<upper>{_NUMBER})[)\]]?"
+    rf"[(\[]?(?!{_UNCLEAR})(?P<lower>{_NUMBER}) ?(?:to|[-–—~,;]) ?(?P<upper>{_NUMBER})[)\]]?"
 )
 
 
@@ -88,7 +90,7 @@ def read_estimates(table: DataTable, roles: Roles, options: StudyOptions) -> lis
 
     def build(rows: Ints, outcome: str | None) -> Studies:
         assembly.check_studies(len(rows))
-        totals = pooled_rows(assembly.labels, rows.tolist())
+        totals = pooled_rows(assembly, rows.tolist())
         notes = [total_note(table.rows[row], assembly.labels[row]) for row in totals]
         rows = assembly.usable(np.setdiff1d(rows, totals) if totals else rows, notes)
         notes += columns.notes(rows)
@@ -104,10 +106,13 @@ def read_estimates(table: DataTable, roles: Roles, options: StudyOptions) -> lis
     return assembly.each_outcome(build)
 
 
-def pooled_rows(labels: list[str], rows: list[int]) -> list[int]:
+def pooled_rows(assembly: Assembly, rows: list[int]) -> list[int]:
     """A pooled estimate is no sum, so its label has to do. At the top, TOTAL is a trial's name."""
+    labels = assembly.labels
     candidates = rows[1:] if labels[rows[0]].isupper() else rows
     totals = [row for row in candidates if says_total(labels[row])]
+    for row in (row for row in totals if labels[row] == TRIAL):
+        raise unclear_total(assembly.table, row)
     return totals if len(totals) < len(rows) else totals[1:]
 
 

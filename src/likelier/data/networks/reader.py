@@ -46,7 +46,7 @@ from likelier.data.options import FileOptions, StudyOptions
 from likelier.data.reading import Source, read_table
 from likelier.data.studies import Unreadable
 from likelier.data.table import DataTable
-from likelier.data.totals import says_total, total_note
+from likelier.data.totals import TRIAL, says_total, total_note, unclear_total
 
 _LABELS = ("study", "year", "outcome", "event_is", "better")
 _ABOUT_ESTIMATES = {"estimate", "variance", "lower", "upper", "ci_level", "estimate_is"}
@@ -139,6 +139,8 @@ def _labelled(table: DataTable, named: Roles, arms: list[Roles]) -> tuple[DataTa
     if "year" in labels:
         totals = {x for x in totals if table[labels["year"]].missing[names.index(x)]}
     if totals and len(totals) < len(set(names)):
+        if TRIAL in totals:
+            raise unclear_total(table, names.index(TRIAL))
         is_total = np.isin(names, list(totals))
         notes = [total_note(table.rows[row], names[row]) for row in np.flatnonzero(is_total)]
         table = table.take(~is_total).noted(*notes)
