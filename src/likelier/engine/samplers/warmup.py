@@ -204,6 +204,8 @@ def _repeated(trial: PlanTrial) -> SamplingPlan:
     """The plan with several sweeps to an iteration, where one is cheap and does little."""
     # The first of these is noisy, and the second is blind to a slow drift.
     efficiency = np.sqrt(trial.efficiency * trial.mobility)
+    if efficiency == 0:  # each chain is stuck in a place of its own
+        return trial.plan
     repeats = min(round(_WORTH_KEEPING / efficiency), int(_CHEAP_ITERATION / trial.cost))
     return replace(trial.plan, repeats=max(repeats, 1))
 
