@@ -94,6 +94,12 @@ def test_initial_values_of_no_use_are_reported():
         make(inits={"b": [0, 0]})
 
 
+def test_an_initial_value_for_another_name_of_a_node_is_not_used():
+    text = "model { p ~ dbeta(1, 1); q[2] <- p; y ~ dbern(q[2]) }"
+    (note,) = lk.Model(text, {"y": 1}, {"p": 0.5, "q": [None, 7]}).draw("p", 5).notes
+    assert "q[2] (not an unobserved" in note.message
+
+
 @pytest.mark.parametrize("method", ["gibbs", "auto"])
 def test_invalid_parameters_are_rejected_counted_and_reported(method):
     text = "model {\n  p ~ dnorm(0.5, 1)\n  y ~ dbern(p)\n}"
@@ -161,6 +167,12 @@ def test_threads_that_share_a_model_take_turns(method):
         parts = list(pool.map(lambda k: shared.draw(["m", f"b[{k}]"], 1000), [1, 2, 3, 4]))
     parts.sort(key=lambda part: part.start)
     assert np.array_equal(np.hstack([part["m"] for part in parts]), whole)
+
+
+def test_discrete_chains_that_are_stuck_apart_are_reported():
+    text = "model { a ~ dbern(0.5); b ~ dbern(0.5); y ~ dbern(0.5 * equals(a, b)) }"
+    model = lk.Model(text, {"y": 1}, [{"a": 0, "b": 0}, {"a": 1, "b": 1}], chains=2)
+    assert not model.sample("a", 200).convergence.converged
 
 
 def test_the_plan_suits_the_model():

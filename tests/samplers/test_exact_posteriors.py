@@ -184,6 +184,25 @@ def test_a_censored_time_is_drawn_beyond_its_limit():
 
 
 @pytest.mark.parametrize("method", ["gibbs", "nuts"])
+def test_unknown_cut_points_stay_in_order_round_an_empty_category(method):
+    text = "for (j in 1:2) { c[j] ~ dnorm(0, 1) } t ~ dnorm(0, 1); y ~ dinterval(t, c)"
+    model, draws = run(text, {"y": 2}, "c", method)
+    assert "integrated out" in sampler_names(model)
+    # The cut points are the least and the middle of three standard normals.
+    assert_mean(draws["c"][..., 0], -1.5 / np.sqrt(np.pi))
+    assert_mean(draws["c"][..., 1], 0)
+
+
+def test_a_class_that_sets_the_bound_of_a_node_is_not_summed_out():
+    text = "z ~ dbern(0.5); x ~ dnorm(0, 1) T(z - 1, ); y ~ dnorm(x, 1)"
+    _, draws = run(text, {"y": 0.8}, "x", "nuts")
+    exact = on_grid(
+        lambda x: np.log(2 * (x > 0) + 1 / special.ndtr(1)) - (x - 0.4) ** 2, midpoints(-1, 9)
+    )
+    assert_moments(draws["x"][..., 0], *exact)
+
+
+@pytest.mark.parametrize("method", ["gibbs", "nuts"])
 def test_a_normal_hierarchy_has_its_exact_joint_posterior(method):
     text = """
         b[1:2] ~ dmnorm(zero[], P[,])

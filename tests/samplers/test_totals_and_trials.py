@@ -33,6 +33,18 @@ def test_continuous_parts_add_up_in_every_draw(method):
     np.testing.assert_allclose(found.values.sum(axis=2), 4)
 
 
+@pytest.mark.parametrize("parts", ["k, x", "x, k"])
+def test_a_count_beside_a_continuous_part_stays_whole(parts):
+    found = draws(f"k ~ dpois(2); x ~ dnorm(0, 9); s ~ dsum({parts})", {"s": 2.5}, "k")
+    exact = on_grid(lambda k: stats.poisson.logpmf(k, 2) - 4.5 * (2.5 - k) ** 2, np.arange(20))
+    assert_moments(found, *exact)
+
+
+def test_counts_cannot_add_up_to_a_fraction():
+    with pytest.raises(lk.ModelError, match=r"cannot add up to 2\.5"):
+        draws("a ~ dpois(1); b ~ dpois(2); s ~ dsum(a, b, 0.25)", {"s": 2.75}, "a")
+
+
 @METHODS
 def test_parts_at_different_depths_inform_their_children(method):
     text = """m ~ dnorm(0, 1); n ~ dnorm(m, 1); a ~ dnorm(n, 1); b ~ dnorm(0, 1); s ~ dsum(a, b)

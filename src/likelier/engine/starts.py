@@ -10,7 +10,8 @@ from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.errors import ModelError, OptionError
 from likelier.core.spelling import mention
 from likelier.engine.failures import impossible_start
-from likelier.engine.graph.ir import HOLE, FlatGraph, Step
+from likelier.engine.graph.buffer import element_names
+from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import label
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.kernels.compile import compiled
@@ -61,13 +62,13 @@ def given_values(graph: FlatGraph, inits: Mapping[str, Floats]) -> tuple[Ints, F
                 f"{mention('inits')} gives {name} the shape {array.shape or (1,)}, but the "
                 f"model's is {variable.shape}: give every element, with NA for those to be left out"
             )
-        present = ~np.isnan(array.ravel())
-        chosen, numbers = variable.ravel()[present], array.ravel()[present]
-        usable = (chosen != HOLE) & latent[chosen]
+        present = np.flatnonzero(~np.isnan(array.ravel("F")))
+        chosen, numbers = variable.ravel("F")[present], array.ravel("F")[present]
+        # After `y <- x`, both names hold the slot of x.
+        usable = latent[chosen] & (name in graph.drawn and graph.drawn[name].ravel("F")[present])
         if not usable.all():
-            slot = chosen[~usable][0]
-            element = label(graph, slot) if slot != HOLE and variable.size > 1 else ""
-            unused.append(f"{element or name} (not an unobserved `~` node)")
+            (element,) = element_names(name, variable.shape, present[~usable][:1])
+            unused.append(f"{element} (not an unobserved `~` node)")
         if (fractional := usable & counts[chosen] & (np.floor(numbers) < numbers)).any():
             raise OptionError(
                 f"{mention('inits')} gives {label(graph, chosen[fractional][0])} the value "
@@ -182,8 +183,8 @@ class Starter:
         discrete = self._system.slots.mask(
             *(node.out for node in self._nodes if DISTRIBUTIONS[node.op].discrete)
         )
-        for step in (step for step in self._roles.observed if step.op in constraints.TOTALS):
-            total, parts = constraints.parts_of_totals(step)
+        for step in (step for step in self._roles.observed if step.op == "dsum"):
+            total, parts = step.out, step.args[0]
             rest = chain.v[total] - np.where(movable[parts], 0.0, chain.v[parts]).sum(1)[:, None]
             share = rest / np.maximum(movable[parts].sum(axis=1, keepdims=True), 1)
             share = np.where(discrete[parts], np.floor(share), share)

@@ -123,7 +123,8 @@ class FlatGraph:
         A subexpression has a row for each value of the counters that it uses, and no more.
     densities: a step for each `~` statement and shape, in any order; `out` is the node. The rows
         of one step are all observed (`fixed[out]`) or all latent, and may be each other's parents.
-        `dinterval`, `dround` and `dsum` are here when observed, and functions otherwise.
+        `dinterval`, `dround` and `dsum` are here when observed, and functions otherwise. Such a
+        `dsum` has a row for each total, and all its parts in one argument; `sum` becomes one too.
     depth: for each slot, 0 if fixed, and otherwise more than that of each input of its row.
     variables: each name's slots in its own shape (a scalar is (1,)), `HOLE` where undefined.
         `y <- x` makes no step: both names hold the same slot.

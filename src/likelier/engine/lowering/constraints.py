@@ -8,11 +8,12 @@ import numpy as np
 from likelier.core.arrays import Ints
 from likelier.core.errors import ModelError
 from likelier.engine.graph.ir import Step
+from likelier.engine.graph.operations import snapped
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.slots import Slots, read_once, touches, where
+from likelier.engine.lowering.terms import Term
 
 INTERVALS = ("dinterval", "dround")
-TOTALS = ("dsum", "sum")
 # The elements of these nodes have a fixed total, so the last follows from the others.
 SUMMING = ("dmulti", "dsample", "drw1")
 
@@ -83,12 +84,27 @@ def split_censored(
     )
 
 
-def parts_of_totals(step: Step) -> tuple[Ints, Ints]:
-    """An observed sum as totals (rows, 1) and their parts (rows, parts)."""
-    if step.out.shape[1] == 1:
-        return step.out, np.hstack(step.args)
-    parts = np.hstack(step.args).reshape(len(step), -1, step.out.shape[1])
-    return step.out.reshape(-1, 1), parts.transpose(0, 2, 1).reshape(step.out.size, -1)
+def ordered_cuts(slots: Slots, observed: Sequence[Step], censored: Sequence[Step]) -> list[Term]:
+    """The terms that keep unknown cut points in order, once their `dinterval` is integrated out.
+
+    The two ends of an interval that holds a censored node are kept in order by its probability.
+    """
+    gone, terms = slots.mask(*(node.out for node in censored)), []
+    for step in (step for step in observed if step.op == "dinterval"):
+        cuts = step.args[1][touches(gone, step.args[0]) & touches(~slots.fixed, step.args[1])]
+        pairs = np.column_stack([cuts[:, :-1].ravel(), cuts[:, 1:].ravel()])
+        pairs = pairs[~(slots.fixed[pairs].all(axis=1) | np.isinf(slots.values[pairs]).any(axis=1))]
+        if not len(pairs):
+            continue
+        ends = np.vstack([np.hstack(node.inputs[-2:]) for node in censored])
+        if len(loose := np.setdiff1d(pairs @ [slots.size, 1], ends @ [slots.size, 1])):
+            lower, upper = np.divmod(loose[:, None], slots.size)
+            bounds, weight = (
+                (lower, slots.constant(np.inf, len(loose))),
+                slots.constant(1.0, len(loose)),
+            )
+            terms.append(Term("within", upper, bounds, ((), ()), step.span, weight=weight))
+    return terms
 
 
 def solve_totals(slots: Slots, observed: Sequence[Step], latent: Sequence[Step]) -> list[Step]:
@@ -99,7 +115,7 @@ def solve_totals(slots: Slots, observed: Sequence[Step], latent: Sequence[Step])
             total = slots.constant(0.0, len(node)) if node.op == "drw1" else node.args[1]
             steps += _remainder(slots, node, node.out[:, -1:], total, node.out[:, :-1])
     for step in observed:
-        if step.op in TOTALS:
+        if step.op == "dsum":
             steps += _solve_observed(slots, step, observed, latent)
     return steps
 
@@ -107,20 +123,32 @@ def solve_totals(slots: Slots, observed: Sequence[Step], latent: Sequence[Step])
 def _solve_observed(
     slots: Slots, step: Step, observed: Sequence[Step], latent: Sequence[Step]
 ) -> list[Step]:
-    total, parts = parts_of_totals(step)
-    every = [parts_of_totals(each)[1].ravel() for each in observed if each.op in TOTALS]
+    total, parts = step.out, step.args[0]
+    every = [each.args[0].ravel() for each in observed if each.op == "dsum"]
     alone = np.bincount(np.concatenate(every), minlength=slots.size)[parts] == 1
     scalar = slots.mask(*(node.out for node in latent if node.out.shape[1] == 1))[parts]
-    rows = ~slots.fixed[parts].all(axis=1)
+    count = slots.mask(*(node.out for node in latent if DISTRIBUTIONS[node.op].discrete))[parts]
+    rows, only_counts = ~slots.fixed[parts].all(axis=1), (count | slots.fixed[parts]).all(axis=1)
     if not rows.any():
         return []
-    usable = (scalar & alone).any(axis=1) & (scalar | slots.fixed[parts]).all(axis=1)
+    # What a continuous part leaves of the total is no count.
+    solvable = scalar & alone & (~count | only_counts[:, None])
+    usable = solvable.any(axis=1) & (scalar | slots.fixed[parts]).all(axis=1)
     if not usable[rows].all():
         message = "the parts of an observed sum must be data or scalar `~` nodes"
-        fix = "Give each total at least one unobserved part that no other total shares."
+        fix = (
+            "Give each total at least one unobserved part that no other total shares, and a "
+            "continuous one if it has any."
+        )
         raise ModelError(step.span.show(message, fix))
+    left = (slots.values[total[:, 0]] - np.nansum(slots.values[parts], axis=1))[rows & only_counts]
+    if len(fractional := left[snapped(left) % 1 != 0]):
+        message = (
+            f"the unobserved parts of this sum are counts, so cannot add up to {fractional[0]:g}"
+        )
+        raise ModelError(step.span.show(message, "Check the total in the data."))
     # Solving for the deepest part keeps it after the others, and its children after them all.
-    depths = np.where(scalar & alone, slots.depth[parts], -1)
+    depths = np.where(solvable, slots.depth[parts], -1)
     last = parts.shape[1] - 1 - depths[rows, ::-1].argmax(axis=1)
     chosen = np.arange(parts.shape[1]) == last[:, None]
     solved = parts[rows][chosen][:, None]

@@ -93,6 +93,7 @@ def lower(graph: FlatGraph) -> tuple[System, Roles]:
         truncated = [step for step in latent if step.lower is not None]
         gone = slots.mask(*(step.out for step in censored))
         factors += [mass(slots, step, -1.0) for step in writing(truncated, gone)]
+        factors += constraints.ordered_cuts(slots, observed, censored)
     parts = [step.args[0] for step in remainders if step.op == "sum"]
     system = simplify(System(slots, _among(slots, remainders, functions), nodes, factors, parts))
     every = _among(slots, remainders, graph.functions)
@@ -109,7 +110,7 @@ def _among(slots: Slots, remainders: Sequence[Step], functions: Sequence[Step]) 
 def _terms(
     slots: Slots, observed: Sequence[Step], sampled: Sequence[Step], remainders: Sequence[Step]
 ) -> tuple[list[Term], list[Term]]:
-    factors = likelihood(slots, [step for step in observed if step.op not in constraints.TOTALS])
+    factors = likelihood(slots, [step for step in observed if step.op != "dsum"])
     nodes = []
     for step in sampled:
         prior = plain(slots, step)

@@ -63,7 +63,8 @@ def _counts_of(system: System, node: Term) -> Blanket | None:
     own_bounds = [
         term
         for term in blanket.terms
-        if term.op == "within" and not any(reaches(blanket.varying, arg) for arg in term.args)
+        if (term.op, term.span) == ("within", node.span)
+        and not any(reaches(blanket.varying, arg) for arg in term.args)
     ]
     counts = replace(blanket, terms=[term for term in blanket.terms if term not in own_bounds])
     observed = all(
