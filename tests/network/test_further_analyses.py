@@ -86,6 +86,17 @@ def test_absolute_effects_and_thresholds_follow_from_the_odds_ratio(smoking):
     assert chances[f"risk_difference{label}"] == pytest.approx(ratio.prob_above(0.15 / 0.85 * 9))
 
 
+def test_a_threshold_of_benefit_takes_its_side_from_which_values_are_better():
+    table = TRIANGLE.rename(columns={"TE": "md"})
+    fit = lk.network(table, better="lower", threshold="benefit:md:0.5", reference="B", draws=1000)
+    chances = {x["parameter"]: x["p_benefit"] for x in fit.to_dict()["thresholds"]}
+    assert chances["effect[A vs B]"] == pytest.approx(fit.contrast("A", "B").prob_below(-0.5))
+
+
+def test_estimates_of_no_stated_kind_are_not_said_to_count_events():
+    assert "the row's treatment has higher values" in words(lk.network(TRIANGLE, draws=1000))
+
+
 def test_sucra_is_the_mean_chance_of_beating_another(smoking):
     ranks = smoking.to_dict()["ranks"]
     for each in ranks:
@@ -283,6 +294,11 @@ def test_each_sensitivity_analysis_is_the_fit_under_its_prior():
         again = lk.network(SMOKING, prior_effect=each["prior"], prior_tau=each["prior_tau"])
         for name, summary in each["parameters"].items():
             assert summary["median"] == pytest.approx(again[name].median)
+
+
+def test_a_fixed_tau_stays_fixed_in_the_sensitivity_analyses():
+    fit = lk.network(TRIANGLE, prior_tau="point(0.3)", sensitivity=True, draws=1000)
+    assert [x["prior_tau"] for x in fit.to_dict()["sensitivity"]] == ["point(0.3)"] * 2
 
 
 @pytest.mark.parametrize(

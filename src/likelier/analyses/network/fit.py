@@ -98,7 +98,7 @@ class NetworkFit(Fit):
 def fit_network(network: TreatmentNetwork, asked: NetworkOptions, outcome: Outcome) -> NetworkFit:
     model, geometry = NetworkModel.of(network, outcome, asked.seed, asked.draws), Geometry(network)
     references = _references(geometry, asked.reference)
-    risk = _control_risk(model, geometry, references[0], outcome)
+    risk = _control_risk(model, references[0], outcome)
     questions = outcome.questions.directed(outcome.wording.event_is)
     draws = model.fit()
     found = NetworkPosterior(model, geometry, draws, references, outcome.wording, asked.level, risk)
@@ -177,9 +177,7 @@ def _references(geometry: Geometry, given: Any) -> list[int]:
     ]
 
 
-def _control_risk(
-    model: NetworkModel, geometry: Geometry, reference: int, outcome: Outcome
-) -> float | None:
+def _control_risk(model: NetworkModel, reference: int, outcome: Outcome) -> float | None:
     """As stated; or that of all the reference's arms, by Laplace's rule, so never 0 or 1."""
     if not model.measure.at_control_risk(0.5):
         reason = f"turns an odds, risk or hazard ratio into risks, not the {model.measure.name}"

@@ -10,6 +10,7 @@ import numpy as np
 from likelier.analyses.network.posterior import Comparison, NetworkPosterior
 from likelier.analyses.network.tables import as_overviews
 from likelier.analyses.questions.effect import parameter_of
+from likelier.core.measures import EFFECT
 from likelier.results.charts import HeatMap
 from likelier.results.numbers import format_interval, format_level, format_number
 from likelier.results.parameter import Parameter
@@ -77,7 +78,8 @@ class _League:
 
     def how_to_read(self) -> str:
         found, measure = self.found, self.found.measure
-        higher = "higher values" if found.wording.is_measurement else "more events"
+        is_of_events = not found.wording.is_measurement and measure.key != EFFECT.key
+        higher = "more events" if is_of_events else "higher values"
         meaning = f"has {higher}" if not found.sign else "is better"
         first = min(found.basic, key=found.mark)
         return (

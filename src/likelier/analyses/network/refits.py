@@ -23,7 +23,7 @@ from likelier.analyses.questions.sensitivity import SCEPTICAL_SD
 from likelier.analyses.questions.sensitivity_table import TITLE
 from likelier.core.errors import DataError
 from likelier.core.notes import Note
-from likelier.core.priors import HalfNormal, Normal, Prior
+from likelier.core.priors import HalfNormal, Normal, Point, Prior
 from likelier.core.spelling import mention
 from likelier.results.numbers import format_level
 from likelier.results.parameter import Parameter
@@ -44,7 +44,7 @@ def _panel(model: NetworkModel) -> dict[str, NetworkModel]:
     }
     for name, times in (("Less heterogeneity", 0.5), ("More heterogeneity", 2)):
         prior = HalfNormal(stock_width(times * TAU_SCALE, model.measure))
-        if model.has_spread and prior != model.prior_tau:
+        if not isinstance(model.prior_tau, Point) and prior != model.prior_tau:
             panel[name] = replace(model, prior_tau=prior)
     return panel
 

@@ -167,7 +167,8 @@ class ThresholdQuestions:
 
     def directed(self, event_is: str | None) -> Self:
         """With each threshold of benefit or harm on the side that this kind of event gives it."""
-        return replace(self, thresholds=tuple(each.directed(event_is) for each in self.thresholds))
+        thresholds = tuple(each.directed(event_is) for each in self.thresholds)
+        return replace(self, event_is=event_is, thresholds=thresholds)
 
     @property
     def scales_asked(self) -> list[str]:
