@@ -37,6 +37,11 @@ def test_an_option_that_cannot_be_honoured_is_refused(formula, options, idle):
     assert refusal.value.option == idle
 
 
+def test_a_threshold_on_no_contrast_of_risks_is_told_which_scales_there_are():
+    with pytest.raises(lk.OptionError, match="takes or:, rr: or rd:, not risk:"):
+        lk.logistic("low ~ smoke", BIRTHS, arm="smoke", threshold="risk:0.2")
+
+
 @pytest.mark.parametrize("option", [{"event": 1}, {"non_event": "rest"}, {"blank": "no"}])
 def test_options_for_a_column_of_yes_and_no_are_refused_for_counts(option):
     with pytest.raises(lk.OptionError, match="column of yes and no"):

@@ -20,6 +20,7 @@ from likelier.core.errors import ModelError, OptionError
 from likelier.core.marginals import DrawsMarginal, Marginal, Moments, NormalMarginal
 from likelier.core.measures import (
     ODDS_RATIO,
+    RISK_CONTRASTS,
     RISK_DIFFERENCE,
     RISK_RATIO,
     EffectMeasure,
@@ -244,6 +245,8 @@ class RegressionParameters:
 
     def on_scale(self, measure: EffectMeasure, option: str) -> Mapping[str, Parameter]:
         """What a threshold or range applies to: every odds ratio, or the treatment's contrast."""
+        if measure.key not in RISK_CONTRASTS:
+            raise OptionError(f"{option}: a regression takes or:, rr: or rd:, not {measure.key}:")
         if measure.key == "or" and self.risk_ratios:
             raise OptionError(
                 f"{option}: with {mention('measure', 'rr')} there is no odds ratio; use rr: or rd:"
