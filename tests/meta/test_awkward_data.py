@@ -121,3 +121,22 @@ def test_a_case_control_review_refuses_a_prior_on_the_risk_ratio():
     counts = {"rt": [40, 30], "nt": [60, 50], "rc": [60, 70], "nc": [140, 150]}
     with pytest.raises(lk.OptionError, match="the odds ratio as the measure"):
         lk.meta(counts, case_control=True, prior_effect="rr:normal(0, 0.5)")
+    corrected = {"case_control": True, "prevalence": 0.01, "model": "common"}
+    with pytest.raises(lk.PriorError, match="cannot take a prior on the risk ratio"):
+        lk.meta(counts, under="rr:normal(0, 0.5)", **corrected)
+    with pytest.raises(lk.PriorError, match="is a prior on the risk ratio"):
+        lk.meta(counts, prior_effect="or:normal(0, 1)", test_prior="rr:normal(0, 1)", **corrected)
+
+
+def test_a_case_control_review_speaks_of_exposure_and_of_the_populations_risk():
+    options = {"case_control": True, "prevalence": 0.01, "summary_of_findings": True}
+    text = " ".join(str(meta_of(TWO_STUDIES, model="common", **options)).split())
+    assert "with exposure than with no exposure" in text
+    assert "hold at the population's control risk" in text
+    assert "control arms together, corrected to a prevalence of 0.01" in text
+
+
+def test_summed_counts_of_cluster_trials_keep_their_fractions():
+    fit = meta_of([(1, 100, 4, 100), (2, 50, 3, 50)], model="pooled", cluster_design_effect=4)
+    assert fit["risk_treatment"].mean == approx((3 / 4 + 1) / (150 / 4 + 2))
+    assert fit["risk_control"].mean == approx((7 / 4 + 1) / (150 / 4 + 2))

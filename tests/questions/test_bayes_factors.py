@@ -70,6 +70,12 @@ def test_a_clear_direction_with_evidence_for_no_effect_is_explained():
     assert "direction-is-not-existence" in {note.code for note in fit.notes}
 
 
+def test_evidence_against_a_one_sided_prior_is_not_called_evidence_for_no_effect():
+    fit = lk.compare("5/50", "25/50", test_prior="halfnormal(1)")
+    assert fit.to_dict()["test"]["bayes_factor_10"] < 1
+    assert "direction-is-not-existence" not in {note.code for note in fit.notes}
+
+
 def grid_evidence(low, high):
     """The evidence with a normal(0, 1) log odds ratio confined to a range, on a plain grid."""
     d = np.linspace(low, high, 4001)[:, None] if high > low else np.zeros((1, 1))
@@ -102,6 +108,22 @@ def test_an_interval_null_on_the_difference_under_uniform_risks():
     expected = (1 - inside) / inside * before / (1 - before)
     test = run(test_prior="independent", rope="rd:-0.05,0.05")
     assert test["bayes_factor_10"] == pytest.approx(expected, rel=1e-6)
+
+
+def test_with_a_prevalence_an_interval_null_is_on_the_populations_risks():
+    shares = (np.arange(1000) + 0.5) / 1000
+    shift = special.logit(0.01) - special.logit(100 / 400)
+
+    def odds_outside(*shapes):
+        first, second = (
+            special.expit(special.logit(stats.beta.ppf(shares, *each)) + shift) for each in shapes
+        )
+        outside = np.mean(np.abs(first[:, None] - second) > 0.005)
+        return outside / (1 - outside)
+
+    expected = odds_outside((61, 141), (41, 161)) / odds_outside((1, 1), (1, 1))
+    test = run(test_prior="independent", rope="rd:-0.005,0.005", case_control=True, prevalence=0.01)
+    assert test["bayes_factor_10"] == pytest.approx(expected, rel=5e-3)
 
 
 def test_two_models_of_the_same_data_can_be_compared():

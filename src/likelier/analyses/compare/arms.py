@@ -90,7 +90,7 @@ class BetaArms:
         return treatment, control, log_evidence
 
     def separate_risks(self, treatment_prior: RiskPrior, control_prior: RiskPrior) -> SeparateRisks:
-        return SeparateRisks(treatment_prior, control_prior, self.separate, self.shared)
+        return SeparateRisks(treatment_prior, control_prior, self.separate, self.shared, self.shift)
 
     def separate(self, treatment_prior: RiskPrior, control_prior: RiskPrior) -> Refit:
         treatment, control, log_evidence = self.posterior(treatment_prior, control_prior)

@@ -340,7 +340,7 @@ def _conflict_notes(found: _Estimated, sigma: Prior, wording: Wording) -> list[N
 def _pooled(
     counts: TwoArms, each: RiskPrior, own: RiskPrior, questions: Questions, wording: Wording
 ) -> _Estimated:
-    first, second = (Counts(int(events.sum()), int(n.sum())) for events, n in counts.arms)
+    first, second = (Counts(events.sum().item(), n.sum().item()) for events, n in counts.arms)
     arms = BetaArms(first, second)
     treatment, control, log_evidence = arms.posterior(each, own)
     if log_evidence is not None:  # of the counts as given, not of their sums

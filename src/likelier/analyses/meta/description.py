@@ -141,7 +141,8 @@ def _absolute_effect(found: Synthesis) -> str:
     if (risk := found.model.control_risk) is None:
         return ""
     treated = risk + found.parameters["risk_difference"].marginal.median
-    whose = "the stated" if "baseline_risk" in found.model.given else "the studies'"
+    whose = "the population's" if found.model.prevalence else "the studies'"
+    whose = "the stated" if "baseline_risk" in found.model.given else whose
     control = f"{whose} control risk of {format_number(risk, 'risk')}"
     if not 0 <= treated <= 1:
         return f"A difference of that size cannot hold at {control}."

@@ -47,6 +47,7 @@ class MetaModel:
     """Studies on one measure, with the priors of their mean and of their heterogeneity τ.
 
     `given` names the options that the user gave, so that a default can be told from a choice.
+    Of case-control studies, the `control_risk` is corrected to the `prevalence`.
     """
 
     name: str
@@ -57,6 +58,7 @@ class MetaModel:
     prior_tau: Prior
     prior_baseline: Prior | None
     control_risk: float | None
+    prevalence: float | None
     given: frozenset[str]
 
     @classmethod
@@ -82,6 +84,7 @@ class MetaModel:
             prior_tau=tau_prior_of(options, measure),
             prior_baseline=prior_baseline,
             control_risk=_control_risk(studies, measure, options, questions),
+            prevalence=questions.prevalence,
             given=frozenset(options.stated),
         )
 

@@ -78,6 +78,8 @@ def suited(
     )
     if company.is_varied and options.applies("measure"):
         options, questions = _without_unsuited(studies, meant, options, questions, event_is, notes)
+    if questions.case_control:
+        wording = wording.of_exposure()
     return Outcome(
         replace(studies, notes=(*studies.notes, *notes)) if notes else studies,
         options,

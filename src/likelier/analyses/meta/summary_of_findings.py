@@ -18,6 +18,7 @@ from likelier.analyses.meta.synthesis import (
     interval_values,
 )
 from likelier.analyses.questions.thresholds import Threshold, ThresholdQuestions
+from likelier.analyses.questions.wording import with_article
 from likelier.core.errors import OptionError
 from likelier.core.marginals import Marginal
 from likelier.core.measures import RISK_DIFFERENCE
@@ -239,7 +240,9 @@ def _footnotes(
     doubts = (*found.studies.notes, *found.studies.cautions(wording.treatment, wording.control))
     notes = [note.message for note in doubts if note.code == "prior-dominates" or note.urgent]
     if found.model.control_risk and not (is_assumed or "baseline_risk" in found.model.given):
-        notes.append("The risk with control is that of the control arms together.")
+        prevalence = found.model.prevalence
+        corrected = f", corrected to a prevalence of {prevalence:g}" if prevalence else ""
+        notes.append(f"The risk with control is that of the control arms together{corrected}.")
     if any_size := [side for side, each in sides.items() if each.value == each.scale.null]:
         notes.append(f"A {' or '.join(any_size)} of any size counts.")
     for side, threshold in sides.items():
@@ -248,7 +251,7 @@ def _footnotes(
         scale = threshold.scale
         size = scale.value_text(abs(threshold.value))
         what = f"of {size} or more" if scale.is_linear else f"beyond {size}"
-        what = f"a {scale.name} {what}"
+        what = f"{with_article(scale.name)} {what}"
         if scale.unit == "ratio":
             least = scale.value_text(float(f"{scale.on_side(threshold.value, above=True):.3g}"))
             what = f"a {least}-fold change or more in the {scale.name.removesuffix(' ratio')}"

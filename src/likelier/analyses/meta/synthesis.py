@@ -149,7 +149,8 @@ class Synthesis:
         patients = self.studies.participants
         spreads = ", with the same prior on τ for either ratio and otherwise the default"
         spreads *= self.has_spread
-        has_others = self.studies.as_two_arms is not None
+        # Sampling by outcome changes every measure but the odds ratio.
+        has_others = self.studies.as_two_arms is not None and model.prevalence is None
         return Effect(
             contrasts=self._contrasts,
             refit=_Refits(model, self.posterior),

@@ -15,6 +15,7 @@ from likelier.analyses.questions.beliefs import Belief
 from likelier.analyses.questions.effect import Effect, SeparateRisks, contrasts_in
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.thresholds import Rope
+from likelier.analyses.questions.wording import with_article
 from likelier.core.arrays import Floats
 from likelier.core.decision import Decision
 from likelier.core.errors import NumericalError, OptionError, PriorError
@@ -127,7 +128,8 @@ def run_test(
         averaging = _average_models(effect, prior, questions)
         subject = f"the {(rope.scale if rope else scale).name}"
         subject += f" of {effect.term}" if effect.term else ""
-        h0, h1 = _hypotheses(subject, scale, rope, _side_allowed(prior, side))
+        side = _side_allowed(prior, side)
+        h0, h1 = _hypotheses(subject, scale, rope, side)
         if rope and rope.scale.key != scale.key:
             rope, conversion = _on_own_measure(rope, effect)
             h0 += conversion
@@ -242,7 +244,10 @@ def _average_models(effect: Effect, prior: Prior, questions: Questions) -> Model
 
 def _separate_risks(risks: SeparateRisks, scale: EffectMeasure, width: float) -> _Encompassing:
     treatment, control = risks.treatment_prior.widened(width), risks.control_prior.widened(width)
-    before = contrasts_in(contrasts(treatment.log_odds, control.log_odds))[scale.key]
+    arms = [treatment.log_odds, control.log_odds]
+    if risks.shift:  # the hypotheses are about the population, before the data as after
+        arms = [arm.shifted(risks.shift) for arm in arms]
+    before = contrasts_in(contrasts(*arms))[scale.key]
     refit = risks.separate(treatment, control)
     text = f"each risk {treatment}" if treatment == control else f"risks {treatment} and {control}"
     log_bayes_factor = _evidence(refit.log_evidence) - risks.shared(control)
@@ -269,10 +274,9 @@ def _on_own_measure(rope: Rope, effect: Effect) -> tuple[Rope, str]:
     with np.errstate(divide="ignore"):
         linear = restated.inverse(np.array([rope.low, rope.high]))
     low, high = measure.transform.forward(linear).tolist()
-    named = f"{'an' if measure.name[0] in 'aeiou' else 'a'} {measure.name}"
     words = (
         f" at a control risk of {format_number(risk, 'risk')} "
-        f"({named} from {low:.4g} to {high:.4g})"
+        f"({with_article(measure.name)} from {low:.4g} to {high:.4g})"
     )
     return Rope(measure, low, high), words
 

@@ -76,12 +76,16 @@ class Refit:
 
 @dataclass(frozen=True)
 class SeparateRisks:
-    """For the test "independent": a risk per arm, and the log evidence of one shared risk."""
+    """For the test "independent": a risk per arm, and the log evidence of one shared risk.
+
+    The priors are on a sample's risks, and `shift` takes its log odds to the population's.
+    """
 
     treatment_prior: RiskPrior
     control_prior: RiskPrior
     separate: Callable[[RiskPrior, RiskPrior], Refit]
     shared: Callable[[RiskPrior], float]
+    shift: float = 0.0
     by_default: bool = False
 
 

@@ -15,6 +15,10 @@ def arm_name(column: str, level: str) -> str:
     return level if words[:1].isalpha() and len(words) > 5 else f"{column} = {level}"
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 @dataclass(frozen=True)
 class Wording:
     """The names of the arms and of the event, and whether the event is "good" or "bad".
