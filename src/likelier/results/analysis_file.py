@@ -16,6 +16,7 @@ from likelier.core.requests import InMemory, Request, literal, recorded
 from likelier.core.spelling import mention
 from likelier.core.values import FilePath, as_list, expanded
 from likelier.core.version import __version__
+from likelier.results.figure_options import has_idle_dpi
 from likelier.results.files import write_text
 
 FORMAT = 1
@@ -46,10 +47,9 @@ def save(request: Request) -> None:
     path = expanded(request.stated["save_analysis"])
     folder = path.resolve().parent
     entry: dict[str, Any] = {"command": request.name}
-    for name, value in request.stated.items():
-        declared = request.declared[name]
-        if name not in NOT_SAVED and not (declared.saving and _is_outside(value, folder)):
-            entry[name] = _stored(literal(value), declared, folder)
+    for name, value in _writing_within(request, folder).stated.items():
+        if name not in NOT_SAVED:
+            entry[name] = _stored(literal(value), request.declared[name], folder)
     digests = {relative(file, folder): digest(file) for file in input_files(request)}
     content = {"format": FORMAT, "likelier": __version__, "analysis": [entry], "digests": digests}
     write_text(path, _as_toml(content))
@@ -85,9 +85,15 @@ def _stored(value: Any, declared: Option, folder: Path) -> Any:
     return declared.with_files(value, lambda x: relative(x, folder) if names_a_file(x) else x)
 
 
-def _is_outside(output: FilePath, folder: Path) -> bool:
-    """An analysis file may write only within its own folder."""
-    return not expanded(output).resolve().is_relative_to(folder)
+def _writing_within(request: Request, folder: Path) -> Request:
+    """Less the outputs that an analysis file may not write, and the options that only they use."""
+    outside = (
+        name
+        for name, value in request.stated.items()
+        if request.declared[name].saving and not expanded(value).resolve().is_relative_to(folder)
+    )
+    kept = request.replace(**dict.fromkeys(outside))
+    return kept.replace(dpi=None) if has_idle_dpi(kept) else kept
 
 
 def relative(path: FilePath, folder: Path) -> str:

@@ -73,7 +73,7 @@ def main_tables(result: Recorded) -> list[Table]:
             replace(
                 overview,
                 title=f"Results by {result.label_heading.lower()}",
-                footnote=overview.footnote + lost + warned,
+                footnote=(overview.footnote + lost + warned).strip(),
             ),
             *result.section_overviews(),
         ]
@@ -97,12 +97,20 @@ def _warnings(fit: FitRecord) -> str:
 
 def summary_rows(result: Recorded) -> tuple[list[str], list[Row]]:
     """Column names and rows. A result without parameters, such as a design, gives a table."""
+    columns, rows = parameter_rows(result)
+    if rows:
+        return columns, rows
+    table = main_tables(result)[0]
+    columns = [" ".join(name.split()) for name in table.columns]
+    return columns, [dict(zip(columns, row, strict=True)) for row in table.rows]
+
+
+def parameter_rows(result: Recorded) -> tuple[list[str], list[Row]]:
+    """Column names, and a row of unrounded numbers for each parameter, if there are any."""
     items = result.items if isinstance(result, FitRecords) else [result]
     rows = [row for item in items for row in _rows(item)]
     if not rows:
-        table = main_tables(result)[0]
-        columns = [" ".join(name.split()) for name in table.columns]
-        return columns, [dict(zip(columns, row, strict=True)) for row in table.rows]
+        return [], []
     present = dict.fromkeys(name for row in rows for name in row)
     if not isinstance(result, FitRecords) or all(row["outcome"] is None for row in rows):
         del present["outcome"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from likelier.core.options import Heading, Options, Range, amended, option
@@ -10,6 +11,7 @@ from likelier.core.values import NUMBERS, TEXT, ColumnNames, Kind
 NO_TITLE = "none"
 SORT_KEYS = ("effect", "weight", "name")
 DOTS_PER_INCH = 300
+OF_DOTS = (".png", ".tiff", ".tif", ".docx")
 MM_PER_INCH = 25.4
 PAGE_HEIGHT = 240  # millimetres: the text of a journal's page, on A4 or Letter
 
@@ -24,6 +26,13 @@ def renaming(given: str) -> tuple[str, str]:
         if (found := pattern.fullmatch(given.strip())) and found[2].strip():
             return found[1], found[2].strip()
     raise ValueError
+
+
+def has_idle_dpi(request: Options) -> bool:
+    """Whether none of its files is made of dots. A figure that is not saved yet may become one."""
+    asked = request.stated
+    suffixes = {Path(asked[name]).suffix.lower() for name in _DRAWN if name in asked}
+    return "dpi" in asked and asked.get("plot") != "" and suffixes.isdisjoint(OF_DOTS)
 
 
 def _labels(given: Any) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from likelier.core.values import FilePath
 from likelier.results import exports
 from likelier.results.charts import Chart
 from likelier.results.files import write_bytes, write_text
-from likelier.results.outputs import figure_call
+from likelier.results.outputs import REPORT_SUFFIXES, check_suffix, figure_call
 from likelier.results.overview import overview_forest
 from likelier.results.records import FitRecord, FitRecords, Recorded
 from likelier.results.result import DEFAULT_WIDTH, Result
@@ -64,7 +64,7 @@ class Reportable(Result):
         """Save the main tables, and every parameter unrounded, as an Excel workbook."""
         from likelier.results.workbook import workbook
 
-        write_bytes(path, workbook(self.tables(), *exports.summary_rows(self._record)))
+        write_bytes(path, workbook(self.tables(), *exports.parameter_rows(self._record)))
 
     def page(self) -> "Page":
         from likelier.results.report.contents import full_contents
@@ -76,6 +76,8 @@ class Reportable(Result):
 
         `options` are the analysis's own for figures, such as `greyscale=True`.
         """
+        if path:
+            check_suffix("report", path, REPORT_SUFFIXES)
         return self.report_for(figure_call(options, report=path or ""))
 
     def report_for(self, request: Options) -> str:

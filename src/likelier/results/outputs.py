@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,17 @@ from likelier.core.spelling import mention
 from likelier.core.values import FilePath, OutputFile, expanded
 from likelier.results import analysis_file
 from likelier.results.figure_options import (
+    OF_DOTS,
     AxisOptions,
     FigureOptions,
     ForestOptions,
     StudyForestOptions,
+    has_idle_dpi,
 )
 from likelier.results.files import check_writable
 
 FIGURE_SUFFIXES = (".svg", ".pdf", ".png", ".tiff", ".tif", ".eps")
-OF_DOTS = (".png", ".tiff", ".tif", ".docx")
+REPORT_SUFFIXES = (".docx", ".html", ".htm")
 _LATER_PAGE = re.compile(r"(.*)-page([2-9]|[1-9]\d+)", re.S)
 _TABLE_WRITERS = {
     ".docx": "to_word",
@@ -65,9 +67,7 @@ def _check_figures(request: Options) -> None:
             f"{mention('plot', plot)}: such names are kept for the later pages of a long figure. "
             "Choose another."
         )
-    # A figure that is not saved yet may become anything.
-    suffixes = {Path(asked[name]).suffix.lower() for name in ("plot", "report") if name in asked}
-    if "dpi" in asked and asked.get("plot") != "" and suffixes.isdisjoint(OF_DOTS):
+    if has_idle_dpi(request):
         raise OptionError(
             f"{mention('dpi')} is for {either(OF_DOTS)} files; the others are sharp at any size. "
             "Leave it out."
@@ -113,7 +113,7 @@ class DocumentOptions(Options, heading=Heading.OUTPUT):
         "Save a report, with methods, tables and figures, as .docx or .html.",
         saving=Saving(
             lambda result, request: result.report_for(request),
-            (".docx", ".html", ".htm"),
+            REPORT_SUFFIXES,
             check=_check_figures,
         ),
     )
@@ -158,6 +158,11 @@ def inputs_of(request: Options) -> list[object]:
     return [file for name, value in stated for file in request.declared[name].files(value)]
 
 
+def check_suffix(name: str, path: FilePath, suffixes: Sequence[str]) -> None:
+    if suffixes and Path(path).suffix.lower() not in suffixes:
+        raise OptionError(f"{mention(name, path)}: the name must end in {either(suffixes)}.")
+
+
 def check_outputs(
     request: Options, further_inputs: Iterable[object] = (), taken: dict[Path, str] | None = None
 ) -> None:
@@ -168,8 +173,7 @@ def check_outputs(
     inputs, taken = [*further_inputs, *inputs_of(request)], {} if taken is None else taken
     for name, value, saving in _savings(request):
         asked = mention(name, value)
-        if saving.suffixes and Path(value).suffix.lower() not in saving.suffixes:
-            raise OptionError(f"{asked}: the name must end in {either(saving.suffixes)}.")
+        check_suffix(name, value, saving.suffixes)
         for path in (check_writable(path, inputs) for path in saving.paths(value)):
             if path in taken:
                 raise OptionError(

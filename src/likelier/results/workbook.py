@@ -82,9 +82,8 @@ def _as_number(cell: str) -> tuple[float, str] | None:
         return None
     _, grouped, decimals, percent = match.groups("")
     value = float(cell.rstrip("%").replace(",", "") + ("e-2" if percent else ""))
-    return value, ("#,##0" if grouped else "0") + ("." + "0" * len(decimals)) * bool(
-        decimals
-    ) + percent
+    fraction = "." + "0" * len(decimals) if decimals else ""
+    return value, ("#,##0" if grouped else "0") + fraction + percent
 
 
 def _text(cell: str) -> str:

@@ -32,7 +32,8 @@ from likelier.interfaces.app.catalogue import as_label, as_typed, is_look, offer
 from likelier.interfaces.app.view import View, problem
 from likelier.interfaces.cli.commands import command_line
 from likelier.results import analysis_file
-from likelier.results.outputs import OF_DOTS, check_outputs
+from likelier.results.figure_options import has_idle_dpi
+from likelier.results.outputs import check_outputs
 from likelier.results.result import Result
 from likelier.results.terminal import printable
 
@@ -182,7 +183,7 @@ def _write_output(
     # An analysis file keeps the other outputs, since the options of figures need them.
     others = {} if name == "save_analysis" else dict.fromkeys(_DRAWN.keys() & request.stated.keys())
     asked = request.replace(**(others | {name: stem + suffix}))
-    if asked.has("dpi") and name != "save_analysis" and suffix not in OF_DOTS:
+    if has_idle_dpi(asked):
         asked = asked.replace(dpi=None)
     check_outputs(asked)
     asked.declared[name].saving.write(result, asked)  # type: ignore[union-attr]
