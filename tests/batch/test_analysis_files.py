@@ -305,3 +305,22 @@ def test_the_tables_say_which_analysis_failed():
     found = lk.batch(written(entry('table = "~old.csv"') + entry(data="absent.csv")))
     assert "Analysis 2 failed" in found.tables()[0].footnote
     assert Path("~old.csv").exists()
+
+
+@pytest.mark.parametrize("look", [{"width": 84}, {"dpi": 72, "report": "own.html"}])
+def test_an_output_that_is_left_out_takes_its_options_with_it(look):
+    request = SAVABLE["compare"]("1/9", "2/9", plot="../f.png", save_analysis="saved.toml", **look)
+    analysis_file.save(request)
+    (saved,) = tomllib.loads(Path("saved.toml").read_text())["analysis"]
+    assert saved.keys() - {"report"} == {"command", "data", "control_counts"}
+
+
+def test_an_overview_states_each_level_and_none_for_plans():
+    counts = entry('control_counts = "2/9"', command="compare", data="1/9")
+    plan = '[[analysis]]\ncommand = "plan"\nrisk_control = 0.3\nevent_is = "bad"\npatients = 20\n'
+    found = lk.batch(written(f"{counts}{counts}\nlevel = 0.5\n{plan}{plan}"))
+    compared, planned = (table.footnote for table in found.tables()[:2])
+    assert "[Analysis 2] Posterior medians with equal-tailed 50%" in compared
+    assert planned == ""
+    first, second = found.charts()[0].rows
+    assert first.estimate == second.estimate

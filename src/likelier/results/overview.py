@@ -47,7 +47,10 @@ def overview_forest(fits: FitRecords[Any]) -> Sequence[Chart]:
 
 
 def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name: str) -> Forest:
-    """A row for the parameter `name` of each fit, between its counts and its probabilities."""
+    """A row for the parameter `name` of each fit, between its counts and its probabilities.
+
+    Every interval has the first fit's level, which the heading states.
+    """
     first, level = fits[0].parameters[name], format_level(fits[0].level)
     cells = [fit.describe().overview for fit in fits]
     columns = list(dict.fromkeys(column for row in cells for column in row))
@@ -59,7 +62,7 @@ def _forest(fits: Sequence[FitRecord], labels: Sequence[str], heading: str, name
     has_cautions = any(fit.cautions for fit in fits)
     groups: dict[str | None, list[ForestRow]] = {}
     for fit, label, row in zip(fits, labels, cells, strict=True):
-        lower, median, upper = fit[name].estimate(fit.level)
+        lower, median, upper = fit[name].estimate(fits[0].level)
         left, right = ([row.get(column, "") for column in side] for side in (before, after))
         if REVIEWS in columns:
             right[0] = right[0].replace("-", "−")

@@ -259,14 +259,18 @@ class FitRecords(Generic[Record]):
 
     def overview(self) -> Table:
         """A row for each fit."""
-        level = format_level(self.fits[0].level) if self.fits else ""
-        footnote = f"Posterior medians with equal-tailed {level} credible intervals."
         rows = [(fit, x.overview) for fit, x in zip(self.fits, self.descriptions, strict=True)]
         table = self._side_by_side(rows)
         if any(cautions := [fit.cautions for fit in self.fits]):
             cells = [(*row, said) for row, said in zip(table.rows, cautions, strict=True)]
             table = replace(table, columns=(*table.columns, "Caution"), rows=cells)
-        return replace(table, footnote=footnote)
+        medians = "Posterior medians with equal-tailed {} credible intervals."
+        said = SaidOnce(
+            (self.label(fit), [medians.format(format_level(fit.level))])
+            for fit in self.fits
+            if fit.parameters
+        )
+        return table.footnoted(*map(said.attributed, said.owners))
 
     def section_overviews(self) -> list[Table]:
         """A table for each further question, with a row for each fit that answers it."""
