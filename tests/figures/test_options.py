@@ -25,6 +25,7 @@ from likelier.results.figures.canvas import Figure, to_figure
 from likelier.results.figures.drawing import compose_pages, compose_pieces, encode, printed_pages
 from likelier.results.forest_numbers import forest_table
 from likelier.results.outputs import figure_call
+from likelier.results.renaming import Renamer
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph|Matplotlib currently|No installed font")
 
@@ -386,3 +387,11 @@ def test_word_gets_figures_that_fit_its_page_and_none_lingers(reviews):
     gc.collect()
     before = figures()
     assert list(printed_pages(chart, 6.5)) and figures() == before
+
+
+def test_a_renamed_node_stays_on_its_paths():
+    chart = lk.graph("Z->X; Z->Y; X->Y", adjust=("X", "Y"), unobserved="Z").chart_named(None)
+    renamed = Renamer(["X=Smoking"], ()).chart(chart)
+    assert renamed.causal_edges == [("Smoking", "Y")]
+    assert renamed.biasing_edges
+    assert set(renamed.biasing_edges) <= set(renamed.edges)

@@ -51,14 +51,7 @@ _MEANT_FOR = {
     "show_estimates": f"{_OF_STUDIES} (shrunken ones need heterogeneity)",
 }
 _REVMAN_WORDS = {"Overall": "Total", "New study": "Prediction interval"}
-_REVMAN_RATIOS = (
-    2,
-    5,
-    10,
-    20,
-    50,
-    100,
-)  # the usual ends of its axis
+_REVMAN_RATIOS = (2, 5, 10, 20, 50, 100)  # the usual ends of its axis
 # RevMan's own tool, RoB 2 and ROBINS-I; old RevMan files answer whether the risk is low.
 _JUDGEMENTS = {
     Judgement.LOW: ("low", "l", "+", "yes"),

@@ -95,10 +95,16 @@ class Renamer:
         new = {node.name: self._text(node.name) for node in chart.nodes}
         if len(set(new.values())) < len(new):
             raise OptionError(f"{mention('label')} gives two nodes one name. Give each its own.")
+
+        def joined(edges: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+            return [(new[parent], new[child]) for parent, child in edges]
+
         return replace(
             chart,
             nodes=[replace(node, name=new[node.name]) for node in chart.nodes],
-            edges=[(new[parent], new[child]) for parent, child in chart.edges],
+            edges=joined(chart.edges),
+            causal_edges=joined(chart.causal_edges),
+            biasing_edges=joined(chart.biasing_edges),
             plates=[replace(p, nodes=[new.get(n, n) for n in p.nodes]) for p in chart.plates],
         )
 
