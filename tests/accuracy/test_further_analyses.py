@@ -11,6 +11,7 @@ from figures.inspection import faults, wording
 from scipy import stats
 
 import likelier as lk
+from likelier.results.forest_numbers import interval_texts
 
 FILE = Path(__file__).parents[2] / "examples" / "ultrasound.csv"
 STUDIES = pd.read_csv(FILE)
@@ -191,3 +192,18 @@ def test_the_lead_of_several_tests_is_about_them_all():
     for fit in fits:
         lower, upper = fit["sensitivity_new_study"].interval(0.95)
         assert f"{fit.outcome} {lower:.1%} to {upper:.1%}" in text
+
+
+def test_a_test_that_has_erred_is_never_shown_as_perfect():
+    fit = lk.accuracy(FEW.assign(tn=30_000, fp=1), draws=1000)
+    assert "30,000/30,001 (99.997%)" in str(fit)
+    _, specificities = fit.chart_named("forest").by_axis()
+    assert interval_texts(specificities)[0][0] == "99.997 (99.981 to 100.000)"
+
+
+def test_the_methods_of_a_comparison_are_those_of_both_tests():
+    fits = lk.accuracy(TWO_TESTS[TWO_TESTS["study"] == "D"], compare_tests=True)
+    ((names, methods),) = fits.page().methods
+    assert names == ""
+    assert "Each test was analysed separately" in methods
+    assert "with seed 1." in methods

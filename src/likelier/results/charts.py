@@ -167,7 +167,7 @@ class Forest(Titled):
     is_sequence: bool = False
     style: Literal["standard", "revman"] = "standard"
     second: SecondAxis | None = None
-    decimals: int | None = None  # of every number, in place of those that its interval needs
+    decimals: int | None = None  # of percentages, in place of those that each interval needs
 
     def by_axis(self) -> list["Forest"]:
         """Itself, and then the second of a pair as a forest of its own."""

@@ -4,7 +4,7 @@ import math
 from statistics import median
 
 from likelier.results.charts import Forest, ForestRow, Interval
-from likelier.results.numbers import format_number
+from likelier.results.numbers import format_number, percent_decimals
 from likelier.results.sections import Table
 
 MOST_DECIMALS = 5
@@ -27,8 +27,10 @@ def interval_texts(chart: Forest) -> tuple[list[str], list[str]]:
             return ""
         centre, lower, upper = (factor * value for value in interval)
         width = upper - lower
-        decimals = usual if chart.decimals is None else chart.decimals
-        if 0 < width < math.inf and chart.decimals is None:
+        decimals = usual
+        if chart.decimals is not None:
+            decimals = percent_decimals(centre, chart.decimals)
+        elif 0 < width < math.inf:
             decimals = max(usual, _decimals(2 * width))
             if not chart.axis.log:  # a far wider interval than the rest needs no more than 4 digits
                 decimals = min(decimals, _decimals(width / 100))

@@ -46,6 +46,12 @@ def format_level(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
+def percent_decimals(percentage: float, fewest: int) -> int:
+    """The decimals that keep it from being written as 0 or 100, unless it is so."""
+    enough = (d for d in range(fewest, 6) if round(percentage, d) not in (0, 100))
+    return next(enough, fewest)
+
+
 def format_error(error: float) -> str:
     """A numerical error in a probability, to one digit. None is claimed to be below 1e-6."""
     return f"{max(error, 1e-6):.0e}".replace("e-0", "e-")

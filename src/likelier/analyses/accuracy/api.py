@@ -3,7 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from likelier.analyses.accuracy.comparisons import comparison_section, reference_among
+from likelier.analyses.accuracy.comparisons import (
+    TESTS_COMPARED,
+    comparison_section,
+    reference_among,
+)
 from likelier.analyses.accuracy.fit import AccuracyFit, AccuracyFits, fit_test
 from likelier.analyses.accuracy.options import AccuracyOptions, AccuracyRequest
 from likelier.analyses.accuracy.posterior import AccuracyModel
@@ -18,6 +22,7 @@ from likelier.data.options import DiagnosticOptions
 from likelier.data.studies import Unreadable
 from likelier.data.studies.diagnostic import DiagnosticStudies
 from likelier.results.fit import Fit, Fits
+from likelier.results.sections import Section
 
 _OF_SEVERAL_STUDIES = ("leave_one_out", "prior_tau", "prior_correlation", "draws")
 
@@ -88,5 +93,9 @@ def _refuse_idle(request: AccuracyRequest, tests: list[DiagnosticStudies], compa
 def _compare(fits: Fits, reference: str) -> None:
     other = fits[reference]
     for fit in fits.fits:
-        if fit is not other and isinstance(fit, AccuracyFit) and isinstance(other, AccuracyFit):
+        assert isinstance(fit, AccuracyFit) and isinstance(other, AccuracyFit)
+        fit.seed = fit.posterior.model.seed  # even exact posteriors are paired at random
+        if fit is other:
+            fit.add(Section(title="", methods=TESTS_COMPARED, asked=False))
+        else:
             fit.add(comparison_section(fit.posterior, other.posterior, fit.level))

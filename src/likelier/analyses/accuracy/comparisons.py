@@ -32,6 +32,7 @@ _SEPARATELY = (
     "Each {} was analysed separately, with its own heterogeneity, and differences were derived "
     "from their independent posteriors."
 )
+TESTS_COMPARED = _SEPARATELY.format("test")
 INDIRECT = "Different studies may differ in much else, so such a difference need not be causal."
 
 # For each measure: the difference, the ratio, and the probability that it is higher.
@@ -204,5 +205,5 @@ def comparison_section(found: Accuracy, reference: Accuracy, level: float) -> Se
             )
             for row in table.rows
         ],
-        methods=_SEPARATELY.format("test"),
+        methods=TESTS_COMPARED,
     )

@@ -14,7 +14,7 @@ from likelier.core.notes import Note
 from likelier.core.options import either
 from likelier.core.spelling import mention
 from likelier.data.studies.diagnostic import SIDES, DiagnosticStudies
-from likelier.results.numbers import format_level, format_number
+from likelier.results.numbers import format_level, format_number, percent_decimals
 from likelier.results.parameter import estimates_table
 from likelier.results.sections import Description, Overview, Section, Table
 
@@ -147,11 +147,9 @@ def study_section(pairs: StudyPairs) -> Section:
     for side, *counts, true in zip(
         SIDES, studies.correct, studies.tested, pairs.shrunken, strict=True
     ):
-        columns[f"Observed\n{side}"] = [
-            f"{x:,}/{n:,} ({x / n:.0%})" if n else "–" for x, n in zip(*counts, strict=True)
-        ]
+        columns[f"Observed\n{side}"] = list(map(_observed_text, *counts))
         columns[f"Shrunken {side},\n% ({format_level(level)} CrI)"] = [
-            "{:.1f} ({:.1f} to {:.1f})".format(*each) for each in 100 * true
+            _shrunken_text(*each) for each in 100 * true
         ]
     footnote = (
         "Shrunken: the study's true value, given all the studies. CrI is the credible interval."
@@ -164,6 +162,18 @@ def study_section(pairs: StudyPairs) -> Section:
         values={"studies": entries},
         asked=studies.outcome is None,
     )
+
+
+def _observed_text(correct: int, tested: int) -> str:
+    if not tested:
+        return "–"
+    percentage = 100 * correct / tested
+    return f"{correct:,}/{tested:,} ({percentage:.{percent_decimals(percentage, 0)}f}%)"
+
+
+def _shrunken_text(median: float, lower: float, upper: float) -> str:
+    decimals = percent_decimals(median, 1)
+    return f"{median:.{decimals}f} ({lower:.{decimals}f} to {upper:.{decimals}f})"
 
 
 def accuracy_notes(found: Accuracy, asked: AccuracyOptions) -> list[Note]:
