@@ -11,7 +11,9 @@ import pytest
 from PIL import Image
 
 import likelier as lk
+from likelier.results.report.contents import Article, Page, Part
 from likelier.results.report.methods import Methods, methods_paragraphs
+from likelier.results.report.word import word_report
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LABELS = ["=1+1", '<w:t>&"', "死亡", "Dose 1e-3", "bell\x07"]
@@ -110,3 +112,19 @@ def test_a_plan_states_its_design_once(tmp_path):
     plan.report(tmp_path / "p.docx")
     text = " ".join(each.text for each in docx.Document(tmp_path / "p.docx").paragraphs)
     assert text.count("Design: ") == 1
+
+
+def test_every_paragraph_has_true_minus_signs():
+    page = Page(Article(title="", parts=[Part("Trend", ["It is -2 (-3 to -1) in 2001-2."])]))
+    last = docx.Document(io.BytesIO(word_report(page))).paragraphs[-1]
+    assert last.text == "It is −2 (−3 to −1) in 2001-2."
+
+
+def test_a_report_is_not_saved_under_the_name_of_another_format(fit, tmp_path):
+    with pytest.raises(lk.OptionError, match="must end in"):
+        fit.report(tmp_path / "report.pdf")
+
+
+def test_rounded_cells_are_never_called_unrounded(tmp_path):
+    lk.plan(risk_control=0.3, risk_treatment=0.2, patients=20, table=tmp_path / "plan.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "plan.xlsx").sheetnames == ["Table 1", "Table 2"]

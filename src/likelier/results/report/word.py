@@ -44,6 +44,7 @@ TWIP = 635  # the unit of Word's lengths, in that of python-docx
 _W = nsdecls("w")
 # Word may break a line after a hyphen, and so part a number from its sign.
 _SIGN_IN_PROSE = re.compile(r"(?<=[ (])-(?=\d)")
+_PROSE = ("Normal", "Note", "List Bullet")
 _BEFORE_INTERVAL = re.compile(r" (?=\()")
 _POWER_OF_TEN = re.compile(r"(?<![\w.])(\d\.\d+|\d(?=e-))e(-?\d+)\b")
 
@@ -159,6 +160,7 @@ class Manuscript:
         paragraph = self._document.add_paragraph(code)
         paragraph._p.style = self._styles[style]  # by name, python-docx searches all the styles
         if text and not code:
+            text = _SIGN_IN_PROSE.sub("−", text) if style in _PROSE else text
             _append(paragraph, _run(text, powers=style == "Normal"))
         return paragraph
 
@@ -184,7 +186,7 @@ class Manuscript:
 
     def article(self, article: Article) -> None:
         if results := " ".join(filter(None, [*article.read, article.answer])):
-            self.paragraph(_SIGN_IN_PROSE.sub("−", results))
+            self.paragraph(results)
         for part in article.parts:
             if part.title:  # on the same page as what it heads
                 first = part.content[0]
