@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 import likelier as lk
 from likelier.analyses.prior_preview import preview
+from likelier.analyses.registry import analyses
+from likelier.interfaces.app.view import View
 
 CELLS = "Study\tai\tn1i\tci\tn2i\r\nA\t5\t50\t9\t51\r\nB\t12\t120\t200\t118\r\nC\t3\t40\t4\t38\r\n"
 CORRECTED = {"ai": [5, 12, 3], "n1i": [50, 120, 40], "ci": [9, 20, 4], "n2i": [51, 118, 38]}
@@ -180,6 +182,7 @@ def test_a_prior_is_drawn_and_put_into_words(tab):
         ("prior_effect", "rr:normal(0, 0.1)", "risk ratio is from 0.82 to 1.22"),  # exp(±0.196)
         ("under", "Expert (A)=normal(0, 1)", "odds ratio is from 0.14 to 7.10"),
         ("prior_risk", "beta(1, 1)", "2.5% to 97.5%"),
+        ("prior_risk", "beta(400, 1600)", "as much as 2,000 patients"),
         ("prior_tau", "halfnormal(1)", "0.03 to 2.24"),
     ],
 )
@@ -256,3 +259,10 @@ def test_the_headings_of_a_revman_file_have_no_row_number(tab, tmp_path):
     expect(tab.form.locator(".cells:not(.typed) tbody th")).to_have_text(
         ["Heading", "Heading", "1"]
     )
+
+
+def test_a_table_that_is_saved_alone_has_a_title_and_the_warnings():
+    fit = lk.accuracy((10, 0, 2, 0))
+    table = View(analyses()["accuracy"], fit.request, fit, []).tables[0]
+    assert table.title == "Accuracy of a test"
+    assert table.footnote.startswith("WARNING: There is nobody without the condition")

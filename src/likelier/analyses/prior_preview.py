@@ -59,7 +59,8 @@ def preview(option: str, text: str, measure: str | None = None) -> Preview | Non
         risk = risk_prior(text, option) if kind == "risk" else text
         prior = log_odds_prior(risk, option) if parse_prior(text).proper else parse_prior(text)
         if isinstance(risk, Beta):
-            further = f" It counts for as much as {risk.a + risk.b:,.3g} patients."
+            patients = float(f"{risk.a + risk.b:.3g}")
+            further = f" It counts for as much as {patients:,.12g} patients."
     elif kind == "spread":
         prior = spread_prior(read_turner(text) or text, option)
     else:

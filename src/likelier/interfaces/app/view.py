@@ -40,9 +40,9 @@ class View:
         page = adjuster.page(result.page())
         main = _figure_first(replace(page.main, warnings=[*warnings, *page.main.warnings]))
         self._page = replace(page, main=main)
-        self.charts: list[Chart] = list(_items([main, *page.further], Titled))
-        self.tables: list[Table] = list(_items([main, *page.further], Table))
-        self.charts_in_sight = len(list(_items([main], Titled)))
+        self.charts: list[Chart] = list(_charts([main, *page.further]))
+        self.tables: list[Table] = list(_tables([page.main, *page.further]))
+        self.charts_in_sight = len(list(_charts([main])))
         self._names = [chart.name for chart in self.charts]
         if request.has("plot") and self.charts:
             name = request.stated.get("figure", self._names[0])
@@ -147,9 +147,19 @@ def _figure_first(article: Article) -> Article:
     return replace(article, parts=[replace(first, content=content), *rest])
 
 
-def _items(articles: Sequence[Article], kind: type) -> Iterator[Any]:
+def _charts(articles: Sequence[Article]) -> Iterator[Chart]:
     for article in articles:
-        yield from (x for part in article.parts for x in part.content if isinstance(x, kind))
+        yield from (x for part in article.parts for x in part.content if isinstance(x, Titled))
+
+
+def _tables(articles: Sequence[Article]) -> Iterator[Table]:
+    """Each is saved alone, so it needs a title, and any warning not to trust it."""
+    for article in articles:
+        warnings = [f"WARNING: {warning}" for warning in article.warnings]
+        for part in article.parts:
+            for table in (each for each in part.content if isinstance(each, Table)):
+                title = table.title or part.title or article.title
+                yield replace(table, title=title).footnoted(*warnings)
 
 
 @cache
