@@ -23,9 +23,9 @@ from likelier.results.terminal import in_words
 
 PIXELS_PER_INCH = 118  # shows the figures' 8-point type at 13 pixels
 
+MOST_REDRAWN = 60  # forests that also get a layout for phones, which doubles their cost
 # The characters of numbers that fit across a phone beside a label, across it under a label, and
 # across paper; and the style sheet's class for a table that needs more.
-MOST_REDRAWN = 60  # forests that also get a layout for phones, which doubles their cost
 BREADTHS = {"vast crowded": 85, "crowded": 52, "wide": 28}
 
 
