@@ -51,6 +51,13 @@ def test_without_bias_it_agrees_with_the_test_of_a_common_effect(alternative):
     assert "bayes_factor_heterogeneity" not in found
 
 
+def test_a_direction_that_the_prior_assumes_is_given_no_probability():
+    fit = estimates(-JUST_SIGNIFICANT, model="common", alternative="higher", event_is="good")
+    assert "an effect above 0, so the direction of the adjusted one is assumed" in words(fit)
+    (effects,) = (each for each in fit.tables() if each.rows[0][0] == "Main analysis")
+    assert [bool(row[2]) for row in effects.rows] == [True, False, False]
+
+
 def test_nothing_depends_on_the_unit():
     days, hours = (found_in(estimates(unit=unit)) for unit in (1, 24))
     for key in ("bayes_factor_bias", "bayes_factor_effect", "bayes_factor_heterogeneity"):

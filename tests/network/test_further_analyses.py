@@ -97,6 +97,16 @@ def test_estimates_of_no_stated_kind_are_not_said_to_count_events():
     assert "the row's treatment has higher values" in words(lk.network(TRIANGLE, draws=1000))
 
 
+def test_beside_risk_differences_tau_and_slopes_are_in_percentage_points():
+    table = pd.concat([TRIANGLE, pairs(("S4", "B", "A", 0.5, 0.1))], ignore_index=True)
+    table = table.assign(TE=table.TE / 10, seTE=table.seTE / 10, dose=[1, 2, 3, 4])
+    fit = lk.network(table, estimate_is="rd", covariates="dose", draws=1000)
+    assert "the risk difference in percentage points" in words(fit)
+    for name in ("tau", "residual_tau", "slope[dose]"):
+        printed = float(fit.parameters[name].text(0.95).split()[0])
+        assert printed == pytest.approx(100 * fit[name].median, abs=0.05)
+
+
 def test_sucra_is_the_mean_chance_of_beating_another(smoking):
     ranks = smoking.to_dict()["ranks"]
     for each in ranks:

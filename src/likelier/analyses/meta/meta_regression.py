@@ -7,7 +7,12 @@ import numpy as np
 
 from likelier.analyses.meta.charts import axis_of
 from likelier.analyses.meta.description import accuracy_notes
-from likelier.analyses.meta.synthesis import FurtherAnalysis, Synthesis, linear_parameter
+from likelier.analyses.meta.synthesis import (
+    FurtherAnalysis,
+    Synthesis,
+    linear_parameter,
+    on_linear_scale,
+)
 from likelier.analyses.questions.effect import EFFECT_SD, parameter_of, stock_width
 from likelier.analyses.questions.prior_conflict import prior_conflict
 from likelier.core.arrays import Bools, Floats, Ints
@@ -86,7 +91,9 @@ class _Regressed:
 
     def slopes(self) -> dict[str, Parameter]:
         return {
-            name: Parameter(self.points.marginal(unit), f"Slope, {name}", null=0.0)
+            name: on_linear_scale(
+                self.found.measure, self.points.marginal(unit), f"Slope, {name}", 0.0
+            )
             for name, unit in zip(self.priors, self._units[1:], strict=True)
         }
 
@@ -110,7 +117,7 @@ def regression(
     parameters = {f"slope[{name}]": slope for name, slope in slopes.items()}
     parameters["intercept"] = linear_parameter(measure, fitted.intercept(), " at the means")
     if points.spread is not None:
-        parameters["residual_tau"] = Parameter(points.spread, "Residual τ")
+        parameters["residual_tau"] = on_linear_scale(measure, points.spread, "Residual τ")
 
     notes = fitted.notes + few_for_slopes(rows.size, len(slopes), "meta-regression")
     for name, slope in slopes.items() if prior_slope is None else ():

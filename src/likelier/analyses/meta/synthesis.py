@@ -114,8 +114,7 @@ class Synthesis:
         if self.posterior.spread.is_fixed:
             return found
         tau = spread_marginal(self.posterior)
-        unit = measure.unit if measure.unit == "difference" else "plain"
-        found["tau"] = Parameter(tau, f"Heterogeneity τ{points}", unit)
+        found["tau"] = on_linear_scale(measure, tau, "Heterogeneity τ")
         if self._i_squared:
             found["i_squared"] = Parameter(tau.transform(self._i_squared), "I²", "risk")
         return found
@@ -253,7 +252,16 @@ class ISquared(Transform):
 
 def linear_parameter(measure: EffectMeasure, linear: Marginal, where: str = "") -> Parameter:
     null = 0.0 if measure.has_null else None
-    return Parameter(linear, measure.linear_name.capitalize() + where, null=null)
+    return on_linear_scale(measure, linear, measure.linear_name.capitalize() + where, null)
+
+
+def on_linear_scale(
+    measure: EffectMeasure, marginal: Marginal, label: str, null: float | None = None
+) -> Parameter:
+    """Such as τ or a slope. Beside risk differences, it is in percentage points as they are."""
+    if measure.unit == "difference":
+        return Parameter(marginal, f"{label} (% points)", measure.unit, null)
+    return Parameter(marginal, label, null=null)
 
 
 def normal_score(level: float) -> float:

@@ -63,7 +63,8 @@ def _answer(found: NetworkPosterior) -> str:
     shown.sort(key=lambda each: -(found.sign or 1) * own[each].marginal.median)
     first, last = (f"{own[x].text(level)} with {names[x]}" for x in (shown[0], shown[-1]))
     size = f"is {first}" if len(shown) == 1 else f"ranges from {first} to {last}"
-    text = f"Against {name}, the {measure.name} ({format_level(level)} credible interval) {size}."
+    subject = measure.name + " in percentage points" * (measure.unit == "difference")
+    text = f"Against {name}, the {subject} ({format_level(level)} credible interval) {size}."
     if len(others) > 1:
         lower, upper = np.transpose([each.marginal.interval(level) for each in own.values()])
         above, below = int((lower > measure.null).sum()), int((upper < measure.null).sum())

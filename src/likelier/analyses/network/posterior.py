@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from likelier.analyses.meta.synthesis import on_linear_scale
 from likelier.analyses.network.geometry import Geometry
 from likelier.analyses.network.model import ContrastRows, NetworkModel
 from likelier.analyses.questions.effect import parameter_of
@@ -124,7 +125,7 @@ class NetworkPosterior:
         if isinstance(self.model.prior_tau, Point):
             return None
         marginal = self.draws.marginal(self.model.taus(self.draws), bounds=(0, np.inf))
-        return Parameter(marginal, "Heterogeneity τ")
+        return on_linear_scale(self.measure, marginal, "Heterogeneity τ")
 
     @property
     def typical_tau(self) -> float:

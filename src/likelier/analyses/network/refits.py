@@ -11,7 +11,7 @@ from likelier.analyses.meta.meta_regression import (
     is_mostly_prior,
     slope_priors,
 )
-from likelier.analyses.meta.synthesis import FurtherAnalysis
+from likelier.analyses.meta.synthesis import FurtherAnalysis, on_linear_scale
 from likelier.analyses.network.deviance import Deviance
 from likelier.analyses.network.geometry import reachable
 from likelier.analyses.network.model import NetworkModel
@@ -108,7 +108,9 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
     draws = model.fit(model.mixed(of_arms, list(priors.values()), studies))
     adjusted = replace(found, draws=draws)
     parameters = {
-        f"slope[{slope}]": Parameter(draws.marginal(own), f"Slope, {slope}", null=0.0)
+        f"slope[{slope}]": on_linear_scale(
+            found.measure, draws.marginal(own), f"Slope, {slope}", 0.0
+        )
         for slope, own in zip(priors, draws.coefficients[-len(priors) :], strict=True)
     }
     for (slope, prior), parameter in zip(priors.items(), parameters.values(), strict=True):
@@ -119,7 +121,9 @@ def regression(found: NetworkPosterior, prior_slope: Prior | str | None) -> Furt
             )
             notes.append(Note("slope-mostly-prior", message))
     if adjusted.tau:
-        parameters["residual_tau"] = replace(adjusted.tau, label="Residual τ")
+        parameters["residual_tau"] = on_linear_scale(
+            found.measure, adjusted.tau.marginal, "Residual τ"
+        )
     joined = reachable(found.geometry.links_of(studies))
     shown = [each for each in found.basic if joined[each]]
     at_means = {

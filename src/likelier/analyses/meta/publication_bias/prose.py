@@ -6,6 +6,7 @@ import numpy as np
 
 from likelier.analyses.meta.description import accuracy_notes
 from likelier.analyses.meta.publication_bias.adjustment import BiasAdjustment
+from likelier.analyses.questions.wording import with_article
 from likelier.core.logs import LOG_TEN
 from likelier.core.notes import Note
 from likelier.core.spelling import mention
@@ -38,6 +39,18 @@ def direction(result: BiasAdjustment, *, is_given: bool) -> str:
         return f"{stated} If you know which, give {option} or lower: the answer will be sharper."
     other = mention("publication_favours", "lower" if result.favours == "higher" else "higher")
     return f"{stated} If it is findings of harm that get published, give {other}."
+
+
+def assumed_side(result: BiasAdjustment) -> list[str]:
+    """A sentence if the prior on the effect is one-sided, or else none."""
+    low, high = result.priors["effect"].support
+    if low < 0 < high:
+        return []
+    measure = result.found.measure
+    return [
+        f"Here an effect means {with_article(measure.name)} {'above' if low >= 0 else 'below'} "
+        f"{measure.null:g}, so the direction of the adjusted one is assumed, not found in the data."
+    ]
 
 
 def bayes_factor(log: float) -> str:

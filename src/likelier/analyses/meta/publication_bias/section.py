@@ -43,6 +43,7 @@ def publication_bias(
         title=TITLE,
         content=[
             prose.direction(result, is_given=options.has("publication_favours")),
+            *prose.assumed_side(result),
             prose.evidence(result),
             _effects_table(result),
             _models_table(result),
@@ -71,6 +72,8 @@ def _effects_table(result: BiasAdjustment) -> Table:
         ("Adjusted for bias", result.adjusted, prose.bayes_factor(logs["effect"])),
     ):
         ((side, chance),) = found.wording.overview(parameter.marginal, measure.null).items()
+        if parameter is not found.overall and prose.assumed_side(result):
+            chance = ""
         rows.append((label, parameter.text(level), chance, evidence))
     heading = f"{measure.label}\n({format_level(level)} credible interval)"
     return Table(
@@ -135,7 +138,9 @@ def _overview(result: BiasAdjustment) -> Overview:
         "Favoured: the results that publication is taken to prefer. A Bayes factor between 1/3 and "
         "3 tells little. The adjusted value holds given that there is an effect."
     )
-    return Overview(f"{TITLE}: {found.measure.name}", cells, [footnote])
+    return Overview(
+        f"{TITLE}: {found.measure.name}", cells, [footnote, *prose.assumed_side(result)]
+    )
 
 
 def _values(result: BiasAdjustment) -> dict[str, Any]:
