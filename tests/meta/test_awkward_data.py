@@ -138,10 +138,11 @@ def test_a_case_control_review_speaks_of_exposure_and_of_the_populations_risk():
 
 def test_a_regression_of_risk_differences_is_printed_in_percentage_points():
     data = {"rd": [0.02, 0.05, 0.08], "se": [0.01] * 3, "dose": [1, 2, 3]}
-    text = " ".join(str(lk.meta(data, covariates="dose", model="common")).split())
+    text = " ".join(str(lk.meta(data, estimate_is="rd", covariates="dose", model="common")).split())
     for label, points in (("Slope, dose", 3), ("Risk difference at the means", 5)):
         printed = text.partition(f"{label} (% points) ")[2].split()[0]
         assert float(printed) == approx(points, abs=0.05)
+    assert text.count("Risk difference (% points) 5.0") == 1
 
 
 def test_summed_counts_of_cluster_trials_keep_their_fractions():

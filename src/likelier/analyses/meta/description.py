@@ -9,6 +9,7 @@ from likelier.analyses.meta.model import MetaModel
 from likelier.analyses.meta.synthesis import Synthesis
 from likelier.analyses.questions.effect import TAU_SCALE
 from likelier.analyses.questions.prior_conflict import has_conflict, prior_conflict
+from likelier.analyses.questions.wording import estimate_in_words
 from likelier.core.marginals import Marginal
 from likelier.core.measures import EFFECT, MEASURES, RISK_DIFFERENCE
 from likelier.core.notes import Note
@@ -68,13 +69,7 @@ def title(model: str, outcome: str | None) -> str:
 
 
 def size(parameter: Parameter, name: str, level: float) -> str:
-    lower, median, upper = parameter.marginal.estimate(level)
-    points = " percentage points" if parameter.unit == "difference" else ""
-    return (
-        f"The {name} is {format_number(median, parameter.unit, upper - lower)}{points} "
-        f"({format_level(level)} credible interval "
-        f"{format_interval(lower, upper, parameter.unit)})."
-    )
+    return f"The {name} is {estimate_in_words(parameter.marginal, parameter.unit, level)}."
 
 
 def accuracy(error: float) -> str:
@@ -126,7 +121,7 @@ def _restated(model: MetaModel) -> str:
 def _table(found: Synthesis) -> Table:
     measure, parameters = found.measure, found.parameters
     names = [measure.parameter, f"{measure.parameter}_new_study", "risk_ratio", "risk_difference"]
-    names += [measure.linear_parameter, "tau", "i_squared"]
+    names += [measure.linear_parameter] * (not measure.is_linear) + ["tau", "i_squared"]
     shown = [parameters[name] for name in dict.fromkeys(names) if name in parameters]
     remarks = [_absolute_effect(found)]
     if "tau" in parameters:

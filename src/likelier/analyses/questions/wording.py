@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 from likelier.core.marginals import Marginal
-from likelier.core.measures import BETTER
+from likelier.core.measures import BETTER, Unit
 from likelier.data.studies import Studies
-from likelier.results.numbers import format_tail
+from likelier.results.numbers import format_interval, format_level, format_number, format_tail
 
 
 def arm_name(column: str, level: str) -> str:
@@ -17,6 +17,16 @@ def arm_name(column: str, level: str) -> str:
 
 def with_article(noun: str) -> str:
     return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+def estimate_in_words(marginal: Marginal, unit: Unit, level: float) -> str:
+    """For a sentence: "4.3 percentage points (95% credible interval -2.0 to 10.6)"."""
+    lower, median, upper = marginal.estimate(level)
+    points = " percentage points" * (unit == "difference")
+    return (
+        f"{format_number(median, unit, upper - lower)}{points} "
+        f"({format_level(level)} credible interval {format_interval(lower, upper, unit)})"
+    )
 
 
 @dataclass(frozen=True)
