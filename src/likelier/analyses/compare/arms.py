@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from likelier.analyses.questions.effect import (
+    EFFECT_SD,
     Effect,
     LazyContrasts,
     Refit,
@@ -154,7 +155,7 @@ class LinkedArms:
         likelihoods = two_arm_likelihoods(
             self.measure, self.treatment, self.control, self.prior_baseline, self.shift
         )
-        return SingleTrial.of(likelihoods, Normal(0, 2.5 * self.measure.prior_unit))
+        return SingleTrial.of(likelihoods, Normal(0, EFFECT_SD * self.measure.prior_unit))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from likelier.analyses.compare.trials import Trial
 from likelier.analyses.questions.effect import parameter_of
-from likelier.analyses.questions.wording import Wording
+from likelier.analyses.questions.wording import Wording, estimate_in_words
 from likelier.core.joint import Joint
 from likelier.core.marginals import Marginal
 from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, RISK_RATIO
@@ -16,7 +16,7 @@ from likelier.data.counts import Counts
 from likelier.results.charts import Area, Axis, Chart, Densities, DensityPanel
 from likelier.results.curves import density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_from_log, format_interval, format_level, format_number
+from likelier.results.numbers import format_from_log, format_number
 from likelier.results.parameter import Parameter, estimates_table
 from likelier.results.sections import Description
 
@@ -71,6 +71,15 @@ def arms_panel(fit: Fit | Mapping[str, Marginal], wording: Wording) -> DensityPa
     return DensityPanel(Axis("Risk (%)", percent=True), curves)
 
 
+def posterior_chart(title: str | None, panels: Sequence[DensityPanel]) -> Densities:
+    return Densities(
+        name="posterior",
+        title=title or "Posterior distributions",
+        caption="Posterior densities. The shaded area is the probability written on it.",
+        panels=panels,
+    )
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompareFit(Fit):
     trial: Trial
@@ -100,12 +109,13 @@ class CompareFit(Fit):
             f"{name} {counts_text(arm, not self.sampling)}" for name, arm in arms.items()
         )
         shown = [self.parameters[self.lead]] if self.lead and self.lead != self.main else []
+        size = estimate_in_words(main.marginal, main.unit, self.level)
         return Description(
             title="Two arms compared" + (f": {self.outcome}" if self.outcome else ""),
             source=trial.reading.sentences(),
             read=[f"Events: {counts}."],
             answer=f"{wording.verdict(main.marginal, null, 'risk' if with_risks else 'odds')} "
-            + self._size(),
+            f"The {self.main.replace('_', ' ')} is {size}.",
             tables=[estimates_table(self.parameters.values(), self.level)],
             accuracy=f"Computed by numerical integration, to {self._error}, with no simulation.",
             methods=f"{self._methods()} {self.sampling}".strip(),
@@ -126,32 +136,13 @@ class CompareFit(Fit):
         stated = {"measure": effect.measure.linear_name, "effect": effect.prior}
         return _ON_OTHER_MEASURE.format_map({**self.priors, **stated})
 
-    def _size(self) -> str:
-        unit = self._main.unit
-        lower, median, upper = self._main.marginal.estimate(self.level)
-        middle = format_number(median, unit, upper - lower)
-        interval = (
-            f"{format_level(self.level)} credible interval {format_interval(lower, upper, unit)}"
-        )
-        if unit == "ratio":
-            return f"The {self._main.label.lower()} is {middle} ({interval})."
-        return f"The risk difference is {middle} percentage points ({interval})."
-
     def sketched_chart(self) -> Chart:
-        return self._chart([contrast_panel(self._main, self.trial.wording)])
+        return posterior_chart(self.outcome, [contrast_panel(self._main, self.trial.wording)])
 
     def main_charts(self) -> Sequence[Chart]:
         wording = self.trial.wording
         arms = [arms_panel(self, wording)] if "risk_treatment" in self else []
-        return [self._chart([*arms, contrast_panel(self._main, wording)])]
-
-    def _chart(self, panels: list[DensityPanel]) -> Densities:
-        return Densities(
-            name="posterior",
-            title=self.outcome or "Posterior distributions",
-            caption="Posterior densities. The shaded area is the probability written on it.",
-            panels=panels,
-        )
+        return [posterior_chart(self.outcome, [*arms, contrast_panel(self._main, wording)])]
 
 
 def counts_text(arm: Counts, as_risk: bool = True) -> str:

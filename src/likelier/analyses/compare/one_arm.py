@@ -16,6 +16,7 @@ from likelier.analyses.questions.beliefs import Belief
 from likelier.analyses.questions.effect import Effect, Refit, parameter_of
 from likelier.analyses.questions.options import Questions
 from likelier.analyses.questions.thresholds import Threshold, threshold_section
+from likelier.analyses.questions.wording import estimate_in_words
 from likelier.core.errors import OptionError
 from likelier.core.joint import Joint, lattice, many_quantiles
 from likelier.core.measures import RISK
@@ -27,7 +28,7 @@ from likelier.data.counts import Counts
 from likelier.results.charts import Axis, Chart, Densities, DensityPanel
 from likelier.results.curves import density_of
 from likelier.results.fit import Fit
-from likelier.results.numbers import format_interval, format_level, format_number, format_tail
+from likelier.results.numbers import format_tail
 from likelier.results.parameter import estimates_table
 from likelier.results.records import EvidenceBasis, fingerprint
 from likelier.results.sections import Description
@@ -50,12 +51,8 @@ class OneArmFit(Fit):
 
     def describe(self) -> Description:
         risk, counts = self.parameters["risk"], self.arm.counts
-        lower, median, upper = risk.marginal.estimate(self.level)
-        middle = format_number(median, "risk", upper - lower)
-        answer = (
-            f"The risk of {self.arm.wording.event} is {middle} ({format_level(self.level)} "
-            f"credible interval {format_interval(lower, upper, 'risk')})."
-        )
+        size = estimate_in_words(risk.marginal, risk.unit, self.level)
+        answer = f"The risk of {self.arm.wording.event} is {size}."
         if self.bar is not None:
             side, chance = self._passes(self.bar)
             answer += f" The probability that it is {side} is {chance}."

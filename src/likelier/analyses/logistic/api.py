@@ -131,7 +131,7 @@ def _refuse_idle_options(
         request.refuse(
             ["event_is"], f"says which treatment is better. Name its column with {mention('arm')}."
         )
-    elif reported.population is None and reported.treatment_odds_ratio is None:
+    elif reported.population is None and reported.treatment_ratio is None:
         request.refuse(
             ["event_is"],
             "needs one effect of the treatment. Here its odds ratio differs between subjects, and "

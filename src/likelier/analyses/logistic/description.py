@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from likelier.analyses.logistic.odds_ratios import OddsRatio, OddsRatioCurve
 from likelier.analyses.logistic.parameters import RegressionParameters, WaldParameter
 from likelier.analyses.logistic.reference_grid import ReferenceGrid, plain_name
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.risk_ratio_results import risk_ratio_sentence, risk_ratio_tables
-from likelier.analyses.questions.wording import Wording
+from likelier.analyses.questions.wording import Wording, estimate_in_words
 from likelier.core.arrays import Floats, Ints
 from likelier.core.marginals import Marginal
 from likelier.core.options import either
@@ -22,7 +23,6 @@ from likelier.inference.convergence import format_rhat
 from likelier.inference.glm.conditional import ConditionalLikelihood
 from likelier.results.numbers import (
     format_from_log,
-    format_interval,
     format_level,
     format_number,
 )
@@ -112,19 +112,16 @@ def _read(reported: RegressionParameters) -> list[str]:
 
 
 def _answer(reported: RegressionParameters, wording: Wording, level: float) -> str:
-    interval = f"{format_level(level)} credible interval"
+    size = partial(estimate_in_words, unit="ratio", level=level)
     if reported.risks:
-        difference = reported.risks["risk_difference"]
-        lower, median, upper = difference.marginal.estimate(level)
+        difference = reported.risks["risk_difference"].marginal
         ratio_first = f"{risk_ratio_sentence(reported, level)} " if reported.risk_ratios else ""
         return (
-            f"{wording.verdict(difference.marginal, 0.0)} {ratio_first}"
-            "Averaged over the subjects, the risk "
-            f"difference is {format_number(median, 'difference', upper - lower)} percentage points "
-            f"({interval} {format_interval(lower, upper, 'difference')})."
+            f"{wording.verdict(difference, 0.0)} {ratio_first}Averaged over the subjects, the risk "
+            f"difference is {size(difference, unit='difference')}."
         )
-    if wording.event_is and (effect := reported.treatment_odds_ratio) is not None:
-        return f"{wording.verdict(effect, 1.0)} The odds ratio is {_estimate(effect, level)}."
+    if wording.event_is and (effect := reported.treatment_ratio) is not None:
+        return f"{wording.verdict(effect, 1.0)} The odds ratio is {size(effect)}."
     among = _of_treatment(reported) or reported.ratios.listed or reported.ratios.all
     among = [ratio for ratio in among if not ratio.extrapolated] or among
     if not among:
@@ -137,7 +134,7 @@ def _answer(reported: RegressionParameters, wording: Wording, level: float) -> s
     alike = [other for other in among if other.subject == ratio.subject]
     if 1 < len(alike) <= MOST_IN_ANSWER:
         each = [
-            f"{_estimate(reported.odds_ratios[other.name].marginal, level)} where {other.where}"
+            f"{size(reported.odds_ratios[other.name].marginal)} where {other.where}"
             for other in alike
         ]
         return f"In this model {ratio.words} has no single {kind}. It is {'; '.join(each)}."
@@ -147,17 +144,9 @@ def _answer(reported: RegressionParameters, wording: Wording, level: float) -> s
     if len(among) > 1 and not (ratio.where or _of_treatment(reported)):
         subject = f"The direction is clearest for {ratio.title}. Its {kind}"
     return (
-        f"{subject} is {_estimate(parameter.marginal, level)}, and "
+        f"{subject} is {size(parameter.marginal)}, and "
         f"{'above' if above else 'below'} 1 with probability {parameter.tail_text(above=above)}."
         + (" Because of the interaction, it holds only there." if ratio.where else "")
-    )
-
-
-def _estimate(ratio: Marginal, level: float) -> str:
-    lower, median, upper = ratio.estimate(level)
-    return (
-        f"{format_number(median, 'ratio', upper - lower)} "
-        f"({format_level(level)} credible interval {format_interval(lower, upper, 'ratio')})"
     )
 
 
@@ -170,7 +159,7 @@ def _clarity(log_ratio: Marginal) -> float:
 def _tables(reported: RegressionParameters, level: float) -> list[Table]:
     tables = risk_ratio_tables(reported, level)
     if risks := dict(reported.risks):
-        if reported.risk_ratios and reported.treatment_odds_ratio is not None:
+        if reported.risk_ratios and reported.treatment_ratio is not None:
             del risks["risk_ratio"]  # it is that of the table before
         title = "Risks if every subject had one treatment or the other"
         table = estimates_table(risks.values(), level, title)

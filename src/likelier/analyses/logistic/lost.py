@@ -97,7 +97,7 @@ def _losses(
         return partial(losses, f"The extreme cases could not be found. {error.message}")
     settings = request.part(EstimationOptions).replace(method="auto")
     completed = CompletedFits(whole, arms, (treated.lost, control.lost), priors, settings)
-    ratio = RISK_RATIO if reported.treatment_odds_ratio is None else reported.measure
+    ratio = RISK_RATIO if reported.treatment_ratio is None else reported.measure
     found = {measure: _contrast(reported, measure) for measure in (ratio, RISK_DIFFERENCE)}
     first = ", those at highest predicted risk first"
     return LostOutcomes((treated, control), found, completed, wording, request.level, first).section
@@ -122,7 +122,7 @@ def _with_lost(regression: Regression, arms: Treatment, table: DataTable) -> Reg
 
 def _contrast(reported: RegressionParameters, measure: RiskContrast) -> Marginal:
     """The treatment's coefficient where it is this measure, or else the averaged contrast."""
-    own = reported.treatment_odds_ratio if measure == reported.measure else None
+    own = reported.treatment_ratio if measure == reported.measure else None
     return own or reported.risks[measure.parameter].marginal
 
 

@@ -177,8 +177,8 @@ class RegressionParameters:
         return self.marginal(weights[used] @ self.estimate.sample.coefficients[used], rate=rate)
 
     @cached_property
-    def treatment_odds_ratio(self) -> Marginal | None:
-        """Against the control; None if it differs from subject to subject."""
+    def treatment_ratio(self) -> Marginal | None:
+        """On the model's measure, against the control; None if it differs between subjects."""
         weights = self.treatment.contrast(self.regression) if self.treatment else None
         return None if weights is None else self.contrast(weights).transform(EXP)
 

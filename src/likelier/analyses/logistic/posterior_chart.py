@@ -15,7 +15,7 @@ _CAPTION = "Posterior densities. The shaded area is the probability written on i
 def posterior_charts(reported: RegressionParameters, wording: Wording) -> list[Densities]:
     """Of the treatment's effect if there is one, and otherwise of each odds ratio."""
     panels, caption = [], _CAPTION
-    if ratio := reported.treatment_odds_ratio:
+    if ratio := reported.treatment_ratio:
         panels.append(contrast_panel(parameter_of(reported.measure, ratio), wording))
     if risks := reported.risks:
         arms = arms_panel({name: each.marginal for name, each in risks.items()}, wording)

@@ -18,8 +18,12 @@ from likelier.analyses.logistic.reference_grid import plain_name
 from likelier.analyses.logistic.regression import Regression
 from likelier.analyses.logistic.reweighting import Coefficient, PooledDraws, averaged_log_odds
 from likelier.analyses.logistic.tilting import PreciseOddsRatio, TiltedFits
-from likelier.analyses.questions.bayes_factor_sections import QUOTED_WIDTHS
-from likelier.analyses.questions.bayes_factors import WIDTHS, HypothesisTest, run_test
+from likelier.analyses.questions.bayes_factors import (
+    QUOTED_WIDTHS,
+    WIDTHS,
+    HypothesisTest,
+    run_test,
+)
 from likelier.analyses.questions.effect import Effect, LazyContrasts, Refit
 from likelier.analyses.questions.options import Questions
 from likelier.core.arrays import Ints

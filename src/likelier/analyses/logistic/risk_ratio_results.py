@@ -8,21 +8,18 @@ from likelier.analyses.logistic.estimation import estimate
 from likelier.analyses.logistic.options import EstimationOptions
 from likelier.analyses.logistic.parameters import RegressionParameters
 from likelier.analyses.logistic.priors import Priors
-from likelier.analyses.questions.wording import Wording
+from likelier.analyses.questions.wording import Wording, estimate_in_words
 from likelier.results.charts import Axis, Forest, ForestRow, Interval
-from likelier.results.numbers import format_interval, format_level, format_number
+from likelier.results.numbers import format_level
 from likelier.results.parameter import estimates_table
 from likelier.results.sections import Section, Table
 
 
 def risk_ratio_sentence(reported: RegressionParameters, level: float) -> str:
-    if reported.treatment_odds_ratio is None:
+    if reported.treatment_ratio is None:
         return "The risk ratio differs between subjects, as the first table shows."
-    lower, median, upper = reported.treatment_odds_ratio.estimate(level)
-    return (
-        f"The {_kind(reported)} is {format_number(median, 'ratio', upper - lower)} "
-        f"({format_level(level)} credible interval {format_interval(lower, upper, 'ratio')})."
-    )
+    size = estimate_in_words(reported.treatment_ratio, "ratio", level)
+    return f"The {_kind(reported)} is {size}."
 
 
 def risk_ratio_tables(reported: RegressionParameters, level: float) -> list[Table]:
@@ -35,7 +32,7 @@ def risk_ratio_tables(reported: RegressionParameters, level: float) -> list[Tabl
         for row, ratio in zip(plain.rows, ratios, strict=True)
     ]
     footnote = "The model gives every subject this ratio, so it is also that of the averages."
-    if reported.treatment_odds_ratio is None:
+    if reported.treatment_ratio is None:
         footnote = "A ratio of risk ratios, a × b, is how much b multiplies the risk ratio of a."
     columns = (*plain.columns[:3], "P(RR > 1)", "P(RR < 1)")
     return [Table(columns, rows, _kind(reported).capitalize(), footnote=footnote)]

@@ -157,7 +157,7 @@ class SubgroupResults:
 
     @cached_property
     def _overall(self) -> _Line:
-        reported, ratio = self.reported, self.reported.treatment_odds_ratio
+        reported, ratio = self.reported, self.reported.treatment_ratio
         assert ratio is not None
         effects = {
             reported.measure: ratio,

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 
 from likelier.analyses.compare.arms import BetaArms, LinkedArms, with_linked_arms
-from likelier.analyses.compare.fit import arms_panel, contrast_panel, risk_parameters
+from likelier.analyses.compare.fit import (
+    arms_panel,
+    contrast_panel,
+    posterior_chart,
+    risk_parameters,
+)
 from likelier.analyses.meta import description
 from likelier.analyses.meta.charts import StudyForest, forest_of, study_rows
 from likelier.analyses.meta.fit import (
@@ -184,12 +189,8 @@ class AcrossStudiesFit(Fit):
         return [self._forest(), self._densities([arms])]
 
     def _densities(self, before: list[DensityPanel]) -> Densities:
-        return Densities(
-            name="posterior",
-            title=self.outcome or "Posterior distributions",
-            caption="Posterior densities. The shaded area is the probability written on it.",
-            panels=[*before, contrast_panel(self.parameters["risk_difference"], self.wording)],
-        )
+        contrast = contrast_panel(self.parameters["risk_difference"], self.wording)
+        return posterior_chart(self.outcome, [*before, contrast])
 
     def _forest(self) -> Forest:
         counts, level, shrunken = self.counts, self.level, None

@@ -87,7 +87,7 @@ def _for_model(outcome: Outcome, model: str, has_arm_models: bool) -> Outcome:
     options, questions = outcome.options.replace(model=model, all_models=None), outcome.questions
     if model in STRATIFIED and has_arm_models:
         options = options.replace(prior_risk=None)
-    if model in STRATIFIED and questions.test_prior == "independent":
+    if model in STRATIFIED and questions.tests_separate_risks:
         questions = replace(questions, test_prior=None)
     if model == "hierarchical":  # which has no prior on an effect to test under, or to lean
         questions = replace(questions, planned_odds_ratio=None, test_prior=None, under={})

@@ -229,6 +229,6 @@ def _unsuited_priors(
         is_turner = name == "prior_tau" and read_turner(prior or "")
         if not _suits(prior, ODDS_RATIO.key if is_turner else meant, measure, set()):
             idle.add(name)
-    if questions.test_prior == "independent" and measure.key not in RISK_CONTRASTS:
+    if questions.tests_separate_risks and measure.key not in RISK_CONTRASTS:
         idle.add("test_prior")
     return idle

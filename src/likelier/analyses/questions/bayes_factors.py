@@ -178,7 +178,7 @@ def _weighed(
 def _wants_separate_risks(effect: Effect, questions: Questions) -> bool:
     if questions.test_prior is None:
         return effect.risks is not None and effect.risks.by_default
-    if str(questions.test_prior).strip().lower() != "independent":
+    if not questions.tests_separate_risks:
         return False
     if effect.risks is None:
         raise OptionError(

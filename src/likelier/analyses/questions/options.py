@@ -52,6 +52,10 @@ class Questions(ThresholdQuestions):
         return self.event_is or in_data
 
     @property
+    def tests_separate_risks(self) -> bool:
+        return str(self.test_prior).strip().lower() == "independent"
+
+    @property
     def varies_prior(self) -> bool:
         return self.sensitivity or bool(self.under)
 
