@@ -202,6 +202,12 @@ def test_collapsed_rates_have_their_exact_posterior():
     assert_mean(draws["m[1]"][..., 0], np.average(mean, weights=np.exp(logs)))
 
 
+def test_a_rate_is_not_collapsed_where_its_prior_and_exposure_could_both_turn_negative():
+    text = "model { b ~ dnorm(0, 1); r ~ dgamma(2, b); y ~ dpois(r * b) }"
+    draws = lk.Model(text, {"y": 1}, chains=2, method="nuts").draw("b", 4000)
+    assert_mean(draws["b"][..., 0], np.sqrt(2 / np.pi))
+
+
 def test_a_rate_that_counts_share_is_collapsed_where_its_shape_is_unknown():
     """The groups differ in size. One has a repeated row, and one has no exposure at all."""
     text = """x ~ dnorm(0, 1); s ~ dunif(0, 2); for (j in 1:4) { h[j] ~ dgamma(1 / s^2, 1 / s^2) }

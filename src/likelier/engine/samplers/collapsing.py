@@ -18,6 +18,7 @@ from likelier.engine.lowering.terms import Term, mass
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Update
 from likelier.engine.samplers.conjugate import is_conjugate
+from likelier.engine.samplers.domains import limits
 from likelier.engine.samplers.reduced import Reduced
 from likelier.engine.samplers.sites import owners
 
@@ -77,9 +78,30 @@ def _counts_of(system: System, node: Term) -> Blanket | None:
         return None
     if any(step.op == "select" for step in counts.functions):
         return None
-    # A rate that many counts share is well served by Gibbs, unless its prior can narrow to a spike.
-    shared = node.op == "dgamma" and not _one_each(slots, node, counts)
-    return None if shared and slots.fixed[node.args[0]].all() else counts
+    if node.op == "dbeta":
+        return counts
+    if not _one_each(slots, node, counts):
+        # A rate that many counts share is well served by Gibbs, unless its prior can narrow to a
+        # spike.
+        return None if slots.fixed[node.args[0]].all() else counts
+    # The marginal reads an exposure over a rate, so it would not see both turn negative.
+    means = flat([term.args[0] for term in counts.terms])
+    return counts if _either_is_positive(system, node.args[1], means) else None
+
+
+def _either_is_positive(system: System, first: Ints, second: Ints) -> bool:
+    """Whether the slots of one or the other can be shown never to fall below 0."""
+    slots = system.slots
+    floors = [limits(slots, node)[0] for node in system.nodes]
+    known = slots.fixed & (slots.values >= 0)
+    for node, floor in zip(system.nodes, floors, strict=True):
+        known[node.out] = known[floor]
+    for step in system.functions:
+        if step.op in ("linear", "divide"):
+            known[step.out] = known[np.hstack(step.args)].all(axis=1, keepdims=True)
+        elif step.op == "exp":
+            known[step.out] = True
+    return bool(known[first].all() or known[second].all())
 
 
 def _one_each(slots: Slots, node: Term, counts: Blanket) -> bool:
