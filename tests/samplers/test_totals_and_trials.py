@@ -63,6 +63,12 @@ def test_a_multinomial_total_can_be_a_function_of_a_node():
     assert_mean(draws(text, {"p": [0.5, 0.5], "y": 6}, "n"), mean)
 
 
+@METHODS
+def test_a_multinomial_with_one_category_holds_its_whole_total(method):
+    text = "x[1:1] ~ dmulti(w, 3); m ~ dnorm(0, 1); y ~ dnorm(m + x[1], 1)"
+    assert_moments(draws(text, {"w": [1], "y": 5}, "m", method), 1, 0.5**0.5)
+
+
 def test_unknown_trials_start_above_their_counts():
     text = """for (i in 1:4) { n[i] ~ dpois(rate); k[i] ~ dbin(0.8, n[i]); y[i] ~ dbin(0.9, k[i]) }
         rate ~ dgamma(0.01, 0.01)"""

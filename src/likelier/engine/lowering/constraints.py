@@ -99,11 +99,8 @@ def ordered_cuts(slots: Slots, observed: Sequence[Step], censored: Sequence[Step
         ends = np.vstack([np.hstack(node.inputs[-2:]) for node in censored])
         if len(loose := np.setdiff1d(pairs @ [slots.size, 1], ends @ [slots.size, 1])):
             lower, upper = np.divmod(loose[:, None], slots.size)
-            bounds, weight = (
-                (lower, slots.constant(np.inf, len(loose))),
-                slots.constant(1.0, len(loose)),
-            )
-            terms.append(Term("within", upper, bounds, ((), ()), step.span, weight=weight))
+            highest, one = (slots.constant(each, len(loose)) for each in (np.inf, 1.0))
+            terms.append(Term("within", upper, (lower, highest), ((), ()), step.span, weight=one))
     return terms
 
 
@@ -113,7 +110,8 @@ def solve_totals(slots: Slots, observed: Sequence[Step], latent: Sequence[Step])
     for node in latent:
         if node.op in SUMMING:
             total = slots.constant(0.0, len(node)) if node.op == "drw1" else node.args[1]
-            steps += _remainder(slots, node, node.out[:, -1:], total, node.out[:, :-1])
+            others = node.out[:, :-1] if node.out.shape[1] > 1 else slots.constant(0.0, len(node))
+            steps += _remainder(slots, node, node.out[:, -1:], total, others)
     for step in observed:
         if step.op == "dsum":
             steps += _solve_observed(slots, step, observed, latent)
