@@ -172,8 +172,6 @@ def test_observable_functions_allow_the_matching_value_alone():
     assert log_density("dround", [0.12, 0.13, 2], [0.125, 0.125, 2.5], [2, 2, 0]).tolist() == [
         *(0, -INF, 0)
     ]
-    assert log_density("dsum", [0.3, 0.4], [[0.1, 0.2]]).tolist() == [0, -INF]
-    assert log_density("dsum", [[4, 6], [6, 4]], [[1, 2, 3, 4]]).tolist() == [0, -INF]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +179,6 @@ def test_observable_functions_allow_the_matching_value_alone():
     [
         ("dinterval", 1, 2, (1.5, [[1, 2]])),
         ("dround", 0.12, 0.13, (0.125, 2)),
-        ("sum", 0.3, 0.4, ([[0.1, 0.2]],)),
         ("within", 1.5, 3, (1, 2)),
     ],
 )

@@ -39,9 +39,11 @@ ON_ARRAYS = [
 
 
 def test_every_name_in_the_catalogue_has_its_kernels():
-    assert all(table.has(function.name, "forward") for function in FUNCTIONS.values())
-    assert all(table.has(f.name, "reverse") for f in FUNCTIONS.values() if not f.jumps)
-    for distribution in (each for each in DISTRIBUTIONS.values() if not each.chances):
+    # As a function, dsum becomes `sum`. Once it is observed, one of its parts is solved for.
+    functions = [function for function in FUNCTIONS.values() if function.name != "dsum"]
+    assert all(table.has(function.name, "forward") for function in functions)
+    assert all(table.has(f.name, "reverse") for f in functions if not f.jumps)
+    for distribution in (d for d in DISTRIBUTIONS.values() if not (d.chances or d.variadic)):
         roles = ("logp", "score") + ("draw", "typical") * (not distribution.observes)
         assert all(table.has(distribution.name, role) for role in roles)
         assert table.has(f"mass.{distribution.name}", "draw") == distribution.truncatable
@@ -85,13 +87,11 @@ def test_conventions_of_the_language():
     assert result("interp.lin", [-1, 2, 7], KNOTS, [[5, 2, 4]]).tolist() == [5, 3, 4]
 
 
-def test_selection_and_sums_of_arrays():
+def test_selection_of_arrays():
     choices = [[10.0, 11, 20, 21, 30, 31]]
     picked = result("select", [3, 1, 4], choices, width=2)
     np.testing.assert_array_equal(picked, [[30, 31], [10, 11], [np.nan, np.nan]])
     check_reverse("select", ([3, 1, 3], choices), [1], width=2)
-    assert result("dsum", choices, width=2).tolist() == [[60, 63]]
-    check_reverse("dsum", (choices,), [0], width=2)
 
 
 @pytest.mark.parametrize("count", [1, 3, 9])

@@ -14,13 +14,12 @@ from likelier.engine.graph.names import label, resolve, variable_of
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS
 from likelier.engine.lowering.slots import upstream
 from likelier.engine.lowering.system import System, flat
-from likelier.engine.lowering.terms import LINKED, Term
+from likelier.engine.lowering.terms import INVERSE_LINK_OF, Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.chains import Chain
 from likelier.engine.machine.tape import Tape
 from likelier.engine.samplers.domains import family, width_arguments
 
-_INVERSE_LINK = {fused: link for link, (fused, _) in LINKED.items()}
 # A precision this large is within sight of the end of floating point, at 1e308.
 _EXTREME = 1e300
 
@@ -35,8 +34,8 @@ def impossible_start(graph: FlatGraph, values: Floats, term: Term, has_inits: bo
 
     arguments = [shown(arg[0]) for arg in term.args]
     op = term.op.removeprefix("mass.").partition("_")[0]
-    if term.op in _INVERSE_LINK:
-        arguments[0] = f"{_INVERSE_LINK[term.op]}({arguments[0]})"
+    if term.op in INVERSE_LINK_OF:
+        arguments[0] = f"{INVERSE_LINK_OF[term.op]}({arguments[0]})"
     if term.op == "within":
         problem = f"{shown(term.out[0])} is not between {' and '.join(arguments)}"
     elif term.op.startswith("mass."):

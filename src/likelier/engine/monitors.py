@@ -11,6 +11,7 @@ from likelier.core.spelling import mention
 from likelier.engine.draws import Extra
 from likelier.engine.graph.ir import FlatGraph, Step
 from likelier.engine.graph.names import labels, resolve, split_names, unobserved
+from likelier.engine.lowering.constraints import INTERVALS
 from likelier.engine.lowering.slots import (
     Setter,
     ancestry,
@@ -167,7 +168,7 @@ class Monitors:
 
     def censored(self) -> int:
         """How many unknown values the data place only within an interval."""
-        steps = [step for step in self._roles.observed if step.op in ("dinterval", "dround")]
+        steps = [step for step in self._roles.observed if step.op in INTERVALS]
         return sum(int((~self._graph.fixed[step.args[0]]).sum()) for step in steps)
 
     def likelihood(self, observed: Sequence[Step]) -> System:

@@ -33,9 +33,7 @@ from likelier.engine.graph.names import variable_of
 from likelier.engine.language.syntax import Program
 from likelier.inference.convergence import Convergence, Unreported, assess_convergence
 from likelier.inference.loo import Loo
-from likelier.results.charts import (
-    Chart,
-)
+from likelier.results.charts import Chart
 from likelier.results.fit import Fit
 from likelier.results.numbers import format_number
 from likelier.results.parameter import Parameter

@@ -70,8 +70,8 @@ def _variables(kept: ExtraDraws) -> list[str]:
     return list(dict.fromkeys(map(variable_of, kept.names)))
 
 
-def leave_one_out(draws: Draws, variable: str | None = None) -> Loo:
-    kept = recorded(draws, Extra.LOG_LIKELIHOOD, variable)
+def leave_one_out(draws: Draws) -> Loo:
+    kept = recorded(draws, Extra.LOG_LIKELIHOOD)
     digest = fingerprint(np.arange(len(kept.data)), np.nan_to_num(kept.data))
     return Loo.of_draws(kept.values.reshape(-1, len(kept.names)), "observation", digest)
 

@@ -64,8 +64,8 @@ INTENSITY_TOLERANCE = 1e-6
 # An instruction is a header, a record for each operand, then the operands' slots.
 ROWS, VARYING, OPERANDS, HEADER = 0, 1, 2, 3
 # START: where the slots are, from op. STRIDE: WIDTH, or 0 if all rows share the operand.
-# EXTENT: a matrix's number of rows. FIRST: the first slot if all are consecutive, else -1.
-START, STRIDE, WIDTH, EXTENT, FIRST, RECORD = 0, 1, 2, 3, 4, 5
+# FIRST: the first slot if all are consecutive, else -1.
+START, STRIDE, WIDTH, FIRST, RECORD = 0, 1, 2, 3, 4
 
 
 def rows(batch: Floats) -> Floats:
@@ -73,12 +73,12 @@ def rows(batch: Floats) -> Floats:
     return batch.reshape(len(batch), -1, order="F")
 
 
-def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] = ()) -> Ints:
+def encode(operands: Sequence[Ints], varying: int = ALL) -> Ints:
     """The instruction for operands shaped (rows, width), or (1, width) where rows share one."""
     head = [max(map(len, operands)), varying, len(operands)]
     start = HEADER + RECORD * len(operands)
     runs = []
-    for k, operand in enumerate(operands):
+    for operand in operands:
         width = operand.shape[1]
         shared = len(operand) == 1 or operand.strides[0] == 0
         shared = shared or (operand[0, 0] == operand[-1, 0] and not (operand != operand[0]).any())
@@ -86,7 +86,7 @@ def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] 
         first, size = int(run[0]), len(run)
         if size > 1 and (run[-1] - first != size - 1 or (run[1:] - run[:-1] != 1).any()):
             first = -1
-        head += [start, 0 if shared else width, width, extents[k] if extents else width, first]
+        head += [start, 0 if shared else width, width, first]
         runs.append(run)
         start += size
     return np.concatenate([head, *runs], dtype=np.int64)
@@ -96,12 +96,6 @@ def encode(operands: Sequence[Ints], varying: int = ALL, extents: Sequence[int] 
 def field(op: Pointer, k: int, name: int) -> int:
     """One entry of operand k's record."""
     return op[HEADER + RECORD * k + name]
-
-
-@inline
-def slot(op: Pointer, k: int, row: int, element: int) -> int:
-    """The slot of one element of operand k. Hot loops read the record once instead."""
-    return op[field(op, k, START) + row * field(op, k, STRIDE) + element]
 
 
 def entry(address: int) -> Callable[[int, int, int, int, int], float]:

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likelier.core.arrays import Floats, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.slots import Slots, distinct, read_once, repeated, touches
+from likelier.engine.lowering.slots import Slots, read_once, repeated, touches
 from likelier.engine.lowering.terms import Term
 
 # Past this many columns a sum is computed once and read, so that long recursions stay linear.
@@ -211,7 +212,7 @@ class Merger:
 
     def _renamed(self, step: S) -> S:
         def rename(operand: Ints) -> Ints:
-            renamed = self._stand_in[distinct(operand)]
+            renamed = self._stand_in[unspread(operand)]
             return renamed if len(renamed) == len(operand) else repeated(renamed, len(operand))
 
         step = replace(step, args=tuple(map(rename, step.args)))

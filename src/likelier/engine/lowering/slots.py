@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import FlatGraph, Step
 
 # Depths are spread this far apart, so that a rewrite can put steps between a node and its parents.
@@ -60,7 +61,7 @@ class Slots:
         """A flag for each slot so far, set on those of the operands."""
         flags = np.zeros(self.size, dtype=bool)
         for operand in operands:
-            flags[distinct(operand)] = True
+            flags[unspread(operand)] = True
         return flags
 
     def _reserve(self) -> None:
@@ -82,11 +83,6 @@ def repeated(row: Ints, rows: int) -> Ints:
     return np.ndarray((rows, row.shape[1]), row.dtype, row, strides=(0, row.itemsize))
 
 
-def distinct(operand: Ints) -> Ints:
-    """The operand, or its first row where it is a view that repeats it."""
-    return operand[:1] if operand.strides[0] == 0 else operand
-
-
 class Setter(Step):
     """A step that sets a node, as opposed to a function that follows from nodes."""
 
@@ -102,7 +98,7 @@ def touches(marked: Bools, operand: Ints) -> Bools:
 
 def reaches(marked: Bools, operand: Ints) -> bool:
     """Whether any slot of any row is marked."""
-    return bool(np.count_nonzero(marked[distinct(operand)]))
+    return bool(np.count_nonzero(marked[unspread(operand)]))
 
 
 def where(step: S, rows: Bools) -> list[S]:
@@ -139,7 +135,7 @@ def writing(steps: Iterable[S], marked: Bools) -> list[S]:
 def mark_inputs(steps: Iterable[Step], marked: Bools) -> Bools:
     for step in steps:
         for operand in step.inputs:
-            marked[distinct(operand)] = True
+            marked[unspread(operand)] = True
     return marked
 
 
@@ -147,7 +143,7 @@ def read_once(steps: Iterable[Step], size: int) -> Bools:
     """Which slots have just one reader."""
     reads = np.zeros(size, dtype=np.int64)
     for operand in (operand for step in steps for operand in step.inputs):
-        once = distinct(operand)
+        once = unspread(operand)
         np.add.at(reads, once.ravel(), len(operand) // len(once))
     return reads == 1
 

@@ -18,6 +18,7 @@ LINKED = {
     "icloglog": ("dbin_cloglog", ("dbin", "dbern")),
     "exp": ("dpois_log", ("dpois",)),
 }
+INVERSE_LINK_OF = {fused: link for link, (fused, _) in LINKED.items()}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -31,12 +31,11 @@ def instruction(
     kernel: int,
     operands: Sequence[Ints],
     varying: int = abi.ALL,
-    extents: Sequence[int] = (),
     formula: float = 0.0,
     step: Step | None = None,
 ) -> Instruction:
     """`formula` is the work of a row, beyond reading its operands."""
-    op = abi.encode(operands, varying, extents)
+    op = abi.encode(operands, varying)
     width = sum(operand.shape[1] for operand in operands)
     cost = _CALL + _OPERAND * len(operands) + int(op[abi.ROWS]) * (_SLOT * width + formula)
     return Instruction(kernel, op, cost, abi.WORK + 8 * width, step=step)
@@ -53,14 +52,12 @@ def apply(
     if isinstance(step, FusedRecurrence):
         return Instruction(table.address(step.op, role), step.encoded(), work_of([step]), step=step)
     operands = [*leading, step.out, *step.args]
-    extents = [operand.shape[1] for operand in operands[: len(leading) + 1]]
-    extents += [shape[0] if shape else 1 for shape in step.shapes]
     bits = abi.ALL
     if varying is not None:
         flagged = (k for k in range(len(leading), len(operands)) if reaches(varying, operands[k]))
         bits = sum({1 << min(k, 62) for k in flagged})
     kernel = kernel or table.address(step.op, role)
-    return instruction(kernel, operands, bits, extents, _formula(step, role, varying), step)
+    return instruction(kernel, operands, bits, _formula(step, role, varying), step)
 
 
 def work_of(steps: Iterable[Step]) -> float:

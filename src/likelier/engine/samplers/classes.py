@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
-from likelier.engine.lowering.slots import distinct, reaches
+from likelier.engine.graph.buffer import unspread
+from likelier.engine.lowering.slots import reaches
 from likelier.engine.lowering.system import Blanket, System
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine.tape import Field, Instruction, Tape, record
@@ -69,7 +70,7 @@ class _Factors:
             for step in self._selects:
                 width = step.out.shape[1]
                 self._source[step.out] = step.args[1][:, state * width : (state + 1) * width]
-            chances = self._source[distinct(term.args[0])]
+            chances = self._source[unspread(term.args[0])]
             seen = np.full(len(term), state + 1) if prior else slots.values[outcome].astype(int)
             if term.op == "dbern" and self._is_risk[chances].all():
                 columns.append(np.where(seen, chances[:, 0], ~chances[:, 0]))

@@ -18,13 +18,12 @@ from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import Merger
 from likelier.engine.lowering.slots import Slots, reaches, without
 from likelier.engine.lowering.system import Blanket, System, flat, needed
-from likelier.engine.lowering.terms import LINKED, Term
+from likelier.engine.lowering.terms import INVERSE_LINK_OF, Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Update
 from likelier.engine.samplers.reduced import Reduced
 from likelier.engine.samplers.sites import owners, shares_a_term
 
-_INVERSE_LINKS = {fused: link for link, (fused, _) in LINKED.items()}
 _MOST_WORK = 5e7  # counts times the square of the polynomials' degree: about a second
 
 
@@ -142,8 +141,8 @@ def _polynomials(seen: Floats, offsets: Floats) -> tuple[Floats, Floats] | None:
 
 def _unlinked(slots: Slots, term: Term, links: list[Step]) -> Ints:
     """The first parameter on its own scale. Any step that this takes is added to `links`."""
-    if term.op not in _INVERSE_LINKS:
+    if term.op not in INVERSE_LINK_OF:
         return term.args[0]
     out = slots.new(len(term))
-    links.append(Step(_INVERSE_LINKS[term.op], out, term.args[:1], ((),), term.span))
+    links.append(Step(INVERSE_LINK_OF[term.op], out, term.args[:1], ((),), term.span))
     return out

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.catalogue import DISTRIBUTIONS, FUNCTIONS, Distribution
 from likelier.engine.lowering import constraints
-from likelier.engine.lowering.slots import Slots, distinct, mark_inputs, touches, upstream, where
+from likelier.engine.lowering.slots import Slots, mark_inputs, touches, upstream, where
 from likelier.engine.lowering.system import System
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
@@ -43,7 +44,7 @@ def width_arguments(node: Step) -> list[Ints]:
 
 
 def has_unknown_width(slots: Slots, node: Step) -> bool:
-    return not all(slots.fixed[distinct(width)].all() for width in width_arguments(node))
+    return not all(slots.fixed[unspread(width)].all() for width in width_arguments(node))
 
 
 def limits(slots: Slots, node: Term) -> tuple[Ints, Ints]:

@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.lowering.slots import (
     Slots,
-    distinct,
     downstream,
     interleave,
     touches,
@@ -32,8 +32,6 @@ from likelier.engine.machine.tape import Update
 from likelier.engine.samplers import noncentring
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, family, width_arguments
 from likelier.engine.samplers.univariate import univariate
-
-INTERWEAVING = "interweaving"
 
 
 @dataclass(frozen=True)
@@ -117,10 +115,10 @@ def interweaving(system: System, funnels: Funnels, scale: OpenScale) -> list[Upd
         *(i for node in parents for u in univariate(noncentred, node) for i in u.instructions),
     ]
     moved = inner.original(flat([node.out for node in parents]))
-    return [Update(INTERWEAVING, moved, instructions)]
+    return [Update("interweaving", moved, instructions)]
 
 
 def _finite(slots: Slots, node: Term, operand: Ints) -> Term:
-    values, most = distinct(operand), sys.float_info.max
+    values, most = unspread(operand), sys.float_info.max
     low, high, weight = (slots.constant(each, len(values)) for each in (-most, most, 1.0))
     return Term("within", values, (low, high), ((), ()), node.span, weight=weight)

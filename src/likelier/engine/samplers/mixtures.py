@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likelier.core.arrays import Bools, Floats, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.lowering.rewriting import row_hashes, scrambled, value_keys
 from likelier.engine.lowering.slots import (
     Slots,
-    distinct,
     downstream,
     mark_inputs,
     reaches,
@@ -104,7 +104,7 @@ def has_arbitrary_labels(system: System) -> bool:
     keys, priors = value_keys(system.slots), np.zeros(system.slots.size, dtype=np.uint64)
     for k, node in enumerate(system.nodes, 1):
         priors[node.out] = scrambled(row_hashes(keys[np.hstack(node.args)]) + np.uint64(k))[:, None]
-    chosen = [own for each in choices if (own := priors[distinct(each)]).any()]
+    chosen = [own for each in choices if (own := priors[unspread(each)]).any()]
     return bool(chosen) and all((own == own[:, :1]).all() for own in chosen)
 
 

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.compile import compiled
-from likelier.engine.lowering.slots import ROOM, Slots, distinct, repeated
+from likelier.engine.lowering.slots import ROOM, Slots, repeated
 from likelier.engine.lowering.terms import Term
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Instruction
@@ -124,7 +125,7 @@ class NormalForm:
 
     def computed(self, node: Term, op: str, args: tuple[Ints, ...], depth: Ints) -> Ints:
         """A scalar function for each of the node's rows, worked out once if they all share it."""
-        rows = max(len(distinct(arg)) for arg in args)
+        rows = max(len(unspread(arg)) for arg in args)
         out = self.slots.new(rows, depth=depth if rows > 1 else depth.min())
         args = tuple(arg[:rows] for arg in args)
         self.functions.append(Step(op, out, args, ((),) * len(args), node.span))
@@ -175,7 +176,7 @@ class _Conditionals:
         node = self._node
         if node.op == "dmnorm":
             return node.args[1]
-        variance, depth = distinct(node.args[1]), self._deeper()
+        variance, depth = unspread(node.args[1]), self._deeper()
         rows, width = variance.shape
         out = self._slots.new(rows, width, depth=depth if rows > 1 else depth.min())
         self._form.functions.append(Step("inverse", out, (variance,), node.shapes[1:], node.span))

@@ -17,7 +17,7 @@ from likelier.engine.machine.tape import Tape, Update
 from likelier.engine.samplers.conjugate import conjugate
 from likelier.engine.samplers.domains import INDIVISIBLE, OpenScale, has_unknown_width
 from likelier.engine.samplers.gaussian import gaussian_blocks
-from likelier.engine.samplers.interweaving import INTERWEAVING, Funnels, interweaving
+from likelier.engine.samplers.interweaving import Funnels, interweaving
 from likelier.engine.samplers.joint import exchanges, reflections, rescalings, rotations
 from likelier.engine.samplers.mixtures import SummedOut, can_sum_out, sum_out
 from likelier.engine.samplers.noncentring import NormalForm
@@ -46,10 +46,6 @@ class SamplingPlan:
     @cached_property
     def sweep(self) -> Tape:
         return Tape([each for u in self.updates for each in u.instructions] * self.repeats)
-
-    @property
-    def interweaves(self) -> bool:
-        return any(update.name == INTERWEAVING for update in self.updates)
 
     def unguarded_effects(self, slots: Slots) -> Ints:
         """Those of unknown width that only NUTS moves, and centred. It may miss their neck."""

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
-from likelier.engine.lowering.slots import (
-    Slots,
-    distinct,
-)
+from likelier.engine.lowering.slots import Slots
 from likelier.engine.lowering.system import Blanket, System, flat
 from likelier.engine.machine import assembly
 from likelier.engine.machine.tape import Field, Instruction, Tape
@@ -98,7 +96,7 @@ def _highest(blanket: Blanket, nodes: Ints, labels: Ints | Bools) -> list[Ints]:
     def of_rows(step: Step) -> Ints:
         found = np.zeros(len(step), dtype=np.int64)
         for operand in step.inputs:
-            np.maximum(found, label[distinct(operand)].max(axis=1), out=found)
+            np.maximum(found, label[unspread(operand)].max(axis=1), out=found)
         return found
 
     for step in blanket.functions:

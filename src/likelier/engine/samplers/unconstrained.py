@@ -7,12 +7,12 @@ from math import isqrt
 import numpy as np
 
 from likelier.core.arrays import Bools, Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.compile import compiled
 from likelier.engine.lowering.slots import (
     Setter,
     Slots,
-    distinct,
     downstream,
     interleave,
     reaches,
@@ -188,7 +188,7 @@ def _inequalities(slots: Slots, term: Term) -> Iterator[tuple[Ints, Ints]]:
     """Pairs of a smaller and a larger value. Elsewhere, a trajectory just stops at the wall."""
     first = term.args[0]
     if term.op in ("dbern", "dbin", "dpois", "dexp", "dcat", "dmulti"):
-        yield slots.constant(0.0), distinct(first).reshape(-1, 1)
+        yield slots.constant(0.0), unspread(first).reshape(-1, 1)
     if term.op in ("dbern", "dbin"):
         yield first, slots.constant(1.0)
     if term.op in ("dunif", "within"):

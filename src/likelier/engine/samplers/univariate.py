@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from likelier.core.arrays import Ints
+from likelier.engine.graph.buffer import unspread
 from likelier.engine.graph.ir import Step
 from likelier.engine.kernels.operands import LANES
 from likelier.engine.lowering.slots import (
     Slots,
-    distinct,
     mark_inputs,
     reading,
     repeated,
@@ -123,7 +123,7 @@ def _with_weights_looked_up(slots: Slots, blanket: Blanket, nodes: Ints) -> Blan
         if term.op != "dcat" or not (own[term.out].all() and slots.fixed[term.args[0]].all()):
             terms.append(term)
             continue
-        weights = slots.values[distinct(term.args[0])]
+        weights = slots.values[unspread(term.args[0])]
         table = slots.constants(weights / weights.sum(axis=1, keepdims=True))
         table = table if len(table) == len(term) else repeated(table, len(term))
         chance, one = slots.new(len(term)), slots.constant(1.0, len(term))

@@ -21,7 +21,7 @@ from likelier.engine.kernels.special import INF, NAN, as_integer, choose
 P = Pointer
 
 
-# How far an observed total or rounded value may lie from the computed one.
+# How far an observed category or rounded value may lie from the computed one.
 _ABSOLUTE_GAP, _RELATIVE_GAP = 1e-8, 1e-12
 
 
@@ -191,39 +191,8 @@ def _rounds_to(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs
     return _matches((scalar(op, k, row, v) - rounded) * 10.0**places, 0.0)
 
 
-@inline
-def _sum_of_parts(op: P, k: int, row: int, v: P, element: int) -> float:
-    """Operand k + 1 holds arrays of operand k's shape, one after another."""
-    parts, total = slots(op, k + 1, row), 0.0
-    while element < width(op, k + 1):
-        total += v[parts[element]]
-        element += width(op, k)
-    return total
-
-
-def _adds_up(op: P, k: int, row: int, v: P, g: P, work: P, scale: float, needs: int) -> float:
-    totals, value = slots(op, k, row), 0.0
-    for j in range(width(op, k)):
-        value += _matches(v[totals[j]], _sum_of_parts(op, k, row, v, j))
-    return value
-
-
-def _add_parts(op: P, v: P, g: P, work: P, rng: P) -> float:
-    for row in range(op[ROWS]):
-        for j in range(width(op, 0)):
-            v[slots(op, 0, row)[j]] = _sum_of_parts(op, 0, row, v, j)
-    return 0.0
-
-
-def _reverse_add_parts(op: P, v: P, g: P, work: P, rng: P) -> float:
-    for row in range(op[ROWS]):
-        for j in range(width(op, 1)):
-            g[slots(op, 1, row)[j]] += g[slots(op, 0, row)[j % width(op, 0)]]
-    return 0.0
-
-
 KERNELS = {
-    "sum": reducing(_sum, _reverse_sum) | density(_adds_up),
+    "sum": reducing(_sum, _reverse_sum),
     "prod": reducing(_fold(lambda a, b: a * b), _reverse_product),
     "min": reducing(_fold(lambda a, b: choose((a < b) | (a != a), a, b)), _reverse_extreme),
     "max": reducing(_fold(lambda a, b: choose((a > b) | (a != a), a, b)), _reverse_extreme),
@@ -236,5 +205,4 @@ KERNELS = {
     "interp.lin": reducing(_interpolate, _reverse_interpolation),
     "dinterval": reducing(_count_below) | density(_in_interval),
     "dround": density(_rounds_to),
-    "dsum": {"forward": _add_parts, "reverse": _reverse_add_parts} | density(_adds_up),
 }

@@ -6,12 +6,11 @@ first axis may have length 1 where all instances share it. A scalar's shape is `
 
 from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError
 from likelier.engine.kernels.catalogue.distributions import DISTRIBUTIONS, Distribution
-from likelier.engine.kernels.catalogue.functions import FUNCTIONS, LINKS, Function
+from likelier.engine.kernels.catalogue.functions import FUNCTIONS, Function
 
 __all__ = [
     "DISTRIBUTIONS",
     "FUNCTIONS",
-    "LINKS",
     "Check",
     "Distribution",
     "Function",

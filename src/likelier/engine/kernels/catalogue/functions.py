@@ -3,7 +3,7 @@
 `c`, `rep`, `t`, `length`, `dim` and `:` only rearrange or count elements, and belong to the graph.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -15,17 +15,7 @@ from likelier.engine.kernels.catalogue import checks as c
 from likelier.engine.kernels.catalogue.checks import Check, Shape, ShapeError
 from likelier.engine.kernels.catalogue.distributions import DISTRIBUTIONS, Distribution
 
-# A link on the left of a relation, and the function that it applies to the right.
-LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 _EPSILON = float(np.finfo(float).eps)
-
-
-def _never(whole: Sequence[bool]) -> bool:
-    return False
-
-
-def _always(whole: Sequence[bool]) -> bool:
-    return True
 
 
 def _common_shape(*shapes: Shape) -> Shape:
@@ -39,8 +29,8 @@ def _common_shape(*shapes: Shape) -> Shape:
 class Function:
     """A function's signature, and its value on constants.
 
-    `shape` maps the arguments' shapes to the result's, and `whole` their wholeness to the result's.
-    A function that `jumps` is discontinuous in its arguments (ifelse: in its first).
+    `shape` maps the arguments' shapes to the result's. A function that `jumps` is discontinuous in
+    its arguments (ifelse: in its first).
     """
 
     name: str
@@ -48,7 +38,6 @@ class Function:
     formula: Callable[..., Floats]
     checks: tuple[Check, ...] = ()
     aliases: tuple[str, ...] = ()
-    whole: Callable[[Sequence[bool]], bool] = _never
     shape: Callable[..., Shape] = _common_shape
     jumps: bool = False
 
@@ -205,7 +194,7 @@ def _above(low: float) -> tuple[Check, ...]:
 
 def _test(name: str, formula: Callable, signature: str = "a, b", symbol: str = "") -> Function:
     aliases = (symbol,) if symbol else ()
-    return Function(name, signature, formula, aliases=aliases, whole=_always, jumps=True)
+    return Function(name, signature, formula, aliases=aliases, jumps=True)
 
 
 _NOT_NEGATIVE = _within(0, np.inf, "not be negative")
@@ -219,9 +208,9 @@ _POWER = Check(
 )
 
 _OPERATORS = (
-    Function("add", "a, b", np.add, aliases=("+",), whole=all),
-    Function("subtract", "a, b", np.subtract, aliases=("-",), whole=all),
-    Function("multiply", "a, b", _multiply, aliases=("*",), whole=all),
+    Function("add", "a, b", np.add, aliases=("+",)),
+    Function("subtract", "a, b", np.subtract, aliases=("-",)),
+    Function("multiply", "a, b", _multiply, aliases=("*",)),
     Function(
         "divide",
         "a, b",
@@ -229,9 +218,9 @@ _OPERATORS = (
         (Check(("b",), lambda b: b != 0, "the divisor must not be 0"),),
         ("/",),
     ),
-    Function("negate", "x", np.negative, aliases=("neg",), whole=all),
+    Function("negate", "x", np.negative, aliases=("neg",)),
     Function("pow", "a, b", np.power, (_POWER,), aliases=("^", "**")),
-    Function("matmul", "a, b", _matrix_product, aliases=("%*%",), whole=all, shape=_product_shape),
+    Function("matmul", "a, b", _matrix_product, aliases=("%*%",), shape=_product_shape),
     _test("less", np.less, symbol="<"),
     _test("less_equal", np.less_equal, symbol="<="),
     _test("greater", np.greater, symbol=">"),
@@ -243,7 +232,7 @@ _OPERATORS = (
 )
 
 _ELEMENTWISE = (
-    Function("abs", "x", np.abs, whole=all),
+    Function("abs", "x", np.abs),
     Function("exp", "x", np.exp),
     Function("log", "x", np.log, _NOT_NEGATIVE),
     Function("sqrt", "x", np.sqrt, _NOT_NEGATIVE),
@@ -267,23 +256,22 @@ _ELEMENTWISE = (
     _test("equals", lambda x, y: abs(x - y) < EQUALS_GAP),
     _test("round", lambda x: np.floor(x + 0.5), "x"),
     _test("trunc", np.trunc, "x"),
-    Function("ifelse", "test, a, b", np.where, whole=lambda whole: all(whole[1:]), jumps=True),
+    Function("ifelse", "test, a, b", np.where, jumps=True),
     Function("dround", "t, d", _round_to, jumps=True),
-    Function("dsum", "...", lambda *parts: reduce(np.add, parts), whole=all),
+    Function("dsum", "...", lambda *parts: reduce(np.add, parts)),
 )
 
 _ON_ARRAYS = (
-    Function("sum", "...", partial(_fold, np.add), whole=all, shape=_scalar),
-    Function("prod", "...", partial(_fold, np.multiply), whole=all, shape=_scalar),
-    Function("min", "...", partial(_fold, np.minimum), whole=all, shape=_scalar),
-    Function("max", "...", partial(_fold, np.maximum), whole=all, shape=_scalar),
+    Function("sum", "...", partial(_fold, np.add), shape=_scalar),
+    Function("prod", "...", partial(_fold, np.multiply), shape=_scalar),
+    Function("min", "...", partial(_fold, np.minimum), shape=_scalar),
+    Function("max", "...", partial(_fold, np.maximum), shape=_scalar),
     Function("mean", "x", lambda x: rows(x).mean(axis=1), shape=_scalar),
     Function("sd", "x", lambda x: rows(x).std(axis=1, ddof=1), shape=_scalar_of_sample),
     Function(
         "inprod",
         "a, b",
         lambda x, y: (rows(x) * rows(y)).sum(axis=1),
-        whole=all,
         shape=_scalar_of_pair,
     ),
     Function(
@@ -320,19 +308,14 @@ _ON_ARRAYS = (
         (c.increasing("xs", "the knots"),),
         shape=_interpolation_shape,
     ),
-    Function(
-        "sort", "x", lambda x: np.sort(rows(x)).reshape(x.shape), whole=all, shape=_same_vector
-    ),
-    Function("order", "x", _order, whole=_always, shape=_same_vector, jumps=True),
-    Function(
-        "rank", "x", lambda x: _order(_order(x)), whole=_always, shape=_same_vector, jumps=True
-    ),
+    Function("sort", "x", lambda x: np.sort(rows(x)).reshape(x.shape), shape=_same_vector),
+    Function("order", "x", _order, shape=_same_vector, jumps=True),
+    Function("rank", "x", lambda x: _order(_order(x)), shape=_same_vector, jumps=True),
     Function(
         "dinterval",
         "t, c",
         lambda t, cuts: (rows(cuts) < t[:, None]).sum(axis=1),
         (c.increasing("c", "the cut points"),),
-        whole=_always,
         shape=DISTRIBUTIONS["dinterval"].shape,
         jumps=True,
     ),
@@ -363,8 +346,7 @@ def _functions_of(distribution: Distribution) -> Iterator[Function]:
     yield named(f"logdensity.{stem}")
     yield replace(named(f"density.{stem}"), aliases=(distribution.name,))
     yield replace(named(f"p{stem}"), jumps=distribution.discrete)
-    quantile = replace(named(f"q{stem}"), checks=(*checks, *_PROBABILITY))
-    yield replace(quantile, whole=_always, jumps=True) if distribution.discrete else quantile
+    yield replace(named(f"q{stem}"), checks=(*checks, *_PROBABILITY), jumps=distribution.discrete)
 
 
 _OF_DISTRIBUTIONS = tuple(

@@ -9,9 +9,7 @@ import numpy as np
 from likelier.engine.kernels import random
 from likelier.engine.kernels.abi import LARGEST_TABLE, Pointer
 from likelier.engine.kernels.compilable import helper, inline
-from likelier.engine.kernels.gammas import (
-    log_poisson,
-)
+from likelier.engine.kernels.gammas import log_poisson
 from likelier.engine.kernels.operands import Values
 from likelier.engine.kernels.scalars.derive import kernels
 from likelier.engine.kernels.scalars.family import Family, is_count, positive
