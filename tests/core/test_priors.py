@@ -9,6 +9,7 @@ from scipy import integrate, special, stats
 
 import likelier as lk
 from likelier.core.priors import effect_prior, log_odds_prior, parse_prior, risk_prior, spread_prior
+from likelier.core.priors.roles import intercept_prior
 
 REFERENCES = {
     "normal(1, 2.5)": stats.norm(1, 2.5),
@@ -53,8 +54,9 @@ def test_an_interval_for_a_spread_is_about_the_spread():
     assert prior.quantile([0.025, 0.975]) == pytest.approx([0.1, 1])
 
 
-def test_an_interval_for_a_log_odds_is_about_the_risk():
-    prior = log_odds_prior("95% between 0.7 and 0.95", "prior_sensitivity")
+@pytest.mark.parametrize("read", [log_odds_prior, intercept_prior])
+def test_an_interval_for_a_log_odds_is_about_the_risk(read):
+    prior = read("95% between 0.7 and 0.95", "prior_sensitivity")
     assert special.expit(prior.quantile([0.025, 0.975])) == pytest.approx([0.7, 0.95])
 
 

@@ -1,6 +1,7 @@
 """`from:FILE` gives the prediction of the file's own meta-analysis."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,25 @@ def test_each_analysis_takes_the_same_prior():
     assert prior in " ".join(str(regression).split())
     found, exact = regression["arm"], lk.compare("23/90", "46/90", prior_effect=prior)
     assert found.mean == approx(exact["log_odds_ratio"].mean, abs=4 * found.diagnostics["mcse"])
+
+
+@pytest.mark.parametrize("measure", ["or", "rr"])
+@pytest.mark.parametrize("levels", [["aspirin", "placebo"], [1, 2]])
+def test_earlier_trials_never_point_the_wrong_way(levels, measure):
+    trial = pd.DataFrame({"y": 30, "n": 90, "arm": levels})
+    fit = partial(lk.logistic, data=trial, prior_slope=f"arm=from:{EARLIER}")
+    with pytest.raises(lk.PriorError, match="which is which"):
+        fit("prop(y, n) ~ arm")
+    found = fit("prop(y, n) ~ arm", arm="arm", control=str(levels[1]), measure=measure)
+    exact = lk.compare("30/90", "30/90", prior_effect=f"{measure}:from:{EARLIER}")
+    found, exact = found["risk_difference"], exact["risk_difference"]
+    assert found.mean == approx(exact.mean, abs=4 * found.diagnostics["mcse"])
+
+
+def test_earlier_trials_are_refused_for_a_slope_of_control_against_treatment():
+    trial, prior = pd.DataFrame({"y": 30, "n": 90, "arm": [1, 0]}), f"C(arm)=from:{EARLIER}"
+    with pytest.raises(lk.PriorError, match="is of 0 against 1"):
+        lk.logistic("prop(y, n) ~ C(arm, ref=1)", trial, arm="arm", prior_slope=prior)
 
 
 def test_a_stored_analysis_finds_its_earlier_trials_from_another_folder(tmp_path, monkeypatch):

@@ -58,7 +58,7 @@ def logistic(request: LogisticRequest) -> LogisticFit:
     )
     if arms and request.measure == "rr":
         regression, *rivals = (on_risk_ratio(each, arms) for each in (regression, *rivals))
-    priors = Priors.read(regression, request)
+    priors = Priors.read(regression, request, arms)
     _refuse_idle_priors(request, [regression, *rivals])
     if settings.method == "asymptotic":
         regression = without_aliased(regression)

@@ -9,6 +9,7 @@ import numpy as np
 
 from likelier.analyses.logistic.options import LogisticRequest, SlopePriors
 from likelier.analyses.logistic.regression import Regression
+from likelier.analyses.logistic.risks import Treatment
 from likelier.analyses.questions.beliefs import Belief, split_name
 from likelier.core.errors import PriorError
 from likelier.core.measures import ODDS_RATIO, RiskContrast
@@ -21,10 +22,10 @@ from likelier.core.priors import (
     Prior,
     StudentT,
     prior_on,
-    real_prior,
     spread_prior,
 )
 from likelier.core.priors.mixture import MOST_COMPONENTS
+from likelier.core.priors.roles import intercept_prior
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data.cells import name_key
@@ -60,7 +61,9 @@ class Priors:
     notes: tuple[Note, ...] = ()
 
     @classmethod
-    def read(cls, regression: Regression, request: LogisticRequest) -> "Priors":
+    def read(
+        cls, regression: Regression, request: LogisticRequest, arms: Treatment | None
+    ) -> "Priors":
         choices, notes = {}, []
         for given, prior in _by_name(request.prior_slope):
             name = _find(given, regression.fixed) if given else ""
@@ -68,10 +71,12 @@ class Priors:
             belief = Belief.read(prior, "prior_slope", measure, is_free=False)
             if belief.source and not name:
                 raise PriorError(f"{mention('prior_slope')}: say which slope, as in arm={prior}")
+            if belief.source:
+                _check_direction(name, regression, arms)
             notes += belief.notes(f"The prior on {name}")
             checked = supported(belief.prior, "prior_slope", measure)
             choices[name] = SlopePrior(checked, per_sd=False)
-        intercept = real_prior(cast(str, request.prior_intercept), "prior_intercept")
+        intercept = intercept_prior(cast(str, request.prior_intercept), "prior_intercept")
         spread = proper_spread(request.prior_group, "prior_group")
         slope = choices.pop("", SlopePrior(DEFAULT_SLOPE, per_sd=True))
         return cls(supported(intercept, "prior_intercept"), slope, choices, spread, (*notes,))
@@ -182,6 +187,26 @@ def _by_name(given: SlopePriors) -> list[tuple[str, Prior | str]]:
             )
         pairs.append((name.strip(), prior))
     return pairs
+
+
+def _check_direction(name: str, regression: Regression, arms: Treatment | None) -> None:
+    """Earlier trials are of treatment against control, so the slope must be too."""
+    fixed = regression.fixed
+    own = [j for j, column in enumerate(fixed.columns) if name in (column.term, column.name)]
+    first = fixed.columns[own[0]]
+    if arms and arms.column in map(regression.observations.table.find, first.reads()):
+        if arms.gaps(regression)[:, own].min() > -1e-9:
+            return
+        raise PriorError(
+            f"The slope of {name} is of {arms.control} against {arms.treated}, and earlier trials "
+            f"are of treatment against control. Make {arms.control} the reference."
+        )
+    is_indicator = fixed.scales[own[0]] == 1 and all(index is None for _, index in first.parts)
+    if name == first.term and not is_indicator:
+        raise PriorError(
+            f"Earlier trials are of treatment against control. Say which is which in {name}, with "
+            f"{mention('arm')} and {mention('control')}."
+        )
 
 
 def _find(name: str, fixed: ScaledColumns) -> str:

@@ -135,12 +135,17 @@ class Treatment:
 
     def contrast(self, regression: Regression) -> Floats | None:
         """Weights on the coefficients that give the log of its ratio; None if that varies."""
-        encoders = map(regression.encoding.encoder, self.everyone(regression))
-        gaps, control = map(regression.fixed.matrix, encoders)
-        gaps -= control
+        gaps = self.gaps(regression)
         if np.ptp(gaps, axis=0).max() >= 1e-9:
             return None
         return np.where(np.abs(gaps[0]) > 1e-9, gaps[0], 0)
+
+    def gaps(self, regression: Regression) -> Floats:
+        """What treatment adds to each row's columns."""
+        encoders = map(regression.encoding.encoder, self.everyone(regression))
+        gaps, control = map(regression.fixed.matrix, encoders)
+        gaps -= control
+        return gaps
 
     def everyone(self, regression: Regression) -> list[DataTable]:
         """The subjects as if all were treated, and as if all were controls."""

@@ -144,7 +144,7 @@ def _priors(found: Synthesis, options: ModelOptions) -> dict[str, Prior]:
     effect, tau = found.model.prior_effect, found.prior_tau
     if found.measure.key != ODDS_RATIO.key:
         effect, tau = Normal(0, EFFECT_SD), HalfNormal(TAU_SCALE) if found.has_spread else tau
-    slope = real_prior(options.prior_slope or SLOPE_PRIOR, "prior_slope")
+    slope = real_prior(options.prior_slope or SLOPE_PRIOR, "prior_slope", ratio=False)
     if isinstance(slope, Point) or not slope.proper:
         raise PriorError(
             f"{mention('prior_slope', slope)}: the slope on the control risk needs a proper prior "

@@ -26,8 +26,8 @@ from likelier.analyses.mixed import fit_mixed
 from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import OptionError, PriorError
 from likelier.core.measures import MEASURES, ODDS_RATIO, EffectMeasure
-from likelier.core.priors import Normal, Point, Prior, Truncated, real_prior
-from likelier.core.priors.roles import DEFAULT_BASELINE
+from likelier.core.priors import Normal, Point, Prior, Truncated
+from likelier.core.priors.roles import DEFAULT_BASELINE, intercept_prior
 from likelier.core.spelling import mention
 from likelier.data.networks.kinds import TreatmentNetwork
 from likelier.data.studies import Studies
@@ -98,7 +98,7 @@ class NetworkModel:
             options.refuse(["prior_baseline"], f"is for counts, not {pairs.kind}")
         else:
             baseline = _normal(
-                real_prior(options.prior_baseline or DEFAULT_BASELINE, "prior_baseline"),
+                intercept_prior(options.prior_baseline or DEFAULT_BASELINE, "prior_baseline"),
                 "prior_baseline",
             )
             if options.measure not in (None, key := ODDS_RATIO.key):

@@ -12,7 +12,13 @@ from likelier.core.measures import ODDS_RATIO, RISK_CONTRASTS, EffectMeasure, Ri
 from likelier.core.priors.base import Point, Prior, Truncated
 from likelier.core.priors.families import LogNormal, Normal, Uniform
 from likelier.core.priors.risk import AtControlRisk, Beta, OnLogOdds, OnMeasure, RiskPrior
-from likelier.core.priors.text import parse_prior, parse_risk_prior, split_measure, stated_limits
+from likelier.core.priors.text import (
+    parse_intercept_prior,
+    parse_prior,
+    parse_risk_prior,
+    split_measure,
+    stated_limits,
+)
 from likelier.core.spelling import mention
 
 DEFAULT_BASELINE = Normal(0, 10)  # on the log odds midway between a study's arms
@@ -32,6 +38,11 @@ def log_odds_prior(value: Prior | str, option: str) -> Prior:
     """A prior for a log odds, which may be stated as a beta or an interval for the risk."""
     prior = _read(value, option, parse_risk_prior)
     return OnLogOdds(prior) if isinstance(prior, RiskPrior) else real_prior(prior, option)
+
+
+def intercept_prior(value: Prior | str, option: str) -> Prior:
+    """The same where no beta can be used. An interval is still about the risk."""
+    return real_prior(_read(value, option, parse_intercept_prior), option)
 
 
 def stated_measure(value: object) -> RiskContrast | None:

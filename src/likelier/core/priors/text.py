@@ -66,11 +66,9 @@ def parse_prior(text: str, *, ratio: bool = True) -> Prior:
 
 def parse_risk_prior(text: str) -> Prior:
     """The same, but "95% between 0.1 and 0.3" is about a risk, and gives the beta that says so."""
-    if not (interval := _INTERVAL.fullmatch(" ".join(text.lower().split()))):
+    if not (interval := _risk_interval(text)):
         return parse_prior(text)
-    percent, low, high = map(float, interval.groups())
-    if not (1 <= percent <= 99.9999 and 1e-6 <= low < high - 1e-6 and high <= 1 - 1e-6):
-        raise PriorError("give a percentage and two risks, lower first: '95% between 0.1 and 0.3'")
+    percent, low, high = interval
     from scipy.optimize import brentq  # slow to import
 
     tail = 0.5 - percent / 200
@@ -81,6 +79,23 @@ def parse_risk_prior(text: str) -> Prior:
 
     a = math.exp(brentq(excess, -5, 30))
     return Beta(*(float(f"{shape:.8g}") for shape in (a, special.btdtrib(a, tail, low))))
+
+
+def parse_intercept_prior(text: str) -> Prior:
+    """The same, but the interval gives the normal on the log odds that says so."""
+    if not (interval := _risk_interval(text)):
+        return parse_prior(text)
+    percent, low, high = interval
+    return _covering(percent, low / (1 - low), high / (1 - high), ratio=True)
+
+
+def _risk_interval(text: str) -> tuple[float, float, float] | None:
+    if not (interval := _INTERVAL.fullmatch(" ".join(text.lower().split()))):
+        return None
+    percent, low, high = map(float, interval.groups())
+    if not (1 <= percent <= 99.9999 and 1e-6 <= low < high - 1e-6 and high <= 1 - 1e-6):
+        raise PriorError("give a percentage and two risks, lower first: '95% between 0.1 and 0.3'")
+    return percent, low, high
 
 
 def stated_limits(text: str) -> list[float]:

@@ -54,6 +54,7 @@ def reweighted(
         return None
     with np.errstate(all="ignore"):  # far in the tails, where the weights are 0
         ratio = _Ratio.of(draws, before, after, rng)
+        # The draws are independent, so the first of them are a sample too.
         sample = ratio.weigh(slice(PILOT), rng)
         while (worth := _worth(sample, watched)) < effective:
             drawn = len(sample.draws)
