@@ -2,9 +2,9 @@
 
 import math
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from likelier.engine.graph.names import variable_of
+from likelier.engine.draws import Draws
+from likelier.engine.graph.names import scalars_first, variable_of
 from likelier.results.charts import (
     Axis,
     Chart,
@@ -15,10 +15,8 @@ from likelier.results.charts import (
     Interval,
 )
 from likelier.results.curves import chain_charts, density_of
+from likelier.results.fit import Fit
 from likelier.results.numbers import format_level
-
-if TYPE_CHECKING:
-    from likelier.analyses.jags.fit import ModelFit
 
 # What a page has room for.
 MOST_DENSITIES = 12
@@ -26,25 +24,25 @@ MOST_FORESTS = 3
 MOST_INTERVALS = 60
 
 
-def model_charts(fit: "ModelFit") -> list[Chart]:
+def model_charts(fit: Fit, draws: Draws) -> list[Chart]:
     # A node that overflowed has no sd, and its trace is the one to look at.
-    varying = [name for name in fit.scalars_first() if fit[name].sd != 0]
+    varying = [name for name in scalars_first(fit.parameters) if fit[name].sd != 0]
     charts: list[Chart] = []
     if varying:
-        draws = [fit.joint.columns[name] for name in varying]
+        columns = [fit.joint.columns[name] for name in varying]
         ess = [fit[name].diagnostics["ess_bulk"] or math.nan for name in varying]
-        charts += chain_charts(varying, draws, fit.draws.start, fit.draws.thin, ess)
+        charts += chain_charts(varying, columns, draws.start, draws.thin, ess)
     smooth = (name for name in varying if _has_density(fit, name))
     if names := list(islice(smooth, MOST_DENSITIES + 1)):
         charts.append(_densities(fit, names))
     return charts + _forests(fit)
 
 
-def _has_density(fit: "ModelFit", name: str) -> bool:
+def _has_density(fit: Fit, name: str) -> bool:
     return math.isfinite(fit[name].sd) and bool((fit.joint.columns[name] % 1).any())
 
 
-def _densities(fit: "ModelFit", names: list[str]) -> Densities:
+def _densities(fit: Fit, names: list[str]) -> Densities:
     panels = []
     for name in names[:MOST_DENSITIES]:
         values = fit.joint.columns[name]
@@ -59,7 +57,7 @@ def _densities(fit: "ModelFit", names: list[str]) -> Densities:
     )
 
 
-def _forests(fit: "ModelFit") -> list[Forest]:
+def _forests(fit: Fit) -> list[Forest]:
     """One for each array, whose elements share a scale; with no arrays, one for all the nodes."""
     members: dict[str, list[str]] = {}
     for name in fit.parameters:
@@ -73,7 +71,7 @@ def _forests(fit: "ModelFit") -> list[Forest]:
     ]
 
 
-def _forest(fit: "ModelFit", chart_name: str, axis: str, names: list[str]) -> Forest:
+def _forest(fit: Fit, chart_name: str, axis: str, names: list[str]) -> Forest:
     rows = []
     for name in names[:MOST_INTERVALS]:
         lower, median, upper = fit[name].estimate(fit.level)

@@ -3,34 +3,33 @@
 import math
 from collections.abc import Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from likelier.core.measures import Unit
 from likelier.core.spelling import mention
 from likelier.core.words import listed, plural
-from likelier.inference.convergence import format_rhat
+from likelier.engine.draws import Draws
+from likelier.engine.graph.names import scalars_first
+from likelier.inference.convergence import Convergence, format_rhat
+from likelier.results.fit import Fit
 from likelier.results.numbers import format_estimate, format_interval, format_level, format_number
 from likelier.results.parameter import Parameter
 from likelier.results.sections import Description, Table
-
-if TYPE_CHECKING:
-    from likelier.analyses.jags.fit import ModelFit
-
 
 # What a sentence and a terminal have room for. JSON and CSV hold every node.
 MOST_NAMED = 3
 MOST_ROWS = 500
 
 
-def describe(fit: "ModelFit") -> Description:
-    updates = list(dict.fromkeys(sampler.name for sampler in fit.draws.samplers))
+def describe(fit: Fit, draws: Draws, convergence: Convergence) -> Description:
+    updates = list(dict.fromkeys(sampler.name for sampler in draws.samplers))
     by_updates = f" (updates: {listed(updates)})" if updates else ""
     return Description(
         title=f"JAGS model {fit.model}" if fit.model else "JAGS model",
         source=_data_sentences(fit.data),
         answer=_answer(fit),
         tables=[_estimates(fit)],
-        accuracy=_accuracy(fit),
+        accuracy=_accuracy(draws, convergence),
         methods=(
             "The model was written in the JAGS language, in which dnorm takes a precision, and "
             f"fitted by Markov chain Monte Carlo{by_updates}."
@@ -56,7 +55,7 @@ def _size(about: Mapping[str, Any]) -> str:
     return "" if about["shape"] == [1] else " x ".join(f"{n:,}" for n in about["shape"])
 
 
-def _answer(fit: "ModelFit") -> str:
+def _answer(fit: Fit) -> str:
     """The first monitored nodes whose median lies inside their interval, unlike a 0/1 node's."""
     named = []
     for parameter in islice(fit.parameters.values(), MOST_ROWS):
@@ -70,8 +69,8 @@ def _answer(fit: "ModelFit") -> str:
     return f"Posterior medians with {intervals}: {'; '.join(named)}." if named else ""
 
 
-def _estimates(fit: "ModelFit") -> Table:
-    chosen = set(fit.scalars_first()[:MOST_ROWS])
+def _estimates(fit: Fit) -> Table:
+    chosen = set(scalars_first(fit.parameters)[:MOST_ROWS])
     rows = [_row(each, fit.level) for name, each in fit.parameters.items() if name in chosen]
     interval = f"{format_level(fit.level)} credible\ninterval"
     columns = ("", "Median", interval, "Mean", "SD", "P(> 0)", "ESS", "R-hat")
@@ -112,8 +111,7 @@ def _unit(parameter: Parameter, level: float) -> Unit:
     return "ratio" if skewed else "plain"  # 0.49 to 138, not 0 to 138
 
 
-def _accuracy(fit: "ModelFit") -> str:
-    draws, found = fit.draws, fit.convergence
+def _accuracy(draws: Draws, found: Convergence) -> str:
     thinned = f" (one iteration in {draws.thin:,})" if draws.thin > 1 else ""
     sentence = (
         f"Computed from {plural(draws.chains, 'chain')} of {plural(draws.kept, 'draw')}{thinned}, "

@@ -1,7 +1,6 @@
 """The result of sampling a model: its marginals and draws."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -112,19 +111,14 @@ class ModelFit(Fit):
         rows = [(sampler.name, listed(sampler.nodes, 12)) for sampler in self.draws.samplers]
         return Section(title="Samplers", content=[Table(("Update", "Nodes"), rows, labels=2)])
 
-    def scalars_first(self) -> list[str]:
-        """The nodes of the shortest arrays first, for wherever there is no room to show all."""
-        sizes = Counter(map(variable_of, self.parameters))
-        return sorted(self.parameters, key=lambda name: sizes[variable_of(name)])
-
     def describe(self) -> Description:
-        return describe(self)
+        return describe(self, self.draws, self.convergence)
 
     def sketched_chart(self) -> None:
         return None  # no one node is the answer
 
     def main_charts(self) -> Sequence[Chart]:
-        return model_charts(self)
+        return model_charts(self, self.draws)
 
 
 def model_fit(

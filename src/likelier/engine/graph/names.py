@@ -1,7 +1,8 @@
 """Between slots and the names that JAGS gives them."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -72,6 +73,12 @@ def unobserved(graph: FlatGraph) -> dict[str, Ints]:
 
 def variable_of(node: str) -> str:
     return node.partition("[")[0]
+
+
+def scalars_first(nodes: Collection[str]) -> list[str]:
+    """The nodes of the shortest arrays first, for wherever there is no room to show all."""
+    sizes = Counter(map(variable_of, nodes))
+    return sorted(nodes, key=lambda node: sizes[variable_of(node)])
 
 
 def split_names(texts: str | Iterable[str]) -> list[str]:
