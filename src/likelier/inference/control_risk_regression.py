@@ -27,6 +27,7 @@ from likelier.core.logs import HALF_LOG_TWO_PI, log_sum_exp
 from likelier.core.marginals import Marginal
 from likelier.core.priors import Prior
 from likelier.inference.hierarchical.marginal_likelihood import like_normal
+from likelier.inference.importance import systematic_resample
 from likelier.inference.likelihood import Binomials, blocks
 from likelier.inference.newton import newton_iterates
 from likelier.inference.quadrature.gauss_hermite import gauss_hermite
@@ -259,7 +260,8 @@ def regress_on_control_risk(
     coordinates = [Coordinate(p, _USUAL_SIZE, c) for p, c in zip(priors, conditionals, strict=True)]
     found = SmallModel(studies.log_likelihood, coordinates).integrate(rough.guess())
     while True:
-        studies, rule_error = studies.checked_at(_typical_values(found))
+        typical = found.values[:, systematic_resample(found.weights, _PROBES)]
+        studies, rule_error = studies.checked_at(typical)
         found = replace(found, model=SmallModel(studies.log_likelihood, coordinates))
         found = found.refined(_GROWTH)
         weights = found.weights.reshape(COPIES, -1)
@@ -268,9 +270,3 @@ def regress_on_control_risk(
         if error < TOLERANCE or (work > _MOST_WORK and found.size >= _FEWEST_POINTS):
             # Log weights that are out by an sd of s move no probability by more than s / 2.
             return ControlRiskPosterior(found, error + rule_error / 2)
-
-
-def _typical_values(found: QuasiPosterior) -> Floats:
-    """A systematic resample."""
-    chosen = np.searchsorted(found.weights.cumsum(), (np.arange(_PROBES) + 0.5) / _PROBES)
-    return found.values[:, chosen]

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, ndtri
 
-from likelier.core.arrays import Floats
+from likelier.core.arrays import Floats, Ints
 from likelier.core.errors import NumericalError
 from likelier.core.logs import log_normal_density
 from likelier.inference.newton import log_volume
@@ -194,6 +194,12 @@ def sample_until_accurate(
             passable = sample if sample.reliable else passable
         proposal = proposal.refitted(sample.draws, sample.weights)
     return passable or sample
+
+
+def systematic_resample(weights: Floats, count: int) -> Ints:
+    """Positions that occur in proportion to their weights, as evenly as can be."""
+    ends = np.cumsum(weights)
+    return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])
 
 
 def even_points(size: int, dimension: int) -> Floats:

@@ -33,7 +33,7 @@ _SETTLED = 0.3**2  # a Newton step of 0.3 sd is left untaken: the mode only cent
 _FLATTEST = 0.1  # the least curvature believed, since a coordinate's own scale is about 1
 _FARTHEST = 30.0  # a normal's tail beyond this would round a parameter onto its bound
 _HEAVIEST = 0.02  # of all the weight, on one point
-_PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])  # where the copies' probabilities are compared
+PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])  # where the copies' probabilities are compared
 
 
 @dataclass(frozen=True)
@@ -202,7 +202,7 @@ def probability_error(values: Floats, weights: Floats) -> float:
     """The largest standard error of a cumulative probability, from arrays shaped (copy, point)."""
     if (largest := float(weights.max() / weights.sum())) > _HEAVIEST:
         return largest  # the copies would agree for want of points that count
-    cuts = PointsMarginal(values.ravel(), weights.ravel()).quantile(_PROBES)
+    cuts = PointsMarginal(values.ravel(), weights.ravel()).quantile(PROBES)
     shares = weights * (COPIES / weights.sum())
     below = np.column_stack([np.vecdot(shares, values < cut) for cut in cuts])
     # A copy that found more mass has more of it below each cut too, which is no error.

@@ -38,7 +38,7 @@ from likelier.core.transforms import EXP
 from likelier.data.counts import Counts
 from likelier.data.studies.diagnostic import SIDES, DiagnosticStudies
 from likelier.inference.contrasts import contrasts
-from likelier.inference.glm.draws import systematic_resample
+from likelier.inference.importance import systematic_resample
 from likelier.inference.mixed import MixedDraws, MixedModel, Outcomes, UnknownSd
 from likelier.results.parameter import Parameter
 

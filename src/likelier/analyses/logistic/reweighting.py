@@ -28,8 +28,8 @@ from likelier.core.logs import log_sum_exp, softmax
 from likelier.core.marginals import DrawsMarginal, Marginal
 from likelier.core.measures import RISK_CONTRASTS, RiskContrast
 from likelier.core.priors import Normal, Prior
-from likelier.inference.glm.draws import DesignRows, RegressionDraws, systematic_resample
-from likelier.inference.importance import TARGET_ESS
+from likelier.inference.glm.draws import DesignRows, RegressionDraws
+from likelier.inference.importance import TARGET_ESS, systematic_resample
 from likelier.inference.likelihood import softplus
 
 _MOST_FITS = 20  # for one prior; two nearly always do, and a curved ridge takes about five

@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.analyses.network.contributions import study_shares
 from likelier.analyses.network.posterior import NetworkPosterior
-from likelier.inference.glm.draws import systematic_resample
+from likelier.inference.importance import systematic_resample
 from likelier.results.exports import csv_text
 from likelier.results.files import write_text
 from likelier.results.fit import Fits

@@ -9,6 +9,7 @@ from scipy.special import expit
 from likelier.core.arrays import Bools, Floats, Ints
 from likelier.core.measures import RISK_RATIO
 from likelier.inference.glm.risk_ratio import LEAST_QUICK, linear_parts, quick_risks
+from likelier.inference.importance import systematic_resample
 from likelier.inference.likelihood import TILE, blocks
 from likelier.inference.mixed.model import normal_effects
 
@@ -199,9 +200,3 @@ class RegressionDraws:
             for z, effects in zip(membership.z.T, group.effects, strict=True):
                 total += np.bincount(membership.codes, weights * z, len(effects)) @ effects
         return total
-
-
-def systematic_resample(weights: Floats, count: int) -> Ints:
-    """Positions that occur in proportion to their weights, as evenly as can be."""
-    ends = np.cumsum(weights)
-    return np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])

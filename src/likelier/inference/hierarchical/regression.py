@@ -31,13 +31,13 @@ from likelier.inference.importance import SHIFTS, quasi_random_proposal
 from likelier.inference.newton import Expansion, LaplaceApproximation, laplace_approximation
 from likelier.inference.quadrature.chebyshev import chebyshev_points, chebyshev_transform
 from likelier.inference.quadrature.sinh_grid import SinhGrid
+from likelier.inference.quasi_monte_carlo import PROBES, standard_error
 
 _SIZES = (2**11, 2**13, 2**15)  # points in each copy, tried in turn until the error is small
 _FEWEST_IN_ROW = 8  # so that even an improbable row has a mass to interpolate
 _MOST_PAIRS = 2**26  # of a study and a point: about a second's work
 _FEWEST_EFFECTIVE = 500  # points; with fewer, the copies could not even measure the error
 _SCORES = np.linspace(-4.5, 4.5, 361)  # as far out as 2**18 points reach
-_PROBES = np.array([0.025, 0.15, 0.5, 0.85, 0.975])  # where the copies' probabilities are compared
 _FAILED = (
     "The meta-regression could not be integrated: the data say too little about some coefficient, "
     "or contradict a prior's bound. Use fewer covariates, or a narrower prior without bounds."
@@ -334,6 +334,6 @@ def _error(model: _LinearModel, rows: Ints, points: _WeightedPoints) -> float:
     below = [np.array([copy.row_mass.cumsum() for copy in copies])]
     for unit in np.eye(len(model.priors)):
         marginals = [copy.marginal(unit) for copy in copies]
-        cuts = marginals[0].quantile(_PROBES)
+        cuts = marginals[0].quantile(PROBES)
         below.append(np.array([marginal.cdf(cuts) for marginal in marginals]))
-    return float(np.hstack(below).std(axis=0, ddof=1).max() / np.sqrt(len(copies)))
+    return standard_error(np.hstack(below))
