@@ -1,9 +1,13 @@
-"""What the tests of the report and of the app share."""
+"""What all the tests share, and the browser for those of the report and of the app."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+# The tests run side by side, and idle threads of linear algebra would spin on each other's cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
