@@ -195,9 +195,7 @@ class _ConditionReader:
             return self._among(text[6:-1], ["NA"])
         before = self._columns_read
         truth = self._test(text)
-        if (
-            self._columns_read == before
-        ):  # as the 10 of "dose = 5 or 10", which every row would meet
+        if self._columns_read == before:  # every row would meet the 10 of "dose = 5 or 10"
             raise self._unreadable(f"{quoted(text)} names no column")
         return truth
 
