@@ -28,6 +28,8 @@ from likelier.core.errors import LikelierError
 MEAN_LIMIT = 0.15
 # In standard errors: about one false alarm in 200 runs of the suite's 700 columns.
 ERROR_LIMIT = 4.5
+# A JAGS run worth fewer draws misjudges its own error, so it is made longer, up to these seconds.
+LEAST_EFFECTIVE, LONGEST = 30, 320
 CACHE = user_cache_path("likelier-validation", appauthor=False)
 
 # By column: the mean, its Monte Carlo error, the sd, and its Monte Carlo error.
@@ -50,7 +52,8 @@ def jags_summary(case: Case, seconds: float, run_missing: bool = True) -> Summar
     """Of the longest run that is kept, if it is long enough; otherwise of a new one."""
     path = CACHE / f"{case.name.replace('/', '-')}.json"
     kept = json.loads(path.read_text()) if path.exists() else {"seconds": 0, "summary": {}}
-    if kept["seconds"] < seconds and run_missing:
+    while run_missing and (kept["seconds"] < seconds or _is_too_short(kept)):
+        seconds = max(seconds, 4 * kept["seconds"])
         # With no benchmark, this run alone says what the means are, however long it takes.
         least = 1000 if case.benchmark else 2 * case.iterations
         # With glm, JAGS gives seeds' sigma an sd of 0.138. Quadrature gives 0.1436.
@@ -60,6 +63,11 @@ def jags_summary(case: Case, seconds: float, run_missing: bool = True) -> Summar
         CACHE.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(kept))
     return kept["summary"]
+
+
+def _is_too_short(kept: dict) -> bool:
+    sizes = [(sd / error) ** 2 for _, error, sd, _ in kept["summary"].values() if error]
+    return min(sizes, default=np.inf) < LEAST_EFFECTIVE and kept["seconds"] < LONGEST
 
 
 def our_summary(case: Case, method: str = "auto", seed: int = 1) -> Summary:
