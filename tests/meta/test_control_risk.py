@@ -117,3 +117,10 @@ def test_what_it_cannot_do_is_said():
         meta_of(UNEVEN, control_risk_regression=True, case_control=True)
     with pytest.raises(PriorError, match="proper prior"):
         meta_of(UNEVEN, control_risk_regression=True, prior_slope="flat")
+
+
+def test_an_interval_for_the_slope_is_about_the_slope_and_not_a_ratio():
+    prior = "95% between 0.49 and 0.51"
+    fit = example("lidocaine", control_risk_regression=True, prior_slope=prior)
+    slope = fit.to_dict()["control_risk_regression"]["parameters"]["slope"]
+    assert (slope["lower"], slope["upper"]) == pytest.approx((0.49, 0.51), abs=0.001)
