@@ -52,13 +52,8 @@ def main() -> None:
                 found = cost(job, f"r.{suffix}", folder)
                 single = single or found
                 ratios = (harness.rounded(x / one) for x, one in zip(found, single, strict=True))
-                rows.append(
-                    (
-                        f"{name}, .{suffix}",
-                        cell(found[0], is_refused=False, megabytes=found[1]),
-                        *ratios,
-                    )
-                )
+                used = cell(found[0], is_refused=False, megabytes=found[1])
+                rows.append((f"{name}, .{suffix}", used, *ratios))
     method = (
         f"Whole processes, each outcome with {STUDIES} studies. From a sheet, each outcome gets "
         "its forest; from an analysis file, every figure."

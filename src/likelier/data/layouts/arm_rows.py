@@ -18,6 +18,7 @@ from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item, divided_notes, noting_lost_outcomes
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import Roles
+from likelier.data.layouts.shared_controls import without_shared_arms
 from likelier.data.layouts.written_once import filled_down, with_traits_spread
 from likelier.data.levels import REST, Factor, Levels, factor_of
 from likelier.data.options import StudyOptions
@@ -161,7 +162,7 @@ def read_arm_rows(
         kept = assembly.without_totals(leaders, both, notes)
         leaders, both = leaders[kept], both[kept]
         if pooled:
-            leaders, both = assembly.without_shared_arms(leaders, both, notes)
+            leaders, both = without_shared_arms(assembly, leaders, both, notes)
         return assembly.counted(leaders, both, notes, outcome=outcome, **arms.names)
 
     return assembly.each_outcome(build)

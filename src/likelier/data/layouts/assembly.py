@@ -1,6 +1,5 @@
 """The steps from a table's rows to one outcome's studies that all layouts share."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,17 +15,15 @@ from likelier.core.notes import Note
 from likelier.core.spelling import mention
 from likelier.core.words import listed
 from likelier.data import limits
-from likelier.data.cells import quoted, text_of, word_key
+from likelier.data.cells import quoted, word_key
 from likelier.data.conditions import Selection
 from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.clusters import Clusters
 from likelier.data.layouts.count_columns import Findings, effective_rows
 from likelier.data.layouts.double_counting import (
-    SharedArm,
     distinct_labels,
     duplicate_notes,
     joint_label,
-    shared_arms,
     trial_of,
 )
 from likelier.data.layouts.written_once import DIRECTIONS
@@ -38,19 +35,6 @@ from likelier.data.totals import REMEDY, says_total, summing_rows, total_note
 
 Item = Studies | Unreadable
 _Built = TypeVar("_Built")
-
-_IF_REPEATED = (
-    "If it is one arm, repeated for each comparison, give "
-    f"{mention('shared_control', 'repeated')}: it then counts once, against the other arms added "
-    "together."
-)
-_IF_SPLIT = (
-    "If it has been shared out between the rows already, or they are different people, give "
-    f"{mention('shared_control', 'split')}. If a row was entered twice, delete it."
-)
-_IF_BOTH = "To answer for each study, write repeated or split in a column headed shared_control."
-_SHARINGS = ("repeated", "split")
-_AS_SPLIT = "It was taken as already shared out between them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,105 +210,14 @@ class Assembly:
                 raise self.table.error(faults, trait.column, remedy)
             trait.values[studies], trait.missing[studies] = trait.values[first], False
 
-    def without_shared_arms(
-        self, rows: Ints, counts: Floats, notes: list[Note]
-    ) -> tuple[Ints, Floats]:
-        """Two-arm studies in which no arm is counted twice; `counts` has a line for each.
+    def with_followers(self, leaders: Sequence[int]) -> list[int]:
+        return [row for each in leaders for row in (each, *self.followers.get(each, ()))]
 
-        Where an arm was repeated for each comparison, the other arms are added together, as the
-        Cochrane Handbook recommends (section 23.3.4).
-        """
-        unanswered: dict[int, tuple[SharedArm, Ints, str]] = {}
-        split: dict[int, str] = {}
-        as_split: set[int] = set()
-        treatment, control = slice(self.figures.width), slice(self.figures.width, None)
-        for arm, shared, other in (
-            ("control", control, treatment),
-            ("treatment", treatment, control),
-        ):
-            arms = list(map(tuple, counts[:, shared].tolist()))
-            if len(set(arms)) == len(arms):
-                continue
-            joined: list[int] = []
-            labels = [self.labels[row] for row in rows.tolist()]
-            for each in shared_arms(labels, arms, self.figures.is_distinctive):
-                first, own = each.places[0], rows[each.places]
-                words = f"{self.table.row_list(own)} have the same {arm} arm"
-                words += f", {self.figures.words(arms[first])}"
-                if (choice := self._sharing(own)) == "repeated":
-                    counts[first, other] = self.figures.combine(counts[each.places, other])
-                    joined += each.places[1:]
-                    done = self._join(own)
-                    notes.append(replace(_sharing_note(words, done), methods=self.combining))
-                elif choice == "split":
-                    split.setdefault(own[0], words)
-                    as_split.update(own.tolist())
-                else:
-                    unanswered.setdefault(own[0], (each, own, words))
-            if joined:
-                rows, counts = np.delete(rows, joined), np.delete(counts, joined, axis=0)
-        if any(each.likely for each, _, _ in unanswered.values()):
-            lines = [
-                f"{words} ({listed([quoted(self.labels[row]) for row in own], 5)})"
-                for _, own, words in unanswered.values()
-            ]
-            remedies = [_IF_REPEATED, _IF_SPLIT, *[_IF_BOTH] * (len(lines) > 1)]
-            raise DataError(
-                f"{self.table.source}: {listed(lines, separator='; ')}. {' '.join(remedies)}",
-                candidates=_SHARINGS,
-            )
-        done = f"Each counts as a study. {_IF_REPEATED}"
-        notes += [_sharing_note(words, done) for _, _, words in unanswered.values()]
-        notes += [_sharing_note(words, _AS_SPLIT) for words in split.values()]
-        notes += self._unjoined_notes(rows, counts, as_split)
-        return rows, counts
-
-    @cached_property
-    def _sharing_column(self) -> str | None:
-        """Under that header, a column may also just mark the studies with a yes."""
-        for name in self.table.names_by_key.get("sharedcontrol", ()):
-            if any(word_key(text) in _SHARINGS for text in self.table[name].texts):
-                return name
-        return None
-
-    def _sharing(self, rows: Ints) -> str | None:
-        """Whether an arm of these studies is repeated or split: as they say, or else the option."""
-        if (name := self._sharing_column) is None:
-            return self.options.shared_control
-        column = self.table[name]
-        own = (row for each in rows.tolist() for row in (each, *self.followers.get(each, ())))
-        said = {row: text_of(column.cell(row)) for row in own if not column.missing[row]}
-        choices = set(map(word_key, said.values()))
-        if len(choices) > 1 or choices.difference(_SHARINGS):
-            faults = {row: f"says {quoted(word)}" for row, word in said.items()}
-            remedy = "It must be repeated or split, and the same in all the rows that share an arm."
-            raise self.table.error(faults, name, remedy)
-        return choices.pop() if choices else self.options.shared_control
-
-    def _unjoined_notes(self, rows: Ints, counts: Floats, as_split: set[int]) -> list[Note]:
-        """The user who says that controls are repeated may mean these too."""
-        controls = list(map(tuple, counts[:, self.figures.width :].tolist()))
-        times = Counter(controls)
-        alike = [
-            row
-            for row in rows[[times[control] > 1 for control in controls]].tolist()
-            if row not in as_split and self._sharing(np.array([row])) == "repeated"
-        ]
-        if not alike:
-            return []
-        message = (
-            f"The control arms of {self.table.row_list(alike)} were taken as alike by chance. "
-            "To have rows joined, start their labels with one name and year."
-        )
-        return [Note("controls-alike", message)]
-
-    def _join(self, rows: Ints) -> str:
+    def join(self, rows: Ints) -> str:
         """Make the first row stand for all. Gives the words for a note."""
         labels = [self.labels[row] for row in rows]
         self.labels[rows[0]] = joint_label(labels)
-        leader, *joined = rows.tolist()
-        theirs = (row for each in joined for row in (each, *self.followers.get(each, ())))
-        self.followers[leader] = [*self.followers.get(leader, ()), *theirs]
+        self.followers[int(rows[0])] = self.with_followers(rows.tolist())[1:]
         self.clusters.gather(rows, np.full(len(rows), rows[0]))
         words = f"It counts once, against the other arms {self.figures.combined}."
         if len(set(labels)) > 1:  # large arms are joined whatever their labels
@@ -412,7 +305,7 @@ class Assembly:
         places = rows.tolist()
         labels = [self.labels[row] for row in places]
         repeats = duplicate_notes(labels, figures.tolist(), self.table.rows[rows].tolist())
-        members = [[row, *self.followers.get(row, ())] for row in places]
+        members = [self.with_followers([row]) for row in places]
         subgroups = self._subgroup.of(rows) if self._subgroup else ()
         distinct = distinct_labels(labels)
         ignored = self.clusters.unadjusted_notes(rows, distinct, self._effective)
@@ -491,10 +384,6 @@ def noting_lost_outcomes(
     kept = set(map(word_key, after[roles["outcome"]].words))
     lost = [x for x in dict.fromkeys(before[roles["outcome"]].words) if word_key(x) not in kept]
     return after.noted(outcomes_note(lost)) if any(lost) else after
-
-
-def _sharing_note(found: str, done: str) -> Note:
-    return Note("shared-control", f"{found.capitalize()}. {done}")
 
 
 def each_outcome(

@@ -18,6 +18,7 @@ from likelier.data.layouts.roles import (
     estimate_roles,
     two_arm_roles,
 )
+from likelier.data.layouts.shared_controls import without_shared_arms
 from likelier.data.layouts.study_rows import EstimateColumns, split_interval
 from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
@@ -78,7 +79,7 @@ def read_mixed_rows(table: DataTable, roles: Roles, options: StudyOptions) -> li
         notes: list[Note] = []
         rows = assembly.usable(rows[assembly.without_totals(rows, counts[rows], notes)], notes)
         counted, estimated = rows[~is_estimate[rows]], rows[is_estimate[rows]]
-        counted, lines = assembly.without_shared_arms(counted, counts[counted], notes)
+        counted, lines = without_shared_arms(assembly, counted, counts[counted], notes)
         counts[counted], rows = lines, np.union1d(counted, estimated)
         notes += columns.notes(estimated)
         studies = assembly.counted(rows, counts[rows], notes, outcome=outcome)

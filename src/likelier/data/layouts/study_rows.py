@@ -19,6 +19,7 @@ from likelier.data.layouts.arms import COUNTS, ArmFigures
 from likelier.data.layouts.assembly import Assembly, Item
 from likelier.data.layouts.count_columns import Findings
 from likelier.data.layouts.roles import ESTIMATE_ROLES, Roles
+from likelier.data.layouts.shared_controls import without_shared_arms
 from likelier.data.layouts.written_once import filled_down
 from likelier.data.options import StudyOptions
 from likelier.data.studies import Estimates, Studies
@@ -65,7 +66,7 @@ def read_study_rows(
         if single and options.events is None:
             _refuse_hidden_arms(assembly, rows)
         if pooled and not single:
-            rows, studies = assembly.without_shared_arms(rows, studies, notes)
+            rows, studies = without_shared_arms(assembly, rows, studies, notes)
         return assembly.counted(rows, studies, notes, outcome=outcome)
 
     return assembly.each_outcome(build)

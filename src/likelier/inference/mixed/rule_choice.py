@@ -20,8 +20,8 @@ MAX_NOISE_FOR_EFFECTS = 2e-4
 MAX_NOISE_FOR_RATIOS = 0.004
 # With fewer groups, random rules need so few nodes that no others are worth trying.
 MANY_GROUPS = 200
-# The same for under half the usual draws, which hardly repay the trials. Both are where the times
-# cross, on networks of 250 to 1,500 studies.
+# The same for under half the usual draws, which hardly repay the trials. It is about where the
+# times cross, on networks of 250 to 1,500 studies.
 MANY_GROUPS_IF_BRIEF = 1_000
 # The error of fixed rules, as a share of the Monte Carlo error. It adds at most 8% to that.
 QUADRATURE_ERROR = 0.4
